@@ -1,0 +1,1 @@
+//! Where coding agents keep their transcripts, and what the records mean.

@@ -1,0 +1,1 @@
+//! Captures, restores and maintains an xscriptd archive.

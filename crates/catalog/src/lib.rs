@@ -1,0 +1,1 @@
+//! The SQLite catalog of an xscriptd archive.

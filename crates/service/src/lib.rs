@@ -1,0 +1,1 @@
+//! Installs xscriptd as a systemd user unit or a launchd agent.
