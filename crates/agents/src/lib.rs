@@ -1,1 +1,23 @@
-//! Where coding agents keep their transcripts, and what the records mean.
+//! What xscriptd knows about each coding agent.
+//!
+//! - [`Agent`] names a client. Its [`Layout`] says where the client keeps files, which of them may be read
+//!   and which belong together; [`Root::walk`] finds them.
+//! - [`Parser`] turns the records of a transcript into [`Event`]s and a [`Summary`].
+//!
+//! Each agent has one module, with `files.rs` for its layout and `records.rs` for its format.
+
+mod agent;
+mod backup;
+mod claude;
+mod codex;
+mod layout;
+mod pi;
+mod transcript;
+mod walk;
+
+pub use agent::{Agent, UnknownAgent};
+pub use backup::walk_backup;
+pub use codex::picker::list_in_codex_picker;
+pub use layout::{Identity, Layout, Project, Role, SessionName};
+pub use transcript::*;
+pub use walk::{Entry, Found, Root, open_regular};

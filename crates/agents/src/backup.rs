@@ -1,0 +1,76 @@
+//! Finds agents' files in a backup of unknown shape.
+
+use std::fs;
+use std::path::Path;
+
+use crate::walk::Walk;
+use crate::{Agent, Entry, Role, Root, Summary, open_regular};
+
+/// Visits the allow-listed files of a copy of a home, of a root, of part of one, or of single transcripts.
+pub fn walk_backup(path: &Path, visit: &mut dyn FnMut(Entry)) {
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => folder(path, visit),
+        Ok(_) => _ = stray(path, visit),
+        Err(error) => visit(Entry::Unreadable(path.to_owned(), error)),
+    }
+}
+
+fn folder(path: &Path, visit: &mut dyn FnMut(Entry)) {
+    let in_home = |&agent: &Agent| Root { agent, path: path.join(agent.layout().home_folder()) };
+    let mut roots: Vec<Root> = Agent::ALL.iter().map(in_home).filter(|root| root.path.is_dir()).collect();
+    if roots.is_empty() {
+        roots.extend(Agent::ALL.iter().map(|&agent| Root { agent, path: path.to_owned() }).find(is_root));
+    }
+    if !roots.is_empty() {
+        return roots.iter().for_each(|root| root.walk(Path::new(""), visit));
+    }
+    let mut entries: Vec<_> = match fs::read_dir(path).and_then(Iterator::collect) {
+        Ok(entries) => entries,
+        Err(error) => return visit(Entry::Unreadable(path.to_owned(), error)),
+    };
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let (folders, files): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    let taken: Vec<String> = files.iter().flat_map(|file| stray(&file.path(), visit)).collect();
+    for entry in folders.iter().filter(|entry| !taken.iter().any(|name| entry.file_name() == **name)) {
+        folder(&entry.path(), visit);
+    }
+}
+
+/// Any folder can have a `projects` or a `sessions`; only a transcript in the right place makes it a root.
+fn is_root(root: &Root) -> bool {
+    let layout = root.agent.layout();
+    let mut confirmed = root.path.ends_with(layout.home_folder());
+    root.walk(Path::new(""), &mut |entry| {
+        if let Entry::File(found) = entry
+            && !confirmed
+            && layout.role(&found.identity.name) == Role::Transcript
+        {
+            confirmed = layout.adopt(&found.path, &head(root.agent, &found.path)).is_some();
+        }
+    });
+    confirmed
+}
+
+/// Visits a transcript that lies in no root, with the folders that go with it, and returns their names.
+fn stray(file: &Path, visit: &mut dyn FnMut(Entry)) -> Vec<String> {
+    if !file.file_name().is_some_and(|name| name.to_string_lossy().contains(".jsonl")) {
+        return Vec::new();
+    }
+    // Claude Code comes last, because its transcripts may have any name.
+    let adopt = |&agent: &Agent| Some((agent, agent.layout().adopt(file, &head(agent, file))?));
+    let Some((agent, relative)) = Agent::ALL.iter().rev().find_map(adopt) else { return Vec::new() };
+    let companions = agent.layout().companions(&file.file_stem().unwrap_or_default().to_string_lossy());
+    let mut walk = Walk { agent, visit, followed: Vec::new() };
+    for name in &companions {
+        let folder = file.with_file_name(name);
+        let stat = fs::symlink_metadata(&folder);
+        walk.entry(folder, relative.with_file_name(name), stat, &[]);
+    }
+    walk.entry(file.to_owned(), relative, fs::symlink_metadata(file), &[]);
+    companions
+}
+
+fn head(agent: Agent, file: &Path) -> Summary {
+    open_regular(file).and_then(|file| Summary::of_head(agent, file)).unwrap_or_default()
+}

@@ -1,0 +1,4 @@
+//! Claude Code.
+
+pub(crate) mod files;
+pub(crate) mod records;

@@ -1,0 +1,112 @@
+//! Where Codex keeps its files.
+
+use std::fs::TryLockError;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::layout::{Descent, has_shape, is_uuid, words};
+use crate::{Identity, Layout, Project, Role, SessionName, Summary, open_regular};
+
+const NAMES: &str = "session_index.jsonl";
+const ARCHIVED: &str = "archived_sessions";
+
+pub(crate) struct Files;
+
+/// The parts of `rollout-<time>-<thread>[_<rollout>].jsonl[.zst]`.
+struct RolloutName<'a> {
+    time: &'a str,
+    thread: &'a str,
+    /// Set in the file that continues a thread after a prompt was edited.
+    rollout: Option<&'a str>,
+    compressed: bool,
+}
+
+impl RolloutName<'_> {
+    fn parse(name: &str) -> Option<RolloutName<'_>> {
+        let plain = name.strip_suffix(".zst");
+        let stem = plain.unwrap_or(name).strip_suffix(".jsonl")?.strip_prefix("rollout-")?;
+        let (time, ids) = stem.split_at_checked(20)?;
+        let (thread, rollout) = ids.split_once('_').map_or((ids, None), |(thread, id)| (thread, Some(id)));
+        (has_shape(time, "xxxx-xx-xxTxx-xx-xx-") && is_uuid(thread) && rollout.is_none_or(is_uuid))
+            .then_some(RolloutName { time, thread, rollout, compressed: plain.is_some() })
+    }
+}
+
+impl Layout for Files {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn home_folder(&self) -> &'static str {
+        ".codex"
+    }
+
+    fn root_variable(&self) -> &'static str {
+        "CODEX_HOME"
+    }
+
+    fn tops(&self) -> &'static [&'static str] {
+        &["sessions", ARCHIVED, NAMES]
+    }
+
+    fn descent(&self, _parts: &[&str], _path: &Path) -> Descent {
+        Descent::Always
+    }
+
+    fn identify(&self, parts: &[&str]) -> Option<Identity> {
+        match parts {
+            [NAMES] => Some(Identity::new("", NAMES)),
+            ["sessions" | ARCHIVED, .., file] => {
+                let RolloutName { thread, rollout, compressed, .. } = RolloutName::parse(file)?;
+                // Rollout ids begin with their time, so the newest file of a thread sorts last.
+                let name = rollout.map_or("rollout".to_owned(), |id| format!("rollout_{id}"));
+                Some(Identity { compressed, ..Identity::new(thread, name) })
+            }
+            _ => None,
+        }
+    }
+
+    fn role(&self, name: &str) -> Role {
+        match name {
+            NAMES => Role::Names,
+            _ if name.ends_with(".zst") => Role::Other,
+            _ => Role::Transcript,
+        }
+    }
+
+    fn project(&self, path: &Path, _cwd: &Path) -> Project {
+        if path == Path::new(NAMES) { Project::Outside } else { Project::AsRecordedIn(path.to_owned()) }
+    }
+
+    fn adopt(&self, file: &Path, _head: &Summary) -> Option<PathBuf> {
+        let name = file.file_name()?.to_str()?;
+        let date = RolloutName::parse(name)?.time.get(..10)?;
+        Some(match file.parent().is_some_and(|folder| folder.ends_with(ARCHIVED)) {
+            true => Path::new(ARCHIVED).join(name),
+            false => Path::new("sessions").join(date.replace('-', "/")).join(name),
+        })
+    }
+
+    fn read_name(&self, line: &[u8]) -> Option<SessionName> {
+        #[derive(Deserialize)]
+        struct Naming {
+            id: String,
+            thread_name: String,
+        }
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let Naming { id, thread_name } = serde_json::from_slice(line).ok()?;
+        Some(SessionName { session: Some(id), name: thread_name })
+    }
+
+    fn is_open(&self, root: &Path, session: &str) -> bool {
+        let lock = open_regular(&root.join("thread-writer-locks").join(format!("{session}.lock")));
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    fn resume(&self, session: &str, path: &Path) -> Vec<Vec<String>> {
+        // Codex refuses to resume a thread that it has archived.
+        let unarchive = path.starts_with(ARCHIVED).then(|| words(["codex", "unarchive", session]));
+        unarchive.into_iter().chain([words(["codex", "resume", session])]).collect()
+    }
+}

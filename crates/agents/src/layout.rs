@@ -1,0 +1,162 @@
+//! What an agent's module must say about its files.
+
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use crate::Summary;
+
+/// Which file this is, wherever it lies: a move keeps the identity.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    /// The session's id; empty for a file of no session.
+    pub session: String,
+    /// The file's name within the session.
+    pub name: String,
+    /// Whether the file is a zstd stream, to be stored decoded.
+    pub compressed: bool,
+}
+
+impl Identity {
+    pub(crate) fn new(session: &str, name: impl Into<String>) -> Identity {
+        Identity { session: session.to_owned(), name: name.into(), compressed: false }
+    }
+}
+
+/// What a file is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The session's own transcript. Of several, the one whose name sorts last is the one that is continued.
+    Transcript,
+    /// The transcript of a subagent, kept within its parent's session.
+    Subagent,
+    /// Names that people gave to sessions, one on each line.
+    Names,
+    /// Anything else. It is kept and never parsed.
+    Other,
+}
+
+/// A name given to a session outside its transcript.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SessionName {
+    /// The session named; `None` for the session that the file belongs to.
+    pub session: Option<String>,
+    /// The name.
+    pub name: String,
+}
+
+/// What a file's path says about whether it belongs to a project.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Project {
+    /// It does.
+    Inside,
+    /// It does not.
+    Outside,
+    /// The `cwd` in the first records of this transcript, given relative to the root, decides.
+    AsRecordedIn(PathBuf),
+    /// Only the session that uses the file can tell.
+    Unknown,
+}
+
+/// Whether a walk goes into a folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Descent {
+    /// Nothing in it is on the allow-list.
+    Never,
+    /// Everything in it is taken, so a symbolic link here could lead to credentials.
+    UnlessLinked,
+    /// Only names that look like transcripts are taken, so a link is safe to follow.
+    Always,
+}
+
+/// Where one agent keeps its files. Paths called `parts` are relative to the root and split at slashes.
+pub trait Layout: Sync {
+    /// The agent's name in the archive.
+    fn name(&self) -> &'static str;
+
+    /// The default root, relative to the home folder.
+    fn home_folder(&self) -> &'static str;
+
+    /// The environment variable that moves the root.
+    fn root_variable(&self) -> &'static str;
+
+    /// The only entries of the root that are ever opened. The rest of it holds credentials.
+    fn tops(&self) -> &'static [&'static str];
+
+    /// Whether the folder at `parts`, which lies at `path`, can hold files to archive.
+    fn descent(&self, parts: &[&str], path: &Path) -> Descent;
+
+    /// The allow-list: the identity of the file at `parts`, if it is to be archived.
+    fn identify(&self, parts: &[&str]) -> Option<Identity>;
+
+    /// The role of the file that [`Layout::identify`] called `name`.
+    fn role(&self, name: &str) -> Role;
+
+    /// Whether the file at `path`, relative to the root, belongs to the project folder `cwd` or one below it.
+    fn project(&self, path: &Path, _cwd: &Path) -> Project {
+        Project::AsRecordedIn(path.to_owned())
+    }
+
+    /// Where in a root a stray transcript belongs, if its name and first records are this agent's.
+    fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf>;
+
+    /// Names of the folders beside a transcript that go with it.
+    fn companions(&self, _session: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The start of the names of the files of no session that go with the transcript at `path`.
+    fn project_files(&self, _path: &Path) -> Option<String> {
+        None
+    }
+
+    /// Reads one line of a [`Role::Names`] file.
+    fn read_name(&self, _line: &[u8]) -> Option<SessionName> {
+        None
+    }
+
+    /// Where the file at `path` lies once its project has moved to `cwd`; `None` if the agent finds a session
+    /// from any folder.
+    fn relocate(&self, _path: &Path, _cwd: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// After how many days without a write the client deletes a transcript under `root`, if it ever does.
+    fn retention_days(&self, _root: &Path) -> Option<u32> {
+        None
+    }
+
+    /// Whether a running client says that it has the session open.
+    fn is_open(&self, _root: &Path, _session: &str) -> bool {
+        false
+    }
+
+    /// The commands, as words, that continue the session whose transcript is at `path` within the root.
+    fn resume(&self, session: &str, path: &Path) -> Vec<Vec<String>>;
+}
+
+/// A file name as text. Bytes that are not UTF-8 are written as `%XX`, so that such names stay distinct.
+pub(crate) fn name_text(name: &OsStr) -> Cow<'_, str> {
+    match name.to_str() {
+        Some(text) => Cow::Borrowed(text),
+        None => percent_encoding::percent_encode(name.as_bytes(), percent_encoding::CONTROLS).into(),
+    }
+}
+
+pub(crate) fn is_uuid(text: &str) -> bool {
+    has_shape(text, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")
+}
+
+/// Whether `text` is `shape` with a hex digit for each `x`.
+pub(crate) fn has_shape(text: &str, shape: &str) -> bool {
+    text.len() == shape.len()
+        && text.bytes().zip(shape.bytes()).all(|(byte, wanted)| match wanted {
+            b'x' => byte.is_ascii_hexdigit(),
+            _ => byte == wanted,
+        })
+}
+
+pub(crate) fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(str::to_owned).into()
+}

@@ -1,0 +1,4 @@
+//! Pi.
+
+pub(crate) mod files;
+pub(crate) mod records;

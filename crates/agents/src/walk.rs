@@ -1,0 +1,164 @@
+//! Finds the allow-listed files under a root.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::OFlags;
+
+use crate::layout::{Descent, name_text};
+use crate::{Agent, Identity, Role};
+
+/// Far deeper than any client nests, and shallow enough for the stack and the journal's line limit.
+const DEEPEST: usize = 64;
+
+/// A folder in which an agent keeps its state, such as `~/.claude`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Root {
+    /// Whose folder it is.
+    pub agent: Agent,
+    /// An absolute path. It need not exist.
+    pub path: PathBuf,
+}
+
+/// A file on the allow-list.
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// Whose file it is.
+    pub agent: Agent,
+    /// Where it can be opened.
+    pub path: PathBuf,
+    /// Where it belongs within a root.
+    pub relative: PathBuf,
+    /// Which file it is.
+    pub identity: Identity,
+    /// Its metadata at the time of the walk.
+    pub metadata: Metadata,
+}
+
+/// What a walk comes across.
+#[derive(Debug)]
+pub enum Entry {
+    /// A file to archive.
+    File(Box<Found>),
+    /// A folder, with its metadata from before it was listed.
+    Folder(PathBuf, Box<Metadata>),
+    /// Something that may be or hold a file to archive, but cannot be looked at.
+    Unreadable(PathBuf, io::Error),
+    /// A FIFO, a device, or a symbolic link that is not safe to follow.
+    Skipped(PathBuf),
+}
+
+impl Root {
+    /// Visits what lies at or below `below`, which is relative to the root and empty for all of it.
+    pub fn walk(&self, below: &Path, visit: &mut dyn FnMut(Entry)) {
+        let only: Vec<&OsStr> = below.iter().collect();
+        for top in self.tops_towards(only.first().copied()) {
+            let mut walk = Walk { agent: self.agent, visit, followed: Vec::new() };
+            let path = self.path.join(top);
+            // People move whole folders to another disk and link to them.
+            let metadata = fs::metadata(&path);
+            walk.entry(path, Path::new(top).to_owned(), metadata, only.get(1..).unwrap_or_default());
+        }
+    }
+
+    fn tops_towards(&self, only: Option<&OsStr>) -> impl Iterator<Item = &'static str> {
+        self.agent.layout().tops().iter().copied().filter(move |top| only.is_none_or(|only| only == *top))
+    }
+}
+
+/// Opens a file for reading, without hanging if a FIFO has taken its place.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
+    match file.metadata()?.is_file() {
+        true => Ok(file),
+        false => Err(io::Error::new(io::ErrorKind::NotFound, "it is no longer a regular file")),
+    }
+}
+
+pub(crate) struct Walk<'a> {
+    pub(crate) agent: Agent,
+    pub(crate) visit: &'a mut dyn FnMut(Entry),
+    pub(crate) followed: Vec<PathBuf>,
+}
+
+impl Walk<'_> {
+    /// Visits `path` as if it lay at `relative` in a root. While `only` has names, just that branch is taken.
+    pub(crate) fn entry(&mut self, path: PathBuf, relative: PathBuf, stat: io::Result<Metadata>, only: &[&OsStr]) {
+        let metadata = match stat {
+            Ok(metadata) => metadata,
+            Err(error) => return self.failed(path, error),
+        };
+        let layout = self.agent.layout();
+        let names: Vec<_> = relative.iter().map(name_text).collect();
+        let parts: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        let linked = metadata.is_symlink();
+        let metadata = match linked.then(|| fs::metadata(&path)) {
+            None => metadata,
+            Some(Ok(target)) => target,
+            Some(Err(_)) => return (self.visit)(Entry::Skipped(path)),
+        };
+        if metadata.is_dir() {
+            match layout.descent(&parts, &path) {
+                Descent::Never => {}
+                Descent::UnlessLinked if linked => (self.visit)(Entry::Skipped(path)),
+                _ if linked && !self.leads_somewhere_new(&path, parts.len()) => {}
+                _ if parts.len() > DEEPEST => {
+                    self.failed(path, io::Error::other(format!("it is more than {DEEPEST} folders deep")));
+                }
+                _ => self.folder(&path, &relative, metadata, only),
+            }
+        } else if let Some(identity) = layout.identify(&parts).filter(|_| only.is_empty()) {
+            let safe = !linked || (layout.role(&identity.name) == Role::Transcript && leads_to_transcript(&path));
+            (self.visit)(match metadata.is_file() && safe {
+                true => Entry::File(Box::new(Found { agent: self.agent, path, relative, identity, metadata })),
+                false => Entry::Skipped(path),
+            });
+        }
+    }
+
+    fn folder(&mut self, path: &Path, relative: &Path, metadata: Metadata, only: &[&OsStr]) {
+        if let [name, rest @ ..] = only {
+            let child = path.join(name);
+            let stat = fs::symlink_metadata(&child);
+            return self.entry(child, relative.join(name), stat, rest);
+        }
+        (self.visit)(Entry::Folder(path.to_owned(), Box::new(metadata)));
+        let entries = match fs::read_dir(path) {
+            Ok(entries) => entries,
+            Err(error) => return self.failed(path.to_owned(), error),
+        };
+        for entry in entries {
+            match entry {
+                Ok(entry) => self.entry(entry.path(), relative.join(entry.file_name()), entry.metadata(), &[]),
+                Err(error) => return self.failed(path.to_owned(), error),
+            }
+        }
+    }
+
+    /// False for a loop, and for a second name of a folder that is walked anyway.
+    fn leads_somewhere_new(&mut self, link: &Path, depth: usize) -> bool {
+        let top = link.ancestors().nth(depth.saturating_sub(1)).and_then(|top| top.canonicalize().ok());
+        let (Some(top), Ok(target)) = (top, link.canonicalize()) else { return false };
+        let overlaps = |other: &PathBuf| target.starts_with(other) || other.starts_with(&target);
+        let is_new = !overlaps(&top) && !self.followed.iter().any(overlaps);
+        if is_new {
+            self.followed.push(target);
+        }
+        is_new
+    }
+
+    fn failed(&mut self, path: PathBuf, error: io::Error) {
+        if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) {
+            (self.visit)(Entry::Unreadable(path, error));
+        }
+    }
+}
+
+/// A link named like a transcript could lead to credentials, or to the prompt history that `forget` must not
+/// be defeated by.
+fn leads_to_transcript(link: &Path) -> bool {
+    link.canonicalize().is_ok_and(|target| target.extension() == link.extension() && !target.ends_with("history.jsonl"))
+}
