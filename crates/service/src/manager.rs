@@ -1,0 +1,59 @@
+//! The supported service managers and their names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// A program that starts a user's services and keeps them running.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Manager {
+    /// `systemd --user`, on Linux.
+    Systemd,
+    /// launchd, on macOS.
+    Launchd,
+}
+
+impl Manager {
+    /// The manager of the platform that this build is for.
+    pub const NATIVE: Self = if cfg!(target_os = "macos") { Self::Launchd } else { Self::Systemd };
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Systemd => "systemd",
+            Self::Launchd => "launchd",
+        })
+    }
+}
+
+impl FromStr for Manager {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match name {
+            "systemd" => Ok(Self::Systemd),
+            "launchd" => Ok(Self::Launchd),
+            _ => Err(Error::UnknownManager { name: name.to_owned() }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_parse_back() {
+        for manager in [Manager::Systemd, Manager::Launchd] {
+            assert_eq!(manager.to_string().parse::<Manager>().unwrap(), manager);
+        }
+    }
+
+    #[test]
+    fn an_unknown_name_gets_the_choices() {
+        let message = "runit".parse::<Manager>().unwrap_err().to_string();
+        assert_eq!(message, "unknown service manager \"runit\"; use systemd or launchd");
+    }
+}
