@@ -1,0 +1,17 @@
+#!/bin/sh
+# Plays systemctl or launchctl when run through a link, and keeps its state beside that link.
+# Each call is added to `calls`. Each line of `VERB.failures` is an exit status, used up by one call.
+state=$(dirname "$0")
+printf '%s\n' "$*" >>"$state/calls"
+[ "$1" != --user ] || shift
+
+failures=$state/$1.failures
+if [ -s "$failures" ]; then
+    status=$(head -n 1 "$failures")
+    tail -n +2 "$failures" >"$state/rest" && mv "$state/rest" "$failures"
+    if [ "$status" != 0 ]; then
+        echo "$1 failed: $status" >&2
+        exit "$status"
+    fi
+fi
+[ ! -f "$state/$1.output" ] || cat "$state/$1.output"
