@@ -68,11 +68,7 @@ impl Layout for Files {
     }
 
     fn role(&self, name: &str) -> Role {
-        match name {
-            NAMES => Role::Names,
-            _ if name.ends_with(".zst") => Role::Other,
-            _ => Role::Transcript,
-        }
+        if name == NAMES { Role::Names } else { Role::Transcript }
     }
 
     fn project(&self, path: &Path, _cwd: &Path) -> Project {
