@@ -1,1 +1,41 @@
-//! The content-addressed store and journal of xscriptd.
+//! The bytes of an xscriptd archive. `docs/format.md` describes them.
+//!
+//! A [`Store`] is a folder of immutable objects and a [`Journal`]. An object is a pack of many chunks or one
+//! loose chunk, and a chunk is named by its [`Hash`]. The journal's [`Record`]s say which chunks make up which
+//! version of which file.
+//!
+//! A write takes three steps, in this order: [`Stage`] writes objects to temporary files with no lock held,
+//! [`Store::publish`] moves them into place, and [`Journal::append`] refers to them. The last two need the
+//! [`CommitLock`]. [`Unpacker`] reads chunks back and checks each hash.
+
+mod chunker;
+pub mod durable;
+mod error;
+mod hash;
+mod journal;
+mod lock;
+mod object;
+mod pack;
+mod stage;
+mod store;
+mod unpacker;
+
+pub use chunker::Chunker;
+pub use error::{Context, Error};
+pub use hash::{Chunk, Hash};
+pub use journal::record::{
+    CHUNKS_PER_LINE, Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone, VersionId,
+    VersionInfo,
+};
+pub use journal::{Checkpoint, Damage, Entry, Journal, Position};
+pub use lock::{CommitLock, Duty, Lock};
+pub use object::ObjectId;
+pub use stage::{Packing, Stage, Staged};
+pub use store::{FORMAT, Reserve, Room, Store};
+pub use unpacker::{Inspection, Unpacker};
+
+/// The most that one chunk holds. A longer append is cut by content at once.
+pub const LARGEST_CHUNK: usize = 1 << 20;
+
+/// The most that one pack holds before compression.
+pub const PACK_BYTES: usize = 16 << 20;

@@ -1,0 +1,49 @@
+//! Cuts a stream where its content says, so that repeated content gives repeated chunks.
+
+use std::io::{self, Read};
+
+use fastcdc::v2020::FastCDC;
+
+use crate::{LARGEST_CHUNK, Packing};
+
+const SMALLEST: usize = 8 << 10;
+const AVERAGE: usize = 32 << 10;
+const LARGEST: usize = 128 << 10;
+
+/// Yields the chunks of a stream from one reused buffer.
+pub struct Chunker<R> {
+    input: R,
+    packing: Packing,
+    buffer: Vec<u8>,
+    start: usize,
+    at_end: bool,
+}
+
+impl<R: Read> Chunker<R> {
+    /// Cuts by content for packs. A loose object costs a file, so those are cut only at the size limit.
+    pub fn new(input: R, packing: Packing) -> Chunker<R> {
+        Chunker { input, packing, buffer: Vec::new(), start: 0, at_end: false }
+    }
+
+    /// The next chunk, or `None` at the end of the stream.
+    pub fn next_chunk(&mut self) -> io::Result<Option<&[u8]>> {
+        let largest = match self.packing {
+            Packing::Packed => LARGEST,
+            Packing::Loose => LARGEST_CHUNK,
+        };
+        if !self.at_end && self.buffer.len() - self.start < largest {
+            self.buffer.drain(..self.start);
+            self.start = 0;
+            let wanted = LARGEST_CHUNK - self.buffer.len();
+            self.buffer.reserve(wanted);
+            self.at_end = (&mut self.input).take(wanted as u64).read_to_end(&mut self.buffer)? < wanted;
+        }
+        let rest = &self.buffer[self.start..];
+        let length = match self.packing {
+            Packing::Packed => FastCDC::new(rest, SMALLEST, AVERAGE, LARGEST).next().map_or(0, |cut| cut.length),
+            Packing::Loose => rest.len(),
+        };
+        self.start += length;
+        Ok((length > 0).then(|| &rest[..length]))
+    }
+}

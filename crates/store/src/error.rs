@@ -1,0 +1,100 @@
+//! What can go wrong in the store.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::FORMAT;
+
+/// A failure to read or write the store.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The operating system refused.
+    #[error("cannot {operation} {}: {cause}{}", path.display(), advice(cause))]
+    Io {
+        /// What was tried.
+        operation: &'static str,
+        /// On what.
+        path: PathBuf,
+        /// The answer.
+        cause: io::Error,
+    },
+    /// A write would have eaten into the reserve.
+    #[error(
+        "cannot write to {}: the disk is nearly full, and xscriptd leaves the last {} kB of free space alone; \
+         free some space",
+        path.display(), reserve / 1000
+    )]
+    NoRoom {
+        /// The store.
+        path: PathBuf,
+        /// The bytes that are left alone.
+        reserve: u64,
+    },
+    /// There is no store.
+    #[error("there is no archive at {}; run `xscriptd install` or `xscriptd sync` to make one", .0.display())]
+    Missing(PathBuf),
+    /// A later release wrote the store.
+    #[error(
+        "cannot open {}: it has format {found}, which is newer than the format {FORMAT} of this xscriptd; \
+         upgrade xscriptd",
+        path.display()
+    )]
+    NewerFormat {
+        /// The store.
+        path: PathBuf,
+        /// Its format.
+        found: u32,
+    },
+    /// The file that gives the format is lost or damaged.
+    #[error(
+        "cannot tell the format of the store from {}; if this xscriptd or an older one wrote it, put the line \
+         `xscriptd store format {FORMAT}` in that file",
+        .0.display()
+    )]
+    UnknownFormat(PathBuf),
+}
+
+impl Error {
+    /// Whether the disk is full, or as good as full.
+    pub fn is_no_room(&self) -> bool {
+        matches!(self, Error::NoRoom { .. }) || matches!(self, Error::Io { cause, .. } if is_full(cause))
+    }
+
+    /// Whether a file was not there.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+    }
+
+    /// Whether writing is not allowed here.
+    pub fn is_read_only(&self) -> bool {
+        use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        matches!(self, Error::Io { cause, .. } if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem))
+    }
+}
+
+fn is_full(cause: &io::Error) -> bool {
+    matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+fn advice(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        _ if is_full(cause) => "; free some space",
+        io::ErrorKind::PermissionDenied => "; check its owner and permissions",
+        _ => "",
+    }
+}
+
+/// Adds the operation and the path to an I/O error.
+pub trait Context<T> {
+    /// Reads as "cannot `operation` `path`".
+    fn cannot(self, operation: &'static str, path: &Path) -> Result<T, Error>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn cannot(self, operation: &'static str, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| match cause.into().downcast::<Error>() {
+            Ok(ours) => ours,
+            Err(cause) => Error::Io { operation, path: path.to_owned(), cause },
+        })
+    }
+}

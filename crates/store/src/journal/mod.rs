@@ -1,0 +1,158 @@
+//! The journal: numbered segments of checksummed lines, after at most one checkpoint.
+//!
+//! Only the last segment grows. The next one is created before a segment is sealed, so a sealed segment
+//! with no successor means that a file was lost.
+
+mod checkpoint;
+mod line;
+mod read;
+pub(crate) mod record;
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+pub use checkpoint::Checkpoint;
+pub use read::{Damage, Entry};
+
+use crate::{CommitLock, Context, Error, Hash, Record, Store, durable};
+
+const SEGMENT_BYTES: u64 = 8 << 20;
+const FINGERPRINTED_BYTES: u64 = 256;
+
+/// A place between two lines of a segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The segment's number.
+    pub segment: u64,
+    /// Bytes from its start.
+    pub offset: u64,
+    /// From the bytes just before, to tell this journal from another of the same length.
+    pub fingerprint: i64,
+}
+
+/// The journal of a [`Store`].
+#[derive(Debug)]
+pub struct Journal {
+    store: Store,
+    folder: PathBuf,
+}
+
+/// The numbers of the files in the journal's folder.
+struct Listing {
+    /// The newest checkpoint, which supersedes every segment up to its number.
+    checkpoint: Option<u64>,
+    /// The segments after it, in order.
+    segments: Vec<u64>,
+    superseded: Vec<PathBuf>,
+}
+
+impl Journal {
+    pub(crate) fn new(store: Store) -> Journal {
+        Journal { folder: store.path().join("journal"), store }
+    }
+
+    fn segment_path(&self, number: u64) -> PathBuf {
+        self.folder.join(format!("{number:010}.log"))
+    }
+
+    fn checkpoint_path(&self, number: u64) -> PathBuf {
+        self.folder.join(format!("{number:010}.checkpoint"))
+    }
+
+    fn list(&self) -> Result<Listing, Error> {
+        let paths = self.store.list("journal")?;
+        let numbers = |path_of: fn(&Journal, u64) -> PathBuf| {
+            let number = |path: &PathBuf| {
+                let number: u32 = path.file_stem()?.to_str()?.parse().ok()?;
+                (path_of(self, number.into()) == *path).then_some(u64::from(number))
+            };
+            let mut numbers: Vec<u64> = paths.iter().filter_map(number).collect();
+            numbers.sort_unstable();
+            numbers
+        };
+        let (mut checkpoints, mut old) = (numbers(Journal::checkpoint_path), numbers(Journal::segment_path));
+        let checkpoint = checkpoints.pop();
+        let segments = old.split_off(old.partition_point(|&number| Some(number) <= checkpoint));
+        let old_checkpoints = checkpoints.into_iter().map(|number| self.checkpoint_path(number));
+        let superseded = old.into_iter().map(|number| self.segment_path(number)).chain(old_checkpoints).collect();
+        Ok(Listing { checkpoint, segments, superseded })
+    }
+
+    fn open_segment(&self, number: u64) -> Result<(File, PathBuf), Error> {
+        let path = self.segment_path(number);
+        let is_new = !path.exists();
+        durable::step();
+        let file = File::options().read(true).append(true).create(true).mode(0o600).open(&path).cannot("open", &path)?;
+        if is_new {
+            durable::sync_folder(&self.folder)?;
+        }
+        Ok((file, path))
+    }
+
+    pub(crate) fn begin(&self, _lock: &CommitLock) -> Result<(), Error> {
+        self.open_segment(1).map(drop)
+    }
+
+    fn position(&self, segment: u64, offset: u64) -> Result<Position, Error> {
+        let path = self.segment_path(segment);
+        let mut before = vec![0; offset.min(FINGERPRINTED_BYTES) as usize];
+        let start = offset - before.len() as u64;
+        File::open(&path).and_then(|file| file.read_exact_at(&mut before, start)).cannot("read", &path)?;
+        let [a, b, c, d, e, f, g, h, ..] = Hash::of(&before).0;
+        Ok(Position { segment, offset, fingerprint: i64::from_le_bytes([a, b, c, d, e, f, g, h]) })
+    }
+
+    /// Whether `position` is a place in this journal, so that reading can go on from it.
+    pub fn holds(&self, position: Position) -> Result<bool, Error> {
+        let is_current = self.list()?.segments.contains(&position.segment);
+        Ok(is_current && self.position(position.segment, position.offset).is_ok_and(|found| found == position))
+    }
+
+    /// Whether a checkpoint has replaced the segment that `position` was in.
+    pub fn supersedes(&self, position: Position) -> Result<bool, Error> {
+        Ok(Some(position.segment) <= self.list()?.checkpoint)
+    }
+
+    fn write(&self, segment: u64, text: &str) -> Result<Position, Error> {
+        let (mut file, path) = self.open_segment(segment)?;
+        // Two writes let the crash tests tear a line, as a power cut would.
+        let halves = if cfg!(feature = "crash-hook") { 2 } else { 1 };
+        for part in text.as_bytes().chunks(text.len().div_ceil(halves).max(1)) {
+            durable::step();
+            file.write_all(part).cannot("append to", &path)?;
+        }
+        durable::sync(&file, &path)?;
+        self.position(segment, file.metadata().cannot("look at", &path)?.len())
+    }
+
+    /// Adds records, durably, at `end`, which [`Journal::recover`] or an earlier append gave under this lock.
+    pub fn append(&self, lock: &CommitLock, end: Position, records: &[Record]) -> Result<Position, Error> {
+        if records.is_empty() {
+            return Ok(end);
+        }
+        let end = if end.offset >= SEGMENT_BYTES { self.seal(lock, end)? } else { end };
+        self.write(end.segment, &records.iter().map(line::encode).collect::<String>())
+    }
+
+    /// Notes that lines were lost, so that nothing is collected until a repair.
+    pub fn mark_gap(&self, _lock: &CommitLock, end: Position) -> Result<Position, Error> {
+        self.write(end.segment, &line::gap())
+    }
+
+    /// Closes the last segment, which ends at `end`, and starts the next.
+    pub fn seal(&self, _lock: &CommitLock, end: Position) -> Result<Position, Error> {
+        self.open_segment(end.segment + 1)?;
+        self.write(end.segment, &line::sealed())?;
+        self.position(end.segment + 1, 0)
+    }
+
+    /// The sizes of the checkpoint and of the segments after it.
+    pub fn sizes(&self) -> Result<(u64, u64), Error> {
+        let listing = self.list()?;
+        let size = |path: PathBuf| path.metadata().map_or(0, |metadata| metadata.len());
+        let segments = listing.segments.iter().map(|&number| size(self.segment_path(number))).sum();
+        Ok((listing.checkpoint.map_or(0, |number| size(self.checkpoint_path(number))), segments))
+    }
+}

@@ -1,0 +1,270 @@
+//! What the journal says.
+
+use std::fmt;
+use std::fs::Metadata;
+use std::hash::{BuildHasher, RandomState};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::Chunk;
+
+/// The most chunks in one [`Record::Chunks`], which bounds what one damaged line costs.
+pub const CHUNKS_PER_LINE: usize = 32;
+
+/// Milliseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Millis(pub i64);
+
+impl Millis {
+    /// The time now.
+    pub fn now() -> Millis {
+        SystemTime::now().into()
+    }
+}
+
+impl From<SystemTime> for Millis {
+    fn from(time: SystemTime) -> Millis {
+        Millis(time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+/// Which file something is about, wherever the file lies.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileKey {
+    /// The agent's name.
+    pub agent: String,
+    /// The session's id; empty for a file of no session.
+    pub session: String,
+    /// The file's name within the session.
+    pub name: String,
+}
+
+/// The random name of a version. The byte at each offset of a version never changes; it can only grow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VersionId(pub i64);
+
+impl VersionId {
+    /// A new name.
+    pub fn random() -> VersionId {
+        // The keys of this hasher come from the operating system.
+        VersionId((RandomState::new().hash_one(SystemTime::now()) >> 1).cast_signed())
+    }
+}
+
+impl fmt::Display for VersionId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
+
+/// Gives an enum the words by which the journal and the catalog know its values.
+macro_rules! worded {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            /// The word for this value.
+            pub fn word(self) -> &'static str {
+                match self { $($name::$variant => $word,)* }
+            }
+
+            /// The value for a word.
+            pub fn from_word(word: &str) -> Option<$name> {
+                match word { $($word => Some($name::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+worded! {
+    /// Why a version began.
+    Cause {
+        /// The file was new.
+        First = "first",
+        /// The file became shorter.
+        Shrank = "shrank",
+        /// Earlier bytes changed in place.
+        Rewritten = "rewritten",
+        /// Another file took its name, or it came back changed.
+        Replaced = "replaced",
+        /// A different file with the same identity lies elsewhere.
+        SecondCopy = "second-copy",
+        /// It came from a backup.
+        Imported = "imported",
+    }
+}
+
+worded! {
+    /// How sure it is that a file on disk equals the version that it was seen to hold.
+    Check {
+        /// Reading stopped before the end of the file.
+        Partial = "partial",
+        /// An edit may have gone unseen, behind an append or within one tick of the clock.
+        Likely = "likely",
+        /// Every byte was compared.
+        Whole = "whole",
+    }
+}
+
+worded! {
+    /// How a source file was read.
+    Coding {
+        /// As it is.
+        Plain = "plain",
+        /// Through zstd.
+        Decoded = "decoded",
+    }
+}
+
+impl Coding {
+    /// The path that suits what was read from a file at `path`.
+    pub fn content_path(self, path: &Path) -> PathBuf {
+        match self {
+            Coding::Plain => path.to_owned(),
+            Coding::Decoded => path.with_extension(""),
+        }
+    }
+}
+
+worded! {
+    /// How a file left a path.
+    Departure {
+        /// It was deleted.
+        Gone = "gone",
+        /// It is now elsewhere.
+        Moved = "moved",
+    }
+}
+
+/// The metadata that changes when a file does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    /// The size on disk, which for a compressed file is not the size of its content.
+    pub length: u64,
+    /// Nanoseconds since 1970.
+    pub mtime: i64,
+    /// Nanoseconds since 1970.
+    pub ctime: i64,
+    /// Only a hint: inodes are reused.
+    pub inode: i64,
+}
+
+impl From<&Metadata> for Stamp {
+    fn from(metadata: &Metadata) -> Stamp {
+        let nanoseconds = |seconds: i64, fraction| seconds.saturating_mul(1_000_000_000).saturating_add(fraction);
+        Stamp {
+            length: metadata.len(),
+            mtime: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+            ctime: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+            inode: metadata.ino().cast_signed(),
+        }
+    }
+}
+
+/// A version of a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VersionInfo {
+    /// Its name.
+    pub id: VersionId,
+    /// Of which file.
+    pub file: FileKey,
+    /// Its length so far.
+    pub size: u64,
+    /// When it was first archived. This orders the versions of a file.
+    pub born: Millis,
+    /// When a source file last held it; zero if none has.
+    pub seen: Millis,
+    /// That file's mtime, in nanoseconds.
+    pub mtime: i64,
+    /// Where its bytes belong within a root.
+    pub path: PathBuf,
+    /// Why it began.
+    pub cause: Cause,
+    /// The machine that archived it first.
+    pub machine: String,
+}
+
+/// A source file was found to hold the first `size` bytes of a version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    /// Which version.
+    pub version: VersionId,
+    /// Of which file.
+    pub file: FileKey,
+    /// How much of it.
+    pub size: u64,
+    /// When.
+    pub at: Millis,
+    /// The agent's folder.
+    pub root: PathBuf,
+    /// The path within it.
+    pub path: PathBuf,
+    /// The file's metadata from before it was read.
+    pub stamp: Stamp,
+    /// How sure that is.
+    pub check: Check,
+    /// How the file's bytes relate to the version's.
+    pub coding: Coding,
+}
+
+impl Sighting {
+    /// The path that suits the version's bytes: without `.zst` if they were decoded.
+    pub fn content_path(&self) -> PathBuf {
+        self.coding.content_path(&self.path)
+    }
+}
+
+/// What was forgotten.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tombstone {
+    /// Every file of a session.
+    Session {
+        /// The agent's name.
+        agent: String,
+        /// The session's id.
+        session: String,
+    },
+    /// One file of no session.
+    File(FileKey),
+    /// One version of a file that stays.
+    Version(VersionId),
+}
+
+/// One line of the journal. Each makes sense without the others, so any prefix of a commit is consistent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Record {
+    /// A version exists.
+    Version(VersionInfo),
+    /// These chunks, in order, are the bytes of a version from an offset on. They replace the chunks that
+    /// ended within that range.
+    Chunks {
+        /// Which version.
+        version: VersionId,
+        /// Where the first chunk starts.
+        offset: u64,
+        /// At most [`CHUNKS_PER_LINE`].
+        chunks: Vec<Chunk>,
+    },
+    /// A source file was read.
+    Seen(Sighting),
+    /// A source file is no longer at a path.
+    Left {
+        /// Which file.
+        file: FileKey,
+        /// How it left.
+        how: Departure,
+        /// When that was noticed.
+        at: Millis,
+        /// The agent's folder.
+        root: PathBuf,
+        /// The path within it.
+        path: PathBuf,
+    },
+    /// Something was removed on purpose and must not come back.
+    Forgotten(Tombstone),
+    /// The bytes of everything forgotten so far have been erased.
+    Erased,
+}

@@ -1,0 +1,146 @@
+//! Writes new chunks to temporary files, with no lock held.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
+use crate::pack::PackWriter;
+use crate::{Chunk, Context, Error, Hash, ObjectId, Store, Unpacker, durable};
+
+/// How new chunks are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    /// Each in a file of its own: quick, for a few small appends.
+    Loose,
+    /// Together in solid packs: small.
+    Packed,
+}
+
+/// An object that is durable but has no name yet. Dropping it removes it.
+#[derive(Debug)]
+pub struct Staged {
+    /// The name that it will have.
+    pub id: ObjectId,
+    /// Its size on disk.
+    pub bytes: u64,
+    /// What it holds.
+    pub members: Vec<Chunk>,
+    pub(crate) file: Option<NamedTempFile>,
+}
+
+/// Collects the chunks of one commit.
+pub struct Stage {
+    store: Store,
+    held: HashSet<Hash>,
+    pack: Option<PackWriter<Output>>,
+    staged: Vec<Staged>,
+}
+
+impl Stage {
+    /// An empty stage.
+    pub fn new(store: &Store) -> Stage {
+        Stage { store: store.clone(), held: HashSet::new(), pack: None, staged: Vec::new() }
+    }
+
+    /// Whether the chunk has been added since the last [`Stage::finish`].
+    pub fn holds(&self, hash: &Hash) -> bool {
+        self.held.contains(hash)
+    }
+
+    /// Whether the open pack can take `bytes` more. If not, this is a good moment to commit.
+    pub fn fits(&self, bytes: usize) -> bool {
+        self.pack.as_ref().is_none_or(|pack| pack.fits(bytes))
+    }
+
+    /// Adds a chunk, unless it is here already. After an error the stage must be dropped.
+    pub fn add(&mut self, chunk: Chunk, bytes: &[u8], packing: Packing) -> Result<(), Error> {
+        if !self.held.insert(chunk.hash) {
+            return Ok(());
+        }
+        if packing == Packing::Loose {
+            let mut output = Output::new(&self.store)?;
+            write_loose(&mut output, bytes).cannot("write to", self.store.path())?;
+            self.staged.push(output.finish(|_| ObjectId::Loose(chunk.hash), vec![chunk])?);
+            return Ok(());
+        }
+        if !self.fits(bytes.len()) {
+            self.close_pack()?;
+        }
+        let pack = match self.pack.take() {
+            Some(pack) => pack,
+            None => PackWriter::new(Output::new(&self.store)?).cannot("write to", self.store.path())?,
+        };
+        self.pack.insert(pack).add(chunk, bytes).cannot("write to", self.store.path())
+    }
+
+    fn close_pack(&mut self) -> Result<(), Error> {
+        if let Some(pack) = self.pack.take() {
+            let (output, members) = pack.finish().cannot("write to", self.store.path())?;
+            self.staged.push(output.finish(ObjectId::Pack, members)?);
+        }
+        Ok(())
+    }
+
+    /// Hands over the objects and leaves the stage empty.
+    pub fn finish(&mut self) -> Result<Vec<Staged>, Error> {
+        self.close_pack()?;
+        self.held.clear();
+        Ok(std::mem::take(&mut self.staged))
+    }
+
+    /// As [`Stage::finish`], for objects that will replace others: each is first read back and checked.
+    pub fn finish_checked(&mut self) -> Result<Vec<Staged>, Error> {
+        let objects = self.finish()?;
+        let mut unpacker = Unpacker::new(&self.store);
+        for object in &objects {
+            let path = object.file.as_ref().map_or(self.store.path(), NamedTempFile::path);
+            let found = unpacker.inspect_file(object.id, path);
+            if found.fault.is_some() || found.sound != object.members {
+                let cause = io::Error::other("it differs from what was just written; check the disk and the memory");
+                return Err(cause).cannot("read back", path);
+            }
+        }
+        Ok(objects)
+    }
+}
+
+fn write_loose(output: &mut Output, bytes: &[u8]) -> io::Result<()> {
+    let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
+    compressor.include_checksum(true)?;
+    output.write_all(&compressor.compress(bytes)?)
+}
+
+/// A temporary file that is hashed as it is written, and stops short of the reserve.
+struct Output {
+    store: Store,
+    file: NamedTempFile,
+    hasher: Sha256,
+    bytes: u64,
+}
+
+impl Output {
+    fn new(store: &Store) -> Result<Output, Error> {
+        Ok(Output { store: store.clone(), file: store.temporary()?, hasher: Sha256::new(), bytes: 0 })
+    }
+
+    fn finish(self, name: impl FnOnce(Hash) -> ObjectId, members: Vec<Chunk>) -> Result<Staged, Error> {
+        durable::sync(self.file.as_file(), self.file.path())?;
+        Ok(Staged { id: name(Hash(self.hasher.finalize().into())), bytes: self.bytes, members, file: Some(self.file) })
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.store.need_room(bytes.len() as u64).map_err(io::Error::other)?;
+        self.file.as_file_mut().write_all(bytes)?;
+        self.hasher.update(bytes);
+        self.bytes += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
