@@ -1,15 +1,315 @@
 //! Makes a restored thread show in Codex's picker.
+//!
+//! The picker reads Codex's own database, which learns nothing from a file that is copied back. We never
+//! write to that database: we ask `codex app-server` to, in JSON-RPC on its standard input and output.
 
-use std::io;
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::time::Duration;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+/// A reply can hold a whole conversation, and we only need its start.
+const KEPT_LINE_BYTES: usize = 64 * 1024;
+/// How long the server gets to close its databases before it is killed.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 /// Asks `codex` to list `threads`, each an id with its name, ancestors first.
+///
+/// Returns within `limit`, and leaves no process behind. A thread that Codex refuses does not stop the
+/// others; the first such refusal is the error. The rollouts are not changed.
 pub fn list_in_codex_picker(
-    _codex: &Path,
-    _root: &Path,
-    _threads: &[(String, Option<String>)],
-    _limit: Duration,
+    codex: &Path,
+    root: &Path,
+    threads: &[(String, Option<String>)],
+    limit: Duration,
 ) -> io::Result<()> {
-    Ok(())
+    if threads.is_empty() {
+        return Ok(());
+    }
+    let mut server = AppServer::start(codex, root, limit)?;
+    let client = json!({"name": "xscriptd", "version": env!("CARGO_PKG_VERSION")});
+    server.call("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))??;
+    server.send(&json!({"method": "initialized"}))?;
+
+    let mut outcome = Ok(());
+    for (id, name) in threads {
+        outcome = outcome.and(server.call("thread/read", json!({"threadId": id}))?);
+        if let Some(name) = name {
+            outcome = outcome.and(server.call("thread/name/set", json!({"threadId": id, "name": name}))?);
+        }
+    }
+    // Resuming builds the history shown on screen, with no model turn. It is the slow part, so it goes last.
+    for (id, _) in threads {
+        // Codex refuses for a thread that is archived or open elsewhere, which is listed all the same.
+        let _refusal = server.call("thread/resume", json!({"threadId": id, "excludeTurns": true}))?;
+    }
+    server.let_exit();
+    outcome
+}
+
+/// Whether the server carried out a call that it answered.
+type Answer = io::Result<()>;
+
+#[derive(Deserialize)]
+struct Message {
+    id: u64,
+    /// Present when the server makes a call of its own, with an id from its own series.
+    method: Option<IgnoredAny>,
+    error: Option<Refusal>,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    message: String,
+}
+
+struct AppServer {
+    child: Child,
+    /// Unlike a pipe, a socket takes timeouts, so nothing here needs a thread.
+    socket: BufReader<UnixStream>,
+    started: Instant,
+    limit: Duration,
+    last_id: u64,
+}
+
+impl AppServer {
+    fn start(codex: &Path, root: &Path, limit: Duration) -> io::Result<Self> {
+        let started = Instant::now();
+        let (ours, theirs) = UnixStream::pair()?;
+        let child = Command::new(codex)
+            .arg("app-server")
+            .env("CODEX_HOME", root)
+            .stdin(OwnedFd::from(theirs.try_clone()?))
+            .stdout(OwnedFd::from(theirs))
+            .stderr(Stdio::null())
+            // The npm package is a wrapper around the real server; a group lets us end both.
+            .process_group(0)
+            .spawn()?;
+        Ok(Self { child, socket: BufReader::new(ours), started, limit, last_id: 0 })
+    }
+
+    fn call(&mut self, method: &str, params: Value) -> io::Result<Answer> {
+        self.last_id += 1;
+        let id = self.last_id;
+        self.send(&json!({"id": id, "method": method, "params": params}))?;
+        let start_of_success = format!(r#"{{"id":{id},"result":"#);
+        loop {
+            let line = self.read_line_start()?;
+            if line.starts_with(start_of_success.as_bytes()) {
+                return Ok(Ok(()));
+            }
+            if let Ok(Message { id: answered, method: None, error }) = serde_json::from_slice(&line)
+                && answered == id
+            {
+                return Ok(error.map_or(Ok(()), |Refusal { message }| {
+                    Err(io::Error::other(format!("codex refused {method}: {message}")))
+                }));
+            }
+        }
+    }
+
+    fn send(&mut self, message: &Value) -> io::Result<()> {
+        let line = format!("{message}\n");
+        let mut unsent = line.as_bytes();
+        while !unsent.is_empty() {
+            self.socket.get_ref().set_write_timeout(Some(self.time_left()?))?;
+            match self.socket.get_mut().write(unsent) {
+                Ok(sent) => unsent = &unsent[sent..],
+                Err(error) => retry_or_fail(error)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_line_start(&mut self) -> io::Result<Vec<u8>> {
+        let mut kept = Vec::new();
+        loop {
+            self.socket.get_ref().set_read_timeout(Some(self.time_left()?))?;
+            match self.socket.fill_buf() {
+                Ok([]) => return Err(ended_early()),
+                Ok(received) => {
+                    let line_end = memchr::memchr(b'\n', received);
+                    let length = line_end.map_or(received.len(), |end| end + 1);
+                    kept.extend_from_slice(&received[..length.min(KEPT_LINE_BYTES - kept.len())]);
+                    self.socket.consume(length);
+                    if line_end.is_some() {
+                        return Ok(kept);
+                    }
+                }
+                Err(error) => retry_or_fail(error)?,
+            }
+        }
+    }
+
+    fn time_left(&self) -> io::Result<Duration> {
+        self.limit.checked_sub(self.started.elapsed()).filter(|left| !left.is_zero()).ok_or_else(|| {
+            io::Error::new(ErrorKind::TimedOut, format!("codex did not answer within {:?}", self.limit))
+        })
+    }
+
+    /// Ends the server's input, and waits for it to close its output.
+    fn let_exit(&mut self) {
+        self.limit = self.limit.min(self.started.elapsed() + EXIT_GRACE);
+        if self.socket.get_ref().shutdown(Shutdown::Write).is_ok() {
+            while self.read_line_start().is_ok() {}
+        }
+    }
+}
+
+impl Drop for AppServer {
+    fn drop(&mut self) {
+        // The child is reaped only afterwards, so its id cannot have passed to another group.
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// A timeout is retried too: the caller's next look at the clock reports it.
+fn retry_or_fail(error: io::Error) -> io::Result<()> {
+    match error.kind() {
+        ErrorKind::Interrupted | ErrorKind::WouldBlock | ErrorKind::TimedOut => Ok(()),
+        ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => Err(ended_early()),
+        _ => Err(error),
+    }
+}
+
+fn ended_early() -> io::Error {
+    io::Error::new(ErrorKind::UnexpectedEof, "`codex app-server` ended without answering")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::PathBuf;
+    use std::{env, fs, process, thread};
+
+    use super::*;
+
+    const AMPLE: Duration = Duration::from_secs(60);
+    const BRIEF: Duration = Duration::from_millis(500);
+
+    /// A Codex home with a stand-in `codex` that runs a shell script there.
+    struct StandIn(PathBuf);
+
+    impl StandIn {
+        fn new(name: &str, script: &str) -> Self {
+            let root = env::temp_dir().join(format!("xscript-picker-{}-{name}", process::id()));
+            fs::create_dir(&root).unwrap();
+            // Another process writes it: a descriptor of ours could leak into a parallel test's fork,
+            // and running the script would then fail with ETXTBSY.
+            let script =
+                format!("#!/bin/sh\n[ \"$*\" = app-server ] && cd \"$CODEX_HOME\" || exit\n{script}");
+            let write = ["-c", r#"printf %s "$1" >codex && chmod +x codex"#, "sh", &script];
+            assert!(Command::new("sh").args(write).current_dir(&root).status().unwrap().success());
+            Self(root)
+        }
+
+        /// `reply` is shell code that answers the call in `$call`, whose id is `$id`.
+        fn replying(name: &str, reply: &str) -> Self {
+            let script = format!(
+                r#"id=0
+                while read -r call; do
+                    printf '%s\n' "$call" >>calls
+                    case $call in *'"id":'*) id=$((id + 1)); {reply} ;; esac
+                done"#
+            );
+            Self::new(name, &script)
+        }
+
+        fn list(&self, name: &str, limit: Duration) -> io::Result<()> {
+            let threads = [("parent".to_owned(), None), ("fork".to_owned(), Some(name.to_owned()))];
+            list_in_codex_picker(&self.0.join("codex"), &self.0, &threads, limit)
+        }
+
+        fn calls(&self) -> Vec<String> {
+            let describe = |line| {
+                let call: Value = serde_json::from_str(line).unwrap();
+                let words = [&call["method"], &call["params"]["threadId"], &call["params"]["name"]];
+                words.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+            };
+            fs::read_to_string(self.0.join("calls")).unwrap().lines().map(describe).collect()
+        }
+    }
+
+    impl Drop for StandIn {
+        fn drop(&mut self) {
+            let _ = fs::remove_dir_all(&self.0);
+        }
+    }
+
+    const EVERY_CALL: [&str; 7] = [
+        "initialize",
+        "initialized",
+        "thread/read parent",
+        "thread/read fork",
+        "thread/name/set fork Cart \"total\"",
+        "thread/resume parent",
+        "thread/resume fork",
+    ];
+
+    #[test]
+    fn reads_names_and_resumes_past_noise_and_long_replies() {
+        let codex = StandIn::replying(
+            "noise",
+            r#"echo 'not JSON'
+            echo '{"id":'$id',"method":"ask","error":{"message":"not a reply"}}'
+            printf '{"id":%s,"result":"%0200000d"}\n' $id 0"#,
+        );
+        codex.list("Cart \"total\"", AMPLE).unwrap();
+        assert_eq!(codex.calls(), EVERY_CALL);
+    }
+
+    #[test]
+    fn a_refused_thread_is_reported_and_stops_no_other() {
+        let codex = StandIn::replying(
+            "refusal",
+            r#"case $call in
+                *parent*) echo '{"error":{"code":-32600,"message":"no rollout"},"id":'$id'}' ;;
+                *) echo '{"result":{},"id":'$id'}' ;;
+            esac"#,
+        );
+        let error = codex.list("Cart \"total\"", AMPLE).unwrap_err();
+        assert_eq!(error.to_string(), "codex refused thread/read: no rollout");
+        assert_eq!(codex.calls(), EVERY_CALL);
+    }
+
+    #[test]
+    fn a_program_that_exits_or_is_missing_is_not_waited_for() {
+        let codex = StandIn::new("exit", "exit 2");
+        assert_eq!(codex.list("name", AMPLE).unwrap_err().kind(), ErrorKind::UnexpectedEof);
+        fs::remove_file(codex.0.join("codex")).unwrap();
+        assert_eq!(codex.list("name", AMPLE).unwrap_err().kind(), ErrorKind::NotFound);
+    }
+
+    #[test]
+    fn silence_floods_and_unread_input_end_at_the_limit() {
+        let deaf = r#"for id in 1 2 3; do echo '{"id":'$id',"result":{}}'; done; exec sleep 600"#;
+        for script in ["exec sleep 600", "exec yes", "exec cat /dev/zero", deaf] {
+            let started = Instant::now();
+            let error = StandIn::new("limit", script).list(&"n".repeat(4 << 20), BRIEF).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::TimedOut, "{script}");
+            assert!(started.elapsed() < BRIEF * 20, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_grandchild_is_ended_too() {
+        let codex = StandIn::new("grandchild", "sleep 600 & echo started; wait");
+        let mut server = AppServer::start(&codex.0.join("codex"), &codex.0, AMPLE).unwrap();
+        assert_eq!(server.read_line_start().unwrap(), b"started\n");
+        let mut output = server.socket.get_ref().try_clone().unwrap();
+        let end_of_output = thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+        drop(server);
+        // The output ends only when every process that holds it has.
+        assert_eq!(end_of_output.join().unwrap().unwrap(), 0);
+    }
 }
