@@ -1,0 +1,1 @@
+"""What the system tests share: the runner, the program under test, and made-up transcripts."""
