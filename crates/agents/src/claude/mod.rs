@@ -1,4 +1,7 @@
 //! Claude Code.
 
 pub(crate) mod files;
+mod prompts;
 pub(crate) mod records;
+mod results;
+pub(crate) mod rewinds;

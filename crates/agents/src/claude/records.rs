@@ -1,1 +1,199 @@
-//! Records.
+//! What the records of a Claude Code transcript mean.
+
+use serde::{Deserialize, Serialize};
+
+use super::{prompts, results};
+use crate::transcript::digest::Digest;
+use crate::transcript::json::Json;
+use crate::transcript::lines::Kind;
+use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
+use crate::transcript::title::Source;
+use crate::{Parent, Relation, Tokens};
+
+const MOST_PLANS: usize = 8;
+const LONGEST_SLUG: usize = 128;
+
+/// Records that say nothing about the conversation, or repeat what others say.
+const BOOKKEEPING: &[&str] = &[
+    "agent-color",
+    "agent-name",
+    "agent-setting",
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "atis-latch",
+    "attribution-snapshot",
+    "bridge-session",
+    "call-started",
+    "content-replacement",
+    "continued-in",
+    "cost-state",
+    "file-history-delta",
+    "file-history-snapshot",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "pr-link",
+    "progress",
+    "queue-operation",
+    "tag",
+    "tools-used",
+    "worktree-state",
+];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Records {
+    /// The digest of the last message's uuid.
+    leaf: Option<u64>,
+}
+
+impl Records {
+    pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+        match record.kind() {
+            "user" => {
+                self.message(record, recorder);
+                user(record, recorder);
+            }
+            "assistant" => {
+                self.message(record, recorder);
+                assistant(record, recorder);
+            }
+            "attachment" => {
+                surroundings(record, recorder);
+                attachment(record, recorder);
+            }
+            "system" => {
+                surroundings(record, recorder);
+                system(record, recorder);
+            }
+            "custom-title" => recorder.given_title(record.get("customTitle")),
+            "ai-title" => recorder.offer_title(&record.get("aiTitle").text(), Source::Client),
+            "summary" => {
+                // Old clients also put the summaries of other sessions here.
+                if self.leaf == Some(Digest::of(record.get("leafUuid").escaped()).finish()) {
+                    recorder.offer_title(&record.get("summary").text(), Source::Client);
+                }
+            }
+            "relocated" => {
+                if let Some(cwd) = record.get("relocatedCwd").bounded(LONGEST_FOLDER) {
+                    recorder.summary().cwd = Some(cwd);
+                }
+            }
+            kind if BOOKKEEPING.contains(&kind) => {}
+            _ => return Kind::Unknown,
+        }
+        Kind::Known
+    }
+
+    fn message(&mut self, record: Json, recorder: &mut Recorder) {
+        surroundings(record, recorder);
+        if let Some(parent) = parent(record, self.leaf.is_none(), recorder.summary().parent.as_ref()) {
+            recorder.summary().parent = Some(parent);
+        }
+        recorder.lineage(record.get("uuid"));
+        self.leaf = Some(Digest::of(record.get("uuid").escaped()).finish());
+    }
+}
+
+/// The parent that this message names. In a fork of a fork, the last one named is the nearest.
+fn parent(record: Json, is_first: bool, known: Option<&Parent>) -> Option<Parent> {
+    let session = record.get("sessionId");
+    if record.get("isSidechain").is_true() {
+        // The oldest clients kept sidechains, with no agent id, in the main transcript.
+        let has_own_file = is_first && record.get("agentId").exists();
+        return Some(Parent { id: session.label().filter(|_| has_own_file)?, relation: Relation::Subagent });
+    }
+    let origin = record.get("forkedFrom").get("sessionId").or(record.get("requestSessionId"));
+    let is_news = origin.raw() != session.raw()
+        && known.is_none_or(|known| known.relation == Relation::Fork && known.id != origin.word());
+    Some(Parent { id: origin.label().filter(|_| is_news)?, relation: Relation::Fork })
+}
+
+fn surroundings(record: Json, recorder: &mut Recorder) {
+    recorder.folder(record.get("cwd"));
+    recorder.branch(record.get("gitBranch"));
+    recorder.client_version(record.get("version"));
+
+    // The slug becomes a path, so it must be a plain name.
+    let slug = record.get("slug").word();
+    if (1..=LONGEST_SLUG).contains(&slug.len())
+        && slug.chars().all(|character| character.is_alphanumeric() || matches!(character, '-' | '_'))
+    {
+        let (plan, links) = (format!("plans/{slug}.md"), &mut recorder.summary().links);
+        if links.len() < MOST_PLANS && !links.contains(&plan) {
+            links.push(plan);
+        }
+    }
+}
+
+pub(super) fn content(record: Json) -> Json {
+    let message = record.get("message");
+    if message.is_object() { message.get("content") } else { message }
+}
+
+fn user(record: Json, recorder: &mut Recorder) {
+    let content = content(record);
+    for block in content.items().filter(|block| block.kind() == "tool_result") {
+        results::read(record, block, recorder);
+    }
+    prompts::read(content, prompts::Author::of(record), recorder);
+}
+
+fn assistant(record: Json, recorder: &mut Recorder) {
+    let message = record.get("message");
+    if record.get("isApiErrorMessage").is_true() {
+        return recorder.injected_content("error", content(record));
+    }
+    if message.get("model").word() == "<synthetic>" {
+        return recorder.injected_content("synthetic", content(record));
+    }
+    recorder.model(message.get("model"));
+    for block in content(record).items() {
+        match block.kind() {
+            "thinking" => recorder.thinking(block.get("thinking")),
+            "tool_use" | "server_tool_use" | "mcp_tool_use" => {
+                recorder.plain_call(block.get("id"), block.get("name").word(), block.get("input"));
+            }
+            kind if kind.ends_with("_tool_result") => results::read(Json::default(), block, recorder),
+            _ => recorder.assistant(&block.get("text").or(block).text()),
+        }
+    }
+
+    let usage = message.get("usage");
+    let tokens = Tokens {
+        input: usage.get("input_tokens").count(),
+        cache_write: usage.get("cache_creation_input_tokens").count(),
+        cache_read: usage.get("cache_read_input_tokens").count(),
+        output: usage.get("output_tokens").count(),
+    };
+    let ids = [message.get("id"), record.get("requestId"), record.get("uuid"), record.get("timestamp")];
+    if let Some(response) = ids.into_iter().map(Json::word).find(|id| !id.is_empty()) {
+        recorder.usage(response, tokens);
+    }
+}
+
+fn attachment(record: Json, recorder: &mut Recorder) {
+    let attachment = record.get("attachment");
+    match attachment.kind() {
+        "queued_command" => {
+            prompts::read(attachment.get("prompt"), prompts::Author::of_queued(record), recorder)
+        }
+        // The system prompt and the tool schemas.
+        "prompt_snapshot" => {}
+        kind => {
+            let content = record.get("rendered").or(attachment.get("content")).or(attachment.get("text"));
+            recorder.injected_content(if kind.is_empty() { "attachment" } else { kind }, content);
+        }
+    }
+}
+
+fn system(record: Json, recorder: &mut Recorder) {
+    match record.get("subtype").word() {
+        "local_command" => prompts::read(record.get("content"), prompts::Author::LocalCommand, recorder),
+        // The summary that follows stands for it.
+        "compact_boundary" => {}
+        "" => recorder.injected_content("system", record.get("content")),
+        subtype => recorder.injected_content(subtype, record.get("content")),
+    }
+}

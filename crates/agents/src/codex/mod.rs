@@ -1,5 +1,13 @@
 //! The Codex CLI.
 
+mod ancestry;
 pub(crate) mod files;
+mod messages;
+mod outputs;
 pub(crate) mod picker;
+mod prompts;
 pub(crate) mod records;
+pub(crate) mod rollbacks;
+mod script;
+mod tools;
+mod usage;

@@ -1,1 +1,162 @@
-//! Records.
+//! What the records of a Codex rollout mean.
+//!
+//! The oldest rollouts are a header and bare items. Later ones wrap each item as a `response_item` and repeat
+//! much of it for the screen: legacy rollouts as events such as `user_message`, paginated ones as the items
+//! of `item_completed`. The response items are common to all and survive migration, so they are preferred.
+
+use serde::{Deserialize, Serialize};
+
+use super::ancestry::Ancestry;
+use super::messages::Messages;
+use super::tools::Tools;
+use super::usage::Counters;
+use crate::transcript::json::Json;
+use crate::transcript::lines::Kind;
+use crate::transcript::recorder::Recorder;
+
+/// Records, items and events that say nothing about the conversation, or repeat what others say.
+const SILENT_RECORDS: &[&str] = &[
+    "inter_agent_communication_metadata",
+    "realtime_item",
+    "retained_context",
+    "security_risk_score",
+    "world_state",
+];
+const SILENT_ITEMS: &[&str] = &[
+    "additional_tools",
+    "compaction",
+    "compaction_summary",
+    "compaction_trigger",
+    "configuration_update",
+    "context_compaction",
+    "ghost_snapshot",
+];
+const SILENT_EVENTS: &[&str] = &[
+    "agent_reasoning",
+    "agent_reasoning_raw_content",
+    "collab_agent_interaction_end",
+    "collab_close_end",
+    "collab_resume_end",
+    "collab_waiting_end",
+    "context_compacted",
+    "dynamic_tool_call_request",
+    "dynamic_tool_call_response",
+    "entered_review_mode",
+    "exited_review_mode",
+    "guardian_assessment",
+    "image_generation_end",
+    "task_complete",
+    "task_started",
+    "thread_goal_updated",
+    "thread_rolled_back",
+    "turn_aborted",
+    "turn_complete",
+    "turn_started",
+    "undo_completed",
+    "view_image_tool_call",
+    "web_search_end",
+];
+const SILENT_COMPLETIONS: &[&str] = &[
+    "ContextCompaction",
+    "EnteredReviewMode",
+    "ExitedReviewMode",
+    "FunctionCallOutput",
+    "HookPrompt",
+    "ImageGeneration",
+    "Plan",
+    "Reasoning",
+    "Sleep",
+];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Records {
+    ancestry: Ancestry,
+    messages: Messages,
+    tools: Tools,
+    counters: Counters,
+}
+
+impl Records {
+    pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+        let payload = record.get("payload");
+        recorder.inherited = self.ancestry.is_inherited(record, recorder.time);
+        recorder.time = recorder.time.or(recorder.summary().started);
+        match record.kind() {
+            "response_item" => return self.item(payload, record.get("metadata"), recorder),
+            "event_msg" => return self.event(payload, recorder),
+            "session_meta" => self.header(payload, recorder),
+            "turn_context" => {
+                recorder.folder(payload.get("cwd"));
+                recorder.model(payload.get("model"));
+            }
+            "token_usage_record" => self.counters.response(payload, recorder),
+            "compacted" => match payload.get("message").escaped() {
+                b"" => recorder.injected("compaction", "[encrypted]"),
+                _ => recorder.injected_content("compaction", payload.get("message")),
+            },
+            "inter_agent_communication" => self.messages.between_agents(payload, recorder),
+            "" if record.get("record_type").exists() => {}
+            "" if record.get("id").exists() && record.get("timestamp").exists() => {
+                self.header(record, recorder)
+            }
+            kind if SILENT_RECORDS.contains(&kind) => {}
+            _ => return self.item(record, Json::default(), recorder),
+        }
+        Kind::Known
+    }
+
+    /// Only the first header is the rollout's own.
+    fn header(&mut self, header: Json, recorder: &mut Recorder) {
+        if !self.ancestry.header(header, recorder) {
+            return;
+        }
+        recorder.folder(header.get("cwd"));
+        recorder.branch(header.get("git").get("branch"));
+        recorder.client_version(header.get("cli_version"));
+        let summary = recorder.summary();
+        summary.started = summary.started.into_iter().chain(header.get("timestamp").time()).min();
+        self.messages.start(header);
+        self.tools.start(header);
+    }
+
+    fn item(&mut self, item: Json, metadata: Json, recorder: &mut Recorder) -> Kind {
+        match item.kind() {
+            // The `compacted` record that follows has the same text.
+            "message" if metadata.get("compaction_output").is_true() => {}
+            "message" => self.messages.item(item, recorder),
+            "agent_message" => self.messages.between_agents(item, recorder),
+            "reasoning" => {
+                recorder.thinking(item.get("summary"));
+                recorder.thinking(item.get("content"));
+            }
+            kind if SILENT_ITEMS.contains(&kind) => {}
+            _ => return self.tools.item(item, recorder),
+        }
+        Kind::Known
+    }
+
+    fn event(&mut self, event: Json, recorder: &mut Recorder) -> Kind {
+        match event.kind() {
+            "user_message" => self.messages.prompt_event(event, recorder),
+            "agent_message" => self.messages.reply_event(event.get("message"), recorder),
+            "item_completed" => return self.completion(event.get("item"), recorder),
+            "token_count" => self.counters.running_total(event.get("info"), self.ancestry.root(), recorder),
+            "thread_settings_applied" => recorder.model(event.get("thread_settings").get("model")),
+            "thread_name_updated" => recorder.given_title(event.get("thread_name")),
+            "error" => recorder.injected_content("error", event.get("message")),
+            kind if SILENT_EVENTS.contains(&kind) => {}
+            _ => return self.tools.report(event, recorder),
+        }
+        Kind::Known
+    }
+
+    fn completion(&mut self, item: Json, recorder: &mut Recorder) -> Kind {
+        match item.kind() {
+            "UserMessage" => self.messages.prompt_event(item, recorder),
+            "AgentMessage" => self.messages.reply_event(item.get("content"), recorder),
+            kind if SILENT_COMPLETIONS.contains(&kind) => {}
+            _ => return self.tools.report(item, recorder),
+        }
+        Kind::Known
+    }
+}

@@ -1,1 +1,115 @@
-//! Records.
+//! What the entries of a Pi session mean, in versions 1 to 3.
+
+use crate::transcript::content::text_of;
+use crate::transcript::digest::Digest;
+use crate::transcript::json::Json;
+use crate::transcript::lines::Kind;
+use crate::transcript::markup::{opening_tag, split_after};
+use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
+use crate::{Outcome, Parent, Relation, Tokens, Via};
+
+pub(crate) fn read(entry: Json, recorder: &mut Recorder) -> Kind {
+    match entry.kind() {
+        "session" => header(entry, recorder),
+        "message" => return message(entry, recorder),
+        "model_change" => recorder.model(entry.get("modelId")),
+        "session_info" => recorder.given_title(entry.get("name")),
+        "custom_message" => recorder.injected_content("extension", entry.get("content")),
+        kind @ ("compaction" | "branch_summary") => {
+            recorder.injected_content(kind, entry.get("summary"));
+            usage(entry, entry, recorder);
+        }
+        "usage" => usage(entry, entry, recorder),
+        "thinking_level_change" | "label" | "custom" | "context_edit" => {}
+        _ => return Kind::Unknown,
+    }
+    Kind::Known
+}
+
+fn header(entry: Json, recorder: &mut Recorder) {
+    recorder.folder(entry.get("cwd"));
+    recorder.model(entry.get("modelId").or(entry.get("model")));
+    if recorder.summary().parent.is_none()
+        && let Some(path) = entry.get("parentSession").or(entry.get("branchedFrom")).bounded(LONGEST_FOLDER)
+    {
+        recorder.summary().parent = Some(Parent { id: session_id(&path), relation: Relation::Fork });
+    }
+}
+
+/// The id under which the transcript at `path` is archived.
+fn session_id(path: &str) -> String {
+    let below = path
+        .rsplit_once("sessions/")
+        .or_else(|| path.rsplit_once("sessions\\"))
+        .map_or(path, |(_, below)| below);
+    let parts: Vec<&str> = ["sessions"].into_iter().chain(below.split(['/', '\\'])).collect();
+    crate::Agent::Pi.layout().identify(&parts).map_or_else(|| path.to_owned(), |identity| identity.session)
+}
+
+fn message(entry: Json, recorder: &mut Recorder) -> Kind {
+    let message = entry.get("message");
+    let content = message.get("content");
+    recorder.time = recorder.time.or_else(|| message.get("timestamp").time());
+    match message.get("role").word() {
+        "user" => prompt(&text_of(content), recorder),
+        "assistant" => assistant(entry, message, recorder),
+        "toolResult" => {
+            let outcome = if message.get("isError").is_true() { Outcome::Error } else { Outcome::Ok };
+            recorder.result(message.get("toolCallId").word(), outcome, None, || text_of(content));
+        }
+        "bashExecution" => {
+            recorder.human(&message.get("command").text(), Via::Shell);
+            recorder.injected_content("shell-output", message.get("output"));
+        }
+        "system" => recorder.injected_content("system", content),
+        "custom" | "hookMessage" => recorder.injected_content("extension", content),
+        "compactionSummary" => recorder.injected_content("compaction", message.get("summary")),
+        "branchSummary" => recorder.injected_content("branch_summary", message.get("summary")),
+        _ => return Kind::Unknown,
+    }
+    recorder.lineage(entry.get("id"));
+    Kind::Known
+}
+
+/// `/skill:name` and `@file` are expanded in front of what the person typed.
+fn prompt(text: &str, recorder: &mut Recorder) {
+    let mut rest = text.trim_start();
+    while let Some(tag @ ("skill" | "file")) = opening_tag(rest)
+        && rest[1 + tag.len()..].starts_with(" name=\"")
+        && let Some((element, after)) = split_after(rest, tag)
+    {
+        recorder.injected(tag, element);
+        rest = after.trim_start();
+    }
+    recorder.human(rest, Via::Prompt);
+}
+
+fn assistant(entry: Json, message: Json, recorder: &mut Recorder) {
+    recorder.model(message.get("model"));
+    for block in message.get("content").items() {
+        match block.kind() {
+            "thinking" => recorder.thinking(block.get("thinking")),
+            "toolCall" => {
+                recorder.plain_call(block.get("id"), block.get("name").word(), block.get("arguments"))
+            }
+            _ => recorder.assistant(&block.get("text").or(block).text()),
+        }
+    }
+    let kind = if message.get("stopReason").word() == "aborted" { "interrupt" } else { "error" };
+    recorder.injected_content(kind, message.get("errorMessage"));
+    usage(entry, message, recorder);
+}
+
+fn usage(entry: Json, holder: Json, recorder: &mut Recorder) {
+    let usage = holder.get("usage");
+    let tokens = Tokens {
+        input: usage.get("input").count(),
+        cache_write: usage.get("cacheWrite").count(),
+        cache_read: usage.get("cacheRead").count(),
+        output: usage.get("output").count(),
+    };
+    // Version 1 has no ids and a migration invents them, but the time survives that and forking.
+    let time = holder.get("timestamp").or(entry.get("timestamp"));
+    let response = Digest::of(time.raw()).and(holder.get("responseId").escaped()).and_tokens(tokens);
+    recorder.usage(&format!("pi-{:016x}", response.finish()), tokens);
+}

@@ -1,0 +1,70 @@
+//! Claude Code's tool results, and the person's words that hide in them.
+
+use crate::transcript::content::{head_of, text_of};
+use crate::transcript::json::Json;
+use crate::transcript::recorder::Recorder;
+use crate::transcript::text::Text;
+use crate::{Outcome, Via};
+
+/// How a result begins when the tool was not allowed to run.
+const REFUSALS: &[&str] = &[
+    "The user doesn't want to proceed with this tool use",
+    "The user doesn't want to take this action",
+    "The agent proposed a plan that was rejected by the user",
+    "User chose to stay in plan mode",
+    "User rejected tool use",
+    "Permission to use ",
+    "Permission for this ",
+    "Claude requested permissions to ",
+];
+
+/// What comes just before the person's reason for a refusal.
+const BEFORE_REASON: &[&str] = &["the user said:", "reason for the rejection:"];
+
+/// What the client adds after it.
+const AFTER_REASON: &str = "\n\nNote: The user's next message";
+
+/// The client's own reason when the person would rather talk than pick an answer.
+const STOCK_REASON: &str = "The user wants to clarify these questions";
+
+pub(super) fn read(record: Json, block: Json, recorder: &mut Recorder) {
+    let (call, content) = (block.get("tool_use_id").word(), block.get("content"));
+    let details = record.get("toolUseResult");
+    if !block.get("is_error").is_true() {
+        let outcome = if details.get("interrupted").is_true() { Outcome::Error } else { Outcome::Ok };
+        let subagent = details.get("agentId").or(details.get("agent_id")).label();
+        recorder.result(call, outcome, subagent, || text_of(content));
+        return recorder.human(&answers(details), Via::Answer);
+    }
+
+    let head = head_of(content);
+    let head = head.trim_start_matches("<tool_use_error>").trim_start_matches("Error: ");
+    if !REFUSALS.iter().any(|start| head.starts_with(start)) {
+        let outcome = if record.get("toolDenialKind").exists() { Outcome::Refused } else { Outcome::Error };
+        return recorder.result(call, outcome, None, || text_of(content));
+    }
+    let text = text_of(content);
+    let (refusal, reason) = split_reason(&text).unwrap_or((&text, ""));
+    recorder.result(call, Outcome::Refused, None, || refusal.to_owned());
+    recorder.human(reason, Via::Refusal);
+}
+
+fn split_reason(text: &str) -> Option<(&str, &str)> {
+    let start = BEFORE_REASON.iter().filter_map(|lead| Some(text.find(lead)? + lead.len())).min()?;
+    let (refusal, rest) = text.split_at(start);
+    let reason = rest.split_once(AFTER_REASON).map_or(rest, |(reason, _)| reason);
+    let reason = reason.trim_end_matches("</tool_use_error>").trim();
+    (!reason.starts_with(STOCK_REASON)).then_some((refusal, reason))
+}
+
+fn answers(details: Json) -> String {
+    let mut text = Text::new();
+    if details.get("questions").exists() {
+        let notes = details.get("annotations").members().map(|annotation| annotation.get("notes"));
+        for answer in details.get("answers").members().chain(notes).flat_map(Json::items) {
+            text.break_line();
+            text.push_escaped(answer.escaped());
+        }
+    }
+    text.finish()
+}

@@ -1,0 +1,195 @@
+//! Codex's prompts and replies, each of which is written both as a response item and as an event.
+
+use serde::{Deserialize, Serialize};
+
+use super::ancestry::is_subagent;
+use super::prompts::{self, Part};
+use crate::Via;
+use crate::transcript::content::{self, IMAGE, head_of, placeholder, text_in, text_of};
+use crate::transcript::digest::Digest;
+use crate::transcript::json::Json;
+use crate::transcript::markup::{inside, opening_tag};
+use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
+use crate::transcript::text::{LONGEST_TEXT, Text};
+use crate::transcript::title::Source;
+
+/// The two copies of a message lie close together.
+const MOST_UNPAIRED: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Written {
+    AsItem,
+    AsEvent,
+}
+
+/// Whether prompts are also written as events. Only an event proves that the person typed the text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+enum PromptEvents {
+    #[default]
+    Absent,
+    /// The header is that of a client that writes them.
+    Expected,
+    /// A prompt has come, and its event not yet.
+    Due,
+    Seen,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Messages {
+    is_subagent: bool,
+    prompt_events: PromptEvents,
+    /// Digests of the messages whose second copy has not come.
+    unpaired: Vec<(u64, Written)>,
+}
+
+impl Messages {
+    pub fn start(&mut self, header: Json) {
+        self.is_subagent = is_subagent(header);
+        if header.get("cli_version").exists() {
+            self.prompt_events = PromptEvents::Expected;
+        }
+    }
+
+    pub fn item(&mut self, item: Json, recorder: &mut Recorder) {
+        match item.get("role").word() {
+            "assistant" => {
+                if self.prompt_events == PromptEvents::Due {
+                    self.prompt_events = PromptEvents::Absent;
+                }
+                self.reply(item.get("content"), Written::AsItem, recorder);
+            }
+            "user" => self.user_item(item, recorder),
+            _ => recorder.injected_content("developer", item.get("content")),
+        }
+    }
+
+    /// A `user_message` event or a `UserMessage` item.
+    pub fn prompt_event(&mut self, event: Json, recorder: &mut Recorder) {
+        let content = event.get("message").or(event.get("content"));
+        // The response item has given these already.
+        if prompts::injected_kind(&head_of(content)).is_some() {
+            return;
+        }
+        let mut text = words_then_images(|| content.items());
+        event
+            .get("images")
+            .items()
+            .chain(event.get("local_images").items())
+            .for_each(|_| text.push_line(IMAGE));
+        self.prompt_events = PromptEvents::Seen;
+        self.prompt(&text.finish(), Written::AsEvent, recorder);
+    }
+
+    pub fn reply_event(&mut self, content: Json, recorder: &mut Recorder) {
+        self.reply(content, Written::AsEvent, recorder);
+    }
+
+    pub fn between_agents(&self, message: Json, recorder: &mut Recorder) {
+        let content = message.get("content");
+        match head_of(content).starts_with("Message Type: NEW_TASK") {
+            true => {
+                // The text starts with routing headers, and the task itself is encrypted.
+                recorder.offer_title(&message.get("recipient").text(), Source::Prompt);
+                recorder.task(&text_of(content));
+            }
+            false => recorder.injected_content("agent-message", content),
+        }
+    }
+
+    fn user_item(&mut self, item: Json, recorder: &mut Recorder) {
+        let mut typed = Vec::new();
+        for (block, part) in prompts::parts(item) {
+            match part {
+                Part::Typed => typed.push(block),
+                Part::Frame => {}
+                Part::Injected(kind) => injected(kind, block, recorder),
+            }
+        }
+        if typed.is_empty() {
+            return;
+        }
+        match self.prompt_events {
+            // A subagent copies its parent's items without their events.
+            _ if recorder.inherited => {}
+            PromptEvents::Absent => {}
+            PromptEvents::Expected => return self.prompt_events = PromptEvents::Due,
+            PromptEvents::Due | PromptEvents::Seen => return,
+        }
+        self.prompt(&words_then_images(|| typed.iter().copied()).finish(), Written::AsItem, recorder);
+    }
+
+    fn prompt(&mut self, text: &str, written: Written, recorder: &mut Recorder) {
+        if !self.is_first_copy(Digest::of("prompt").and_prose(text), written) {
+            return;
+        }
+        // No copy of an earlier turn can follow, and this turn may well say the same again.
+        self.unpaired.drain(..self.unpaired.len().saturating_sub(1));
+        let (context, request) = prompts::split_request(text);
+        recorder.injected("editor", context);
+        match self.is_subagent && !recorder.inherited {
+            true => recorder.task(request),
+            false => recorder.human(request, Via::Prompt),
+        }
+    }
+
+    fn reply(&mut self, content: Json, written: Written, recorder: &mut Recorder) {
+        for block in content.items().filter_map(text_in) {
+            // Events leave out these two elements, so the rest is compared without them.
+            let mut text = block.text();
+            cut_element(&mut text, "oai-mem-citation");
+            let plan = cut_element(&mut text, "proposed_plan");
+            for piece in [Some(text), plan].into_iter().flatten().filter(|piece| !piece.trim().is_empty()) {
+                if self.is_first_copy(Digest::of("reply").and_prose(&piece), written) {
+                    recorder.assistant(&piece);
+                }
+            }
+        }
+    }
+
+    fn is_first_copy(&mut self, digest: Digest, written: Written) -> bool {
+        let digest = digest.finish();
+        if let Some(other) = self.unpaired.iter().position(|(known, how)| *known == digest && *how != written)
+        {
+            self.unpaired.remove(other);
+            return false;
+        }
+        if self.unpaired.len() >= MOST_UNPAIRED {
+            self.unpaired.remove(0);
+        }
+        self.unpaired.push((digest, written));
+        true
+    }
+}
+
+fn injected(kind: &str, block: Json, recorder: &mut Recorder) {
+    if kind == prompts::SHELL {
+        let text = text_of(block);
+        recorder.human(inside(&text, "command").unwrap_or_default(), Via::Shell);
+        return recorder.injected("shell-output", inside(&text, "result").unwrap_or_default());
+    }
+    if recorder.summary().cwd.is_none()
+        && opening_tag(head_of(block).trim_start()) == Some("environment_context")
+    {
+        let context = text_of(block);
+        let folder = prompts::folder(&context).filter(|folder| folder.len() <= LONGEST_FOLDER);
+        recorder.summary().cwd = folder.map(str::to_owned);
+    }
+    recorder.injected_content(kind, block);
+}
+
+/// The formats disagree on where the images of a prompt go.
+fn words_then_images<'a, Blocks: Iterator<Item = Json<'a>>>(blocks: impl Fn() -> Blocks) -> Text {
+    let (words, images) =
+        (blocks().filter_map(text_in), blocks().filter(|block| placeholder(*block).is_some()));
+    content::join(words.chain(images), LONGEST_TEXT)
+}
+
+/// Removes an element that starts a line, and returns what it held.
+fn cut_element(text: &mut String, name: &str) -> Option<String> {
+    let (opening, closing) = (format!("<{name}>"), format!("</{name}>"));
+    let (start, _) = text.match_indices(&opening).find(|(at, _)| *at == 0 || text[..*at].ends_with('\n'))?;
+    let end = start + text[start..].find(&closing)?;
+    let held = text.get(start + opening.len()..end)?.trim().to_owned();
+    text.replace_range(start..end + closing.len(), "");
+    Some(held)
+}

@@ -1,0 +1,190 @@
+//! What a tool call does, whichever agent made it.
+
+use serde::Serialize;
+
+use super::json::Json;
+use super::text::Text;
+
+const MOST_PATHS: usize = 4096;
+const LONGEST_PATH: usize = 1024;
+
+/// What a [`ToolCall`](crate::ToolCall) does. Paths are as the agent wrote them, so some are relative.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    /// Runs a command.
+    Shell {
+        /// The command line, without the `bash -lc` that a client puts around it.
+        command: String,
+    },
+    /// Reads files.
+    Read {
+        /// The files.
+        paths: Vec<String>,
+    },
+    /// Changes or deletes files.
+    Edit {
+        /// The files.
+        paths: Vec<String>,
+    },
+    /// Creates or replaces files.
+    Write {
+        /// The files.
+        paths: Vec<String>,
+    },
+    /// Looks for files, or for text in them.
+    Search {
+        /// What is looked for; empty for a plain listing.
+        pattern: String,
+        /// Where.
+        path: Option<String>,
+    },
+    /// Searches the web.
+    WebSearch {
+        /// The query.
+        query: String,
+    },
+    /// Fetches a page.
+    Fetch {
+        /// Its address.
+        url: String,
+    },
+    /// Proposes a plan or changes the to-do list.
+    Plan {
+        /// The plan, or the items as a Markdown check list.
+        text: String,
+    },
+    /// Asks the person.
+    Question {
+        /// Each question, followed by the choices on offer.
+        text: String,
+    },
+    /// Starts a subagent.
+    Subagent {
+        /// What it is told to do.
+        task: String,
+    },
+    /// Anything else.
+    Other,
+}
+
+impl Action {
+    /// Agents and their extensions name the same tools alike, so one table serves all.
+    pub(crate) fn of(tool: &str, input: Json) -> Action {
+        let field = |names: &[&str]| names.iter().map(|name| input.get(name)).find(|value| value.exists());
+        let text = |names: &[&str]| field(names).map(Json::text);
+        let path = || field(&["file_path", "path", "notebook_path"]).map(Json::text);
+        let paths = || path().into_iter().collect();
+        let action = match tool.to_ascii_lowercase().replace('_', "").as_str() {
+            "bash" | "powershell" | "monitor" | "shell" | "shellcommand" | "execcommand" | "localshell"
+            | "container.exec" => field(&["command", "cmd"]).map(Action::of_command),
+            "read" | "readfile" | "notebookread" | "viewimage" => Some(Action::Read { paths: paths() }),
+            "edit" | "multiedit" | "notebookedit" => Some(Action::Edit { paths: paths() }),
+            "write" => Some(Action::Write { paths: paths() }),
+            "applypatch" => text(&["input", "patch"]).map(|patch| Action::of_patch(&patch)),
+            "grep" | "glob" | "find" | "ls" | "grepfiles" | "listdir" => Some(Action::Search {
+                pattern: text(&["pattern"]).unwrap_or_default(),
+                path: text(&["path", "dir_path"]),
+            }),
+            "websearch" | "webfetch" => text(&["url"]).map(|url| Action::Fetch { url }).or_else(|| {
+                let query = field(&["query", "queries"])?.items().next()?.text();
+                Some(Action::WebSearch { query })
+            }),
+            "exitplanmode" => Some(Action::Plan { text: input.get("plan").text() }),
+            "todowrite" | "updateplan" => field(&["todos", "plan"]).map(|items| check_list(input, items)),
+            "taskcreate" | "taskupdate" => Some(check_list(Json::default(), input)),
+            "askuserquestion" | "requestuserinput" => Some(questions(input.get("questions"))),
+            "task" | "agent" | "spawnagent" | "subagent" => {
+                Some(Action::Subagent { task: text(&["prompt", "message", "task"]).unwrap_or_default() })
+            }
+            _ => None,
+        };
+        action.unwrap_or(Action::Other)
+    }
+
+    /// `command` is a command line, or a list of arguments.
+    pub(crate) fn of_command(command: Json) -> Action {
+        let words: Vec<Json> = command.items().collect();
+        let command = match words[..] {
+            [line] => line.text(),
+            [program, patch] if program.word() == "apply_patch" => return Action::of_patch(&patch.text()),
+            [shell, .., flag, script] if words.len() <= 4 && runs_script(&shell.text(), flag.word()) => {
+                script.text()
+            }
+            _ => {
+                let mut line = Text::new();
+                for (position, word) in words.iter().map(|word| word.text()).enumerate() {
+                    line.push(if position == 0 { "" } else { " " });
+                    line.push(shlex::try_quote(&word).as_deref().unwrap_or(&word));
+                }
+                line.finish()
+            }
+        };
+        if command.starts_with("apply_patch <<") {
+            Action::of_patch(&command)
+        } else {
+            Action::Shell { command }
+        }
+    }
+
+    /// `patch` is in Codex's `apply_patch` notation.
+    pub(crate) fn of_patch(patch: &str) -> Action {
+        Action::of_changes(patch.lines().filter_map(|line| {
+            let (verb, path) = line.strip_prefix("*** ")?.split_once(": ")?;
+            matches!(verb, "Add File" | "Update File" | "Delete File" | "Move to")
+                .then(|| (path.trim().to_owned(), verb == "Add File"))
+        }))
+    }
+
+    /// Each change is a path, and whether the file is new.
+    pub(crate) fn of_changes(changes: impl Iterator<Item = (String, bool)>) -> Action {
+        let changes = changes.filter(|(path, _)| path.len() <= LONGEST_PATH).take(MOST_PATHS);
+        let (paths, are_new): (Vec<_>, Vec<_>) = changes.unzip();
+        if paths.is_empty() || are_new.contains(&false) {
+            Action::Edit { paths }
+        } else {
+            Action::Write { paths }
+        }
+    }
+}
+
+fn runs_script(program: &str, flag: &str) -> bool {
+    let program = program.trim_end_matches(".exe");
+    (program.ends_with("sh") || program.ends_with("powershell") || program.ends_with("cmd"))
+        && matches!(flag, "-c" | "-lc" | "-Command" | "/c")
+}
+
+fn check_list(input: Json, items: Json) -> Action {
+    let mut text = Text::new();
+    text.push_escaped(input.get("explanation").escaped());
+    for item in items.items() {
+        text.push_line(match item.get("status").word() {
+            "completed" => "- [x] ",
+            "in_progress" => "- [~] ",
+            "deleted" => "- [-] ",
+            _ => "- [ ] ",
+        });
+        let name = item.get("content").or(item.get("step")).or(item.get("subject"));
+        text.push(if name.exists() { "" } else { "task " });
+        text.push_escaped(name.or(item.get("taskId")).escaped());
+        if item.get("description").is_string() {
+            text.push(": ");
+            text.push_escaped(item.get("description").escaped());
+        }
+    }
+    Action::Plan { text: text.finish() }
+}
+
+fn questions(questions: Json) -> Action {
+    let mut text = Text::new();
+    for question in questions.items() {
+        text.break_line();
+        text.push_escaped(question.get("question").escaped());
+        for option in question.get("options").items() {
+            text.push_line("- ");
+            text.push_escaped(option.get("label").or(option).escaped());
+        }
+    }
+    Action::Question { text: text.finish() }
+}

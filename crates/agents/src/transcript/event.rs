@@ -1,0 +1,176 @@
+//! The events that transcripts of all agents have in common.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Action;
+
+/// One thing that happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// The 1-based physical line. One line may give several events.
+    pub line: u64,
+    /// When it was recorded; the start of the session where records have no time.
+    pub time: Option<Timestamp>,
+    /// The model in use, as far as the transcript has said.
+    pub model: Option<String>,
+    /// The git branch, as far as the transcript has said.
+    pub branch: Option<String>,
+    /// Whether a Codex fork or subagent copied this from its parent.
+    pub inherited: bool,
+    /// What happened.
+    pub body: Body,
+}
+
+/// What an [`Event`] holds.
+///
+/// An image is `[image]` in any text, and no text is much longer than [`LONGEST_TEXT`](crate::LONGEST_TEXT).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Body {
+    /// Words of the person.
+    Human {
+        /// The words, without what the client wrapped around them.
+        text: String,
+        /// How they were said.
+        via: Via,
+    },
+    /// Prose of the model.
+    Assistant {
+        /// The prose.
+        text: String,
+    },
+    /// Text that the client or another agent put into the conversation.
+    Injected {
+        /// A short label, such as `task`, `compaction`, `skill` or `system-reminder`. The set is open.
+        kind: String,
+        /// The text.
+        text: String,
+    },
+    /// The model's reasoning, where it is readable.
+    Thinking {
+        /// The reasoning, or its summary.
+        text: String,
+    },
+    /// The model asked for a tool.
+    ToolCall(ToolCall),
+    /// A tool answered.
+    ToolResult(ToolResult),
+    /// What a response of the model cost.
+    Usage(Usage),
+}
+
+impl Body {
+    /// The name of the role in output, such as `tool_call`. Usage is no part of the conversation and has none.
+    pub fn role(&self) -> Option<&'static str> {
+        match self {
+            Body::Human { .. } => Some("human"),
+            Body::Assistant { .. } => Some("assistant"),
+            Body::Injected { .. } => Some("injected"),
+            Body::Thinking { .. } => Some("thinking"),
+            Body::ToolCall(_) => Some("tool_call"),
+            Body::ToolResult(_) => Some("tool_result"),
+            Body::Usage(_) => None,
+        }
+    }
+
+    /// The text; of a tool call, its input.
+    pub fn text(&self) -> &str {
+        match self {
+            Body::Human { text, .. }
+            | Body::Assistant { text }
+            | Body::Injected { text, .. }
+            | Body::Thinking { text }
+            | Body::ToolCall(ToolCall { input: text, .. })
+            | Body::ToolResult(ToolResult { text, .. }) => text,
+            Body::Usage(_) => "",
+        }
+    }
+}
+
+/// How the person said something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Via {
+    /// An ordinary prompt.
+    Prompt,
+    /// A prompt typed while a turn was running.
+    Queued,
+    /// A slash command with arguments. The text is `/name arguments`.
+    Command,
+    /// Answers to the question tool, one on each line.
+    Answer,
+    /// The reason given for refusing a tool call.
+    Refusal,
+    /// A shell command run with `!`.
+    Shell,
+}
+
+/// A request for a tool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// What its [`ToolResult`] refers to. Empty if the client wrote none.
+    pub id: String,
+    /// The agent's own name for the tool.
+    pub tool: String,
+    /// The whole input, always valid JSON. Free text, and an input that had to be clipped, is a JSON string.
+    pub input: String,
+    /// What it does, in terms common to all agents.
+    pub action: Action,
+    /// Whether a script of Codex's code mode made the call. The script is an earlier call of its own.
+    pub scripted: bool,
+}
+
+/// The answer to a [`ToolCall`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// The id of the call.
+    pub call: String,
+    /// What the tool returned.
+    pub text: String,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The subagent that the call started: Claude Code's agent id, or a Codex thread id.
+    pub subagent: Option<String>,
+}
+
+/// How a tool call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It succeeded.
+    Ok,
+    /// It failed or was interrupted.
+    Error,
+    /// The person or a permission rule did not let it run.
+    Refused,
+    /// The transcript does not say, as for a command that was still running.
+    Unknown,
+}
+
+/// The cost of one response of a model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Names the response in every file that holds a copy. Keep the last usage of each to count it once.
+    pub response: String,
+    /// The counts.
+    pub tokens: Tokens,
+}
+
+/// Counts of tokens that do not overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// Input that was neither read from the cache nor written to it.
+    pub input: u64,
+    /// Input written to the cache.
+    pub cache_write: u64,
+    /// Input read from the cache.
+    pub cache_read: u64,
+    /// Output, reasoning included.
+    pub output: u64,
+}

@@ -1,0 +1,176 @@
+//! Cuts a stream into lines and their records, in bounded memory and in any number of sittings.
+
+use std::cell::Cell;
+use std::io::{self, BufRead};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use memchr::memchr;
+use serde::{Deserialize, Serialize};
+
+use super::json::{Index, Json};
+use super::salvage::{self, Place};
+
+/// Longer lines are counted and not parsed.
+pub const LONGEST_LINE: usize = 64 << 20;
+
+/// Only one thread at a time works on a longer line.
+const LARGE_LINE: usize = 4 << 20;
+
+/// Whether a record was of a kind that its agent is known to write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Known,
+    Unknown,
+}
+
+/// What could not be used.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Skipped {
+    pub unknown_records: u64,
+    pub unreadable_lines: u64,
+    pub overlong_lines: u64,
+}
+
+/// How far the current line has been read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+enum Progress {
+    #[default]
+    Start,
+    AfterRecord,
+    Overlong,
+}
+
+/// A position in a transcript.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Cursor {
+    pub offset: u64,
+    newlines: u64,
+    progress: Progress,
+    pub skipped: Skipped,
+}
+
+type Visit<'a> = dyn FnMut(u64, Json) -> Kind + 'a;
+
+impl Cursor {
+    /// The 1-based line that the offset lies in.
+    pub fn line(&self) -> u64 {
+        self.newlines + 1
+    }
+
+    /// Visits each record with its line, to the end of `input` or of the line that passes `until`.
+    pub fn advance(&mut self, input: &mut dyn BufRead, until: u64, visit: &mut Visit) -> io::Result<()> {
+        let mut index = Index::default();
+        let mut held = Held::default();
+        let mut is_mid_line = false;
+        while is_mid_line || self.offset < until {
+            let available = match input.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                result => result?,
+            };
+            if available.is_empty() {
+                if salvage::is_complete(&held.bytes, &mut index) {
+                    self.read(&held.bytes, &mut index, visit);
+                }
+                break;
+            }
+            let newline = memchr(b'\n', available);
+            let piece = &available[..newline.unwrap_or(available.len())];
+            let length = held.bytes.len() + piece.len();
+            is_mid_line = newline.is_none();
+
+            if self.progress == Progress::Overlong || length > LONGEST_LINE {
+                self.skipped.overlong_lines += u64::from(self.progress != Progress::Overlong);
+                self.progress = Progress::Overlong;
+                self.offset += length as u64;
+                held.release();
+            } else {
+                held.admit(length);
+                if is_mid_line {
+                    held.extend(piece);
+                } else if held.bytes.is_empty() {
+                    self.read(piece, &mut index, visit);
+                } else {
+                    held.extend(piece);
+                    self.read(&held.bytes, &mut index, visit);
+                }
+            }
+
+            let used = piece.len() + usize::from(!is_mid_line);
+            input.consume(used);
+            if !is_mid_line {
+                self.offset += 1;
+                self.newlines += 1;
+                self.progress = Progress::Start;
+                held.release();
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, bytes: &[u8], index: &mut Index, visit: &mut Visit) {
+        let is_clean = salvage::each_record(bytes, index, |record, place| {
+            match (visit(self.line(), record), place) {
+                (Kind::Known, _) => {}
+                (Kind::Unknown, Place::Expected) => self.skipped.unknown_records += 1,
+                (Kind::Unknown, Place::AfterDamage) => return,
+            }
+            self.progress = Progress::AfterRecord;
+        });
+        self.skipped.unreadable_lines += u64::from(!is_clean && self.progress == Progress::Start);
+        self.offset += bytes.len() as u64;
+    }
+}
+
+/// The start of a line that came in pieces.
+#[derive(Default)]
+struct Held {
+    // Declared first, so that it is freed before the next thread has its turn.
+    bytes: Vec<u8>,
+    turn: Option<LargeLineTurn>,
+}
+
+impl Held {
+    /// Waits until this thread may work on a line of `length` bytes.
+    fn admit(&mut self, length: usize) {
+        if length > LARGE_LINE && self.turn.is_none() {
+            self.turn = Some(LargeLineTurn::wait());
+        }
+    }
+
+    fn extend(&mut self, piece: &[u8]) {
+        if self.turn.is_some() {
+            // Growing by steps could hold two copies. Pages that stay untouched cost nothing.
+            self.bytes.reserve_exact(LONGEST_LINE - self.bytes.len());
+        }
+        self.bytes.extend_from_slice(piece);
+    }
+
+    fn release(&mut self) {
+        match self.turn {
+            Some(_) => *self = Held::default(),
+            None => self.bytes.clear(),
+        }
+    }
+}
+
+static LARGE_LINES: Mutex<()> = Mutex::new(());
+
+thread_local! {
+    /// Lets a callback run another parser without waiting for its own thread.
+    static HAS_TURN: Cell<bool> = const { Cell::new(false) };
+}
+
+struct LargeLineTurn(Option<MutexGuard<'static, ()>>);
+
+impl LargeLineTurn {
+    fn wait() -> LargeLineTurn {
+        let is_outermost = !HAS_TURN.replace(true);
+        LargeLineTurn(is_outermost.then(|| LARGE_LINES.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+impl Drop for LargeLineTurn {
+    fn drop(&mut self) {
+        HAS_TURN.set(self.0.is_none());
+    }
+}

@@ -1,0 +1,238 @@
+//! Takes what a record means, keeps the summary, and emits the events.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::digest::Digest;
+use super::json::Json;
+use super::title::{self, Source};
+use super::{
+    Action, Body, Detail, Event, Outcome, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content,
+};
+
+const MOST_MODELS: usize = 12;
+const LONGEST_MODEL: usize = 128;
+pub(crate) const LONGEST_FOLDER: usize = 2048;
+
+/// The kind of injected text that tells a subagent what to do.
+const TASK: &str = "task";
+
+/// What is remembered between records, whatever the agent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Session {
+    pub summary: Summary,
+    model: Option<String>,
+    title_source: Option<Source>,
+    last_usage: u64,
+}
+
+/// Receives the meaning of one record.
+pub(crate) struct Recorder<'a> {
+    session: &'a mut Session,
+    detail: Detail,
+    line: u64,
+    pub time: Option<Timestamp>,
+    pub inherited: bool,
+    emit: &'a mut dyn FnMut(Event),
+}
+
+impl<'a> Recorder<'a> {
+    pub(super) fn new(
+        session: &'a mut Session,
+        detail: Detail,
+        line: u64,
+        time: Option<Timestamp>,
+        emit: &'a mut dyn FnMut(Event),
+    ) -> Recorder<'a> {
+        session.summary.started = session.summary.started.into_iter().chain(time).min();
+        Recorder { session, detail, line, time, inherited: false, emit }
+    }
+
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    pub fn summary(&mut self) -> &mut Summary {
+        &mut self.session.summary
+    }
+
+    /// The first folder named is the project's.
+    pub fn folder(&mut self, cwd: Json) {
+        if self.summary().cwd.is_none() {
+            self.summary().cwd = cwd.bounded(LONGEST_FOLDER);
+        }
+    }
+
+    pub fn branch(&mut self, branch: Json) {
+        replace(&mut self.summary().branch, branch);
+    }
+
+    pub fn client_version(&mut self, version: Json) {
+        replace(&mut self.summary().client_version, version);
+    }
+
+    pub fn model(&mut self, model: Json) {
+        if model.escaped().len() <= LONGEST_MODEL {
+            replace(&mut self.session.model, model);
+        }
+    }
+
+    /// The first conversation record gives its id.
+    pub fn lineage(&mut self, id: Json) {
+        if self.summary().lineage.is_none() {
+            self.summary().lineage = id.label();
+        }
+    }
+
+    pub fn given_title(&mut self, title: Json) {
+        if title.is_string() {
+            self.summary().given_title = title::one_line(&title.text());
+        }
+    }
+
+    /// The best source wins. Among equals it is the first prompt, but the client's last title.
+    pub fn offer_title(&mut self, text: &str, source: Source) {
+        let source = if self.inherited { Source::Inherited } else { source };
+        if (Some(source) > self.session.title_source || source == Source::Client)
+            && let Some(title) = title::one_line(text)
+        {
+            self.summary().title = Some(title);
+            self.session.title_source = Some(source);
+        }
+    }
+
+    pub fn human(&mut self, text: &str, via: Via) {
+        let text = text.trim();
+        if !text.is_empty() {
+            let is_prompt = matches!(via, Via::Prompt | Via::Queued);
+            self.offer_title(text, if is_prompt { Source::Prompt } else { Source::Aside });
+            self.summary().human_turns += u64::from(!self.inherited);
+            self.turn(Body::Human { text: text.to_owned(), via });
+        }
+    }
+
+    /// What stands in a subagent's transcript where a prompt would.
+    pub fn task(&mut self, text: &str) {
+        let text = text.trim();
+        if !text.is_empty() {
+            self.offer_title(text, Source::Prompt);
+            self.turn(Body::Injected { kind: TASK.to_owned(), text: self.in_full(|| text.to_owned()) });
+        }
+    }
+
+    pub fn assistant(&mut self, text: &str) {
+        let text = text.trim_end().trim_start_matches(['\r', '\n']);
+        if !text.is_empty() {
+            self.summary().assistant_turns += u64::from(!self.inherited);
+            self.response(Body::Assistant { text: text.to_owned() });
+        }
+    }
+
+    pub fn injected(&mut self, kind: &str, text: &str) {
+        let text = text.trim();
+        if !text.is_empty() {
+            self.event(Body::Injected { kind: kind.to_owned(), text: self.in_full(|| text.to_owned()) });
+        }
+    }
+
+    pub fn injected_content(&mut self, kind: &str, content: Json) {
+        if content::has_text(content) {
+            self.event(Body::Injected {
+                kind: kind.to_owned(),
+                text: self.in_full(|| content::text_of(content)),
+            });
+        }
+    }
+
+    pub fn thinking(&mut self, content: Json) {
+        if content::has_text(content) {
+            self.response(Body::Thinking { text: self.in_full(|| content::text_of(content)) });
+        }
+    }
+
+    /// A call whose input is a JSON value.
+    pub fn plain_call(&mut self, id: Json, tool: &str, input: Json) {
+        let action = Action::of(tool, input);
+        self.call(ToolCall {
+            id: id.word().into(),
+            tool: tool.into(),
+            input: input.export(),
+            action,
+            scripted: false,
+        });
+    }
+
+    pub fn call(&mut self, call: ToolCall) {
+        self.summary().tool_calls += u64::from(!self.inherited);
+        self.response(Body::ToolCall(call));
+    }
+
+    pub fn result(
+        &mut self,
+        call: &str,
+        outcome: Outcome,
+        subagent: Option<String>,
+        text: impl FnOnce() -> String,
+    ) {
+        self.turn(Body::ToolResult(ToolResult {
+            call: call.to_owned(),
+            text: self.in_full(text),
+            outcome,
+            subagent,
+        }));
+    }
+
+    /// Inherited usage belongs to the parent, and a repeat of the last says nothing new.
+    pub fn usage(&mut self, response: &str, tokens: Tokens) {
+        let digest = Digest::of(response).and_tokens(tokens).finish();
+        if !self.inherited && tokens != Tokens::default() && digest != self.session.last_usage {
+            self.session.last_usage = digest;
+            self.event(Body::Usage(Usage { response: response.to_owned(), tokens }));
+        }
+    }
+
+    fn in_full(&self, text: impl FnOnce() -> String) -> String {
+        match self.detail {
+            Detail::Full => text(),
+            Detail::Conversation => String::new(),
+        }
+    }
+
+    fn response(&mut self, body: Body) {
+        let Session { summary: Summary { models, .. }, model, .. } = self.session;
+        if let Some(model) = model
+            && !self.inherited
+            && models.len() < MOST_MODELS
+            && !models.contains(model)
+        {
+            models.push(model.clone());
+        }
+        self.turn(body);
+    }
+
+    fn turn(&mut self, body: Body) {
+        self.summary().last_turn = self.summary().last_turn.max(self.time);
+        self.event(body);
+    }
+
+    fn event(&mut self, body: Body) {
+        let (model, branch) = (self.session.model.clone(), self.session.summary.branch.clone());
+        (self.emit)(Event {
+            line: self.line,
+            time: self.time,
+            model,
+            branch,
+            inherited: self.inherited,
+            body,
+        });
+    }
+}
+
+/// Most records repeat the value, which then needs no decoding.
+fn replace(current: &mut Option<String>, value: Json) {
+    if current.as_ref().is_none_or(|current| current.as_bytes() != value.escaped())
+        && let Some(label) = value.label()
+    {
+        *current = Some(label);
+    }
+}

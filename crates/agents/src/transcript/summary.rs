@@ -1,0 +1,98 @@
+//! What a transcript says about its session as a whole.
+
+use std::io::{self, BufReader, Read};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Agent, Detail, Parser};
+
+/// Room for a first prompt with a few screenshots, since its record may be the first to name the folder.
+const LONGEST_HEAD: u64 = 8 << 20;
+
+/// How a session came from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Relation {
+    /// It continues from a point in the other.
+    Fork,
+    /// The other started it as a subagent.
+    Subagent,
+}
+
+/// The session that another came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parent {
+    /// Its id.
+    pub id: String,
+    /// How.
+    pub relation: Relation,
+}
+
+/// The start of another file, without which a Codex rollout cannot be read or resumed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Base {
+    /// The id of that rollout.
+    pub rollout: String,
+    /// How many of its decoded bytes are inherited.
+    pub bytes: u64,
+    /// The ordinal of the first record that is not inherited.
+    pub ordinal: Option<u64>,
+}
+
+/// What a transcript says about its session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The title that the person gave.
+    pub given_title: Option<String>,
+    /// The title that the client made up, else the start of the first prompt.
+    pub title: Option<String>,
+    /// The project folder, from which the session resumes.
+    pub cwd: Option<String>,
+    /// The last git branch.
+    pub branch: Option<String>,
+    /// The models that answered, in order of first use.
+    pub models: Vec<String>,
+    /// The version of the client that wrote last.
+    pub client_version: Option<String>,
+    /// The earliest time.
+    pub started: Option<Timestamp>,
+    /// The time of the latest conversation record. Bookkeeping does not count.
+    pub last_turn: Option<Timestamp>,
+    /// Turns typed by the person. No count includes inherited events.
+    pub human_turns: u64,
+    /// Prose replies.
+    pub assistant_turns: u64,
+    /// Tool calls.
+    pub tool_calls: u64,
+    /// The session that this one came from.
+    pub parent: Option<Parent>,
+    /// The id of the first conversation record, which a full copy shares with its parent even where no
+    /// link is written.
+    pub lineage: Option<String>,
+    /// The file that this one continues.
+    pub base: Option<Base>,
+    /// Files of no session that this one uses, relative to the root.
+    pub links: Vec<String>,
+    /// Records of a kind that is not known.
+    pub unknown_records: u64,
+    /// Lines that hold no readable record.
+    pub unreadable_lines: u64,
+    /// Lines over [`LONGEST_LINE`](crate::LONGEST_LINE).
+    pub overlong_lines: u64,
+}
+
+impl Summary {
+    /// Reads only as far as the first record that names the project folder, and at most 8 MiB.
+    pub fn of_head(agent: Agent, input: impl Read) -> io::Result<Summary> {
+        let mut input = BufReader::new(input.take(LONGEST_HEAD));
+        let mut parser = Parser::new(agent).with_detail(Detail::Conversation);
+        loop {
+            let start = parser.offset();
+            parser.feed(&mut input, start + 1, &mut drop)?;
+            if parser.summary().cwd.is_some() || parser.offset() == start {
+                return Ok(parser.summary().clone());
+            }
+        }
+    }
+}
