@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::replay::Replay;
 use super::{prompts, results};
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
@@ -46,10 +47,14 @@ const BOOKKEEPING: &[&str] = &[
 pub(crate) struct Records {
     /// The digest of the last message's uuid.
     leaf: Option<u64>,
+    replay: Replay,
 }
 
 impl Records {
     pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+        if self.replay.is_copy(record, recorder.time) {
+            return Kind::Known;
+        }
         match record.kind() {
             "user" => {
                 self.message(record, recorder);

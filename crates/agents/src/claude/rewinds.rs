@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
+use super::replay::Replay;
 use super::{prompts, records};
 use crate::transcript::branches::{History, runs};
 use crate::transcript::content::head_of;
@@ -35,23 +36,21 @@ pub(crate) struct Rewinds {
     by_uuid: HashMap<u64, u32>,
     /// Each prompt, with the point that it follows.
     prompts: Vec<(u32, Point)>,
+    replay: Replay,
 }
 
 impl History for Rewinds {
     fn add(&mut self, line: u64, record: Json) {
+        let is_copy = self.replay.is_copy(record, record.get("timestamp").time());
         let (uuid, Ok(own)) = (record.get("uuid"), u32::try_from(self.nodes.len())) else { return };
         if !uuid.is_string() {
             return;
         }
         let first = *self.by_uuid.entry(key(uuid)).or_insert(own);
-        if first != own {
-            // A record that is written again shares the fate of its first copy.
-            return self.nodes.push(Node {
-                line,
-                parent: Some(first),
-                point: Point::After(own),
-                latest: None,
-            });
+        if first != own || is_copy {
+            // A record that is written again is no rival of its first copy, and shares its fate.
+            let parent = (first != own).then_some(first);
+            return self.nodes.push(Node { line, parent, point: Point::After(own), latest: None });
         }
 
         let link = record.get("parentUuid").or(record.get("logicalParentUuid"));
