@@ -5,7 +5,7 @@ use memchr::memmem;
 use super::json::{Broken, Index, Json, is_blank};
 
 /// How many times over a damaged line may be scanned in vain, which keeps the search linear.
-const ATTEMPTS: usize = 16;
+const ATTEMPTS: usize = 8;
 
 /// Where in its line an object was found.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,11 +55,11 @@ fn search(mut rest: &[u8], index: &mut Index, mut visit: impl FnMut(Json, Place)
                     visit(object, Place::AfterDamage);
                 }
             }
-            Err(Broken(scanned)) => {
-                // With the allowance spent, go on from the break. A record spliced into a string begins
-                // just before it.
-                allowance = allowance.saturating_sub(scanned);
-                rest = &rest[if allowance > 0 { 1 } else { scanned.saturating_sub(2).max(1) }..];
+            Err(Broken { at, within }) => {
+                // Whatever is open at the break would break there again. With the allowance spent, go on
+                // from the break itself: a record spliced into a string begins just before it.
+                allowance = allowance.saturating_sub(at);
+                rest = &rest[if allowance > 0 { within + 1 } else { at.saturating_sub(2).max(1) }..];
             }
         }
     }

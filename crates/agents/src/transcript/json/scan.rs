@@ -7,10 +7,10 @@ use memchr::memchr;
 use super::Json;
 
 /// Deeper values are stepped over as a whole, which bounds the recursion. No format needs them.
-const DEEPEST: usize = 8;
+const DEEPEST: usize = 9;
 
-/// Further values at one depth are stepped over too, which bounds the index to under 6 MiB.
-const WIDEST: u32 = 32 << 10;
+/// Further values at one depth are stepped over too, which bounds the index to about 5 MiB.
+const WIDEST: u32 = 24 << 10;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Span {
@@ -39,8 +39,12 @@ pub(super) struct Node {
     pub size: u32,
 }
 
-/// The input stopped being JSON after this many bytes.
-pub(crate) struct Broken(pub usize);
+/// Where the input stopped being JSON.
+pub(crate) struct Broken {
+    pub at: usize,
+    /// The start of the innermost object or array that was open there.
+    pub within: usize,
+}
 
 /// Memory for the positions of one object's values, to be used again for the next.
 #[derive(Default)]
@@ -52,9 +56,10 @@ impl Index {
     /// The object with which `bytes` begin.
     pub fn object<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Json<'a>, Broken> {
         self.nodes.clear();
-        let mut scanner = Scanner { bytes, at: 0, nodes: &mut self.nodes, widths: [0; DEEPEST + 1] };
+        let mut scanner =
+            Scanner { bytes, at: 0, nodes: &mut self.nodes, widths: [0; DEEPEST + 1], within: 0 };
         if scanner.peek() != Some(b'{') || scanner.value(Span::default(), 0).is_none() {
-            return Err(Broken(scanner.at));
+            return Err(Broken { at: scanner.at, within: scanner.within });
         }
         Ok(Json { bytes, nodes: &self.nodes })
     }
@@ -83,6 +88,7 @@ struct Scanner<'a> {
     at: usize,
     nodes: &'a mut Vec<Node>,
     widths: [u32; DEEPEST + 1],
+    within: usize,
 }
 
 impl Scanner<'_> {
@@ -104,8 +110,10 @@ impl Scanner<'_> {
 
     fn value(&mut self, key: Span, depth: usize) -> Option<()> {
         let first = self.peek()?;
+        // A long list must leave room for the fields that follow it.
+        let limit = if key.range().is_empty() { WIDEST / 2 } else { WIDEST };
         match self.widths.get_mut(depth) {
-            Some(width) if *width < WIDEST => *width += 1,
+            Some(width) if *width < limit => *width += 1,
             _ => return self.step_over(),
         }
         let (start, node) = (self.at, self.nodes.len());
@@ -122,17 +130,15 @@ impl Scanner<'_> {
     }
 
     fn members(&mut self, close: u8, depth: usize) -> Option<()> {
+        let outer = std::mem::replace(&mut self.within, self.at);
         self.at += 1;
-        if self.take(close) {
-            return Some(());
-        }
-        loop {
+        let mut has_more = self.peek()? != close;
+        while has_more {
             let key = if close == b'}' { self.key()? } else { Span::default() };
             self.value(key, depth)?;
-            if !self.take(b',') {
-                return self.take(close).then_some(());
-            }
+            has_more = self.take(b',');
         }
+        self.take(close).then(|| self.within = outer)
     }
 
     fn key(&mut self) -> Option<Span> {
@@ -159,21 +165,35 @@ impl Scanner<'_> {
     /// Passes a value of any depth by counting its brackets.
     fn step_over(&mut self) -> Option<()> {
         let mut open = 0_usize;
+        // Wraps around, which only blurs where a break is said to lie.
+        let mut outer = [0; 32];
         loop {
-            match self.peek()? {
-                b'{' | b'[' => (open, self.at) = (open + 1, self.at + 1),
-                b'}' | b']' => (open, self.at) = (open.checked_sub(1)?, self.at + 1),
-                b',' | b':' if open > 0 => self.at += 1,
-                b'"' => {
-                    self.string()?;
-                    // Anything else means that the string was cut and another record begins inside it.
-                    self.peek().filter(|next| matches!(next, b',' | b':' | b'}' | b']'))?;
+            let next = self.peek()?;
+            match next {
+                b'{' | b'[' => {
+                    outer[open % outer.len()] = std::mem::replace(&mut self.within, self.at);
+                    open += 1;
+                    self.at += 1;
+                    self.peek().filter(|first| next == b'[' || matches!(first, b'"' | b'}'))?;
+                    continue;
                 }
+                b',' | b':' if open > 0 => {
+                    self.at += 1;
+                    continue;
+                }
+                b'}' | b']' => {
+                    open = open.checked_sub(1)?;
+                    self.within = outer[open % outer.len()];
+                    self.at += 1;
+                }
+                b'"' => self.string()?,
                 _ => self.scalar()?,
             }
             if open == 0 {
                 return Some(());
             }
+            // Anything else means that the record was cut and another begins.
+            self.peek().filter(|next| matches!(next, b',' | b':' | b'}' | b']'))?;
         }
     }
 }
