@@ -69,10 +69,7 @@ impl Ancestry {
         let Some(thread) = &mut self.0 else { return false };
         let is_copy = match thread.copies {
             Copies::Possible if record.kind() == "session_meta" => false,
-            Copies::Before(end) => match record.get("ordinal").unsigned() {
-                Some(ordinal) => ordinal < end,
-                None => false,
-            },
+            Copies::Before(end) => record.get("ordinal").unsigned().is_some_and(|ordinal| ordinal < end),
             Copies::Running(latest) => {
                 let has_paused =
                     time.zip(latest).is_some_and(|(time, latest)| time.duration_since(latest) > PAUSE);

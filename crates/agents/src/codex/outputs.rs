@@ -55,7 +55,10 @@ impl<'a> Output<'a> {
     /// The text; for a script whose commands `were_reported`, without their output over again.
     pub fn text(&self, were_reported: bool) -> String {
         if self.is_wrapped()
-            && let Some(text) = self.nested(|wrapper| wrapper.get("output").text())
+            && let Some(Some(text)) = self.nested(|wrapper| {
+                let output = wrapper.get("output");
+                (output.is_string() && wrapper.get("metadata").exists()).then(|| output.text())
+            })
         {
             return text;
         }
@@ -89,7 +92,7 @@ impl<'a> Output<'a> {
 
     /// The old `shell` tool gave `{"output": …, "metadata": {"exit_code": …}}` as a string.
     fn is_wrapped(&self) -> bool {
-        self.head.starts_with(r#"{"output":"#)
+        self.head.starts_with(r#"{"output":"#) || self.head.starts_with(r#"{"metadata":{"exit_code":"#)
     }
 
     /// Read from the end of the string, so that the output need not be decoded.

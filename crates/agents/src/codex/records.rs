@@ -90,6 +90,7 @@ impl Records {
                 recorder.model(payload.get("model"));
             }
             "token_usage_record" => self.counters.response(payload, recorder),
+            // A summary that the provider made is not readable.
             "compacted" => match payload.get("message").escaped() {
                 b"" => recorder.injected("compaction", "[encrypted]"),
                 _ => recorder.injected_content("compaction", payload.get("message")),

@@ -32,13 +32,17 @@ impl Counters {
         let total = tokens(info.get("total_token_usage"));
         let before = std::mem::replace(&mut self.total, total);
         // A rollout that continues another starts by repeating the total that it inherits.
-        let is_carried = recorder.summary().base.is_some() && recorder.summary().models.is_empty();
+        let summary = recorder.summary();
+        let has_answered = summary.assistant_turns + summary.tool_calls > 0;
+        let is_carried = summary.base.is_some() && before == Tokens::default() && !has_answered;
         if self.has_records || is_carried || total == before {
             return;
         }
         let last = info.get("last_token_usage");
-        let cost = if last.exists() { tokens(last) } else { growth(before, total) };
-        let response = Digest::of(root.to_le_bytes()).and_tokens(total).and_tokens(cost).finish();
+        // Growth also covers a record that was lost, but means nothing at the start or after a reset.
+        let is_continued = before != Tokens::default() && growth(total, before) == Tokens::default();
+        let cost = if is_continued || !last.exists() { growth(before, total) } else { tokens(last) };
+        let response = Digest::of(root.to_le_bytes()).and_tokens(total).finish();
         recorder.usage(&format!("codex-{response:016x}"), cost);
     }
 }

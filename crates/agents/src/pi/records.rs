@@ -6,7 +6,7 @@ use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::markup::{opening_tag, split_after};
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
-use crate::{Outcome, Parent, Relation, Tokens, Via};
+use crate::{Agent, Outcome, Parent, Relation, Tokens, Via};
 
 pub(crate) fn read(entry: Json, recorder: &mut Recorder) -> Kind {
     match entry.kind() {
@@ -43,7 +43,7 @@ fn session_id(path: &str) -> String {
         .or_else(|| path.rsplit_once("sessions\\"))
         .map_or(path, |(_, below)| below);
     let parts: Vec<&str> = ["sessions"].into_iter().chain(below.split(['/', '\\'])).collect();
-    crate::Agent::Pi.layout().identify(&parts).map_or_else(|| path.to_owned(), |identity| identity.session)
+    Agent::Pi.layout().identify(&parts).map_or_else(|| path.to_owned(), |identity| identity.session)
 }
 
 fn message(entry: Json, recorder: &mut Recorder) -> Kind {
