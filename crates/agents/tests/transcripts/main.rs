@@ -1,0 +1,11 @@
+//! Tests of the transcript parsers, on small made-up transcripts.
+#![cfg(test)]
+
+mod branches;
+mod claude;
+mod codex;
+mod damage;
+mod limits;
+mod pi;
+mod properties;
+mod reading;
