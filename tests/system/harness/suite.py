@@ -12,6 +12,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[2]
 TESTS_INSIDE = Path("/mnt/tests")
 DATA = Path("/mnt/data")
+AS_USER_WITH_SYSTEMD = (TESTS_INSIDE / "rigs/user-systemd.sh", "env", "PATH=/mnt/bin:/usr/bin:/bin")
 TOOL_PLACES = {"claude": "bin/claude", "codex": "npm", "restic": "bin/restic"}
 SECONDS_PER_TEST = 300
 TIMED_OUT = 124
@@ -36,7 +37,7 @@ def main(*, tools: Sequence[str] = (), needs_data: bool = False, under_systemd: 
     shared = {"tests": TESTS, "bin/xscriptd": options.xscriptd}
     shared |= {TOOL_PLACES[tool]: path_of(tool) for tool in tools}
     shared |= {DATA.name: options.data} if needs_data else {}
-    command = [TESTS_INSIDE / "rigs/user-systemd.sh"] if under_systemd else []
+    command = [*AS_USER_WITH_SYSTEMD] if under_systemd else []
     command += ["python3", "-B", "-u", TESTS_INSIDE / "system" / Path(script.__file__).name, "--inside"]
     passed = sum(passes(name, shared, command) for name in names)
     print(f"{passed} passed, {len(names) - passed} failed")
