@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::Summary;
 
@@ -106,19 +106,18 @@ pub trait Layout: Sync {
         Vec::new()
     }
 
-    /// The start of the names of the files of no session that go with the transcript at `path`.
-    fn project_files(&self, _path: &Path) -> Option<String> {
+    /// The project's folder within the root that holds the file at `path`, if the agent finds sessions that way.
+    fn project_folder_of(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// The folder within the root in which the agent looks for the sessions of the project `cwd`.
+    fn project_folder_for(&self, _cwd: &Path) -> Option<PathBuf> {
         None
     }
 
     /// Reads one line of a [`Role::Names`] file.
     fn read_name(&self, _line: &[u8]) -> Option<SessionName> {
-        None
-    }
-
-    /// Where the file at `path` lies once its project has moved to `cwd`; `None` if the agent finds a session
-    /// from any folder.
-    fn relocate(&self, _path: &Path, _cwd: &Path) -> Option<PathBuf> {
         None
     }
 
@@ -134,6 +133,15 @@ pub trait Layout: Sync {
 
     /// The commands, as words, that continue the session whose transcript is at `path` within the root.
     fn resume(&self, session: &str, path: &Path) -> Vec<Vec<String>>;
+}
+
+impl dyn Layout {
+    /// [`Layout::identify`] for a path within the root. One that could lead out of the root has no identity.
+    pub fn identify_path(&self, path: &Path) -> Option<Identity> {
+        let plain = |part| if let Component::Normal(name) = part { Some(name_text(name)) } else { None };
+        let names: Vec<_> = path.components().map(plain).collect::<Option<_>>()?;
+        self.identify(&names.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
 }
 
 /// A file name as text. Bytes that are not UTF-8 are written as `%XX`, so that such names stay distinct.

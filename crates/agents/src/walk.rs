@@ -86,7 +86,13 @@ pub(crate) struct Walk<'a> {
 
 impl Walk<'_> {
     /// Visits `path` as if it lay at `relative` in a root. While `only` has names, just that branch is taken.
-    pub(crate) fn entry(&mut self, path: PathBuf, relative: PathBuf, stat: io::Result<Metadata>, only: &[&OsStr]) {
+    pub(crate) fn entry(
+        &mut self,
+        path: PathBuf,
+        relative: PathBuf,
+        stat: io::Result<Metadata>,
+        only: &[&OsStr],
+    ) {
         let metadata = match stat {
             Ok(metadata) => metadata,
             Err(error) => return self.failed(path, error),
@@ -111,9 +117,12 @@ impl Walk<'_> {
                 _ => self.folder(&path, &relative, metadata, only),
             }
         } else if let Some(identity) = layout.identify(&parts).filter(|_| only.is_empty()) {
-            let safe = !linked || (layout.role(&identity.name) == Role::Transcript && leads_to_transcript(&path));
+            let safe =
+                !linked || (layout.role(&identity.name) == Role::Transcript && leads_to_transcript(&path));
             (self.visit)(match metadata.is_file() && safe {
-                true => Entry::File(Box::new(Found { agent: self.agent, path, relative, identity, metadata })),
+                true => {
+                    Entry::File(Box::new(Found { agent: self.agent, path, relative, identity, metadata }))
+                }
                 false => Entry::Skipped(path),
             });
         }
@@ -132,7 +141,9 @@ impl Walk<'_> {
         };
         for entry in entries {
             match entry {
-                Ok(entry) => self.entry(entry.path(), relative.join(entry.file_name()), entry.metadata(), &[]),
+                Ok(entry) => {
+                    self.entry(entry.path(), relative.join(entry.file_name()), entry.metadata(), &[])
+                }
                 Err(error) => return self.failed(path.to_owned(), error),
             }
         }
@@ -160,5 +171,6 @@ impl Walk<'_> {
 /// A link named like a transcript could lead to credentials, or to the prompt history that `forget` must not
 /// be defeated by.
 fn leads_to_transcript(link: &Path) -> bool {
-    link.canonicalize().is_ok_and(|target| target.extension() == link.extension() && !target.ends_with("history.jsonl"))
+    link.canonicalize()
+        .is_ok_and(|target| target.extension() == link.extension() && !target.ends_with("history.jsonl"))
 }

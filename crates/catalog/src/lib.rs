@@ -1,1 +1,32 @@
-//! The SQLite catalog of an xscriptd archive.
+//! The SQLite catalog of an xscriptd archive: its schema, every write to it, and the reads that the writer
+//! and the query crate share.
+//!
+//! The catalog is derived from the store and can be deleted at any time. A [`Catalog`] reads;
+//! [`Catalog::write`] lends a [`Writer`] for one transaction, and brings the sessions that it touched up to
+//! date before it commits. [`Content`] streams the bytes of a version.
+
+mod connection;
+mod content;
+mod error;
+mod export;
+mod files;
+mod meta;
+mod objects;
+mod parses;
+mod replay;
+mod rows;
+mod session_update;
+mod sessions;
+mod usage;
+mod writer;
+
+pub use connection::{Catalog, Snapshot};
+pub use content::{Content, Extent};
+pub use error::Error;
+pub use files::{ArchivedFile, Left, Place, PlaceState, Version};
+pub use meta::Fact;
+pub use objects::ObjectHealth;
+pub use parses::{Findings, Progress, Unparsed};
+pub use sessions::{SessionKey, SessionRow, State};
+pub use usage::{ObjectUse, Usage};
+pub use writer::Writer;

@@ -40,7 +40,9 @@ impl<R: Read> Chunker<R> {
         }
         let rest = &self.buffer[self.start..];
         let length = match self.packing {
-            Packing::Packed => FastCDC::new(rest, SMALLEST, AVERAGE, LARGEST).next().map_or(0, |cut| cut.length),
+            Packing::Packed => {
+                FastCDC::new(rest, SMALLEST, AVERAGE, LARGEST).next().map_or(0, |cut| cut.length)
+            }
             Packing::Loose => rest.len(),
         };
         self.start += length;

@@ -34,7 +34,11 @@ pub fn sync(file: &File, path: &Path) -> Result<(), Error> {
     };
     // Network shares refuse the full flush of macOS, and some refuse any flush of a folder.
     file.sync_all()
-        .or_else(|error| if unsupported(&error) { rustix::fs::fsync(file).map_err(Into::into) } else { Err(error) })
+        .or_else(
+            |error| {
+                if unsupported(&error) { rustix::fs::fsync(file).map_err(Into::into) } else { Err(error) }
+            },
+        )
         .or_else(|error| if unsupported(&error) { Ok(()) } else { Err(error) })
         .cannot("sync", path)?;
     step();

@@ -24,8 +24,8 @@ pub use chunker::Chunker;
 pub use error::{Context, Error};
 pub use hash::{Chunk, Hash};
 pub use journal::record::{
-    CHUNKS_PER_LINE, Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone, VersionId,
-    VersionInfo,
+    CHUNKS_PER_LINE, Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone,
+    VersionId, VersionInfo,
 };
 pub use journal::{Checkpoint, Damage, Entry, Journal, Position};
 pub use lock::{CommitLock, Duty, Lock};

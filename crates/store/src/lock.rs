@@ -31,7 +31,8 @@ pub struct CommitLock(#[expect(dead_code, reason = "held until dropped")] Lock);
 impl Lock {
     fn open(path: PathBuf) -> Result<Lock, Error> {
         let mut options = File::options();
-        let file = options.write(true).create(true).truncate(false).mode(0o600).open(&path).cannot("open", &path)?;
+        let file =
+            options.write(true).create(true).truncate(false).mode(0o600).open(&path).cannot("open", &path)?;
         Ok(Lock { file, path })
     }
 
@@ -78,6 +79,7 @@ impl Store {
 
     /// Whether some process has the duty now. This writes nothing.
     pub fn is_locked(&self, duty: Duty) -> bool {
-        File::open(self.lock_path(duty)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        File::open(self.lock_path(duty))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }

@@ -56,7 +56,9 @@ impl Store {
     /// Every object.
     pub fn objects(&self) -> Result<Vec<ObjectId>, Error> {
         let paths = self.list("packs")?.into_iter().chain(self.list("loose")?);
-        Ok(paths.filter_map(|path| ObjectId::of_path(&path).filter(|id| self.object_path(*id) == path)).collect())
+        Ok(paths
+            .filter_map(|path| ObjectId::of_path(&path).filter(|id| self.object_path(*id) == path))
+            .collect())
     }
 
     /// An object's size on disk and the time it was written.
@@ -66,9 +68,9 @@ impl Store {
     }
 
     /// The chunks that an object holds, from a pack's index or, where that is damaged, by decoding it.
-    pub fn members(&self, object: ObjectId) -> Vec<Chunk> {
+    pub fn members(&self, object: ObjectId) -> Result<Vec<Chunk>, Error> {
         let index = matches!(object, ObjectId::Pack(_)).then(|| pack::read_index(&self.object_path(object)));
-        index.flatten().unwrap_or_else(|| Unpacker::new(self).inspect(object).sound)
+        index.flatten().map_or_else(|| Ok(Unpacker::new(self).inspect(object)?.sound), Ok)
     }
 
     /// Gives staged objects their names, durably.

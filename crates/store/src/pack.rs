@@ -54,8 +54,11 @@ impl<W: Write> PackWriter<W> {
 
     pub(crate) fn finish(self) -> io::Result<(W, Vec<Chunk>)> {
         let mut output = self.tar.into_inner()?.finish()?;
-        let entries: Vec<u8> =
-            self.members.iter().flat_map(|chunk| chunk.hash.0.into_iter().chain(chunk.length.to_le_bytes())).collect();
+        let entries: Vec<u8> = self
+            .members
+            .iter()
+            .flat_map(|chunk| chunk.hash.0.into_iter().chain(chunk.length.to_le_bytes()))
+            .collect();
         let number = |value: usize| u32::try_from(value).map(u32::to_le_bytes).map_err(io::Error::other);
         let frame: [&[u8]; 5] = [
             &SKIPPABLE_FRAME.to_le_bytes(),
@@ -76,7 +79,8 @@ pub(crate) fn read_index(path: &Path) -> Option<Vec<Chunk>> {
     let mut footer = [0; INDEX_FOOTER];
     file.read_exact_at(&mut footer, footer_at).ok()?;
     let (count, checksum) = footer.split_first_chunk()?;
-    let count = usize::try_from(u32::from_le_bytes(*count)).ok().filter(|&count| count <= PACK_BYTES / TAR_BLOCK)?;
+    let count =
+        usize::try_from(u32::from_le_bytes(*count)).ok().filter(|&count| count <= PACK_BYTES / TAR_BLOCK)?;
     let mut entries = vec![0; count * INDEX_ENTRY];
     let entries_at = footer_at.checked_sub(entries.len() as u64)?;
     file.read_exact_at(&mut entries, entries_at).ok()?;

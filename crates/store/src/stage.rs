@@ -96,9 +96,10 @@ impl Stage {
         let mut unpacker = Unpacker::new(&self.store);
         for object in &objects {
             let path = object.file.as_ref().map_or(self.store.path(), NamedTempFile::path);
-            let found = unpacker.inspect_file(object.id, path);
+            let found = unpacker.inspect_file(object.id, path)?;
             if found.fault.is_some() || found.sound != object.members {
-                let cause = io::Error::other("it differs from what was just written; check the disk and the memory");
+                let cause =
+                    io::Error::other("it differs from what was just written; check the disk and the memory");
                 return Err(cause).cannot("read back", path);
             }
         }
@@ -127,7 +128,12 @@ impl Output {
 
     fn finish(self, name: impl FnOnce(Hash) -> ObjectId, members: Vec<Chunk>) -> Result<Staged, Error> {
         durable::sync(self.file.as_file(), self.file.path())?;
-        Ok(Staged { id: name(Hash(self.hasher.finalize().into())), bytes: self.bytes, members, file: Some(self.file) })
+        Ok(Staged {
+            id: name(Hash(self.hasher.finalize().into())),
+            bytes: self.bytes,
+            members,
+            file: Some(self.file),
+        })
     }
 }
 

@@ -73,7 +73,9 @@ impl Store {
     /// Opens the store for writing, and makes it if there is none.
     pub fn create(archive: &Path) -> Result<Store, Error> {
         let (store, is_new) = match Store::open(archive) {
-            Err(Error::Missing(_)) => (Store { path: archive.join("store"), reserve: Reserve::Automatic }, true),
+            Err(Error::Missing(_)) => {
+                (Store { path: archive.join("store"), reserve: Reserve::Automatic }, true)
+            }
             opened => (opened?, false),
         };
         // Backup tools drop empty folders, so an existing store may lack some too.
@@ -128,7 +130,11 @@ impl Store {
     /// Fails unless `bytes` more leave the reserve alone.
     pub fn need_room(&self, bytes: u64) -> Result<(), Error> {
         let room = self.room()?;
-        if room.fits(bytes) { Ok(()) } else { Err(Error::NoRoom { path: self.path.clone(), reserve: room.reserve }) }
+        if room.fits(bytes) {
+            Ok(())
+        } else {
+            Err(Error::NoRoom { path: self.path.clone(), reserve: room.reserve })
+        }
     }
 
     /// A private file that is removed when dropped. It is locked, which tells it from one left by a crash.
@@ -161,7 +167,9 @@ impl Store {
         let folder = self.path.join(folder);
         match fs::read_dir(&folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            entries => entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()).cannot("list", &folder),
+            entries => entries
+                .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+                .cannot("list", &folder),
         }
     }
 }

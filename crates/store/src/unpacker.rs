@@ -62,14 +62,17 @@ impl Unpacker {
     }
 
     /// Reads a whole object from the disk and checks every byte of it.
-    pub fn inspect(&mut self, object: ObjectId) -> Inspection {
+    pub fn inspect(&mut self, object: ObjectId) -> Result<Inspection, Error> {
         self.inspect_file(object, &self.store.object_path(object))
     }
 
-    pub(crate) fn inspect_file(&mut self, object: ObjectId, path: &Path) -> Inspection {
+    pub(crate) fn inspect_file(&mut self, object: ObjectId, path: &Path) -> Result<Inspection, Error> {
         let stored = match read_file(path) {
             Ok(stored) => stored,
-            Err(error) => return Inspection { sound: Vec::new(), fault: Some(error.to_string()) },
+            Err(error) if error.is_not_found() || is_bad_sector(&error) => {
+                return Ok(Inspection { sound: Vec::new(), fault: Some(error.to_string()) });
+            }
+            Err(error) => return Err(error),
         };
         self.packs.truncate(1);
         let decoded = self.decode(object, &stored);
@@ -80,11 +83,16 @@ impl Unpacker {
         };
         let sound: Vec<Chunk> = members.iter().filter_map(check).collect();
         let is_whole = match object {
-            ObjectId::Pack(name) => Hash::of(&stored) == name && sound.len() == members.len() && !sound.is_empty(),
+            ObjectId::Pack(name) => {
+                Hash::of(&stored) == name && sound.len() == members.len() && !sound.is_empty()
+            }
             // Stock zstd must be able to read it too, which a damaged checksum would prevent.
             ObjectId::Loose(_) => !sound.is_empty() && zstd::bulk::decompress(&stored, LARGEST_CHUNK).is_ok(),
         };
-        Inspection { sound, fault: (!is_whole).then(|| format!("{} does not match its hash", path.display())) }
+        Ok(Inspection {
+            sound,
+            fault: (!is_whole).then(|| format!("{} does not match its hash", path.display())),
+        })
     }
 
     fn decode(&mut self, object: ObjectId, stored: &[u8]) -> &Decoded {
@@ -121,7 +129,8 @@ fn is_bad_sector(error: &Error) -> bool {
 fn decompress(stored: &[u8], plain: &mut Vec<u8>, limit: usize) {
     plain.clear();
     plain.reserve_exact(limit);
-    let whole = zstd::bulk::Decompressor::new().and_then(|mut decoder| decoder.decompress_to_buffer(stored, plain));
+    let whole =
+        zstd::bulk::Decompressor::new().and_then(|mut decoder| decoder.decompress_to_buffer(stored, plain));
     if whole.is_err() {
         plain.clear();
         // The error is the damage itself; what came before it is still in `plain`.

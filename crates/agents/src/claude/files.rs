@@ -40,7 +40,11 @@ impl Layout for Files {
             [_] | ["projects", _] => Descent::Always,
             // A linked project folder can be any folder, so what it holds must look like a session's.
             ["projects", _, folder] if path.parent().is_some_and(Path::is_symlink) && !is_uuid(folder) => {
-                if *folder == "memory" { Descent::UnlessLinked } else { Descent::Never }
+                if *folder == "memory" {
+                    Descent::UnlessLinked
+                } else {
+                    Descent::Never
+                }
             }
             _ => Descent::UnlessLinked,
         }
@@ -53,11 +57,15 @@ impl Layout for Files {
         }
         let shared = || Identity::new("", parts.join("/"));
         Some(match parts {
-            ["projects", _, _] => match (file.strip_suffix(".jsonl"), file.split_once(".jsonl.superseded-")) {
-                (Some(id), _) if !id.is_empty() => Identity::new(id, TRANSCRIPT),
-                (_, Some((id, time))) if !id.is_empty() => Identity::new(id, format!("superseded-{time}")),
-                _ => return None,
-            },
+            ["projects", _, _] => {
+                match (file.strip_suffix(".jsonl"), file.split_once(".jsonl.superseded-")) {
+                    (Some(id), _) if !id.is_empty() => Identity::new(id, TRANSCRIPT),
+                    (_, Some((id, time))) if !id.is_empty() => {
+                        Identity::new(id, format!("superseded-{time}"))
+                    }
+                    _ => return None,
+                }
+            }
             ["projects", _, "memory", _, ..] | ["plans", _, ..] => shared(),
             ["projects", _, id, rest @ ..] => Identity::new(id, format!("folder/{}", rest.join("/"))),
             [top @ ("file-history" | "tasks"), id, rest @ ..] if !rest.is_empty() => {
@@ -116,8 +124,12 @@ impl Layout for Files {
         words([session, "memory"])
     }
 
-    fn project_files(&self, path: &Path) -> Option<String> {
-        Some(format!("projects/{}/memory/", name_text(path.strip_prefix("projects").ok()?.iter().next()?)))
+    fn project_folder_of(&self, path: &Path) -> Option<PathBuf> {
+        path.starts_with("projects").then(|| path.iter().take(2).collect())
+    }
+
+    fn project_folder_for(&self, cwd: &Path) -> Option<PathBuf> {
+        Some(Path::new("projects").join(folder_name(cwd)))
     }
 
     fn read_name(&self, line: &[u8]) -> Option<SessionName> {
@@ -127,13 +139,6 @@ impl Layout for Files {
             custom_title: String,
         }
         Some(SessionName { session: None, name: parse::<Title>(line)?.custom_title })
-    }
-
-    fn relocate(&self, path: &Path, cwd: &Path) -> Option<PathBuf> {
-        Some(match path.strip_prefix("projects") {
-            Ok(below) => Path::new("projects").join(folder_name(cwd)).join(below.iter().skip(1).collect::<PathBuf>()),
-            Err(_) => path.to_owned(),
-        })
     }
 
     fn retention_days(&self, root: &Path) -> Option<u32> {
@@ -182,7 +187,9 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 /// The client replaces each UTF-16 unit, not each character.
 fn dashed(path: &Path) -> impl Iterator<Item = char> {
     let units: Vec<u16> = path.to_string_lossy().encode_utf16().collect();
-    units.into_iter().map(|unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from))
+    units
+        .into_iter()
+        .map(|unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from))
 }
 
 /// The name of the folder in `projects/` for sessions started in `cwd`.
@@ -190,8 +197,10 @@ fn folder_name(cwd: &Path) -> String {
     let mut name: String = dashed(cwd).collect();
     if name.len() > LONGEST_FOLDER_NAME {
         let text = cwd.to_string_lossy();
-        let hash = text.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-        let places = std::iter::successors(Some(hash.unsigned_abs()), |&rest| (rest >= 36).then_some(rest / 36));
+        let hash =
+            text.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        let places =
+            std::iter::successors(Some(hash.unsigned_abs()), |&rest| (rest >= 36).then_some(rest / 36));
         let digits: Vec<char> = places.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
         name.truncate(LONGEST_FOLDER_NAME);
         name.push('-');

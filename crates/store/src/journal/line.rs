@@ -9,7 +9,8 @@ use std::str::{FromStr, Split};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 use super::record::{
-    Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone, VersionId, VersionInfo,
+    Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone, VersionId,
+    VersionInfo,
 };
 use crate::{Chunk, Hash, LARGEST_CHUNK};
 
@@ -57,19 +58,33 @@ impl Writer {
         match record {
             Record::Version(info) => {
                 self.plain("version").plain(info.id).file(&info.file).plain(info.size).plain(info.seen.0);
-                self.path(&info.path).plain(info.mtime).plain(info.born.0).plain(info.cause.word()).text(&info.machine)
+                self.path(&info.path)
+                    .plain(info.mtime)
+                    .plain(info.born.0)
+                    .plain(info.cause.word())
+                    .text(&info.machine)
             }
             Record::Chunks { version, offset, chunks } => {
                 let start = self.plain("chunks").plain(version).plain(offset);
                 chunks.iter().fold(start, |line, chunk| line.plain(chunk.hash).plain(chunk.length))
             }
             Record::Seen(Sighting { version, file, size, at, root, path, stamp, check, coding }) => {
-                self.plain("seen").plain(version).file(file).plain(size).plain(at.0).path(path).plain(stamp.mtime);
+                self.plain("seen")
+                    .plain(version)
+                    .file(file)
+                    .plain(size)
+                    .plain(at.0)
+                    .path(path)
+                    .plain(stamp.mtime);
                 self.path(root).plain(stamp.length).plain(stamp.ctime).plain(stamp.inode);
- self.plain(check.word()).plain(coding.word())
+                self.plain(check.word()).plain(coding.word())
             }
-            Record::Left { file, how, at, root, path } => self.plain(how.word()).file(file).plain(at.0).path(path).path(root),
-            Record::Forgotten(Tombstone::Session { agent, session }) => self.plain("forgotten-session").text(agent).text(session),
+            Record::Left { file, how, at, root, path } => {
+                self.plain(how.word()).file(file).plain(at.0).path(path).path(root)
+            }
+            Record::Forgotten(Tombstone::Session { agent, session }) => {
+                self.plain("forgotten-session").text(agent).text(session)
+            }
             Record::Forgotten(Tombstone::File(file)) => self.plain("forgotten-file").file(file),
             Record::Forgotten(Tombstone::Version(version)) => self.plain("forgotten-version").plain(version),
             Record::Erased => self.plain("erased"),
@@ -118,7 +133,9 @@ impl Reader<'_> {
     }
 
     fn bytes(&mut self) -> Option<Vec<u8>> {
-        self.0.next().map(|field| if field == EMPTY { Vec::new() } else { percent_decode_str(field).collect() })
+        self.0
+            .next()
+            .map(|field| if field == EMPTY { Vec::new() } else { percent_decode_str(field).collect() })
     }
 
     fn text(&mut self) -> Option<String> {
@@ -136,7 +153,8 @@ impl Reader<'_> {
     fn chunks(&mut self) -> Option<Vec<Chunk>> {
         let mut chunks = Vec::new();
         while let Some(hash) = self.0.next() {
-            let length = self.number().filter(|&length: &u32| (1..=LARGEST_CHUNK).contains(&(length as usize)))?;
+            let length =
+                self.number().filter(|&length: &u32| (1..=LARGEST_CHUNK).contains(&(length as usize)))?;
             chunks.push(Chunk { hash: hash.parse().ok()?, length });
         }
         Some(chunks)
@@ -165,9 +183,13 @@ impl Reader<'_> {
                 cause: Cause::from_word(self.0.next()?)?,
                 machine: self.text()?,
             }),
-            "chunks" => Record::Chunks { version: self.version()?, offset: self.offset()?, chunks: self.chunks()? },
+            "chunks" => {
+                Record::Chunks { version: self.version()?, offset: self.offset()?, chunks: self.chunks()? }
+            }
             "seen" => Record::Seen(self.sighting()?),
-            "forgotten-session" => Record::Forgotten(Tombstone::Session { agent: self.text()?, session: self.text()? }),
+            "forgotten-session" => {
+                Record::Forgotten(Tombstone::Session { agent: self.text()?, session: self.text()? })
+            }
             "forgotten-file" => Record::Forgotten(Tombstone::File(self.file()?)),
             "forgotten-version" => Record::Forgotten(Tombstone::Version(self.version()?)),
             "erased" => Record::Erased,

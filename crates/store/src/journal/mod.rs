@@ -76,7 +76,8 @@ impl Journal {
         let checkpoint = checkpoints.pop();
         let segments = old.split_off(old.partition_point(|&number| Some(number) <= checkpoint));
         let old_checkpoints = checkpoints.into_iter().map(|number| self.checkpoint_path(number));
-        let superseded = old.into_iter().map(|number| self.segment_path(number)).chain(old_checkpoints).collect();
+        let superseded =
+            old.into_iter().map(|number| self.segment_path(number)).chain(old_checkpoints).collect();
         Ok(Listing { checkpoint, segments, superseded })
     }
 
@@ -84,7 +85,13 @@ impl Journal {
         let path = self.segment_path(number);
         let is_new = !path.exists();
         durable::step();
-        let file = File::options().read(true).append(true).create(true).mode(0o600).open(&path).cannot("open", &path)?;
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(&path)
+            .cannot("open", &path)?;
         if is_new {
             durable::sync_folder(&self.folder)?;
         }
@@ -107,7 +114,8 @@ impl Journal {
     /// Whether `position` is a place in this journal, so that reading can go on from it.
     pub fn holds(&self, position: Position) -> Result<bool, Error> {
         let is_current = self.list()?.segments.contains(&position.segment);
-        Ok(is_current && self.position(position.segment, position.offset).is_ok_and(|found| found == position))
+        Ok(is_current
+            && self.position(position.segment, position.offset).is_ok_and(|found| found == position))
     }
 
     /// Whether a checkpoint has replaced the segment that `position` was in.

@@ -55,7 +55,8 @@ fn read_file<E: From<Error>>(path: &Path, from: u64, visit: Visit<'_, E>) -> Res
     let (mut text, mut length) = (Vec::new(), 0);
     loop {
         text.clear();
-        let read = (&mut input).take(line::LONGEST as u64).read_until(b'\n', &mut text).cannot("read", path)?;
+        let read =
+            (&mut input).take(line::LONGEST as u64).read_until(b'\n', &mut text).cannot("read", path)?;
         length += read as u64;
         if read == 0 {
             return Ok(Ending { torn: length > 0, ..ending });
@@ -80,7 +81,12 @@ fn read_sealed<E: From<Error>>(path: &Path, from: u64, visit: Visit<'_, E>) -> R
 
 impl Journal {
     /// Reads from `from`, or from the start, through the segment `last`, and says how that one ends.
-    fn read_through<E: From<Error>>(&self, from: Option<Position>, last: u64, visit: Visit<'_, E>) -> Result<Option<Ending>, E> {
+    fn read_through<E: From<Error>>(
+        &self,
+        from: Option<Position>,
+        last: u64,
+        visit: Visit<'_, E>,
+    ) -> Result<Option<Ending>, E> {
         let listing = self.list()?;
         if let (None, Some(number)) = (from, listing.checkpoint) {
             read_sealed(&self.checkpoint_path(number), 0, visit)?;
@@ -114,7 +120,8 @@ impl Journal {
 
     /// The segment that appends go to. An empty one after it means that a crash interrupted its sealing.
     fn last_in_use(&self) -> Result<Option<u64>, Error> {
-        let is_empty = |number| self.segment_path(number).metadata().is_ok_and(|metadata| metadata.len() == 0);
+        let is_empty =
+            |number| self.segment_path(number).metadata().is_ok_and(|metadata| metadata.len() == 0);
         Ok(match self.list()?.segments[..] {
             [.., previous, last] if previous + 1 == last && is_empty(last) => Some(previous),
             [.., last] => Some(last),
@@ -123,7 +130,12 @@ impl Journal {
     }
 
     /// Reads what follows `from`, or everything, mends what a crash left, and returns where to append.
-    pub fn recover<E: From<Error>>(&self, lock: &CommitLock, from: Option<Position>, visit: Visit<'_, E>) -> Result<Position, E> {
+    pub fn recover<E: From<Error>>(
+        &self,
+        lock: &CommitLock,
+        from: Option<Position>,
+        visit: Visit<'_, E>,
+    ) -> Result<Position, E> {
         let listing = self.list()?;
         let after_checkpoint = listing.checkpoint.map_or(1, |number| number + 1);
         let last = self.last_in_use()?.max(from.map(|from| from.segment)).unwrap_or(after_checkpoint);

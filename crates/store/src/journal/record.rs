@@ -25,7 +25,10 @@ impl Millis {
 
 impl From<SystemTime> for Millis {
     fn from(time: SystemTime) -> Millis {
-        Millis(time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis().try_into().unwrap_or(i64::MAX)))
+        Millis(
+            time.duration_since(UNIX_EPOCH)
+                .map_or(0, |since| since.as_millis().try_into().unwrap_or(i64::MAX)),
+        )
     }
 }
 
@@ -154,7 +157,8 @@ pub struct Stamp {
 
 impl From<&Metadata> for Stamp {
     fn from(metadata: &Metadata) -> Stamp {
-        let nanoseconds = |seconds: i64, fraction| seconds.saturating_mul(1_000_000_000).saturating_add(fraction);
+        let nanoseconds =
+            |seconds: i64, fraction| seconds.saturating_mul(1_000_000_000).saturating_add(fraction);
         Stamp {
             length: metadata.len(),
             mtime: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),

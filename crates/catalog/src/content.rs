@@ -1,0 +1,189 @@
+//! Streams the bytes of a version out of the store.
+
+use std::borrow::BorrowMut;
+use std::io::{self, BufRead, Read};
+use std::ops::Range;
+
+use rusqlite::Row;
+use xscript_store::{Chunk, ObjectId, Unpacker, VersionId};
+
+use crate::rows::Columns;
+use crate::{Catalog, Error};
+
+/// Chunks are fetched this much at a time, pack by pack, so that a file that keeps returning to earlier packs
+/// does not have them decoded again for each chunk.
+const WINDOW_BYTES: u64 = 4 << 20;
+const WINDOW_CHUNKS: usize = 256;
+/// Readers take no lock, so compaction can move a chunk between the look-up and the read.
+const ATTEMPTS: usize = 4;
+
+/// A chunk at its place in a version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    /// The offset just after it.
+    pub stop: u64,
+    /// The chunk.
+    pub chunk: Chunk,
+}
+
+impl Extent {
+    /// The offset of its first byte.
+    pub fn start(&self) -> u64 {
+        self.stop.saturating_sub(self.chunk.length.into())
+    }
+
+    fn read(row: &Row<'_>) -> rusqlite::Result<Extent> {
+        Ok(Extent { stop: row.get(0)?, chunk: Chunk { length: row.get(1)?, hash: row.hash(2)? } })
+    }
+}
+
+impl Catalog {
+    /// The first chunks of a version that end after the offset `after`.
+    pub fn extents(&self, version: VersionId, after: u64, limit: usize) -> Result<Vec<Extent>, Error> {
+        let sql =
+            "SELECT stop, length, hash FROM extents WHERE version = ? AND stop > ? ORDER BY stop LIMIT ?";
+        self.collect(sql, (version.0, after, limit), Extent::read)
+    }
+
+    /// The last chunks of a version that end at or before the offset `until`, in order.
+    pub fn extents_until(&self, version: VersionId, until: u64, limit: usize) -> Result<Vec<Extent>, Error> {
+        let sql = "SELECT stop, length, hash FROM extents WHERE version = ? AND stop <= ? ORDER BY stop DESC LIMIT ?";
+        let mut extents: Vec<_> = self.collect(sql, (version.0, until, limit), Extent::read)?;
+        extents.reverse();
+        Ok(extents)
+    }
+}
+
+/// The bytes of part of a version. Errors from its `Read` methods wrap an [`Error`].
+pub struct Content<'a, U> {
+    catalog: &'a Catalog,
+    unpacker: U,
+    version: VersionId,
+    /// What has not been fetched yet.
+    rest: Range<u64>,
+    window: Vec<u8>,
+    consumed: usize,
+    /// Counts the bytes filled in for damage; `None` makes damage an error.
+    lost: Option<u64>,
+}
+
+impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
+    /// Reads `range`, and fails at the first byte that is damaged.
+    pub fn new(catalog: &'a Catalog, unpacker: U, version: VersionId, range: Range<u64>) -> Self {
+        Content { catalog, unpacker, version, rest: range, window: Vec::new(), consumed: 0, lost: None }
+    }
+
+    /// Goes on past damage, and gives a line of NUL bytes for it. That keeps every offset, and the clients
+    /// skip such a line.
+    #[must_use]
+    pub fn salvaging(self) -> Self {
+        Content { lost: Some(0), ..self }
+    }
+
+    /// How many bytes were filled in so far.
+    pub fn lost(&self) -> u64 {
+        self.lost.unwrap_or(0)
+    }
+
+    /// The next bytes, which are empty at the end.
+    pub fn next_bytes(&mut self) -> Result<&[u8], Error> {
+        self.refill()?;
+        let start = std::mem::replace(&mut self.consumed, self.window.len());
+        Ok(&self.window[start..])
+    }
+
+    fn refill(&mut self) -> Result<(), Error> {
+        if self.consumed < self.window.len() || self.rest.is_empty() {
+            return Ok(());
+        }
+        self.consumed = 0;
+        let mut damaged_until = self.rest.end;
+        for _ in 0..ATTEMPTS {
+            damaged_until = self.fetch()?;
+            if !self.window.is_empty() {
+                self.rest.start += self.window.len() as u64;
+                return Ok(());
+            }
+        }
+        // A version that was forgotten meanwhile ends up here too.
+        let Some(lost) = &mut self.lost else { return Err(Error::Damaged { offset: self.rest.start }) };
+        let length = (damaged_until.min(self.rest.end) - self.rest.start).min(WINDOW_BYTES);
+        self.window.resize(length as usize, 0);
+        self.window[0] = b'\n';
+        self.window[length as usize - 1] = b'\n';
+        *lost += length;
+        self.rest.start += length;
+        Ok(())
+    }
+
+    /// Fills the window with what can be read from here on. If that is nothing, says where the damage ends.
+    fn fetch(&mut self) -> Result<u64, Error> {
+        let start = self.rest.start;
+        self.window.clear();
+        let mut pieces: Vec<(Vec<ObjectId>, Range<u64>, Extent)> = Vec::new();
+        let snapshot = self.catalog.snapshot()?;
+        let mut reach = start;
+        for extent in self.catalog.extents(self.version, start, WINDOW_CHUNKS)? {
+            if extent.start() > reach && pieces.is_empty() {
+                return Ok(extent.start());
+            }
+            if extent.start() > reach || reach >= self.rest.end.min(start + WINDOW_BYTES) {
+                break;
+            }
+            let stop = extent.stop.min(self.rest.end);
+            pieces.push((self.catalog.objects_holding(extent.chunk.hash)?, reach..stop, extent));
+            reach = stop;
+        }
+        drop(snapshot);
+        let first_stop = pieces.first().map_or(self.rest.end, |(_, range, _)| range.end);
+        // Nothing after a chunk known to be lost is of use yet.
+        pieces.truncate(pieces.iter().take_while(|(objects, ..)| !objects.is_empty()).count());
+        let mut sound_until = pieces.last().map_or(start, |(_, range, _)| range.end);
+        self.window.resize((sound_until - start) as usize, 0);
+        pieces.sort_by_key(|(objects, ..)| {
+            objects.first().map(|&object| (!self.unpacker.borrow().has_decoded(object), object))
+        });
+        for (objects, range, extent) in pieces {
+            if range.start < sound_until && !self.copy(&objects, &range, extent)? {
+                sound_until = range.start;
+            }
+        }
+        self.window.truncate((sound_until - start) as usize);
+        Ok(first_stop)
+    }
+
+    fn copy(&mut self, objects: &[ObjectId], range: &Range<u64>, extent: Extent) -> Result<bool, Error> {
+        let from = |origin: u64| (range.start - origin) as usize..(range.end - origin) as usize;
+        for &object in objects {
+            if let Some(bytes) = self
+                .unpacker
+                .borrow_mut()
+                .read(object, extent.chunk.hash)?
+                .and_then(|bytes| bytes.get(from(extent.start())))
+            {
+                self.window[from(self.rest.start)].copy_from_slice(bytes);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl<U: BorrowMut<Unpacker>> BufRead for Content<'_, U> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.refill()?;
+        Ok(&self.window[self.consumed..])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.consumed = (self.consumed + amount).min(self.window.len());
+    }
+}
+
+impl<U: BorrowMut<Unpacker>> Read for Content<'_, U> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.fill_buf()?.read(buffer)?;
+        self.consume(length);
+        Ok(length)
+    }
+}

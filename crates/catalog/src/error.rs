@@ -1,0 +1,77 @@
+//! What can go wrong in the catalog.
+
+use std::io;
+use std::path::PathBuf;
+
+use rusqlite::ErrorCode;
+
+/// A failure to read or write the catalog.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It is missing, corrupt or from an earlier release. The store has all that it takes to build it again.
+    #[error("cannot use the catalog {}: {cause}; `xscriptd reindex` builds it again", path.display())]
+    NeedsRebuild {
+        /// The database.
+        path: PathBuf,
+        /// What is wrong.
+        cause: String,
+    },
+    /// A later release wrote it.
+    #[error(
+        "cannot use the catalog {}: a newer xscriptd wrote it; upgrade xscriptd, or run `xscriptd reindex`",
+        .0.display()
+    )]
+    Newer(PathBuf),
+    /// Its disk is full.
+    #[error("cannot write to the catalog {}: the disk is full; free some space", .0.display())]
+    Full(PathBuf),
+    /// SQLite failed for another reason.
+    #[error("cannot use the catalog {}: {cause}", path.display())]
+    Sqlite {
+        /// The database.
+        path: PathBuf,
+        /// SQLite's answer.
+        cause: rusqlite::Error,
+    },
+    /// Part of a version cannot be read from the store.
+    #[error("the archive is damaged from byte {offset} of this file; run `xscriptd verify --repair`")]
+    Damaged {
+        /// The first byte that is lost.
+        offset: u64,
+    },
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] xscript_store::Error),
+}
+
+impl Error {
+    pub(crate) fn from_sqlite(path: PathBuf, cause: rusqlite::Error) -> Error {
+        use rusqlite::Error::{
+            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error,
+        };
+        let is_bad_value = matches!(
+            cause,
+            FromSqlConversionFailure(..)
+                | IntegralValueOutOfRange(..)
+                | InvalidColumnType(..)
+                | Utf8Error(..)
+        );
+        let code = cause.sqlite_error_code();
+        let is_corrupt = matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase));
+        let is_misshapen = ["no such table", "no such column", "unsupported file format"];
+        let message = cause.to_string();
+        if is_bad_value || is_corrupt || is_misshapen.iter().any(|start| message.starts_with(start)) {
+            Error::NeedsRebuild { path, cause: message }
+        } else if code == Some(ErrorCode::DiskFull) {
+            Error::Full(path)
+        } else {
+            Error::Sqlite { path, cause }
+        }
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> io::Error {
+        io::Error::other(error)
+    }
+}

@@ -1,0 +1,66 @@
+//! Turns the catalog back into journal records, for a checkpoint.
+
+use xscript_store::{CHUNKS_PER_LINE, Departure, FileKey, Record, Tombstone, VersionId};
+
+use crate::rows::Columns;
+use crate::{ArchivedFile, Catalog, Error, Fact, Left};
+
+type Emit<'a> = &'a mut dyn FnMut(Record) -> Result<(), Error>;
+
+impl Catalog {
+    /// Emits the fewest records whose replay gives what the journal has said so far.
+    pub fn export(&self, emit: Emit<'_>) -> Result<(), Error> {
+        let files: Vec<FileKey> = self.collect("SELECT * FROM forgotten_files", [], |row| row.file_key(0))?;
+        let versions: Vec<VersionId> =
+            self.collect("SELECT id FROM forgotten_versions", [], |row| row.version(0))?;
+        let tombstones = files.into_iter().map(|file| match file.name.as_str() {
+            "" => Tombstone::Session { agent: file.agent, session: file.session },
+            _ => Tombstone::File(file),
+        });
+        tombstones
+            .chain(versions.into_iter().map(Tombstone::Version))
+            .try_for_each(|it| emit(Record::Forgotten(it)))?;
+        if self.time_of(Fact::ErasureDue)?.is_none() {
+            emit(Record::Erased)?;
+        }
+        for key in self.file_keys()? {
+            self.export_file(self.file(&key)?, emit)?;
+        }
+        Ok(())
+    }
+
+    fn export_file(&self, file: ArchivedFile, emit: Emit<'_>) -> Result<(), Error> {
+        for version in file.versions {
+            let id = version.info.id;
+            emit(Record::Version(version.info))?;
+            self.export_chunks(id, emit)?;
+        }
+        // History first: replaying it after the places would undo a file's return.
+        for Left { how, at, root, path } in self.departures(&file.key)? {
+            emit(Record::Left { file: file.key.clone(), how, at, root, path })?;
+        }
+        for place in file.places {
+            let (root, path) = (place.sighting.root.clone(), place.sighting.path.clone());
+            emit(Record::Seen(place.sighting))?;
+            if let Some(at) = place.gone {
+                emit(Record::Left { file: file.key.clone(), how: Departure::Gone, at, root, path })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes from the end to the start: an interrupted merge leaves two chunks that overlap, and replaying the
+    /// later one second would replace the earlier.
+    fn export_chunks(&self, version: VersionId, emit: Emit<'_>) -> Result<(), Error> {
+        let mut until = i64::MAX.cast_unsigned();
+        loop {
+            let extents = self.extents_until(version, until, CHUNKS_PER_LINE)?;
+            let Some(first) = extents.first() else { return Ok(()) };
+            until = first.stop - 1;
+            for run in extents.chunk_by(|before, next| before.stop == next.start()).rev() {
+                let chunks = run.iter().map(|extent| extent.chunk).collect();
+                emit(Record::Chunks { version, offset: run[0].start(), chunks })?;
+            }
+        }
+    }
+}

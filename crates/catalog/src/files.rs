@@ -1,0 +1,323 @@
+//! Files, their versions, and where they lie.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use rusqlite::Row;
+use xscript_agents::Role;
+use xscript_store::{
+    Cause, Check, Coding, Departure, FileKey, Millis, Sighting, Stamp, VersionId, VersionInfo,
+};
+
+use crate::rows::{Columns, blob, role_of};
+use crate::{Catalog, Error};
+
+/// A version, with what parsing and verifying have found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    /// What the journal says.
+    pub info: VersionInfo,
+    /// The time of its latest conversation turn.
+    pub last_turn: Option<Millis>,
+    /// The id of the rollout that it continues, and how many bytes of that it inherits.
+    pub base: Option<(String, u64)>,
+    /// Whether some of it cannot be read.
+    pub damaged: bool,
+}
+
+/// A path at which a file was seen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The last time that it was read.
+    pub sighting: Sighting,
+    /// When it was found deleted.
+    pub gone: Option<Millis>,
+}
+
+impl Place {
+    /// The whole path.
+    pub fn path(&self) -> PathBuf {
+        self.sighting.root.join(&self.sighting.path)
+    }
+}
+
+/// The little that a scan needs to know of a [`Place`].
+#[derive(Clone, Copy, Debug)]
+pub struct PlaceState {
+    /// The file's metadata when it was last read.
+    pub stamp: Stamp,
+    /// How sure that reading was.
+    pub check: Check,
+}
+
+/// A file left a path.
+#[derive(Clone, Debug)]
+pub struct Left {
+    /// How.
+    pub how: Departure,
+    /// When.
+    pub at: Millis,
+    /// The agent's folder.
+    pub root: PathBuf,
+    /// The path within it.
+    pub path: PathBuf,
+}
+
+/// All that the archive holds of one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ArchivedFile {
+    /// Which file.
+    pub key: FileKey,
+    /// Oldest first. A version's number is its position here, from 1.
+    pub versions: Vec<Version>,
+    /// The one seen last comes last.
+    pub places: Vec<Place>,
+}
+
+impl ArchivedFile {
+    /// What the file is for.
+    pub fn role(&self) -> Role {
+        role_of(&self.key)
+    }
+
+    /// The version with this id.
+    pub fn version(&self, id: VersionId) -> Option<&Version> {
+        self.versions.iter().find(|version| version.info.id == id)
+    }
+
+    /// The places that held the file when they were last looked at.
+    pub fn live_places(&self) -> impl DoubleEndedIterator<Item = &Place> {
+        self.places.iter().filter(|place| place.gone.is_none())
+    }
+
+    /// Where the file is, or else where it was last.
+    pub fn last_place(&self) -> Option<&Place> {
+        self.live_places().next_back().or(self.places.last())
+    }
+
+    /// The version to use when none is asked for.
+    pub fn best(&self) -> Option<&Version> {
+        self.best_of(self.versions.iter())
+    }
+
+    /// Of a transcript, the one whose last turn is latest, then the longest, so that a stub or a cut-off copy
+    /// never wins. Of any other file, the newest.
+    pub fn best_of<'a>(&self, versions: impl Iterator<Item = &'a Version>) -> Option<&'a Version> {
+        let is_transcript = matches!(self.role(), Role::Transcript | Role::Subagent);
+        versions.max_by_key(|Version { info, last_turn, .. }| {
+            let content = is_transcript.then_some((*last_turn, info.size));
+            (content, info.seen, info.mtime)
+        })
+    }
+}
+
+const KEYS: &str = "SELECT agent, session, name FROM files";
+
+fn stamp(row: &Row<'_>, first: usize) -> rusqlite::Result<Stamp> {
+    Ok(Stamp {
+        length: row.get(first)?,
+        mtime: row.get(first + 1)?,
+        ctime: row.get(first + 2)?,
+        inode: row.get(first + 3)?,
+    })
+}
+
+impl Catalog {
+    pub(crate) fn file_id(&self, key: &FileKey) -> Result<Option<i64>, Error> {
+        self.value(
+            "SELECT id FROM files WHERE agent = ? AND session = ? AND name = ?",
+            [&key.agent, &key.session, &key.name],
+        )
+    }
+
+    /// A file, which has no versions if it was never archived.
+    pub fn file(&self, key: &FileKey) -> Result<ArchivedFile, Error> {
+        let _snapshot = self.snapshot()?;
+        let Some(id) = self.file_id(key)? else {
+            return Ok(ArchivedFile { key: key.clone(), versions: Vec::new(), places: Vec::new() });
+        };
+        let versions = self.collect(
+            "SELECT id, size, born, seen, mtime, path, cause, machine, last_turn, base, base_bytes,
+                    id IN (SELECT version FROM damaged_versions)
+             FROM versions LEFT JOIN parses ON version = id WHERE file = ? ORDER BY born, id",
+            [id],
+            |row| {
+                let info = VersionInfo {
+                    id: row.version(0)?,
+                    file: key.clone(),
+                    size: row.get(1)?,
+                    born: row.time(2)?,
+                    seen: row.time(3)?,
+                    mtime: row.get(4)?,
+                    path: row.path(5)?,
+                    cause: row.word(6, Cause::from_word)?,
+                    machine: row.get(7)?,
+                };
+                let base = row.get::<_, Option<String>>(9)?.zip(row.get(10)?);
+                Ok(Version {
+                    info,
+                    last_turn: row.get::<_, Option<i64>>(8)?.map(Millis),
+                    base,
+                    damaged: row.get(11)?,
+                })
+            },
+        )?;
+        let places = self.collect(
+            "SELECT version, size, seen, root, path, length, mtime, ctime, inode, certainty, coding, gone
+             FROM places WHERE file = ? ORDER BY seen, root, path",
+            [id],
+            |row| {
+                let sighting = Sighting {
+                    version: row.version(0)?,
+                    file: key.clone(),
+                    size: row.get(1)?,
+                    at: row.time(2)?,
+                    root: row.path(3)?,
+                    path: row.path(4)?,
+                    stamp: stamp(row, 5)?,
+                    check: row.word(9, Check::from_word)?,
+                    coding: row.word(10, Coding::from_word)?,
+                };
+                Ok(Place { sighting, gone: row.get::<_, Option<i64>>(11)?.map(Millis) })
+            },
+        )?;
+        Ok(ArchivedFile { key: key.clone(), versions, places })
+    }
+
+    /// Every file, those of one session together.
+    pub fn file_keys(&self) -> Result<Vec<FileKey>, Error> {
+        self.collect(&format!("{KEYS} ORDER BY agent, session, name"), [], |row| row.file_key(0))
+    }
+
+    pub(crate) fn files_where(
+        &self,
+        condition: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Vec<ArchivedFile>, Error> {
+        let _snapshot = self.snapshot()?;
+        let keys: Vec<_> =
+            self.collect(&format!("{KEYS} WHERE {condition} ORDER BY name"), params, |row| row.file_key(0))?;
+        keys.iter().map(|key| self.file(key)).collect()
+    }
+
+    /// The files of a session, by name.
+    pub fn files_of(&self, agent: &str, session: &str) -> Result<Vec<ArchivedFile>, Error> {
+        self.files_where("agent = ? AND session = ?", [agent, session])
+    }
+
+    /// The files of no session whose names start with `prefix`.
+    pub fn shared_files(&self, agent: &str, prefix: &str) -> Result<Vec<ArchivedFile>, Error> {
+        self.files_where(
+            "agent = ?1 AND session = '' AND name >= ?2 AND name < ?2 || char(1114111)",
+            [agent, prefix],
+        )
+    }
+
+    /// The files that hold a session's conversation; the last is the one that goes on. Where the main
+    /// transcript was lost before it could be archived, those of its subagents stand in.
+    pub fn transcripts_of(&self, agent: &str, session: &str) -> Result<Vec<ArchivedFile>, Error> {
+        let with_role =
+            |role| self.files_where("agent = ? AND session = ? AND role = ?", [agent, session, role]);
+        let transcripts = with_role("transcript")?;
+        if transcripts.is_empty() { with_role("subagent") } else { Ok(transcripts) }
+    }
+
+    /// The Codex rollout with this id: a thread's first, or a later one.
+    pub fn rollout(&self, agent: &str, id: &str) -> Result<Option<ArchivedFile>, Error> {
+        let first = self.files_where("agent = ? AND session = ? AND name = 'rollout'", [agent, id])?.pop();
+        let later = || self.files_where("agent = ? AND name = 'rollout_' || ?", [agent, id]);
+        Ok(if first.is_some() { first } else { later()?.pop() })
+    }
+
+    /// The file that a version belongs to.
+    pub fn owner_of(&self, version: VersionId) -> Result<Option<FileKey>, Error> {
+        self.first(
+            &format!("{KEYS} WHERE id = (SELECT file FROM versions WHERE id = ?)"),
+            [version.0],
+            |row| row.file_key(0),
+        )
+    }
+
+    /// The file last seen at this path.
+    pub fn file_at(&self, root: &Path, path: &Path) -> Result<Option<FileKey>, Error> {
+        let sql = format!("{KEYS} WHERE id = (SELECT file FROM places WHERE root = ? AND path = ?)");
+        self.first(&sql, [blob(root), blob(path)], |row| row.file_key(0))
+    }
+
+    /// Whether a transcript was archived from this folder of a root.
+    pub fn has_transcript_in(&self, folder: &Path) -> Result<bool, Error> {
+        let sql = "SELECT 1 FROM versions v JOIN files f ON f.id = v.file WHERE role = 'transcript' AND path > ? AND path < ?";
+        self.exists(sql, [[blob(folder), b"/"].concat(), [blob(folder), b"0"].concat()])
+    }
+
+    /// The moves and deletions of a file, oldest first.
+    pub fn departures(&self, key: &FileKey) -> Result<Vec<Left>, Error> {
+        self.collect(
+            "SELECT how, time, root, path FROM departures WHERE file = ? ORDER BY time",
+            [self.file_id(key)?],
+            |row| {
+                Ok(Left {
+                    how: row.word(0, Departure::from_word)?,
+                    at: row.time(1)?,
+                    root: row.path(2)?,
+                    path: row.path(3)?,
+                })
+            },
+        )
+    }
+
+    /// Every root at which files were seen.
+    pub fn known_roots(&self) -> Result<Vec<PathBuf>, Error> {
+        // Steps from one root to the next in the index, where DISTINCT would read every row.
+        let sql = "WITH RECURSIVE roots(root) AS (
+                       SELECT min(root) FROM places
+                       UNION ALL SELECT (SELECT min(root) FROM places WHERE root > roots.root) FROM roots WHERE root NOTNULL)
+                   SELECT root FROM roots WHERE root NOTNULL";
+        self.collect(sql, [], |row| row.path(0))
+    }
+
+    /// The live places at or below `below`, which is empty for the whole root, by their path within it.
+    pub fn places_below(
+        &self,
+        root: &Path,
+        below: &Path,
+    ) -> Result<HashMap<std::ffi::OsString, PlaceState>, Error> {
+        let below = blob(below);
+        // `0` is the byte after `/`, and no path starts with 255.
+        let (from, to) = if below.is_empty() {
+            (vec![], vec![255])
+        } else {
+            ([below, b"/"].concat(), [below, b"0"].concat())
+        };
+        self.collect(
+            "SELECT path, length, mtime, ctime, inode, certainty FROM places
+             WHERE root = ?1 AND path >= ?2 AND path < ?4 AND (path = ?2 OR path >= ?3) AND gone IS NULL",
+            (blob(root), below, from, to),
+            |row| {
+                Ok((
+                    row.path(0)?.into(),
+                    PlaceState { stamp: stamp(row, 1)?, check: row.word(5, Check::from_word)? },
+                ))
+            },
+        )
+    }
+
+    /// The live files that an unseen edit could hide in and that last changed before `ctime`, with their sizes.
+    pub fn unconfirmed(&self, ctime: i64) -> Result<Vec<(PathBuf, u64)>, Error> {
+        let sql = "SELECT root, path, size FROM places WHERE certainty = ? AND ctime < ? AND gone IS NULL ORDER BY size";
+        self.collect(sql, (Check::Likely.word(), ctime), |row| {
+            Ok((row.path(0)?.join(row.path(1)?), row.get(2)?))
+        })
+    }
+
+    /// Whether the file, or its whole session, was forgotten.
+    pub fn is_forgotten(&self, key: &FileKey) -> Result<bool, Error> {
+        let sql = "SELECT 1 FROM forgotten_files WHERE agent = ? AND session = ? AND name IN ('', ?)";
+        self.exists(sql, [&key.agent, &key.session, &key.name])
+    }
+
+    /// How many sessions and single files were forgotten.
+    pub fn tombstones(&self) -> Result<u64, Error> {
+        Ok(self.value("SELECT count(*) FROM forgotten_files", [])?.unwrap_or(0))
+    }
+}

@@ -1,0 +1,81 @@
+//! Single facts about the whole archive.
+
+use xscript_store::{Millis, Position};
+
+use crate::{Catalog, Error, Writer};
+
+/// Something that either happened at a time, or has not.
+#[derive(Clone, Copy, Debug)]
+pub enum Fact {
+    /// A file was last captured.
+    Captured,
+    /// The journal was last read from end to end.
+    JournalVerified,
+    /// Every object that existed then has been read back since.
+    Verified,
+    /// Compaction last finished.
+    Compacted,
+    /// Something was forgotten whose bytes are not erased yet.
+    ErasureDue,
+}
+
+impl Fact {
+    fn key(self) -> &'static str {
+        match self {
+            Fact::Captured => "captured",
+            Fact::JournalVerified => "journal_verified",
+            Fact::Verified => "verified",
+            Fact::Compacted => "compacted",
+            Fact::ErasureDue => "erasure_due",
+        }
+    }
+}
+
+impl Catalog {
+    pub(crate) fn meta<T: rusqlite::types::FromSql>(&self, key: &str) -> Result<Option<T>, Error> {
+        self.value("SELECT value FROM meta WHERE key = ?", [key])
+    }
+
+    /// When it happened.
+    pub fn time_of(&self, fact: Fact) -> Result<Option<Millis>, Error> {
+        Ok(self.meta(fact.key())?.map(Millis))
+    }
+
+    /// How far the journal has been applied; `None` for a catalog that was never filled.
+    pub fn position(&self) -> Result<Option<Position>, Error> {
+        let Some(text) = self.meta::<String>("position")? else { return Ok(None) };
+        let (segment, offset, fingerprint) =
+            serde_json::from_str(&text).map_err(|_| self.needs_rebuild("it is corrupt"))?;
+        Ok(Some(Position { segment, offset, fingerprint }))
+    }
+
+    /// The first damage known in the journal.
+    pub fn journal_damage(&self) -> Result<Option<String>, Error> {
+        self.meta("journal_damage")
+    }
+}
+
+impl Writer<'_> {
+    pub(crate) fn set_meta(&self, key: &str, value: Option<impl rusqlite::ToSql>) -> Result<(), Error> {
+        match value {
+            Some(value) => self.execute("REPLACE INTO meta VALUES (?, ?)", (key, value)),
+            None => self.execute("DELETE FROM meta WHERE key = ?", [key]),
+        }
+        .map(drop)
+    }
+
+    /// Records when it happened.
+    pub fn set_time(&self, fact: Fact, time: Option<Millis>) -> Result<(), Error> {
+        self.set_meta(fact.key(), time.map(|time| time.0))
+    }
+
+    /// Records how far the journal has been applied.
+    pub fn set_position(&self, Position { segment, offset, fingerprint }: Position) -> Result<(), Error> {
+        self.set_meta("position", Some(format!("[{segment},{offset},{fingerprint}]")))
+    }
+
+    /// Records damage in the journal, or that there is none.
+    pub fn set_journal_damage(&self, damage: Option<&str>) -> Result<(), Error> {
+        self.set_meta("journal_damage", damage)
+    }
+}

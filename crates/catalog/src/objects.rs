@@ -1,0 +1,120 @@
+//! Which object holds which chunk, and what is known to be damaged.
+
+use std::collections::HashSet;
+
+use xscript_store::{Chunk, Hash, Millis, ObjectId, VersionId};
+
+use crate::rows::Columns;
+use crate::{Catalog, Error, Writer};
+
+/// What the last check of an object found.
+#[derive(Clone, Debug)]
+pub struct ObjectHealth {
+    /// Which object.
+    pub id: ObjectId,
+    /// Its size on disk.
+    pub bytes: u64,
+    /// When it was last read whole.
+    pub verified: Option<Millis>,
+    /// What is wrong with it.
+    pub fault: Option<String>,
+}
+
+impl Catalog {
+    /// The objects that hold a chunk, packs first.
+    pub fn objects_holding(&self, hash: Hash) -> Result<Vec<ObjectId>, Error> {
+        let sql =
+            "SELECT name FROM chunks JOIN objects ON id = object WHERE hash = ? ORDER BY is_pack DESC, id";
+        self.collect(sql, [hash.0], |row| row.object(0))
+    }
+
+    /// Every object, those verified longest ago first.
+    pub fn objects(&self) -> Result<Vec<ObjectHealth>, Error> {
+        self.collect("SELECT name, bytes, verified, fault FROM objects ORDER BY verified, id", [], |row| {
+            let verified = row.get::<_, Option<i64>>(2)?.map(Millis);
+            Ok(ObjectHealth { id: row.object(0)?, bytes: row.get(1)?, verified, fault: row.get(3)? })
+        })
+    }
+
+    /// The chunks of an object that are not known to be damaged.
+    pub fn members(&self, object: ObjectId) -> Result<HashSet<Hash>, Error> {
+        let sql = "SELECT hash FROM chunks WHERE object = (SELECT id FROM objects WHERE name = ?)";
+        self.collect(sql, [object.file_name()], |row| row.hash(0))
+    }
+
+    /// Whether an object is known to be damaged.
+    pub fn has_fault(&self, object: ObjectId) -> Result<bool, Error> {
+        self.exists("SELECT 1 FROM objects WHERE name = ? AND fault NOTNULL", [object.file_name()])
+    }
+
+    /// Whether any version uses the chunk.
+    pub fn is_referenced(&self, hash: Hash) -> Result<bool, Error> {
+        self.exists("SELECT 1 FROM extents WHERE hash = ?", [hash.0])
+    }
+
+    /// The versions that cannot be read whole.
+    pub fn damaged_versions(&self) -> Result<Vec<VersionId>, Error> {
+        self.collect("SELECT version FROM damaged_versions", [], |row| row.version(0))
+    }
+}
+
+impl Writer<'_> {
+    /// Records an object that is in the store.
+    pub fn add_object(&self, object: ObjectId, bytes: u64, members: &[Chunk]) -> Result<(), Error> {
+        self.remove_object(object)?;
+        let is_pack = matches!(object, ObjectId::Pack(_));
+        self.execute(
+            "INSERT INTO objects (name, is_pack, bytes) VALUES (?, ?, ?)",
+            (object.file_name(), is_pack, bytes),
+        )?;
+        self.add_members(self.connection.last_insert_rowid(), members)
+    }
+
+    fn add_members(&self, object: i64, members: &[Chunk]) -> Result<(), Error> {
+        let sql = "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)";
+        members.iter().try_for_each(|chunk| self.execute(sql, (chunk.hash.0, object, chunk.length)).map(drop))
+    }
+
+    /// Records that an object is leaving the store, or has left it.
+    pub fn remove_object(&self, object: ObjectId) -> Result<(), Error> {
+        self.execute("DELETE FROM objects WHERE name = ?", [object.file_name()]).map(drop)
+    }
+
+    /// Records a full read of an object, and says whether that changes what can be read.
+    pub fn set_inspected(
+        &self,
+        object: ObjectId,
+        sound: &[Chunk],
+        fault: Option<&str>,
+    ) -> Result<bool, Error> {
+        let sql = "UPDATE objects SET verified = ?, fault = ? WHERE name = ? RETURNING id";
+        let Some(id) = self.value::<i64>(sql, (Millis::now().0, fault, object.file_name()))? else {
+            return Ok(false);
+        };
+        let has_changed = self.members(object)? != sound.iter().map(|chunk| chunk.hash).collect();
+        if has_changed {
+            self.execute("DELETE FROM chunks WHERE object = ?", [id])?;
+            self.add_members(id, sound)?;
+        }
+        Ok(has_changed)
+    }
+
+    /// Works out anew which versions have a hole or use a chunk that no object holds.
+    pub fn assess_damage(&self) -> Result<(), Error> {
+        let before = self.damaged_versions()?;
+        self.batch(
+            "DELETE FROM damaged_versions;
+             INSERT INTO damaged_versions
+             SELECT id FROM versions WHERE size > coalesce((SELECT max(stop) FROM extents WHERE version = id), 0)
+                OR EXISTS (SELECT 1 FROM extents e WHERE version = id AND (
+                       NOT EXISTS (SELECT 1 FROM chunks WHERE hash = e.hash)
+                       OR stop - length > coalesce((SELECT max(stop) FROM extents WHERE version = id AND stop < e.stop), 0)))",
+        )?;
+        let after: HashSet<_> = self.damaged_versions()?.into_iter().collect();
+        // A mended version may have been parsed with its holes.
+        before
+            .into_iter()
+            .filter(|version| !after.contains(version))
+            .try_for_each(|version| self.parse_again(version))
+    }
+}

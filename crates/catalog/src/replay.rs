@@ -1,0 +1,177 @@
+//! Applies journal records. Live commits and a rebuild both go through here, so they cannot disagree.
+
+use std::path::Path;
+
+use rusqlite::params;
+use xscript_store::{
+    Cause, Chunk, Departure, FileKey, Millis, Record, Sighting, Tombstone, VersionId, VersionInfo,
+};
+
+use crate::rows::{Columns, blob, role_of, role_word};
+use crate::{Error, Fact, Writer};
+
+impl Writer<'_> {
+    /// Applies one record. Applying it again changes nothing.
+    pub fn apply(&mut self, record: &Record) -> Result<(), Error> {
+        match record {
+            Record::Version(info) => self.put_version(info).map(drop),
+            Record::Chunks { version, offset, chunks } => self.put_chunks(*version, *offset, chunks),
+            Record::Seen(sighting) => self.put_sighting(sighting),
+            Record::Left { file, how, at, root, path } => self.put_departure(file, *how, *at, root, path),
+            Record::Forgotten(tombstone) => self.forget(tombstone),
+            Record::Erased => self.set_time(Fact::ErasureDue, None),
+        }
+    }
+
+    fn put_version(&mut self, info: &VersionInfo) -> Result<i64, Error> {
+        let FileKey { agent, session, name } = &info.file;
+        self.touch(agent, session);
+        let file = match self.file_id(&info.file)? {
+            Some(file) => file,
+            None => {
+                let role = role_word(role_of(&info.file));
+                self.execute(
+                    "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)",
+                    params![agent, session, name, role],
+                )?;
+                self.connection.last_insert_rowid()
+            }
+        };
+        let (id, path, cause) = (info.id.0, blob(&info.path), info.cause.word());
+        let is_new = 1
+            == self.execute(
+                "INSERT OR IGNORE INTO versions VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?)",
+                params![id, file, info.born.0, info.seen.0, info.mtime, path, cause, info.machine],
+            )?;
+        if is_new {
+            self.queue_for_comparison(file)?;
+        } else {
+            let sql = "UPDATE versions SET seen = ?2, mtime = ?3, path = ?4 WHERE id = ?1 AND seen <= ?2";
+            self.execute(sql, params![id, info.seen.0, info.mtime, path])?;
+        }
+        self.grow(info.id, info.size)?;
+        Ok(file)
+    }
+
+    fn grow(&mut self, version: VersionId, size: u64) -> Result<(), Error> {
+        if self.execute("UPDATE versions SET size = ?2 WHERE id = ?1 AND size < ?2", (version.0, size))? > 0 {
+            self.queue(version)?;
+        }
+        Ok(())
+    }
+
+    fn put_chunks(&mut self, version: VersionId, offset: u64, chunks: &[Chunk]) -> Result<(), Error> {
+        let end = offset + chunks.iter().map(|chunk| u64::from(chunk.length)).sum::<u64>();
+        self.execute(
+            "DELETE FROM extents WHERE version = ? AND stop > ? AND stop <= ?",
+            (version.0, offset, end),
+        )?;
+        let mut stop = offset;
+        for chunk in chunks {
+            stop += u64::from(chunk.length);
+            self.execute(
+                "INSERT INTO extents VALUES (?, ?, ?, ?)",
+                (version.0, stop, chunk.length, chunk.hash.0),
+            )?;
+        }
+        self.grow(version, end)
+    }
+
+    fn put_sighting(&mut self, sighting: &Sighting) -> Result<(), Error> {
+        let Sighting { version, size, at, root, path, stamp, check, coding, .. } = sighting;
+        // All of this is known already, unless the line that introduced the version is damaged.
+        let file = self.put_version(&VersionInfo {
+            id: *version,
+            file: sighting.file.clone(),
+            size: *size,
+            born: *at,
+            seen: *at,
+            mtime: stamp.mtime,
+            path: sighting.content_path(),
+            cause: Cause::First,
+            machine: String::new(),
+        })?;
+        let (length, mtime, ctime, inode) = (stamp.length, stamp.mtime, stamp.ctime, stamp.inode);
+        self.execute(
+            "REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            params![
+                blob(root),
+                blob(path),
+                file,
+                version.0,
+                size,
+                at.0,
+                length,
+                mtime,
+                ctime,
+                inode,
+                check.word(),
+                coding.word()
+            ],
+        )?;
+        self.execute(
+            "INSERT INTO meta VALUES ('captured', ?) ON CONFLICT DO UPDATE SET value = max(value, excluded.value)",
+            [at.0],
+        )
+        .map(drop)
+    }
+
+    fn put_departure(
+        &mut self,
+        key: &FileKey,
+        how: Departure,
+        at: Millis,
+        root: &Path,
+        path: &Path,
+    ) -> Result<(), Error> {
+        let Some(file) = self.file_id(key)? else { return Ok(()) };
+        self.touch(&key.agent, &key.session);
+        let (root, path) = (blob(root), blob(path));
+        self.execute(
+            "INSERT OR IGNORE INTO departures VALUES (?, ?, ?, ?, ?)",
+            (file, at.0, how.word(), root, path),
+        )?;
+        match how {
+            Departure::Gone => {
+                self.execute("UPDATE places SET gone = ? WHERE root = ? AND path = ?", (at.0, root, path))
+            }
+            Departure::Moved => self.execute("DELETE FROM places WHERE root = ? AND path = ?", (root, path)),
+        }
+        .map(drop)
+    }
+
+    fn forget(&mut self, tombstone: &Tombstone) -> Result<(), Error> {
+        self.set_time(Fact::ErasureDue, Some(Millis::now()))?;
+        let (agent, session, name) = match tombstone {
+            Tombstone::Session { agent, session } => (agent, session, ""),
+            Tombstone::File(file) => (&file.agent, &file.session, file.name.as_str()),
+            Tombstone::Version(version) => return self.forget_version(*version),
+        };
+        self.touch(agent, session);
+        self.execute("INSERT OR IGNORE INTO forgotten_files VALUES (?, ?, ?)", (agent, session, name))?;
+        let files = "files WHERE agent = ?1 AND session = ?2 AND ?3 IN ('', name)";
+        let versions = format!("SELECT id FROM versions WHERE file IN (SELECT id FROM {files})");
+        self.execute(&format!("DELETE FROM extents WHERE version IN ({versions})"), (agent, session, name))?;
+        self.execute(&format!("DELETE FROM {files}"), (agent, session, name)).map(drop)
+    }
+
+    fn forget_version(&mut self, version: VersionId) -> Result<(), Error> {
+        let owner =
+            "SELECT agent, session, name FROM files JOIN versions v ON v.file = files.id WHERE v.id = ?";
+        if let Some(file) = self.first(owner, [version.0], |row| row.file_key(0))? {
+            self.touch(&file.agent, &file.session);
+        }
+        let statements = [
+            "INSERT OR IGNORE INTO forgotten_versions VALUES (?1)",
+            "DELETE FROM extents WHERE version = ?1",
+            "DELETE FROM places WHERE version = ?1 AND file = (SELECT file FROM versions WHERE id = ?1)",
+            "DELETE FROM versions WHERE id = ?1",
+        ];
+        statements.iter().try_for_each(|sql| self.execute(sql, [version.0]).map(drop))
+    }
+
+    /// Drops the chunk lists of versions whose every other line was lost to damage.
+    pub fn drop_nameless_extents(&self) -> Result<(), Error> {
+        self.batch("DELETE FROM extents WHERE version NOT IN (SELECT id FROM versions)")
+    }
+}

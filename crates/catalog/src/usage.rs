@@ -1,0 +1,98 @@
+//! What compaction needs to know: which chunks are still used, and where the tails are.
+
+use std::ops::Range;
+
+use xscript_store::{Hash, Millis, ObjectId, VersionId};
+
+use crate::rows::Columns;
+use crate::{Catalog, Error, Writer};
+
+/// How much of an object is still of use.
+#[derive(Clone, Copy, Debug)]
+pub struct ObjectUse {
+    /// Which object.
+    pub id: ObjectId,
+    /// Plain bytes that some version uses and no preferred object also holds.
+    pub needed: u64,
+    /// Plain bytes that no version uses.
+    pub unused: u64,
+    /// All of its plain bytes.
+    pub total: u64,
+}
+
+/// The size of the archive.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// The bytes of the largest version of each file.
+    pub content: u64,
+    /// The bytes of all objects on disk.
+    pub objects: u64,
+    /// How many objects are loose.
+    pub loose: u64,
+}
+
+impl Catalog {
+    /// The size of the archive.
+    pub fn usage(&self) -> Result<Usage, Error> {
+        let sql = "SELECT (SELECT coalesce(sum(size), 0) FROM (SELECT max(size) AS size FROM versions GROUP BY file)),
+                          coalesce(sum(bytes), 0), coalesce(sum(NOT is_pack), 0) FROM objects";
+        let usage = self.first(sql, [], |row| {
+            Ok(Usage { content: row.get(0)?, objects: row.get(1)?, loose: row.get(2)? })
+        })?;
+        Ok(usage.unwrap_or_default())
+    }
+
+    /// The use of every object without a known fault, oldest first.
+    pub fn object_uses(&self) -> Result<Vec<ObjectUse>, Error> {
+        let sql = "SELECT name, total(length * (used AND preferred)), total(length * NOT used), total(length) FROM (
+                       SELECT o.id, name, length, EXISTS (SELECT 1 FROM extents WHERE hash = c.hash) AS used,
+                              o.id = (SELECT id FROM chunks JOIN objects ON id = object WHERE hash = c.hash
+                                      ORDER BY is_pack DESC, id LIMIT 1) AS preferred
+                       FROM objects o JOIN chunks c ON object = o.id WHERE fault IS NULL)
+                   GROUP BY id ORDER BY id";
+        self.collect(sql, [], |row| {
+            let bytes = |column| row.get::<_, f64>(column).map(|bytes| bytes as u64);
+            Ok(ObjectUse { id: row.object(0)?, needed: bytes(1)?, unused: bytes(2)?, total: bytes(3)? })
+        })
+    }
+
+    /// The undamaged versions that have loose chunks and were last seen before `quiet_since`, by path.
+    pub fn versions_with_tails(&self, quiet_since: Millis) -> Result<Vec<VersionId>, Error> {
+        let sql = "SELECT id FROM versions WHERE seen <= ? AND id NOT IN (SELECT version FROM damaged_versions) AND id IN (
+                       SELECT version FROM objects CROSS JOIN chunks ON object = objects.id CROSS JOIN extents USING (hash)
+                       WHERE NOT is_pack)
+                   ORDER BY path";
+        self.collect(sql, [quiet_since.0], |row| row.version(0))
+    }
+
+    /// The ranges of a version that are in loose objects, each with the chunk before it: that one was cut by
+    /// the end of the file rather than by its content.
+    pub fn tails(&self, version: VersionId) -> Result<Vec<Range<u64>>, Error> {
+        let sql = "SELECT coalesce((SELECT stop FROM extents WHERE version = ?1 AND stop < e.stop
+                                    ORDER BY stop DESC LIMIT 1 OFFSET 1), 0), stop
+                   FROM extents e WHERE version = ?1
+                   AND NOT EXISTS (SELECT 1 FROM chunks JOIN objects ON id = object WHERE hash = e.hash AND is_pack)
+                   ORDER BY stop";
+        let ranges: Vec<Range<u64>> = self.collect(sql, [version.0], |row| Ok(row.get(0)?..row.get(1)?))?;
+        let runs = ranges.chunk_by(|before, next| next.start <= before.end);
+        Ok(runs.map(|run| run[0].start..run[run.len() - 1].end).collect())
+    }
+
+    /// Whether a line applied since [`Writer::remember_mentions`] named the chunk.
+    pub fn was_mentioned(&self, hash: Hash) -> Result<bool, Error> {
+        self.exists(
+            "SELECT 1 FROM released WHERE hash = ?1 UNION ALL SELECT 1 FROM extents WHERE hash = ?1",
+            [hash.0],
+        )
+    }
+}
+
+impl Writer<'_> {
+    /// Makes a scratch catalog remember the chunks that versions give up, to tell them from orphans.
+    pub fn remember_mentions(&self) -> Result<(), Error> {
+        self.batch(
+            "CREATE TABLE released (hash BLOB PRIMARY KEY) WITHOUT ROWID;
+             CREATE TRIGGER release AFTER DELETE ON extents BEGIN INSERT OR IGNORE INTO released VALUES (old.hash); END",
+        )
+    }
+}
