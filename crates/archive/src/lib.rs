@@ -1,1 +1,33 @@
-//! Captures, restores and maintains an xscriptd archive.
+//! The only writer of an xscriptd archive. Everything here is synchronous and reads no environment.
+//!
+//! [`Archive::reconcile`] brings the archive up to date with the agents' folders, for start-up, events,
+//! timers and `sync` alike; [`Archive::index`] then parses what was stored. [`Census`] makes the same
+//! comparison and changes nothing. Restoring, importing, verifying, compacting and forgetting are methods of
+//! [`Archive`] too, and any number of them may run at once, in any processes.
+
+mod archive;
+mod capture;
+mod census;
+mod commit;
+mod error;
+mod exclusion;
+mod import;
+mod index;
+mod monitor;
+mod parallel;
+mod reconcile;
+mod restore;
+mod settings;
+mod survey;
+mod upkeep;
+
+pub use archive::Archive;
+pub use capture::{Captured, Problem, open_transcript};
+pub use census::{Census, RootCensus, Waiting, current_states};
+pub use error::Error;
+pub use monitor::{Monitor, Silent, Task};
+pub use reconcile::{Everything, Policy, Report};
+pub use restore::{Action, Refusal, Restore, RestoredFile, RestoredSession, Selection};
+pub use settings::Settings;
+pub use survey::{Pending, Scope};
+pub use upkeep::{Compacted, Compaction, Forgetting, Repair, Verdict};

@@ -1,0 +1,194 @@
+//! Opening an archive, and getting a usable catalog whatever state it was left in.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use xscript_catalog::Catalog;
+use xscript_store::{Context, Duty, Entry, Lock, Store};
+
+use crate::commit::{Fill, refresh_objects};
+use crate::exclusion::Exclusions;
+use crate::{Error, Monitor, Settings, Verdict};
+
+/// One thread's handle on an archive.
+pub struct Archive {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) store: Store,
+    pub(crate) catalog: Catalog,
+    pub(crate) exclusions: Arc<Exclusions>,
+    /// For an archive that cannot be written to: holds its catalog, and a store that lends locks and space.
+    stand_in: Option<Arc<(TempDir, Store)>>,
+}
+
+/// Whether the catalog as found may be used.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Trust {
+    IfSound,
+    Never,
+}
+
+fn open_catalog(folder: &Path, store: &Store, trust: Trust) -> Result<Catalog, Error> {
+    let lock = store.lock_commits()?;
+    store.sweep_temporaries(&lock)?;
+    let open = || -> Result<Catalog, Error> {
+        let catalog = Catalog::open(folder, &lock)?;
+        crate::commit::catch_up(store, &catalog, &lock)?;
+        catalog.write(|writer| {
+            refresh_objects(store, writer)?;
+            if !writer.has_current_parses()? {
+                writer.restart_parsing()?;
+            }
+            Ok::<_, Error>(())
+        })?;
+        Ok(catalog)
+    };
+    match (trust == Trust::IfSound).then(open) {
+        Some(Err(error)) if error.needs_rebuild() => {
+            tracing::warn!("building the catalog again: it is corrupt")
+        }
+        Some(opened) => return opened,
+        None => {}
+    }
+    Catalog::delete(folder, &lock)?;
+    open()
+}
+
+impl Archive {
+    /// Opens the archive, making it if there is none, and finishes what a crash interrupted.
+    pub fn create(settings: Arc<Settings>) -> Result<Archive, Error> {
+        Archive::with_catalog(settings, Trust::IfSound)
+    }
+
+    fn with_catalog(settings: Arc<Settings>, trust: Trust) -> Result<Archive, Error> {
+        let store = Store::create(&settings.archive)?.with_reserve(settings.reserve);
+        let catalog = open_catalog(&settings.archive, &store, trust)?;
+        Ok(Archive {
+            exclusions: Arc::new(Exclusions::new(&settings)),
+            settings,
+            store,
+            catalog,
+            stand_in: None,
+        })
+    }
+
+    /// Opens an archive that exists. On a read-only or full disk, only its store is used, and nothing can be
+    /// added to it.
+    pub fn open(settings: Arc<Settings>) -> Result<Archive, Error> {
+        let store = Store::open(&settings.archive)?;
+        match Archive::create(settings.clone()) {
+            Err(Error::Store(error)) if error.is_read_only() => Archive::read_only(settings, store),
+            Err(error) if error.is_no_room() => Archive::read_only(settings, store),
+            opened => opened,
+        }
+    }
+
+    fn read_only(settings: Arc<Settings>, store: Store) -> Result<Archive, Error> {
+        let folder =
+            TempDir::with_prefix("xscriptd-").cannot("create a temporary catalog for", &settings.archive)?;
+        let lender = Store::create(folder.path())?;
+        let lock = lender.lock_commits()?;
+        let catalog = Catalog::open(folder.path(), &lock)?;
+        catalog.write(|writer| {
+            writer.set_position(lender.journal().recover(&lock, None, &mut |_| Ok::<_, Error>(()))?)?;
+            let mut fill = Fill::new(writer);
+            store.journal().read(None, &mut |entry: Entry| fill.add(entry))?;
+            fill.finish(&store)
+        })?;
+        let exclusions = Arc::new(Exclusions::new(&settings));
+        Ok(Archive { settings, store, catalog, exclusions, stand_in: Some(Arc::new((folder, lender))) })
+    }
+
+    /// Builds the catalog from the store alone, and says what damage that has shown.
+    pub fn reindex(settings: Arc<Settings>, monitor: &dyn Monitor) -> Result<(Archive, Verdict), Error> {
+        Store::open(&settings.archive)?;
+        let store = Store::create(&settings.archive)?;
+        // Not while a repair or a compaction compares the catalog with the journal.
+        let upkeep = store.lock(Duty::Upkeep)?;
+        // The old catalog may be the only thing that still knows what a damaged line said.
+        let journal = match Archive::create(settings.clone()).and_then(|old| old.rescue_journal(&upkeep)) {
+            Err(Error::Catalog(_)) => Vec::new(),
+            rescued => rescued?,
+        };
+        let archive = Archive::with_catalog(settings, Trust::Never)?;
+        drop(upkeep);
+        archive.index(monitor)?;
+        archive.settle()?;
+        let verdict = Verdict { journal, ..archive.known_damage()? };
+        Ok((archive, verdict))
+    }
+
+    /// Another handle on the same archive, for another thread.
+    pub fn open_again(&self) -> Result<Archive, Error> {
+        Ok(Archive {
+            settings: self.settings.clone(),
+            store: self.store.clone(),
+            catalog: self.catalog.connect_again()?,
+            exclusions: self.exclusions.clone(),
+            stand_in: self.stand_in.clone(),
+        })
+    }
+
+    /// Runs `operation`; if the catalog turns out corrupt or deleted, builds it again and runs it once more.
+    pub fn recovering<T>(
+        &mut self,
+        mut operation: impl FnMut(&Archive) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        match self.catalog.expect_attached().map_err(Error::from).and_then(|()| operation(self)) {
+            Err(error) if error.needs_rebuild() && self.is_writable() => self.rebuild_catalog()?,
+            result => return result,
+        }
+        operation(self)
+    }
+
+    /// Replaces a catalog found corrupt, unless another process has done so already.
+    pub fn rebuild_catalog(&mut self) -> Result<(), Error> {
+        let trust = if self.catalog.is_detached() { Trust::IfSound } else { Trust::Never };
+        *self = Archive::with_catalog(self.settings.clone(), trust)?;
+        Ok(())
+    }
+
+    /// Empties the WAL and the caches, at the end of a command or before the daemon idles.
+    pub fn settle(&self) -> Result<(), Error> {
+        if self.catalog.has_wal() && self.is_writable() {
+            self.catalog.truncate_wal(&self.store.lock_commits()?, Duration::ZERO)?;
+        }
+        self.catalog.release_memory();
+        Ok(())
+    }
+
+    /// The settings that it was opened with.
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    /// Its store.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Its catalog.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The folder that holds the catalog: the archive's own, unless that cannot be written to.
+    pub fn catalog_folder(&self) -> PathBuf {
+        self.stand_in.as_ref().map_or(self.settings.archive.clone(), |stand_in| stand_in.0.path().to_owned())
+    }
+
+    /// False on a read-only or full disk.
+    pub fn is_writable(&self) -> bool {
+        self.stand_in.is_none()
+    }
+
+    /// Where locks and scratch files come from.
+    pub(crate) fn workspace(&self) -> &Store {
+        self.stand_in.as_ref().map_or(&self.store, |stand_in| &stand_in.1)
+    }
+
+    pub(crate) fn take_duty(&self, duty: Duty) -> Result<Lock, Error> {
+        Ok(self.workspace().lock(duty)?)
+    }
+}

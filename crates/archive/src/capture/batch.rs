@@ -1,0 +1,308 @@
+//! One worker's captures: staged with no lock held, then committed together.
+
+use std::collections::HashSet;
+use std::io;
+
+use xscript_catalog::ArchivedFile;
+use xscript_store::{
+    Cause, Check, Chunk, Chunker, Departure, FileKey, Hash, LARGEST_CHUNK, Millis, Packing, Record, Sighting,
+    Stage, VersionId, VersionInfo,
+};
+
+use super::plan::{Plan, plan};
+use super::{Captured, Problem, Source, chunk_records, file_key};
+use crate::commit::refresh_objects;
+use crate::survey::is_missing;
+use crate::{Archive, Error, Monitor, Pending};
+
+/// These bound the memory of a batch that stores little, and the time that its commit holds the lock.
+const MOST_CHUNKS: usize = 4096;
+const MOST_FILES: usize = 1024;
+/// Roughly what a journal line and its rows take.
+const BYTES_PER_RECORD: u64 = 1024;
+
+/// What has been read of one file since the last commit.
+struct Change<'a> {
+    pending: &'a Pending,
+    /// The file as it was planned against. If another writer changes it first, the work is done again.
+    file: ArchivedFile,
+    version: VersionId,
+    /// Set until the version's first commit.
+    begins: Option<Cause>,
+    offset: u64,
+    chunks: Vec<Chunk>,
+    /// Chunks that were not staged because the store had them.
+    reused: Vec<Hash>,
+}
+
+/// A change that is ready to commit.
+struct Finished<'a> {
+    change: Change<'a>,
+    records: Vec<Record>,
+    counts: Captured,
+}
+
+pub(super) struct Batch<'a, 'b> {
+    archive: &'b Archive,
+    monitor: &'b dyn Monitor,
+    stage: Stage,
+    finished: Vec<Finished<'a>>,
+    keys: HashSet<FileKey>,
+    chunks: usize,
+    /// If this changes before the commit, the staged objects may hold something forgotten.
+    tombstones: u64,
+    captured: Captured,
+    overtaken: Vec<&'a Pending>,
+}
+
+impl<'a> Change<'a> {
+    fn end(&self) -> u64 {
+        self.offset + self.chunks.iter().map(|chunk| u64::from(chunk.length)).sum::<u64>()
+    }
+
+    fn finish(self, source: &Source, check: Check, machine: &str, had_more: bool) -> Finished<'a> {
+        let (found, key, size) = (&self.pending.found, &self.file.key, self.end());
+        // These times order the versions, so they must not follow a clock that was set back.
+        let latest = self.file.versions.iter().map(|version| version.info.seen.max(version.info.born)).max();
+        let at = Millis::now().max(latest.map_or(Millis(0), |latest| Millis(latest.0.saturating_add(1))));
+        let mut records = Vec::new();
+        records.extend(self.begins.map(|cause| {
+            let (path, mtime) = (source.coding().content_path(&found.relative), source.stamp.mtime);
+            let (id, file, machine) = (self.version, key.clone(), machine.to_owned());
+            Record::Version(VersionInfo {
+                id,
+                file,
+                size: 0,
+                born: at,
+                seen: Millis(0),
+                mtime,
+                path,
+                cause,
+                machine,
+            })
+        }));
+        records.extend(chunk_records(self.version, self.offset, &self.chunks));
+        let mut sighting_is_news = false;
+        if let Some(root) = &self.pending.root {
+            let (root, path, stamp, coding) =
+                (root.clone(), found.relative.clone(), source.stamp, source.coding());
+            records.push(Record::Seen(Sighting {
+                version: self.version,
+                file: key.clone(),
+                size,
+                at,
+                root,
+                path,
+                stamp,
+                check,
+                coding,
+            }));
+            sighting_is_news = !self.file.live_places().any(|place| place.path() == found.path);
+        }
+        for place in self.file.places.iter().filter(|place| sighting_is_news && is_missing(&place.path())) {
+            let (root, path) = (place.sighting.root.clone(), place.sighting.path.clone());
+            records.push(Record::Left { file: key.clone(), how: Departure::Moved, at, root, path });
+        }
+        if self.begins.is_none() && self.pending.root.is_none() {
+            // No sighting follows, and only a line that names the file brings its session up to date.
+            records.extend(
+                self.file
+                    .version(self.version)
+                    .map(|it| Record::Version(VersionInfo { size, ..it.info.clone() })),
+            );
+        }
+        let (is_done, is_new) =
+            (check != Check::Partial, had_more || self.begins.is_some() || !self.chunks.is_empty());
+        let counts = Captured {
+            files: u64::from(is_done && is_new),
+            recognised: u64::from(is_done && !is_new),
+            rewritten: u64::from(matches!(
+                self.begins,
+                Some(Cause::Shrank | Cause::Rewritten | Cause::Replaced)
+            )),
+            bytes: size - self.offset,
+            ..Captured::default()
+        };
+        Finished { change: self, records, counts }
+    }
+}
+
+impl<'a, 'b> Batch<'a, 'b> {
+    pub(super) fn new(archive: &'b Archive, monitor: &'b dyn Monitor) -> Result<Batch<'a, 'b>, Error> {
+        Ok(Batch {
+            archive,
+            monitor,
+            stage: Stage::new(&archive.store),
+            finished: Vec::new(),
+            keys: HashSet::new(),
+            chunks: 0,
+            tombstones: archive.catalog.tombstones()?,
+            captured: Captured::default(),
+            overtaken: Vec::new(),
+        })
+    }
+
+    /// Reads one file. Only a failure of the archive itself is an error.
+    pub(super) fn add(&mut self, pending: &'a Pending, packing: Packing) -> Result<(), Error> {
+        if self.finished.len() >= MOST_FILES {
+            self.commit()?;
+        }
+        let mut shown = 0;
+        match self.read(pending, packing, &mut shown) {
+            // The next scan will find it gone, or at its new place.
+            Err(Error::Source { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {}
+            Err(Error::Source { path, cause }) => self.captured.problems.push(Problem { path, cause }),
+            result => result?,
+        }
+        self.monitor.advance(pending.cost.saturating_sub(shown));
+        Ok(())
+    }
+
+    fn read(&mut self, pending: &'a Pending, packing: Packing, shown: &mut u64) -> Result<(), Error> {
+        let Archive { catalog, settings, .. } = self.archive;
+        let key = file_key(&pending.found);
+        if catalog.is_forgotten(&key)? {
+            return Ok(());
+        }
+        // A second file with this identity must be compared with what the first has added.
+        if !self.keys.insert(key.clone()) {
+            self.overtaken.push(pending);
+            return Ok(());
+        }
+        let file = catalog.file(&key)?;
+        let source = Source::open(self.archive, &pending.found)?;
+        let (version, begins, offset, check) = match plan(self.archive, pending, &file, &source)? {
+            Plan::Continue { version, size, check } => (version, None, size, check),
+            Plan::Begin(cause) => (VersionId::random(), Some(cause), 0, Check::Whole),
+            Plan::Defer => {
+                self.captured.deferred.push((pending.found.path.clone(), source.length));
+                return Ok(());
+            }
+            Plan::Skip => {
+                self.captured.recognised += 1;
+                return Ok(());
+            }
+        };
+        let packing = if source.length - offset <= LARGEST_CHUNK as u64 { packing } else { Packing::Packed };
+        let mut change =
+            Change { pending, file, version, begins, offset, chunks: Vec::new(), reused: Vec::new() };
+        let mut chunker = Chunker::new(source.read_from(offset)?, packing);
+        let failure = loop {
+            let bytes = match chunker.next_chunk() {
+                Ok(Some(bytes)) if !self.monitor.should_stop() => bytes,
+                Ok(_) => break None,
+                Err(cause) => break Some(source.failed(cause)),
+            };
+            if !self.stage.fits(bytes.len()) || self.chunks >= MOST_CHUNKS {
+                let Some(rest) = self.commit_within(change, &source)? else { return Ok(()) };
+                change = rest;
+            }
+            let chunk = Chunk::of(bytes);
+            if self.stage.holds(&chunk.hash) || catalog.objects_holding(chunk.hash)?.is_empty() {
+                self.stage.add(chunk, bytes, packing)?;
+            } else {
+                change.reused.push(chunk.hash);
+            }
+            change.chunks.push(chunk);
+            self.chunks += 1;
+            let step = (bytes.len() as u64).min(pending.cost - *shown);
+            self.monitor.advance(step);
+            *shown += step;
+        };
+        let check = match check {
+            _ if change.end() < source.length => Check::Partial,
+            _ if source.is_unsettled => Check::Likely,
+            check => check,
+        };
+        if check != Check::Partial || !change.chunks.is_empty() {
+            let had_more = change.offset > offset;
+            self.finished.push(change.finish(&source, check, &settings.machine, had_more));
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Commits in the middle of a file, and returns the change for the rest unless it was overtaken.
+    fn commit_within(&mut self, change: Change<'a>, source: &Source) -> Result<Option<Change<'a>>, Error> {
+        let (pending, key, version, offset) =
+            (change.pending, change.file.key.clone(), change.version, change.end());
+        let tombstones = self.tombstones;
+        if change.chunks.is_empty() {
+            self.commit()?;
+            self.keys.insert(key);
+            if tombstones != self.tombstones {
+                self.overtaken.push(pending);
+                return Ok(None);
+            }
+            return Ok(Some(change));
+        }
+        self.finished.push(change.finish(source, Check::Partial, &self.archive.settings.machine, true));
+        let Some(file) = self.commit()? else { return Ok(None) };
+        self.keys.insert(key);
+        Ok(Some(Change {
+            pending,
+            file,
+            version,
+            begins: None,
+            offset,
+            chunks: Vec::new(),
+            reused: Vec::new(),
+        }))
+    }
+
+    /// Whether the archive is still as the change assumed.
+    fn still_holds(&self, change: &Change<'_>) -> Result<bool, Error> {
+        let Archive { store, catalog, .. } = self.archive;
+        let now = catalog.file(&change.file.key)?;
+        let infos = |file: &ArchivedFile| {
+            file.versions.iter().map(|version| (version.info.id, version.info.size)).collect::<Vec<_>>()
+        };
+        if infos(&now) != infos(&change.file) || now.places != change.file.places {
+            return Ok(false);
+        }
+        let mut objects = HashSet::new();
+        for &hash in &change.reused {
+            let Some(&object) = catalog.objects_holding(hash)?.first() else { return Ok(false) };
+            if objects.insert(object) && !store.object_path(object).exists() {
+                catalog.write(|writer| refresh_objects(store, writer))?;
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Returns the file of the last change as it now is, unless that change was overtaken.
+    fn commit(&mut self) -> Result<Option<ArchivedFile>, Error> {
+        let (objects, finished) = (self.stage.finish()?, std::mem::take(&mut self.finished));
+        self.keys.clear();
+        self.chunks = 0;
+        if finished.is_empty() {
+            return Ok(None);
+        }
+        let mut commit = self.archive.commit()?;
+        let tombstones = std::mem::replace(&mut self.tombstones, self.archive.catalog.tombstones()?);
+        let (mut records, mut counts, mut last) = (Vec::new(), Captured::default(), None);
+        for it in finished {
+            let holds = tombstones == self.tombstones && self.still_holds(&it.change)?;
+            last = holds.then_some(it.change.file.key);
+            if holds {
+                records.extend(it.records);
+                counts.add(it.counts);
+            } else {
+                self.overtaken.push(it.change.pending);
+            }
+        }
+        if !records.is_empty() {
+            self.archive.store.need_room(records.len() as u64 * BYTES_PER_RECORD)?;
+            counts.stored_bytes = objects.iter().map(|object| object.bytes).sum();
+            commit.add(objects, &records)?;
+            self.captured.add(counts);
+        }
+        Ok(last.map(|key| self.archive.catalog.file(&key)).transpose()?)
+    }
+
+    /// Commits the rest. Returns what was done, and the files that must be tried again.
+    pub(super) fn finish(mut self) -> Result<(Captured, Vec<&'a Pending>), Error> {
+        self.commit()?;
+        Ok((self.captured, self.overtaken))
+    }
+}

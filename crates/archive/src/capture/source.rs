@@ -1,0 +1,149 @@
+//! A source file as the archive sees it: as found, decoded, or without the names of forgotten sessions.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use xscript_agents::{Agent, Found, Role, open_regular};
+use xscript_store::{Coding, FileKey, Millis, Stamp};
+
+use crate::{Archive, Error};
+
+/// A frame that needs a window of more than 32 MiB is stored undecoded, which keeps the memory bounded.
+const LARGEST_WINDOW_LOG: u32 = 25;
+
+pub(crate) struct Source {
+    path: PathBuf,
+    file: File,
+    form: Form,
+    /// From before anything was read, so that a change during the read shows at the next scan.
+    pub(crate) stamp: Stamp,
+    pub(crate) length: u64,
+    /// Whether a change could leave the stamp as it is.
+    pub(crate) is_unsettled: bool,
+}
+
+enum Form {
+    Plain,
+    Decoded,
+    Filtered(Vec<u8>),
+}
+
+fn decoder<'a>(input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    let mut decoder = zstd::Decoder::new(input)?;
+    decoder.window_log_max(LARGEST_WINDOW_LOG)?;
+    Ok(Box::new(decoder))
+}
+
+pub(crate) fn open_decoded(path: &Path, compressed: bool) -> io::Result<Box<dyn Read>> {
+    let file = open_regular(path)?;
+    if compressed { decoder(file) } else { Ok(Box::new(file)) }
+}
+
+/// Opens a transcript that need not be archived, decoding it if it is a `.zst`.
+pub fn open_transcript(path: &Path) -> io::Result<impl Read + use<>> {
+    open_decoded(path, path.extension().is_some_and(|extension| extension == "zst"))
+}
+
+/// A list of many sessions' names, less those that must stay out of the archive; `None` if there are none.
+pub(crate) fn without_unwanted_names(
+    agent: Agent,
+    names: &[u8],
+    mut is_unwanted: impl FnMut(String) -> Result<bool, Error>,
+) -> Result<Option<Vec<u8>>, Error> {
+    let mut kept = Vec::new();
+    for line in names.split_inclusive(|&byte| byte == b'\n') {
+        if !agent
+            .layout()
+            .read_name(line)
+            .and_then(|name| name.session)
+            .map_or(Ok(false), &mut is_unwanted)?
+        {
+            kept.extend_from_slice(line);
+        }
+    }
+    Ok((kept.len() < names.len()).then_some(kept))
+}
+
+impl Source {
+    pub(crate) fn open(archive: &Archive, found: &Found) -> Result<Source, Error> {
+        let mut source = Source::of_file(&found.path, open_regular(&found.path), found.identity.compressed)?;
+        let is_shared_list = found.identity.session.is_empty()
+            && found.agent.layout().role(&found.identity.name) == Role::Names;
+        if is_shared_list && (archive.catalog.tombstones()? > 0 || !archive.exclusions.is_empty()) {
+            source.filter(archive, found.agent)?;
+        }
+        Ok(source)
+    }
+
+    pub(crate) fn of_file(path: &Path, file: io::Result<File>, compressed: bool) -> Result<Source, Error> {
+        let failed = |cause| Error::reading(path, cause);
+        let file = file.map_err(failed)?;
+        let stamp = Stamp::from(&file.metadata().map_err(failed)?);
+        // Some file systems keep whole seconds or even two; the others follow the kernel's tick.
+        let tick = if stamp.ctime % 1_000_000_000 == 0 { 2000 } else { 20 };
+        let is_unsettled = Millis::now().0.abs_diff(stamp.ctime / 1_000_000) <= tick;
+        let decoded =
+            compressed.then(|| io::copy(&mut decoder((&file).take(stamp.length))?, &mut io::sink()));
+        let (form, length) = match decoded {
+            Some(Ok(length)) => (Form::Decoded, length),
+            Some(Err(error)) if error.raw_os_error().is_some() => return Err(failed(error)),
+            _ => (Form::Plain, stamp.length),
+        };
+        Ok(Source { path: path.to_owned(), file, form, stamp, length, is_unsettled })
+    }
+
+    fn filter(&mut self, archive: &Archive, agent: Agent) -> Result<(), Error> {
+        let mut names = Vec::new();
+        self.read_from(0)?.read_to_end(&mut names).map_err(|cause| self.failed(cause))?;
+        let is_unwanted = |session: String| {
+            let may_be_excluded = !archive.exclusions.is_empty()
+                && archive.catalog.transcripts_of(agent.name(), &session)?.is_empty();
+            // Its transcript may only be waiting its turn, so the list is read again later.
+            self.is_unsettled |= may_be_excluded && self.stamp.ctime >= crate::survey::quiet_since();
+            let key = FileKey { agent: agent.name().into(), session, name: String::new() };
+            Ok(may_be_excluded || archive.catalog.is_forgotten(&key)?)
+        };
+        if let Some(kept) = without_unwanted_names(agent, &names, is_unwanted)? {
+            self.length = kept.len() as u64;
+            self.form = Form::Filtered(kept);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn coding(&self) -> Coding {
+        if matches!(self.form, Form::Decoded) { Coding::Decoded } else { Coding::Plain }
+    }
+
+    /// Whether an offset in the content is the same offset in the file.
+    pub(crate) fn is_verbatim(&self) -> bool {
+        matches!(self.form, Form::Plain)
+    }
+
+    /// Whether the open file still has the stamp that it had.
+    pub(crate) fn is_unchanged(&self) -> bool {
+        self.file.metadata().is_ok_and(|metadata| Stamp::from(&metadata) == self.stamp)
+    }
+
+    pub(crate) fn failed(&self, cause: io::Error) -> Error {
+        Error::reading(&self.path, cause)
+    }
+
+    /// The content from `offset` on. Readers share the file's position, so only the latest may be used.
+    pub(crate) fn read_from(&self, offset: u64) -> Result<impl Read, Error> {
+        let open = || -> io::Result<Box<dyn Read>> {
+            let mut file = &self.file;
+            match &self.form {
+                Form::Plain => file.seek(SeekFrom::Start(offset)).map(|_| Box::new(file) as _),
+                Form::Filtered(bytes) => Ok(Box::new(bytes.get(offset as usize..).unwrap_or_default())),
+                Form::Decoded => {
+                    file.rewind()?;
+                    let mut decoded = decoder(file)?;
+                    io::copy(&mut decoded.by_ref().take(offset), &mut io::sink())?;
+                    Ok(decoded)
+                }
+            }
+        };
+        Ok(open().map_err(|cause| self.failed(cause))?.take(self.length.saturating_sub(offset)))
+    }
+}

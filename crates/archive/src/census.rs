@@ -1,0 +1,190 @@
+//! How the archive compares with the source folders at this moment. Nothing is written.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use xscript_agents::{Agent, Entry, Role, Root, open_regular};
+use xscript_catalog::{Catalog, Fact, SessionKey, State};
+use xscript_store::{FileKey, Millis, Room, Store};
+
+use crate::capture::file_key;
+use crate::exclusion::Exclusions;
+use crate::survey::{Reason, Survey, Surveyor, is_missing};
+use crate::upkeep::known_damage;
+use crate::{Error, Problem, Scope, Settings, Verdict};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const DUE_WITHIN_DAYS: u32 = 7;
+
+/// A file with bytes that are not archived.
+#[derive(Debug)]
+pub struct Waiting {
+    /// The file.
+    pub path: PathBuf,
+    /// For how long, at least.
+    pub for_at_least: Duration,
+}
+
+/// One agent's folder.
+#[derive(Debug)]
+pub struct RootCensus {
+    /// Which.
+    pub root: Root,
+    /// Whether the folder is there.
+    pub exists: bool,
+    /// The sessions in it now.
+    pub sessions: u64,
+    /// Those that the client's cleanup will take within seven days.
+    pub due: u64,
+    /// The client's retention period, if it has one.
+    pub retention_days: Option<u32>,
+}
+
+/// Everything that `status` reports about the archive.
+#[derive(Debug)]
+pub struct Census {
+    /// The state now of every archived session.
+    pub states: HashMap<SessionKey, State>,
+    /// Each root.
+    pub roots: Vec<RootCensus>,
+    /// Files with bytes that are not archived, the longest wait first.
+    pub waiting: Vec<Waiting>,
+    /// Files and folders that cannot be read.
+    pub unreadable: Vec<Problem>,
+    /// Links and special files that are not archived.
+    pub skipped: Vec<PathBuf>,
+    /// The damage known.
+    pub damage: Verdict,
+    /// Objects that the catalog lists and the store lacks.
+    pub missing_objects: u64,
+    /// Lines too long to parse.
+    pub overlong_lines: u64,
+    /// Whether a `forget` was interrupted.
+    pub erasure_due: bool,
+    /// The bytes of the archived files.
+    pub source_bytes: u64,
+    /// What `store/` takes for them.
+    pub stored_bytes: u64,
+    /// The free space; `None` if there is no archive yet.
+    pub room: Option<Room>,
+    /// When a file was last captured.
+    pub captured: Option<Millis>,
+    /// Every object has been checked since this time.
+    pub verified: Option<Millis>,
+    /// When any object was last checked.
+    pub last_checked: Option<Millis>,
+}
+
+fn survey(
+    settings: &Settings,
+    catalog: &Catalog,
+    observe: &mut dyn FnMut(&Root, &Entry),
+) -> Result<Survey, Error> {
+    Surveyor { settings, catalog, exclusions: &Exclusions::new(settings) }.survey(&Scope::All, observe)
+}
+
+/// The recorded states, corrected for the transcripts that have come or gone since the last capture.
+fn states_after(catalog: &Catalog, survey: &Survey) -> Result<HashMap<SessionKey, State>, Error> {
+    let mut states = catalog.session_states()?;
+    let arrivals: HashSet<FileKey> =
+        survey.pending.iter().filter(|it| it.reason == Reason::New).map(|it| file_key(&it.found)).collect();
+    let departures = survey.missing.iter().map(|(root, path)| catalog.file_at(root, path));
+    let departures: Vec<FileKey> = departures.filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    let session =
+        |file: &FileKey| Some(SessionKey { agent: file.agent.parse().ok()?, id: file.session.clone() });
+    for key in arrivals.iter().chain(&departures).filter_map(session).collect::<HashSet<_>>() {
+        let Some(state) = states.get_mut(&key) else { continue };
+        let transcripts = catalog.transcripts_of(key.agent.name(), &key.id)?;
+        let exists: Vec<bool> = transcripts
+            .iter()
+            .map(|file| {
+                arrivals.contains(&file.key) || file.live_places().any(|place| !is_missing(&place.path()))
+            })
+            .collect();
+        *state = match (exists.last(), *state) {
+            (Some(false) | None, _) => State::Pruned,
+            _ if exists.contains(&false) => State::Shrunk,
+            (_, State::Pruned) => State::Present,
+            (_, recorded) => recorded,
+        };
+    }
+    Ok(states)
+}
+
+/// The state now of every archived session.
+pub fn current_states(settings: &Settings, catalog: &Catalog) -> Result<HashMap<SessionKey, State>, Error> {
+    states_after(catalog, &survey(settings, catalog, &mut |_, _| {})?)
+}
+
+/// Counts the objects that are gone for good: compaction removes the row before the file.
+fn missing_objects(store: &Store, catalog: &Catalog) -> Result<u64, Error> {
+    let listed = catalog.objects()?;
+    let present: HashSet<_> = store.objects()?.into_iter().collect();
+    let missing: HashSet<_> =
+        listed.iter().map(|object| object.id).filter(|id| !present.contains(id)).collect();
+    let still_listed = if missing.is_empty() { Vec::new() } else { catalog.objects()? };
+    Ok(still_listed.iter().filter(|object| missing.contains(&object.id)).count() as u64)
+}
+
+impl Census {
+    /// Looks at every source file. `store` is `None` if there is no archive yet.
+    pub fn take(settings: &Settings, store: Option<&Store>, catalog: &Catalog) -> Result<Census, Error> {
+        let now = SystemTime::now();
+        let mut written: HashMap<(Agent, PathBuf), HashMap<String, SystemTime>> = HashMap::new();
+        let mut skipped = Vec::new();
+        let survey = survey(settings, catalog, &mut |root, entry| match entry {
+            Entry::File(found) if found.agent.layout().role(&found.identity.name) == Role::Transcript => {
+                let sessions = written.entry((root.agent, root.path.clone())).or_default();
+                sessions.insert(found.identity.session.clone(), found.metadata.modified().unwrap_or(now));
+            }
+            Entry::Skipped(path) => skipped.push(path.clone()),
+            _ => {}
+        })?;
+        let states = states_after(catalog, &survey)?;
+        let roots = settings.roots.iter().map(|root| {
+            let sessions = written.remove(&(root.agent, root.path.clone())).unwrap_or_default();
+            let retention_days = root.agent.layout().retention_days(&root.path);
+            let is_due = |written: &&SystemTime| {
+                let age = now.duration_since(**written).unwrap_or_default();
+                retention_days.is_some_and(|days| age >= DAY * days.saturating_sub(DUE_WITHIN_DAYS))
+            };
+            let due = sessions.values().filter(is_due).count() as u64;
+            let exists = root.path.try_exists().unwrap_or(true);
+            RootCensus { root: root.clone(), exists, sessions: sessions.len() as u64, due, retention_days }
+        });
+        let (mut waiting, mut unreadable) = (Vec::new(), survey.problems);
+        for pending in survey.pending.into_iter().filter(|pending| !pending.is_recheck()) {
+            // A file that is written all the time has a fresh mtime, however long it has gone unarchived.
+            let created = pending.found.metadata.created().ok().filter(|_| pending.reason == Reason::New);
+            let since = pending.found.metadata.modified().into_iter().chain(created).min().unwrap_or(now);
+            let path = pending.found.path;
+            match open_regular(&path) {
+                Err(cause) if !is_missing(&path) => unreadable.push(Problem { path, cause }),
+                _ => waiting
+                    .push(Waiting { path, for_at_least: now.duration_since(since).unwrap_or_default() }),
+            }
+        }
+        waiting.sort_by_key(|waiting| std::cmp::Reverse(waiting.for_at_least));
+        let (usage, objects) = (catalog.usage()?, catalog.objects()?);
+        let journal = store.map(|store| store.journal().sizes()).transpose()?.unwrap_or_default();
+        let journal_verified = catalog.time_of(Fact::JournalVerified)?;
+        Ok(Census {
+            states,
+            roots: roots.collect(),
+            waiting,
+            unreadable,
+            skipped,
+            damage: known_damage(catalog)?,
+            missing_objects: store.map_or(Ok(0), |store| missing_objects(store, catalog))?,
+            overlong_lines: catalog.overlong_lines()?,
+            erasure_due: catalog.time_of(Fact::ErasureDue)?.is_some(),
+            source_bytes: usage.content,
+            stored_bytes: usage.objects + journal.0 + journal.1,
+            room: store.map(Store::room).transpose()?,
+            captured: catalog.time_of(Fact::Captured)?,
+            verified: catalog.time_of(Fact::Verified)?,
+            last_checked: objects.iter().filter_map(|object| object.verified).max().max(journal_verified),
+        })
+    }
+}

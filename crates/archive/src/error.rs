@@ -1,0 +1,82 @@
+//! What can go wrong in an operation on the archive.
+
+use std::io;
+use std::path::PathBuf;
+
+/// A failure that ends an operation. Trouble with a single source file is a [`crate::Problem`] instead.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] xscript_store::Error),
+    /// The catalog failed.
+    #[error(transparent)]
+    Catalog(xscript_catalog::Error),
+    /// A source file could not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Source {
+        /// The file.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// Collecting could destroy what the damaged lines referred to.
+    #[error("cannot remove anything while the journal is damaged: {0}; run `xscriptd verify --repair` first")]
+    JournalDamaged(String),
+    /// Another session cannot be resumed without this one.
+    #[error(
+        "cannot forget {session}: its fork {fork} cannot be resumed without it; forget both together, or neither"
+    )]
+    NeededByFork {
+        /// The session to forget.
+        session: String,
+        /// The one that needs it.
+        fork: String,
+    },
+    /// A reader kept the catalog from being cleaned.
+    #[error(
+        "cannot erase the catalog's WAL while another program reads it; close that program and run `xscriptd compact`"
+    )]
+    ReaderInTheWay,
+    /// The session has fewer versions.
+    #[error(
+        "session {session} has no version {wanted}: its versions are 1 to {count}; see `xscriptd versions {session}`"
+    )]
+    NoSuchVersion {
+        /// The session's id.
+        session: String,
+        /// The number asked for.
+        wanted: usize,
+        /// How many there are.
+        count: usize,
+    },
+}
+
+impl From<xscript_catalog::Error> for Error {
+    fn from(error: xscript_catalog::Error) -> Error {
+        match error {
+            xscript_catalog::Error::Store(error) => Error::Store(error),
+            error => Error::Catalog(error),
+        }
+    }
+}
+
+impl Error {
+    /// An error from reading `path`, which may be one of the archive's own, passed through `Read`.
+    pub(crate) fn reading(path: impl Into<PathBuf>, cause: io::Error) -> Error {
+        cause
+            .downcast::<xscript_catalog::Error>()
+            .map_or_else(|cause| Error::Source { path: path.into(), cause }, Error::from)
+    }
+
+    /// Whether building the catalog again would help.
+    pub fn needs_rebuild(&self) -> bool {
+        matches!(self, Error::Catalog(xscript_catalog::Error::NeedsRebuild { .. }))
+    }
+
+    /// Whether the archive's disk is full, or as good as full.
+    pub fn is_no_room(&self) -> bool {
+        matches!(self, Error::Catalog(xscript_catalog::Error::Full(_)))
+            || matches!(self, Error::Store(error) if error.is_no_room())
+    }
+}

@@ -1,0 +1,51 @@
+//! Takes in an old backup. Its files get no place, so the state of live sessions stays as it is.
+
+use std::path::PathBuf;
+
+use xscript_agents::{Entry, walk_backup};
+
+use crate::capture::{Source, file_key, sort_by_urgency};
+use crate::exclusion::Admission;
+use crate::survey::Reason;
+use crate::{Archive, Captured, Error, Monitor, Pending, Problem};
+
+impl Archive {
+    /// Archives the allow-listed files of backups, and mends damaged versions from them.
+    pub fn import(&self, paths: &[PathBuf], monitor: &dyn Monitor) -> Result<Captured, Error> {
+        let (mut waiting, mut total) = (Vec::new(), Captured::default());
+        let mut visit = |entry| match entry {
+            Entry::File(found) => waiting.push(Pending::whole(found, None, Reason::New)),
+            Entry::Unreadable(path, cause) => total.problems.push(Problem { path, cause }),
+            Entry::Folder(..) | Entry::Skipped(_) => {}
+        };
+        paths.iter().for_each(|path| walk_backup(path, &mut visit));
+        self.mend_from_backup(&waiting)?;
+        // The second round is for files that only the transcripts of the first can vouch for.
+        for _ in 0..2 {
+            let mut admitted = Vec::new();
+            for pending in std::mem::take(&mut waiting) {
+                match self.exclusions.admit(&self.catalog, &pending.found)? {
+                    Admission::Admitted => admitted.push(pending),
+                    Admission::Unclaimed => waiting.push(pending),
+                    Admission::Refused => total.left_out += 1,
+                }
+            }
+            sort_by_urgency(&mut admitted);
+            total.add(self.capture(admitted, usize::MAX, monitor)?);
+            self.index(monitor)?;
+        }
+        total.left_out += waiting.len() as u64;
+        Ok(total)
+    }
+
+    fn mend_from_backup(&self, files: &[Pending]) -> Result<(), Error> {
+        if self.catalog.damaged_versions()?.is_empty() {
+            return Ok(());
+        }
+        let upkeep = self.take_duty(xscript_store::Duty::Upkeep)?;
+        for Pending { found, .. } in files {
+            self.mend(&upkeep, &self.catalog.file(&file_key(found))?, || Source::open(self, found))?;
+        }
+        Ok(self.catalog.write(|writer| writer.assess_damage())?)
+    }
+}

@@ -1,0 +1,35 @@
+//! How a long operation reports progress and learns that it should stop.
+
+/// A stage of a long operation. All are measured in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    /// Copying source files into the store.
+    Archiving,
+    /// Parsing transcripts.
+    Indexing,
+    /// Checking objects.
+    Verifying,
+    /// Rewriting objects.
+    Compacting,
+    /// Writing files back.
+    Restoring,
+}
+
+/// Watches an operation, from any of its threads.
+pub trait Monitor: Sync {
+    /// A stage of `bytes` begins.
+    fn begin(&self, _task: Task, _bytes: u64) {}
+
+    /// The stage has done `bytes` more.
+    fn advance(&self, _bytes: u64) {}
+
+    /// Whether to commit what is done and return.
+    fn should_stop(&self) -> bool {
+        false
+    }
+}
+
+/// Shows nothing and never stops.
+pub struct Silent;
+
+impl Monitor for Silent {}

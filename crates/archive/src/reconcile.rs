@@ -1,0 +1,127 @@
+//! Brings the archive up to date with the source folders.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use xscript_agents::{Entry, Root};
+use xscript_store::{Departure, FileKey, Millis, Record};
+
+use crate::capture::{file_key, sort_by_urgency};
+use crate::survey::{Reason, Survey, Surveyor, is_missing, quiet_since};
+use crate::{Archive, Captured, Error, Monitor, Pending, Scope};
+
+/// How one caller wants a reconciliation done.
+pub trait Policy {
+    /// Sees everything that the scan comes across.
+    fn observe(&mut self, _root: &Root, _entry: &Entry) {}
+
+    /// Removes the files that are not to be read now. They come in the order in which they should be read.
+    fn choose(&mut self, _pending: &mut Vec<Pending>) {}
+
+    /// The most threads to use.
+    fn workers(&self) -> usize {
+        usize::MAX
+    }
+}
+
+/// Reads all that there is to read, on every core.
+pub struct Everything;
+
+impl Policy for Everything {}
+
+/// What a reconciliation did.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// What was read.
+    pub captured: Captured,
+    /// How many files were found deleted.
+    pub gone: u64,
+    /// Files that wait for an archived session to use them, because projects are excluded.
+    pub unclaimed: Vec<PathBuf>,
+}
+
+impl Archive {
+    pub(crate) fn surveyor(&self) -> Surveyor<'_> {
+        Surveyor { settings: &self.settings, catalog: &self.catalog, exclusions: &self.exclusions }
+    }
+
+    /// Archives what has changed within `scope`, and records what is gone.
+    pub fn reconcile(
+        &self,
+        scope: &Scope,
+        policy: &mut dyn Policy,
+        monitor: &dyn Monitor,
+    ) -> Result<Report, Error> {
+        let Survey { mut pending, missing, problems, unclaimed } =
+            self.surveyor().survey(scope, &mut |root, entry| policy.observe(root, entry))?;
+        let arrivals = pending.iter().filter(|it| it.reason == Reason::New && !missing.is_empty());
+        let arrivals: HashSet<FileKey> = arrivals.map(|it| file_key(&it.found)).collect();
+        sort_by_urgency(&mut pending);
+        policy.choose(&mut pending);
+        let mut captured = self.capture(pending, policy.workers(), monitor)?;
+        captured.problems.extend(problems);
+        Ok(Report { captured, gone: self.record_missing(missing, &arrivals)?, unclaimed })
+    }
+
+    /// A file that has arrived elsewhere is left to its capture, which records the move.
+    fn record_missing(
+        &self,
+        missing: Vec<(PathBuf, PathBuf)>,
+        arrivals: &HashSet<FileKey>,
+    ) -> Result<u64, Error> {
+        let mut gone = 0;
+        for group in missing.chunks(1024) {
+            let mut commit = self.commit()?;
+            let mut records = Vec::new();
+            for (root, path) in group {
+                let Some(key) = self.catalog.file_at(root, path)?.filter(|key| !arrivals.contains(key))
+                else {
+                    continue;
+                };
+                let (file, whole_path) = (self.catalog.file(&key)?, root.join(path));
+                let Some(place) =
+                    file.live_places().find(|place| place.path() == whole_path && is_missing(&whole_path))
+                else {
+                    continue;
+                };
+                let mut copies =
+                    file.live_places().filter(|other| other.sighting.version == place.sighting.version);
+                let how = if copies.any(|copy| !is_missing(&copy.path())) {
+                    Departure::Moved
+                } else {
+                    Departure::Gone
+                };
+                gone += u64::from(how == Departure::Gone);
+                records.push(Record::Left {
+                    file: key,
+                    how,
+                    at: Millis::now(),
+                    root: root.clone(),
+                    path: path.clone(),
+                });
+            }
+            commit.add(Vec::new(), &records)?;
+        }
+        Ok(gone)
+    }
+
+    /// Archives and indexes everything once.
+    pub fn sync(&self, monitor: &dyn Monitor) -> Result<Report, Error> {
+        let reconciled = self.reconcile(&Scope::All, &mut Everything, monitor);
+        // What was stored before a failure should still be listed.
+        let indexed = self.index(monitor);
+        let mut report = reconciled?;
+        indexed?;
+        if !report.unclaimed.is_empty() {
+            let unclaimed = Scope::Paths(report.unclaimed.drain(..).collect());
+            report.captured.add(self.reconcile(&unclaimed, &mut Everything, monitor)?.captured);
+            self.index(monitor)?;
+        }
+        Ok(report)
+    }
+
+    /// The quiet files that are due for a comparison of every byte, with their sizes, smallest first.
+    pub fn unconfirmed(&self) -> Result<Vec<(PathBuf, u64)>, Error> {
+        Ok(self.catalog.unconfirmed(quiet_since())?)
+    }
+}

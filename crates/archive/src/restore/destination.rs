@@ -1,0 +1,124 @@
+//! Writes below one folder and nowhere else: each step opens a name relative to the last, and follows no link.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, FileTimes};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags};
+use rustix::io::Errno;
+use xscript_store::{Context, Error, Hash, durable};
+
+/// The folder that a file goes in, held open.
+pub(super) struct Folder {
+    handle: File,
+    path: PathBuf,
+}
+
+fn explain(errno: Errno) -> io::Error {
+    match errno {
+        Errno::LOOP | Errno::NOTDIR => io::Error::other(
+            "it is a symbolic link or not a folder; move it away, or restore elsewhere with --to",
+        ),
+        errno => errno.into(),
+    }
+}
+
+impl Folder {
+    /// Opens `base`, which the user chose and so may be a link, and then `below`, making what is missing.
+    pub(super) fn create(base: &Path, below: &Path) -> Result<Folder, Error> {
+        durable::create_folder(base)?;
+        let mut folder = Folder { handle: File::open(base).cannot("open", base)?, path: base.to_owned() };
+        for name in below {
+            let path = folder.path.join(name);
+            match rustix::fs::mkdirat(&folder.handle, name, Mode::RWXU) {
+                Ok(()) => folder.sync()?,
+                Err(Errno::EXIST) => {}
+                Err(errno) => return Err(errno).cannot("create", &path),
+            }
+            let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+            let handle = rustix::fs::openat(&folder.handle, name, flags, Mode::empty())
+                .map_err(explain)
+                .cannot("write in", &path)?;
+            folder = Folder { handle: handle.into(), path };
+        }
+        Ok(folder)
+    }
+
+    pub(super) fn sync(&self) -> Result<(), Error> {
+        durable::sync(&self.handle, &self.path)
+    }
+
+    /// Gives a file the current mtime. A link is left alone.
+    pub(super) fn touch(&self, name: &OsStr) -> Result<(), Error> {
+        let stat = rustix::fs::statat(&self.handle, name, AtFlags::SYMLINK_NOFOLLOW)
+            .cannot("look at", &self.path.join(name))?;
+        if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile {
+            return Ok(());
+        }
+        let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
+        let times = rustix::fs::Timestamps { last_access: now, last_modification: now };
+        rustix::fs::utimensat(&self.handle, name, &times, AtFlags::SYMLINK_NOFOLLOW)
+            .cannot("touch", &self.path.join(name))
+    }
+
+    /// Starts writing the file `name`.
+    pub(super) fn begin(&self, name: &OsStr) -> Result<Draft<'_>, Error> {
+        // Scans skip `*.tmp.*`, and the fixed name lets the next restore replace what a crash has left.
+        let temporary = OsString::from(format!(".xscriptd.tmp.{:.16}", Hash::of(name.as_bytes())));
+        _ = rustix::fs::unlinkat(&self.handle, &temporary, AtFlags::empty());
+        durable::step();
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let file = rustix::fs::openat(&self.handle, &temporary, flags, Mode::RUSR | Mode::WUSR)
+            .cannot("write in", &self.path)?;
+        Ok(Draft { folder: self, file: file.into(), temporary, name: name.to_owned() })
+    }
+}
+
+/// A file under a temporary name. Dropping it removes it.
+pub(super) struct Draft<'a> {
+    folder: &'a Folder,
+    file: File,
+    temporary: OsString,
+    name: OsString,
+}
+
+impl Draft<'_> {
+    fn path(&self) -> PathBuf {
+        self.folder.path.join(&self.name)
+    }
+
+    pub(super) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.file.write_all(bytes).cannot("write", &self.path())
+    }
+
+    /// Makes it durable, with this mtime or else the current one.
+    pub(super) fn seal(&self, mtime: Option<SystemTime>) -> Result<(), Error> {
+        let times = FileTimes::new().set_modified(mtime.unwrap_or_else(SystemTime::now));
+        self.file.set_times(times).cannot("set the time of", &self.path())?;
+        durable::sync(&self.file, &self.path())
+    }
+
+    /// Gives it its name. Unless `replace`, this fails if the name has been taken meanwhile.
+    pub(super) fn publish(self, replace: bool) -> Result<(), Error> {
+        let folder = &self.folder.handle;
+        let flags = if replace { RenameFlags::empty() } else { RenameFlags::NOREPLACE };
+        match rustix::fs::renameat_with(folder, &self.temporary, folder, &self.name, flags) {
+            // NFS has no such rename, but its links do not overwrite either.
+            Err(Errno::INVAL | Errno::NOTSUP) => {
+                rustix::fs::linkat(folder, &self.temporary, folder, &self.name, AtFlags::empty())
+            }
+            result => result,
+        }
+        .cannot("create", &self.path())?;
+        self.folder.sync()
+    }
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        _ = rustix::fs::unlinkat(&self.folder.handle, &self.temporary, AtFlags::empty());
+    }
+}

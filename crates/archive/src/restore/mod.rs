@@ -1,0 +1,200 @@
+//! Writes archived files back. This is the only code that writes in an agent's folder.
+
+mod destination;
+mod open_files;
+mod select;
+mod write;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use xscript_agents::{Agent, Entry, Found, Root};
+use xscript_catalog::SessionKey;
+use xscript_store::{Duty, FileKey, Unpacker};
+
+use self::select::Group;
+use crate::capture::file_key;
+use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
+
+/// What to restore.
+#[derive(Clone, Debug)]
+pub enum Selection {
+    /// These sessions, with the files of their projects that are missing.
+    Sessions(Vec<SessionKey>),
+    /// One session, as it was when its transcript was this version, counted from 1.
+    Version(SessionKey, usize),
+    /// Every file.
+    All,
+}
+
+/// A request to restore.
+#[derive(Clone, Debug)]
+pub struct Restore {
+    /// What.
+    pub selection: Selection,
+    /// A folder to lay the files out in as in a home; `None` to put them back in place.
+    pub to: Option<PathBuf>,
+    /// The folder that the project has moved to.
+    pub cwd: Option<PathBuf>,
+    /// Whether a file that differs may be replaced.
+    pub force: bool,
+    /// Whether only to say what would be done.
+    pub dry_run: bool,
+}
+
+/// Why a file was not written.
+#[derive(Debug)]
+pub enum Refusal {
+    /// A different file is there.
+    Differs,
+    /// A different file is there, and a client has the session open.
+    InUse,
+    /// The session lies at this other path, and a client that finds it twice resumes neither.
+    LiesElsewhere(PathBuf),
+    /// Something went wrong.
+    Failed(String),
+}
+
+/// What happened to one file.
+#[derive(Debug)]
+pub enum Action {
+    /// It was missing and was written.
+    Created,
+    /// A different file was archived and replaced.
+    Replaced,
+    /// It was there already. In place, its mtime was refreshed.
+    Identical,
+    /// The file that is there is newer or serves as well.
+    Kept,
+    /// It was not written.
+    Refused(Refusal),
+}
+
+/// One file of a restore.
+#[derive(Debug)]
+pub struct RestoredFile {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Its size.
+    pub bytes: u64,
+    /// How many of those bytes the archive has lost.
+    pub lost: u64,
+    /// What happened.
+    pub action: Action,
+}
+
+/// One session of a restore.
+#[derive(Debug)]
+pub struct RestoredSession {
+    /// Which; `None` for the files of no session.
+    pub session: Option<SessionKey>,
+    /// Whether it was asked for, rather than needed by another.
+    pub requested: bool,
+    /// The agent's folder that it went to.
+    pub root: Root,
+    /// Whether that is a folder that the agent uses.
+    pub in_place: bool,
+    /// The transcript's path within the root.
+    pub transcript: Option<PathBuf>,
+    /// Whether the transcript was refused, so that nothing was written.
+    pub refused: bool,
+    /// The numbers of the versions that hold turns which the restored one lacks.
+    pub other_versions: Vec<usize>,
+    /// Its files.
+    pub files: Vec<RestoredFile>,
+}
+
+/// The files now in the agents' folders, which the catalog may not have heard of yet.
+type LiveFiles = HashMap<(FileKey, PathBuf), Vec<Found>>;
+
+/// After a restore, reads only what it touched.
+struct OneThread;
+
+impl Policy for OneThread {
+    fn workers(&self) -> usize {
+        1
+    }
+}
+
+impl Archive {
+    /// Restores. A session that cannot be restored stops no other; each one's fate is in the result.
+    pub fn restore(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Vec<RestoredSession>, Error> {
+        let _alone = self.take_duty(Duty::Restore)?;
+        // The best version is known only once every version is parsed.
+        self.index(monitor)?;
+        let groups = self.select(&request.selection)?;
+        let roots: Vec<(Root, bool)> = groups
+            .iter()
+            .map(|group| self.root_for(group, request.to.as_deref()))
+            .collect::<Result<_, _>>()?;
+        let live = self.live_files(&groups, &roots);
+        monitor.begin(
+            Task::Restoring,
+            groups.iter().flat_map(|group| &group.items).map(|item| item.version.info.size).sum(),
+        );
+        let mut unpacker = Unpacker::new(&self.store);
+        let mut restored = Vec::new();
+        for (group, (root, in_place)) in groups.iter().zip(roots) {
+            let job = write::Job { archive: self, request, group, root, in_place, live: &live, monitor };
+            restored.push(job.run(&mut unpacker)?);
+        }
+        drop(unpacker);
+        let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
+        let touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
+        if !request.dry_run && self.is_writable() {
+            // The files are back whether or not the archive has room to note it.
+            match self
+                .reconcile(&Scope::Paths(touched), &mut OneThread, &Silent)
+                .and_then(|_| self.index(&Silent))
+            {
+                Err(error) if error.is_no_room() => tracing::warn!("{error}"),
+                result => result?,
+            }
+        }
+        Ok(restored)
+    }
+
+    /// The folder to restore into, and whether the agent uses it. A stored path never decides this alone.
+    fn root_for(&self, group: &Group, to: Option<&Path>) -> Result<(Root, bool), Error> {
+        let agent: Agent = group.agent;
+        let mut configured = self.settings.roots.iter().filter(|root| root.agent == agent);
+        let Some(to) = to else {
+            let last = group.items.iter().find_map(|item| item.last_root.as_ref());
+            let root = configured.clone().find(|root| Some(&root.path) == last).or(configured.next());
+            let missing = || {
+                Error::reading(
+                    agent.layout().home_folder(),
+                    std::io::Error::other("this agent has no folder"),
+                )
+            };
+            return Ok((root.ok_or_else(missing)?.clone(), true));
+        };
+        let path = to.join(agent.layout().home_folder());
+        let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let same = configured.find(|root| {
+            resolve(&root.path) == resolve(to).join(agent.layout().home_folder()) || root.path == path
+        });
+        Ok(same.map_or((Root { agent, path }, false), |root| (root.clone(), true)))
+    }
+
+    fn live_files(&self, groups: &[Group], roots: &[(Root, bool)]) -> LiveFiles {
+        let wanted: BTreeSet<&FileKey> =
+            groups.iter().flat_map(|group| &group.items).map(|item| &item.version.info.file).collect();
+        let mut live = LiveFiles::new();
+        for root in self
+            .settings
+            .roots
+            .iter()
+            .filter(|&root| roots.iter().any(|(used, in_place)| used == root && *in_place))
+        {
+            root.walk(Path::new(""), &mut |entry| {
+                if let Entry::File(found) = entry
+                    && wanted.contains(&file_key(&found))
+                {
+                    live.entry((file_key(&found), root.path.clone())).or_default().push(*found);
+                }
+            });
+        }
+        live
+    }
+}

@@ -1,0 +1,278 @@
+//! Chooses which versions of which files a restore writes, and in what order.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::path::PathBuf;
+
+use xscript_agents::{Agent, Role};
+use xscript_catalog::{ArchivedFile, Content, SessionKey, Version};
+use xscript_store::{FileKey, Millis, Unpacker};
+
+use crate::{Archive, Error, Selection};
+
+/// How much before a fork's offset must agree for two versions to count as the same up to there.
+const AGREEMENT_BYTES: u64 = 4096;
+
+/// About the longest that one capture of several files takes.
+const CAPTURE_MILLIS: i64 = 2000;
+
+/// When a file that is already there will do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Need {
+    /// Only if it is this version.
+    Exact,
+    /// If it is this version or has grown from it.
+    AtLeast,
+    /// If it starts with this many bytes of the version, which is all that a fork reads.
+    Prefix(u64),
+    /// Always.
+    Anything,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Item {
+    pub(super) version: Version,
+    pub(super) role: Role,
+    pub(super) need: Need,
+    /// Where it belongs within a root.
+    pub(super) path: PathBuf,
+    pub(super) last_root: Option<PathBuf>,
+    /// A second file with the same identity. Those are laid out in a copy, and never put back in place.
+    pub(super) is_twin: bool,
+}
+
+/// The files of one session, its transcripts first and of those the newest first.
+pub(super) struct Group {
+    pub(super) agent: Agent,
+    pub(super) session: Option<SessionKey>,
+    pub(super) requested: bool,
+    pub(super) items: Vec<Item>,
+    pub(super) other_versions: Vec<usize>,
+}
+
+/// For each rollout that a fork points into: the version to restore, and the bytes needed of it.
+type Pins = HashMap<FileKey, (Version, u64)>;
+
+/// The file as `version`, and its twins.
+fn items_of(file: &ArchivedFile, version: &Version, need: Need) -> Vec<Item> {
+    let is_home = |place: &&xscript_catalog::Place| place.sighting.content_path() == version.info.path;
+    let place = file.places.iter().rev().find(is_home).or(file.last_place());
+    // A version that would not decode keeps its `.zst`, wherever the file has moved since.
+    let path = place.map_or(version.info.path.clone(), |place| {
+        place.sighting.path.with_file_name(version.info.path.file_name().unwrap_or_default())
+    });
+    let last_root = place.map(|place| place.sighting.root.clone());
+    let item = Item { version: version.clone(), role: file.role(), need, path, last_root, is_twin: false };
+    let twins =
+        file.places.iter().filter(|other| other.sighting.content_path() != item.path).filter_map(|other| {
+            let path = other.sighting.content_path();
+            let its_own = file
+                .versions
+                .iter()
+                .filter(|it| it.info.path == path || it.info.id == other.sighting.version);
+            let mut version = file.best_of(its_own)?.clone();
+            if version.info.id == other.sighting.version {
+                version.info.size = other.sighting.size;
+            }
+            Some(Item { version, path, is_twin: true, ..item.clone() })
+        });
+    [item.clone()].into_iter().chain(twins).collect()
+}
+
+impl Archive {
+    pub(super) fn select(&self, selection: &Selection) -> Result<Vec<Group>, Error> {
+        let (requested, number) = match selection {
+            Selection::Sessions(sessions) => (sessions.clone(), None),
+            Selection::Version(session, number) => (vec![session.clone()], Some(*number)),
+            Selection::All => (self.catalog.session_states()?.into_keys().collect(), None),
+        };
+        let is_requested: HashSet<&SessionKey> = requested.iter().collect();
+        let (mut groups, mut pins) = (BTreeMap::new(), Pins::new());
+        let mut queue: VecDeque<SessionKey> = self.with_subagents(&requested)?.into_iter().collect();
+        while let Some(session) = queue.pop_front() {
+            let is_requested = is_requested.contains(&session);
+            let group = self.session_group(&session, is_requested, number.filter(|_| is_requested), &pins)?;
+            for item in group.items.iter().filter(|item| !item.is_twin) {
+                // The ancestor's whole thread comes too, or Codex would resume it on an abandoned branch.
+                let pinned = self.pin_base(&item.version, &mut pins)?;
+                queue.extend(pinned.map(|file| SessionKey { agent: session.agent, id: file.session }));
+            }
+            groups.insert(session, group);
+        }
+        let mut groups: Vec<Group> = groups.into_values().collect();
+        // Forks come before their ancestors. Otherwise this is the order of the packs, so each is decoded once.
+        groups.sort_by_key(|group| {
+            (!group.requested, group.items.first().map(|item| (item.version.info.born, item.path.clone())))
+        });
+        self.add_shared_files(&mut groups, matches!(selection, Selection::All))?;
+        Ok(groups)
+    }
+
+    fn session_group(
+        &self,
+        session: &SessionKey,
+        requested: bool,
+        number: Option<usize>,
+        pins: &Pins,
+    ) -> Result<Group, Error> {
+        let agent = session.agent;
+        let mut group = Group {
+            agent,
+            session: Some(session.clone()),
+            requested,
+            items: Vec::new(),
+            other_versions: Vec::new(),
+        };
+        let mut files = self.catalog.files_of(agent.name(), &session.id)?;
+        files.reverse();
+        files.sort_by_key(|file| (file.role() != Role::Transcript, file.role() != Role::Subagent));
+        let Some(head) = files.first() else { return Ok(group) };
+        let numbered = number.map(|wanted| {
+            let unknown =
+                || Error::NoSuchVersion { session: session.id.clone(), wanted, count: head.versions.len() };
+            wanted.checked_sub(1).and_then(|index| head.versions.get(index)).ok_or_else(unknown)
+        });
+        let numbered = numbered.transpose()?;
+        // The time of a version runs until the next took its place.
+        let until = numbered.map(|version| {
+            let successors = head.versions.iter().map(|other| other.info.born);
+            successors
+                .filter(|&born| born > version.info.seen.max(version.info.born))
+                .min()
+                .unwrap_or(Millis(i64::MAX))
+        });
+        let need = match (requested, number) {
+            (false, _) => Need::Anything,
+            (true, None) => Need::AtLeast,
+            (true, Some(_)) => Need::Exact,
+        };
+        for file in &files {
+            let is_head = file.key == head.key;
+            let chosen = match (pins.get(&file.key), until) {
+                (Some((version, bytes)), _) if !(is_head && requested) => {
+                    let is_own = requested && file.best() == Some(version);
+                    Some((version, if is_own { Need::AtLeast } else { Need::Prefix(*bytes) }))
+                }
+                _ if is_head => numbered.or(file.best()).map(|version| (version, need)),
+                (_, Some(until)) => version_before(file, until, numbered).map(|version| (version, need)),
+                (_, None) => file.best().map(|version| (version, need)),
+            };
+            group.items.extend(chosen.into_iter().flat_map(|(version, need)| items_of(file, version, need)));
+        }
+        if let Some(chosen) = numbered.or(head.best()) {
+            for (index, other) in head.versions.iter().enumerate() {
+                if other.info.id != chosen.info.id
+                    && self.catalog.turns_missing(other.info.id, &[chosen.info.id])? > 0
+                {
+                    group.other_versions.push(index + 1);
+                }
+            }
+        }
+        Ok(group)
+    }
+
+    /// Notes what `fork` needs of the rollout that it continues. Returns that file if this is news.
+    fn pin_base(&self, fork: &Version, pins: &mut Pins) -> Result<Option<FileKey>, Error> {
+        let Some((rollout, bytes)) = &fork.base else { return Ok(None) };
+        let Some(file) = self.catalog.rollout(&fork.info.file.agent, rollout)? else { return Ok(None) };
+        if pins.get(&file.key).is_some_and(|(_, pinned)| pinned >= bytes) {
+            return Ok(None);
+        }
+        let Some(version) = self.version_forked_from(&file, fork, *bytes)? else { return Ok(None) };
+        pins.insert(file.key.clone(), (version.clone(), *bytes));
+        Ok(Some(file.key))
+    }
+
+    /// The best version that reads up to the fork's offset as the one did that the fork was made from.
+    fn version_forked_from<'a>(
+        &self,
+        file: &'a ArchivedFile,
+        fork: &Version,
+        bytes: u64,
+    ) -> Result<Option<&'a Version>, Error> {
+        if file.versions.len() == 1 {
+            return Ok(file.best());
+        }
+        let (mut unpacker, mut fitting) = (Unpacker::new(&self.store), Vec::new());
+        for version in file.versions.iter().filter(|version| version.info.size >= bytes) {
+            let range = bytes.saturating_sub(AGREEMENT_BYTES)..bytes;
+            let before = Content::new(&self.catalog, &mut unpacker, version.info.id, range)
+                .salvaging()
+                .next_bytes()?
+                .to_vec();
+            if before.last().is_none_or(|&last| last == b'\n') {
+                fitting.push((version, before));
+            }
+        }
+        let original =
+            fitting.iter().rev().find(|(version, _)| version.info.born <= fork.info.born).or(fitting.first());
+        let alike = fitting.iter().filter(|(_, before)| Some(before) == original.map(|(_, before)| before));
+        Ok(file.best_of(alike.map(|(version, _)| *version)).or(file.best()))
+    }
+
+    /// Adds plans and a project's memory to the first session that uses them, and with `all` every other file.
+    fn add_shared_files(&self, groups: &mut Vec<Group>, all: bool) -> Result<(), Error> {
+        let mut taken: HashSet<FileKey> =
+            groups.iter().flat_map(|group| &group.items).map(|item| item.version.info.file.clone()).collect();
+        let mut add = |items: &mut Vec<Item>, file: ArchivedFile| {
+            if let Some(version) = file.best().filter(|_| taken.insert(file.key.clone())) {
+                items.extend(items_of(&file, version, Need::Anything));
+            }
+        };
+        let mut projects = BTreeSet::new();
+        for Group { agent, session, items, .. } in groups.iter_mut() {
+            let project = items.first().and_then(|item| agent.layout().project_folder_of(&item.path));
+            if let Some(project) = project.filter(|project| projects.insert(project.clone())) {
+                let prefix = format!("{}/", project.display());
+                self.catalog
+                    .shared_files(agent.name(), &prefix)?
+                    .into_iter()
+                    .for_each(|file| add(items, file));
+            }
+            for name in session
+                .as_ref()
+                .map_or(Ok(Vec::new()), |session| self.catalog.links_of(agent.name(), &session.id))?
+            {
+                add(
+                    items,
+                    self.catalog.file(&FileKey {
+                        agent: agent.name().into(),
+                        session: String::new(),
+                        name,
+                    })?,
+                );
+            }
+        }
+        for &agent in Agent::ALL.iter().filter(|_| all) {
+            let mut items = Vec::new();
+            for key in self.catalog.file_keys()?.iter().filter(|key| key.agent == agent.name()) {
+                add(&mut items, self.catalog.file(key)?);
+            }
+            if !items.is_empty() {
+                groups.push(Group {
+                    agent,
+                    session: None,
+                    requested: true,
+                    items,
+                    other_versions: Vec::new(),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A sidecar as it was during `transcript`, a version that lasted `until`.
+fn version_before<'a>(
+    file: &'a ArchivedFile,
+    until: Millis,
+    transcript: Option<&Version>,
+) -> Option<&'a Version> {
+    if until == Millis(i64::MAX) {
+        return file.best();
+    }
+    // Files are captured one after another, so a change that came with the transcript's next version can be
+    // archived a moment before it.
+    let last_seen = transcript.map_or(0, |version| version.info.seen.max(version.info.born).0);
+    let moment = ((until.0 - last_seen) / 2).min(CAPTURE_MILLIS);
+    file.versions.iter().rfind(|version| version.info.born.0 < until.0 - moment)
+}

@@ -1,0 +1,28 @@
+//! What the caller has worked out from flags, environment and configuration.
+
+use std::path::{Path, PathBuf};
+
+use xscript_agents::Root;
+use xscript_store::Reserve;
+
+/// Where the archive is and what goes into it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The archive's folder.
+    pub archive: PathBuf,
+    /// The agents' folders. Each agent's first is where its sessions are restored to by default.
+    pub roots: Vec<Root>,
+    /// Project folders whose sessions are left alone, with everything below them.
+    pub excluded: Vec<PathBuf>,
+    /// The free space to leave.
+    pub reserve: Reserve,
+    /// This machine's name, recorded with each version.
+    pub machine: String,
+}
+
+impl Settings {
+    /// The roots that hold `path`, each with the rest of the path.
+    pub fn roots_of<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (&'a Root, &'a Path)> {
+        self.roots.iter().filter_map(move |root| Some((root, path.strip_prefix(&root.path).ok()?)))
+    }
+}

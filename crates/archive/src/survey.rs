@@ -1,0 +1,188 @@
+//! Compares the source folders with the catalog, and changes neither.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use xscript_agents::{Entry, Found, Root};
+use xscript_catalog::{Catalog, PlaceState};
+use xscript_store::{Check, Millis, Stamp};
+
+use crate::exclusion::{Admission, Exclusions};
+use crate::{Error, Problem, Settings};
+
+/// How long a file must rest before it is hashed again for an edit that hid behind an append.
+const QUIET: Duration = Duration::from_secs(5 * 60);
+
+/// Which part of the source folders to look at.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// Every root.
+    All,
+    /// These files and folders, with everything below them. They need not exist.
+    Paths(BTreeSet<PathBuf>),
+}
+
+/// A file that has to be read.
+#[derive(Clone, Debug)]
+pub struct Pending {
+    /// The file.
+    pub found: Box<Found>,
+    /// About how many bytes that will take.
+    pub cost: u64,
+    /// If it turns out to need a read of more bytes than this from its start, it is deferred instead.
+    pub read_limit: u64,
+    /// Its root; `None` for a file from a backup, whose place is not recorded.
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    New,
+    Changed,
+    /// It looks unchanged, and is due for a comparison of every byte.
+    Unconfirmed,
+}
+
+impl Pending {
+    pub(crate) fn whole(found: Box<Found>, root: Option<PathBuf>, reason: Reason) -> Pending {
+        // Transcripts shrink to about a tenth.
+        let cost = found.metadata.len().saturating_mul(if found.identity.compressed { 10 } else { 1 });
+        Pending { found, cost, read_limit: u64::MAX, root, reason }
+    }
+
+    /// Whether it is only to be checked again, so that nothing is known to be unarchived.
+    pub fn is_recheck(&self) -> bool {
+        self.reason == Reason::Unconfirmed
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub(crate) pending: Vec<Pending>,
+    /// Root and path of the files that were live and no longer exist.
+    pub(crate) missing: Vec<(PathBuf, PathBuf)>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) unclaimed: Vec<PathBuf>,
+}
+
+/// The ctime before which a file counts as quiet.
+pub(crate) fn quiet_since() -> i64 {
+    (Millis::now().0 - QUIET.as_millis() as i64).saturating_mul(1_000_000)
+}
+
+/// Only "no such file" counts: a file in a folder that cannot be read may well be there.
+pub(crate) fn is_missing(path: &Path) -> bool {
+    match path.metadata() {
+        Ok(metadata) => !metadata.is_file(),
+        Err(error) => matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory),
+    }
+}
+
+fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_since: i64) -> Option<Pending> {
+    let (stamp, root) = (Stamp::from(&found.metadata), || Some(root.path.clone()));
+    let Some(PlaceState { stamp: old, check }) = known else {
+        return Some(Pending::whole(found, root(), Reason::New));
+    };
+    if stamp == old && check != Check::Partial {
+        let is_due = check == Check::Likely && stamp.ctime < quiet_since;
+        return is_due.then(|| Pending::whole(found, root(), Reason::Unconfirmed));
+    }
+    let has_grown = stamp.inode == old.inode && stamp.length > old.length && check != Check::Partial;
+    let pending = Pending::whole(found, root(), Reason::Changed);
+    Some(if has_grown { Pending { cost: stamp.length - old.length, ..pending } } else { pending })
+}
+
+pub(crate) struct Surveyor<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) exclusions: &'a Exclusions,
+}
+
+impl Surveyor<'_> {
+    pub(crate) fn survey(
+        &self,
+        scope: &Scope,
+        observe: &mut dyn FnMut(&Root, &Entry),
+    ) -> Result<Survey, Error> {
+        let mut survey = Survey::default();
+        let everything = Path::new("");
+        match scope {
+            Scope::All => {
+                self.settings
+                    .roots
+                    .iter()
+                    .try_for_each(|root| self.branch(root, everything, &mut survey, observe))?;
+                // A root that is no longer configured is not read, but its files can still be lost.
+                for root in self.catalog.known_roots()? {
+                    if !self.settings.roots.iter().any(|configured| configured.path == root) {
+                        survey.note_missing(&root, self.catalog.places_below(&root, everything)?.into_keys());
+                    }
+                }
+            }
+            Scope::Paths(paths) => {
+                for path in
+                    paths.iter().filter(|path| !path.ancestors().skip(1).any(|above| paths.contains(above)))
+                {
+                    self.settings
+                        .roots_of(path)
+                        .try_for_each(|(root, below)| self.branch(root, below, &mut survey, observe))?;
+                }
+            }
+        }
+        Ok(survey)
+    }
+
+    fn branch(
+        &self,
+        root: &Root,
+        below: &Path,
+        survey: &mut Survey,
+        observe: &mut dyn FnMut(&Root, &Entry),
+    ) -> Result<(), Error> {
+        let mut unseen = self.catalog.places_below(&root.path, below)?;
+        let (mut changed, quiet_since) = (Vec::new(), quiet_since());
+        root.walk(below, &mut |entry| {
+            observe(root, &entry);
+            match entry {
+                Entry::File(found) => {
+                    let known = unseen.remove(found.relative.as_os_str());
+                    changed.extend(compare(found, root, known, quiet_since));
+                }
+                Entry::Unreadable(path, cause) => survey.note_unreadable(root, path, cause),
+                Entry::Folder(..) | Entry::Skipped(_) => {}
+            }
+        });
+        for pending in changed {
+            match self.exclusions.admit(self.catalog, &pending.found)? {
+                Admission::Admitted => survey.pending.push(pending),
+                Admission::Unclaimed => survey.unclaimed.push(pending.found.path),
+                Admission::Refused => {}
+            }
+        }
+        survey.note_missing(&root.path, unseen.into_keys());
+        Ok(())
+    }
+}
+
+impl Survey {
+    fn note_missing(&mut self, root: &Path, unseen: impl Iterator<Item = std::ffi::OsString>) {
+        let missing = unseen.filter(|path| is_missing(&root.join(path)));
+        self.missing.extend(missing.map(|path| (root.to_owned(), path.into())));
+    }
+
+    /// Blames the folder that is in the way, once, rather than each thing in it.
+    fn note_unreadable(&mut self, root: &Root, path: PathBuf, cause: io::Error) {
+        let within_root = path.ancestors().take_while(|above| above.starts_with(&root.path));
+        let path = within_root
+            .clone()
+            .find(|above| above.symlink_metadata().is_ok())
+            .unwrap_or(&root.path)
+            .to_owned();
+        if self.problems.last().is_none_or(|last| last.path != path) {
+            self.problems.push(Problem { path, cause });
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Compaction: tails merge into packs, what is unused goes, and the journal shrinks.
+
+use std::time::Duration;
+
+use xscript_catalog::{Fact, ObjectUse};
+use xscript_store::{Duty, Lock, Millis, ObjectId, PACK_BYTES};
+
+use super::collect::{Collector, IfDamaged};
+use super::replay::Replay;
+use crate::commit::refresh_objects;
+use crate::{Archive, Error, Monitor};
+
+/// An object that the journal never named may be what is left of a journal restored from an old backup.
+const ORPHAN_GRACE: Duration = Duration::from_secs(24 * 60 * 60);
+const QUIET_MILLIS: i64 = 10 * 60 * 1000;
+const SMALL_PACK: u64 = PACK_BYTES as u64 / 4;
+
+/// How hard to try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compaction {
+    /// Leaves active files alone, and rewrites only what is well worth it.
+    Routine,
+    /// Makes the store as small as it will go.
+    Full,
+}
+
+/// What a compaction did.
+#[derive(Debug, Default)]
+pub struct Compacted {
+    /// The bytes of `store/` before.
+    pub before: u64,
+    /// And after.
+    pub after: u64,
+    /// The files whose tails were merged.
+    pub merged: u64,
+    /// The objects that were removed or rewritten.
+    pub replaced: u64,
+    /// Orphans that are too young to go.
+    pub young_orphans: u64,
+}
+
+impl Compaction {
+    fn quiet_since(self) -> Millis {
+        match self {
+            Compaction::Routine => Millis(Millis::now().0 - QUIET_MILLIS),
+            Compaction::Full => Millis(i64::MAX),
+        }
+    }
+
+    fn choose(self, objects: Vec<ObjectUse>) -> Vec<ObjectUse> {
+        let (waste_divisor, fewest_small) = if self == Compaction::Full { (20, 2) } else { (4, 8) };
+        let is_wasteful = |object: &ObjectUse| (object.total - object.needed) * waste_divisor >= object.total;
+        let is_small = |object: &ObjectUse| {
+            matches!(object.id, ObjectId::Pack(_)) && (1..SMALL_PACK).contains(&object.needed)
+        };
+        let merges_small = objects.iter().filter(|object| is_small(object)).count() >= fewest_small;
+        objects
+            .into_iter()
+            .filter(|object| is_wasteful(object) || (merges_small && is_small(object)))
+            .collect()
+    }
+}
+
+impl Archive {
+    pub(super) fn stored_bytes(&self) -> Result<u64, Error> {
+        let (checkpoint, segments) = self.store.journal().sizes()?;
+        Ok(self.catalog.usage()?.objects + checkpoint + segments)
+    }
+
+    /// Whether a routine compaction would find work.
+    pub fn has_compaction_to_do(&self) -> Result<bool, Error> {
+        let routine = Compaction::Routine;
+        Ok(!self.catalog.versions_with_tails(routine.quiet_since())?.is_empty()
+            || self.wants_checkpoint(routine)?
+            || !routine.choose(self.catalog.object_uses()?).is_empty())
+    }
+
+    fn wants_checkpoint(&self, compaction: Compaction) -> Result<bool, Error> {
+        let (checkpoint, segments) = self.store.journal().sizes()?;
+        Ok(segments > if compaction == Compaction::Full { 0 } else { (checkpoint / 2).max(1 << 20) })
+    }
+
+    /// Replays the journal, and refuses to go on if it is damaged.
+    pub(super) fn replay_sound(&self, upkeep: &Lock, seal: bool) -> Result<Replay, Error> {
+        let replay = self.replay(upkeep, seal)?;
+        let Some(damage) = replay.damage.first().map(ToString::to_string) else { return Ok(replay) };
+        self.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;
+        Err(Error::JournalDamaged(damage))
+    }
+
+    /// Learns of objects that a crash left, and removes what else it left.
+    pub(super) fn clear_leftovers(&self) -> Result<(), Error> {
+        let commit = self.commit()?;
+        self.store.sweep_temporaries(&commit.lock)?;
+        self.store.journal().remove_superseded(&commit.lock)?;
+        self.catalog.write(|writer| refresh_objects(&self.store, writer))
+    }
+
+    /// Compacts the store. Capture and readers go on meanwhile.
+    pub fn compact(&self, compaction: Compaction, monitor: &dyn Monitor) -> Result<Compacted, Error> {
+        let before = self.stored_bytes()?;
+        self.finish_forgetting(monitor)?;
+        let upkeep = self.take_duty(Duty::Upkeep)?;
+        if let Some(damage) = self.catalog.journal_damage()? {
+            return Err(Error::JournalDamaged(damage));
+        }
+        self.clear_leftovers()?;
+        let merged = self.merge_tails(&upkeep, compaction.quiet_since(), monitor)?;
+        let replay = self.replay_sound(&upkeep, self.wants_checkpoint(compaction)?)?;
+        let (mut doomed, mut young_orphans) = (Vec::new(), 0);
+        for object in compaction.choose(self.catalog.object_uses()?) {
+            match self.is_young_orphan(&object, &replay)? {
+                true => young_orphans += 1,
+                false => doomed.push((object.id, object.needed)),
+            }
+        }
+        let collector = Collector {
+            archive: self,
+            _upkeep: &upkeep,
+            journal: &replay.catalog,
+            if_damaged: IfDamaged::Leave,
+        };
+        let replaced = (doomed.len() - collector.replace(&doomed, monitor)?.len()) as u64;
+        // The checkpoint comes last: after it, a superseded tail looks like an orphan.
+        if !monitor.should_stop() {
+            self.checkpoint(&replay)?;
+            self.catalog.write(|writer| writer.set_time(Fact::Compacted, Some(Millis::now())))?;
+        }
+        if compaction == Compaction::Full && self.catalog.free_share()? > 0.1 {
+            self.catalog.vacuum(&self.commit()?.lock)?;
+        }
+        Ok(Compacted { before, after: self.stored_bytes()?, merged, replaced, young_orphans })
+    }
+
+    fn is_young_orphan(&self, object: &ObjectUse, replay: &Replay) -> Result<bool, Error> {
+        if object.unused * 2 <= object.total
+            || self.store.object_stat(object.id)?.1.elapsed().is_ok_and(|age| age > ORPHAN_GRACE)
+        {
+            return Ok(false);
+        }
+        let members = self.catalog.members(object.id)?;
+        let named = members.iter().try_fold(0, |named, &hash| {
+            replay.catalog.was_mentioned(hash).map(|is| named + usize::from(is))
+        })?;
+        Ok(named * 2 < members.len())
+    }
+}
