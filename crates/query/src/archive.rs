@@ -1,0 +1,29 @@
+//! Opening an archive for reading.
+
+use std::path::Path;
+
+use xscript_catalog::Catalog;
+use xscript_store::Store;
+
+use crate::Error;
+
+/// An archive, open for reading. Each call sees what has been committed by then. Use one for each thread.
+#[derive(Debug)]
+pub struct Archive {
+    pub(crate) store: Store,
+    pub(crate) catalog: Catalog,
+}
+
+impl Archive {
+    /// Opens the archive in `folder`, the one that holds `store/`.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Archive, Error> {
+        Archive::open_with_catalog(folder.as_ref(), folder.as_ref())
+    }
+
+    /// For an archive on a read-only disk, whose catalog had to be built elsewhere.
+    #[doc(hidden)]
+    pub fn open_with_catalog(folder: &Path, catalog_folder: &Path) -> Result<Archive, Error> {
+        let store = Store::open(folder).map_err(Error::store)?;
+        Ok(Archive { store, catalog: Catalog::open_read_only(catalog_folder).map_err(Error::catalog)? })
+    }
+}

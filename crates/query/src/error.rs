@@ -1,0 +1,53 @@
+//! What can go wrong in a query.
+
+use crate::Session;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// A failed query.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The folder holds no archive.
+    #[error(transparent)]
+    NoArchive(Cause),
+    /// The catalog is missing, corrupt or outdated. Any `xscriptd` command builds it again.
+    #[error(transparent)]
+    NeedsReindex(Cause),
+    /// No session has this id or prefix.
+    #[error("no archived session matches {wanted:?}")]
+    UnknownSession {
+        /// What was asked for.
+        wanted: String,
+        /// Sessions with a similar id, or with it in their title.
+        similar: Vec<Session>,
+    },
+    /// Several sessions have this prefix.
+    #[error("{} sessions match {wanted:?}; give more of the id", candidates.len())]
+    AmbiguousSession {
+        /// What was asked for.
+        wanted: String,
+        /// The sessions that match, newest first.
+        candidates: Vec<Session>,
+    },
+    /// The archive cannot be read.
+    #[error(transparent)]
+    Unreadable(Cause),
+}
+
+// These are not `From` conversions, which would make the inner crates' errors part of the public API.
+impl Error {
+    pub(crate) fn catalog(error: xscript_catalog::Error) -> Error {
+        match error {
+            xscript_catalog::Error::NeedsRebuild { .. } => Error::NeedsReindex(error.into()),
+            error => Error::Unreadable(error.into()),
+        }
+    }
+
+    pub(crate) fn store(error: xscript_store::Error) -> Error {
+        match error {
+            xscript_store::Error::Missing(_) => Error::NoArchive(error.into()),
+            error => Error::Unreadable(error.into()),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Choosing sessions.
+
+use jiff::Timestamp;
+
+use crate::{Agent, Session, State};
+
+/// Conditions on sessions, all of which must hold. The default has none.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Filter {
+    agent: Option<Agent>,
+    project: Option<String>,
+    pub(crate) since: Option<Timestamp>,
+    pub(crate) until: Option<Timestamp>,
+    pruned: bool,
+}
+
+impl Filter {
+    /// Only this agent's.
+    pub fn agent(self, agent: Agent) -> Filter {
+        Filter { agent: Some(agent), ..self }
+    }
+
+    /// Only those of a project. An absolute path means that folder and all below it; anything else may occur
+    /// anywhere in the folder's path, in any case.
+    pub fn project(self, project: impl Into<String>) -> Filter {
+        Filter { project: Some(project.into()), ..self }
+    }
+
+    /// Only those with a turn at or after `time`.
+    pub fn since(self, time: Timestamp) -> Filter {
+        Filter { since: Some(time), ..self }
+    }
+
+    /// Only those that started before `time`.
+    pub fn until(self, time: Timestamp) -> Filter {
+        Filter { until: Some(time), ..self }
+    }
+
+    /// Only those that exist nowhere but in the archive.
+    pub fn pruned(self) -> Filter {
+        Filter { pruned: true, ..self }
+    }
+
+    /// Whether a session passes.
+    #[must_use]
+    pub fn matches(&self, session: &Session) -> bool {
+        let is_in = |project: &String| {
+            session.cwd.as_ref().is_some_and(|cwd| match project.starts_with('/') {
+                true => std::path::Path::new(cwd).starts_with(project),
+                false => cwd.to_lowercase().contains(&project.to_lowercase()),
+            })
+        };
+        self.agent.is_none_or(|agent| agent == session.agent)
+            && self.since.is_none_or(|since| session.updated >= since)
+            && self.until.is_none_or(|until| session.started < until)
+            && (!self.pruned || session.state == State::Pruned)
+            && self.project.as_ref().is_none_or(is_in)
+    }
+}

@@ -1,0 +1,104 @@
+//! Sessions and their metadata.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use xscript_catalog::SessionRow;
+use xscript_store::Millis;
+
+use crate::{Agent, Archive, Error, Filter, Parent, State};
+
+/// A transcript with all that belongs to it: sidecars, subagents, a Codex thread's several rollouts.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Session {
+    /// The agent's id for it.
+    pub id: String,
+    /// Whose it is.
+    pub agent: Agent,
+    /// How it compared with the agent's folder at the last capture.
+    pub state: State,
+    /// Its name, else the client's title, else the start of the first prompt.
+    pub title: Option<String>,
+    /// The name given to it, if any.
+    pub name: Option<String>,
+    /// The project folder.
+    pub cwd: Option<String>,
+    /// The time of its first record.
+    pub started: Timestamp,
+    /// The time of its last conversation turn.
+    pub updated: Timestamp,
+    /// The last git branch.
+    pub branch: Option<String>,
+    /// The models that answered, in order of first use.
+    pub models: Vec<String>,
+    /// The version of the client that wrote last.
+    pub client_version: Option<String>,
+    /// Turns that the person typed.
+    pub human_turns: u64,
+    /// Prose replies.
+    pub assistant_turns: u64,
+    /// Tool calls.
+    pub tool_calls: u64,
+    /// The session that it was forked from, or that started it as a subagent.
+    pub parent: Option<Parent>,
+    /// How many files it has.
+    pub files: u64,
+    /// Their size before compression.
+    pub bytes: u64,
+    /// Records of a kind that this release does not know. They are archived all the same.
+    pub unknown_records: u64,
+    /// Lines that hold no readable record.
+    pub unreadable_lines: u64,
+    /// Lines too long to parse.
+    pub overlong_lines: u64,
+}
+
+pub(crate) fn timestamp(time: Millis) -> Timestamp {
+    Timestamp::from_millisecond(time.0).unwrap_or(Timestamp::UNIX_EPOCH)
+}
+
+impl Session {
+    pub(crate) fn from_row(row: SessionRow) -> Session {
+        Session {
+            id: row.key.id,
+            agent: row.key.agent,
+            state: row.state,
+            title: row.title,
+            name: row.name,
+            cwd: row.cwd,
+            started: timestamp(row.started),
+            updated: timestamp(row.updated),
+            branch: row.branch,
+            models: row.models,
+            client_version: row.client_version,
+            human_turns: row.human_turns,
+            assistant_turns: row.assistant_turns,
+            tool_calls: row.tool_calls,
+            parent: row.parent,
+            files: row.files,
+            bytes: row.bytes,
+            unknown_records: row.unknown_records,
+            unreadable_lines: row.unparsed_lines,
+            overlong_lines: row.overlong_lines,
+        }
+    }
+}
+
+impl Archive {
+    /// The sessions that pass `filter`, newest first.
+    pub fn sessions(&self, filter: &Filter) -> Result<Vec<Session>, Error> {
+        let mut sessions = self.sessions_starting_with("")?;
+        sessions.retain(|session| filter.matches(session));
+        Ok(sessions)
+    }
+
+    pub(crate) fn sessions_starting_with(&self, prefix: &str) -> Result<Vec<Session>, Error> {
+        Ok(self
+            .catalog
+            .sessions(prefix)
+            .map_err(Error::catalog)?
+            .into_iter()
+            .map(Session::from_row)
+            .collect())
+    }
+}
