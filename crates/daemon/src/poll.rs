@@ -1,0 +1,54 @@
+//! Notices changes by looking, for when no event comes: macOS sends none for a file that Codex holds open.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use xscript_store::{Millis, Stamp};
+
+const ACTIVE_MILLIS: i64 = 24 * 60 * 60 * 1000;
+const MOST_ACTIVE: usize = 256;
+
+/// Files or folders, as they were last seen.
+#[derive(Default)]
+pub(crate) struct Polled(HashMap<PathBuf, Stamp>);
+
+impl Polled {
+    pub(crate) fn add(&mut self, path: PathBuf, stamp: Stamp) {
+        self.0.insert(path, stamp);
+    }
+
+    /// Adds a file if it was written lately.
+    pub(crate) fn add_if_active(&mut self, path: &std::path::Path, stamp: Stamp) {
+        if stamp.mtime / 1_000_000 > Millis::now().0 - ACTIVE_MILLIS {
+            self.add(path.to_owned(), stamp);
+        }
+        if self.0.len() >= 2 * MOST_ACTIVE {
+            self.keep_most_active();
+        }
+    }
+
+    pub(crate) fn merge(&mut self, newer: Polled) {
+        self.0.extend(newer.0);
+    }
+
+    pub(crate) fn keep_most_active(&mut self) {
+        if self.0.len() > MOST_ACTIVE {
+            let mut files: Vec<_> = self.0.drain().collect();
+            files.sort_by_key(|(_, stamp)| std::cmp::Reverse(stamp.mtime));
+            self.0 = files.into_iter().take(MOST_ACTIVE).collect();
+        }
+    }
+
+    /// The paths that have changed since the last look. Those that are gone are dropped.
+    pub(crate) fn changed(&mut self) -> Vec<PathBuf> {
+        let mut changed = Vec::new();
+        self.0.retain(|path, stamp| {
+            let now = path.metadata().ok().map(|metadata| Stamp::from(&metadata));
+            if now != Some(*stamp) {
+                changed.push(path.clone());
+            }
+            now.map(|now| *stamp = now).is_some()
+        });
+        changed
+    }
+}

@@ -1,0 +1,175 @@
+//! File events, and the top folders that they hang from.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Instant, SystemTime};
+
+use notify::{Config, ErrorKind, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::Notify;
+use xscript_agents::Root;
+use xscript_archive::Scope;
+use xscript_store::Stamp;
+
+use crate::Watching;
+
+/// With more changed paths than this, one scan of everything is cheaper.
+const MOST_PATHS: usize = 4096;
+
+/// What has to be looked at.
+#[derive(Default)]
+pub(crate) struct Dirty {
+    paths: BTreeSet<PathBuf>,
+    everything: bool,
+    pub(crate) since: Option<Instant>,
+}
+
+impl Dirty {
+    pub(crate) fn add(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        for path in paths {
+            self.since.get_or_insert_with(Instant::now);
+            self.everything |= self.paths.len() >= MOST_PATHS;
+            if !self.everything {
+                self.paths.insert(path);
+            }
+        }
+    }
+
+    pub(crate) fn add_everything(&mut self) {
+        self.since.get_or_insert_with(Instant::now);
+        self.everything = true;
+    }
+
+    pub(crate) fn take(&mut self) -> Scope {
+        let Dirty { paths, everything, .. } = std::mem::take(self);
+        if everything { Scope::All } else { Scope::Paths(paths) }
+    }
+}
+
+/// Shared with the thread on which events arrive.
+#[derive(Default)]
+pub(crate) struct Inbox {
+    dirty: Mutex<Dirty>,
+    refusal: Mutex<Option<String>>,
+    pub(crate) wake: Notify,
+}
+
+impl Inbox {
+    pub(crate) fn dirty(&self) -> MutexGuard<'_, Dirty> {
+        self.dirty.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn refusal(&self) -> MutexGuard<'_, Option<String>> {
+        self.refusal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn receive(&self, event: notify::Result<Event>) {
+        let mut dirty = self.dirty();
+        let was_clean = dirty.since.is_none();
+        match event {
+            Ok(event) if event.need_rescan() => dirty.add_everything(),
+            Ok(event) => dirty.add(event.paths),
+            Err(error) => {
+                self.note_failure(&error);
+                dirty.add_everything();
+            }
+        }
+        if was_clean {
+            self.wake.notify_one();
+        }
+    }
+
+    fn note_failure(&self, error: &notify::Error) {
+        let reason = match &error.kind {
+            // A folder that vanished before it could be watched needs no watch.
+            ErrorKind::PathNotFound => return,
+            ErrorKind::Io(cause) if cause.kind() == std::io::ErrorKind::NotFound => return,
+            ErrorKind::MaxFilesWatch => {
+                "the limit on watches is reached (fs.inotify.max_user_watches)".to_owned()
+            }
+            _ => error.to_string(),
+        };
+        if self.refusal().replace(reason.clone()).is_none() {
+            tracing::warn!("polling for changes, because {reason}");
+        }
+    }
+}
+
+/// Tells one folder from another of the same name. The inode is not enough: it is reused at once.
+#[derive(PartialEq)]
+enum Identity {
+    Missing,
+    Folder { device: u64, inode: u64, created: Option<SystemTime>, mode: u32 },
+    File(Stamp),
+}
+
+/// Watches the allow-listed entries of each root. The rest of a root is large and busy, and never read.
+pub(crate) struct Watches {
+    inbox: Arc<Inbox>,
+    wants_events: bool,
+    watcher: Option<RecommendedWatcher>,
+    tops: Vec<(PathBuf, Identity)>,
+}
+
+impl Watches {
+    pub(crate) fn new(roots: &[Root], wants_events: bool, inbox: &Arc<Inbox>) -> Watches {
+        *inbox.refusal() = None;
+        // The default also reports opens, so that each read would cause the next.
+        let config = Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
+        let receiver = inbox.clone();
+        let watcher =
+            wants_events.then(|| RecommendedWatcher::new(move |event| receiver.receive(event), config));
+        let watcher = watcher.and_then(|watcher| watcher.inspect_err(|error| inbox.note_failure(error)).ok());
+        let tops = roots.iter().flat_map(|root| {
+            root.agent.layout().tops().iter().map(|top| (root.path.join(top), Identity::Missing))
+        });
+        let mut watches = Watches { inbox: inbox.clone(), wants_events, watcher, tops: tops.collect() };
+        watches.check_tops();
+        watches
+    }
+
+    /// Watches again each top folder that has appeared or been replaced, which no event can be relied on to say.
+    pub(crate) fn check_tops(&mut self) {
+        let watched = |watcher: &RecommendedWatcher, path: &PathBuf| {
+            watcher.watched_paths().is_ok_and(|watched| watched.iter().any(|it| it.path == *path))
+        };
+        for (path, known) in &mut self.tops {
+            let now = match path.metadata() {
+                Ok(stat) if stat.is_dir() => Identity::Folder {
+                    device: stat.dev(),
+                    inode: stat.ino(),
+                    created: stat.created().ok(),
+                    mode: stat.mode(),
+                },
+                Ok(stat) => Identity::File(Stamp::from(&stat)),
+                Err(_) => Identity::Missing,
+            };
+            // Without a time of creation, a lost watch is the only sign of a folder deleted and made again.
+            let is_unwatched = matches!(now, Identity::Folder { created: None, .. })
+                && self.inbox.refusal().is_none()
+                && self.watcher.as_ref().is_some_and(|watcher| !watched(watcher, path));
+            if now == *known && !is_unwatched {
+                continue;
+            }
+            if let Some(watcher) = &mut self.watcher {
+                _ = watcher.unwatch(path);
+                if let Some(Err(error)) = matches!(now, Identity::Folder { .. })
+                    .then(|| watcher.watch(path, RecursiveMode::Recursive))
+                {
+                    self.inbox.note_failure(&error);
+                }
+            }
+            *known = now;
+            self.inbox.dirty().add([path.clone()]);
+        }
+    }
+
+    pub(crate) fn watching(&self) -> Watching {
+        match self.inbox.refusal().clone() {
+            _ if !self.wants_events => Watching::Polling,
+            Some(reason) => Watching::FallenBack(reason),
+            None => Watching::Events,
+        }
+    }
+}
