@@ -1,2 +1,54 @@
-//! The command line.
-fn main() {}
+//! The `xscriptd` command. This is the only crate that sees the environment, the home folder and the terminal.
+
+mod allocator;
+mod commands;
+mod config;
+mod context;
+mod filters;
+mod logging;
+mod output;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Arguments;
+use crate::output::{note, text};
+
+/// How a command that ran to its end went. Wrong usage, which clap reports, is 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Done,
+    NeedsAttention,
+    Failed,
+}
+
+impl Outcome {
+    fn attention_if(condition: bool) -> Outcome {
+        if condition { Outcome::NeedsAttention } else { Outcome::Done }
+    }
+}
+
+fn main() -> ExitCode {
+    match Arguments::parse().run() {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Failed) => ExitCode::FAILURE,
+        Ok(Outcome::NeedsAttention) => ExitCode::from(3),
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let label = console::style("error:").red().bold().for_stderr();
+            note!("{label} {}", text::block(&format!("{error:#}")));
+            if let Some(error) = error.downcast_ref() {
+                commands::list::print_candidates(error);
+            }
+            ExitCode::FAILURE
+        }
+    }
+}

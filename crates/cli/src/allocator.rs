@@ -1,0 +1,21 @@
+//! Makes glibc give large buffers back.
+//!
+//! By default it raises its thresholds after the first large `free`, and then keeps tens of megabytes for each
+//! thread for good. The thresholds can be fixed only through unsafe code or at the start of a process.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+const TUNING: [(&str, &str); 3] =
+    [("MALLOC_MMAP_THRESHOLD_", "262144"), ("MALLOC_TRIM_THRESHOLD_", "262144"), ("MALLOC_ARENA_MAX", "2")];
+
+/// Starts this process again with the thresholds fixed. Returns if they are already, or if that fails.
+pub fn restart_frugal() {
+    if !cfg!(target_env = "gnu") || std::env::var_os(TUNING[0].0).is_some() {
+        return;
+    }
+    let mut arguments = std::env::args_os();
+    if let (Ok(program), Some(name)) = (std::env::current_exe(), arguments.next()) {
+        _ = Command::new(program).arg0(name).args(arguments).envs(TUNING).exec();
+    }
+}

@@ -1,0 +1,33 @@
+//! `xscriptd compact`
+
+use anyhow::Result;
+use xscript_archive::Compaction;
+
+use crate::Outcome;
+use crate::context::Context;
+use crate::output::progress::Progress;
+use crate::output::units::{bytes, count};
+use crate::output::{note, say};
+
+pub fn run(context: &Context) -> Result<Outcome> {
+    let (done, damage) = context.maintain(|archive| {
+        Ok((archive.compact(Compaction::Full, &Progress::new())?, archive.known_damage()?))
+    })?;
+    if done.merged + done.replaced == 0 && done.after >= done.before {
+        say!("Nothing to compact: the store takes {}.", bytes(done.after))?;
+    } else {
+        say!("Compacted the store from {} to {}.", bytes(done.before), bytes(done.after))?;
+        say!(
+            "Merged the appends of {}; removed or rewrote {}.",
+            count(done.merged, "file"),
+            count(done.replaced, "object")
+        )?;
+    }
+    if done.young_orphans > 0 {
+        say!("Left {} that nothing refers to; orphans go after a day.", count(done.young_orphans, "object"))?;
+    }
+    if !damage.is_sound() {
+        note!("The archive is damaged; run `xscriptd verify --repair`.");
+    }
+    Ok(Outcome::attention_if(!damage.is_sound()))
+}

@@ -1,0 +1,50 @@
+//! Names the damage that `verify` and `reindex` find.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use xscript_archive::Verdict;
+use xscript_store::FileKey;
+
+use super::list::title;
+use crate::context::Context;
+use crate::output::units::count;
+use crate::output::{say, text};
+
+const MOST_FAULTS_SHOWN: usize = 20;
+
+pub fn print_faults(verdict: &Verdict) -> Result<()> {
+    let faults: Vec<&String> = verdict.faults.iter().chain(&verdict.journal).collect();
+    faults.iter().take(MOST_FAULTS_SHOWN).try_for_each(|fault| say!("  {}", text::line(fault)))?;
+    if faults.len() > MOST_FAULTS_SHOWN {
+        say!("  and {}", count(faults.len() - MOST_FAULTS_SHOWN, "more fault"))?;
+    }
+    Ok(())
+}
+
+/// Prints the sessions that own `files` under a heading, if there are any.
+pub fn print_sessions(context: &Context, heading: &str, files: &BTreeSet<FileKey>) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    let mut owners: BTreeMap<(&str, &str), u64> = BTreeMap::new();
+    for file in files {
+        *owners
+            .entry((&file.agent, if file.session.is_empty() { &file.name } else { &file.session }))
+            .or_default() += 1;
+    }
+    let lines: Vec<String> = context.read(|reader| {
+        let line = |((agent, id), files): (&(&str, &str), &u64)| {
+            let session =
+                reader.query.session(&format!("{agent}:{id}")).ok().filter(|session| session.id == *id);
+            format!(
+                "  {}  {agent}  {}  {}",
+                text::line(id),
+                count(*files, "file"),
+                session.as_ref().map(title).unwrap_or_default()
+            )
+        };
+        Ok(owners.iter().map(line).collect())
+    })?;
+    Ok(say!("\n{heading}\n{}", lines.join("\n"))?)
+}

@@ -1,0 +1,97 @@
+//! `xscriptd install`
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, bail};
+use jiff::Timestamp;
+use xscript_daemon::Heartbeat;
+use xscript_service::{Manager, Service};
+use xscript_store::{Duty, Store};
+
+use crate::Outcome;
+use crate::config::{Installed, RecordedPath};
+use crate::context::Context;
+use crate::output::{note, say, text};
+
+const START_PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Debug, clap::Args)]
+pub struct Install {
+    /// The service manager: systemd or launchd [default: this system's]
+    #[arg(long)]
+    manager: Option<Manager>,
+}
+
+/// A service sees no shell variables, so everything that came from them is spelled out.
+fn arguments(context: &Context, service: &Service) -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = vec!["run".into()];
+    arguments.extend(["--archive".into(), context.settings.archive.clone().into()]);
+    arguments.extend(["--config".into(), context.config_path.clone().into()]);
+    for root in &context.resolved_roots {
+        let mut pair = OsString::from(format!("{}=", root.agent));
+        pair.push(&root.path);
+        arguments.extend(["--root".into(), pair]);
+    }
+    arguments.extend(service.log_file().into_iter().flat_map(|log| ["--log".into(), log.into()]));
+    arguments
+}
+
+fn record(context: &Context, manager: Manager) -> Result<()> {
+    let mut roots: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    context
+        .resolved_roots
+        .iter()
+        .for_each(|root| roots.entry(root.agent).or_default().push(RecordedPath(root.path.clone())));
+    let (archive, config) =
+        (RecordedPath(context.settings.archive.clone()), RecordedPath(context.config_path.clone()));
+    Installed { manager: manager.to_string(), archive, config, roots }.write(&context.installed_path)
+}
+
+impl Install {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        let (manager, service) = context.service(self.manager);
+        // The import comes first and in the foreground: it is what saves the sessions next to be deleted.
+        let imported = super::sync::run(context)?;
+        if let Err(error) = service.check_manager() {
+            note!("\nThe service was not installed: {}", text::block(&error.to_string()));
+            note!("\nWithout a service manager, keep `xscriptd run` running under a supervisor of your own,");
+            note!("or have cron run `xscriptd sync` every few minutes.");
+            return Ok(Outcome::Failed);
+        }
+        let (archive, was_installed) = (&context.settings.archive, service.is_installed());
+        let store = Store::open(archive)?;
+        let daemon = || Heartbeat::read(archive).filter(|_| store.is_locked(Duty::Daemon));
+        if let Some(Heartbeat { pid, .. }) = daemon().filter(|_| !was_installed) {
+            bail!(
+                "cannot start the service while `xscriptd run` is running (process {pid}); stop that, then install again"
+            );
+        }
+        let (program, asked, waiting) = (
+            std::env::current_exe().context("cannot find this program's path")?,
+            Timestamp::now(),
+            Instant::now(),
+        );
+        record(context, manager)?;
+        service.install(&program, &arguments(context, &service))?;
+        while daemon().is_none_or(|heartbeat| heartbeat.started < asked) {
+            if waiting.elapsed() > START_PATIENCE {
+                bail!(
+                    "the service is installed but has not started; its log says why: {}",
+                    service.logs_command()
+                );
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        let verb = if was_installed { "updated" } else { "installed" };
+        say!("The service is {verb} and running ({manager}, {}).", context.show(&service.definition_path()))?;
+        if service.stops_at_logout() {
+            say!(
+                "It stops when you log out. If agents keep working after that, run: loginctl enable-linger"
+            )?;
+        }
+        say!("\nCheck on it at any time:  xscriptd status")?;
+        Ok(imported)
+    }
+}

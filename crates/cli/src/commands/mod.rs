@@ -1,0 +1,103 @@
+//! The command line: one file for each command.
+
+mod cat;
+mod compact;
+mod completions;
+mod damage;
+mod forget;
+mod import;
+mod install;
+pub mod list;
+mod reindex;
+mod restore;
+mod run;
+mod status;
+mod sync;
+mod uninstall;
+mod verify;
+mod versions;
+
+use anyhow::Result;
+
+use crate::context::{Context, Global};
+use crate::{Outcome, logging};
+
+const AFTER_HELP: &str = "\
+Examples:
+  xscriptd install                 Archive everything, and keep doing so
+  xscriptd status                  Is everything safe?
+  xscriptd list --pruned           Sessions that now exist only in the archive
+  xscriptd restore 3bc14e04        Bring one back, ready to resume
+
+SESSION is an id, a unique prefix of one, or the path of a transcript.
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but something needs attention.";
+
+/// Keeps every Claude Code, Codex and Pi transcript, and brings pruned sessions back.
+#[derive(Debug, clap::Parser)]
+#[command(name = "xscriptd", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Archive everything, then start the service that keeps doing so
+    Install(install::Install),
+    /// Compare the agents' folders with the archive, and say whether everything is safe
+    Status(status::Status),
+    /// List archived sessions, newest first
+    List(list::List),
+    /// Bring sessions back, ready to resume
+    Restore(restore::Restore),
+    /// Show the versions of a transcript, and what happened to it when
+    Versions(versions::Versions),
+    /// Print the exact bytes of a transcript
+    Cat(cat::Cat),
+    /// Archive everything once
+    Sync,
+    /// Archive continuously in the foreground, as the service does
+    Run(run::Run),
+    /// Take in an old backup
+    Import(import::Import),
+    /// Read the whole archive back and report any damage
+    Verify(verify::Verify),
+    /// Merge appends into packs, drop what is unused, and shrink the journal
+    Compact,
+    /// Build the catalog again from the store
+    Reindex,
+    /// Remove sessions from the archive for good
+    Forget(forget::Forget),
+    /// Stop and remove the service; the archive stays
+    Uninstall(uninstall::Uninstall),
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Outcome> {
+        let context = || {
+            logging::for_command();
+            Context::resolve(&self.global, &[])
+        };
+        match self.command {
+            Command::Install(command) => command.run(&context()?),
+            Command::Status(command) => command.run(&context()?),
+            Command::List(command) => command.run(&context()?),
+            Command::Restore(command) => command.run(&context()?),
+            Command::Versions(command) => command.run(&context()?),
+            Command::Cat(command) => command.run(&context()?),
+            Command::Sync => sync::run(&context()?),
+            Command::Run(command) => command.run(self.global.clone()),
+            Command::Import(command) => command.run(&context()?),
+            Command::Verify(command) => command.run(&context()?),
+            Command::Compact => compact::run(&context()?),
+            Command::Reindex => reindex::run(&context()?),
+            Command::Forget(command) => command.run(&context()?),
+            Command::Uninstall(command) => command.run(&context()?),
+            Command::Completions(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! `xscriptd restore`
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::CommandFactory;
+use xscript_agents::{Agent, list_in_codex_picker};
+use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
+use xscript_query::{Session, State};
+
+use super::list::{current_sessions, title};
+use crate::Outcome;
+use crate::context::{Context, absolute, session_key};
+use crate::filters::real_folder;
+use crate::output::progress::Progress;
+use crate::output::units::{agreeing, bytes, count};
+use crate::output::{note, say, text};
+
+const PICKER_PATIENCE: Duration = Duration::from_secs(15);
+/// With more sessions than this, each gets no paragraph of its own.
+const MOST_DESCRIBED: usize = 10;
+
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub struct Restore {
+    /// The sessions
+    #[arg(group = "what", value_name = "SESSION")]
+    sessions: Vec<String>,
+    /// Every session that exists only in the archive
+    #[arg(long, group = "what")]
+    pruned: bool,
+    /// Every archived file
+    #[arg(long, group = "what")]
+    all: bool,
+    /// Write under this folder, laid out as a home, and not in place
+    #[arg(long, value_name = "DIR")]
+    to: Option<PathBuf>,
+    /// This version of the transcript, with the sidecars of that time
+    #[arg(long, value_name = "N", conflicts_with_all = ["pruned", "all"])]
+    version: Option<usize>,
+    /// The folder that the project has moved to
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["pruned", "all"])]
+    cwd: Option<PathBuf>,
+    /// Replace a file that differs, after archiving it
+    #[arg(long)]
+    force: bool,
+    /// Say what would be done, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+fn is_written(file: &&RestoredFile) -> bool {
+    matches!(file.action, Action::Created | Action::Replaced)
+}
+
+/// The shell line that continues a session; `None` if its words cannot be printed safely.
+fn resume_command(
+    context: &Context,
+    restored: &RestoredSession,
+    session: &Session,
+    cwd: Option<&str>,
+) -> Option<String> {
+    let layout = session.agent.layout();
+    let is_default_root = restored.root.path == context.home.join(layout.home_folder())
+        && std::env::var_os(layout.root_variable()).is_none();
+    let variable = match is_default_root {
+        true => String::new(),
+        false => format!("{}={} ", layout.root_variable(), text::shell_word(restored.root.path.to_str()?)?),
+    };
+    let command = |words: Vec<String>| {
+        let words: Vec<String> = words.iter().map(|word| text::shell_word(word)).collect::<Option<_>>()?;
+        Some(format!("{variable}{}", words.join(" ")))
+    };
+    let commands = layout.resume(&session.id, restored.transcript.as_deref()?).into_iter().map(command);
+    let change_folder = cwd
+        .filter(|cwd| cwd.starts_with('/'))
+        .and_then(text::shell_word)
+        .map(|cwd| Some(format!("cd {cwd}")));
+    Some(change_folder.into_iter().chain(commands).collect::<Option<Vec<_>>>()?.join(" && "))
+}
+
+/// Reports what went wrong with a session's files, and how bad that is.
+fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
+    let mut outcome = if restored.refused { Outcome::Failed } else { Outcome::Done };
+    for file in &restored.files {
+        let path = context.show(&file.path);
+        let message = match &file.action {
+            Action::Refused(Refusal::Differs) => {
+                format!(
+                    "did not restore {path}: a different file is there; --force archives that one and replaces it"
+                )
+            }
+            Action::Refused(Refusal::InUse) => {
+                format!("did not restore {path}: a client has the session open; close it first")
+            }
+            Action::Refused(Refusal::LiesElsewhere(other)) => format!(
+                "did not restore {path}: the session lies at {}, and with two copies the client finds neither; \
+                 resume that one, or move it away first",
+                context.show(other)
+            ),
+            Action::Refused(Refusal::Failed(cause)) => {
+                format!("did not restore {path}: {}", text::line(cause))
+            }
+            _ if file.lost > 0 => format!(
+                "{path} is incomplete: the archive is damaged, and {} of its {} could not be read and are filled with \
+                 NUL bytes; see `xscriptd verify --repair`",
+                bytes(file.lost),
+                bytes(file.bytes)
+            ),
+            _ => continue,
+        };
+        note!("{message}");
+        outcome = outcome.max(Outcome::NeedsAttention);
+    }
+    outcome
+}
+
+/// Codex resumes a restored thread by its id at once, but lists it only after being asked about it.
+fn list_in_picker(restored: &[RestoredSession], sessions: &[Session]) {
+    let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join("codex"))
+        .find(|it| it.is_file());
+    let is_back = |it: &&RestoredSession| {
+        it.root.agent == Agent::Codex && it.in_place && it.files.iter().any(|file| is_written(&file))
+    };
+    let threads: Vec<&RestoredSession> = restored.iter().rev().filter(is_back).collect();
+    let Some(codex) = on_path else { return };
+    for group in threads.chunk_by(|one, next| one.root == next.root) {
+        let named = group.iter().filter_map(|it| it.session.as_ref()).map(|key| {
+            (
+                key.id.clone(),
+                sessions
+                    .iter()
+                    .find(|session| session_key(session) == *key)
+                    .and_then(|session| session.name.clone()),
+            )
+        });
+        if let Err(error) =
+            list_in_codex_picker(&codex, &group[0].root.path, &named.collect::<Vec<_>>(), PICKER_PATIENCE)
+        {
+            note!(
+                "Codex's picker may not list it until it has been resumed once: {}",
+                text::line(&error.to_string())
+            );
+        }
+    }
+}
+
+impl Restore {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        if self.version.is_some() && self.sessions.len() > 1 {
+            super::Arguments::command()
+                .error(clap::error::ErrorKind::ArgumentConflict, "--version takes one SESSION")
+                .exit();
+        }
+        let (sessions, keys) = context.read(|reader| {
+            let sessions = current_sessions(context, reader)?;
+            let pruned = sessions
+                .iter()
+                .filter(|session| self.pruned && session.state == State::Pruned)
+                .map(|session| Ok(session_key(session)));
+            let named = self.sessions.iter().map(|wanted| Ok(session_key(&reader.session(wanted)?)));
+            let keys: Vec<_> = named.chain(pruned).collect::<Result<_>>()?;
+            Ok((sessions, keys))
+        })?;
+        let selection = match (self.version, &keys[..]) {
+            _ if self.all => Selection::All,
+            (Some(number), [key]) => Selection::Version(key.clone(), number),
+            _ => Selection::Sessions(keys),
+        };
+        let (to, cwd) = (
+            self.to.as_deref().map(absolute).transpose()?,
+            self.cwd.as_deref().map(real_folder).transpose()?,
+        );
+        let request =
+            xscript_archive::Restore { selection, to, cwd, force: self.force, dry_run: self.dry_run };
+        let restored = context.maintain(|archive| archive.restore(&request, &Progress::new()))?;
+        if !self.dry_run {
+            list_in_picker(&restored, &sessions);
+        }
+        let outcomes: Vec<Outcome> =
+            restored.iter().map(|restored| print_trouble(context, restored)).collect();
+        if restored.is_empty() {
+            say!("Nothing to restore{}.", if self.pruned { ": no session is pruned" } else { "" })?;
+        } else if self.sessions.is_empty() || self.sessions.len() > MOST_DESCRIBED {
+            self.print_summary(context, &restored)?;
+        } else {
+            for restored in restored.iter().rev().filter(|restored| !restored.refused) {
+                let session = sessions.iter().find(|session| Some(session_key(session)) == restored.session);
+                session.map_or(Ok(()), |session| {
+                    self.print_session(context, restored, session, request.cwd.as_deref())
+                })?;
+            }
+        }
+        // Some sessions refused among others restored is not a failure of the whole.
+        let any_restored = restored.iter().any(|restored| restored.requested && !restored.refused);
+        let worst = outcomes.into_iter().max().unwrap_or(Outcome::Done);
+        Ok(if any_restored { worst.min(Outcome::NeedsAttention) } else { worst })
+    }
+
+    fn verb(&self) -> &'static str {
+        if self.dry_run { "Would restore" } else { "Restored" }
+    }
+
+    fn print_files(&self, context: &Context, restored: &[RestoredSession]) -> Result<()> {
+        for file in
+            restored.iter().flat_map(|restored| &restored.files).filter(is_written).filter(|_| self.dry_run)
+        {
+            say!(
+                "  {} {}",
+                if matches!(file.action, Action::Created) { "create " } else { "replace" },
+                context.show(&file.path)
+            )?;
+        }
+        Ok(())
+    }
+
+    fn print_summary(&self, context: &Context, restored: &[RestoredSession]) -> Result<()> {
+        self.print_files(context, restored)?;
+        let files = || restored.iter().flat_map(|restored| &restored.files);
+        let sessions = restored
+            .iter()
+            .filter(|it| it.session.is_some() && it.files.iter().any(|file| is_written(&file)))
+            .count();
+        let (written, size) =
+            (files().filter(is_written).count(), files().filter(is_written).map(|file| file.bytes).sum());
+        let place = self.to.as_ref().map_or("in place".to_owned(), |to| format!("to {}", context.show(to)));
+        say!(
+            "{} {} {place}: {}, {}.",
+            self.verb(),
+            count(sessions, "session"),
+            count(written, "file"),
+            bytes(size)
+        )?;
+        let there = files().filter(|file| matches!(file.action, Action::Identical | Action::Kept)).count();
+        if there > 0 {
+            say!("{} {} there already.", count(there, "file"), agreeing(there, "was", "were"))?;
+        }
+        if self.to.is_none() && !self.dry_run && sessions > 0 {
+            say!("`xscriptd restore ID` prints the command that resumes one.")?;
+        }
+        Ok(())
+    }
+
+    fn print_session(
+        &self,
+        context: &Context,
+        restored: &RestoredSession,
+        session: &Session,
+        moved_to: Option<&Path>,
+    ) -> Result<()> {
+        let written: Vec<&RestoredFile> = restored.files.iter().filter(is_written).collect();
+        let name = format!("{} \"{}\"", text::line(&session.id), title(session));
+        let size = format!(
+            "{}, {}",
+            count(written.len(), "file"),
+            bytes(written.iter().map(|file| file.bytes).sum())
+        );
+        match (restored.requested, written.is_empty()) {
+            (false, true) => return Ok(()),
+            (false, false) => say!("{} {name}, which goes with it: {size}.", self.verb())?,
+            (true, true) => say!("{name} is there already.")?,
+            (true, false) => say!("{} {name}: {size}.", self.verb())?,
+        }
+        self.print_files(context, std::slice::from_ref(restored))?;
+        if !restored.requested {
+            return Ok(());
+        }
+        if let Some(transcript) = restored.transcript.as_ref().filter(|_| !self.dry_run) {
+            say!("  {}", context.show(&restored.root.path.join(transcript)))?;
+        }
+        if written.iter().any(|file| matches!(file.action, Action::Replaced)) && !self.dry_run {
+            say!("What was there is kept as a version.")?;
+        }
+        if !restored.other_versions.is_empty() {
+            let numbers: Vec<String> = restored.other_versions.iter().map(ToString::to_string).collect();
+            let (noun, holds) =
+                (agreeing(numbers.len(), "Version", "Versions"), agreeing(numbers.len(), "holds", "hold"));
+            say!(
+                "{noun} {} {holds} turns that this one lacks: see `xscriptd versions`, and restore with --version.",
+                numbers.join(", ")
+            )?;
+        }
+        let cwd = moved_to.map(|cwd| cwd.to_string_lossy().into_owned()).or(session.cwd.clone());
+        if let Some(command) = resume_command(context, restored, session, cwd.as_deref())
+            .filter(|_| restored.in_place && !self.dry_run)
+        {
+            say!("\nResume it:\n  {command}\n")?;
+            if cwd.is_some_and(|cwd| !Path::new(&cwd).is_dir()) {
+                note!(
+                    "Its project folder is not on this machine. If the project has moved, restore with --cwd DIR."
+                );
+            }
+            if session.agent == Agent::Claude {
+                note!(
+                    "Its time until cleanup starts again, and it is now the session that `claude --continue` picks there."
+                );
+            }
+        }
+        Ok(())
+    }
+}

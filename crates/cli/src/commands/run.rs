@@ -1,0 +1,67 @@
+//! `xscriptd run`
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use xscript_agents::Root;
+use xscript_archive::Settings;
+use xscript_daemon::Options;
+use xscript_store::Stamp;
+
+use crate::context::{Context, Global, absolute};
+use crate::{Outcome, allocator, logging};
+
+#[derive(Debug, clap::Args)]
+pub struct Run {
+    /// Archive this folder in place of the agent's usual one; may be repeated
+    #[arg(long = "root", value_name = "AGENT=DIR", value_parser = OsStringValueParser::new().try_map(parse_root))]
+    roots: Vec<Root>,
+    /// Poll for changes, for a file system that sends no events, such as NFS
+    #[arg(long)]
+    no_events: bool,
+    /// Log to this file, which is kept small, and not to stderr
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// Lets tests see upkeep without waiting for it
+    #[arg(long, hide = true, default_value_t = 300)]
+    upkeep_seconds: u32,
+}
+
+fn parse_root(text: OsString) -> Result<Root> {
+    let text = text.as_bytes();
+    let equals =
+        text.iter().position(|&byte| byte == b'=').context("write it as claude=DIR, codex=DIR or pi=DIR")?;
+    let path = PathBuf::from(OsString::from_vec(text[equals + 1..].to_vec()));
+    Ok(Root { agent: String::from_utf8_lossy(&text[..equals]).parse()?, path: absolute(&path)? })
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().map(|metadata| Stamp::from(&metadata))
+}
+
+impl Run {
+    pub fn run(self, global: Global) -> Result<Outcome> {
+        allocator::restart_frugal();
+        logging::for_daemon(self.log);
+        let Context { settings, config_path, .. } = Context::resolve(&global, &self.roots)?;
+        let (archive, mut known) = (settings.archive.clone(), stamp(&config_path));
+        let reload = move || {
+            if std::mem::replace(&mut known, stamp(&config_path)) == known {
+                return None;
+            }
+            let context = Context::resolve(&global, &self.roots)
+                .inspect_err(|error| tracing::error!("keeping the old settings: {error:#}"));
+            Some(Settings { archive: archive.clone(), ..Settings::clone(&context.ok()?.settings) })
+        };
+        let upkeep_interval = Duration::from_secs(self.upkeep_seconds.into());
+        xscript_daemon::run(
+            Settings::clone(&settings),
+            Options { events: !self.no_events, upkeep_interval, reload: Box::new(reload) },
+        )?;
+        Ok(Outcome::Done)
+    }
+}

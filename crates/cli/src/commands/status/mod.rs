@@ -1,0 +1,30 @@
+//! `xscriptd status`: a report is gathered, then shown as text or JSON.
+
+mod problems;
+mod report;
+mod view;
+
+use anyhow::Result;
+
+use self::report::Report;
+use crate::context::Context;
+use crate::{Outcome, output};
+
+#[derive(Debug, clap::Args)]
+pub struct Status {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Status {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        let report = Report::gather(context)?;
+        if self.json {
+            output::json(&report)?;
+        } else {
+            output::say!("{}", view::render(context, &report).join("\n"))?;
+        }
+        Ok(Outcome::attention_if(report.needs_attention))
+    }
+}

@@ -1,0 +1,205 @@
+//! The checks behind `status`. Each problem comes with its fix, and the worst comes first.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use xscript_archive::Census;
+use xscript_catalog::State;
+use xscript_daemon::Watching;
+use xscript_service::Service;
+
+use super::report::Daemon;
+use crate::context::Context;
+use crate::output::text;
+use crate::output::units::{agreeing, bytes, count, duration, since};
+
+const OVERDUE: Duration = Duration::from_secs(60);
+const MOST_EXAMPLES: usize = 5;
+
+#[derive(Serialize)]
+pub struct Problem {
+    /// A word that programs can rely on.
+    pub kind: &'static str,
+    /// Whether it makes `status` exit with 3.
+    pub needs_attention: bool,
+    pub what: String,
+    /// The first few of the files or sessions concerned.
+    pub examples: Vec<String>,
+    pub fix: String,
+}
+
+impl Problem {
+    fn urgent(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
+        Problem { kind, needs_attention: true, what, examples: Vec::new(), fix: fix.into() }
+    }
+
+    fn notice(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
+        Problem { needs_attention: false, ..Problem::urgent(kind, what, fix) }
+    }
+
+    fn about(self, examples: impl IntoIterator<Item = String>) -> Problem {
+        Problem { examples: examples.into_iter().take(MOST_EXAMPLES).collect(), ..self }
+    }
+}
+
+pub fn find(
+    context: &Context,
+    census: &Census,
+    daemon: &Daemon,
+    service: &Service,
+    is_in_upkeep: bool,
+) -> Vec<Problem> {
+    let unfinished = (census.erasure_due && !is_in_upkeep).then(|| {
+        Problem::urgent(
+            "forget_unfinished",
+            "A `forget` was interrupted before it had erased everything.".into(),
+            "xscriptd compact",
+        )
+    });
+    let overlong = (census.overlong_lines > 0).then(|| {
+        let (lines, are) =
+            (count(census.overlong_lines, "line"), agreeing(census.overlong_lines, "is", "are"));
+        Problem::notice(
+            "overlong_lines",
+            format!("{lines} over 64 MiB {are} archived but not parsed."),
+            "none is needed; `cat` and `restore` give every byte",
+        )
+    });
+    let skipped = (!census.skipped.is_empty()).then(|| {
+        let what = format!(
+            "Not archived, being a special file or a link that could lead anywhere: {}.",
+            count(census.skipped.len(), "path")
+        );
+        Problem::notice("skipped", what, "put a real file or folder there, if it should be kept")
+            .about(census.skipped.iter().map(|path| context.show(path)))
+    });
+    let checks = [
+        damage(census),
+        no_room(context, census, daemon),
+        unreadable(context, census),
+        overdue(context, census, daemon, service),
+        service_trouble(daemon, service),
+        unfinished,
+        shrunk(census),
+        polling(daemon),
+        skipped,
+        overlong,
+    ];
+    checks.into_iter().flatten().collect()
+}
+
+fn damage(census: &Census) -> Option<Problem> {
+    let mut owners: Vec<&String> = census
+        .damage
+        .damaged
+        .iter()
+        .map(|file| if file.session.is_empty() { &file.name } else { &file.session })
+        .collect();
+    owners.dedup();
+    let what = match owners.len() {
+        0 if census.damage.is_sound() && census.missing_objects == 0 => return None,
+        0 => "The archive is damaged.".to_owned(),
+        sessions => format!("The archive is damaged: {} cannot be read whole.", count(sessions, "session")),
+    };
+    Some(
+        Problem::urgent("damage", what, "xscriptd verify --repair")
+            .about(owners.into_iter().map(|id| text::line(id))),
+    )
+}
+
+fn no_room(context: &Context, census: &Census, daemon: &Daemon) -> Option<Problem> {
+    let is_stuck = daemon.heartbeat.as_ref().is_some_and(|heartbeat| heartbeat.out_of_room)
+        && !census.waiting.is_empty();
+    let room = census.room.filter(|room| is_stuck || !room.fits(0))?;
+    let what = format!(
+        "The disk is full: {} has {} of free space, and xscriptd leaves the last {} alone.",
+        context.show(&context.settings.archive),
+        bytes(room.free),
+        bytes(room.reserve)
+    );
+    let then = if daemon.running { "archiving then goes on by itself" } else { "then run xscriptd sync" };
+    Some(Problem::urgent("disk_full", what, format!("free some space; {then}")))
+}
+
+fn unreadable(context: &Context, census: &Census) -> Option<Problem> {
+    let examples = census
+        .unreadable
+        .iter()
+        .map(|it| format!("{}: {}", context.show(&it.path), text::line(&it.cause.to_string())));
+    let what = format!(
+        "{} cannot be read, so what is new there is not archived.",
+        count(census.unreadable.len(), "path")
+    );
+    (!census.unreadable.is_empty()).then(|| {
+        Problem::urgent("unreadable", what, "check the owner and permissions (chmod u+rX)").about(examples)
+    })
+}
+
+fn overdue(context: &Context, census: &Census, daemon: &Daemon, service: &Service) -> Option<Problem> {
+    let files: Vec<_> = census.waiting.iter().filter(|file| file.for_at_least > OVERDUE).collect();
+    let longest = duration(files.first()?.for_at_least);
+    let what = format!(
+        "{} {} not archived; the oldest change was made {longest} ago.",
+        count(files.len(), "file"),
+        agreeing(files.len(), "is", "are")
+    );
+    let fix = match (&daemon.service, daemon.running) {
+        (Some(_), true) => format!(
+            "xscriptd sync; if this keeps happening, run xscriptd install again and see {}",
+            service.logs_command()
+        ),
+        (None, false) => "xscriptd install (or xscriptd sync, for just this once)".to_owned(),
+        _ => "xscriptd sync".to_owned(),
+    };
+    Some(Problem::urgent("overdue", what, fix).about(files.iter().map(|file| context.show(&file.path))))
+}
+
+fn service_trouble(daemon: &Daemon, service: &Service) -> Option<Problem> {
+    let restart = match daemon.service {
+        Some(_) => format!("{}; the log: {}", service.restart_command(), service.logs_command()),
+        None => "restart xscriptd run, and see its log".to_owned(),
+    };
+    if !daemon.running {
+        return daemon.service.as_ref().map(|_| {
+            Problem::urgent("service_down", "The service is installed but not running.".into(), restart)
+        });
+    }
+    let heartbeat = daemon.heartbeat.as_ref()?;
+    if heartbeat.is_stale() {
+        return Some(Problem::urgent(
+            "stalled",
+            format!("The daemon has given no sign of life for {}.", since(heartbeat.beat)),
+            restart,
+        ));
+    }
+    let trouble = heartbeat.trouble.as_ref().filter(|_| !heartbeat.out_of_room)?;
+    Some(Problem::urgent(
+        "daemon_error",
+        format!("The daemon reports: {}", text::line(trouble)),
+        format!("it keeps trying; or {restart}"),
+    ))
+}
+
+fn shrunk(census: &Census) -> Option<Problem> {
+    let mut ids: Vec<String> = census
+        .states
+        .iter()
+        .filter(|(_, state)| **state == State::Shrunk)
+        .map(|(key, _)| text::line(&key.id))
+        .collect();
+    ids.sort();
+    let (has, its) = (agreeing(ids.len(), "has", "have"), agreeing(ids.len(), "its", "their"));
+    let what = format!(
+        "{} {has} shrunk: the archive holds turns that {its} source has lost.",
+        count(ids.len(), "session")
+    );
+    (!ids.is_empty()).then(|| {
+        Problem::notice("shrunk", what, "xscriptd versions ID, then xscriptd restore --force ID").about(ids)
+    })
+}
+
+fn polling(daemon: &Daemon) -> Option<Problem> {
+    let Watching::FallenBack(reason) = &daemon.heartbeat.as_ref()?.watching else { return None };
+    let what = format!("The daemon polls for changes, because {}.", text::line(reason));
+    Some(Problem::notice("polling", what, "nothing is lost; it tries events again every ten minutes"))
+}

@@ -1,0 +1,131 @@
+//! `status` as text. The first line says whether everything is safe.
+
+use console::style;
+use xscript_catalog::State;
+
+use super::report::Report;
+use crate::context::Context;
+use crate::output::table::{self, Column};
+use crate::output::units::{agreeing, bytes, count, number, since, timestamp};
+
+fn verdict(report: &Report) -> String {
+    if let Some(worst) = report.problems.iter().find(|problem| problem.needs_attention) {
+        let lead = if report.pending_files > 0 || worst.kind == "damage" {
+            "Not everything is safe."
+        } else {
+            "Needs attention."
+        };
+        return format!("{} {}", style(lead).red().bold(), worst.what);
+    }
+    let (sessions, pending) = (report.sessions, report.pending_files);
+    let mut line = match (sessions, pending) {
+        (0, 0) => return style("Nothing is archived, and no sessions were found.").bold().to_string(),
+        (1, 0) => {
+            style("1 session is archived, and there are no others.".to_owned()).green().bold().to_string()
+        }
+        (_, 0) => {
+            style(format!("All {} are archived.", count(sessions, "session"))).green().bold().to_string()
+        }
+        _ => {
+            let archived =
+                format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
+            let changed = format!(
+                "{} changed within the last minute {} not yet.",
+                count(pending, "file"),
+                agreeing(pending, "is", "are")
+            );
+            style(format!("{archived}; {changed}")).yellow().bold().to_string()
+        }
+    };
+    match (report.pruned, sessions) {
+        (0, _) => {}
+        (_, 1) => line.push_str(" It now exists only here."),
+        (pruned, _) => line.push_str(&format!(
+            " {} of them now {} only here.",
+            number(pruned),
+            agreeing(pruned, "exists", "exist")
+        )),
+    }
+    line
+}
+
+fn service_line(report: &Report) -> String {
+    let daemon = &report.daemon;
+    let uptime = daemon.started.map_or(String::new(), |started| format!(" for {}", since(started)));
+    let state = match (&daemon.service, daemon.running) {
+        (Some(manager), true) => format!("running{uptime} ({manager})"),
+        (None, true) => format!("running{uptime} (started by hand)"),
+        (Some(manager), false) => style(format!("not running ({manager})")).red().to_string(),
+        (None, false) => style("not installed").yellow().to_string(),
+    };
+    report.last_capture.map_or(state.clone(), |time| format!("{state}, last capture {} ago", since(time)))
+}
+
+fn root_lines(context: &Context, report: &Report) -> Vec<String> {
+    let row = |(index, (root, census)): (usize, (&super::report::Root, &xscript_archive::RootCensus))| {
+        // A pruned session is in no folder, so it counts with its agent's first.
+        let is_first = report.roots[..index].iter().all(|earlier| earlier.agent != root.agent);
+        let states = report
+            .census
+            .states
+            .iter()
+            .filter(|(key, state)| is_first && key.agent == root.agent && **state == State::Pruned);
+        let pruned = states.count() as u64;
+        let mut remarks = Vec::new();
+        remarks.extend((!root.readable).then(|| style("cannot be read").red().to_string()));
+        remarks.extend((!root.exists).then(|| style("no such folder").dim().to_string()));
+        remarks.extend((pruned > 0).then(|| format!("{} pruned", number(pruned))));
+        remarks.extend(
+            (root.due_for_cleanup > 0)
+                .then(|| format!("{} due for cleanup within 7 days", number(root.due_for_cleanup))),
+        );
+        let sessions = match root.sessions + pruned {
+            0 if !root.exists || !root.readable => String::new(),
+            sessions => count(sessions, "session"),
+        };
+        [format!("{:8}", root.agent), context.show(&census.root.path), sessions, remarks.join(", ")]
+    };
+    let rows: Vec<_> = report.roots.iter().zip(&report.census.roots).enumerate().map(row).collect();
+    table::render(&[Column::left(""), Column::left(""), Column::right(""), Column::left("")], &rows, None)
+}
+
+fn archive_line(context: &Context, report: &Report) -> String {
+    let path = context.show(&context.settings.archive);
+    let verified = match (report.verified, report.census.last_checked.map(timestamp)) {
+        _ if report.census.room.is_none() => return format!("{path}  not made yet"),
+        (Some(all), Some(last)) if last.duration_since(all).as_hours() >= 24 => {
+            format!("last checked {} ago, all of it within {}", since(last), since(all))
+        }
+        (Some(all), _) => format!("verified {} ago", since(all)),
+        (None, Some(last)) => format!("partly verified {} ago", since(last)),
+        (None, None) => "not verified yet".to_owned(),
+    };
+    format!("{path}  {} stored in {}, {verified}", bytes(report.source_bytes), bytes(report.stored_bytes))
+}
+
+pub fn render(context: &Context, report: &Report) -> Vec<String> {
+    let mut lines = vec![verdict(report), String::new(), format!("  Service   {}", service_line(report))];
+    lines.extend(root_lines(context, report).iter().map(|line| format!("  {line}")));
+    lines.push(format!("  Archive   {}", archive_line(context, report)));
+    for problem in &report.problems {
+        let mark = if problem.needs_attention { style("!").red().bold() } else { style("-").yellow() };
+        lines.push(format!("\n{mark} {}", problem.what));
+        lines.extend(problem.examples.iter().map(|example| format!("    {example}")));
+        lines.push(format!("  Fix: {}", problem.fix));
+    }
+    let mut hints = Vec::new();
+    if report.daemon.service.is_none()
+        && !report.daemon.running
+        && !report.problems.iter().any(|problem| problem.kind == "overdue")
+    {
+        hints.push("Keep archiving:  xscriptd install");
+    }
+    if report.daemon.service.is_some() && context.service(None).1.stops_at_logout() {
+        hints.push("Keep the service running after you log out:  loginctl enable-linger");
+    }
+    if report.pruned > 0 {
+        hints.push("Bring one back:  xscriptd list --pruned, then xscriptd restore ID");
+    }
+    lines.extend((!hints.is_empty()).then(|| format!("\n{}", hints.join("\n"))));
+    lines
+}

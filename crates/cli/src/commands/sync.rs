@@ -1,0 +1,77 @@
+//! `xscriptd sync`
+
+use std::time::Instant;
+
+use anyhow::Result;
+use xscript_archive::{Captured, Problem};
+
+use crate::Outcome;
+use crate::context::Context;
+use crate::output::progress::Progress;
+use crate::output::units::{agreeing, bytes, count};
+use crate::output::{note, say, text};
+
+const MOST_PROBLEMS_SHOWN: usize = 20;
+
+pub fn run(context: &Context) -> Result<Outcome> {
+    let started = Instant::now();
+    let (report, sessions, damage) = context.write(|archive| {
+        let progress = Progress::new();
+        let report = archive.sync(&progress)?;
+        let damage = archive.known_damage()?;
+        if damage.journal.is_empty() {
+            archive.finish_forgetting(&progress)?;
+        }
+        Ok((report, archive.catalog().session_count()?, damage))
+    })?;
+    print_captured(&report.captured, started)?;
+    if report.gone > 0 {
+        let (has, them) = (agreeing(report.gone, "has", "have"), agreeing(report.gone, "it", "them"));
+        say!(
+            "{} {has} gone from the agents' folders; the archive keeps {them}.",
+            count(report.gone, "file")
+        )?;
+    }
+    say!("{} in {}.", count(sessions, "session"), context.show(&context.settings.archive))?;
+    if sessions == 0 {
+        let roots: Vec<_> = context.settings.roots.iter().map(|root| context.show(&root.path)).collect();
+        note!("Looked in {}.", roots.join(", "));
+    }
+    if !damage.is_sound() {
+        note!("The archive is damaged; run `xscriptd verify --repair`.");
+    }
+    Ok(print_problems(context, &report.captured.problems).max(Outcome::attention_if(!damage.is_sound())))
+}
+
+pub fn print_captured(captured: &Captured, started: Instant) -> std::io::Result<()> {
+    if captured.files == 0 {
+        return say!("Nothing new to archive.");
+    }
+    let (files, seconds) = (count(captured.files, "file"), started.elapsed().as_secs_f64());
+    say!(
+        "Archived {files} in {seconds:.1} s: {} stored in {}.",
+        bytes(captured.bytes),
+        bytes(captured.stored_bytes)
+    )?;
+    if captured.rewritten > 0 {
+        let were = agreeing(captured.rewritten, "was", "were");
+        say!(
+            "{} {were} cut short or rewritten; the earlier versions are kept.",
+            count(captured.rewritten, "file")
+        )?;
+    }
+    Ok(())
+}
+
+pub fn print_problems(context: &Context, problems: &[Problem]) -> Outcome {
+    for problem in problems.iter().take(MOST_PROBLEMS_SHOWN) {
+        note!("cannot read {}: {}", context.show(&problem.path), text::line(&problem.cause.to_string()));
+    }
+    if !problems.is_empty() {
+        note!(
+            "{} could not be read and may be lost; check owner and permissions.",
+            count(problems.len(), "path")
+        );
+    }
+    Outcome::attention_if(!problems.is_empty())
+}

@@ -1,0 +1,106 @@
+//! `config.toml`, which people write, and `service.toml`, in which `install` records what it resolved.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xscript_agents::Agent;
+use xscript_store::durable;
+
+/// A path that means the same in any working folder: absolute, or starting with `~`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct FixedPath(PathBuf);
+
+impl TryFrom<PathBuf> for FixedPath {
+    type Error = &'static str;
+
+    fn try_from(path: PathBuf) -> Result<FixedPath, Self::Error> {
+        if path.is_absolute() || path.starts_with("~") {
+            Ok(FixedPath(path))
+        } else {
+            Err("the path must start with / or ~/")
+        }
+    }
+}
+
+impl FixedPath {
+    pub fn resolve(&self, home: &Path) -> PathBuf {
+        self.0.strip_prefix("~").map_or(self.0.clone(), |rest| home.join(rest)).components().collect()
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Project folders that are never archived.
+    pub exclude: Vec<FixedPath>,
+    /// The free space to leave on the archive's disk.
+    pub reserve_mb: Option<u32>,
+    /// More folders for each agent.
+    pub roots: BTreeMap<Agent, Vec<FixedPath>>,
+}
+
+/// What the service was installed with, so that a shell without the same variables agrees with it.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Installed {
+    pub manager: String,
+    pub archive: RecordedPath,
+    pub config: RecordedPath,
+    pub roots: BTreeMap<Agent, Vec<RecordedPath>>,
+}
+
+/// Any path, written with `%XX` for the bytes that TOML cannot hold.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(from = "String", into = "String")]
+pub struct RecordedPath(pub PathBuf);
+
+impl From<String> for RecordedPath {
+    fn from(text: String) -> RecordedPath {
+        RecordedPath(OsString::from_vec(percent_decode_str(&text).collect()).into())
+    }
+}
+
+impl From<RecordedPath> for String {
+    fn from(path: RecordedPath) -> String {
+        const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+        percent_encode(path.0.as_os_str().as_bytes(), ESCAPED).to_string()
+    }
+}
+
+/// Reads a TOML file, which need not exist.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let text = match std::fs::read_to_string(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        text => text.with_context(|| format!("cannot read {}", path.display()))?,
+    };
+    toml::from_str(&text)
+        .map(Some)
+        .map_err(|error| anyhow!("cannot use {}: {}", path.display(), error.to_string().trim_end()))
+}
+
+impl Installed {
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("/"));
+        durable::create_folder(folder)?;
+        let write = || -> Result<()> {
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            write!(
+                file,
+                "# Written by `xscriptd install`. Your own settings go in config.toml.\n{}",
+                toml::to_string(self)?
+            )?;
+            file.as_file().sync_all()?;
+            Ok(file.persist(path).map(drop)?)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
+}

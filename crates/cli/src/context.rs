@@ -1,0 +1,237 @@
+//! Resolves flags, environment and configuration, once, into what the libraries need.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use directories::{BaseDirs, ProjectDirs};
+use xscript_agents::{Agent, Root};
+use xscript_archive::{Archive, Settings};
+use xscript_catalog::{Catalog, SessionKey};
+use xscript_query::{File, Session};
+use xscript_service::{Manager, Service};
+use xscript_store::{Reserve, Store};
+
+use crate::config::{self, Config, Installed};
+use crate::output::progress::Progress;
+use crate::output::{note, text};
+
+/// The options that every command takes.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The archive's folder [default: xscriptd in your data folder; env: XSCRIPTD_ARCHIVE]
+    #[arg(long, global = true, value_name = "DIR")]
+    archive: Option<PathBuf>,
+    /// The configuration file [default: xscriptd/config.toml in your config folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub struct Context {
+    pub settings: Arc<Settings>,
+    pub home: PathBuf,
+    pub config_path: PathBuf,
+    /// The roots that come from the environment, an earlier install or the defaults, and not from the config.
+    pub resolved_roots: Vec<Root>,
+    pub installed: Option<Installed>,
+    pub installed_path: PathBuf,
+    config_home: PathBuf,
+}
+
+/// An archive open for reading.
+pub struct Reader {
+    pub query: xscript_query::Archive,
+    pub store: Store,
+    pub catalog: Catalog,
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn absolute(path: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(path)
+        .with_context(|| format!("cannot resolve the path {path:?}"))?
+        .components()
+        .collect())
+}
+
+pub fn session_key(session: &Session) -> SessionKey {
+    SessionKey { agent: session.agent, id: session.id.clone() }
+}
+
+/// Drops the roots that are another name for an earlier one.
+fn distinct(roots: impl IntoIterator<Item = Root>) -> Vec<Root> {
+    let mut seen = std::collections::HashSet::new();
+    let mut is_new = |root: &Root| {
+        seen.insert((root.agent, root.path.canonicalize().unwrap_or_else(|_| root.path.clone())))
+    };
+    let mut roots: Vec<Root> = roots.into_iter().filter(|root| is_new(root)).collect();
+    roots.sort_by_key(|root| root.agent);
+    roots
+}
+
+impl Context {
+    /// `given_roots` are those that the service was started with; they stand in for the environment.
+    pub fn resolve(global: &Global, given_roots: &[Root]) -> Result<Context> {
+        let folders = BaseDirs::new().zip(ProjectDirs::from("", "", "xscriptd"));
+        let (base, project) = folders.context("cannot find your home folder; set HOME")?;
+        let (home, installed_path) = (base.home_dir().to_owned(), project.config_dir().join("service.toml"));
+        let installed: Option<Installed> = config::read(&installed_path)?;
+        let recorded = |field: fn(&Installed) -> &PathBuf| installed.as_ref().map(field).cloned();
+        let archive =
+            global.archive.clone().or(variable("XSCRIPTD_ARCHIVE")).or(recorded(|it| &it.archive.0));
+        let archive = absolute(&archive.unwrap_or_else(|| project.data_dir().to_owned()))?;
+        let config_path = global.config.clone().or(recorded(|it| &it.config.0));
+        let config_path = absolute(&config_path.unwrap_or_else(|| project.config_dir().join("config.toml")))?;
+        let config: Config = config::read(&config_path)?.unwrap_or_default();
+
+        let mut resolved_roots = given_roots.to_vec();
+        for &agent in Agent::ALL.iter().filter(|&&agent| given_roots.iter().all(|root| root.agent != agent)) {
+            let mut paths: Vec<PathBuf> = variable(agent.layout().root_variable())
+                .iter()
+                .map(|path| absolute(path))
+                .collect::<Result<_>>()?;
+            let service = installed.as_ref().filter(|installed| installed.archive.0 == archive);
+            paths.extend(
+                service
+                    .and_then(|installed| installed.roots.get(&agent))
+                    .into_iter()
+                    .flatten()
+                    .map(|path| path.0.clone()),
+            );
+            if paths.is_empty() {
+                paths.push(home.join(agent.layout().home_folder()));
+            }
+            resolved_roots.extend(paths.into_iter().map(|path| Root { agent, path }));
+        }
+        let resolved_roots = distinct(resolved_roots);
+        let added =
+            config.roots.iter().flat_map(|(&agent, paths)| paths.iter().map(move |path| (agent, path)));
+        let added = added.map(|(agent, path)| Root { agent, path: path.resolve(&home) });
+        let settings = Settings {
+            archive,
+            roots: distinct(resolved_roots.iter().cloned().chain(added)),
+            excluded: config.exclude.iter().map(|path| path.resolve(&home)).collect(),
+            reserve: config
+                .reserve_mb
+                .map_or(Reserve::Automatic, |megabytes| Reserve::Bytes(u64::from(megabytes) * 1_000_000)),
+            machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+        };
+        let config_home = variable("XDG_CONFIG_HOME")
+            .filter(|path| path.is_absolute())
+            .unwrap_or_else(|| home.join(".config"));
+        Ok(Context {
+            settings: Arc::new(settings),
+            home,
+            config_path,
+            resolved_roots,
+            installed,
+            installed_path,
+            config_home,
+        })
+    }
+
+    /// The service under `manager`, or else under the one that it was installed with.
+    pub fn service(&self, manager: Option<Manager>) -> (Manager, Service) {
+        let recorded = self.installed.as_ref().and_then(|installed| installed.manager.parse().ok());
+        let manager = manager.or(recorded).unwrap_or(Manager::NATIVE);
+        (manager, Service::new(manager, &self.home, &self.config_home))
+    }
+
+    /// Runs an operation on the archive, which is made if there is none.
+    pub fn write<T>(
+        &self,
+        operation: impl FnMut(&Archive) -> Result<T, xscript_archive::Error>,
+    ) -> Result<T> {
+        finish(Archive::create(self.settings.clone())?, operation)
+    }
+
+    /// Runs an operation on an archive that exists, on any kind of disk.
+    pub fn maintain<T>(
+        &self,
+        operation: impl FnMut(&Archive) -> Result<T, xscript_archive::Error>,
+    ) -> Result<T> {
+        finish(Archive::open(self.settings.clone())?, operation)
+    }
+
+    /// Runs an operation that only reads. A catalog that cannot be used is first built again.
+    pub fn read<T>(&self, mut operation: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+        let open = |catalog_folder: &Path| -> Result<Reader> {
+            let store = Store::open(&self.settings.archive)?.with_reserve(self.settings.reserve);
+            let query = xscript_query::Archive::open_with_catalog(&self.settings.archive, catalog_folder)?;
+            Ok(Reader { query, store, catalog: Catalog::open_read_only(catalog_folder)? })
+        };
+        let is_corrupt = match open(&self.settings.archive) {
+            Ok(reader) if reader.catalog.has_current_parses().unwrap_or(false) => match operation(&reader) {
+                Err(error) if needs_rebuild(&error) => true,
+                result => return result,
+            },
+            Err(error) if error.is::<xscript_store::Error>() => return Err(error),
+            _ => false,
+        };
+        let mut archive = Archive::open(self.settings.clone())?;
+        if is_corrupt && archive.is_writable() {
+            note!("The catalog is corrupt; building it again from the store.");
+            archive.rebuild_catalog()?;
+        }
+        archive.recovering(|archive| archive.index(&Progress::new()).and_then(|()| archive.settle()))?;
+        operation(&open(&archive.catalog_folder())?)
+    }
+
+    /// A path as people write it, safe to print.
+    pub fn show(&self, path: &Path) -> String {
+        let short = path
+            .strip_prefix(&self.home)
+            .map_or(path.to_owned(), |rest| Path::new("~").join(rest).components().collect());
+        text::line(&short.to_string_lossy())
+    }
+}
+
+fn finish<T>(
+    mut archive: Archive,
+    operation: impl FnMut(&Archive) -> Result<T, xscript_archive::Error>,
+) -> Result<T> {
+    let result = archive.recovering(operation);
+    // What was committed is safe whether or not the WAL can be emptied.
+    _ = archive.settle();
+    Ok(result?)
+}
+
+fn needs_rebuild(error: &anyhow::Error) -> bool {
+    let inner = error
+        .downcast_ref::<std::io::Error>()
+        .and_then(|error| error.get_ref())
+        .and_then(|inner| inner.downcast_ref());
+    matches!(error.downcast_ref(), Some(xscript_query::Error::NeedsReindex(_)))
+        || matches!(error.downcast_ref().or(inner), Some(xscript_catalog::Error::NeedsRebuild { .. }))
+        || error.downcast_ref().is_some_and(xscript_archive::Error::needs_rebuild)
+}
+
+fn looks_like_path(wanted: &str) -> bool {
+    wanted.contains('/') || wanted.ends_with(".jsonl") || wanted.ends_with(".jsonl.zst")
+}
+
+impl Reader {
+    fn archived_file(&self, wanted: &str) -> Result<Option<File>> {
+        if looks_like_path(wanted) {
+            Ok(self.query.file_at(&absolute(Path::new(wanted))?)?)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// The session named by an id, a prefix of one, or the path of one of its files.
+    pub fn session(&self, wanted: &str) -> Result<Session> {
+        let owner =
+            self.archived_file(wanted)?.and_then(|file| Some(format!("{}:{}", file.agent, file.session?)));
+        Ok(self.query.session(owner.as_deref().unwrap_or(wanted))?)
+    }
+
+    /// The file at a path, or the transcript of the session with an id.
+    pub fn file(&self, wanted: &str) -> Result<File> {
+        self.archived_file(wanted)?
+            .map_or_else(|| Ok(self.query.transcript(&self.query.session(wanted)?)?), Ok)
+    }
+}

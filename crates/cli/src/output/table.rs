@@ -1,0 +1,75 @@
+//! Columns that fit the terminal.
+
+use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
+
+const GAP: &str = "  ";
+/// Optional columns go before the last one is cut shorter than this.
+const LEAST_FOR_LAST: usize = 24;
+
+pub struct Column {
+    title: &'static str,
+    alignment: Alignment,
+    /// The highest goes first when the terminal is narrow; zero never goes.
+    expendable: u8,
+}
+
+impl Column {
+    pub fn left(title: &'static str) -> Column {
+        Column { title, alignment: Alignment::Left, expendable: 0 }
+    }
+
+    pub fn right(title: &'static str) -> Column {
+        Column { alignment: Alignment::Right, ..Column::left(title) }
+    }
+
+    pub fn expendable(self, expendable: u8) -> Column {
+        Column { expendable, ..self }
+    }
+}
+
+/// The width to fit: `COLUMNS`, or else that of the terminal. A pipe has none.
+pub fn screen_width() -> Option<usize> {
+    let stated =
+        std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
+    stated.or_else(|| Term::stdout().size_checked().map(|(_, columns)| columns.into()))
+}
+
+/// Lays out cells that are already safe to print. The last column takes the room that is left.
+pub fn render<const N: usize>(
+    columns: &[Column; N],
+    rows: &[[String; N]],
+    width: Option<usize>,
+) -> Vec<String> {
+    let has_titles = columns.iter().any(|column| !column.title.is_empty());
+    let titles = has_titles.then(|| columns.each_ref().map(|column| style(column.title).dim().to_string()));
+    let rows = || titles.iter().chain(rows);
+    let widths: [usize; N] =
+        std::array::from_fn(|index| rows().map(|row| measure_text_width(&row[index])).max().unwrap_or(0));
+    let mut shown: Vec<usize> = (0..N).filter(|&index| widths[index] > 0).collect();
+    let needed =
+        |shown: &[usize]| {
+            shown
+                .iter()
+                .map(|&index| {
+                    if index == N - 1 { widths[index].min(LEAST_FOR_LAST) } else { widths[index] + GAP.len() }
+                })
+                .sum::<usize>()
+        };
+    while width.is_some_and(|width| needed(&shown) > width)
+        && let Some(&dropped) = shown
+            .iter()
+            .filter(|&&index| columns[index].expendable > 0)
+            .max_by_key(|&&index| columns[index].expendable)
+    {
+        shown.retain(|&index| index != dropped);
+    }
+    let line = |row: &[String; N]| {
+        let cells: Vec<_> = shown
+            .iter()
+            .map(|&index| pad_str(&row[index], widths[index], columns[index].alignment, None))
+            .collect();
+        let line = cells.join(GAP);
+        truncate_str(line.trim_end(), width.unwrap_or(usize::MAX), "…").into_owned()
+    };
+    rows().map(line).collect()
+}
