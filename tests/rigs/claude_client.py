@@ -69,12 +69,12 @@ class Claude:
         ) as client:
             yield client.pid
 
-    def sweep(self) -> None:
-        """Run the client's own retention cleanup to its end.
+    def sweep(self, doomed: Path) -> None:
+        """Run the client's own retention cleanup until it has deleted `doomed`.
 
         A headless client sweeps some seconds after it starts, unless `.last-cleanup` is recent.
         """
         marker = ROOT / ".last-cleanup"
         marker.unlink(missing_ok=True)
         with self.kept_open():
-            wait_until("Claude Code has swept", marker.exists, 90)
+            wait_until("Claude Code has swept", lambda: marker.exists() and not doomed.exists(), 40)

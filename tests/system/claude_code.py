@@ -31,7 +31,7 @@ def test_a_swept_session_comes_back_stays_and_resumes() -> None:
         age(PROJECT, days=40)
         xscriptd.wait_until_caught_up()
 
-        claude.sweep()
+        claude.sweep(PROJECT)
         assert not read_tree(PROJECT), "the client did not prune the session"
         assert xscriptd.json("status")["pruned"] == 1
         wait_until("it is listed as pruned", lambda: xscriptd.states("--pruned") == {session: "pruned"}, 10)
@@ -41,10 +41,9 @@ def test_a_swept_session_comes_back_stays_and_resumes() -> None:
         assert xscriptd.json("status")["pruned"] == 0
 
         decoy = PROJECT / "decoy.jsonl"
-        decoy.touch()
+        decoy.write_text("{}\n")
         age(decoy, days=40)
-        claude.sweep()
-        assert not decoy.exists(), "the second sweep did not run"
+        claude.sweep(decoy)
         assert_same(read_tree(PROJECT), files)
 
         sent = claude.sent_on_resume("--resume", session)

@@ -115,7 +115,8 @@ def restic(*arguments: str | Path) -> None:
 
 
 def bytes_in(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    """The space on disk, as `du` counts it."""
+    return sum(path.lstat().st_blocks * 512 for path in [folder, *folder.rglob("*")])
 
 
 def test_the_store_is_smaller_than_a_restic_repository() -> None:

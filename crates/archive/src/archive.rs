@@ -77,6 +77,11 @@ impl Archive {
     /// added to it.
     pub fn open(settings: Arc<Settings>) -> Result<Archive, Error> {
         let store = Store::open(&settings.archive)?;
+        if store.room()?.is_exhausted()
+            && let Ok(archive) = Archive::read_only(settings.clone(), store.clone())
+        {
+            return Ok(archive);
+        }
         match Archive::create(settings.clone()) {
             Err(Error::Store(error)) if error.is_read_only() => Archive::read_only(settings, store),
             Err(error) if error.is_no_room() => Archive::read_only(settings, store),

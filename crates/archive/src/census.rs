@@ -24,6 +24,8 @@ pub struct Waiting {
     pub path: PathBuf,
     /// For how long, at least.
     pub for_at_least: Duration,
+    /// About how many bytes.
+    pub bytes: u64,
 }
 
 /// One agent's folder.
@@ -161,8 +163,11 @@ impl Census {
             let path = pending.found.path;
             match open_regular(&path) {
                 Err(cause) if !is_missing(&path) => unreadable.push(Problem { path, cause }),
-                _ => waiting
-                    .push(Waiting { path, for_at_least: now.duration_since(since).unwrap_or_default() }),
+                _ => waiting.push(Waiting {
+                    path,
+                    bytes: pending.cost,
+                    for_at_least: now.duration_since(since).unwrap_or_default(),
+                }),
             }
         }
         waiting.sort_by_key(|waiting| std::cmp::Reverse(waiting.for_at_least));

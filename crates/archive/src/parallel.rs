@@ -7,12 +7,14 @@ use xscript_store::PACK_BYTES;
 
 use crate::{Archive, Error};
 
+const LONGEST_RUN: u64 = 4 * PACK_BYTES as u64;
+
 /// The number of cores, but no more than `memory_allows`.
 pub(crate) fn workers(memory_allows: usize) -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get).min(memory_allows)
 }
 
-/// Runs of about one pack's worth of items, for workers to take one at a time.
+/// Runs of a few packs' worth of items, for workers to take one at a time.
 pub(crate) struct Runs<'a, T> {
     runs: Vec<&'a [T]>,
     next: AtomicUsize,
@@ -21,9 +23,12 @@ pub(crate) struct Runs<'a, T> {
 impl<'a, T> Runs<'a, T> {
     fn new(items: &'a [T], workers: usize, bytes: impl Fn(&T) -> u64) -> Runs<'a, T> {
         let total: u64 = items.iter().map(&bytes).sum();
-        let count = total.div_ceil(PACK_BYTES as u64).max(1);
-        // Equal shares let the workers finish together.
-        let share = total / if count > 1 { count.next_multiple_of(workers as u64) } else { 1 };
+        // Equal shares let the workers finish together, and none gets less than about a pack to compress.
+        let count = total
+            .div_ceil(LONGEST_RUN)
+            .next_multiple_of(workers as u64)
+            .min(total.div_ceil(PACK_BYTES as u64));
+        let share = total / count.max(1);
         let mut filled = 0;
         let runs = items.split_inclusive(|item| {
             filled += bytes(item);

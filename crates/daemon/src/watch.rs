@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
@@ -52,6 +53,7 @@ impl Dirty {
 pub(crate) struct Inbox {
     dirty: Mutex<Dirty>,
     refusal: Mutex<Option<String>>,
+    has_overflowed: AtomicBool,
     pub(crate) wake: Notify,
 }
 
@@ -68,7 +70,10 @@ impl Inbox {
         let mut dirty = self.dirty();
         let was_clean = dirty.since.is_none();
         match event {
-            Ok(event) if event.need_rescan() => dirty.add_everything(),
+            Ok(event) if event.need_rescan() => {
+                self.has_overflowed.store(true, Ordering::Relaxed);
+                dirty.add_everything();
+            }
             Ok(event) => dirty.add(event.paths),
             Err(error) => {
                 self.note_failure(&error);
@@ -134,6 +139,8 @@ impl Watches {
         let watched = |watcher: &RecommendedWatcher, path: &PathBuf| {
             watcher.watched_paths().is_ok_and(|watched| watched.iter().any(|it| it.path == *path))
         };
+        // Folders made while events were being lost have no watch.
+        let has_overflowed = self.inbox.has_overflowed.swap(false, Ordering::Relaxed);
         for (path, known) in &mut self.tops {
             let now = match path.metadata() {
                 Ok(stat) if stat.is_dir() => Identity::Folder {
@@ -149,7 +156,7 @@ impl Watches {
             let is_unwatched = matches!(now, Identity::Folder { created: None, .. })
                 && self.inbox.refusal().is_none()
                 && self.watcher.as_ref().is_some_and(|watcher| !watched(watcher, path));
-            if now == *known && !is_unwatched {
+            if now == *known && !is_unwatched && !has_overflowed {
                 continue;
             }
             if let Some(watcher) = &mut self.watcher {

@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use zstd::zstd_safe::CParameter;
+
 use crate::{Chunk, Hash, PACK_BYTES};
 
 const LEVEL: i32 = 6;
@@ -21,6 +23,7 @@ pub(crate) struct PackWriter<W: Write> {
     tar: tar::Builder<zstd::Encoder<'static, W>>,
     members: Vec<Chunk>,
     plain_bytes: usize,
+    limit: usize,
 }
 
 fn space_for(bytes: usize) -> usize {
@@ -28,16 +31,25 @@ fn space_for(bytes: usize) -> usize {
 }
 
 impl<W: Write> PackWriter<W> {
-    pub(crate) fn new(output: W) -> io::Result<PackWriter<W>> {
+    /// A pack of at most `limit` bytes before compression. It takes one chunk whatever the limit.
+    pub(crate) fn new(output: W, limit: u64) -> io::Result<PackWriter<W>> {
         let mut encoder = zstd::Encoder::new(output, LEVEL)?;
         encoder.window_log(WINDOW_LOG)?;
+        // The level's own table forgets most of the window. This saves 5% for a tenth more time.
+        encoder.set_parameter(CParameter::HashLog(20))?;
+        encoder.set_parameter(CParameter::MinMatch(6))?;
         encoder.include_checksum(true)?;
         // A tar file ends with two empty blocks.
-        Ok(PackWriter { tar: tar::Builder::new(encoder), members: Vec::new(), plain_bytes: 2 * TAR_BLOCK })
+        Ok(PackWriter {
+            tar: tar::Builder::new(encoder),
+            members: Vec::new(),
+            plain_bytes: 2 * TAR_BLOCK,
+            limit: limit.min(PACK_BYTES as u64) as usize,
+        })
     }
 
     pub(crate) fn fits(&self, bytes: usize) -> bool {
-        self.plain_bytes + space_for(bytes) <= PACK_BYTES
+        self.plain_bytes + space_for(bytes) <= self.limit
     }
 
     pub(crate) fn add(&mut self, chunk: Chunk, bytes: &[u8]) -> io::Result<()> {

@@ -70,7 +70,9 @@ impl Stage {
         }
         let pack = match self.pack.take() {
             Some(pack) => pack,
-            None => PackWriter::new(Output::new(&self.store)?).cannot("write to", self.store.path())?,
+            // On a disk that is filling up, smaller packs save what still fits.
+            None => PackWriter::new(Output::new(&self.store)?, self.store.room()?.usable() / 2)
+                .cannot("write to", self.store.path())?,
         };
         self.pack.insert(pack).add(chunk, bytes).cannot("write to", self.store.path())
     }

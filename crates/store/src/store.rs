@@ -36,9 +36,19 @@ impl Room {
     /// What SQLite and the journal may write after an object, with no check of their own.
     const BOOKKEEPING: u64 = 256 << 10;
 
+    /// The bytes that objects may still take.
+    pub fn usable(self) -> u64 {
+        self.free.saturating_sub(self.reserve).saturating_sub(Room::BOOKKEEPING)
+    }
+
     /// Whether `bytes` more leave the reserve alone.
     pub fn fits(self, bytes: u64) -> bool {
-        self.free >= self.reserve.saturating_add(bytes).saturating_add(Room::BOOKKEEPING)
+        self.usable() > bytes
+    }
+
+    /// Whether not even the bookkeeping of a command can be written.
+    pub fn is_exhausted(self) -> bool {
+        self.free < Room::BOOKKEEPING
     }
 }
 

@@ -5,6 +5,7 @@ mod plan;
 mod source;
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::{fmt, io};
 
@@ -96,19 +97,20 @@ pub(crate) fn chunk_records(
     })
 }
 
-/// Keeps each project together, which compresses best, and puts first the one next to be cleaned up.
+/// Keeps each project and each session together, which compresses best, and puts first those that are next to be
+/// cleaned up.
 pub(crate) fn sort_by_urgency(pending: &mut [Pending]) {
     let project = |it: &Pending| (it.found.agent, it.found.relative.iter().take(2).collect::<PathBuf>());
-    let mut oldest = HashMap::new();
+    let (mut projects, mut sessions) = (HashMap::new(), HashMap::new());
     for it in pending.iter() {
-        let mtime = xscript_store::Stamp::from(&it.found.metadata).mtime;
-        oldest
-            .entry(project(it))
-            .and_modify(|oldest: &mut i64| *oldest = mtime.min(*oldest))
-            .or_insert(mtime);
+        let mtime = it.found.metadata.mtime();
+        let keep_oldest = |oldest: &mut i64| *oldest = mtime.min(*oldest);
+        projects.entry(project(it)).and_modify(keep_oldest).or_insert(mtime);
+        sessions.entry(it.found.identity.session.clone()).and_modify(keep_oldest).or_insert(mtime);
     }
     pending.sort_by_cached_key(|it| {
-        (it.cost > HUGE, oldest[&project(it)], it.found.agent, it.found.relative.clone())
+        let (project, session) = (project(it), sessions[&it.found.identity.session]);
+        (it.cost > HUGE, projects[&project], project, session, it.found.relative.clone())
     });
 }
 

@@ -108,11 +108,12 @@ fn damage(census: &Census) -> Option<Problem> {
 }
 
 fn no_room(context: &Context, census: &Census, daemon: &Daemon) -> Option<Problem> {
-    let is_stuck = daemon.heartbeat.as_ref().is_some_and(|heartbeat| heartbeat.out_of_room)
-        && !census.waiting.is_empty();
-    let room = census.room.filter(|room| is_stuck || !room.fits(0))?;
+    let waiting: u64 = census.waiting.iter().map(|file| file.bytes).sum();
+    // What waits may still fit once it is compressed; a daemon that is trying knows.
+    let is_coping = daemon.heartbeat.as_ref().is_some_and(|heartbeat| !heartbeat.out_of_room);
+    let room = census.room.filter(|room| !room.fits(if is_coping { 0 } else { waiting }))?;
     let what = format!(
-        "The disk is full: {} has {} of free space, and xscriptd leaves the last {} alone.",
+        "The disk is too full: {} has {} of free space, and xscriptd leaves the last {} alone.",
         context.show(&context.settings.archive),
         bytes(room.free),
         bytes(room.reserve)
