@@ -1,0 +1,160 @@
+//! The scratch home, and running commands in it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::time::{Duration, SystemTime};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Home {
+    _folder: TempDir,
+    pub path: PathBuf,
+}
+
+/// A command that has ended.
+#[derive(Debug)]
+pub struct Ran {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Ran {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn expect(self, code: i32) -> Ran {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that stdout or stderr holds `text`.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Ran {
+        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+}
+
+impl Home {
+    pub fn new() -> Home {
+        let folder = TempDir::with_prefix("xscriptd-test-").unwrap();
+        Home { path: folder.path().canonicalize().unwrap(), _folder: folder }
+    }
+
+    fn own_folder(&self, on_linux: &str) -> PathBuf {
+        self.path.join(if cfg!(target_os = "macos") { "Library/Application Support" } else { on_linux }).join("xscriptd")
+    }
+
+    pub fn archive(&self) -> PathBuf {
+        self.own_folder(".local/share")
+    }
+
+    pub fn configure(&self, toml: &str) {
+        self.write(self.own_folder(".config").join("config.toml"), toml);
+    }
+
+    /// Writes a file, given relative to the home, and returns its whole path.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// The binary, with nothing on `PATH`, so that it can reach no real client or service manager.
+    pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_xscriptd"));
+        command.args(arguments).env_clear().current_dir(&self.path).stdin(Stdio::null());
+        command.env("HOME", &self.path).env("PATH", self.path.join("bin")).env("TZ", "UTC");
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    /// Runs a command that must succeed.
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> Ran {
+        self.run(arguments).expect(0)
+    }
+
+    /// What a command prints with `--json`, whatever its exit status.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        self.run(&[arguments, &["--json"]].concat()).json()
+    }
+
+    /// What `cat` gives; `None` if it fails.
+    pub fn cat(&self, session: &str, version: Option<usize>) -> Option<Vec<u8>> {
+        let mut command = self.command(&["cat", session]);
+        command.args(version.iter().flat_map(|version| ["--version".to_owned(), version.to_string()]));
+        Some(command.output().unwrap()).filter(|output| output.status.success()).map(|output| output.stdout)
+    }
+
+    /// The bytes of every version of a session's transcript, oldest first.
+    #[track_caller]
+    pub fn versions(&self, session: &str) -> Vec<Vec<u8>> {
+        let count = self.json(&["versions", session]).as_array().unwrap().len();
+        (1..=count).map(|number| self.cat(session, Some(number)).unwrap()).collect()
+    }
+
+    /// A session's row in `list --json`; null if it has none.
+    #[track_caller]
+    pub fn listed(&self, session: &str) -> Value {
+        self.json(&["list"]).as_array().unwrap().iter().find(|row| row["id"] == session).cloned().unwrap_or_default()
+    }
+
+    /// Whether `text` is anywhere in the archive's files, as they are or decoded.
+    pub fn archive_holds(&self, text: &str) -> bool {
+        tree(&self.archive()).values().any(|stored| {
+            let mut decoded = Vec::new();
+            _ = zstd::stream::copy_decode(&stored[..], &mut decoded);
+            contains(stored, text) || contains(&decoded, text)
+        })
+    }
+}
+
+pub fn contains(bytes: &[u8], text: &str) -> bool {
+    String::from_utf8_lossy(bytes).contains(text)
+}
+
+pub fn append(path: &Path, content: impl AsRef<[u8]>) {
+    fs::File::options().append(true).open(path).unwrap().write_all(content.as_ref()).unwrap();
+}
+
+/// Sets a file's mtime to so many days ago.
+pub fn set_age(path: &Path, days: u64) {
+    fs::File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60)).unwrap();
+}
+
+/// The regular files below a folder, by their path within it.
+pub fn tree(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let (name, kind) = (PathBuf::from(entry.file_name()), entry.file_type().unwrap());
+        if kind.is_dir() {
+            files.extend(tree(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
+        } else if let Some(Ok(bytes)) = kind.is_file().then(|| fs::read(entry.path())) {
+            files.insert(name, bytes);
+        }
+    }
+    files
+}

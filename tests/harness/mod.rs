@@ -1,0 +1,9 @@
+//! A scratch home in which the real binary runs with an empty environment.
+#![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
+
+mod daemon;
+mod home;
+pub mod records;
+
+pub use daemon::{Daemon, wait_until};
+pub use home::{Home, Ran, append, contains, set_age, tree};
