@@ -1,1 +1,182 @@
-//! Scale.
+//! Huge files: memory, size on disk, and the cost to other files. These need Linux and a release build:
+//!
+//!     cargo test --release --test scale -- --ignored
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod harness;
+
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use harness::records::{
+    claude, claude_exchange, claude_path, codex_exchange, codex_head, codex_path, id, noise, time,
+};
+use harness::{Home, append, tree, wait_until};
+use serde_json::json;
+
+const MB: u64 = 1_000_000;
+const MOST_MEMORY: u64 = 200 * MB;
+
+/// A number from a file of `name: number` lines in `/proc`.
+fn process_figure(pid: u32, file: &str, name: &str) -> Option<u64> {
+    let text = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse().ok()
+}
+
+fn memory(pid: u32, name: &str) -> Option<u64> {
+    process_figure(pid, "status", name).map(|kibibytes| kibibytes * 1024)
+}
+
+#[track_caller]
+fn run_within_memory(home: &Home, arguments: &[&str]) {
+    let (mut child, mut peak) = (home.command(arguments).stdout(Stdio::null()).spawn().unwrap(), 0);
+    // The kernel's high-water mark can be read only while the process lives.
+    while let Some(mark) = memory(child.id(), "VmHWM:") {
+        peak = mark;
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success(), "{arguments:?}");
+    println!("{arguments:?}: {} MB at the peak", peak / MB);
+    assert!(peak < MOST_MEMORY, "{arguments:?} took {peak} bytes");
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    let blocks = |path: &Path| {
+        let mut file = BufReader::new(File::open(path).unwrap());
+        std::iter::from_fn(move || {
+            let mut block = Vec::new();
+            (file.by_ref().take(1 << 20).read_to_end(&mut block).unwrap() > 0).then_some(block)
+        })
+    };
+    blocks(one).eq(blocks(other))
+}
+
+/// A rollout of 1 GB in which every compaction repeats the same 40 images, on one line.
+fn write_rollout_with_images(path: &Path, thread: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let images: Vec<String> = (0..40).map(|seed| noise(seed, 450_000)).collect();
+    let mut file = BufWriter::new(File::create(path).unwrap());
+    file.write_all(codex_head(thread, json!({})).as_bytes()).unwrap();
+    for minute in 0..56 {
+        let message = |(index, image)| {
+            let content = json!([{"type": "input_text", "text": format!("Screenshot {index}")},
+                                 {"type": "input_image", "image_url": format!("data:image/png;base64,{image}")}]);
+            json!({"type": "message", "role": "user", "content": content})
+        };
+        let history: Vec<_> = images.iter().enumerate().map(message).collect();
+        let payload = json!({"message": noise(minute.into(), 3000), "replacement_history": history});
+        writeln!(file, "{}", json!({"timestamp": time(minute), "type": "compacted", "payload": payload}))
+            .unwrap();
+        file.write_all(
+            codex_exchange(minute, &format!("Step {minute}"), &noise(100 + u64::from(minute), 5000))
+                .as_bytes(),
+        )
+        .unwrap();
+    }
+}
+
+fn restored(home: &Home, source: &Path) -> PathBuf {
+    home.path.join("out").join(source.strip_prefix(&home.path).unwrap())
+}
+
+#[test]
+#[ignore = "writes 2 GB"]
+fn a_gigabyte_of_repeated_images_takes_little_space_and_memory() {
+    let (home, thread) = (Home::new(), id(1));
+    let rollout = home.path.join(codex_path(&thread));
+    write_rollout_with_images(&rollout, &thread);
+    assert!(rollout.metadata().unwrap().len() > 1000 * MB);
+
+    run_within_memory(&home, &["sync"]);
+    let stored: usize = tree(&home.archive()).values().map(Vec::len).sum();
+    println!("the whole archive: {} MB", stored as u64 / MB);
+    assert!((stored as u64) < 40 * MB);
+    assert_eq!(home.listed(&thread)["human_turns"], 56);
+
+    for arguments in
+        [&["restore", &thread, "--to", "out"][..], &["verify"], &["compact"], &["reindex"], &["cat", &thread]]
+    {
+        run_within_memory(&home, arguments);
+    }
+    assert!(is_same(&rollout, &restored(&home, &rollout)));
+    run_within_memory(&home, &["forget", &thread, "--yes"]);
+}
+
+#[test]
+#[ignore = "writes 1 GB"]
+fn long_lines_are_stored_and_those_over_the_limit_are_counted() {
+    let home = Home::new();
+    let write = |number: u32| {
+        let session = id(number);
+        let exchange = |minute, megabytes: usize| {
+            claude_exchange(
+                &session,
+                minute,
+                "Look at this",
+                &noise((number + minute).into(), megabytes * 1_000_000),
+            )
+        };
+        home.write(
+            claude_path(&session),
+            [exchange(0, 25), exchange(1, 66), exchange(2, 70), claude(&session, 3..4)].concat(),
+        )
+    };
+    let sources: Vec<PathBuf> = [10, 20, 30].map(write).into();
+
+    run_within_memory(&home, &["sync"]);
+    let row = home.listed(&id(10));
+    assert_eq!(
+        (&row["human_turns"], &row["assistant_turns"], &row["overlong_lines"]),
+        (&json!(4), &json!(3), &json!(1))
+    );
+    home.ok(&["status"]).says("3 lines over 64 MiB");
+    run_within_memory(&home, &["restore", "--all", "--to", "out"]);
+    assert!(sources.iter().all(|source| is_same(source, &restored(&home, source))));
+    run_within_memory(&home, &["verify"]);
+    run_within_memory(&home, &["forget", &id(20), "--yes"]);
+}
+
+#[test]
+#[ignore = "writes 1 GB"]
+fn a_huge_file_delays_no_other_and_an_append_to_it_costs_little() {
+    let (home, small, huge) = (Home::new(), id(1), id(2));
+    let transcript = home.write(claude_path(&small), claude(&small, 0..1));
+    let (staged, rollout) = (home.path.join("staged"), home.write(codex_path(&huge), ""));
+    let mut file = BufWriter::new(File::create(&staged).unwrap());
+    file.write_all(codex_head(&huge, json!({})).as_bytes()).unwrap();
+    (0..500).for_each(|minute| {
+        file.write_all(codex_exchange(minute, "Go on", &noise(minute.into(), 1_000_000)).as_bytes()).unwrap()
+    });
+    drop(file);
+    let archived = |session: &str| home.listed(session)["bytes"].as_u64().unwrap_or(0);
+    let daemon = home.daemon(&[]);
+    let pid = daemon.0.id();
+
+    fs::rename(&staged, &rollout).unwrap();
+    let length = rollout.metadata().unwrap().len();
+    wait_until("the huge file is being read", || archived(&huge) > 0);
+    append(&transcript, claude(&small, 1..2));
+    wait_until("the append is archived", || home.cat(&small, None) == fs::read(&transcript).ok());
+    assert!(archived(&huge) < length, "the append waited for the huge file");
+
+    let turns = || home.listed(&huge)["human_turns"].as_u64().unwrap();
+    while turns() < 500 {
+        let before = turns();
+        wait_until("the huge file advances", || turns() > before);
+    }
+    let read_before = process_figure(pid, "io", "rchar:").unwrap();
+    append(&rollout, codex_exchange(500, "One more", "Done"));
+    wait_until("the last turn is archived and parsed", || turns() == 501);
+    let read = process_figure(pid, "io", "rchar:").unwrap() - read_before;
+    println!(
+        "an append read {} kB; the daemon's peak was {} MB",
+        read / 1000,
+        memory(pid, "VmHWM:").unwrap() / MB
+    );
+    assert!(read < 2 * MB);
+    assert!(memory(pid, "VmHWM:").unwrap() < MOST_MEMORY);
+    wait_until("the idle daemon is small again", || memory(pid, "VmRSS:").unwrap() < 20 * MB);
+}

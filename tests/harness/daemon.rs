@@ -27,7 +27,8 @@ impl Home {
     /// Starts `run` with these flags and waits until it holds its lock. It logs to `daemon.log` in the home.
     #[track_caller]
     pub fn daemon(&self, flags: &[&str]) -> Daemon {
-        let log = std::fs::File::options().append(true).create(true).open(self.path.join("daemon.log")).unwrap();
+        let log =
+            std::fs::File::options().append(true).create(true).open(self.path.join("daemon.log")).unwrap();
         let daemon = Daemon(self.command(&[&["run"], flags].concat()).stderr(log).spawn().unwrap());
         wait_until("the daemon runs", || self.json(&["status"])["daemon"]["pid"] == daemon.0.id());
         daemon

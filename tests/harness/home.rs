@@ -42,7 +42,12 @@ impl Ran {
     /// Asserts that stdout or stderr holds `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Ran {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -59,7 +64,9 @@ impl Home {
     }
 
     fn own_folder(&self, on_linux: &str) -> PathBuf {
-        self.path.join(if cfg!(target_os = "macos") { "Library/Application Support" } else { on_linux }).join("xscriptd")
+        self.path
+            .join(if cfg!(target_os = "macos") { "Library/Application Support" } else { on_linux })
+            .join("xscriptd")
     }
 
     pub fn archive(&self) -> PathBuf {
@@ -119,7 +126,13 @@ impl Home {
     /// A session's row in `list --json`; null if it has none.
     #[track_caller]
     pub fn listed(&self, session: &str) -> Value {
-        self.json(&["list"]).as_array().unwrap().iter().find(|row| row["id"] == session).cloned().unwrap_or_default()
+        self.json(&["list"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|row| row["id"] == session)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// Whether `text` is anywhere in the archive's files, as they are or decoded.
@@ -142,7 +155,10 @@ pub fn append(path: &Path, content: impl AsRef<[u8]>) {
 
 /// Sets a file's mtime to so many days ago.
 pub fn set_age(path: &Path, days: u64) {
-    fs::File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60)).unwrap();
+    fs::File::open(path)
+        .unwrap()
+        .set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60))
+        .unwrap();
 }
 
 /// The regular files below a folder, by their path within it.

@@ -37,14 +37,22 @@ pub fn claude_exchange(session: &str, minute: u32, prompt: &str, reply: &str) ->
     let answer = json!({"id": format!("msg-{session}-{minute}"), "role": "assistant", "model": "claude-test",
                         "content": [{"type": "text", "text": reply}], "usage": {"input_tokens": 10, "output_tokens": 5}});
     lines([
-        record("user", minute.checked_sub(1).map(|before| format!("{session}-assistant-{before}")), json!({"role": "user", "content": prompt})),
+        record(
+            "user",
+            minute.checked_sub(1).map(|before| format!("{session}-assistant-{before}")),
+            json!({"role": "user", "content": prompt}),
+        ),
         record("assistant", Some(format!("{session}-user-{minute}")), answer),
     ])
 }
 
 /// One exchange for each minute.
 pub fn claude(session: &str, minutes: std::ops::Range<u32>) -> String {
-    minutes.map(|minute| claude_exchange(session, minute, &format!("Question {minute}"), &format!("Answer {minute}"))).collect()
+    minutes
+        .map(|minute| {
+            claude_exchange(session, minute, &format!("Question {minute}"), &format!("Answer {minute}"))
+        })
+        .collect()
 }
 
 /// What is left of a transcript that the client has cut down to its metadata.
@@ -65,7 +73,8 @@ pub fn codex_head(thread: &str, more: Value) -> String {
 }
 
 pub fn codex_exchange(minute: u32, prompt: &str, reply: &str) -> String {
-    let record = |kind: &str, payload: Value| json!({"timestamp": time(minute), "type": kind, "payload": payload});
+    let record =
+        |kind: &str, payload: Value| json!({"timestamp": time(minute), "type": kind, "payload": payload});
     let message = |role: &str, kind: &str, text: &str| json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]});
     lines([
         record("turn_context", json!({"model": "gpt-test", "cwd": CWD})),
