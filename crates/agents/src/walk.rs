@@ -60,8 +60,21 @@ impl Root {
             let path = self.path.join(top);
             // People move whole folders to another disk and link to them.
             let metadata = fs::metadata(&path);
+            if path.is_symlink() && metadata.as_ref().is_ok_and(|target| !self.may_follow(&path, target)) {
+                (walk.visit)(Entry::Skipped(path));
+                continue;
+            }
             walk.entry(path, Path::new(top).to_owned(), metadata, only.get(1..).unwrap_or_default());
         }
+    }
+
+    /// A linked top must not lead to the rest of the root, which holds credentials.
+    fn may_follow(&self, link: &Path, target: &Metadata) -> bool {
+        if !target.is_dir() {
+            return leads_to_transcript(link);
+        }
+        let Ok(target) = link.canonicalize() else { return false };
+        !self.path.ancestors().any(|above| above.canonicalize().is_ok_and(|above| above.starts_with(&target)))
     }
 
     fn tops_towards(&self, only: Option<&OsStr>) -> impl Iterator<Item = &'static str> {
