@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use xscript_agents::{Entry, Root};
+use xscript_agents::{Entry, Role, Root};
 use xscript_store::{Departure, FileKey, Millis, Record};
 
 use crate::capture::{file_key, sort_by_urgency};
@@ -58,7 +58,16 @@ impl Archive {
         let arrivals: HashSet<FileKey> = arrivals.map(|it| file_key(&it.found)).collect();
         sort_by_urgency(&mut pending);
         policy.choose(&mut pending);
+        // With exclusions, a list of names keeps only those of archived sessions, so it has to come after them.
+        let is_list = |it: &mut Pending| {
+            !self.exclusions.is_empty()
+                && it.found.agent.layout().role(&it.found.identity.name) == Role::Names
+        };
+        let lists: Vec<Pending> = pending.extract_if(.., is_list).collect();
         let mut captured = self.capture(pending, policy.workers(), monitor)?;
+        if !lists.is_empty() {
+            captured.add(self.capture(lists, 1, monitor)?);
+        }
         captured.problems.extend(problems);
         Ok(Report { captured, gone: self.record_missing(missing, &arrivals)?, unclaimed })
     }

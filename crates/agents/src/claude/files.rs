@@ -96,13 +96,12 @@ impl Layout for Files {
         let parts: Vec<_> = path.iter().map(name_text).collect();
         let parts: Vec<&str> = parts.iter().map(AsRef::as_ref).collect();
         let ["projects", folder, entry, ..] = parts[..] else { return Project::Unknown };
-        if folder == folder_name(cwd) {
-            return Project::Inside;
-        }
-        // `/a/b-c` and `/a/b/c` get the same folder name, so a longer name settles nothing.
+        let is_named_after = folder == folder_name(cwd);
+        // `/a/b-c` and `/a/b/c` get the same folder name, so a name that fits settles nothing.
         let below: String = dashed(&cwd.join("")).take(LONGEST_FOLDER_NAME).collect();
-        match (folder.starts_with(&below), entry.split('.').next()) {
+        match (is_named_after || folder.starts_with(&below), entry.split('.').next()) {
             (false, _) => Project::Outside,
+            (true, Some("memory")) if is_named_after => Project::Inside,
             (true, Some("memory") | None) => Project::Unknown,
             (true, Some(id)) => Project::AsRecordedIn(format!("projects/{folder}/{id}.jsonl").into()),
         }
