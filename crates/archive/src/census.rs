@@ -35,8 +35,10 @@ pub struct RootCensus {
     pub root: Root,
     /// Whether the folder is there.
     pub exists: bool,
-    /// The sessions in it now.
+    /// The sessions in it now that are archived, or are to be.
     pub sessions: u64,
+    /// The others: excluded or forgotten.
+    pub left_out: u64,
     /// Those that the client's cleanup will take within seven days.
     pub due: u64,
     /// The client's retention period, if it has one.
@@ -144,8 +146,16 @@ impl Census {
             _ => {}
         })?;
         let states = states_after(catalog, &survey)?;
+        let waits: HashSet<(Agent, String)> =
+            survey.pending.iter().map(|it| (it.found.agent, it.found.identity.session.clone())).collect();
         let roots = settings.roots.iter().map(|root| {
-            let sessions = written.remove(&(root.agent, root.path.clone())).unwrap_or_default();
+            let mut sessions = written.remove(&(root.agent, root.path.clone())).unwrap_or_default();
+            let all = sessions.len();
+            sessions.retain(|id, _| {
+                states.contains_key(&SessionKey { agent: root.agent, id: id.clone() })
+                    || waits.contains(&(root.agent, id.clone()))
+            });
+            let left_out = (all - sessions.len()) as u64;
             let retention_days = root.agent.layout().retention_days(&root.path);
             let is_due = |written: &&SystemTime| {
                 let age = now.duration_since(**written).unwrap_or_default();
@@ -153,8 +163,16 @@ impl Census {
             };
             let due = sessions.values().filter(is_due).count() as u64;
             let exists = root.path.try_exists().unwrap_or(true);
-            RootCensus { root: root.clone(), exists, sessions: sessions.len() as u64, due, retention_days }
+            RootCensus {
+                root: root.clone(),
+                exists,
+                sessions: sessions.len() as u64,
+                left_out,
+                due,
+                retention_days,
+            }
         });
+        let roots = roots.collect();
         let (mut waiting, mut unreadable) = (Vec::new(), survey.problems);
         for pending in survey.pending.into_iter().filter(|pending| !pending.is_recheck()) {
             // A file that is written all the time has a fresh mtime, however long it has gone unarchived.
@@ -176,7 +194,7 @@ impl Census {
         let journal_verified = catalog.time_of(Fact::JournalVerified)?;
         Ok(Census {
             states,
-            roots: roots.collect(),
+            roots,
             waiting,
             unreadable,
             skipped,

@@ -34,6 +34,8 @@ pub struct Root {
     pub readable: bool,
     /// The sessions in the folder now.
     pub sessions: u64,
+    /// Those besides, which are excluded or forgotten.
+    pub left_out: u64,
     pub due_for_cleanup: u64,
     pub cleanup_period_days: Option<u32>,
 }
@@ -92,6 +94,7 @@ impl Report {
             exists: it.exists,
             readable: !census.unreadable.iter().any(|problem| problem.path == it.root.path),
             sessions: it.sessions,
+            left_out: it.left_out,
             due_for_cleanup: it.due,
             cleanup_period_days: it.retention_days,
         });

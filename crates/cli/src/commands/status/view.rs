@@ -18,7 +18,13 @@ fn verdict(report: &Report) -> String {
         return format!("{} {}", style(lead).red().bold(), worst.what);
     }
     let (sessions, pending) = (report.sessions, report.pending_files);
+    let leaves_out = report.roots.iter().any(|root| root.left_out > 0);
     let mut line = match (sessions, pending) {
+        (_, 0) if leaves_out => {
+            let archived =
+                format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
+            style(format!("{archived}: all that are not excluded or forgotten.")).green().bold().to_string()
+        }
         (0, 0) => return style("Nothing is archived, and no sessions were found.").bold().to_string(),
         (1, 0) => {
             style("1 session is archived, and there are no others.".to_owned()).green().bold().to_string()
@@ -78,6 +84,9 @@ fn root_lines(context: &Context, report: &Report) -> Vec<String> {
         remarks.extend(
             (root.due_for_cleanup > 0)
                 .then(|| format!("{} due for cleanup within 7 days", number(root.due_for_cleanup))),
+        );
+        remarks.extend(
+            (root.left_out > 0).then(|| format!("{} more excluded or forgotten", number(root.left_out))),
         );
         let sessions = match root.sessions + pruned {
             0 if !root.exists || !root.readable => String::new(),
