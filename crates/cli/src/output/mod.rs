@@ -5,13 +5,18 @@ pub mod table;
 pub mod text;
 pub mod units;
 
-use std::io::{self, Write};
+use std::io;
 
-/// Prints a line of the result. Unlike `println!`, a closed pipe is an error and not a panic.
+/// A reader that has seen enough, as `head` does, must neither stop the command nor change its exit status.
+pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// Prints a line of the result. Unlike `println!`, it never panics.
 macro_rules! say {
     ($($argument:tt)*) => {{
         use std::io::Write as _;
-        writeln!(std::io::stdout(), $($argument)*)
+        $crate::output::unless_closed(writeln!(std::io::stdout(), $($argument)*))
     }};
 }
 
@@ -27,7 +32,5 @@ pub(crate) use {note, say};
 
 /// Prints a value as JSON.
 pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
-    let mut output = io::BufWriter::new(io::stdout().lock());
-    writeln!(output, "{}", text::json(&serde_json::to_string_pretty(value)?))?;
-    output.flush()
+    say!("{}", text::json(&serde_json::to_string_pretty(value)?))
 }
