@@ -85,7 +85,14 @@ impl Context {
         let archive = absolute(&archive.unwrap_or_else(|| project.data_dir().to_owned()))?;
         let config_path = global.config.clone().or(recorded(|it| &it.config.0));
         let config_path = absolute(&config_path.unwrap_or_else(|| project.config_dir().join("config.toml")))?;
-        let config: Config = config::read(&config_path)?.unwrap_or_default();
+        let config: Option<Config> = config::read(&config_path)?;
+        // A mistyped name would silently archive the excluded projects. The service is always given a name.
+        anyhow::ensure!(
+            config.is_some() || global.config.is_none() || !given_roots.is_empty(),
+            "cannot read {}: there is no such file; correct --config, or leave it out",
+            config_path.display()
+        );
+        let config = config.unwrap_or_default();
 
         let mut resolved_roots = given_roots.to_vec();
         for &agent in Agent::ALL.iter().filter(|&&agent| given_roots.iter().all(|root| root.agent != agent)) {

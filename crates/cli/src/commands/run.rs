@@ -48,9 +48,11 @@ impl Run {
         allocator::restart_frugal();
         logging::for_daemon(self.log);
         let Context { settings, config_path, .. } = Context::resolve(&global, &self.roots)?;
-        let (archive, mut known) = (settings.archive.clone(), stamp(&config_path));
+        let (archive, mut seen, mut is_loaded) = (settings.archive.clone(), None, false);
         let reload = move || {
-            if std::mem::replace(&mut known, stamp(&config_path)) == known {
+            // An editor empties or moves the file as it saves, and reading it then would lift every exclusion.
+            let is_at_rest = std::mem::replace(&mut seen, stamp(&config_path)) == seen;
+            if std::mem::replace(&mut is_loaded, is_at_rest) || !is_at_rest {
                 return None;
             }
             let context = Context::resolve(&global, &self.roots)
