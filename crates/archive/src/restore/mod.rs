@@ -100,6 +100,8 @@ pub struct RestoredSession {
     pub refused: bool,
     /// The numbers of the versions that hold turns which the restored one lacks.
     pub other_versions: Vec<usize>,
+    /// The rollouts that it continues and the archive lacks.
+    pub missing_ancestors: Vec<String>,
     /// Its files.
     pub files: Vec<RestoredFile>,
 }

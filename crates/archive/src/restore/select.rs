@@ -47,6 +47,7 @@ pub(super) struct Group {
     pub(super) requested: bool,
     pub(super) items: Vec<Item>,
     pub(super) other_versions: Vec<usize>,
+    pub(super) missing_ancestors: Vec<String>,
 }
 
 /// For each rollout that a fork points into: the version to restore, and the bytes needed of it.
@@ -121,6 +122,7 @@ impl Archive {
             requested,
             items: Vec::new(),
             other_versions: Vec::new(),
+            missing_ancestors: Vec::new(),
         };
         let mut files = self.catalog.files_of(agent.name(), &session.id)?;
         files.reverse();
@@ -157,6 +159,11 @@ impl Archive {
                 (_, None) => file.best().map(|version| (version, need)),
             };
             group.items.extend(chosen.into_iter().flat_map(|(version, need)| items_of(file, version, need)));
+        }
+        for (rollout, _) in group.items.iter().filter_map(|item| item.version.base.as_ref()) {
+            if self.catalog.rollout(agent.name(), rollout)?.is_none() {
+                group.missing_ancestors.push(rollout.clone());
+            }
         }
         if let Some(chosen) = numbered.or(head.best()) {
             for (index, other) in head.versions.iter().enumerate() {
@@ -254,6 +261,7 @@ impl Archive {
                     requested: true,
                     items,
                     other_versions: Vec::new(),
+                    missing_ancestors: Vec::new(),
                 });
             }
         }

@@ -89,6 +89,7 @@ impl<'a> Job<'a> {
             transcript,
             refused,
             other_versions,
+            missing_ancestors: self.group.missing_ancestors.clone(),
             files,
         })
     }
@@ -214,8 +215,9 @@ impl<'a> Job<'a> {
     /// Returns the bytes that had to be filled in for damage.
     fn carry_out(&self, step: &Step<'_>, unpacker: &mut Unpacker) -> Result<u64, Error> {
         let info = &step.item.version.info;
+        let has_grown = matches!(step.action, Action::Kept) && step.item.need == Need::AtLeast;
         let replaces = match (&step.action, &step.existing) {
-            (Action::Identical, _) if self.in_place => {
+            (action, _) if self.in_place && (has_grown || matches!(action, Action::Identical)) => {
                 self.folder_of(&step.path)?.touch(step.path.file_name().unwrap_or_default())?;
                 return Ok(0);
             }

@@ -1,11 +1,12 @@
 //! `xscriptd restore`
 
+mod resume;
+
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use xscript_agents::{Agent, list_in_codex_picker};
+use xscript_agents::Agent;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_query::{Session, State};
 
@@ -17,7 +18,6 @@ use crate::output::progress::Progress;
 use crate::output::units::{agreeing, bytes, count};
 use crate::output::{note, say, text};
 
-const PICKER_PATIENCE: Duration = Duration::from_secs(15);
 /// With more sessions than this, each gets no paragraph of its own.
 const MOST_DESCRIBED: usize = 10;
 
@@ -54,32 +54,6 @@ fn is_written(file: &&RestoredFile) -> bool {
     matches!(file.action, Action::Created | Action::Replaced)
 }
 
-/// The shell line that continues a session; `None` if its words cannot be printed safely.
-fn resume_command(
-    context: &Context,
-    restored: &RestoredSession,
-    session: &Session,
-    cwd: Option<&str>,
-) -> Option<String> {
-    let layout = session.agent.layout();
-    let is_default_root = restored.root.path == context.home.join(layout.home_folder())
-        && std::env::var_os(layout.root_variable()).is_none();
-    let variable = match is_default_root {
-        true => String::new(),
-        false => format!("{}={} ", layout.root_variable(), text::shell_word(restored.root.path.to_str()?)?),
-    };
-    let command = |words: Vec<String>| {
-        let words: Vec<String> = words.iter().map(|word| text::shell_word(word)).collect::<Option<_>>()?;
-        Some(format!("{variable}{}", words.join(" ")))
-    };
-    let commands = layout.resume(&session.id, restored.transcript.as_deref()?).into_iter().map(command);
-    let change_folder = cwd
-        .filter(|cwd| cwd.starts_with('/'))
-        .and_then(text::shell_word)
-        .map(|cwd| Some(format!("cd {cwd}")));
-    Some(change_folder.into_iter().chain(commands).collect::<Option<Vec<_>>>()?.join(" && "))
-}
-
 /// Reports what went wrong with a session's files, and how bad that is.
 fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
     let mut outcome = if restored.refused { Outcome::Failed } else { Outcome::Done };
@@ -113,38 +87,27 @@ fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
         note!("{message}");
         outcome = outcome.max(Outcome::NeedsAttention);
     }
+    for rollout in &restored.missing_ancestors {
+        note!(
+            "a restored thread continues the rollout {}, which is not in the archive; Codex cannot resume it without \
+             that file, so `xscriptd import` a backup that has it",
+            text::line(rollout)
+        );
+        outcome = outcome.max(Outcome::NeedsAttention);
+    }
     outcome
 }
 
-/// Codex resumes a restored thread by its id at once, but lists it only after being asked about it.
-fn list_in_picker(restored: &[RestoredSession], sessions: &[Session]) {
-    let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join("codex"))
-        .find(|it| it.is_file());
-    let is_back = |it: &&RestoredSession| {
-        it.root.agent == Agent::Codex && it.in_place && it.files.iter().any(|file| is_written(&file))
-    };
-    let threads: Vec<&RestoredSession> = restored.iter().rev().filter(is_back).collect();
-    let Some(codex) = on_path else { return };
-    for group in threads.chunk_by(|one, next| one.root == next.root) {
-        let named = group.iter().filter_map(|it| it.session.as_ref()).map(|key| {
-            (
-                key.id.clone(),
-                sessions
-                    .iter()
-                    .find(|session| session_key(session) == *key)
-                    .and_then(|session| session.name.clone()),
-            )
-        });
-        if let Err(error) =
-            list_in_codex_picker(&codex, &group[0].root.path, &named.collect::<Vec<_>>(), PICKER_PATIENCE)
-        {
-            note!(
-                "Codex's picker may not list it until it has been resumed once: {}",
-                text::line(&error.to_string())
-            );
-        }
-    }
+fn print_other_versions(restored: &RestoredSession) -> std::io::Result<()> {
+    let numbers: Vec<String> = restored.other_versions.iter().map(ToString::to_string).collect();
+    let Some(session) = restored.session.as_ref().filter(|_| !numbers.is_empty()) else { return Ok(()) };
+    say!(
+        "{} {} {} turns that the restored one lacks: see `xscriptd versions {}`, and restore with --version.",
+        agreeing(numbers.len(), "Version", "Versions"),
+        numbers.join(", "),
+        agreeing(numbers.len(), "holds", "hold"),
+        text::line(&session.id)
+    )
 }
 
 impl Restore {
@@ -177,7 +140,7 @@ impl Restore {
             xscript_archive::Restore { selection, to, cwd, force: self.force, dry_run: self.dry_run };
         let restored = context.maintain(|archive| archive.restore(&request, &Progress::new()))?;
         if !self.dry_run {
-            list_in_picker(&restored, &sessions);
+            resume::list_in_picker(&restored, &sessions);
         }
         let outcomes: Vec<Outcome> =
             restored.iter().map(|restored| print_trouble(context, restored)).collect();
@@ -237,6 +200,7 @@ impl Restore {
         if there > 0 {
             say!("{} {} there already.", count(there, "file"), agreeing(there, "was", "were"))?;
         }
+        restored.iter().filter(|it| it.requested && !it.refused).try_for_each(print_other_versions)?;
         if self.to.is_none() && !self.dry_run && sessions > 0 {
             say!("`xscriptd restore ID` prints the command that resumes one.")?;
         }
@@ -273,17 +237,9 @@ impl Restore {
         if written.iter().any(|file| matches!(file.action, Action::Replaced)) && !self.dry_run {
             say!("What was there is kept as a version.")?;
         }
-        if !restored.other_versions.is_empty() {
-            let numbers: Vec<String> = restored.other_versions.iter().map(ToString::to_string).collect();
-            let (noun, holds) =
-                (agreeing(numbers.len(), "Version", "Versions"), agreeing(numbers.len(), "holds", "hold"));
-            say!(
-                "{noun} {} {holds} turns that this one lacks: see `xscriptd versions`, and restore with --version.",
-                numbers.join(", ")
-            )?;
-        }
+        print_other_versions(restored)?;
         let cwd = moved_to.map(|cwd| cwd.to_string_lossy().into_owned()).or(session.cwd.clone());
-        if let Some(command) = resume_command(context, restored, session, cwd.as_deref())
+        if let Some(command) = resume::command(context, restored, session, cwd.as_deref())
             .filter(|_| restored.in_place && !self.dry_run)
         {
             say!("\nResume it:\n  {command}\n")?;
