@@ -3,3 +3,16 @@
 
 #[path = "../harness/mod.rs"]
 mod harness;
+
+mod config;
+mod daemon;
+mod exclusions;
+mod install;
+mod list;
+mod query;
+mod restore;
+mod restore_codex;
+mod scenes;
+mod status;
+mod sync;
+mod unprivileged;

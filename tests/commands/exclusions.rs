@@ -1,0 +1,75 @@
+//! Nothing of an excluded project is archived, and everything else is.
+
+use crate::harness::Home;
+use crate::harness::records::*;
+use crate::scenes::*;
+
+/// A Claude Code session in `cwd` with each kind of file that goes with one. Every file holds `mark`.
+fn claude_project(home: &Home, number: u32, cwd: &str, mark: &str) {
+    let (s, folder) = (id(number), cwd.replace(|it: char| !it.is_ascii_alphanumeric(), "-"));
+    let transcript = with_plan(&claude_exchange(&s, 0, mark, "Yes"), &s).replace(CWD, cwd);
+    home.write(format!(".claude/projects/{folder}/{s}.jsonl"), transcript);
+    for path in [
+        format!("projects/{folder}/{s}/tool-results/a.txt"),
+        format!("projects/{folder}/memory/{number}.md"),
+        format!("file-history/{s}/a@v1"),
+        format!("todos/{s}-agent-{s}.json"),
+        format!("plans/{s}.md"),
+    ] {
+        home.write(format!(".claude/{path}"), mark);
+    }
+}
+
+#[test]
+fn claude_projects_are_left_out_with_all_their_files() {
+    let home = Home::new();
+    home.configure("exclude = [\"/work/shop\"]");
+    claude_project(&home, 1, "/work/shop", "private");
+    claude_project(&home, 2, "/work/shop/api", "private");
+    claude_project(&home, 3, "/work/shop-two", "public");
+    claude_project(&home, 4, "/work/shopping", "public");
+    home.write(claude_path(&id(5)), claude_exchange(&id(5), 0, "private", "Yes").replace(CWD, "/began/here"));
+    home.ok(&["sync"]).says("Archived 12 files");
+    assert_eq!(listed_ids(&home, &[]), [id(3), id(4)]);
+    assert!(!home.archive_holds("private"));
+    home.ok(&["status"]).says("2 sessions are archived: all that are not excluded").says("3 more excluded");
+}
+
+#[test]
+fn a_project_whose_folder_name_is_the_same_is_kept() {
+    let home = Home::new();
+    home.configure("exclude = [\"/work/秘密\"]");
+    claude_project(&home, 1, "/work/秘密", "private");
+    claude_project(&home, 2, "/work/商店", "public");
+    home.ok(&["sync"]);
+    assert_eq!(listed_ids(&home, &[]), [id(2)]);
+    assert!(!home.archive_holds("private"));
+}
+
+#[test]
+fn excluding_later_stops_the_sidecars_too() {
+    let home = Home::new();
+    claude_project(&home, 1, "/work/shop/api", "early");
+    home.ok(&["sync"]);
+    home.configure("exclude = [\"/work/shop\"]");
+    claude_project(&home, 1, "/work/shop/api", "private");
+    home.ok(&["sync"]).says("Nothing new");
+    assert!(!home.archive_holds("private"));
+}
+
+#[test]
+fn codex_and_pi_sessions_and_thread_names_are_left_out() {
+    let home = Home::new();
+    home.configure("exclude = [\"/work/shop\"]");
+    home.write(".codex/session_index.jsonl", codex_name(&id(1), "private") + &codex_name(&id(2), "Named"));
+    home.write(
+        codex_path(&id(1)) + ".zst",
+        zstd::encode_all(rollout(&id(1), "private").as_bytes(), 3).unwrap(),
+    );
+    home.write(codex_path(&id(2)), rollout(&id(2), "public").replace(CWD, "/work/shop-two"));
+    home.write(pi_path(&id(3)), pi(&id(3), "private", "Yes"));
+    home.ok(&["sync"]);
+    assert_eq!(listed_ids(&home, &[]), [id(2)]);
+    assert_eq!(home.listed(&id(2))["title"], "Named");
+    assert!(!home.archive_holds("private"));
+}

@@ -1,0 +1,75 @@
+//! `install` and `uninstall`, with a stand-in for the service manager.
+
+use std::os::unix::fs::symlink;
+use std::process::Stdio;
+
+use crate::harness::records::*;
+use crate::harness::{Home, Ran, tree, wait_until};
+use crate::scenes::*;
+
+const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/service/tests/managers/stand_in.sh");
+
+/// Installs, and starts the daemon when the stand-in is asked to.
+fn install(
+    home: &Home,
+    manager: &str,
+    start: &str,
+    variables: &[(&str, &str)],
+) -> (Ran, crate::harness::Daemon) {
+    let calls = home.write("bin/calls", "");
+    let mut command = home.command(&["install", "--manager", manager]);
+    let child = command
+        .envs(variables.iter().copied())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    wait_until("the manager is asked to start it", || text(&calls).contains(start));
+    let daemon = home.daemon(&[]);
+    (child.wait_with_output().unwrap().into(), daemon)
+}
+
+fn life_cycle(manager: &str, program: &str, start: &str, definition: &str) {
+    let (home, s) = (Home::new(), id(1));
+    home.write(claude_path(&s).replace(".claude", "moved"), claude(&s, 0..1));
+    home.write("bin/calls", "");
+    symlink(STAND_IN, home.path.join("bin").join(program)).unwrap();
+    symlink("/usr/bin/dirname", home.path.join("bin/dirname")).unwrap();
+
+    let (ran, daemon) = install(&home, manager, start, &[("CLAUDE_CONFIG_DIR", "moved")]);
+    ran.expect(0).says("Archived 1 file").says("installed and running");
+    assert!(text(home.path.join(definition)).contains(&format!("claude={}/moved", home.path.display())));
+    home.ok(&["status"]).says(&format!("({manager})")).says("~/moved");
+    drop(daemon);
+    home.run(&["status"]).expect(3).says("installed but not running").says(program);
+
+    let (ran, daemon) = install(&home, manager, start, &[]);
+    ran.expect(0).says("updated and running");
+    assert!(text(home.path.join(definition)).contains("/moved"));
+    drop(daemon);
+
+    let archive = tree(&home.archive());
+    home.ok(&["uninstall"]).says("removed");
+    assert!(!home.path.join(definition).exists());
+    assert_eq!(tree(&home.archive()), archive);
+    home.ok(&["uninstall"]).says("No service was installed");
+}
+
+#[test]
+fn under_systemd() {
+    life_cycle("systemd", "systemctl", "restart", ".config/systemd/user/xscriptd.service");
+}
+
+#[test]
+fn under_launchd() {
+    life_cycle("launchd", "launchctl", "bootstrap", "Library/LaunchAgents/local.xscriptd.plist");
+}
+
+#[test]
+fn without_a_manager_it_archives_and_says_how_to_go_on() {
+    let home = Home::new();
+    home.write(claude_path(&id(1)), claude(&id(1), 0..1));
+    home.run(&["install"]).expect(1).says("not installed").says("xscriptd run");
+    assert_eq!(listed_ids(&home, &[]), [id(1)]);
+    home.ok(&["status"]).says("not installed");
+}
