@@ -108,7 +108,9 @@ fn no_link_leads_a_write_elsewhere() {
     home.run(&["restore", &s, "--force"]).expect(1).says("move it away");
     fs::remove_dir_all(path.parent().unwrap()).unwrap();
     symlink(home.path.join("elsewhere"), path.parent().unwrap()).unwrap();
-    home.run(&["restore", &s, "--force"]).expect(1).says("symbolic link");
+    for flag in ["--force", "--dry-run"] {
+        home.run(&["restore", &s, flag]).expect(1).says("symbolic link");
+    }
     fs::create_dir(home.path.join("out")).unwrap();
     symlink(home.path.join("elsewhere"), home.path.join("out/.claude")).unwrap();
     home.run(&["restore", &s, "--to", "out", "--force"]).expect(1).says("symbolic link");

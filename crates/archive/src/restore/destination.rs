@@ -47,6 +47,18 @@ impl Folder {
         Ok(folder)
     }
 
+    /// Fails where [`Folder::create`] would meet a link or a file, and makes nothing.
+    pub(super) fn rehearse(base: &Path, below: &Path) -> Result<(), Error> {
+        let mut path = base.to_owned();
+        for name in below {
+            path.push(name);
+            if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+                return Err(explain(Errno::NOTDIR)).cannot("write in", &path);
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn sync(&self) -> Result<(), Error> {
         durable::sync(&self.handle, &self.path)
     }

@@ -68,6 +68,9 @@ impl<'a> Job<'a> {
                     Err(error) if error.needs_rebuild() => return Err(error),
                     Err(error) => step.action = failure(error),
                 }
+            } else if matches!(step.action, Action::Created | Action::Replaced) {
+                let (base, below) = self.route_to(&step.path);
+                step.action = Folder::rehearse(&base, &below).map_or_else(failure, |()| step.action);
             }
             refused |= step.item.role == Role::Transcript && is_refused(&step);
             let bytes = step.item.version.info.size;
@@ -196,10 +199,10 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Opens the folder of a path within the root.
-    fn folder_of(&self, path: &Path) -> Result<Folder, Error> {
+    /// The folder of a path within the root: the part that may be a link, and the rest, which may not.
+    fn route_to(&self, path: &Path) -> (PathBuf, PathBuf) {
         let folder = path.parent().unwrap_or(Path::new(""));
-        let (base, below) = match &self.request.to {
+        match &self.request.to {
             Some(to) if !self.in_place => {
                 (to.clone(), Path::new(self.root.agent.layout().home_folder()).join(folder))
             }
@@ -208,7 +211,11 @@ impl<'a> Job<'a> {
                 self.root.path.join(folder.iter().take(1).collect::<PathBuf>()),
                 folder.iter().skip(1).collect(),
             ),
-        };
+        }
+    }
+
+    fn folder_of(&self, path: &Path) -> Result<Folder, Error> {
+        let (base, below) = self.route_to(path);
         Ok(Folder::create(&base, &below)?)
     }
 
