@@ -38,3 +38,14 @@ fn variables_move_the_roots_and_the_archive() {
     Ran::from(sync.output().unwrap()).expect(0);
     assert_eq!(listed_ids(&home, &["--archive", "vault"]), [id(1)]);
 }
+
+#[test]
+fn the_archive_cannot_lie_in_what_it_archives() {
+    let home = Home::new();
+    home.write(".claude/plans/a.md", "plan");
+    std::os::unix::fs::symlink(".claude/plans", home.path.join("link")).unwrap();
+    for archive in [".claude/projects/vault", "link/vault"] {
+        home.run(&["sync", "--archive", archive]).expect(1).says("choose another folder");
+    }
+    home.ok(&["sync", "--archive", ".claude/vault"]);
+}

@@ -72,6 +72,27 @@ fn distinct(roots: impl IntoIterator<Item = Root>) -> Vec<Root> {
     roots
 }
 
+/// An archive within a folder that it archives would store its own files without end.
+fn refuse_feedback(settings: &Settings) -> Result<()> {
+    let real = settings.archive.ancestors().find_map(|above| above.canonicalize().ok()).unwrap_or_default();
+    for root in &settings.roots {
+        // A link that leads above the root is never followed.
+        let is_followed =
+            |target: &Path| !root.path.canonicalize().is_ok_and(|root| root.starts_with(target));
+        for top in root.agent.layout().tops().iter().map(|top| root.path.join(top)) {
+            let is_inside = settings.archive.starts_with(&top)
+                || top.canonicalize().is_ok_and(|target| real.starts_with(&target) && is_followed(&target));
+            anyhow::ensure!(
+                !is_inside,
+                "cannot use {} as the archive: it lies in {}, which is itself archived; choose another folder",
+                settings.archive.display(),
+                top.display()
+            );
+        }
+    }
+    Ok(())
+}
+
 impl Context {
     /// `given_roots` are those that the service was started with; they stand in for the environment.
     pub fn resolve(global: &Global, given_roots: &[Root]) -> Result<Context> {
@@ -126,6 +147,7 @@ impl Context {
                 .map_or(Reserve::Automatic, |megabytes| Reserve::Bytes(u64::from(megabytes) * 1_000_000)),
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
         };
+        refuse_feedback(&settings)?;
         let config_home = variable("XDG_CONFIG_HOME")
             .filter(|path| path.is_absolute())
             .unwrap_or_else(|| home.join(".config"));
