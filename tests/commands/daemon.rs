@@ -93,6 +93,25 @@ fn the_configuration_is_read_again_and_a_bad_one_is_not_used() {
 }
 
 #[test]
+fn an_exclusion_holds_while_the_configuration_is_being_saved() {
+    let (home, config) = (Home::new(), "exclude = [\"/work/secret\"]");
+    let secret = claude_exchange(&id(1), 0, "private", "Yes").replace(CWD, "/work/secret");
+    home.write(claude_path(&id(1)).replace("shop", "secret"), secret);
+    let path = home.write("config.toml", config);
+    let _daemon = home.daemon(&["--config", "config.toml"]);
+    arrives(&home, &claude_path(&id(2)), &id(2));
+    std::thread::scope(|scope| {
+        // Each arrival takes a pass of its own, so together they span several looks at the configuration.
+        let work = scope.spawn(|| (3..7).for_each(|it| arrives(&home, &claude_path(&id(it)), &id(it))));
+        while !work.is_finished() {
+            fs::write(&path, "").unwrap();
+            fs::write(&path, config).unwrap();
+        }
+    });
+    assert!(!home.archive_holds("private"));
+}
+
+#[test]
 fn an_unreadable_root_is_not_pruned_and_is_read_once_it_can_be() {
     let (home, s, path) = archived();
     append(&path, claude(&s, 2..3));

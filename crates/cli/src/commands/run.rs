@@ -57,7 +57,8 @@ impl Run {
             }
             let context = Context::resolve(&global, &self.roots)
                 .inspect_err(|error| tracing::error!("keeping the old settings: {error:#}"));
-            Some(Settings { archive: archive.clone(), ..Settings::clone(&context.ok()?.settings) })
+            let context = context.ok().filter(|_| stamp(&config_path) == seen)?;
+            Some(Settings { archive: archive.clone(), ..Settings::clone(&context.settings) })
         };
         let upkeep_interval = Duration::from_secs(self.upkeep_seconds.into());
         xscript_daemon::run(
