@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use xscript_catalog::Catalog;
-use xscript_store::{Context, Duty, Entry, Lock, Store};
+use xscript_store::{Context, Duty, Entry, Lock, Store, Unpacker};
 
 use crate::commit::{Fill, refresh_objects};
 use crate::exclusion::Exclusions;
@@ -112,15 +112,24 @@ impl Archive {
         // Not while a repair or a compaction compares the catalog with the journal.
         let upkeep = store.lock(Duty::Upkeep)?;
         // The old catalog may be the only thing that still knows what a damaged line said.
-        let journal = match Archive::create(settings.clone()).and_then(|old| old.rescue_journal(&upkeep)) {
-            Err(Error::Catalog(_)) => Vec::new(),
+        let rescue = |old: Archive| Ok((old.rescue_journal(&upkeep)?, old.catalog.objects()?));
+        let (journal, objects) = match Archive::create(settings.clone()).and_then(rescue) {
+            Err(Error::Catalog(_)) => Default::default(),
             rescued => rescued?,
         };
         let archive = Archive::with_catalog(settings, Trust::Never)?;
+        // A pack's index lists its damaged chunks too, and capture must not rely on those again.
+        let mut unpacker = Unpacker::new(&store);
+        for object in objects.iter().filter(|object| object.fault.is_some()) {
+            archive.inspect(object.id, &mut unpacker)?;
+        }
+        drop(unpacker);
+        archive.catalog.write(|writer| writer.assess_damage())?;
         drop(upkeep);
         archive.index(monitor)?;
         archive.settle()?;
-        let verdict = Verdict { journal, ..archive.known_damage()? };
+        let mut verdict = archive.known_damage()?;
+        verdict.journal.extend(journal);
         Ok((archive, verdict))
     }
 

@@ -99,19 +99,25 @@ pub(crate) fn catch_up(store: &Store, catalog: &Catalog, lock: &CommitLock) -> R
         let known = writer.position()?;
         let from = match known {
             Some(position) if journal.holds(position)? => known,
-            _ => writer.clear().map(|()| None)?,
+            _ => None,
         };
-        let mut fill = Fill::new(writer);
-        let mut end = journal.recover(lock, from, &mut |entry| fill.add(entry))?;
-        if from.is_none() {
-            fill.finish(store)?;
-        } else if fill.entries > 0 {
-            refresh_objects(store, writer)?;
-        }
         // The journal is synced before the catalog, so no crash leaves the catalog ahead of it.
-        if let (Some(position), None) = (known, from)
-            && !journal.supersedes(position)?
-        {
+        let lost = match known {
+            Some(position) if from.is_none() && !journal.supersedes(position)? => known,
+            _ => None,
+        };
+        let mut end = match lost {
+            // The catalog alone knows what the lost lines said, so it is kept for the repair.
+            Some(position) if has_every_object(store, writer)? => {
+                if journal.reaches(position) {
+                    follow(store, writer, lock, lost)?
+                } else {
+                    journal.recover(lock, None, &mut |_| Ok::<_, Error>(()))?
+                }
+            }
+            _ => follow(store, writer, lock, from)?,
+        };
+        if lost.is_some() {
             end = journal.mark_gap(lock, end)?;
             writer.set_journal_damage(Some("the journal has lost its last lines"))?;
         }
@@ -120,6 +126,31 @@ pub(crate) fn catch_up(store: &Store, catalog: &Catalog, lock: &CommitLock) -> R
         }
         Ok(end)
     })
+}
+
+/// Applies the journal from `from` on, or else fills the catalog anew.
+fn follow(
+    store: &Store,
+    writer: &mut Writer<'_>,
+    lock: &CommitLock,
+    from: Option<Position>,
+) -> Result<Position, Error> {
+    if from.is_none() {
+        writer.clear()?;
+    }
+    let mut fill = Fill::new(writer);
+    let end = store.journal().recover(lock, from, &mut |entry| fill.add(entry))?;
+    if from.is_none() {
+        fill.finish(store)?;
+    } else if fill.entries > 0 {
+        refresh_objects(store, writer)?;
+    }
+    Ok(end)
+}
+
+/// False if the store was swapped for another, or for an older copy, which the catalog does not describe.
+fn has_every_object(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
+    Ok(catalog.objects()?.iter().all(|object| store.object_path(object.id).exists()))
 }
 
 /// Makes the catalog's list of objects equal the store's.

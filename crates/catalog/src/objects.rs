@@ -80,23 +80,17 @@ impl Writer<'_> {
         self.execute("DELETE FROM objects WHERE name = ?", [object.file_name()]).map(drop)
     }
 
-    /// Records a full read of an object, and says whether that changes what can be read.
-    pub fn set_inspected(
-        &self,
-        object: ObjectId,
-        sound: &[Chunk],
-        fault: Option<&str>,
-    ) -> Result<bool, Error> {
+    /// Records a full read of an object.
+    pub fn set_inspected(&self, object: ObjectId, sound: &[Chunk], fault: Option<&str>) -> Result<(), Error> {
         let sql = "UPDATE objects SET verified = ?, fault = ? WHERE name = ? RETURNING id";
         let Some(id) = self.value::<i64>(sql, (Millis::now().0, fault, object.file_name()))? else {
-            return Ok(false);
+            return Ok(());
         };
-        let has_changed = self.members(object)? != sound.iter().map(|chunk| chunk.hash).collect();
-        if has_changed {
+        if self.members(object)? != sound.iter().map(|chunk| chunk.hash).collect() {
             self.execute("DELETE FROM chunks WHERE object = ?", [id])?;
             self.add_members(id, sound)?;
         }
-        Ok(has_changed)
+        Ok(())
     }
 
     /// Works out anew which versions have a hole or use a chunk that no object holds.

@@ -106,7 +106,7 @@ pub(crate) fn is_prefix_of(
     }
 }
 
-/// The quick way, which reads only the end of what is stored.
+/// The quick way, which compares only the two ends of what is stored.
 fn as_append(
     catalog: &Catalog,
     file: &ArchivedFile,
@@ -126,7 +126,10 @@ fn as_append(
     let first = tail.iter().rev().find(|extent| size - extent.start() >= TAIL_BYTES).or(tail.first());
     let start = first.map_or(0, |extent| extent.start());
     let check = if start == 0 { Check::Whole } else { Check::Likely };
-    let holds = holds_extents(catalog, source, version, start..size)? == Some(size);
+    // The end alone would agree with a file that was rewritten while its start had been read and its end not.
+    let head = catalog.extents(version, 0, 1)?.first().map_or(0, |extent| extent.stop.min(start));
+    let holds = holds_extents(catalog, source, version, start..size)? == Some(size)
+        && holds_extents(catalog, source, version, 0..head)?.is_some();
     Ok(holds.then_some(Plan::Continue { version, size, check }))
 }
 
@@ -187,4 +190,51 @@ pub(super) fn plan(
         }
     }
     Ok(Plan::Begin(if is_backup { Cause::Imported } else { cause(file, place, source) }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::sync::Arc;
+
+    use xscript_agents::{Agent, Root};
+    use xscript_store::Reserve;
+
+    use super::*;
+    use crate::{Policy, Scope, Settings, Silent};
+
+    /// Treats every changed file as one that has been quiet for long enough.
+    struct Recheck;
+
+    impl Policy for Recheck {
+        fn choose(&mut self, pending: &mut Vec<Pending>) {
+            pending.iter_mut().for_each(|it| it.reason = Reason::Unconfirmed);
+        }
+    }
+
+    #[test]
+    fn an_edit_behind_an_append_is_found_by_the_recheck() {
+        let home = tempfile::TempDir::new().unwrap();
+        let (root, path) = (home.path().join("root"), home.path().join("root/projects/-p/s.jsonl"));
+        let settings = Settings {
+            archive: home.path().join("archive"),
+            roots: vec![Root { agent: Agent::Claude, path: root }],
+            excluded: Vec::new(),
+            reserve: Reserve::Automatic,
+            machine: "test".into(),
+        };
+        let archive = Archive::create(Arc::new(settings)).unwrap();
+        let mut bytes = (0..100_000).map(|line| format!("{line}\n")).collect::<String>().into_bytes();
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, &bytes).unwrap();
+        archive.sync(&Silent).unwrap();
+        bytes[200_000] = b'#';
+        bytes.extend(b"more\n");
+        fs::write(&path, &bytes).unwrap();
+        assert_eq!(archive.sync(&Silent).unwrap().captured.rewritten, 0);
+        assert_eq!(archive.catalog.unconfirmed(i64::MAX).unwrap().len(), 1);
+
+        fs::File::open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        assert_eq!(archive.reconcile(&Scope::All, &mut Recheck, &Silent).unwrap().captured.rewritten, 1);
+    }
 }

@@ -10,7 +10,7 @@ use xscript_agents::{Agent, Relation, Role};
 use xscript_catalog::{ArchivedFile, Content, Fact, SessionKey, Version};
 use xscript_store::{
     Chunk, Chunker, Duty, FileKey, Lock, Packing, Record, Reserve, Sighting, Stage, Tombstone, Unpacker,
-    VersionId, VersionInfo,
+    VersionInfo,
 };
 
 use super::collect::{Collector, IfDamaged};
@@ -102,6 +102,11 @@ impl Archive {
         archive.store = self.store.with_reserve(Reserve::Bytes(0));
         let Archive { store, catalog, .. } = &archive;
         archive.clear_leftovers()?;
+        // An object that cannot be opened is missing from the catalog, and may hold their text.
+        let listed: BTreeSet<_> = catalog.objects()?.into_iter().map(|object| object.id).collect();
+        for object in store.objects()?.into_iter().filter(|object| !listed.contains(object)) {
+            store.members(object)?;
+        }
         archive.erase_names()?;
         let replay = archive.replay_sound(upkeep, true)?;
         let collector = Collector {
@@ -113,12 +118,17 @@ impl Archive {
         // Any unused chunk may be theirs: a merged tail or an orphan does not say whose it was.
         loop {
             let uses = catalog.object_uses()?;
-            let known: BTreeSet<_> = uses.iter().map(|object| object.id).collect();
-            let unreadable = catalog.objects()?.into_iter().filter(|object| !known.contains(&object.id));
-            let partly_unused =
-                uses.iter().filter(|object| object.unused > 0).map(|object| (object.id, object.needed));
-            let doomed: Vec<_> =
-                partly_unused.chain(unreadable.map(|object| (object.id, object.bytes))).collect();
+            let mut doomed: Vec<_> = uses
+                .iter()
+                .filter(|object| object.unused > 0)
+                .map(|object| (object.id, object.needed))
+                .collect();
+            // A damaged chunk is not listed, and most of its text may still be legible.
+            let clean: BTreeSet<_> = uses.iter().filter(|it| it.unused == 0).map(|it| it.id).collect();
+            let chosen: BTreeSet<_> = doomed.iter().map(|(object, _)| *object).collect();
+            let others = catalog.objects()?.into_iter().filter(|object| !chosen.contains(&object.id));
+            let unsound = others.filter(|object| object.fault.is_some() || !clean.contains(&object.id));
+            doomed.extend(unsound.map(|object| (object.id, object.bytes)));
             if collector.replace(&doomed, monitor)?.is_empty() {
                 break;
             }
@@ -179,7 +189,7 @@ impl Archive {
             chunks.push(Chunk::of(bytes));
             stage.add(Chunk::of(bytes), bytes, Packing::Packed)?;
         }
-        let (id, size) = (VersionId::random(), kept.len() as u64);
+        let (id, size) = (old.info.id.successor(&kept), kept.len() as u64);
         let mut records = vec![Record::Version(VersionInfo { id, size: 0, ..old.info.clone() })];
         records.extend(chunk_records(id, 0, &chunks));
         let places = file.live_places().filter(|place| place.sighting.version == old.info.id);

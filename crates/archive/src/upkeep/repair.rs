@@ -1,5 +1,6 @@
 //! Mends damage: the journal from the catalog, and chunks from source files.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use xscript_agents::open_regular;
@@ -8,7 +9,7 @@ use xscript_store::{Chunk, Chunker, Coding, Duty, Lock, Packing, Stage};
 
 use super::collect::{Collector, IfDamaged};
 use crate::capture::{Source, chunk_records};
-use crate::{Archive, Error, Monitor, Verdict};
+use crate::{Archive, Error, Everything, Monitor, Scope, Verdict};
 
 /// What a repair found and what it left.
 #[derive(Debug)]
@@ -42,20 +43,35 @@ impl Archive {
             }
             .replace(&faulty, monitor)?;
         }
-        for key in self.known_damage()?.damaged {
-            let file = self.catalog.file(&key)?;
-            for place in &file.places {
-                let (path, compressed) = (place.path(), place.sighting.coding == Coding::Decoded);
-                self.mend(&upkeep, &file, || Source::of_file(&path, open_regular(&path), compressed))?;
-            }
-        }
-        self.catalog.write(|writer| writer.assess_damage())?;
-        drop(upkeep);
-        // A file whose every line was lost is simply new again.
+        self.mend_from_sources(&upkeep)?;
         if !found.is_sound() {
+            // A file whose every line was lost is simply new again, and one that has moved is found.
+            self.reconcile(&Scope::All, &mut Everything, monitor)?;
+            self.mend_from_sources(&upkeep)?;
+            drop(upkeep);
             self.sync(monitor)?;
         }
         Ok(Repair { found, left: self.known_damage()? })
+    }
+
+    fn mend_from_sources(&self, upkeep: &Lock) -> Result<(), Error> {
+        for key in self.known_damage()?.damaged {
+            let file = self.catalog.file(&key)?;
+            let mut sources: BTreeSet<_> = file
+                .places
+                .iter()
+                .map(|place| (place.path(), place.sighting.coding == Coding::Decoded))
+                .collect();
+            // The lines that say where it lies may be among the lost.
+            let roots = self.settings.roots.iter().filter(|root| root.agent.name() == key.agent);
+            for root in roots.filter(|_| file.places.is_empty()) {
+                sources.extend(file.versions.iter().map(|it| (root.path.join(&it.info.path), false)));
+            }
+            for (path, compressed) in sources {
+                self.mend(upkeep, &file, || Source::of_file(&path, open_regular(&path), compressed))?;
+            }
+        }
+        Ok(self.catalog.write(|writer| writer.assess_damage())?)
     }
 
     /// If the journal is damaged, replaces it with what it and the catalog say together. Returns the damage.
@@ -97,7 +113,7 @@ impl Archive {
         open: impl Fn() -> Result<Source, Error>,
     ) -> Result<(), Error> {
         for version in file.versions.iter().filter(|version| version.damaged) {
-            match open().and_then(|source| self.mend_version(file, version, &source)) {
+            match open().and_then(|source| self.mend_version(version, &source)) {
                 Ok(()) | Err(Error::Source { .. }) => {}
                 Err(error) => return Err(error),
             }
@@ -105,7 +121,7 @@ impl Archive {
         Ok(())
     }
 
-    fn mend_version(&self, file: &ArchivedFile, version: &Version, source: &Source) -> Result<(), Error> {
+    fn mend_version(&self, version: &Version, source: &Source) -> Result<(), Error> {
         let (id, size) = (version.info.id, version.info.size);
         let (mut stage, mut holes, mut bytes) = (Stage::new(&self.store), Vec::new(), Vec::new());
         let (mut input, mut reach) = (source.read_from(0)?, 0);
@@ -131,10 +147,9 @@ impl Archive {
         }
         holes.extend((reach < size).then_some(reach..size));
         // No hash is left to check a hole against, so the source must be known to be this version.
-        let is_unchanged = file
-            .places
-            .iter()
-            .any(|place| place.sighting.version == id && place.sighting.stamp == source.stamp);
+        let is_unchanged = source.length == size
+            && source.stamp.mtime == version.info.mtime
+            && source.stamp.ctime / 1_000_000 <= version.info.seen.0;
         let mut records = Vec::new();
         for hole in holes.into_iter().filter(|_| !differs && (agrees || is_unchanged)) {
             let mut chunker =

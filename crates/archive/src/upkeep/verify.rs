@@ -69,8 +69,8 @@ impl Archive {
         known_damage(&self.catalog)
     }
 
-    /// Reads an object whole, records the result, and says whether that changes what can be read.
-    pub(super) fn inspect(&self, object: ObjectId, unpacker: &mut Unpacker) -> Result<bool, Error> {
+    /// Reads an object whole, and records the result.
+    pub(crate) fn inspect(&self, object: ObjectId, unpacker: &mut Unpacker) -> Result<(), Error> {
         let found = unpacker.inspect(object)?;
         Ok(self.catalog.write(|writer| writer.set_inspected(object, &found.sound, found.fault.as_deref()))?)
     }

@@ -16,12 +16,14 @@ pub fn run(context: &Context) -> Result<Outcome> {
         "Built the catalog again from the store: {}.",
         count(archive.catalog().session_count()?, "session")
     )?;
-    if !verdict.journal.is_empty() {
+    if archive.catalog().journal_damage()?.is_some() {
+        say!("\nThe journal is damaged; run `xscriptd verify --repair`.")?;
+    } else if !verdict.journal.is_empty() {
         say!(
             "\nThe journal was damaged. It is set aside, and replaced by what it and the old catalog knew."
         )?;
-        print_faults(&verdict)?;
     }
+    print_faults(&verdict)?;
     print_sessions(context, "These cannot be read whole; run `xscriptd verify --repair`:", &verdict.damaged)?;
     Ok(Outcome::attention_if(!verdict.is_sound()))
 }

@@ -118,6 +118,11 @@ impl Journal {
             && self.position(position.segment, position.offset).is_ok_and(|found| found == position))
     }
 
+    /// Whether the segment of `position` is still that long, whatever it holds.
+    pub fn reaches(&self, position: Position) -> bool {
+        self.position(position.segment, position.offset).is_ok()
+    }
+
     /// Whether a checkpoint has replaced the segment that `position` was in.
     pub fn supersedes(&self, position: Position) -> Result<bool, Error> {
         Ok(Some(position.segment) <= self.list()?.checkpoint)

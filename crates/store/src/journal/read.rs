@@ -41,6 +41,8 @@ struct Ending {
     offset: u64,
     sealed: bool,
     torn: bool,
+    /// The last line is whole but for its newline, which no crash explains.
+    unterminated: bool,
 }
 
 fn damage(path: &Path, fault: impl Into<String>) -> Entry {
@@ -51,7 +53,7 @@ fn read_file<E: From<Error>>(path: &Path, from: u64, visit: Visit<'_, E>) -> Res
     let mut file = File::open(path).cannot("read", path)?;
     file.seek(SeekFrom::Start(from)).cannot("read", path)?;
     let mut input = BufReader::new(file);
-    let mut ending = Ending { offset: from, sealed: false, torn: false };
+    let mut ending = Ending { offset: from, sealed: false, torn: false, unterminated: false };
     let (mut text, mut length) = (Vec::new(), 0);
     loop {
         text.clear();
@@ -61,8 +63,15 @@ fn read_file<E: From<Error>>(path: &Path, from: u64, visit: Visit<'_, E>) -> Res
         if read == 0 {
             return Ok(Ending { torn: length > 0, ..ending });
         }
-        let Some(whole) = text.strip_suffix(b"\n") else { continue };
+        let Some((&last, whole)) = text.split_last() else { continue };
         let decoded = line::decode(whole).filter(|_| length == read as u64);
+        if last != b'\n' {
+            if decoded.is_none() {
+                continue;
+            }
+            visit(damage(path, format!("has a damaged line at byte {}", ending.offset)))?;
+            ending.unterminated = true;
+        }
         ending.sealed = decoded == Some(Line::Sealed);
         match decoded {
             Some(Line::Record(record)) => visit(Entry::Record(record))?,
@@ -148,7 +157,15 @@ impl Journal {
             file.set_len(ending.offset).cannot("cut the torn last line of", &path)?;
             durable::sync(&file, &path)?;
         }
-        let end = self.position(last, ending.offset)?;
+        let end = if ending.unterminated {
+            // In place of the damaged byte, so that the line counts again, and the damage stays on record.
+            let (file, path) = self.open_segment(last)?;
+            file.set_len(ending.offset - 1).cannot("mend the last line of", &path)?;
+            let seal = if ending.sealed { line::sealed() } else { String::new() };
+            self.write(last, &format!("\n{}{seal}", line::gap()))?
+        } else {
+            self.position(last, ending.offset)?
+        };
         Ok(match (ending.sealed, listing.segments.contains(&(last + 1))) {
             (false, false) => end,
             (false, true) => self.seal(lock, end)?,

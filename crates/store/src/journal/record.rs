@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::Chunk;
+use crate::{Chunk, Hash};
 
 /// The most chunks in one [`Record::Chunks`], which bounds what one damaged line costs.
 pub const CHUNKS_PER_LINE: usize = 32;
@@ -52,6 +52,14 @@ impl VersionId {
     pub fn random() -> VersionId {
         // The keys of this hasher come from the operating system.
         VersionId((RandomState::new().hash_one(SystemTime::now()) >> 1).cast_signed())
+    }
+
+    /// The name of the version that replaces this one with `bytes`. A second attempt after a crash gets the
+    /// same name, and so completes what the first began.
+    #[must_use]
+    pub fn successor(self, bytes: &[u8]) -> VersionId {
+        let [a, b, c, d, e, f, g, h, ..] = Hash::of(bytes).0;
+        VersionId((self.0.rotate_left(1) ^ i64::from_le_bytes([a, b, c, d, e, f, g, h])) & i64::MAX)
     }
 }
 
