@@ -3,3 +3,17 @@
 
 #[path = "../harness/mod.rs"]
 mod harness;
+
+mod catalog;
+mod compaction;
+mod concurrency;
+mod crashes;
+mod forget;
+mod import;
+mod journal_damage;
+mod model;
+mod object_damage;
+mod oddities;
+mod rewrites;
+mod stored;
+mod upkeep;

@@ -1,0 +1,97 @@
+//! Damaged, truncated and missing packs and loose objects.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::harness::records::{claude_path, noise};
+use crate::harness::{Home, contains};
+use crate::stored::{Session, cut_in_half, delete, delete_catalog, files, flip_middle, sync_one_object};
+
+const HARMS: [fn(&Path); 3] = [flip_middle, cut_in_half, delete];
+
+/// A session in a pack and a loose object, and a bystander in an object of its own.
+fn archived() -> (Home, Session, Session, [PathBuf; 2]) {
+    let home = Home::new();
+    let mut session = Session::new(&home, 1, 600_000);
+    let pack = sync_one_object(&home);
+    session.say(&noise(10, 2000));
+    let loose = sync_one_object(&home);
+    let bystander = Session::new(&home, 2, 100);
+    home.ok(&["sync"]);
+    bystander.prune();
+    (home, session, bystander, [pack, loose])
+}
+
+fn is_named_and_mended(keeps_catalog: bool) {
+    for (harm, which) in HARMS.iter().flat_map(|harm| [(harm, 0), (harm, 1)]) {
+        let (home, session, bystander, objects) = archived();
+        harm(&objects[which]);
+        let damaged = fs::read(&objects[which]).ok();
+        if !keeps_catalog {
+            delete_catalog(&home);
+        }
+        assert!(home.cat(&session.id, None).is_none());
+        let verified = home.run(&["verify"]).expect(3).says(&session.id);
+        assert!(!verified.stdout.contains(&bystander.id));
+        home.run(&["compact"]).expect(3);
+        home.ok(&["verify", "--repair"]).says("whole again");
+        assert_eq!(files(&home, "damaged").first().map(|path| fs::read(path).unwrap()), damaged);
+        delete_catalog(&home);
+        home.ok(&["verify"]);
+        session.assert_archived(&home);
+        bystander.assert_archived(&home);
+    }
+}
+
+#[test]
+fn damage_is_named_and_mended_from_the_source() {
+    is_named_and_mended(true);
+}
+
+#[test]
+fn damage_is_named_and_mended_without_the_catalog() {
+    is_named_and_mended(false);
+}
+
+#[test]
+fn without_a_source_what_is_readable_is_saved_and_a_backup_mends_the_rest() {
+    let (home, session, _, [pack, _]) = archived();
+    session.prune();
+    cut_in_half(&pack);
+    home.run(&["verify", "--repair"]).expect(3).says("Still damaged").says(&session.id);
+    home.run(&["restore", &session.id, "--to", "out"]).expect(3).says("damaged");
+    let saved = fs::read(home.path.join("out").join(claude_path(&session.id))).unwrap();
+    assert!(saved.starts_with(&session.text.as_bytes()[..100_000]) && contains(&saved, &noise(10, 2000)));
+
+    home.write(Path::new("backup").join(claude_path(&session.id)), &session.text);
+    home.ok(&["import", "backup"]);
+    home.ok(&["verify"]);
+    session.assert_archived(&home);
+}
+
+#[test]
+fn a_source_that_has_moved_still_mends() {
+    let (home, session, _, [pack, _]) = archived();
+    flip_middle(&pack);
+    let project = session.path.parent().unwrap();
+    fs::rename(project, project.with_file_name("-elsewhere")).unwrap();
+    home.ok(&["verify", "--repair"]);
+    session.assert_archived(&home);
+}
+
+#[test]
+fn a_source_that_has_changed_mends_nothing_wrongly() {
+    let (home, session, _, [pack, _]) = archived();
+    delete(&pack);
+    fs::write(&session.path, noise(77, session.text.len())).unwrap();
+    home.run(&["verify", "--repair"]).expect(3);
+    assert!(home.cat(&session.id, Some(1)).is_none());
+}
+
+#[test]
+fn reindex_does_not_forget_known_damage() {
+    let (home, session, _, [pack, _]) = archived();
+    flip_middle(&pack);
+    home.run(&["verify"]).expect(3);
+    home.run(&["reindex"]).expect(3).says(&session.id);
+}
