@@ -4,9 +4,14 @@ use std::fs;
 
 use crate::harness::records::claude_stub;
 use crate::harness::{Home, tree, wait_until};
-use crate::stored::{Session, cut_in_half, delete_catalog, edit};
+use crate::stored::{Session, cut_in_half, delete, delete_catalog, edit};
 
-const HARMS: [fn(&Home); 5] = [
+const HARMS: [fn(&Home); 6] = [
+    |home| {
+        ["catalog.sqlite-wal", "catalog.sqlite-shm"]
+            .iter()
+            .for_each(|name| delete(&home.archive().join(name)))
+    },
     delete_catalog,
     |home| fs::write(home.archive().join("catalog.sqlite"), "").unwrap(),
     |home| cut_in_half(&home.archive().join("catalog.sqlite")),
@@ -67,6 +72,27 @@ fn the_daemon_goes_on_when_its_catalog_is_lost() {
         home.ok(&["verify"]);
         session.assert_archived(&home);
     }
+}
+
+#[test]
+fn reindex_runs_beside_the_daemon_and_readers() {
+    let home = Home::new();
+    let mut session = Session::new(&home, 1, 100);
+    home.ok(&["sync"]);
+    let (_daemon, id) = (home.daemon(&[]), session.id.clone());
+    std::thread::scope(|scope| {
+        for command in [vec!["reindex"], vec!["sync"], vec!["cat", &id]] {
+            let home = &home;
+            scope.spawn(move || (0..10).for_each(|_| drop(home.ok(&command))));
+        }
+        for _ in 0..10 {
+            session.say("More");
+            home.ok(&["list"]);
+        }
+    });
+    session.say("The end");
+    wait_until("it is archived", || home.cat(&id, None).as_deref() == Some(session.text.as_bytes()));
+    home.ok(&["verify"]);
 }
 
 #[test]

@@ -111,13 +111,19 @@ impl Archive {
         let store = Store::create(&settings.archive)?;
         // Not while a repair or a compaction compares the catalog with the journal.
         let upkeep = store.lock(Duty::Upkeep)?;
-        // The old catalog may be the only thing that still knows what a damaged line said.
-        let rescue = |old: Archive| Ok((old.rescue_journal(&upkeep)?, old.catalog.objects()?));
-        let (journal, objects) = match Archive::create(settings.clone()).and_then(rescue) {
-            Err(Error::Catalog(_)) => Default::default(),
-            rescued => rescued?,
+        let (mut journal, mut objects) = (Vec::new(), Vec::new());
+        // In place where that can be done, since deleting the file would fail the commands that have it open.
+        let in_place = Archive::create(settings.clone()).and_then(|archive| {
+            archive.catalog.check()?;
+            // The old catalog may be the only thing that still knows what a damaged line said.
+            (journal, objects) = (archive.rescue_journal(&upkeep)?, archive.catalog.objects()?);
+            archive.commit()?.refill()?;
+            Ok(archive)
+        });
+        let archive = match in_place {
+            Err(Error::Catalog(_)) => Archive::with_catalog(settings, Trust::Never)?,
+            archive => archive?,
         };
-        let archive = Archive::with_catalog(settings, Trust::Never)?;
         // A pack's index lists its damaged chunks too, and capture must not rely on those again.
         let mut unpacker = Unpacker::new(&store);
         for object in objects.iter().filter(|object| object.fault.is_some()) {

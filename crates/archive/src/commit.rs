@@ -56,6 +56,15 @@ impl Commit<'_> {
         Ok(store.remove(&self.lock, objects)?)
     }
 
+    /// Empties the catalog and fills it from the store, in one transaction.
+    pub(crate) fn refill(self) -> Result<(), Error> {
+        let Archive { store, catalog, .. } = self.archive;
+        catalog.write(|writer| {
+            let end = follow(store, writer, &self.lock, None)?;
+            Ok(writer.set_position(end)?)
+        })
+    }
+
     /// Seals the last segment and returns its number.
     pub(crate) fn seal(&mut self) -> Result<u64, Error> {
         self.end = self.archive.store.journal().seal(&self.lock, self.end)?;
