@@ -3,15 +3,19 @@
 use std::io::{self, BufRead, Read};
 
 use xscript_agents::{Agent, Detail, Parser, Role};
-use xscript_catalog::{Content, Findings, Unparsed};
-use xscript_store::Unpacker;
+use xscript_catalog::{Content, Findings, Progress, Unparsed};
+use xscript_store::{Reserve, Unpacker};
 
+use crate::extract::Extractor;
 use crate::{Archive, Error, Monitor, Task, parallel};
 
 /// Each holds two decoded packs, and one of them may hold a line of 64 MiB besides.
 const MOST_WORKERS: usize = 2;
 /// A huge file is parsed this much at a time, so that others get their turn and a stop loses little.
 const SLICE: u64 = 64 << 20;
+const STEP: u64 = 1 << 20;
+/// Indexing text holds SQLite's write lock, which live capture waits for.
+const TEXT_PER_COMMIT: usize = 512 << 10;
 const FILES_PER_COMMIT: usize = 64;
 const LONGEST_NAME_LINE: u64 = 1 << 20;
 
@@ -37,6 +41,11 @@ impl Archive {
         self.index_with(MOST_WORKERS, monitor)
     }
 
+    /// As [`Archive::index`], for work that can go on without it when the disk is full.
+    pub fn index_if_room(&self, monitor: &dyn Monitor) -> Result<(), Error> {
+        self.index(monitor).or_else(|error| if error.is_no_room() { Ok(()) } else { Err(error) })
+    }
+
     /// As [`Archive::index`], on no more than `workers` threads.
     pub fn index_with(&self, workers: usize, monitor: &dyn Monitor) -> Result<(), Error> {
         let rest = |work: &Unparsed| work.size.saturating_sub(work.start());
@@ -52,11 +61,14 @@ impl Archive {
                 |work| rest(work).min(SLICE),
                 |archive, runs| {
                     let mut unpacker = Unpacker::new(&archive.store);
-                    let mut groups =
-                        std::iter::from_fn(|| runs.take()).flat_map(|run| run.chunks(FILES_PER_COMMIT));
-                    groups.try_fold(true, |so_far, group| {
-                        Ok(archive.index_group(group, &mut unpacker, monitor)? && so_far)
-                    })
+                    let mut batch =
+                        Batch { archive, monitor, results: Vec::new(), text_bytes: 0, is_complete: true };
+                    for work in
+                        std::iter::from_fn(|| runs.take()).flatten().take_while(|_| !monitor.should_stop())
+                    {
+                        batch.parse(work.clone(), &mut unpacker)?;
+                    }
+                    batch.commit().map(|()| batch.is_complete)
                 },
             )?;
             if !finished.contains(&false) {
@@ -66,53 +78,82 @@ impl Archive {
         }
         Ok(())
     }
+}
 
-    /// Says whether every version was read to its end.
-    fn index_group(
-        &self,
-        group: &[Unparsed],
-        unpacker: &mut Unpacker,
-        monitor: &dyn Monitor,
-    ) -> Result<bool, Error> {
-        let mut results = Vec::new();
-        for work in group.iter().take_while(|_| !monitor.should_stop()) {
-            let findings = self.parse(work, unpacker)?;
-            monitor.advance(findings.offset.saturating_sub(work.start()));
-            results.push((work, findings));
+/// One worker's findings, committed together.
+struct Batch<'a> {
+    archive: &'a Archive,
+    monitor: &'a dyn Monitor,
+    results: Vec<(Unparsed, Findings)>,
+    text_bytes: usize,
+    /// Whether every version was read to its end.
+    is_complete: bool,
+}
+
+impl Batch<'_> {
+    fn parse(&mut self, mut work: Unparsed, unpacker: &mut Unpacker) -> Result<(), Error> {
+        let Archive { catalog, store, .. } = self.archive;
+        let Ok(agent) = work.file.agent.parse::<Agent>() else {
+            return self.add(work, Findings { reached_end: true, ..Findings::default() }, 0);
+        };
+        let failed = |cause| Error::reading(store.path(), cause);
+        let mut content = Content::new(catalog, unpacker, work.version, work.start()..work.size).salvaging();
+        if agent.layout().role(&work.file.name) == Role::Names {
+            let findings = read_names(agent, &work, content).map_err(failed)?;
+            return self.add(work, findings, 0);
         }
-        self.catalog.write(|writer| {
-            results.iter().try_for_each(|(work, findings)| writer.add_findings(work, findings))
-        })?;
-        Ok(results.iter().all(|(_, findings)| findings.reached_end))
+        let resumed = if work.start() > 0 { catalog.parser(work.version)? } else { None };
+        let mut parser = resumed.unwrap_or_else(|| Parser::new(agent)).with_detail(Detail::Conversation);
+        if parser.offset() != work.start() {
+            // Another writer has parsed it since the work was handed out.
+            self.is_complete = false;
+            return Ok(());
+        }
+        let (slice_end, mut extractor) =
+            (parser.offset().saturating_add(SLICE), Extractor::new(work.needs_turns));
+        loop {
+            let from = parser.offset();
+            parser.feed(&mut content, from + STEP, &mut |event| extractor.add(event)).map_err(failed)?;
+            self.monitor.advance(parser.offset() - from);
+            let (offset, reached_end) = (parser.offset(), content.fill_buf().map_err(failed)?.is_empty());
+            let is_last = reached_end || offset >= slice_end || self.monitor.should_stop();
+            if is_last || extractor.text_bytes >= TEXT_PER_COMMIT {
+                let Extractor { findings, text_bytes, .. } =
+                    std::mem::replace(&mut extractor, Extractor::new(work.needs_turns));
+                self.add(
+                    work.clone(),
+                    Findings { offset, reached_end, parser: Some(parser.clone()), ..findings },
+                    text_bytes,
+                )?;
+                work.progress = Progress { offset, has_turns: work.needs_turns };
+            }
+            if is_last {
+                self.is_complete &= reached_end;
+                return Ok(());
+            }
+        }
     }
 
-    fn parse(&self, work: &Unparsed, unpacker: &mut Unpacker) -> Result<Findings, Error> {
-        let Ok(agent) = work.file.agent.parse::<Agent>() else {
-            return Ok(Findings { reached_end: true, ..Findings::default() });
-        };
-        let failed = |cause| Error::reading(self.store.path(), cause);
-        let content =
-            move |from| Content::new(&self.catalog, unpacker, work.version, from..work.size).salvaging();
-        let role = agent.layout().role(&work.file.name);
-        if role == Role::Names {
-            return read_names(agent, work, content(work.start())).map_err(failed);
+    fn add(&mut self, work: Unparsed, findings: Findings, text_bytes: usize) -> Result<(), Error> {
+        self.results.push((work, findings));
+        self.text_bytes += text_bytes;
+        if self.results.len() >= FILES_PER_COMMIT || self.text_bytes >= TEXT_PER_COMMIT {
+            self.commit()
+        } else {
+            Ok(())
         }
-        let resumed = if work.start() > 0 { self.catalog.parser(work.version)? } else { None };
-        let mut parser = resumed.unwrap_or_else(|| Parser::new(agent)).with_detail(Detail::Conversation);
-        let (mut findings, until) = (Findings::default(), parser.offset().saturating_add(SLICE));
-        let input = content(parser.offset());
-        let fed = parser.feed(input, until, &mut |event| {
-            if let Some(digest) = work.needs_turns.then(|| event.turn_digest()).flatten() {
-                *findings.turns.entry(digest).or_default() += 1;
-            }
-        });
-        fed.map_err(failed)?;
-        let offset = parser.offset();
-        Ok(Findings {
-            offset,
-            reached_end: offset < until || offset >= work.size,
-            parser: Some(parser),
-            ..findings
-        })
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        let (results, text_bytes) = (std::mem::take(&mut self.results), std::mem::take(&mut self.text_bytes));
+        if results.is_empty() {
+            return Ok(());
+        }
+        // What was captured up to the reserve must still be listed, so the index may take half of that.
+        let workspace = self.archive.workspace();
+        workspace.with_reserve(Reserve::Bytes(workspace.room()?.reserve / 2)).need_room(text_bytes as u64)?;
+        Ok(self.archive.catalog.write(|writer| {
+            results.iter().try_for_each(|(work, findings)| writer.add_findings(work, findings))
+        })?)
     }
 }

@@ -11,6 +11,7 @@ mod census;
 mod commit;
 mod error;
 mod exclusion;
+mod extract;
 mod import;
 mod index;
 mod monitor;

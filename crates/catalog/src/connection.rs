@@ -12,7 +12,10 @@ use xscript_store::{CommitLock, Context, durable};
 use crate::Error;
 
 const FILE_NAME: &str = "catalog.sqlite";
-const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/0001_catalog.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../../migrations/0001_catalog.sql"),
+    include_str!("../../../migrations/0002_search.sql"),
+];
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// One connection to the catalog.
@@ -108,6 +111,11 @@ impl Catalog {
         Ok(["", "-wal", "-shm", "-journal"].iter().try_for_each(remove)?)
     }
 
+    /// The database file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Whether the file of this connection has been deleted or replaced.
     pub fn is_detached(&self) -> bool {
         !self.path.metadata().is_ok_and(|metadata| metadata.ino() == self.inode && metadata.len() > 0)
@@ -173,6 +181,7 @@ impl Catalog {
 
     /// Rewrites the file, so that no deleted text is left in its free space.
     pub fn vacuum(&self, _lock: &CommitLock) -> Result<(), Error> {
+        self.optimize_words()?;
         self.batch("VACUUM")
     }
 

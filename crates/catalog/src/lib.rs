@@ -5,6 +5,8 @@
 //! [`Catalog::write`] lends a [`Writer`] for one transaction, and brings the sessions that it touched up to
 //! date before it commits. [`Content`] streams the bytes of a version.
 
+mod activity;
+mod ancestry;
 mod connection;
 mod content;
 mod error;
@@ -12,14 +14,19 @@ mod export;
 mod files;
 mod meta;
 mod objects;
+mod packed;
 mod parses;
+mod passages;
 mod replay;
 mod rows;
 mod session_update;
 mod sessions;
 mod usage;
+mod words;
 mod writer;
 
+pub use activity::{Activity, Counted};
+pub use ancestry::Ancestor;
 pub use connection::{Catalog, Snapshot};
 pub use content::{Content, Extent};
 pub use error::Error;
@@ -27,6 +34,8 @@ pub use files::{ArchivedFile, Left, Place, PlaceState, Version};
 pub use meta::Fact;
 pub use objects::ObjectHealth;
 pub use parses::{Findings, Progress, Unparsed};
+pub use passages::{Kind, Match, Passage, PassageId};
 pub use sessions::{SessionKey, SessionRow, State};
 pub use usage::{ObjectUse, Usage};
+pub use words::Query;
 pub use writer::Writer;

@@ -7,7 +7,7 @@ use xscript_agents::{PARSER_VERSION, Parser, Summary};
 use xscript_store::{FileKey, VersionId};
 
 use crate::rows::Columns;
-use crate::{Catalog, Error, Writer};
+use crate::{Activity, Catalog, Error, Passage, Writer};
 
 const PARSEABLE: &str = "SELECT v.id FROM versions v JOIN files f ON f.id = v.file WHERE role != 'other'";
 
@@ -55,6 +55,10 @@ pub struct Findings {
     pub turns: HashMap<u64, u64>,
     /// Names, by the id of the session named.
     pub names: HashMap<String, String>,
+    /// Text to search.
+    pub passages: Vec<Passage>,
+    /// Things to count.
+    pub activity: Vec<Activity>,
 }
 
 impl Catalog {
@@ -194,6 +198,8 @@ impl Writer<'_> {
                 work.needs_turns
             ],
         )?;
+        self.add_passages(work.version, &findings.passages)?;
+        self.add_activity(work.version, &findings.activity)?;
         for (digest, count) in &findings.turns {
             let sql =
                 "INSERT INTO turns VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count";

@@ -46,6 +46,7 @@ impl Writer<'_> {
         let transcripts = self.transcripts_of(agent, id)?;
         let best: Vec<_> = transcripts.iter().filter_map(ArchivedFile::best).collect();
         let Some(head) = best.last().filter(|_| agent.parse::<Agent>().is_ok()) else {
+            self.set_title(agent, id, None)?;
             return self.execute("DELETE FROM sessions WHERE id = ? AND agent = ?", [id, agent]).map(drop);
         };
         let summaries: Vec<Summary> =
@@ -60,6 +61,7 @@ impl Writer<'_> {
 
         let name = last(|it| &it.given_title).or(self.name_of(agent, id)?);
         let (is_named, title) = (name.is_some(), name.or_else(|| first(|it| &it.title)));
+        self.set_title(agent, id, title.as_deref())?;
         let mut models = Vec::new();
         for model in summaries.iter().flat_map(|summary| &summary.models) {
             if !models.contains(&model) {

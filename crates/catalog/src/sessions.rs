@@ -63,6 +63,7 @@ pub struct SessionRow {
     pub assistant_turns: u64,
     pub tool_calls: u64,
     pub parent: Option<Parent>,
+    pub lineage: Option<String>,
     pub files: u64,
     pub bytes: u64,
     pub unknown_records: u64,
@@ -70,7 +71,7 @@ pub struct SessionRow {
     pub overlong_lines: u64,
 }
 
-fn key(row: &Row<'_>) -> rusqlite::Result<SessionKey> {
+pub(crate) fn key(row: &Row<'_>) -> rusqlite::Result<SessionKey> {
     Ok(SessionKey { id: row.get(0)?, agent: row.word(1, |name| name.parse().ok())? })
 }
 
@@ -96,6 +97,7 @@ fn session(row: &Row<'_>) -> rusqlite::Result<SessionRow> {
         assistant_turns: row.get(11)?,
         tool_calls: row.get(12)?,
         parent: row.get::<_, Option<String>>(13)?.map(|id| Parent { id, relation }),
+        lineage: row.get(15)?,
         files: row.get(16)?,
         bytes: row.get(17)?,
         unknown_records: row.get(18)?,

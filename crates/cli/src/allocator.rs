@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 const TUNING: [(&str, &str); 3] =
-    [("MALLOC_MMAP_THRESHOLD_", "262144"), ("MALLOC_TRIM_THRESHOLD_", "262144"), ("MALLOC_ARENA_MAX", "2")];
+    [("MALLOC_MMAP_THRESHOLD_", "1500000"), ("MALLOC_TRIM_THRESHOLD_", "1500000"), ("MALLOC_ARENA_MAX", "2")];
 
 /// Starts this process again with the thresholds fixed. Returns if they are already, or if that fails.
 pub fn restart_frugal() {

@@ -8,7 +8,7 @@ use directories::{BaseDirs, ProjectDirs};
 use xscript_agents::{Agent, Root};
 use xscript_archive::{Archive, Settings};
 use xscript_catalog::{Catalog, SessionKey};
-use xscript_query::{File, Session};
+use xscript_query::{File, Secrets, Session};
 use xscript_service::{Manager, Service};
 use xscript_store::{Reserve, Store};
 
@@ -26,6 +26,9 @@ pub struct Global {
     /// The configuration file [default: xscriptd/config.toml in your config folder]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Do not mask credentials in what is printed
+    #[arg(long, global = true)]
+    no_redact: bool,
 }
 
 pub struct Context {
@@ -36,6 +39,7 @@ pub struct Context {
     pub resolved_roots: Vec<Root>,
     pub installed: Option<Installed>,
     pub installed_path: PathBuf,
+    pub secrets: Secrets,
     config_home: PathBuf,
 }
 
@@ -158,6 +162,7 @@ impl Context {
             resolved_roots,
             installed,
             installed_path,
+            secrets: if global.no_redact { Secrets::Shown } else { Secrets::Masked },
             config_home,
         })
     }
@@ -190,7 +195,11 @@ impl Context {
         let open = |catalog_folder: &Path| -> Result<Reader> {
             let store = Store::open(&self.settings.archive)?.with_reserve(self.settings.reserve);
             let query = xscript_query::Archive::open_with_catalog(&self.settings.archive, catalog_folder)?;
-            Ok(Reader { query, store, catalog: Catalog::open_read_only(catalog_folder)? })
+            Ok(Reader {
+                query: query.with_secrets(self.secrets),
+                store,
+                catalog: Catalog::open_read_only(catalog_folder)?,
+            })
         };
         let is_corrupt = match open(&self.settings.archive) {
             Ok(reader) if reader.catalog.has_current_parses().unwrap_or(false) => match operation(&reader) {
@@ -205,7 +214,8 @@ impl Context {
             note!("The catalog is corrupt; building it again from the store.");
             archive.rebuild_catalog()?;
         }
-        archive.recovering(|archive| archive.index(&Progress::new()).and_then(|()| archive.settle()))?;
+        archive
+            .recovering(|archive| archive.index_if_room(&Progress::new()).and_then(|()| archive.settle()))?;
         operation(&open(&archive.catalog_folder())?)
     }
 
@@ -238,7 +248,7 @@ fn needs_rebuild(error: &anyhow::Error) -> bool {
         || error.downcast_ref().is_some_and(xscript_archive::Error::needs_rebuild)
 }
 
-fn looks_like_path(wanted: &str) -> bool {
+pub fn looks_like_path(wanted: &str) -> bool {
     wanted.contains('/') || wanted.ends_with(".jsonl") || wanted.ends_with(".jsonl.zst")
 }
 

@@ -7,7 +7,9 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use xscript_agents::Agent;
-use xscript_query::Filter;
+use xscript_query::{Filter, State};
+
+use crate::context::{Context, Reader};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Filters")]
@@ -56,6 +58,17 @@ fn moment(text: &str, end_of_day: bool) -> Result<Timestamp, &'static str> {
 }
 
 impl Filters {
+    /// With `--pruned`, this looks at the source folders to learn which sessions are pruned now.
+    pub fn current(&self, context: &Context, reader: &Reader) -> Result<Filter> {
+        if !self.pruned {
+            return self.filter();
+        }
+        let states = xscript_archive::current_states(&context.settings, &reader.catalog)?;
+        Ok(self
+            .filter()?
+            .ids(states.into_iter().filter(|(_, state)| *state == State::Pruned).map(|(key, _)| key.id)))
+    }
+
     /// All but `--pruned`, which needs a look at the source folders.
     pub fn filter(&self) -> Result<Filter> {
         let mut filter = Filter::default();

@@ -7,6 +7,7 @@ mod context;
 mod filters;
 mod logging;
 mod output;
+mod reading;
 
 use std::io;
 use std::process::ExitCode;

@@ -5,13 +5,14 @@ use std::path::Path;
 use xscript_catalog::Catalog;
 use xscript_store::Store;
 
-use crate::Error;
+use crate::{Error, Secrets};
 
 /// An archive, open for reading. Each call sees what has been committed by then. Use one for each thread.
 #[derive(Debug)]
 pub struct Archive {
     pub(crate) store: Store,
     pub(crate) catalog: Catalog,
+    pub(crate) secrets: Secrets,
 }
 
 impl Archive {
@@ -24,6 +25,23 @@ impl Archive {
     #[doc(hidden)]
     pub fn open_with_catalog(folder: &Path, catalog_folder: &Path) -> Result<Archive, Error> {
         let store = Store::open(folder).map_err(Error::store)?;
-        Ok(Archive { store, catalog: Catalog::open_read_only(catalog_folder).map_err(Error::catalog)? })
+        Ok(Archive {
+            store,
+            catalog: Catalog::open_read_only(catalog_folder).map_err(Error::catalog)?,
+            secrets: Secrets::Masked,
+        })
+    }
+
+    /// Sets whether credentials are masked.
+    #[must_use]
+    pub fn with_secrets(self, secrets: Secrets) -> Archive {
+        Archive { secrets, ..self }
+    }
+
+    /// For another thread.
+    pub(crate) fn open_again(&self) -> Result<Archive, Error> {
+        let folder = self.catalog.path().parent().unwrap_or(Path::new("."));
+        let catalog = Catalog::open_read_only(folder).map_err(Error::catalog)?;
+        Ok(Archive { store: self.store.clone(), catalog, secrets: self.secrets })
     }
 }

@@ -30,7 +30,21 @@ pub enum Error {
         /// The sessions that match, newest first.
         candidates: Vec<Session>,
     },
-    /// The archive cannot be read.
+    /// The session has no such part or version.
+    #[error("there is no {wanted}: {choices}")]
+    NotInSession {
+        /// What was asked for.
+        wanted: String,
+        /// What there is.
+        choices: String,
+    },
+    /// The regular expression is not valid.
+    #[error(transparent)]
+    BadPattern(Cause),
+    /// An export could not be written.
+    #[error(transparent)]
+    Output(std::io::Error),
+    /// The archive or a file cannot be read.
     #[error(transparent)]
     Unreadable(Cause),
 }
@@ -42,6 +56,13 @@ impl Error {
             xscript_catalog::Error::NeedsRebuild { .. } => Error::NeedsReindex(error.into()),
             error => Error::Unreadable(error.into()),
         }
+    }
+
+    pub(crate) fn reading(what: &dyn std::fmt::Display, cause: std::io::Error) -> Error {
+        cause.downcast().map_or_else(
+            |cause| Error::Unreadable(format!("cannot read {what}: {cause}").into()),
+            Error::catalog,
+        )
     }
 
     pub(crate) fn store(error: xscript_store::Error) -> Error {

@@ -1,5 +1,7 @@
 //! Choosing sessions.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 
 use crate::{Agent, Session, State};
@@ -10,9 +12,10 @@ use crate::{Agent, Session, State};
 pub struct Filter {
     agent: Option<Agent>,
     project: Option<String>,
-    pub(crate) since: Option<Timestamp>,
-    pub(crate) until: Option<Timestamp>,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
     pruned: bool,
+    ids: Option<HashSet<String>>,
 }
 
 impl Filter {
@@ -42,6 +45,22 @@ impl Filter {
         Filter { pruned: true, ..self }
     }
 
+    /// Only those with one of these whole ids.
+    pub fn ids(self, ids: impl IntoIterator<Item = String>) -> Filter {
+        Filter { ids: Some(ids.into_iter().collect()), ..self }
+    }
+
+    /// Whether something that happened at `time` is within the times asked for.
+    pub(crate) fn includes(&self, time: Timestamp) -> bool {
+        self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
+    }
+
+    /// Nothing is known of a plan or a memory file but its agent.
+    pub(crate) fn admits_files_of_no_session(&self, agent: &str) -> bool {
+        matches!(self, Filter { project: None, since: None, until: None, pruned: false, ids: None, .. })
+            && self.agent.is_none_or(|wanted| wanted.name() == agent)
+    }
+
     /// Whether a session passes.
     #[must_use]
     pub fn matches(&self, session: &Session) -> bool {
@@ -55,6 +74,7 @@ impl Filter {
             && self.since.is_none_or(|since| session.updated >= since)
             && self.until.is_none_or(|until| session.started < until)
             && (!self.pruned || session.state == State::Pruned)
+            && self.ids.as_ref().is_none_or(|ids| ids.contains(&session.id))
             && self.project.as_ref().is_none_or(is_in)
     }
 }

@@ -17,20 +17,59 @@
 //! # }
 //! ```
 //!
+//! A [`Conversation`] is a transcript as one stream of [`Event`]s, whichever agent wrote it. Each [`Entry`] of it
+//! and each [`Hit`] of a search has a [`Citation`] of the physical line in the original.
+//!
+//! ```no_run
+//! # use xscript_query::{Archive, Filter};
+//! # fn main() -> Result<(), xscript_query::Error> {
+//! # let archive = Archive::open("archive")?;
+//! for hit in archive.search("where did I reject Redis", &Filter::default(), 5)? {
+//!     for entry in archive.conversation(&hit.citation.source)?.entries() {
+//!         let entry = entry?;
+//!         if entry.citation() == hit.citation {
+//!             println!("{}: {}", hit.citation, entry.text());
+//!         }
+//!     }
+//! }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Credentials are masked in everything but [`Archive::read`], unless [`Archive::with_secrets`] says otherwise.
 //! Titles, paths and all other text come from transcripts. Treat them as untrusted when you display them.
 
 mod archive;
+mod citation;
+mod conversation;
+mod entry;
 mod error;
+mod export;
+mod family;
 mod file;
 mod filter;
 mod lookup;
+mod outline;
+mod search;
+mod secrets;
 mod session;
+mod stats;
 
 pub use archive::Archive;
+pub use citation::{Citation, Source};
+pub use conversation::Conversation;
+pub use entry::Entry;
 pub use error::Error;
+pub use export::{Format, Scrubbed};
 pub use file::{Cause, Departure, File, Version};
 pub use filter::Filter;
 pub use jiff::Timestamp;
+pub use outline::{Outline, Step};
+pub use search::{Excerpt, Hit};
+pub use secrets::Secrets;
 pub use session::Session;
-pub use xscript_agents::{Agent, Parent, Relation};
+pub use stats::{Counts, Grouping, Stats};
+pub use xscript_agents::{
+    Action, Agent, Body, Event, Outcome, Parent, Relation, Tokens, ToolCall, ToolResult, Usage, Via,
+};
 pub use xscript_catalog::State;

@@ -1,11 +1,14 @@
 //! Sessions and their metadata.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use serde::Serialize;
+use xscript_agents::Summary;
 use xscript_catalog::SessionRow;
 use xscript_store::Millis;
 
-use crate::{Agent, Archive, Error, Filter, Parent, State};
+use crate::{Agent, Archive, Error, Filter, Parent, Secrets, State};
 
 /// A transcript with all that belongs to it: sidecars, subagents, a Codex thread's several rollouts.
 #[derive(Clone, Debug, Serialize)]
@@ -58,6 +61,38 @@ pub(crate) fn timestamp(time: Millis) -> Timestamp {
 }
 
 impl Session {
+    pub(crate) fn masked(self, secrets: Secrets) -> Session {
+        let mask = |text: Option<String>| text.map(|text| secrets.apply(&text).into_owned());
+        Session { title: mask(self.title), name: mask(self.name), branch: mask(self.branch), ..self }
+    }
+
+    /// For a file that is not archived.
+    pub(crate) fn from_summary(path: &Path, agent: Agent, summary: Summary) -> Session {
+        let started = summary.started.unwrap_or_default();
+        Session {
+            id: path.to_string_lossy().into_owned(),
+            agent,
+            state: State::Present,
+            title: summary.given_title.clone().or(summary.title),
+            name: summary.given_title,
+            cwd: summary.cwd,
+            started,
+            updated: summary.last_turn.unwrap_or(started),
+            branch: summary.branch,
+            models: summary.models,
+            client_version: summary.client_version,
+            human_turns: summary.human_turns,
+            assistant_turns: summary.assistant_turns,
+            tool_calls: summary.tool_calls,
+            parent: summary.parent,
+            files: 1,
+            bytes: path.metadata().map_or(0, |metadata| metadata.len()),
+            unknown_records: summary.unknown_records,
+            unreadable_lines: summary.unreadable_lines,
+            overlong_lines: summary.overlong_lines,
+        }
+    }
+
     pub(crate) fn from_row(row: SessionRow) -> Session {
         Session {
             id: row.key.id,
@@ -98,7 +133,7 @@ impl Archive {
             .sessions(prefix)
             .map_err(Error::catalog)?
             .into_iter()
-            .map(Session::from_row)
+            .map(|row| Session::from_row(row).masked(self.secrets))
             .collect())
     }
 }

@@ -123,7 +123,7 @@ impl Archive {
     pub fn restore(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Vec<RestoredSession>, Error> {
         let _alone = self.take_duty(Duty::Restore)?;
         // The best version is known only once every version is parsed.
-        self.index(monitor)?;
+        self.index_if_room(monitor)?;
         let groups = self.select(&request.selection)?;
         let roots: Vec<(Root, bool)> = groups
             .iter()

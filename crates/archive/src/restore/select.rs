@@ -4,13 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 
 use xscript_agents::{Agent, Role};
-use xscript_catalog::{ArchivedFile, Content, SessionKey, Version};
-use xscript_store::{FileKey, Millis, Unpacker};
+use xscript_catalog::{Ancestor, ArchivedFile, SessionKey, Version};
+use xscript_store::{FileKey, Millis};
 
 use crate::{Archive, Error, Selection};
-
-/// How much before a fork's offset must agree for two versions to count as the same up to there.
-const AGREEMENT_BYTES: u64 = 4096;
 
 /// About the longest that one capture of several files takes.
 const CAPTURE_MILLIS: i64 = 2000;
@@ -179,41 +176,14 @@ impl Archive {
 
     /// Notes what `fork` needs of the rollout that it continues. Returns that file if this is news.
     fn pin_base(&self, fork: &Version, pins: &mut Pins) -> Result<Option<FileKey>, Error> {
-        let Some((rollout, bytes)) = &fork.base else { return Ok(None) };
-        let Some(file) = self.catalog.rollout(&fork.info.file.agent, rollout)? else { return Ok(None) };
-        if pins.get(&file.key).is_some_and(|(_, pinned)| pinned >= bytes) {
+        let Some(Ancestor { file, version, bytes }) = self.catalog.base_of(&self.store, fork)? else {
+            return Ok(None);
+        };
+        if pins.get(&file.key).is_some_and(|(_, pinned)| *pinned >= bytes) {
             return Ok(None);
         }
-        let Some(version) = self.version_forked_from(&file, fork, *bytes)? else { return Ok(None) };
-        pins.insert(file.key.clone(), (version.clone(), *bytes));
+        pins.insert(file.key.clone(), (version, bytes));
         Ok(Some(file.key))
-    }
-
-    /// The best version that reads up to the fork's offset as the one did that the fork was made from.
-    fn version_forked_from<'a>(
-        &self,
-        file: &'a ArchivedFile,
-        fork: &Version,
-        bytes: u64,
-    ) -> Result<Option<&'a Version>, Error> {
-        if file.versions.len() == 1 {
-            return Ok(file.best());
-        }
-        let (mut unpacker, mut fitting) = (Unpacker::new(&self.store), Vec::new());
-        for version in file.versions.iter().filter(|version| version.info.size >= bytes) {
-            let range = bytes.saturating_sub(AGREEMENT_BYTES)..bytes;
-            let before = Content::new(&self.catalog, &mut unpacker, version.info.id, range)
-                .salvaging()
-                .next_bytes()?
-                .to_vec();
-            if before.last().is_none_or(|&last| last == b'\n') {
-                fitting.push((version, before));
-            }
-        }
-        let original =
-            fitting.iter().rev().find(|(version, _)| version.info.born <= fork.info.born).or(fitting.first());
-        let alike = fitting.iter().filter(|(_, before)| Some(before) == original.map(|(_, before)| before));
-        Ok(file.best_of(alike.map(|(version, _)| *version)).or(file.best()))
     }
 
     /// Adds plans and a project's memory to the first session that uses them, and with `all` every other file.

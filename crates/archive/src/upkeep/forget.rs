@@ -73,7 +73,7 @@ impl Archive {
         if let Some(damage) = self.journal_damage(&upkeep)?.into_iter().next() {
             return Err(Error::JournalDamaged(damage));
         }
-        self.index(monitor)?;
+        self.index_if_room(monitor)?;
         let plan = self.plan_forgetting(sessions)?;
         // Files go first: once a session is gone, nothing says that they were its own.
         let files = plan.files.iter().cloned().map(Tombstone::File);
@@ -141,7 +141,7 @@ impl Archive {
         store.purge_set_aside(|hashes| {
             hashes.iter().try_fold(true, |all, &hash| Ok::<_, Error>(all && catalog.is_referenced(hash)?))
         })?;
-        archive.index(monitor)?;
+        archive.index_if_room(monitor)?;
         let mut commit = archive.commit()?;
         catalog.vacuum(&commit.lock)?;
         if !catalog.truncate_wal(&commit.lock, READER_PATIENCE)? {

@@ -53,7 +53,7 @@ fn confirm(sessions: &[Session]) -> Result<()> {
 impl Forget {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let resumed = context.maintain(|archive| {
-            archive.index(&Progress::new()).and_then(|()| archive.finish_forgetting(&Progress::new()))
+            archive.index_if_room(&Progress::new()).and_then(|()| archive.finish_forgetting(&Progress::new()))
         })?;
         if resumed {
             note!("Finished erasing what an interrupted `forget` had left.");

@@ -4,6 +4,7 @@ mod cat;
 mod compact;
 mod completions;
 mod damage;
+mod export;
 mod forget;
 mod import;
 mod install;
@@ -11,6 +12,9 @@ pub mod list;
 mod reindex;
 mod restore;
 mod run;
+mod search;
+mod show;
+mod stats;
 mod status;
 mod sync;
 mod uninstall;
@@ -20,7 +24,7 @@ mod versions;
 use anyhow::Result;
 
 use crate::context::{Context, Global};
-use crate::{Outcome, logging};
+use crate::{Outcome, allocator, logging};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -28,6 +32,7 @@ Examples:
   xscriptd status                  Is everything safe?
   xscriptd list --pruned           Sessions that now exist only in the archive
   xscriptd restore 3bc14e04        Bring one back, ready to resume
+  xscriptd search reject redis     Find where that was decided
 
 SESSION is an id, a unique prefix of one, or the path of a transcript.
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but something needs attention.";
@@ -52,6 +57,14 @@ enum Command {
     List(list::List),
     /// Bring sessions back, ready to resume
     Restore(restore::Restore),
+    /// Find what was said, planned or run, in any session
+    Search(search::Search),
+    /// Read a session
+    Show(show::Show),
+    /// Count sessions, turns, tool calls and tokens
+    Stats(stats::Stats),
+    /// Write a session as Markdown, HTML or JSON
+    Export(export::Export),
     /// Show the versions of a transcript, and what happened to it when
     Versions(versions::Versions),
     /// Print the exact bytes of a transcript
@@ -76,8 +89,17 @@ enum Command {
     Completions(completions::Completions),
 }
 
+/// Exits as clap does, for a mistake that it cannot see.
+fn usage_error(message: &dyn std::fmt::Display) -> ! {
+    let message = crate::output::text::block(&message.to_string());
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{message}\n")).exit()
+}
+
 impl Arguments {
     pub fn run(self) -> Result<Outcome> {
+        if !matches!(self.command, Command::Status(_) | Command::List(_) | Command::Search(_)) {
+            allocator::restart_frugal();
+        }
         let context = || {
             logging::for_command();
             Context::resolve(&self.global, &[])
@@ -87,6 +109,10 @@ impl Arguments {
             Command::Status(command) => command.run(&context()?),
             Command::List(command) => command.run(&context()?),
             Command::Restore(command) => command.run(&context()?),
+            Command::Search(command) => command.run(&context()?),
+            Command::Show(command) => command.run(&context()?),
+            Command::Stats(command) => command.run(&context()?),
+            Command::Export(command) => command.run(&context()?),
             Command::Versions(command) => command.run(&context()?),
             Command::Cat(command) => command.run(&context()?),
             Command::Sync => sync::run(&context()?),

@@ -13,7 +13,7 @@ use xscript_daemon::Options;
 use xscript_store::Stamp;
 
 use crate::context::{Context, Global, absolute};
-use crate::{Outcome, allocator, logging};
+use crate::{Outcome, logging};
 
 #[derive(Debug, clap::Args)]
 pub struct Run {
@@ -45,7 +45,6 @@ fn stamp(path: &Path) -> Option<Stamp> {
 
 impl Run {
     pub fn run(self, global: Global) -> Result<Outcome> {
-        allocator::restart_frugal();
         logging::for_daemon(self.log);
         let Context { settings, config_path, .. } = Context::resolve(&global, &self.roots)?;
         let (archive, mut seen, mut is_loaded) = (settings.archive.clone(), None, false);

@@ -1,5 +1,6 @@
 //! Results go to stdout; progress and messages go to stderr.
 
+pub mod pager;
 pub mod progress;
 pub mod table;
 pub mod text;

@@ -5,7 +5,6 @@ mod resume;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::CommandFactory;
 use xscript_agents::Agent;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_query::{Session, State};
@@ -113,12 +112,14 @@ fn print_other_versions(restored: &RestoredSession) -> std::io::Result<()> {
 impl Restore {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         if self.version.is_some() && self.sessions.len() > 1 {
-            super::Arguments::command()
-                .error(clap::error::ErrorKind::ArgumentConflict, "--version takes one SESSION")
-                .exit();
+            super::usage_error(&"--version takes one SESSION");
         }
         let (sessions, keys) = context.read(|reader| {
-            let sessions = current_sessions(context, reader)?;
+            let mut sessions = current_sessions(context, reader)?;
+            // A name goes back to Codex, so it must be the real one.
+            for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
+                session.name = reader.catalog.session(&session_key(session))?.and_then(|row| row.name);
+            }
             let pruned = sessions
                 .iter()
                 .filter(|session| self.pruned && session.state == State::Pruned)

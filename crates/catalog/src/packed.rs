@@ -1,0 +1,20 @@
+//! Lists that are kept as one compressed value, because they are only ever read whole.
+
+use std::io;
+
+use rusqlite::Row;
+use rusqlite::types::Type;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) fn pack<T: Serialize>(items: &[T]) -> io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
+    compressor.include_checksum(true)?;
+    compressor.compress(&serde_json::to_vec(items)?)
+}
+
+pub(crate) fn unpack<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<Vec<T>> {
+    let items =
+        zstd::decode_all(row.get_ref(column)?.as_blob()?).and_then(|json| Ok(serde_json::from_slice(&json)?));
+    items.map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, cause.into()))
+}

@@ -1,0 +1,234 @@
+//! Prepares text and queries for FTS5, whose tokenizer knows nothing of camelCase, `C++` or Chinese.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+
+use rusqlite::Connection;
+
+use crate::Error;
+
+/// Ends a token without being text: control characters are blanked first.
+const BREAK: char = '\u{1}';
+const OPEN: char = '\u{2}';
+const CLOSE: char = '\u{3}';
+/// Each term costs a pass over its part of the index.
+const MOST_TERMS: usize = 64;
+/// Longer runs of letters are hashes or encoded data, whose humps mean nothing.
+const LONGEST_IDENTIFIER: usize = 64;
+
+/// They say nothing about a topic, and match most of the index.
+const FILLERS: &str = "a about an and are as at be but by can could did do does for from had has have how i if in into is it its me \
+                       my of on or our should so that the their them then there they this to us was we were what when where which \
+                       who why will with would you your";
+
+/// Scripts written without spaces. Each character is a token, and a word is a phrase.
+fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{e01}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
+}
+
+/// Blanks control characters, keeping every offset, and sets unspaced characters apart.
+pub(crate) fn spaced(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            _ if character.is_ascii_control() => spaced.push(' '),
+            _ if is_unspaced(character) => spaced.extend([BREAK, character, BREAK]),
+            _ => spaced.push(character),
+        }
+    }
+    spaced
+}
+
+/// Puts a break before each hump: `parse|Retry|After`, `HTTP|Server`.
+fn humps_apart(text: &str) -> String {
+    let (mut apart, mut previous) = (String::with_capacity(text.len()), ' ');
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let starts_word =
+            previous.is_uppercase() && characters.peek().is_some_and(|next| next.is_lowercase());
+        if character.is_uppercase() && (previous.is_lowercase() || previous.is_numeric() || starts_word) {
+            apart.push(BREAK);
+        }
+        apart.push(character);
+        previous = character;
+    }
+    apart
+}
+
+/// A token for a name like `C++` or `F#`, whose signs the tokenizer drops.
+fn signed_name(word: &str) -> Option<String> {
+    let (letter, signs) =
+        word.split_at_checked(1).filter(|(letter, _)| letter.starts_with(char::is_alphabetic))?;
+    match signs {
+        "++" => Some(format!("{letter}plusplus")),
+        "#" => Some(format!("{letter}sharp")),
+        _ => None,
+    }
+}
+
+/// The other ways in which the words of `text` can be asked for.
+pub(crate) fn parts(text: &str) -> String {
+    let (mut parts, mut seen) = (String::new(), HashSet::new());
+    for word in text.split(|it: char| !(it.is_alphanumeric() || it == '+' || it == '#') || is_unspaced(it)) {
+        let has_humps = word.len() <= LONGEST_IDENTIFIER
+            && word.chars().skip(1).any(char::is_uppercase)
+            && word.chars().any(char::is_lowercase);
+        if let Some(part) =
+            signed_name(word).or_else(|| has_humps.then(|| humps_apart(word))).filter(|_| seen.insert(word))
+        {
+            parts.extend([&part, " "]);
+        }
+    }
+    parts
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric()).filter(|token| !token.is_empty())
+}
+
+/// An FTS5 string. The tokenizer reads what is inside, so nothing in it is syntax.
+fn phrase(text: &str) -> String {
+    format!("\"{}\"", spaced(text).replace('"', " "))
+}
+
+/// The phrases of which any one counts as a match for a word of a query.
+fn phrases_for(word: &str) -> Vec<String> {
+    if let Some(name) =
+        signed_name(word.trim_matches(|it: char| !(it.is_alphanumeric() || it == '+' || it == '#')))
+    {
+        return vec![phrase(&name)];
+    }
+    let mut phrases = vec![phrase(word), phrase(&humps_apart(word))];
+    // `foo-bar` is best found whole, but either half is worth something. Half of `don't` is not.
+    if !word.contains(['\'', '’']) {
+        let halves = word
+            .split(|it: char| !it.is_alphanumeric() || is_unspaced(it))
+            .filter(|half| half.len() > 1 && *half != word);
+        phrases.extend(halves.filter(|half| !is_filler(half)).map(phrase));
+    }
+    // A question in Chinese is one long word, of which any two characters may be a real one.
+    let characters: Vec<char> = word.chars().collect();
+    phrases.extend(
+        characters
+            .windows(2)
+            .filter(|pair| pair.iter().all(|&it| is_unspaced(it)))
+            .map(|pair| phrase(&String::from_iter(pair))),
+    );
+    phrases
+}
+
+fn is_filler(word: &str) -> bool {
+    tokens(word)
+        .all(|token| FILLERS.split_ascii_whitespace().any(|filler| filler.eq_ignore_ascii_case(token)))
+}
+
+/// What a person asked for. Any text is a valid query.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// Quoted phrases, each of which must be there in one of its forms.
+    required: Vec<String>,
+    /// Every phrase that adds to the score.
+    any: BTreeSet<String>,
+    signed_names: Vec<String>,
+}
+
+impl Query {
+    /// `None` if there is no word in `text`.
+    pub fn parse(text: &str) -> Option<Query> {
+        let pieces: Vec<&str> = text.split(['"', '“', '”']).collect();
+        let (mut query, mut words) =
+            (Query { required: Vec::new(), any: BTreeSet::new(), signed_names: Vec::new() }, Vec::new());
+        for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| tokens(piece).next().is_some()) {
+            // A quote that is never closed is only punctuation.
+            if index % 2 == 1 && index + 1 < pieces.len() && query.required.len() < MOST_TERMS {
+                let forms = BTreeSet::from([
+                    phrase(&signed_name(piece).unwrap_or((*piece).to_owned())),
+                    phrase(&humps_apart(piece)),
+                ]);
+                let forms: Vec<String> = forms
+                    .into_iter()
+                    .filter(|form| signed_name(piece).is_none() || !form.contains(['+', '#']))
+                    .collect();
+                query.required.push(format!("({{text parts}}: ({}))", forms.join(" OR ")));
+                query.any.extend(forms);
+            } else {
+                words.extend(piece.split_whitespace().filter(|word| tokens(word).next().is_some()));
+            }
+        }
+        if !query.required.is_empty() || words.iter().any(|word| !is_filler(word)) {
+            words.retain(|word| !is_filler(word));
+        }
+        query.any.extend(words.into_iter().flat_map(phrases_for).take(MOST_TERMS));
+        query.signed_names = text
+            .split([' ', '"', ',', '?'])
+            .filter(|word| signed_name(word).is_some())
+            .map(str::to_ascii_lowercase)
+            .collect();
+        Some(query).filter(|query| !query.any.is_empty())
+    }
+
+    fn any(&self) -> String {
+        self.any.iter().map(String::as_str).collect::<Vec<_>>().join(" OR ")
+    }
+
+    pub(crate) fn expression(&self) -> String {
+        self.required.iter().cloned().chain([format!("({})", self.any())]).collect::<Vec<_>>().join(" AND ")
+    }
+
+    /// Where in each text the query matches, in order. SQLite does the matching, so stems and accents are
+    /// treated exactly as in the search.
+    pub fn matches_in(&self, texts: &[&str]) -> Result<Vec<Vec<Range<usize>>>, Error> {
+        let find = || {
+            let connection = Connection::open_in_memory()?;
+            connection.execute_batch("CREATE VIRTUAL TABLE t USING fts5 (whole, apart, tokenize = 'porter unicode61 remove_diacritics 2')")?;
+            let mut found: Vec<_> = texts.iter().map(|text| self.signed_names_in(text)).collect();
+            for (index, text) in texts.iter().map(|text| spaced(text)).enumerate() {
+                connection.execute(
+                    "INSERT INTO t (rowid, whole, apart) VALUES (?, ?, ?)",
+                    (index, &text, humps_apart(&text)),
+                )?;
+            }
+            let mut statement = connection
+                .prepare("SELECT rowid, highlight(t, 0, ?1, ?2), highlight(t, 1, ?1, ?2) FROM t(?3)")?;
+            let mut rows = statement.query((OPEN.to_string(), CLOSE.to_string(), self.any()))?;
+            while let Some(row) = rows.next()? {
+                let marked = [row.get::<_, String>(1)?, row.get(2)?];
+                found[row.get::<_, usize>(0)?].extend(marked.iter().flat_map(|marked| marked_ranges(marked)));
+            }
+            Ok(found.into_iter().map(merged).collect())
+        };
+        find().map_err(|cause| Error::from_sqlite(":memory:".into(), cause))
+    }
+
+    fn signed_names_in(&self, text: &str) -> Vec<Range<usize>> {
+        let lower = text.to_ascii_lowercase();
+        self.signed_names
+            .iter()
+            .flat_map(|name| lower.match_indices(name).map(|(at, name)| at..at + name.len()))
+            .collect()
+    }
+}
+
+/// The ranges between the marks, as offsets in the text without marks and breaks.
+fn marked_ranges(marked: &str) -> Vec<Range<usize>> {
+    let (mut ranges, mut start, mut offset) = (Vec::new(), 0, 0);
+    for character in marked.chars() {
+        match character {
+            OPEN => start = offset,
+            CLOSE => ranges.push(start..offset),
+            BREAK => {}
+            _ => offset += character.len_utf8(),
+        }
+    }
+    ranges
+}
+
+fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+        overlaps
+    });
+    ranges
+}

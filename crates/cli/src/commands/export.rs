@@ -1,0 +1,103 @@
+//! `xscriptd export`
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use xscript_query::{Conversation, Format, Scrubbed};
+
+use crate::Outcome;
+use crate::context::{Context, absolute};
+use crate::output::{note, text};
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Kind {
+    #[value(alias = "markdown")]
+    Md,
+    Html,
+    Json,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Export {
+    /// The session, or any transcript file
+    session: String,
+    /// The kind of document [default: from the name given to --output, or else md]
+    #[arg(long, value_enum)]
+    format: Option<Kind>,
+    /// Write to this file, not to stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Also remove home paths, user names and e-mail addresses
+    #[arg(long)]
+    scrub: bool,
+    /// This version, not the best one
+    #[arg(long, value_name = "N")]
+    version: Option<usize>,
+}
+
+fn report(Scrubbed { homes, users, addresses, .. }: &Scrubbed) {
+    let list = |what: &str, items: &BTreeSet<String>| {
+        let shown: Vec<String> = items.iter().take(20).map(|item| text::line(item)).collect();
+        note!("  {what}: {}{}{}", items.len(), if shown.is_empty() { "" } else { ", " }, shown.join(", "));
+    };
+    note!("Removed:");
+    list("home paths", homes);
+    list("user names", users);
+    list("e-mail addresses", addresses);
+    note!("This goes by patterns. Read the result before you share it.");
+}
+
+impl Export {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        context.converse(&self.session, self.version, |conversation| {
+            let Some(path) = &self.output else {
+                return self.write(context, conversation, io::stdout().lock());
+            };
+            let failed = || format!("cannot write {}", path.display());
+            let is_source = context.settings.roots_of(&absolute(path)?).next().is_some()
+                || path == Path::new(&self.session);
+            anyhow::ensure!(
+                !is_source,
+                "{}: that could overwrite an agent's own file; choose another place",
+                failed()
+            );
+            let mut options = std::fs::File::options();
+            let file = std::os::unix::fs::OpenOptionsExt::mode(
+                options.write(true).create(true).truncate(true),
+                0o600,
+            )
+            .open(path);
+            self.write(context, conversation, file.with_context(failed)?).with_context(failed)
+        })?;
+        Ok(Outcome::Done)
+    }
+
+    fn write(&self, context: &Context, conversation: &Conversation<'_>, output: impl Write) -> Result<()> {
+        let by_name = || clap::ValueEnum::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        let format = match self.format.or_else(by_name).unwrap_or(Kind::Md) {
+            Kind::Md => Format::Markdown,
+            Kind::Html => Format::Html,
+            Kind::Json => Format::Json,
+        };
+        let own_names = [
+            std::env::var("USER").ok(),
+            context.home.file_name().and_then(|name| name.to_str()).map(str::to_owned),
+        ];
+        let written = match self.scrub {
+            true => conversation
+                .export_scrubbed(
+                    format,
+                    output,
+                    &own_names.iter().flatten().map(String::as_str).collect::<Vec<_>>(),
+                )
+                .map(|it| report(&it)),
+            false => conversation.export(format, output),
+        };
+        match written {
+            Err(xscript_query::Error::Output(cause)) => Ok(crate::output::unless_closed(Err(cause))?),
+            written => Ok(written?),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! A transcript as one stream of events, whichever agent wrote it.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use xscript_agents::{Branches, Parser, Role, open_regular};
+use xscript_catalog::{ArchivedFile, Content, SessionKey};
+use xscript_store::{Unpacker, VersionId};
+
+use crate::citation::part_name;
+use crate::{Agent, Archive, Entry, Error, Relation, Secrets, Session, Source};
+
+/// Events are parsed this many bytes at a time.
+const STEP: u64 = 256 << 10;
+/// How much of a file that is not archived is read to tell whose it is.
+const SNIFFED: u64 = 4 << 20;
+
+/// A transcript, open for reading. For a Codex fork or edited thread, that includes what it inherits.
+#[derive(Debug)]
+pub struct Conversation<'a> {
+    pub(crate) archive: Option<&'a Archive>,
+    pub(crate) secrets: Secrets,
+    session: Session,
+    /// Oldest first, and never empty.
+    parts: Vec<Part<'a>>,
+}
+
+#[derive(Debug)]
+struct Part<'a> {
+    source: Arc<Source>,
+    bytes: Bytes<'a>,
+    /// Where the next part takes over. What follows was edited away.
+    cut: u64,
+    inherited: bool,
+}
+
+#[derive(Debug)]
+enum Bytes<'a> {
+    Archived { archive: &'a Archive, version: VersionId, length: u64 },
+    File(PathBuf),
+}
+
+impl<'a> Bytes<'a> {
+    fn open(&self) -> io::Result<Box<dyn BufRead + 'a>> {
+        Ok(match self {
+            &Bytes::Archived { archive, version, length } => Box::new(
+                Content::new(&archive.catalog, Unpacker::new(&archive.store), version, 0..length).salvaging(),
+            ),
+            Bytes::File(path) if path.extension().is_some_and(|it| it == "zst") => {
+                Box::new(BufReader::new(zstd::Decoder::new(open_regular(path)?)?))
+            }
+            Bytes::File(path) => Box::new(BufReader::with_capacity(STEP as usize, open_regular(path)?)),
+        })
+    }
+}
+
+impl Archive {
+    /// Opens a transcript of a session. Where the archive is damaged, it reads as far as it can.
+    pub fn conversation(&self, source: &Source) -> Result<Conversation<'_>, Error> {
+        let session = self.session(&source.session)?;
+        let file = self.part_of(&session, source.part.as_deref())?;
+        let version = source.version.map_or(file.best(), |number| file.versions.get(number.checked_sub(1)?));
+        let missing = || Error::NotInSession {
+            wanted: source.to_string(),
+            choices: format!("its versions are 1 to {}", file.versions.len()),
+        };
+        let mut version = version.ok_or_else(missing)?.clone();
+        let part = |file: &ArchivedFile, version: &xscript_catalog::Version, cut: u64| {
+            // What a thread has edited away is its own history; what a fork's parent did later is not.
+            let inherited = file.key.session != session.id;
+            let length = if inherited { cut.min(version.info.size) } else { version.info.size };
+            let bytes = Bytes::Archived { archive: self, version: version.info.id, length };
+            Ok::<_, Error>(Part {
+                source: Arc::new(self.source_of(file, version.info.id)?),
+                bytes,
+                cut,
+                inherited,
+            })
+        };
+        let mut parts = vec![part(&file, &version, u64::MAX)?];
+        while let Some(base) = self.catalog.base_of(&self.store, &version).map_err(Error::catalog)? {
+            let earlier = part(&base.file, &base.version, base.bytes)?;
+            if parts.iter().any(|part| part.source == earlier.source) {
+                break;
+            }
+            parts.insert(0, earlier);
+            version = base.version;
+        }
+        Ok(Conversation { archive: Some(self), secrets: self.secrets, session, parts })
+    }
+
+    /// The main transcript, or the one whose name starts with `part`.
+    fn part_of(&self, session: &Session, part: Option<&str>) -> Result<ArchivedFile, Error> {
+        let agent = session.agent.name();
+        let files = if part.is_some() {
+            self.catalog.files_of(agent, &session.id)
+        } else {
+            self.catalog.transcripts_of(agent, &session.id)
+        };
+        let mut files = files.map_err(Error::catalog)?;
+        files.retain(|file| {
+            matches!(file.role(), Role::Transcript | Role::Subagent) || Some(part_name(file)) == part
+        });
+        let names: Vec<&str> = files.iter().map(part_name).collect();
+        let index = part.map_or(names.len().checked_sub(1), |part| {
+            let mut starting = (0..names.len()).filter(|&index| names[index].starts_with(part));
+            names
+                .iter()
+                .position(|name| *name == part)
+                .or_else(|| starting.next().filter(|_| starting.next().is_none()))
+        });
+        let missing = || Error::NotInSession {
+            wanted: format!("{}/{}", session.id, part.unwrap_or_default()),
+            choices: format!("its parts are {}", names.join(", ")),
+        };
+        let index = index.ok_or_else(missing)?;
+        Ok(files.swap_remove(index))
+    }
+}
+
+impl Conversation<'static> {
+    /// Opens a transcript that need not be archived. Its records tell which agent wrote it.
+    pub fn of_file(path: &Path, secrets: Secrets) -> Result<Conversation<'static>, Error> {
+        let bytes = Bytes::File(path.to_owned());
+        let summarise = |agent, length| {
+            let mut parser = Parser::new(agent).with_detail(xscript_agents::Detail::Conversation);
+            let fed = bytes.open().and_then(|input| parser.feed(input, length, &mut |_| {}));
+            fed.map(|()| (agent, parser.summary().clone()))
+                .map_err(|cause| Error::reading(&path.display(), cause))
+        };
+        let heads: Vec<_> =
+            Agent::ALL.iter().rev().map(|&agent| summarise(agent, SNIFFED)).collect::<Result<_, _>>()?;
+        let fit = |summary: &xscript_agents::Summary| {
+            (summary.human_turns + summary.assistant_turns + summary.tool_calls, summary.cwd.is_some())
+        };
+        let Some((agent, _)) =
+            heads.iter().filter(|(_, head)| fit(head) > (0, false)).max_by_key(|(_, head)| fit(head))
+        else {
+            return Err(Error::reading(
+                &path.display(),
+                io::Error::other("it holds no records of Claude Code, Codex or Pi"),
+            ));
+        };
+        let session = Session::from_summary(path, *agent, summarise(*agent, u64::MAX)?.1).masked(secrets);
+        let parts =
+            vec![Part { source: Arc::new(Source::of(&session.id)), bytes, cut: u64::MAX, inherited: false }];
+        Ok(Conversation { archive: None, secrets, session, parts })
+    }
+}
+
+impl<'a> Conversation<'a> {
+    /// The session that it belongs to. For a file that is not archived, the id is its path.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// Which file and version was opened.
+    pub fn source(&self) -> &Source {
+        &self.parts[self.parts.len() - 1].source
+    }
+
+    /// Its events in order. Memory does not grow with the length of the text.
+    pub fn entries(&self) -> impl Iterator<Item = Result<Entry, Error>> + use<'_, 'a> {
+        self.parts.iter().flat_map(move |part| {
+            let (mut reader, mut is_done) = (None, false);
+            std::iter::from_fn(move || {
+                let mut next = || {
+                    let reader = match &mut reader {
+                        Some(reader) => reader,
+                        None => reader.insert(PartReader::open(self.session.agent, part)?),
+                    };
+                    reader.next(self.secrets)
+                };
+                let next = if is_done {
+                    None
+                } else {
+                    next().map_err(|cause| Error::reading(&part.source, cause)).transpose()
+                };
+                is_done = !matches!(next, Some(Ok(_)));
+                next
+            })
+        })
+    }
+
+    /// The transcripts of the subagents that this session started.
+    pub fn subagents(&self) -> Result<Vec<Source>, Error> {
+        let Some(Archive { catalog, .. }) = self.archive else { return Ok(Vec::new()) };
+        let key = SessionKey { agent: self.session.agent, id: self.session.id.clone() };
+        let files = catalog.files_of(key.agent.name(), &key.id).map_err(Error::catalog)?;
+        let has_main = files.iter().any(|file| file.role() == Role::Transcript);
+        let within =
+            files.iter().filter(|file| file.role() == Role::Subagent).rev().skip(usize::from(!has_main));
+        let mut sources: Vec<_> = within
+            .map(|file| Source { part: Some(part_name(file).to_owned()), ..Source::of(&key.id) })
+            .collect();
+        sources.reverse();
+        sources.extend(
+            catalog
+                .children(&key, Relation::Subagent)
+                .map_err(Error::catalog)?
+                .into_iter()
+                .map(|child| Source::of(child.id)),
+        );
+        Ok(sources)
+    }
+}
+
+struct PartReader<'a, 'p> {
+    part: &'p Part<'a>,
+    input: Box<dyn BufRead + 'a>,
+    parser: Parser,
+    branches: Branches,
+    ready: VecDeque<Entry>,
+}
+
+impl<'a, 'p> PartReader<'a, 'p> {
+    fn open(agent: Agent, part: &'p Part<'a>) -> io::Result<PartReader<'a, 'p>> {
+        let branches = Branches::read(agent, part.bytes.open()?.take(part.cut))?;
+        Ok(PartReader {
+            part,
+            input: part.bytes.open()?,
+            parser: Parser::new(agent),
+            branches,
+            ready: VecDeque::new(),
+        })
+    }
+
+    fn next(&mut self, secrets: Secrets) -> io::Result<Option<Entry>> {
+        let PartReader { part, input, parser, branches, ready } = self;
+        while ready.is_empty() && !input.fill_buf()?.is_empty() {
+            let is_past_cut = parser.offset() >= part.cut;
+            let until = (parser.offset() + STEP).min(if is_past_cut { u64::MAX } else { part.cut });
+            parser.feed(&mut *input, until, &mut |mut event| {
+                event.inherited |= part.inherited;
+                let abandoned = is_past_cut || branches.is_abandoned(event.line);
+                ready.push_back(Entry { event, source: part.source.clone(), abandoned });
+            })?;
+        }
+        let mut entry = ready.pop_front();
+        if let Some(entry) = entry.as_mut().filter(|_| secrets == Secrets::Masked) {
+            entry.edit(&mut |key, text| secrets.edit(key, text));
+        }
+        Ok(entry)
+    }
+}

@@ -1,0 +1,125 @@
+//! Removes what identifies a person: home paths, user names and e-mail addresses.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::Regex;
+
+use crate::secrets::{compile, replaced};
+use crate::{Entry, Session};
+
+/// A home folder on Linux, macOS or Windows, as it is and as JSON writes it.
+static HOME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    compile(
+        r#"(?:(?:/mnt/[a-z]|/[a-z]|[A-Za-z]:)?(?:/|\\+)(?:home|Users)(?:/|\\+)([\w\x80-\xff][\w.\x80-\xff-]*[\w\x80-\xff]|\w)|\B/root\b)"#,
+    )
+});
+static ADDRESS: LazyLock<Option<Regex>> =
+    LazyLock::new(|| compile(r"[\w.%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}\b"));
+/// Accounts that name nobody, and are everyday words besides.
+const IMPERSONAL: &[&str] = &[
+    "root", "user", "users", "admin", "shared", "public", "default", "runner", "ubuntu", "node", "app",
+    "index",
+];
+
+/// What [`Conversation::export_scrubbed`](crate::Conversation::export_scrubbed) removed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Scrubbed {
+    /// The home folders, each now `~`.
+    pub homes: BTreeSet<String>,
+    /// The user names, each now `[user]`.
+    pub users: BTreeSet<String>,
+    /// The e-mail addresses, each now `[email]`.
+    pub addresses: BTreeSet<String>,
+}
+
+pub(super) struct Scrubber {
+    /// In lower case.
+    users: HashSet<String>,
+    removed: Scrubbed,
+}
+
+/// Whether a match is a folder of a web address or of a longer path, such as `src/home/index`.
+fn is_within_path(text: &str, start: usize) -> bool {
+    let before = &text.as_bytes()[..start];
+    before.last().is_some_and(|last| last.is_ascii_alphanumeric())
+        && !before.ends_with(b"\\n")
+        && !matches!(before, [.., b'-', _])
+}
+
+impl Scrubber {
+    pub(super) fn new(users: &[&str]) -> Scrubber {
+        let mut scrubber = Scrubber { users: HashSet::new(), removed: Scrubbed::default() };
+        users.iter().for_each(|user| scrubber.add_user(user));
+        scrubber
+    }
+
+    fn add_user(&mut self, user: &str) {
+        let user = user.to_ascii_lowercase();
+        if user.len() >= 3 && !IMPERSONAL.contains(&user.as_str()) {
+            self.users.insert(user);
+        }
+    }
+
+    /// Notes the user names in the home paths of `text`.
+    pub(super) fn learn(&mut self, text: &str) {
+        for name in HOME.iter().flat_map(|regex| regex.captures_iter(text.as_bytes())) {
+            if let Some((home, user)) =
+                name.get(0).zip(name.get(1)).filter(|(home, _)| !is_within_path(text, home.start()))
+            {
+                self.add_user(text.get(user.start()..home.end()).unwrap_or_default());
+            }
+        }
+    }
+
+    fn text(&mut self, original: &str) -> Option<String> {
+        let remove =
+            |text: &str, ranges: Vec<std::ops::Range<usize>>, removed: &mut BTreeSet<String>, mark: &str| {
+                removed.extend(ranges.iter().filter_map(|range| text.get(range.clone())).map(str::to_owned));
+                replaced(text, ranges.into_iter().map(|range| (range, mark))).into_owned()
+            };
+        let find = |regex: &Option<Regex>, text: &str| -> Vec<_> {
+            regex.iter().flat_map(|it| it.find_iter(text.as_bytes())).map(|it| it.range()).collect()
+        };
+        let mut addresses = find(&ADDRESS, original);
+        addresses.retain(|range| !original[range.clone()].starts_with("git@"));
+        let text = remove(original, addresses, &mut self.removed.addresses, "[email]");
+        let mut homes = find(&HOME, &text);
+        homes.retain(|range| !is_within_path(&text, range.start));
+        let text = remove(&text, homes, &mut self.removed.homes, "~");
+        let (lower, mut names) = (text.to_ascii_lowercase(), Vec::new());
+        for (at, user) in self.users.iter().flat_map(|user| lower.match_indices(user)) {
+            let (before, after) = (&lower[..at], &lower[at + user.len()..]);
+            if (!before.ends_with(char::is_alphanumeric) || before.ends_with("\\n"))
+                && !after.starts_with(char::is_alphanumeric)
+            {
+                names.push(at..at + user.len());
+            }
+        }
+        names.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+        names.dedup_by(|next, kept| next.start < kept.end);
+        Some(remove(&text, names, &mut self.removed.users, "[user]")).filter(|text| text != original)
+    }
+
+    fn string(&mut self, text: &mut String) {
+        if let Some(scrubbed) = self.text(text) {
+            *text = scrubbed;
+        }
+    }
+
+    pub(super) fn entry(&mut self, entry: &mut Entry) {
+        entry.edit(&mut |_, text| self.text(text));
+        // A file that is not archived is cited by its path.
+        self.string(&mut Arc::make_mut(&mut entry.source).session);
+    }
+
+    pub(super) fn session(&mut self, session: &mut Session) {
+        let optional = [&mut session.title, &mut session.name, &mut session.cwd, &mut session.branch];
+        optional.into_iter().flatten().chain([&mut session.id]).for_each(|text| self.string(text));
+    }
+
+    pub(super) fn report(self) -> Scrubbed {
+        self.removed
+    }
+}

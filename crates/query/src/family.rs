@@ -1,0 +1,43 @@
+//! Which sessions hold copies of each other's records.
+
+use std::collections::HashMap;
+
+use xscript_catalog::{SessionKey, SessionRow};
+
+use crate::{Archive, Error};
+
+/// Longer than any real line of forks, and the end of one that loops.
+const MOST_ANCESTORS: usize = 100;
+
+/// Sessions, looked up once each.
+pub(crate) struct Families<'a> {
+    archive: &'a Archive,
+    rows: HashMap<SessionKey, Option<SessionRow>>,
+}
+
+impl<'a> Families<'a> {
+    pub(crate) fn new(archive: &'a Archive) -> Families<'a> {
+        Families { archive, rows: HashMap::new() }
+    }
+
+    pub(crate) fn row(&mut self, key: &SessionKey) -> Result<Option<&SessionRow>, Error> {
+        if !self.rows.contains_key(key) {
+            self.rows.insert(key.clone(), self.archive.catalog.session(key).map_err(Error::catalog)?);
+        }
+        Ok(self.rows.get(key).and_then(Option::as_ref))
+    }
+
+    /// A name that a session shares with its forks and its parent, and how many forks away from the first it is.
+    pub(crate) fn family(&mut self, key: &SessionKey) -> Result<(String, usize), Error> {
+        let (mut key, mut depth) = (key.clone(), 0);
+        loop {
+            let row = self.row(&key)?;
+            let lineage = row.and_then(|row| row.lineage.clone());
+            match row.and_then(|row| row.parent.clone()).filter(|_| depth < MOST_ANCESTORS) {
+                Some(parent) if lineage.is_none() => key.id = parent.id,
+                parent => return Ok((lineage.unwrap_or(key.id), depth + usize::from(parent.is_some()))),
+            }
+            depth += 1;
+        }
+    }
+}

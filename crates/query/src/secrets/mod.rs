@@ -1,0 +1,210 @@
+//! Masks credentials. This happens on the way out, and before any text is cut short; stored bytes never change.
+
+mod rules;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::bytes::{Captures, Regex, RegexBuilder};
+
+use self::rules::{ASSIGNMENT, RULES, SECRET_KEY};
+
+/// Whether credentials are masked in what a query returns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Secrets {
+    /// Each is replaced by `[redacted:KIND]`. This goes by patterns, so it can miss one.
+    #[default]
+    Masked,
+    /// Text is as it was recorded.
+    Shown,
+}
+
+/// The patterns are constants that the tests compile, so there is no error to report.
+pub(crate) fn compile(pattern: &str) -> Option<Regex> {
+    RegexBuilder::new(pattern).unicode(false).build().ok()
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let first = value.chars().next();
+    value.starts_with(['$', '<', '{', '%', '[']) && !value[1..].starts_with(|it: char| it.is_ascii_digit())
+        || value.chars().all(|it| Some(it) == first)
+        || ["your", "xxx", "..."].iter().any(|start| lower.starts_with(start))
+        || ["true", "false", "null", "none", "string", "password", "undefined"].contains(&lower.as_str())
+}
+
+/// Most things assigned to `token` in a transcript are code: `token = next_token()`, `password: String`.
+fn is_literal_secret(text: &str, captures: &Captures<'_>, value: &str) -> bool {
+    let lead = captures
+        .get(0)
+        .zip(captures.iter().skip(1).flatten().next())
+        .and_then(|(all, value)| text.get(all.start()..value.start()));
+    let lead = lead.unwrap_or_default();
+    let has_digit = value.contains(|it: char| it.is_ascii_digit());
+    let is_password = lead.to_ascii_lowercase().contains("pass");
+    if captures.get(3).is_none() {
+        return is_password || (value.len() >= 8 && !value.contains(' '));
+    }
+    let is_variable =
+        lead.ends_with('=') && !lead.contains(' ') && !lead.contains(|it: char| it.is_ascii_lowercase());
+    let is_code =
+        value.ends_with(['(', '[']) || value.contains("::") || value.starts_with(['/', '~', '.', '*']);
+    let is_number = value.bytes().all(|it| it.is_ascii_digit());
+    !is_code
+        && (is_variable
+            || (has_digit && if is_password { value.len() >= 6 } else { value.len() >= 10 && !is_number }))
+}
+
+/// Where the secrets in `text` are, in order and without overlap, each with its rule's name.
+pub(crate) fn find(text: &str) -> Vec<(Range<usize>, &'static str)> {
+    static COMPILED: [OnceLock<Option<Regex>>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
+    let (lower, mut found) = (text.to_ascii_lowercase(), Vec::new());
+    for (rule, compiled) in
+        RULES.iter().zip(&COMPILED).filter(|(rule, _)| rule.hints.iter().any(|hint| lower.contains(hint)))
+    {
+        for captures in compiled
+            .get_or_init(|| compile(rule.pattern))
+            .iter()
+            .flat_map(|regex| regex.captures_iter(text.as_bytes()))
+        {
+            let Some(range) = captures.iter().skip(1).flatten().next().map(|secret| secret.range()) else {
+                continue;
+            };
+            let range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
+            let value = &text[range.clone()];
+            if !is_placeholder(value)
+                && (rule.name != ASSIGNMENT || is_literal_secret(text, &captures, value))
+            {
+                found.push((range, rule.name));
+            }
+        }
+    }
+    found.sort_by_key(|(range, _)| range.start);
+    found.dedup_by(|(next, _), (kept, _)| {
+        let overlaps = next.start < kept.end;
+        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+        overlaps
+    });
+    found
+}
+
+/// `text` with each range replaced.
+pub(crate) fn replaced<'a, T: AsRef<str>>(
+    text: &'a str,
+    replacements: impl IntoIterator<Item = (Range<usize>, T)>,
+) -> Cow<'a, str> {
+    let (mut result, mut copied) = (String::new(), 0);
+    for (range, replacement) in replacements {
+        result.extend([text.get(copied..range.start).unwrap_or_default(), replacement.as_ref()]);
+        copied = range.end;
+    }
+    if copied == 0 { text.into() } else { (result + text.get(copied..).unwrap_or_default()).into() }
+}
+
+pub(crate) fn mark(rule: &str) -> String {
+    format!("[redacted:{rule}]")
+}
+
+/// Edits each string of a JSON text, given the key that it is the value of. The result is valid JSON again.
+pub(crate) fn edit_json(json: &str, mut edit: impl FnMut(Option<&str>, &str) -> Option<String>) -> String {
+    static STRING: LazyLock<Option<Regex>> = LazyLock::new(|| compile(r#"(?s)"(?:[^"\\]|\\.)*""#));
+    let mut previous: Option<(String, usize)> = None;
+    let edits = STRING.iter().flat_map(|regex| regex.find_iter(json.as_bytes())).filter_map(|literal| {
+        let value: String = serde_json::from_slice(literal.as_bytes())
+            .unwrap_or_else(|_| String::from_utf8_lossy(literal.as_bytes()).into_owned());
+        let key = previous
+            .take()
+            .filter(|(_, end)| json.get(*end..literal.start()).is_some_and(|between| between.trim() == ":"));
+        let edited = edit(key.as_ref().map(|(key, _)| key.as_str()), &value);
+        previous = Some((value, literal.end()));
+        Some((literal.range(), serde_json::Value::from(edited?).to_string()))
+    });
+    replaced(json, edits).into_owned()
+}
+
+impl Secrets {
+    /// `text`, masked or not.
+    pub fn apply(self, text: &str) -> Cow<'_, str> {
+        match self {
+            Secrets::Masked => {
+                replaced(text, find(text).into_iter().map(|(range, rule)| (range, mark(rule))))
+            }
+            Secrets::Shown => text.into(),
+        }
+    }
+
+    /// The masked text, if it differs. `key` is the name that it is the value of in JSON.
+    pub(crate) fn edit(self, key: Option<&str>, text: &str) -> Option<String> {
+        static KEY: LazyLock<Option<Regex>> = LazyLock::new(|| compile(SECRET_KEY));
+        let is_secret_key = |key: &str| KEY.as_ref().is_some_and(|regex| regex.is_match(key.as_bytes()));
+        match self.apply(text) {
+            Cow::Owned(masked) => Some(masked),
+            _ => (self == Secrets::Masked
+                && text.len() >= 4
+                && !is_placeholder(text)
+                && key.is_some_and(is_secret_key))
+            .then(|| mark(ASSIGNMENT)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mask(text: &str) -> String {
+        Secrets::Masked.apply(text).into_owned()
+    }
+
+    #[test]
+    fn every_rule_masks_its_sample_and_nothing_around_it() {
+        for rules::Rule { name, sample, .. } in RULES {
+            let text = format!("{}{}{}", sample.before, sample.secret.concat(), sample.after);
+            assert_eq!(mask(&text), format!("{}{}{}", sample.before, mark(name), sample.after));
+            let raw = mask(
+                &serde_json::Value::from(format!("line\n{}", text.trim_start_matches("use "))).to_string(),
+            );
+            assert!(raw.contains(&mark(name)) && !raw.contains(&sample.secret[1][..3]), "{raw}");
+        }
+    }
+
+    #[test]
+    fn assignments_of_literals_are_masked() {
+        let texts = [
+            r#"{"password": "two words"}"#,
+            r#"apiKey: 'k9f2-aa11-zz'"#,
+            "client_secret = 9f8e7d6c5b4a",
+            r#"\"api_key\":\"abcdefghij\""#,
+        ];
+        for text in texts.into_iter().chain([
+            "AWS_SECRET_ACCESS_KEY=wJalr/K7MDENG+bPx",
+            "https://x.test/?access_token=a1b2c3d4e5f6&page=2",
+        ]) {
+            assert!(mask(text).contains("[redacted:assignment]"), "{text}");
+        }
+    }
+
+    #[test]
+    fn hashes_ids_and_code_are_left_alone() {
+        for text in [
+            "commit 3f602d14c0ffee3f602d14c0ffee3f602d14c0ff and session 03ce845f-8c1c-45a5-a3f6-0314463c8387",
+            "let token = next_token(); password: String, secret = os.environ[\"SECRET\"]; token == other",
+            "max_tokens: 4096000000, \"input_tokens\":123456789012, token_count=1234567890",
+            "GITHUB_TOKEN=$GITHUB_TOKEN API_KEY=<your key> token: ${{ secrets.TOKEN }} PWD=/work/shop",
+            "a task-list-of-many-many-things-to-do, the sk-learn-compatible-estimator-api, https://example.com:8080/a@b",
+        ] {
+            assert_eq!(mask(text), text);
+        }
+    }
+
+    #[test]
+    fn json_stays_json() {
+        let masked = edit_json(
+            r#"{"password":"hunter2","command":"export API_TOKEN=\"a1b2c3d4e5\"\nls"}"#,
+            |key, text| Secrets::Masked.edit(key, text),
+        );
+        let expected = serde_json::json!({"password": "[redacted:assignment]", "command": "export API_TOKEN=\"[redacted:assignment]\"\nls"});
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&masked).unwrap(), expected);
+    }
+}
