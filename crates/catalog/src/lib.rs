@@ -34,7 +34,7 @@ pub use files::{ArchivedFile, Left, Place, PlaceState, Version};
 pub use meta::Fact;
 pub use objects::ObjectHealth;
 pub use parses::{Findings, Progress, Unparsed};
-pub use passages::{Kind, Match, Passage, PassageId};
+pub use passages::{Kind, Match, Matches, Passage, PassageId};
 pub use sessions::{SessionKey, SessionRow, State};
 pub use usage::{ObjectUse, Usage};
 pub use words::Query;

@@ -1,5 +1,7 @@
 //! The full-text index, and the text that it points to.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use xscript_store::{Context, VersionId};
 
@@ -13,7 +15,7 @@ const PER_BLOCK: usize = 256;
 /// Larger blocks compress better, and take longer to open for one hit.
 const BLOCK_BYTES: usize = 64 << 10;
 /// How much of the end of a proposal is indexed with the reply to it.
-const CONTEXT_BYTES: usize = 600;
+const CONTEXT_BYTES: usize = 1500;
 
 /// What a passage is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -31,6 +33,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether it is half of an exchange.
+    pub fn is_prose(self) -> bool {
+        self == Kind::Human || self.is_proposal()
+    }
+
     /// Whether a person would be replying to it.
     pub fn is_proposal(self) -> bool {
         matches!(self, Kind::Assistant | Kind::Plan)
@@ -68,21 +75,68 @@ pub enum Match {
     Title(i64),
 }
 
+/// Everything that matches a query.
+#[derive(Debug, Default)]
+pub struct Matches {
+    /// Best first: each row with its BM25 score, and a bit for each term that it holds.
+    pub rows: Vec<(Match, f64, u64)>,
+    /// The terms that occur anywhere in each block.
+    terms_by_block: HashMap<i64, u64>,
+    /// How much each term says: the rarer, the more.
+    weights: Vec<f64>,
+}
+
+impl Matches {
+    /// The share of the query that these terms make up, from 0 to 1.
+    pub fn coverage(&self, terms: u64) -> f64 {
+        let held = self.weights.iter().enumerate().filter(|(bit, _)| terms >> bit & 1 == 1);
+        held.map(|(_, weight)| weight).sum::<f64>() / self.weights.iter().sum::<f64>().max(f64::MIN_POSITIVE)
+    }
+}
+
 impl Catalog {
-    /// Everything that matches with its BM25 score, best first.
-    pub fn matches(&self, query: &Query) -> Result<Vec<(Match, f64)>, Error> {
-        let sql = "SELECT rowid, -bm25(words, 1.0, 0.8, 0.5) FROM words(?)";
-        let mut matches: Vec<(Match, f64)> = self.collect(sql, [query.expression()], |row| {
-            let found = match row.get::<_, i64>(0)? {
-                id @ ..0 => Match::Title(-id),
-                id => {
-                    Match::Passage(PassageId { block: id / PER_BLOCK as i64, index: id as usize % PER_BLOCK })
-                }
-            };
-            Ok((found, row.get(1)?))
-        })?;
-        matches.sort_by(|one, other| other.1.total_cmp(&one.1));
+    /// Asks for each term apart, which tells how much of the query each row answers.
+    pub fn matches(&self, query: &Query) -> Result<Matches, Error> {
+        let size: f64 = self.value("SELECT 1.0 * count(*) FROM words_docsize", [])?.unwrap_or(0.0);
+        let (mut matches, mut rows) = (Matches::default(), HashMap::<i64, (f64, u64)>::new());
+        for (bit, term) in query.terms.iter().enumerate() {
+            // A quoted phrase must be in the passage itself, not in what it replies to.
+            let term = if bit < query.required { format!("{{text parts}}: {term}") } else { term.clone() };
+            let sql = "SELECT rowid, -bm25(words) FROM words(?)";
+            let found: Vec<(i64, f64)> = self.collect(sql, [term], |row| Ok((row.get(0)?, row.get(1)?)))?;
+            matches.weights.push(if found.is_empty() { 0.0 } else { (1.0 + size / found.len() as f64).ln() });
+            for (id, score) in found {
+                let (total, terms) = rows.entry(id).or_default();
+                (*total, *terms) = (*total + score, *terms | 1 << bit);
+                *matches.terms_by_block.entry(id.div_euclid(PER_BLOCK as i64)).or_default() |= 1 << bit;
+            }
+        }
+        let mut rows: Vec<_> = rows
+            .into_iter()
+            .filter(|(_, (_, terms))| terms.trailing_ones() as usize >= query.required)
+            .collect();
+        rows.sort_by(|(one, (score, _)), (other, (other_score, _))| {
+            other_score.total_cmp(score).then(one.cmp(other))
+        });
+        matches.rows.extend(rows.into_iter().map(|(id, (score, terms))| match id {
+            ..0 => (Match::Title(-id), score, terms),
+            _ => (
+                Match::Passage(PassageId { block: id / PER_BLOCK as i64, index: id as usize % PER_BLOCK }),
+                score,
+                terms,
+            ),
+        }));
         Ok(matches)
+    }
+
+    /// The terms that occur anywhere in a version.
+    pub fn terms_in(&self, matches: &Matches, version: VersionId) -> Result<u64, Error> {
+        let blocks: Vec<i64> =
+            self.collect("SELECT id FROM passages WHERE version = ?", [version.0], |row| row.get(0))?;
+        Ok(blocks
+            .iter()
+            .filter_map(|block| matches.terms_by_block.get(block))
+            .fold(0, |all, terms| all | terms))
     }
 
     /// The session that has this title.
@@ -119,8 +173,7 @@ impl Catalog {
             let is_beyond =
                 |index| block != of.block || if after { index > of.index } else { index < of.index };
             let passages = self.block(block)?.into_iter().enumerate();
-            let mut prose = passages
-                .filter(|(index, it)| is_beyond(*index) && (it.kind == Kind::Human || it.kind.is_proposal()));
+            let mut prose = passages.filter(|(index, it)| is_beyond(*index) && it.kind.is_prose());
             if let Some((_, passage)) = if after { prose.next() } else { prose.next_back() } {
                 return Ok(Some(passage));
             }

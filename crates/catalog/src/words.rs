@@ -11,7 +11,7 @@ use crate::Error;
 const BREAK: char = '\u{1}';
 const OPEN: char = '\u{2}';
 const CLOSE: char = '\u{3}';
-/// Each term costs a pass over its part of the index.
+/// Each term has a bit in a `u64`.
 const MOST_TERMS: usize = 64;
 /// Longer runs of letters are hashes or encoded data, whose humps mean nothing.
 const LONGEST_IDENTIFIER: usize = 64;
@@ -122,13 +122,17 @@ fn is_filler(word: &str) -> bool {
         .all(|token| FILLERS.split_ascii_whitespace().any(|filler| filler.eq_ignore_ascii_case(token)))
 }
 
+fn either(phrases: impl IntoIterator<Item = String>) -> String {
+    format!("({})", phrases.into_iter().collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" OR "))
+}
+
 /// What a person asked for. Any text is a valid query.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Query {
-    /// Quoted phrases, each of which must be there in one of its forms.
-    required: Vec<String>,
-    /// Every phrase that adds to the score.
-    any: BTreeSet<String>,
+    /// An FTS5 expression for each word and each quoted phrase.
+    pub(crate) terms: Vec<String>,
+    /// The first so many are the quoted ones, which must all be there.
+    pub(crate) required: usize,
     signed_names: Vec<String>,
 }
 
@@ -136,43 +140,28 @@ impl Query {
     /// `None` if there is no word in `text`.
     pub fn parse(text: &str) -> Option<Query> {
         let pieces: Vec<&str> = text.split(['"', '“', '”']).collect();
-        let (mut query, mut words) =
-            (Query { required: Vec::new(), any: BTreeSet::new(), signed_names: Vec::new() }, Vec::new());
+        let (mut query, mut words) = (Query::default(), Vec::new());
         for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| tokens(piece).next().is_some()) {
             // A quote that is never closed is only punctuation.
-            if index % 2 == 1 && index + 1 < pieces.len() && query.required.len() < MOST_TERMS {
-                let forms = BTreeSet::from([
-                    phrase(&signed_name(piece).unwrap_or((*piece).to_owned())),
-                    phrase(&humps_apart(piece)),
-                ]);
-                let forms: Vec<String> = forms
-                    .into_iter()
-                    .filter(|form| signed_name(piece).is_none() || !form.contains(['+', '#']))
-                    .collect();
-                query.required.push(format!("({{text parts}}: ({}))", forms.join(" OR ")));
-                query.any.extend(forms);
+            if index % 2 == 1 && index + 1 < pieces.len() {
+                let forms = signed_name(piece)
+                    .map_or(vec![phrase(piece), phrase(&humps_apart(piece))], |name| vec![phrase(&name)]);
+                query.terms.push(either(forms));
             } else {
                 words.extend(piece.split_whitespace().filter(|word| tokens(word).next().is_some()));
             }
         }
-        if !query.required.is_empty() || words.iter().any(|word| !is_filler(word)) {
+        query.required = query.terms.len().min(MOST_TERMS);
+        if query.required > 0 || words.iter().any(|word| !is_filler(word)) {
             words.retain(|word| !is_filler(word));
         }
-        query.any.extend(words.into_iter().flat_map(phrases_for).take(MOST_TERMS));
-        query.signed_names = text
-            .split([' ', '"', ',', '?'])
-            .filter(|word| signed_name(word).is_some())
-            .map(str::to_ascii_lowercase)
-            .collect();
-        Some(query).filter(|query| !query.any.is_empty())
-    }
-
-    fn any(&self) -> String {
-        self.any.iter().map(String::as_str).collect::<Vec<_>>().join(" OR ")
-    }
-
-    pub(crate) fn expression(&self) -> String {
-        self.required.iter().cloned().chain([format!("({})", self.any())]).collect::<Vec<_>>().join(" AND ")
+        let mut seen = HashSet::new();
+        let distinct = words.into_iter().filter(|word| seen.insert(word.to_lowercase()));
+        query.terms.extend(distinct.map(|word| either(phrases_for(word).into_iter().take(MOST_TERMS))));
+        query.terms.truncate(MOST_TERMS);
+        let names = text.split([' ', '"', ',', '?']).filter(|word| signed_name(word).is_some());
+        query.signed_names = names.map(str::to_ascii_lowercase).collect();
+        Some(query).filter(|query| !query.terms.is_empty())
     }
 
     /// Where in each text the query matches, in order. SQLite does the matching, so stems and accents are
@@ -190,7 +179,7 @@ impl Query {
             }
             let mut statement = connection
                 .prepare("SELECT rowid, highlight(t, 0, ?1, ?2), highlight(t, 1, ?1, ?2) FROM t(?3)")?;
-            let mut rows = statement.query((OPEN.to_string(), CLOSE.to_string(), self.any()))?;
+            let mut rows = statement.query((OPEN.to_string(), CLOSE.to_string(), self.terms.join(" OR ")))?;
             while let Some(row) = rows.next()? {
                 let marked = [row.get::<_, String>(1)?, row.get(2)?];
                 found[row.get::<_, usize>(0)?].extend(marked.iter().flat_map(|marked| marked_ranges(marked)));

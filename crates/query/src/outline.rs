@@ -100,7 +100,8 @@ impl<E: From<Error>> Walk<'_, E> {
             });
             match &entry.event.body {
                 Body::Usage(_) => continue,
-                _ if is_outside => continue,
+                // What a subagent copied from its parent has just been shown.
+                _ if is_outside || (depth > 0 && entry.event.inherited) => continue,
                 Body::ToolResult(result) => match waiting
                     .iter_mut()
                     .find(|(call, answer)| answer.is_none() && call_of(call) == Some(&result.call))

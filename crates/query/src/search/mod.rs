@@ -1,5 +1,6 @@
 //! Finding things: ranked search over the index, and a regular expression over every byte.
 
+mod candidates;
 mod ranked;
 mod raw;
 mod snippet;

@@ -1,196 +1,94 @@
-//! Ranked search: BM25 from the index, then copies collapse and sessions take turns.
+//! Ranked search: BM25, weighed by how much of the question is answered and by who was speaking.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
-use jiff::Timestamp;
-use xscript_agents::Role;
-use xscript_catalog::{Kind, Match, Passage, PassageId, Query, SessionKey};
-use xscript_store::VersionId;
+use xscript_catalog::{Kind, Passage, Query};
 
+use super::candidates::{Candidate, Gatherer, time_of};
 use super::snippet::{Favour, cut, one_line};
 use super::{Excerpt, Hit};
-use crate::family::Families;
-use crate::{Archive, Error, Filter, Relation, Session, Source};
+use crate::{Archive, Error, Filter};
 
-/// How many matches are weighed for each hit asked for.
-const CANDIDATES_PER_HIT: usize = 10;
-const FEWEST_CANDIDATES: usize = 100;
-/// Each further hit from one session is worth this much of the one before.
-const REPEAT: f64 = 0.8;
-/// People look for what was said to them and by them. Commands and subagents are more often beside the point.
-const CALL: f64 = 0.6;
+/// People look for what they said and what was put to them, more than for a model's running commentary,
+/// its commands or its subagents.
+const HUMAN: f64 = 1.2;
+const MID_TURN: f64 = 0.7;
+const CALL: f64 = 0.5;
 const SUBAGENT: f64 = 0.7;
-/// How much of its title's score a session's passages gain.
-const TITLE: f64 = 0.2;
+/// Each further hit from one session is worth this much of the one before, and much less after the first few.
+const REPEAT: f64 = 0.9;
+const FIRST_FEW: usize = 4;
+const CROWDING: f64 = 0.4;
+/// A hit this near a better one is mostly the same exchange.
+const NEAR_LINES: u64 = 10;
+const NEAR: f64 = 0.5;
 
-/// What is the same for every passage of a version.
-struct Origin {
-    version: VersionId,
-    session: Session,
-    source: Source,
-    family: String,
-    is_subagent: bool,
-    /// Of several copies, the lowest is shown: the best version of the session that had it first.
-    precedence: (bool, usize, Timestamp, Timestamp),
+fn weighed(candidate: &Candidate) -> f64 {
+    let factors = [
+        (candidate.passage.kind == Kind::Human, HUMAN),
+        (candidate.is_mid_turn, MID_TURN),
+        (candidate.is_call(), CALL),
+        (candidate.origin.is_subagent, SUBAGENT),
+    ];
+    let speaker: f64 = factors.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
+    // One rare word repeated should not beat an exchange that has them all, in a session that is about them all.
+    candidate.score
+        * speaker
+        * candidate.coverage.sqrt()
+        * candidate.origin.coverage.max(candidate.coverage).powi(2)
 }
 
-struct Candidate {
-    origin: Rc<Origin>,
-    /// `None` for a title.
-    id: Option<PassageId>,
-    passage: Passage,
-    score: f64,
+fn sort(candidates: &mut [Candidate]) {
+    candidates.sort_by(|one, other| {
+        other.score.total_cmp(&one.score).then(other.passage.second.cmp(&one.passage.second))
+    });
 }
 
-struct Searcher<'a> {
-    archive: &'a Archive,
-    filter: &'a Filter,
-    families: Families<'a>,
-    origins: HashMap<VersionId, Option<Rc<Origin>>>,
-    blocks: HashMap<i64, Option<VersionId>>,
-    texts: HashMap<i64, Vec<Passage>>,
-}
-
-fn time_of(passage: &Passage) -> Option<Timestamp> {
-    passage.second.and_then(|second| Timestamp::from_second(second).ok())
-}
-
-impl Searcher<'_> {
-    /// `None` if the filter rules the version's session out.
-    fn origin(&mut self, version: VersionId) -> Result<Option<Rc<Origin>>, Error> {
-        if let Some(origin) = self.origins.get(&version) {
-            return Ok(origin.clone());
+/// Best first, with sessions taking turns.
+fn rank(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    candidates.iter_mut().for_each(|candidate| candidate.score = weighed(candidate));
+    sort(&mut candidates);
+    // A title is a hit only where nothing in its session answers as much.
+    let mut best: HashMap<String, f64> = HashMap::new();
+    for passage in candidates.iter().filter(|it| it.id.is_some()) {
+        let coverage = best.entry(passage.origin.family.clone()).or_default();
+        *coverage = coverage.max(passage.coverage);
+    }
+    candidates.retain(|it| {
+        it.id.is_some() || best.insert(it.origin.family.clone(), 1.0).is_none_or(|best| it.coverage > best)
+    });
+    let mut taken: HashMap<String, Vec<_>> = HashMap::new();
+    for candidate in &mut candidates {
+        let (earlier, place) = (
+            taken.entry(candidate.origin.family.clone()).or_default(),
+            (candidate.origin.version, candidate.passage.line),
+        );
+        candidate.score *=
+            REPEAT.powf(earlier.len() as f64) * if earlier.len() >= FIRST_FEW { CROWDING } else { 1.0 };
+        if earlier.iter().any(|&(version, line)| version == place.0 && place.1.abs_diff(line) <= NEAR_LINES) {
+            candidate.score *= NEAR;
+        } else {
+            earlier.push(place);
         }
-        let origin = self.look_up(version)?.map(Rc::new);
-        self.origins.insert(version, origin.clone());
-        Ok(origin)
     }
-
-    fn look_up(&mut self, version: VersionId) -> Result<Option<Origin>, Error> {
-        let catalog = &self.archive.catalog;
-        let Some(owner) = catalog.owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
-        let Ok(agent) = owner.agent.parse() else { return Ok(None) };
-        let key = SessionKey { agent, id: owner.session.clone() };
-        let Some(session) =
-            self.families.row(&key)?.cloned().map(Session::from_row).filter(|it| self.filter.matches(it))
-        else {
-            return Ok(None);
-        };
-        let file = catalog.file(&owner).map_err(Error::catalog)?;
-        let (source, (family, depth)) =
-            (self.archive.source_of(&file, version)?, self.families.family(&key)?);
-        let is_subagent = file.role() == Role::Subagent
-            || session.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
-        let precedence = (source.version.is_some(), depth, session.started, session.updated);
-        Ok(Some(Origin { version, session, source, family, is_subagent, precedence }))
-    }
-
-    fn origin_of(&mut self, found: Match) -> Result<Option<Rc<Origin>>, Error> {
-        let catalog = &self.archive.catalog;
-        let version = match found {
-            Match::Passage(PassageId { block, .. }) => match self.blocks.get(&block) {
-                Some(version) => *version,
-                None => *self
-                    .blocks
-                    .entry(block)
-                    .or_insert(catalog.version_of_block(block).map_err(Error::catalog)?),
-            },
-            Match::Title(title) => {
-                let key = catalog.titled(title).map_err(Error::catalog)?;
-                let files = key
-                    .map(|key| catalog.transcripts_of(key.agent.name(), &key.id))
-                    .transpose()
-                    .map_err(Error::catalog)?;
-                files.and_then(|files| Some(files.last()?.best()?.info.id))
-            }
-        };
-        version.map_or(Ok(None), |version| self.origin(version))
-    }
-
-    fn passage(&mut self, id: PassageId) -> Result<Option<Passage>, Error> {
-        if !self.texts.contains_key(&id.block) {
-            if self.texts.len() >= 256 {
-                self.texts.clear();
-            }
-            self.texts.insert(id.block, self.archive.catalog.block(id.block).map_err(Error::catalog)?);
-        }
-        Ok(self.texts.get(&id.block).and_then(|block| block.get(id.index)).cloned())
-    }
-
-    /// The best matches that differ, with no more than `limit` from one family.
-    fn candidates(&mut self, query: &Query, limit: usize) -> Result<Vec<Candidate>, Error> {
-        let wanted = limit.saturating_mul(CANDIDATES_PER_HIT).max(FEWEST_CANDIDATES);
-        let (mut candidates, mut titles): (Vec<Candidate>, Vec<Candidate>) = (Vec::new(), Vec::new());
-        let mut by_family: HashMap<String, Vec<usize>> = HashMap::new();
-        for (found, score) in self.archive.catalog.matches(query).map_err(Error::catalog)? {
-            if candidates.len() >= wanted {
-                break;
-            }
-            let Some(origin) = self.origin_of(found)? else { continue };
-            let Match::Passage(id) = found else {
-                let text = origin.session.title.clone().unwrap_or_default();
-                titles.push(Candidate {
-                    origin,
-                    id: None,
-                    passage: Passage { line: 1, kind: Kind::Human, second: None, text },
-                    score,
-                });
-                continue;
-            };
-            let siblings = by_family.entry(origin.family.clone()).or_default();
-            if siblings.len() >= limit.saturating_mul(2).max(FEWEST_CANDIDATES / 5) {
-                continue;
-            }
-            let Some(passage) =
-                self.passage(id)?.filter(|it| time_of(it).is_none_or(|time| self.filter.includes(time)))
-            else {
-                continue;
-            };
-            let weight = if matches!(passage.kind, Kind::Command | Kind::Paths) { CALL } else { 1.0 }
-                * if origin.is_subagent { SUBAGENT } else { 1.0 };
-            let candidate = Candidate { origin, id: Some(id), passage, score: score * weight };
-            match siblings.iter().find(|&&other| candidate.is_copy_of(&candidates[other])) {
-                Some(&other) if candidate.origin.precedence < candidates[other].origin.precedence => {
-                    candidates[other] =
-                        Candidate { score: candidate.score.max(candidates[other].score), ..candidate };
-                }
-                Some(_) => {}
-                None => {
-                    siblings.push(candidates.len());
-                    candidates.push(candidate);
-                }
-            }
-        }
-        for title in titles {
-            // A title speaks for its session's passages, and stands alone only if none of them matches.
-            let mut own =
-                candidates.iter_mut().filter(|it| it.origin.family == title.origin.family).peekable();
-            if own.peek().is_none() {
-                candidates.push(title);
-            } else {
-                own.filter(|it| it.origin.session.id == title.origin.session.id)
-                    .for_each(|it| it.score += TITLE * title.score);
-            }
-        }
-        Ok(candidates)
-    }
+    sort(&mut candidates);
+    candidates
 }
 
-impl Candidate {
-    /// The same words said again later in one file are another turn; in another file of the family, a copy.
-    fn is_copy_of(&self, other: &Candidate) -> bool {
-        let is_call = matches!(self.passage.kind, Kind::Command | Kind::Paths);
-        let is_elsewhere = self.origin.version != other.origin.version;
-        self.passage.kind == other.passage.kind
-            && self.passage.text == other.passage.text
-            && (is_call || is_elsewhere)
-    }
+/// Whether `hit` already shows this passage, as either half of its exchange.
+fn shows(hit: &Hit, candidate: &Candidate) -> bool {
+    let mut excerpts = hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply);
+    hit.citation.source == candidate.origin.source
+        && excerpts
+            .any(|it| it.line == candidate.passage.line && it.role == role(candidate, candidate.passage.kind))
+}
 
-    /// Whether this is the other half of an exchange that `other` already shows.
-    fn is_shown_by(&self, other: &Hit) -> bool {
-        other.citation.source == self.origin.source
-            && other.proposal.iter().chain(&other.reply).any(|half| half.line == self.passage.line)
+fn role(candidate: &Candidate, kind: Kind) -> &'static str {
+    match kind {
+        _ if candidate.id.is_none() => "title",
+        Kind::Human => "human",
+        Kind::Assistant => "assistant",
+        Kind::Plan | Kind::Command | Kind::Paths => "tool_call",
     }
 }
 
@@ -203,40 +101,28 @@ impl Archive {
     pub fn search(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
         let Some(query) = Query::parse(query) else { return Ok(Vec::new()) };
         let _snapshot = self.catalog.snapshot().map_err(Error::catalog)?;
-        let (origins, blocks, texts) = Default::default();
-        let mut candidates =
-            Searcher { archive: self, filter, families: Families::new(self), origins, blocks, texts }
-                .candidates(&query, limit)?;
-        candidates.sort_by(|one, other| {
-            other.score.total_cmp(&one.score).then(other.passage.second.cmp(&one.passage.second))
-        });
-        let mut worth: HashMap<String, f64> = HashMap::new();
-        for candidate in &mut candidates {
-            let worth = worth.entry(candidate.origin.family.clone()).or_insert(1.0);
-            candidate.score *= *worth;
-            *worth *= REPEAT;
-        }
-        candidates.sort_by(|one, other| other.score.total_cmp(&one.score));
+        let matches = self.catalog.matches(&query).map_err(Error::catalog)?;
         let mut hits: Vec<Hit> = Vec::new();
-        for candidate in candidates {
-            if hits.len() < limit && !hits.iter().any(|hit| candidate.is_shown_by(hit)) {
-                hits.push(self.hit(&query, candidate)?);
+        for candidate in rank(Gatherer::new(self, filter, &matches).gather(limit)?) {
+            if hits.len() < limit && !hits.iter().any(|hit| shows(hit, &candidate)) {
+                hits.push(self.hit(&query, &candidate)?);
             }
         }
         Ok(hits)
     }
 
-    fn hit(&self, query: &Query, Candidate { origin, id, passage, .. }: Candidate) -> Result<Hit, Error> {
+    fn hit(&self, query: &Query, candidate: &Candidate) -> Result<Hit, Error> {
+        let Candidate { origin, id, passage, .. } = candidate;
         let is_human = passage.kind == Kind::Human;
         let neighbour = id
-            .filter(|_| is_human || passage.kind.is_proposal())
+            .filter(|_| passage.kind.is_prose())
             .map(|id| self.catalog.neighbour(origin.version, id, !is_human));
         let other = neighbour
             .transpose()
             .map_err(Error::catalog)?
             .flatten()
             .filter(|other| (other.kind == Kind::Human) != is_human);
-        let passages: Vec<&Passage> = [&passage].into_iter().chain(&other).collect();
+        let passages: Vec<&Passage> = [passage].into_iter().chain(&other).collect();
         let texts: Vec<String> = passages.iter().map(|it| one_line(&self.secrets.apply(&it.text))).collect();
         let matches = query
             .matches_in(&texts.iter().map(String::as_str).collect::<Vec<_>>())
@@ -248,18 +134,23 @@ impl Archive {
                 &matches[index],
                 if kind.is_proposal() { Favour::End } else { Favour::Start },
             );
-            let role = match kind {
-                _ if id.is_none() => "title",
-                Kind::Human => "human",
-                Kind::Assistant => "assistant",
-                Kind::Plan | Kind::Command | Kind::Paths => "tool_call",
-            };
-            Excerpt { line, role, snippet, highlights }
+            Excerpt { line, role: role(candidate, kind), snippet, highlights }
         };
-        let other = other.as_ref().map(|_| excerpt(1));
-        let (proposal, reply) = if is_human { (other, None) } else { (None, other) };
+        // A reply that was found only through what it answers cites that.
+        let cited =
+            usize::from(matches[0].is_empty() && matches.get(1).is_some_and(|other| !other.is_empty()));
+        let other = other.as_ref().map(|_| excerpt(1 - cited));
+        let (proposal, reply) =
+            if passages[cited].kind == Kind::Human { (other, None) } else { (None, other) };
         let (session, citation) =
-            (Some(origin.session.clone().masked(self.secrets)), origin.source.at(passage.line));
-        Ok(Hit { session, citation, time: time_of(&passage), excerpt: excerpt(0), proposal, reply })
+            (Some(origin.session.clone().masked(self.secrets)), origin.source.at(passages[cited].line));
+        Ok(Hit {
+            session,
+            citation,
+            time: time_of(passages[cited]),
+            excerpt: excerpt(cited),
+            proposal,
+            reply,
+        })
     }
 }
