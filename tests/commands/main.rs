@@ -4,15 +4,21 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod blocks;
 mod config;
 mod daemon;
 mod exclusions;
+mod export;
 mod install;
 mod list;
 mod query;
 mod restore;
 mod restore_codex;
 mod scenes;
+mod search;
+mod secrets;
+mod show;
+mod stats;
 mod status;
 mod sync;
 mod unprivileged;

@@ -73,8 +73,11 @@ pub(crate) fn parts(text: &str) -> String {
         let has_humps = word.len() <= LONGEST_IDENTIFIER
             && word.chars().skip(1).any(char::is_uppercase)
             && word.chars().any(char::is_lowercase);
-        if let Some(part) =
-            signed_name(word).or_else(|| has_humps.then(|| humps_apart(word))).filter(|_| seen.insert(word))
+        // `C++17` is about C++.
+        let unnumbered = word.trim_end_matches(|it: char| it.is_ascii_digit());
+        if let Some(part) = signed_name(unnumbered)
+            .or_else(|| has_humps.then(|| humps_apart(word)))
+            .filter(|_| seen.insert(word))
         {
             parts.extend([&part, " "]);
         }

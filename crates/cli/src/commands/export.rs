@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -56,11 +57,9 @@ impl Export {
                 return self.write(context, conversation, io::stdout().lock());
             };
             let failed = || format!("cannot write {}", path.display());
-            let is_source = context.settings.roots_of(&absolute(path)?).next().is_some()
-                || path == Path::new(&self.session);
             anyhow::ensure!(
-                !is_source,
-                "{}: that could overwrite an agent's own file; choose another place",
+                !self.would_overwrite(context, path)?,
+                "{}: that could overwrite a transcript or an agent's own file; choose another place",
                 failed()
             );
             let mut options = std::fs::File::options();
@@ -72,6 +71,13 @@ impl Export {
             self.write(context, conversation, file.with_context(failed)?).with_context(failed)
         })?;
         Ok(Outcome::Done)
+    }
+
+    fn would_overwrite(&self, context: &Context, output: &Path) -> Result<bool> {
+        let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+        let is_input = identity(output).is_some_and(|it| Some(it) == identity(Path::new(&self.session)));
+        let mut names = [absolute(output)?].into_iter().chain(output.canonicalize());
+        Ok(is_input || names.any(|name| context.settings.roots_of(&name).next().is_some()))
     }
 
     fn write(&self, context: &Context, conversation: &Conversation<'_>, output: impl Write) -> Result<()> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::{Document, facts, remarks, speaker};
+use super::{Document, facts, is_unprintable, remarks, speaker};
 use crate::{Action, Body, Entry, Outcome, Session, Source};
 
 const STYLE: &str = include_str!("page.css");
@@ -23,7 +23,7 @@ fn escape(text: &str) -> String {
         match character {
             '&' | '<' | '>' | '"' | '\'' => escaped.push_str(&format!("&#{};", u32::from(character))),
             '\r' => {}
-            _ if character.is_control() && !matches!(character, '\n' | '\t') => escaped.push('\u{fffd}'),
+            _ if is_unprintable(character) && !matches!(character, '\n' | '\t') => escaped.push('\u{fffd}'),
             _ => escaped.push(character),
         }
     }
@@ -36,7 +36,7 @@ pub(super) fn is_web_address(address: &str) -> bool {
 
 /// Renders Markdown. HTML in it is shown as text, an image is its description, and only web links stay links.
 fn prose(text: &str) -> String {
-    let text = text.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t' | '\r'), "\u{fffd}");
+    let text = text.replace(|it: char| is_unprintable(it) && !matches!(it, '\n' | '\t' | '\r'), "\u{fffd}");
     let mut links = Vec::new();
     let events = Parser::new_ext(
         &text,

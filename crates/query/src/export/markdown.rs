@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 
-use pulldown_cmark::{Event, Parser, Tag};
-
-use super::{Document, facts, remarks, speaker};
+use super::disarm::disarmed;
+use super::{Document, facts, is_unprintable, remarks, speaker};
 use crate::{Action, Body, Entry, Outcome, Session, Source};
 
 const LONGEST_HEADLINE: usize = 160;
@@ -19,7 +18,7 @@ pub(super) struct Markdown<W> {
 /// Text in which nothing is markup.
 fn literal(text: &str) -> String {
     let escape = |it: char| {
-        (r"\`*_<>[]!#|&".contains(it).then_some('\\')).into_iter().chain([if it.is_control() {
+        (r"\`*_<>[]!#|&".contains(it).then_some('\\')).into_iter().chain([if is_unprintable(it) {
             ' '
         } else {
             it
@@ -33,7 +32,7 @@ fn code_span(text: &str) -> String {
         .chars()
         .take(LONGEST_HEADLINE)
         .chain(text.chars().nth(LONGEST_HEADLINE).map(|_| '…'))
-        .filter(|it| !it.is_control())
+        .filter(|&it| !is_unprintable(it))
         .collect();
     let fence = "`".repeat(text.split(|it| it != '`').map(str::len).max().unwrap_or(0) + 1);
     if fence.len() > 1 {
@@ -45,30 +44,9 @@ fn code_span(text: &str) -> String {
     }
 }
 
-/// Keeps the formatting of `text` and disarms what a viewer would load or run: HTML, images and script links.
-fn disarmed(text: &str) -> String {
-    let text: String = text.chars().filter(|&it| !it.is_control() || it == '\n' || it == '\t').collect();
-    let is_live = |event: &Event<'_>| match event {
-        Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => true,
-        Event::Start(Tag::Link { dest_url, .. }) => {
-            dest_url.contains(':') && !super::html::is_web_address(dest_url)
-        }
-        _ => false,
-    };
-    let mut escaped = vec![false; text.len()];
-    Parser::new(&text)
-        .into_offset_iter()
-        .filter(|(event, _)| is_live(event))
-        .for_each(|(_, range)| escaped[range].fill(true));
-    let mut result = String::with_capacity(text.len());
-    for (at, character) in text.char_indices() {
-        match character {
-            '<' if escaped[at] => result.push_str("&lt;"),
-            '[' if escaped[at] => result.push_str("&#91;"),
-            _ => result.push(character),
-        }
-    }
-    result
+fn quoted(text: &str, depth: usize) -> String {
+    let prefix = "> ".repeat(depth);
+    text.split('\n').map(|line| format!("{prefix}{line}").trim_end().to_owned() + "\n").collect()
 }
 
 impl<W: Write> Markdown<W> {
@@ -76,44 +54,46 @@ impl<W: Write> Markdown<W> {
         Markdown { output, depth: 0, is_in_list: false }
     }
 
-    fn lines(&mut self, text: &str, quoted: bool) -> io::Result<()> {
-        let prefix = "> ".repeat(self.depth + usize::from(quoted));
-        text.split('\n')
-            .try_for_each(|line| writeln!(self.output, "{}", format!("{prefix}{line}").trim_end()))
+    fn lines(&mut self, text: &str) -> io::Result<()> {
+        self.output.write_all(quoted(text, self.depth).as_bytes())
     }
 
-    fn paragraph(&mut self, text: &str, quoted: bool) -> io::Result<()> {
-        if std::mem::take(&mut self.is_in_list) {
-            self.lines("", false)?;
-        }
-        self.lines(text, quoted)?;
-        self.lines("", false)
+    fn end_list(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.is_in_list) { self.lines("") } else { Ok(()) }
+    }
+
+    fn paragraph(&mut self, text: &str) -> io::Result<()> {
+        self.end_list()?;
+        self.lines(text)?;
+        self.lines("")
+    }
+
+    /// It is quoted before it is disarmed, because the marks move the tab stops that decide what is code.
+    fn quote(&mut self, text: &str) -> io::Result<()> {
+        self.end_list()?;
+        let text = text.replace(|it| is_unprintable(it) && it != '\n' && it != '\t', "");
+        self.output.write_all(disarmed(quoted(&text, self.depth + 1)).as_bytes())?;
+        self.lines("")
     }
 
     fn item(&mut self, entry: &Entry, text: &str) -> io::Result<()> {
         self.is_in_list = true;
-        self.lines(
-            &format!(
-                "- {text} (line {}{})",
-                entry.event.line,
-                if entry.abandoned { ", abandoned branch" } else { "" }
-            ),
-            false,
-        )
+        self.lines(&format!(
+            "- {text} (line {}{})",
+            entry.event.line,
+            if entry.abandoned { ", abandoned branch" } else { "" }
+        ))
     }
 }
 
 impl<W: Write> Document for Markdown<W> {
     fn begin(&mut self, session: &Session) -> io::Result<()> {
-        self.paragraph(
-            &format!("# {}", literal(session.title.as_deref().unwrap_or("Untitled session"))),
-            false,
-        )?;
+        self.paragraph(&format!("# {}", literal(session.title.as_deref().unwrap_or("Untitled session"))))?;
         let facts: Vec<String> = facts(session)
             .iter()
             .map(|(name, value)| format!("- {name}: {}", literal(value.trim())))
             .collect();
-        self.paragraph(&facts.join("\n"), false)
+        self.paragraph(&facts.join("\n"))
     }
 
     fn entry(&mut self, entry: &Entry, result: Option<&Entry>) -> io::Result<()> {
@@ -126,15 +106,12 @@ impl<W: Write> Document for Markdown<W> {
                     format!("line {}", entry.event.line)
                 };
                 let hashes = if matches!(entry.event.body, Body::Human { .. }) { "##" } else { "###" };
-                self.paragraph(
-                    &format!(
-                        "{hashes} {} · {}",
-                        speaker(entry),
-                        [vec![place], remarks(entry)].concat().join(" · ")
-                    ),
-                    false,
-                )?;
-                self.paragraph(&disarmed(text), true)
+                self.paragraph(&format!(
+                    "{hashes} {} · {}",
+                    speaker(entry),
+                    [vec![place], remarks(entry)].concat().join(" · ")
+                ))?;
+                self.quote(text)
             }
             Body::ToolCall(call) => {
                 let outcome = match result.map(|result| &result.event.body) {
@@ -145,7 +122,7 @@ impl<W: Write> Document for Markdown<W> {
                 match &call.action {
                     Action::Plan { text } | Action::Question { text } if !text.is_empty() => {
                         self.item(entry, &format!("**{}**{outcome}", literal(&call.tool)))?;
-                        self.paragraph(&disarmed(text), true)
+                        self.quote(text)
                     }
                     _ => self.item(
                         entry,
@@ -153,23 +130,23 @@ impl<W: Write> Document for Markdown<W> {
                     ),
                 }
             }
-            Body::Injected { kind, text } if kind == "task" => self.paragraph(&disarmed(text), true),
+            Body::Injected { kind, text } if kind == "task" => self.quote(text),
             _ => Ok(()),
         }
     }
 
     fn begin_subagent(&mut self, source: &Source) -> io::Result<()> {
-        self.paragraph(
-            &format!("**Subagent** {}", literal(source.part.as_ref().unwrap_or(&source.session))),
-            false,
-        )?;
+        self.paragraph(&format!(
+            "**Subagent** {}",
+            literal(source.part.as_ref().unwrap_or(&source.session))
+        ))?;
         self.depth += 1;
         Ok(())
     }
 
     fn end_subagent(&mut self) -> io::Result<()> {
         (self.depth, self.is_in_list) = (self.depth.saturating_sub(1), false);
-        self.lines("", false)
+        self.lines("")
     }
 
     fn end(&mut self) -> io::Result<()> {

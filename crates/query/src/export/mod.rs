@@ -1,5 +1,6 @@
 //! Writes a conversation out as a document, with its subagents.
 
+mod disarm;
 mod html;
 mod markdown;
 mod scrub;
@@ -37,10 +38,15 @@ struct Json<W> {
     has_events: bool,
 }
 
+/// Control characters drive a terminal, and direction marks can reorder what stands beside them.
+fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// serde_json leaves the C1 controls as they are, and a terminal obeys them.
 fn json(value: &impl serde::Serialize) -> io::Result<String> {
     let text = serde_json::to_string(value)?;
-    let controls = text.char_indices().filter(|(_, it)| it.is_control());
+    let controls = text.char_indices().filter(|&(_, it)| is_unprintable(it));
     Ok(replaced(
         &text,
         controls.map(|(at, it)| (at..at + it.len_utf8(), format!("\\u{:04x}", u32::from(it)))),
@@ -127,6 +133,9 @@ impl Conversation<'_> {
         self.outline(&Outline::default().with_subagents().unpaired(), &mut |step| {
             if let Step::Entry { entry, .. } = step {
                 scrubber.learn(&entry.text());
+                if let Body::ToolCall(call) = &entry.event.body {
+                    scrubber.learn(&call.input);
+                }
             }
             Ok::<_, Error>(())
         })?;

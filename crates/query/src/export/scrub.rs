@@ -11,7 +11,7 @@ use crate::{Entry, Session};
 /// A home folder on Linux, macOS or Windows, as it is and as JSON writes it.
 static HOME: LazyLock<Option<Regex>> = LazyLock::new(|| {
     compile(
-        r#"(?:(?:/mnt/[a-z]|/[a-z]|[A-Za-z]:)?(?:/|\\+)(?:home|Users)(?:/|\\+)([\w\x80-\xff][\w.\x80-\xff-]*[\w\x80-\xff]|\w)|\B/root\b)"#,
+        r#"(?:(?:/mnt/[a-z]|/var|/usr|/export|/data|/[a-z]|[A-Za-z]:)?(?:/|\\+)(?:home|Users)(?:/|\\+)([\w\x80-\xff][\w.\x80-\xff-]*[\w\x80-\xff]|\w)|\B/root\b)"#,
     )
 });
 static ADDRESS: LazyLock<Option<Regex>> =
@@ -40,11 +40,27 @@ pub(super) struct Scrubber {
     removed: Scrubbed,
 }
 
+/// Whether the last letter only ends `\n`, `\t` or a terminal's colour code.
+fn ends_with_escape(before: &[u8]) -> bool {
+    match before {
+        [.., b'\\', b'n' | b't'] => true,
+        [code @ .., b'm' | b'K'] => {
+            code.iter().rfind(|it| !it.is_ascii_digit() && **it != b';') == Some(&b'[')
+        }
+        _ => false,
+    }
+}
+
+/// `git@host` is an account that everyone shares, and `icon@2x.png` is a file.
+fn is_personal(address: &str) -> bool {
+    !address.starts_with("git@") && !["@2x.", "@3x."].iter().any(|scale| address.contains(scale))
+}
+
 /// Whether a match is a folder of a web address or of a longer path, such as `src/home/index`.
 fn is_within_path(text: &str, start: usize) -> bool {
     let before = &text.as_bytes()[..start];
     before.last().is_some_and(|last| last.is_ascii_alphanumeric())
-        && !before.ends_with(b"\\n")
+        && !ends_with_escape(before)
         && !matches!(before, [.., b'-', _])
 }
 
@@ -83,7 +99,7 @@ impl Scrubber {
             regex.iter().flat_map(|it| it.find_iter(text.as_bytes())).map(|it| it.range()).collect()
         };
         let mut addresses = find(&ADDRESS, original);
-        addresses.retain(|range| !original[range.clone()].starts_with("git@"));
+        addresses.retain(|range| original.get(range.clone()).is_some_and(is_personal));
         let text = remove(original, addresses, &mut self.removed.addresses, "[email]");
         let mut homes = find(&HOME, &text);
         homes.retain(|range| !is_within_path(&text, range.start));
@@ -91,7 +107,7 @@ impl Scrubber {
         let (lower, mut names) = (text.to_ascii_lowercase(), Vec::new());
         for (at, user) in self.users.iter().flat_map(|user| lower.match_indices(user)) {
             let (before, after) = (&lower[..at], &lower[at + user.len()..]);
-            if (!before.ends_with(char::is_alphanumeric) || before.ends_with("\\n"))
+            if (!before.ends_with(char::is_alphanumeric) || ends_with_escape(before.as_bytes()))
                 && !after.starts_with(char::is_alphanumeric)
             {
                 names.push(at..at + user.len());

@@ -159,13 +159,13 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         name: "authorization",
         hints: &["bearer ", "authorization"],
-        pattern: r#"(?i:authorization\\?["']?\s*[:=]\s*\\?["']?(?:basic|token|bearer) ([\w.~+/=-]{8,})|\bbearer ([\w.~+/=-]*[0-9][\w.~+/=-]{15,}))"#,
+        pattern: r#"(?i:authorization\\*["']?\s*[:=]\s*\\*["']?(?:basic|token|bearer) ([\w.~+/=-]{8,})|\bbearer ([\w.~+/=-]*[0-9][\w.~+/=-]{15,}))"#,
         sample: Sample { before: "-H 'Authorization: Basic ", secret: ["ZGV2Omh1", "bnRlcjI="], after: "'" },
     },
     Rule {
         name: "password-flag",
         hints: &["--password", "--token", "--api-key", "curl "],
-        pattern: r#"(?:--(?:password|token|api-key) +\\?["']?|curl [^\n|;]*?(?:-u|--user) +\\?["']?[\w.@-]+:)([^\s"'\\-][^\s"'\\]{5,})"#,
+        pattern: r#"(?:--(?:password|token|api-key) +\\*["']?|curl [^\n|;]*?(?:-u|--user) +\\*["']?[\w.@-]+:)([^\s"'\\-][^\s"'\\]{5,})"#,
         sample: Sample {
             before: "curl -sS -u dev:",
             secret: ["hunter", "2hunter2"],
@@ -177,7 +177,7 @@ pub(super) const RULES: &[Rule] = &[
         hints: &["secret", "pass", "pwd", "token", "credential", "key"],
         pattern: concat!(
             secret_name!(),
-            r#"\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*(?:\\?"([^"\\\n]{4,})\\?"|'([^'\n]{4,})'|([^\s"'`\\,;&=<>(){}\[\]][^\s"'`\\,;&<>(){}\[\]]{3,}[(\[]?))"#
+            r#"\\*["']?[ \t]*(?::=|=>|[:=])[ \t]*(?:\\*"([^"\\\n]{4,})\\*"|'([^'\n]{4,})'|([^\s"'`\\,;&=<>(){}\[\]][^\s"'`\\,;&<>(){}\[\]]{3,}[(\[]?))"#
         ),
         sample: Sample {
             before: "export DB_PASSWORD=",
