@@ -10,7 +10,8 @@ use crate::scenes::*;
 #[test]
 fn markup_in_a_transcript_stays_text() {
     let s = id(1);
-    let evil = "See </title><script>x</script> <img src=x> ![a](https://x.test/a.png) [b](javascript:x) **bold**";
+    let evil =
+        "See </title><script>x</script> <img src=x> ![a](https://x.test/a.png) [b](javascript:x) **bold**";
     let home =
         holding(&(claude_exchange(&s, 0, evil, evil) + &call(&s, 0, "<img>", json!({}), evil, json!({}))));
     let page = home.ok(&["export", &s, "--format", "html"]).says("<strong>bold</strong>").stdout;

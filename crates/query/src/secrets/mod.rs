@@ -8,7 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use self::rules::{ASSIGNMENT, RULES, SECRET_KEY};
+use self::rules::{ASSIGNMENT, FLAG, RULES, SECRET_KEY};
 
 /// Whether credentials are masked in what a query returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,12 +25,28 @@ pub(crate) fn compile(pattern: &str) -> Option<Regex> {
     RegexBuilder::new(pattern).unicode(false).build().ok()
 }
 
+/// `"apiKey": "SHOP_API_KEY"` says where the secret is kept.
+fn is_variable_name(value: &str) -> bool {
+    value.bytes().all(|it| it.is_ascii_uppercase() || it == b'_')
+        && ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|end| value.ends_with(end))
+}
+
+/// `--token expires` is a sentence. A password may well be a plain word.
+fn is_prose(captures: &Captures<'_>, value: &str) -> bool {
+    let starts = |flag: &str| captures.get(0).is_some_and(|all| all.as_bytes().starts_with(flag.as_bytes()));
+    (starts("--token ") || starts("--api-key "))
+        && value.len() < 16
+        && value.trim_end_matches(['.', ',', '`', ')']).bytes().all(|it| it.is_ascii_lowercase())
+}
+
 fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let first = value.chars().next();
     value.starts_with(['$', '<', '{', '%', '[']) && !value[1..].starts_with(|it: char| it.is_ascii_digit())
         || value.chars().all(|it| Some(it) == first)
         || ["your", "xxx", "..."].iter().any(|start| lower.starts_with(start))
+        || (value.len() <= 16 && value.ends_with("..."))
+        || is_variable_name(value)
         || ["true", "false", "null", "none", "string", "password", "undefined"].contains(&lower.as_str())
 }
 
@@ -73,9 +89,12 @@ pub(crate) fn find(text: &str) -> Vec<(Range<usize>, &'static str)> {
             };
             let range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
             let value = &text[range.clone()];
-            if !is_placeholder(value)
-                && (rule.name != ASSIGNMENT || is_literal_secret(text, &captures, value))
-            {
+            let is_secret = match rule.name {
+                ASSIGNMENT => is_literal_secret(text, &captures, value),
+                FLAG => !is_prose(&captures, value),
+                _ => true,
+            };
+            if is_secret && !is_placeholder(value) {
                 found.push((range, rule.name));
             }
         }
@@ -186,12 +205,30 @@ mod tests {
     }
 
     #[test]
+    fn passwords_in_commands_and_unfinished_keys_are_masked() {
+        let key = [
+            "1→-----BEGIN RSA PRIVATE",
+            " KEY-----\n   2→letmeinletmeinletmein\n   3\tletmeinletmeinletmein",
+        ];
+        for text in [
+            "mysql -u app -pletmein shop",
+            "sshpass -p letmein ssh db",
+            "login --password=letmein",
+            &key.concat(),
+        ] {
+            assert!(!mask(text).contains("letmein"), "{text}");
+        }
+    }
+
+    #[test]
     fn hashes_ids_and_code_are_left_alone() {
         for text in [
             "commit 3f602d14c0ffee3f602d14c0ffee3f602d14c0ff and session 03ce845f-8c1c-45a5-a3f6-0314463c8387",
             "let token = next_token(); password: String, secret = os.environ[\"SECRET\"]; token == other",
             "max_tokens: 4096000000, \"input_tokens\":123456789012, token_count=1234567890",
             "GITHUB_TOKEN=$GITHUB_TOKEN API_KEY=<your key> token: ${{ secrets.TOKEN }} PWD=/work/shop",
+            "--api-key requires a model; SECRET_KEY=sk-... apiKey: \"SHOP_API_KEY\" CACHE_KEY=build-linux-2",
+            "mysql -u app -p shop_production; mysql --port=330600 && mkdir -p something",
             "a task-list-of-many-many-things-to-do, the sk-learn-compatible-estimator-api, https://example.com:8080/a@b",
         ] {
             assert_eq!(mask(text), text);

@@ -45,14 +45,16 @@ macro_rules! secret_name {
 }
 
 pub(super) const ASSIGNMENT: &str = "assignment";
+pub(super) const FLAG: &str = "password-flag";
 pub(super) const SECRET_KEY: &str = concat!(secret_name!(), "$");
 
 pub(super) const RULES: &[Rule] = &[
     Rule {
         name: "private-key",
         hints: &["private key"],
-        // With no end line, as in a text that was cut short, it takes all that could be the key.
-        pattern: r"(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:.*?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})+))",
+        // With no end line, as in a text that was cut short, it takes all that could be the key,
+        // across the line numbers that tools put in front.
+        pattern: r"(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:.*?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|(?:(?:\s|\\+[nrt]|\d+(?:\xe2\x86\x92|:)?|(?:Proc-Type|DEK-Info): [\w,-]+)*[A-Za-z0-9+/=]{16,})+))",
         sample: Sample {
             before: "key:\n",
             secret: [
@@ -163,14 +165,37 @@ pub(super) const RULES: &[Rule] = &[
         sample: Sample { before: "-H 'Authorization: Basic ", secret: ["ZGV2Omh1", "bnRlcjI="], after: "'" },
     },
     Rule {
-        name: "password-flag",
-        hints: &["--password", "--token", "--api-key", "curl "],
-        pattern: r#"(?:--(?:password|token|api-key) +\\*["']?|curl [^\n|;]*?(?:-u|--user) +\\*["']?[\w.@-]+:)([^\s"'\\-][^\s"'\\]{5,})"#,
+        name: FLAG,
+        hints: &["--password", "--token", "--api-key", "curl ", "sshpass", "mysql"],
+        pattern: r#"(?:(?:--(?:password|token|api-key)(?: +|=)|sshpass -p *|mysql\w*(?: [^\n|;&]*?)? -p)\\*["']?|curl [^\n|;]*?(?:-u|--user) +\\*["']?[\w.@-]+:)([^\s"'\\-][^\s"'\\]{5,})"#,
         sample: Sample {
             before: "curl -sS -u dev:",
             secret: ["hunter", "2hunter2"],
             after: " https://example.com",
         },
+    },
+    Rule {
+        name: "connection-password",
+        hints: &[";password=", ";pwd="],
+        pattern: r#"(?i);(?:password|pwd)=([^\s;"'\\]{4,})"#,
+        sample: Sample {
+            before: "Server=db;User Id=app;Password=",
+            secret: ["let", "mein"],
+            after: ";Port=1",
+        },
+    },
+    Rule {
+        name: "cookie",
+        hints: &["cookie: "],
+        pattern: r#"(?i)cookie: ((?:[\w.-]+=[^\s;"'\\]*; ?)*[\w.-]+=[\w.%+/=-]{16,}(?:; ?[\w.-]+=[^\s;"'\\]*)*)"#,
+        sample: Sample { before: "-H 'Cookie: ", secret: ["theme=dark; sid=", MIXED], after: "'" },
+    },
+    Rule {
+        // Any variable may be called a key, so only a long value with a digit in it counts.
+        name: "key-variable",
+        hints: &["_key="],
+        pattern: r#"[A-Z0-9]_KEY=\\*["']?([A-Za-z+]*[0-9][A-Za-z0-9+/]{23,}=*|[A-Za-z+]{8,}[0-9][A-Za-z0-9+/]{15,}=*)"#,
+        sample: Sample { before: "MAPS_KEY=", secret: ["q7Rt", MIXED], after: " make" },
     },
     Rule {
         name: ASSIGNMENT,
