@@ -27,7 +27,8 @@ pub(crate) fn compile(pattern: &str) -> Option<Regex> {
 
 /// `"apiKey": "SHOP_API_KEY"` says where the secret is kept.
 fn is_variable_name(value: &str) -> bool {
-    value.bytes().all(|it| it.is_ascii_uppercase() || it == b'_')
+    let name = value.rsplit('.').next().unwrap_or(value);
+    name.bytes().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == b'_')
         && ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|end| value.ends_with(end))
 }
 
@@ -67,7 +68,12 @@ fn is_literal_secret(text: &str, captures: &Captures<'_>, value: &str) -> bool {
     let is_code =
         value.ends_with(['(', '[']) || value.contains("::") || value.starts_with(['/', '~', '.', '*']);
     let is_number = value.bytes().all(|it| it.is_ascii_digit());
+    let is_colour = !is_variable
+        && value
+            .strip_prefix('#')
+            .is_some_and(|hex| hex.len() == 6 && hex.bytes().all(|it| it.is_ascii_hexdigit()));
     !is_code
+        && !is_colour
         && (is_variable
             || (has_digit && if is_password { value.len() >= 6 } else { value.len() >= 10 && !is_number }))
 }
@@ -229,6 +235,7 @@ mod tests {
             "GITHUB_TOKEN=$GITHUB_TOKEN API_KEY=<your key> token: ${{ secrets.TOKEN }} PWD=/work/shop",
             "--api-key requires a model; SECRET_KEY=sk-... apiKey: \"SHOP_API_KEY\" CACHE_KEY=build-linux-2",
             "mysql -u app -p shop_production; mysql --port=330600 && mkdir -p something",
+            "--pass: #22c55e; client_secret: env.OAUTH2_CLIENT_SECRET,",
             "a task-list-of-many-many-things-to-do, the sk-learn-compatible-estimator-api, https://example.com:8080/a@b",
         ] {
             assert_eq!(mask(text), text);
