@@ -1,14 +1,18 @@
 //! The command line: one file for each command.
 
+mod brief;
 mod cat;
 mod compact;
 mod completions;
 mod damage;
+mod distill;
 mod export;
 mod forget;
+mod handoff;
 mod import;
 mod install;
 pub mod list;
+mod mcp;
 mod reindex;
 mod restore;
 mod run;
@@ -61,6 +65,14 @@ enum Command {
     Search(search::Search),
     /// Read a session
     Show(show::Show),
+    /// Print one page on a session: intent, decisions, what was rejected and what is open
+    Brief(brief::Brief),
+    /// Print a session without its tool output and routine
+    Distill(distill::Distill),
+    /// Print what to give the next agent
+    Handoff(handoff::Handoff),
+    /// Let an agent read the archive, as an MCP server on stdio
+    Mcp(mcp::Mcp),
     /// Count sessions, turns, tool calls and tokens
     Stats(stats::Stats),
     /// Write a session as Markdown, HTML or JSON
@@ -111,6 +123,10 @@ impl Arguments {
             Command::Restore(command) => command.run(&context()?),
             Command::Search(command) => command.run(&context()?),
             Command::Show(command) => command.run(&context()?),
+            Command::Brief(command) => command.run(&context()?),
+            Command::Distill(command) => command.run(&context()?),
+            Command::Handoff(command) => command.run(&context()?),
+            Command::Mcp(command) => command.run(&context()?),
             Command::Stats(command) => command.run(&context()?),
             Command::Export(command) => command.run(&context()?),
             Command::Versions(command) => command.run(&context()?),
