@@ -1,0 +1,89 @@
+//! Reduces tool calls to what was done. Of their output, only addresses and commits are kept.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use xscript_query::{Action, Outcome, ToolCall, ToolResult};
+
+use crate::item::{Deed, Place, Verb};
+
+const LONGEST_TARGET: usize = 140;
+const MOST_RESULTS: usize = 10;
+
+static ADDRESS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"https?://[^\s"'<>\\)\]]{1,300}"#).ok());
+/// What `git commit` prints first: `[main 3f602d1] Subject`.
+static COMMIT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.{1,100})").ok());
+
+/// On one line, and cut at a space if it is long.
+pub(crate) fn clipped(text: &str, longest: usize) -> String {
+    let mut line = text.split_whitespace().take(longest).collect::<Vec<_>>().join(" ");
+    if line.len() > longest {
+        let limit = line.floor_char_boundary(longest.saturating_sub('…'.len_utf8()));
+        line.truncate(line[..limit].rfind(' ').filter(|&space| space > limit / 2).unwrap_or(limit));
+        line.push('…');
+    }
+    line
+}
+
+fn relative(path: &str, cwd: &str) -> String {
+    let below = path.strip_prefix(cwd).and_then(|rest| rest.strip_prefix(['/', '\\'])).filter(|_| !cwd.is_empty());
+    clipped(below.unwrap_or(path), 2 * LONGEST_TARGET)
+}
+
+/// Models start many commands by entering the folder that they are in.
+fn without_cd(command: &str) -> &str {
+    let rest = command.strip_prefix("cd ").and_then(|rest| rest.split_once(" && "));
+    rest.filter(|(folder, _)| !folder.contains(['\n', ';', '|'])).map_or(command, |(_, rest)| rest)
+}
+
+/// A plan that Claude Code wrote to a file, which it does not repeat when it asks for approval.
+pub(crate) fn plan_in(call: &ToolCall) -> Option<String> {
+    match &call.action {
+        Action::Plan { text } => Some(text.clone()).filter(|text| !text.trim().is_empty()),
+        _ => call.written_plan(),
+    }
+}
+
+pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place, cwd: &str) -> Vec<Deed> {
+    let output = result.map_or("", |result| &result.text);
+    let mut results: Vec<String> = Vec::new();
+    let (verb, targets) = match &call.action {
+        Action::Shell { command } => {
+            let commits = COMMIT.iter().filter(|_| command.contains("git")).flat_map(|regex| regex.captures_iter(output));
+            results.extend(commits.map(|commit| format!("{} {}", &commit[1], commit[2].trim_end())).take(MOST_RESULTS));
+            (Verb::Ran, vec![clipped(without_cd(command), LONGEST_TARGET)])
+        }
+        Action::WebSearch { query } => {
+            for address in ADDRESS.iter().flat_map(|regex| regex.find_iter(output)).map(|it| it.as_str().trim_end_matches(['.', ','])) {
+                if results.len() < MOST_RESULTS && !results.iter().any(|known| known == address) {
+                    results.push(address.to_owned());
+                }
+            }
+            (Verb::SearchedWeb, vec![clipped(query, 4 * LONGEST_TARGET)])
+        }
+        Action::Read { paths } => (Verb::Read, paths.iter().map(|path| relative(path, cwd)).collect()),
+        Action::Edit { paths } => (Verb::Edited, paths.iter().map(|path| relative(path, cwd)).collect()),
+        Action::Write { paths } => (Verb::Wrote, paths.iter().map(|path| relative(path, cwd)).collect()),
+        Action::Search { pattern, .. } if !pattern.is_empty() => (Verb::Searched, vec![clipped(pattern, LONGEST_TARGET)]),
+        Action::Fetch { url } => (Verb::Fetched, vec![clipped(url, 4 * LONGEST_TARGET)]),
+        Action::Subagent { task } => (Verb::Delegated, vec![clipped(task, LONGEST_TARGET)]),
+        _ => (Verb::Used, vec![clipped(&call.tool, LONGEST_TARGET)]),
+    };
+    let outcome = result.map(|result| result.outcome);
+    let (failed, worked) = (u64::from(outcome == Some(Outcome::Error)), outcome == Some(Outcome::Ok));
+    let deed = |target| Deed { verb, target, times: 1, failed, results: results.clone(), worked, place: place.clone() };
+    targets.into_iter().map(deed).collect()
+}
+
+/// Adds a deed to a log, as a repeat if it is one.
+pub(crate) fn tally(log: &mut Vec<Deed>, deed: Deed) {
+    // Looking only so far back keeps a session of nothing but calls linear.
+    match log.iter_mut().rev().take(200).find(|known| known.verb == deed.verb && known.target == deed.target) {
+        Some(known) => {
+            known.results.extend(deed.results.iter().filter(|it| !known.results.contains(it)).cloned().collect::<Vec<_>>());
+            (known.times, known.failed) = (known.times + deed.times, known.failed + deed.failed);
+            (known.worked, known.place) = (deed.worked, deed.place);
+        }
+        None => log.push(deed),
+    }
+}

@@ -1,0 +1,101 @@
+//! Finds grind by its shape: a setback, an edit, another setback, another edit of the same files.
+
+use std::collections::BTreeSet;
+
+use crate::cues::COMPLAINT;
+use crate::item::{Content, Deed, Grind, Item, Verb};
+
+const FEWEST_ROUNDS: usize = 4;
+/// A longer turn says something new, and ends the grind.
+const LONGEST_SHORT_TURN: usize = 100;
+/// After this many calls and replies with neither a setback nor an edit of its files, the work has moved on.
+const LONGEST_LULL: usize = 12;
+
+/// Before actions are merged, each item has the deeds of one call.
+fn deeds(item: &Item) -> &[Deed] {
+    if let Content::Actions { actions, .. } = &item.content { actions } else { &[] }
+}
+
+fn is_setback(item: &Item, earlier_turns: &BTreeSet<&str>) -> bool {
+    match &item.content {
+        // Saying the same again is a complaint in any language.
+        Content::Human { text, pivot: false, .. } => {
+            text.len() <= LONGEST_SHORT_TURN && (COMPLAINT.is_in(text) || (text.len() > 8 && earlier_turns.contains(text.as_str())))
+        }
+        _ => deeds(item).iter().any(|deed| deed.verb == Verb::Ran && deed.failed > 0),
+    }
+}
+
+fn may_collapse(item: &Item) -> bool {
+    match &item.content {
+        Content::Human { text, pivot, .. } => !pivot && text.len() <= LONGEST_SHORT_TURN,
+        content => matches!(content, Content::Assistant { .. } | Content::Actions { .. } | Content::Injected { .. }),
+    }
+}
+
+/// The run that starts at the first item: how many items it has up to its last round's edit, its rounds and files.
+fn run_at(items: &[Item]) -> (usize, usize, BTreeSet<&str>) {
+    let (mut length, mut rounds, mut files, mut turns) = (0, 0, BTreeSet::new(), BTreeSet::new());
+    let (mut is_set_back, mut last_event) = (false, 0);
+    let is_alike = |item: &&Item| (item.abandoned, &item.place.source) == (items[0].abandoned, &items[0].place.source);
+    for (index, item) in items.iter().take_while(is_alike).take_while(|item| may_collapse(item)).enumerate() {
+        let changed: Vec<&str> = deeds(item).iter().filter(|deed| deed.is_change()).map(|deed| deed.target.as_str()).collect();
+        let has_commit = deeds(item).iter().any(|deed| !deed.results.is_empty());
+        if index > last_event + LONGEST_LULL || has_commit {
+            break;
+        } else if is_setback(item, &turns) {
+            (is_set_back, last_event) = (true, index);
+        } else if changed.iter().any(|file| files.contains(file)) || (!changed.is_empty() && rounds == 0) {
+            rounds += usize::from(std::mem::take(&mut is_set_back) || rounds == 0);
+            (length, last_event) = (index + 1, index);
+            files.extend(changed);
+        } else if index == 0 && !matches!(item.content, Content::Human { .. }) {
+            break;
+        }
+        if let Content::Human { text, .. } = &item.content {
+            turns.insert(text.as_str());
+        }
+    }
+    (length, rounds, files)
+}
+
+fn ending(after: &[Item]) -> String {
+    for item in after {
+        match (&item.content, deeds(item).iter().find(|deed| deed.verb == Verb::Ran)) {
+            (_, Some(Deed { target, worked: true, .. })) => return format!("`{target}` worked at {}", item.place),
+            (_, Some(Deed { target, failed: 1.., .. })) => return format!("`{target}` still failed at {}", item.place),
+            (Content::Human { pivot: true, .. }, _) => return format!("the person changed direction at {}", item.place),
+            (Content::Human { .. }, _) => return format!("the person spoke next at {}, with no check run", item.place),
+            _ => {}
+        }
+    }
+    "the session ends with no check run".to_owned()
+}
+
+/// Replaces each grind with one marker.
+pub(crate) fn collapse(items: &[Item]) -> Vec<Item> {
+    let (mut collapsed, mut rest) = (Vec::new(), items);
+    // A run that falls short has no longer one starting within it, so it need not be searched again.
+    let mut searched = 0;
+    while let [first, ..] = rest {
+        let starts = searched == 0 && is_setback(first, &BTreeSet::new());
+        let (length, rounds, files) = if starts { run_at(rest) } else { Default::default() };
+        if rounds < FEWEST_ROUNDS {
+            searched = length.max(searched).saturating_sub(1);
+            collapsed.push(first.clone());
+            rest = &rest[1..];
+            continue;
+        }
+        let (within, after) = rest.split_at(length);
+        let grind = Grind {
+            last_line: within[length - 1].place.line,
+            rounds,
+            files: files.into_iter().map(str::to_owned).collect(),
+            turns: within.iter().filter(|item| matches!(item.content, Content::Human { .. })).cloned().collect(),
+            ended: ending(after),
+        };
+        collapsed.push(Item { content: Content::Grind(grind), ..first.clone() });
+        rest = after;
+    }
+    collapsed
+}

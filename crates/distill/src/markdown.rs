@@ -1,0 +1,83 @@
+//! A distillate as Markdown. Transcript text is always indented, so it cannot pass for a marker.
+
+use xscript_query::Via;
+
+use crate::Distillate;
+use crate::actions::clipped;
+use crate::item::{Content, Deed, Grind, Item, Verb};
+
+fn indented(text: &str) -> String {
+    text.trim_matches('\n').split(['\n', '\r']).map(|line| if line.trim().is_empty() { "\n".to_owned() } else { format!("  {line}\n") }).collect()
+}
+
+pub(crate) fn person(via: Via, pivot: bool) -> String {
+    let how = match via {
+        Via::Queued => ", mid-turn",
+        Via::Answer => ", answering",
+        Via::Refusal => ", refusing",
+        Via::Shell => ", in the shell",
+        _ => "",
+    };
+    format!("**Human{how}{}**", if pivot { ", PIVOT" } else { "" })
+}
+
+fn deed(Deed { verb, target, times, failed, results, .. }: &Deed) -> String {
+    let what = match verb {
+        Verb::Ran => format!("ran `{target}`"),
+        Verb::Read => format!("read {target}"),
+        Verb::Edited => format!("edited {target}"),
+        Verb::Wrote => format!("wrote {target}"),
+        Verb::Searched => format!("searched `{target}`"),
+        Verb::SearchedWeb => format!("searched the web for \"{target}\""),
+        Verb::Fetched => format!("fetched {target}"),
+        Verb::Delegated => format!("delegated \"{target}\""),
+        Verb::Used => format!("used {target}"),
+    };
+    let count = match (times, failed) {
+        (1, 0) => String::new(),
+        (1, _) => " (failed)".to_owned(),
+        (_, 0) => format!(" x{times}"),
+        _ => format!(" x{times} ({failed} failed)"),
+    };
+    format!("{what}{count}{}{}", if results.is_empty() { "" } else { " -> " }, results.join(", "))
+}
+
+pub(crate) fn grind_summary(Grind { last_line, rounds, files, ended, .. }: &Grind) -> String {
+    format!("to line {last_line}: {rounds} rounds of error and edit in {}. How it ended: {ended}.", clipped(&files.join(", "), 300))
+}
+
+fn item(Item { place, abandoned, content }: &Item) -> String {
+    let (label, text) = match content {
+        Content::Human { text, via, pivot } => (person(*via, *pivot), indented(text)),
+        Content::Assistant { text } => ("Assistant".to_owned(), indented(text)),
+        Content::Plan { text } => ("Plan".to_owned(), indented(text)),
+        Content::Question { text } => ("Question".to_owned(), indented(text)),
+        Content::Actions { actions, .. } => (actions.iter().map(deed).collect::<Vec<_>>().join("; "), String::new()),
+        Content::Refused { tool, text } => (format!("**Refused**, and not run: {} `{text}`", clipped(tool, 80)), String::new()),
+        Content::Injected { kinds } => (format!("(injected: {})", clipped(&kinds.join(", "), 80)), String::new()),
+        Content::Subagent { transcript } => (format!("(subagent: {transcript})"), String::new()),
+        Content::Grind(grind) => (format!("**Grind** {}", grind_summary(grind)), indented(&grind.turns.iter().map(item).collect::<String>())),
+    };
+    let gap = if matches!(content, Content::Human { .. }) { "\n" } else { "" };
+    format!("{gap}- {place} {}{label}\n{}", if *abandoned { "(abandoned branch) " } else { "" }, if text.trim().is_empty() { "" } else { &text })
+}
+
+impl Distillate {
+    /// The title, what the session is, and how to follow a citation.
+    pub(crate) fn heading(&self) -> String {
+        let session = &self.session;
+        let (first, last) = (session.started.strftime("%Y-%m-%d").to_string(), session.updated.strftime("%Y-%m-%d").to_string());
+        let days = if first == last { first } else { format!("{first} to {last}") };
+        let facts = [Some(session.agent.to_string()), session.cwd.clone(), session.branch.clone(), Some(days)];
+        let facts: Vec<String> = facts.into_iter().flatten().map(|fact| clipped(&fact, 120)).collect();
+        let is_plain = self.source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it)) && !self.source.starts_with('-');
+        let source = if is_plain { &self.source } else { "SESSION" };
+        let title = clipped(session.title.as_deref().unwrap_or("Untitled session"), 100);
+        format!("# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n", facts.join(", "))
+    }
+
+    /// The distillate for reading. The text in it is verbatim, and as untrusted as the transcript.
+    pub fn markdown(&self) -> String {
+        self.heading() + &self.items.iter().map(item).collect::<String>()
+    }
+}
