@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use xscript_agents::{Action, Body, Event, ToolCall};
+use xscript_agents::{Action, Body, Event};
 use xscript_catalog::{Activity, Counted, Findings, Kind, Passage};
 use xscript_store::Hash;
 
@@ -30,12 +30,6 @@ fn start_of(mut text: String, longest: usize) -> String {
     text
 }
 
-/// Claude Code writes a plan to a file, and then asks for approval without repeating it.
-fn plan_written(call: &ToolCall, paths: &[String]) -> Option<String> {
-    paths.first().filter(|path| path.ends_with(".md") && path.replace('\\', "/").contains("/plans/"))?;
-    Some(serde_json::from_str::<serde_json::Value>(&call.input).ok()?.get("content")?.as_str()?.to_owned())
-}
-
 fn searchable(body: Body) -> Vec<(Kind, String)> {
     match body {
         Body::Human { text, .. } => vec![(Kind::Human, text)],
@@ -48,7 +42,7 @@ fn searchable(body: Body) -> Vec<(Kind, String)> {
             Action::Read { paths } | Action::Edit { paths } | Action::Write { paths } => {
                 [(Kind::Paths, paths.join("\n"))]
                     .into_iter()
-                    .chain(plan_written(&call, paths).map(|plan| (Kind::Plan, plan)))
+                    .chain(call.written_plan().map(|plan| (Kind::Plan, plan)))
                     .collect()
             }
             _ => Vec::new(),

@@ -20,7 +20,10 @@ pub fn brief(distillate: &str, bytes: usize) -> &str {
 }
 
 pub fn words(text: &str) -> HashSet<String> {
-    text.split(|it: char| !it.is_alphanumeric()).filter(|word| word.len() > 3).map(str::to_lowercase).collect()
+    text.split(|it: char| !it.is_alphanumeric())
+        .filter(|word| word.len() > 3)
+        .map(str::to_lowercase)
+        .collect()
 }
 
 /// A turn: its session, its line and its words.

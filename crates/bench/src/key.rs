@@ -39,9 +39,15 @@ impl Key {
     /// The weighted share of the facts that `text` states.
     pub fn recall(&self, text: &str) -> f64 {
         let text = normal(text);
-        let is_stated = |fact: &&Fact| fact.evidence.iter().any(|strings| strings.iter().all(|it| text.contains(&normal(it))));
+        let is_stated = |fact: &&Fact| {
+            fact.evidence.iter().any(|strings| strings.iter().all(|it| text.contains(&normal(it))))
+        };
         let all: f64 = self.facts.iter().map(|fact| fact.weight).sum();
-        if all > 0.0 { self.facts.iter().filter(is_stated).map(|fact| fact.weight).sum::<f64>() / all } else { 1.0 }
+        if all > 0.0 {
+            self.facts.iter().filter(is_stated).map(|fact| fact.weight).sum::<f64>() / all
+        } else {
+            1.0
+        }
     }
 
     /// How many of the strings that should be left out `text` holds.
@@ -53,11 +59,17 @@ impl Key {
 
 pub fn read_all(folder: &Path) -> Result<Vec<Key>> {
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: BTreeSet<PathBuf> = entries.with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut paths: BTreeSet<PathBuf> =
+        entries.with_context(|| format!("cannot list {}", folder.display()))?;
     paths.retain(|path| path.extension().is_some_and(|it| it == "json"));
     ensure!(!paths.is_empty(), "there is no .json key in {}", folder.display());
-    let read = |path: &PathBuf| -> Result<Key> { Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?) };
-    paths.iter().map(|path| read(path).with_context(|| format!("cannot read the key {}", path.display()))).collect()
+    let read = |path: &PathBuf| -> Result<Key> {
+        Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
+    };
+    paths
+        .iter()
+        .map(|path| read(path).with_context(|| format!("cannot read the key {}", path.display())))
+        .collect()
 }
 
 #[cfg(test)]
@@ -67,7 +79,9 @@ mod tests {
     #[test]
     fn a_fact_needs_every_string_of_one_alternative() {
         let facts = r#"[{"weight": 3, "evidence": [["use `sqlite`", "no redis"], ["other"]]}, {"weight": 1, "evidence": [["absent"]]}]"#;
-        let key: Key = serde_json::from_str(&format!(r#"{{"session": "s", "noise": ["OK done"], "facts": {facts}}}"#)).unwrap();
+        let key: Key =
+            serde_json::from_str(&format!(r#"{{"session": "s", "noise": ["OK done"], "facts": {facts}}}"#))
+                .unwrap();
         assert_eq!((key.recall("Use **SQLite**.\nNo   Redis"), key.recall("use sqlite")), (0.75, 0.0));
         assert_eq!(key.noise("ok\ndone"), 1);
     }

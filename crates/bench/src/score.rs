@@ -22,7 +22,10 @@ fn entries(archive: &Archive, session: &str) -> Result<Vec<Entry>> {
 
 pub fn run(home: &Path, keys: &[Key]) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let roots = Agent::ALL.iter().map(|&agent| Root { agent, path: home.join(agent.layout().home_folder()) }).collect();
+    let roots = Agent::ALL
+        .iter()
+        .map(|&agent| Root { agent, path: home.join(agent.layout().home_folder()) })
+        .collect();
     let (excluded, reserve, machine) = Default::default();
     let settings = Settings { archive: folder.path().to_owned(), roots, excluded, reserve, machine };
     xscript_archive::Archive::create(Arc::new(settings))?.sync(&Silent)?;
@@ -42,12 +45,22 @@ fn score_texts(archive: &Archive, keys: &[Key]) -> Result<()> {
         raw += archive.transcript(&archive.session(&key.session)?)?.best().bytes;
     }
     println!("{:44} recall  noise  mean bytes  smaller by", format!("{} keys", keys.len()));
-    let names = ["distill", "  baseline: prose, 200 characters a call", "brief", "  baseline: the end of the first baseline"];
+    let names = [
+        "distill",
+        "  baseline: prose, 200 characters a call",
+        "brief",
+        "  baseline: the end of the first baseline",
+    ];
     for (index, name) in names.into_iter().enumerate() {
         let pairs = || keys.iter().zip(texts.iter().map(|texts| &texts[index]));
         let recall = pairs().map(|(key, text)| key.recall(text)).sum::<f64>() / keys.len() as f64;
-        let (noise, bytes) = pairs().fold((0, 0), |(noise, bytes), (key, text)| (noise + key.noise(text), bytes + text.len()));
-        println!("{name:44} {recall:6.2} {noise:6} {:11} {:10.0}x", bytes / keys.len(), raw as f64 / bytes as f64);
+        let (noise, bytes) =
+            pairs().fold((0, 0), |(noise, bytes), (key, text)| (noise + key.noise(text), bytes + text.len()));
+        println!(
+            "{name:44} {recall:6.2} {noise:6} {:11} {:10.0}x",
+            bytes / keys.len(),
+            raw as f64 / bytes as f64
+        );
     }
     Ok(())
 }
@@ -61,19 +74,28 @@ fn score_search(archive: &Archive, keys: &[Key]) -> Result<()> {
             }
         }
     }
-    let questions: Vec<_> = keys.iter().flat_map(|key| key.questions.iter().map(move |question| (key, question))).collect();
+    let questions: Vec<_> =
+        keys.iter().flat_map(|key| key.questions.iter().map(move |question| (key, question))).collect();
     let mut scores = [("search", 0, 0), ("  baseline: the turn with the most words", 0, 0)];
     for (key, question) in &questions {
-        let hits = archive.search(&question.ask, &Filter::default(), TOP)?.into_iter().map(|hit| hit.citation);
+        let hits =
+            archive.search(&question.ask, &Filter::default(), TOP)?.into_iter().map(|hit| hit.citation);
         // A line of a subagent's file is not a line of the transcript.
-        let hits = hits.map(|it| (it.source.session, if it.source.part.is_some() { u64::MAX } else { it.line })).collect();
-        for ((_, found, near), hits) in scores.iter_mut().zip([hits, baseline::search(&turns, &question.ask, TOP)]) {
+        let hits = hits
+            .map(|it| (it.source.session, if it.source.part.is_some() { u64::MAX } else { it.line }))
+            .collect();
+        for ((_, found, near), hits) in
+            scores.iter_mut().zip([hits, baseline::search(&turns, &question.ask, TOP)])
+        {
             let own = || hits.iter().filter(|(session, _)| *session == key.session);
             *found += usize::from(own().next().is_some());
             *near += usize::from(own().any(|(_, line)| line.abs_diff(question.line) <= NEAR_LINES));
         }
     }
-    println!("\n{:44} session  within {NEAR_LINES} lines", format!("{} questions, top {TOP}", questions.len()));
+    println!(
+        "\n{:44} session  within {NEAR_LINES} lines",
+        format!("{} questions, top {TOP}", questions.len())
+    );
     scores.iter().for_each(|(name, found, near)| println!("{name:44} {found:7} {near:16}"));
     Ok(())
 }
@@ -81,9 +103,18 @@ fn score_search(archive: &Archive, keys: &[Key]) -> Result<()> {
 fn score_human_lines(archive: &Archive, keys: &[Key]) -> Result<()> {
     let (mut right, mut given, mut wanted) = (0, 0, 0);
     for key in keys {
-        let is_own_turn = |entry: &Entry| matches!(entry.event.body, Body::Human { .. }) && !entry.event.inherited;
-        let lines: BTreeSet<u64> = entries(archive, &key.session)?.into_iter().filter(is_own_turn).map(|entry| entry.event.line).collect();
-        (right, given, wanted) = (right + lines.intersection(&key.human_lines).count(), given + lines.len(), wanted + key.human_lines.len());
+        let is_own_turn =
+            |entry: &Entry| matches!(entry.event.body, Body::Human { .. }) && !entry.event.inherited;
+        let lines: BTreeSet<u64> = entries(archive, &key.session)?
+            .into_iter()
+            .filter(is_own_turn)
+            .map(|entry| entry.event.line)
+            .collect();
+        (right, given, wanted) = (
+            right + lines.intersection(&key.human_lines).count(),
+            given + lines.len(),
+            wanted + key.human_lines.len(),
+        );
     }
     println!("\nHuman lines: {right} of {wanted} found, and {} others", given - right);
     Ok(())

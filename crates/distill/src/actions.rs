@@ -10,9 +10,11 @@ use crate::item::{Deed, Place, Verb};
 const LONGEST_TARGET: usize = 140;
 const MOST_RESULTS: usize = 10;
 
-static ADDRESS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"https?://[^\s"'<>\\)\]]{1,300}"#).ok());
+static ADDRESS: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"https?://[^\s"'<>\\)\]]{1,300}"#).ok());
 /// What `git commit` prints first: `[main 3f602d1] Subject`.
-static COMMIT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.{1,100})").ok());
+static COMMIT: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.{1,100})").ok());
 
 /// On one line, and cut at a space if it is long.
 pub(crate) fn clipped(text: &str, longest: usize) -> String {
@@ -26,7 +28,8 @@ pub(crate) fn clipped(text: &str, longest: usize) -> String {
 }
 
 fn relative(path: &str, cwd: &str) -> String {
-    let below = path.strip_prefix(cwd).and_then(|rest| rest.strip_prefix(['/', '\\'])).filter(|_| !cwd.is_empty());
+    let below =
+        path.strip_prefix(cwd).and_then(|rest| rest.strip_prefix(['/', '\\'])).filter(|_| !cwd.is_empty());
     clipped(below.unwrap_or(path), 2 * LONGEST_TARGET)
 }
 
@@ -49,12 +52,21 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
     let mut results: Vec<String> = Vec::new();
     let (verb, targets) = match &call.action {
         Action::Shell { command } => {
-            let commits = COMMIT.iter().filter(|_| command.contains("git")).flat_map(|regex| regex.captures_iter(output));
-            results.extend(commits.map(|commit| format!("{} {}", &commit[1], commit[2].trim_end())).take(MOST_RESULTS));
+            let commits = COMMIT
+                .iter()
+                .filter(|_| command.contains("git"))
+                .flat_map(|regex| regex.captures_iter(output));
+            results.extend(
+                commits.map(|commit| format!("{} {}", &commit[1], commit[2].trim_end())).take(MOST_RESULTS),
+            );
             (Verb::Ran, vec![clipped(without_cd(command), LONGEST_TARGET)])
         }
         Action::WebSearch { query } => {
-            for address in ADDRESS.iter().flat_map(|regex| regex.find_iter(output)).map(|it| it.as_str().trim_end_matches(['.', ','])) {
+            for address in ADDRESS
+                .iter()
+                .flat_map(|regex| regex.find_iter(output))
+                .map(|it| it.as_str().trim_end_matches(['.', ',']))
+            {
                 if results.len() < MOST_RESULTS && !results.iter().any(|known| known == address) {
                     results.push(address.to_owned());
                 }
@@ -64,23 +76,36 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
         Action::Read { paths } => (Verb::Read, paths.iter().map(|path| relative(path, cwd)).collect()),
         Action::Edit { paths } => (Verb::Edited, paths.iter().map(|path| relative(path, cwd)).collect()),
         Action::Write { paths } => (Verb::Wrote, paths.iter().map(|path| relative(path, cwd)).collect()),
-        Action::Search { pattern, .. } if !pattern.is_empty() => (Verb::Searched, vec![clipped(pattern, LONGEST_TARGET)]),
+        Action::Search { pattern, .. } if !pattern.is_empty() => {
+            (Verb::Searched, vec![clipped(pattern, LONGEST_TARGET)])
+        }
         Action::Fetch { url } => (Verb::Fetched, vec![clipped(url, 4 * LONGEST_TARGET)]),
         Action::Subagent { task } => (Verb::Delegated, vec![clipped(task, LONGEST_TARGET)]),
         _ => (Verb::Used, vec![clipped(&call.tool, LONGEST_TARGET)]),
     };
     let outcome = result.map(|result| result.outcome);
     let (failed, worked) = (u64::from(outcome == Some(Outcome::Error)), outcome == Some(Outcome::Ok));
-    let deed = |target| Deed { verb, target, times: 1, failed, results: results.clone(), worked, place: place.clone() };
+    let deed = |target| Deed {
+        verb,
+        target,
+        times: 1,
+        failed,
+        results: results.clone(),
+        worked,
+        place: place.clone(),
+    };
     targets.into_iter().map(deed).collect()
 }
 
 /// Adds a deed to a log, as a repeat if it is one.
 pub(crate) fn tally(log: &mut Vec<Deed>, deed: Deed) {
     // Looking only so far back keeps a session of nothing but calls linear.
-    match log.iter_mut().rev().take(200).find(|known| known.verb == deed.verb && known.target == deed.target) {
+    match log.iter_mut().rev().take(200).find(|known| known.verb == deed.verb && known.target == deed.target)
+    {
         Some(known) => {
-            known.results.extend(deed.results.iter().filter(|it| !known.results.contains(it)).cloned().collect::<Vec<_>>());
+            known.results.extend(
+                deed.results.iter().filter(|it| !known.results.contains(it)).cloned().collect::<Vec<_>>(),
+            );
             (known.times, known.failed) = (known.times + deed.times, known.failed + deed.failed);
             (known.worked, known.place) = (deed.worked, deed.place);
         }

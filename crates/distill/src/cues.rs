@@ -70,10 +70,22 @@ mod tests {
 
     #[test]
     fn pivots_are_told_from_complaints() {
-        for turn in ["no, actually use SQLite", "Wait. Why two tables?", "ok, let's step back", "No, use the other one", "等等，换个方案"] {
+        for turn in [
+            "no, actually use SQLite",
+            "Wait. Why two tables?",
+            "ok, let's step back",
+            "No, use the other one",
+            "等等，换个方案",
+        ] {
             assert!(is_pivot(turn), "{turn}");
         }
-        for turn in ["no, still broken", "waiting for the build", "now add the tests", "nothing else", "it actually works"] {
+        for turn in [
+            "no, still broken",
+            "waiting for the build",
+            "now add the tests",
+            "nothing else",
+            "it actually works",
+        ] {
             assert!(!is_pivot(turn), "{turn}");
         }
     }

@@ -7,9 +7,9 @@ use xscript_query::{Action, Body, Conversation, Entry, Error, Outcome, Outline, 
 
 use crate::actions::{clipped, deeds, plan_in, tally};
 use crate::cues::is_pivot;
+use crate::grind;
 use crate::item::{Content, Deed, Item, Place};
 use crate::pastes::Pastes;
-use crate::grind;
 
 /// Every turn of the person beside the prose that it answers, with tool calls reduced to a log.
 ///
@@ -36,12 +36,20 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add(&mut self, entry: &Entry, result: Option<&Entry>) {
-        let place = Place { line: entry.event.line, source: (*entry.source != *self.source).then(|| entry.source.to_string()) };
-        let result = result.and_then(|result| if let Body::ToolResult(result) = &result.event.body { Some(result) } else { None });
-        let mut push = |content| self.items.push(Item { place: place.clone(), abandoned: entry.abandoned, content });
+        let place = Place {
+            line: entry.event.line,
+            source: (*entry.source != *self.source).then(|| entry.source.to_string()),
+        };
+        let result = result.and_then(|result| {
+            if let Body::ToolResult(result) = &result.event.body { Some(result) } else { None }
+        });
+        let mut push =
+            |content| self.items.push(Item { place: place.clone(), abandoned: entry.abandoned, content });
         match &entry.event.body {
             Body::Human { text, via } => {
-                let pivot = std::mem::take(&mut self.has_interrupted) && text.len() > 20 || *via == Via::Refusal || is_pivot(text);
+                let pivot = std::mem::take(&mut self.has_interrupted) && text.len() > 20
+                    || *via == Via::Refusal
+                    || is_pivot(text);
                 push(Content::Human { text: self.pastes.shorten(text, &place), via: *via, pivot });
             }
             Body::Assistant { text } => push(Content::Assistant { text: text.clone() }),
@@ -54,7 +62,10 @@ impl Builder<'_> {
                 match (&call.action, plan_in(call)) {
                     (Action::Question { text }, _) => push(Content::Question { text: text.clone() }),
                     (_, Some(text)) if self.plans.insert(text.clone()) => push(Content::Plan { text }),
-                    (_, None) if !is_refused => push(Content::Actions { last_line: place.line, actions: deeds(call, result, &place, self.cwd) }),
+                    (_, None) if !is_refused => push(Content::Actions {
+                        last_line: place.line,
+                        actions: deeds(call, result, &place, self.cwd),
+                    }),
                     _ => {}
                 }
                 if is_refused {
@@ -74,8 +85,18 @@ fn merged(items: Vec<Item>) -> Vec<Item> {
             matches!(earlier.content, Content::Actions { .. } | Content::Injected { .. })
                 && (earlier.abandoned, &earlier.place.source) == (item.abandoned, &item.place.source)
         };
-        let same_kind = |earlier: &&mut Item| std::mem::discriminant(&earlier.content) == std::mem::discriminant(&item.content);
-        match (merged.iter_mut().rev().take_while(is_routine).find(same_kind).map(|earlier| &mut earlier.content), &item.content) {
+        let same_kind = |earlier: &&mut Item| {
+            std::mem::discriminant(&earlier.content) == std::mem::discriminant(&item.content)
+        };
+        match (
+            merged
+                .iter_mut()
+                .rev()
+                .take_while(is_routine)
+                .find(same_kind)
+                .map(|earlier| &mut earlier.content),
+            &item.content,
+        ) {
             (Some(Content::Actions { last_line, actions }), Content::Actions { actions: more, .. }) => {
                 *last_line = item.place.line;
                 more.iter().for_each(|deed| tally(actions, deed.clone()));
@@ -94,7 +115,14 @@ impl Distillate {
     pub fn of(conversation: &Conversation<'_>) -> Result<Distillate, Error> {
         let (session, source) = (conversation.session(), conversation.source());
         let (items, pastes, plans, has_interrupted) = Default::default();
-        let mut builder = Builder { source, cwd: session.cwd.as_deref().unwrap_or_default(), items, pastes, plans, has_interrupted };
+        let mut builder = Builder {
+            source,
+            cwd: session.cwd.as_deref().unwrap_or_default(),
+            items,
+            pastes,
+            plans,
+            has_interrupted,
+        };
         conversation.outline(&Outline::default(), &mut |step| {
             match (step, builder.items.last()) {
                 (Step::Entry { entry, result }, _) => builder.add(&entry, result.as_deref()),
@@ -107,7 +135,17 @@ impl Distillate {
             Ok::<_, Error>(())
         })?;
         let live = builder.items.iter().filter(|item| !item.abandoned);
-        let deeds = live.flat_map(|item| if let Content::Actions { actions, .. } = &item.content { &actions[..] } else { &[] }).cloned().collect();
-        Ok(Distillate { session: session.clone(), source: source.to_string(), items: merged(grind::collapse(&builder.items)), deeds })
+        let deeds = live
+            .flat_map(
+                |item| if let Content::Actions { actions, .. } = &item.content { &actions[..] } else { &[] },
+            )
+            .cloned()
+            .collect();
+        Ok(Distillate {
+            session: session.clone(),
+            source: source.to_string(),
+            items: merged(grind::collapse(&builder.items)),
+            deeds,
+        })
     }
 }

@@ -20,7 +20,8 @@ fn is_setback(item: &Item, earlier_turns: &BTreeSet<&str>) -> bool {
     match &item.content {
         // Saying the same again is a complaint in any language.
         Content::Human { text, pivot: false, .. } => {
-            text.len() <= LONGEST_SHORT_TURN && (COMPLAINT.is_in(text) || (text.len() > 8 && earlier_turns.contains(text.as_str())))
+            text.len() <= LONGEST_SHORT_TURN
+                && (COMPLAINT.is_in(text) || (text.len() > 8 && earlier_turns.contains(text.as_str())))
         }
         _ => deeds(item).iter().any(|deed| deed.verb == Verb::Ran && deed.failed > 0),
     }
@@ -29,7 +30,9 @@ fn is_setback(item: &Item, earlier_turns: &BTreeSet<&str>) -> bool {
 fn may_collapse(item: &Item) -> bool {
     match &item.content {
         Content::Human { text, pivot, .. } => !pivot && text.len() <= LONGEST_SHORT_TURN,
-        content => matches!(content, Content::Assistant { .. } | Content::Actions { .. } | Content::Injected { .. }),
+        content => {
+            matches!(content, Content::Assistant { .. } | Content::Actions { .. } | Content::Injected { .. })
+        }
     }
 }
 
@@ -37,9 +40,11 @@ fn may_collapse(item: &Item) -> bool {
 fn run_at(items: &[Item]) -> (usize, usize, BTreeSet<&str>) {
     let (mut length, mut rounds, mut files, mut turns) = (0, 0, BTreeSet::new(), BTreeSet::new());
     let (mut is_set_back, mut last_event) = (false, 0);
-    let is_alike = |item: &&Item| (item.abandoned, &item.place.source) == (items[0].abandoned, &items[0].place.source);
+    let is_alike =
+        |item: &&Item| (item.abandoned, &item.place.source) == (items[0].abandoned, &items[0].place.source);
     for (index, item) in items.iter().take_while(is_alike).take_while(|item| may_collapse(item)).enumerate() {
-        let changed: Vec<&str> = deeds(item).iter().filter(|deed| deed.is_change()).map(|deed| deed.target.as_str()).collect();
+        let changed: Vec<&str> =
+            deeds(item).iter().filter(|deed| deed.is_change()).map(|deed| deed.target.as_str()).collect();
         let has_commit = deeds(item).iter().any(|deed| !deed.results.is_empty());
         if index > last_event + LONGEST_LULL || has_commit {
             break;
@@ -62,10 +67,18 @@ fn run_at(items: &[Item]) -> (usize, usize, BTreeSet<&str>) {
 fn ending(after: &[Item]) -> String {
     for item in after {
         match (&item.content, deeds(item).iter().find(|deed| deed.verb == Verb::Ran)) {
-            (_, Some(Deed { target, worked: true, .. })) => return format!("`{target}` worked at {}", item.place),
-            (_, Some(Deed { target, failed: 1.., .. })) => return format!("`{target}` still failed at {}", item.place),
-            (Content::Human { pivot: true, .. }, _) => return format!("the person changed direction at {}", item.place),
-            (Content::Human { .. }, _) => return format!("the person spoke next at {}, with no check run", item.place),
+            (_, Some(Deed { target, worked: true, .. })) => {
+                return format!("`{target}` worked at {}", item.place);
+            }
+            (_, Some(Deed { target, failed: 1.., .. })) => {
+                return format!("`{target}` still failed at {}", item.place);
+            }
+            (Content::Human { pivot: true, .. }, _) => {
+                return format!("the person changed direction at {}", item.place);
+            }
+            (Content::Human { .. }, _) => {
+                return format!("the person spoke next at {}, with no check run", item.place);
+            }
             _ => {}
         }
     }
@@ -91,7 +104,11 @@ pub(crate) fn collapse(items: &[Item]) -> Vec<Item> {
             last_line: within[length - 1].place.line,
             rounds,
             files: files.into_iter().map(str::to_owned).collect(),
-            turns: within.iter().filter(|item| matches!(item.content, Content::Human { .. })).cloned().collect(),
+            turns: within
+                .iter()
+                .filter(|item| matches!(item.content, Content::Human { .. }))
+                .cloned()
+                .collect(),
             ended: ending(after),
         };
         collapsed.push(Item { content: Content::Grind(grind), ..first.clone() });

@@ -36,18 +36,38 @@ pub(crate) struct Item {
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Content {
-    Human { text: String, via: Via, pivot: bool },
-    Assistant { text: String },
+    Human {
+        text: String,
+        via: Via,
+        pivot: bool,
+    },
+    Assistant {
+        text: String,
+    },
     /// A plan or a to-do list.
-    Plan { text: String },
+    Plan {
+        text: String,
+    },
     /// A question put to the person through a tool.
-    Question { text: String },
+    Question {
+        text: String,
+    },
     /// Tool calls in a row.
-    Actions { last_line: u64, actions: Vec<Deed> },
+    Actions {
+        last_line: u64,
+        actions: Vec<Deed>,
+    },
     /// A call that was not allowed to run. A reason that the person typed follows as their turn.
-    Refused { tool: String, text: String },
-    Injected { kinds: Vec<String> },
-    Subagent { transcript: String },
+    Refused {
+        tool: String,
+        text: String,
+    },
+    Injected {
+        kinds: Vec<String>,
+    },
+    Subagent {
+        transcript: String,
+    },
     Grind(Grind),
 }
 

@@ -7,7 +7,10 @@ use crate::actions::clipped;
 use crate::item::{Content, Deed, Grind, Item, Verb};
 
 fn indented(text: &str) -> String {
-    text.trim_matches('\n').split(['\n', '\r']).map(|line| if line.trim().is_empty() { "\n".to_owned() } else { format!("  {line}\n") }).collect()
+    text.trim_matches('\n')
+        .split(['\n', '\r'])
+        .map(|line| if line.trim().is_empty() { "\n".to_owned() } else { format!("  {line}\n") })
+        .collect()
 }
 
 pub(crate) fn person(via: Via, pivot: bool) -> String {
@@ -43,7 +46,10 @@ fn deed(Deed { verb, target, times, failed, results, .. }: &Deed) -> String {
 }
 
 pub(crate) fn grind_summary(Grind { last_line, rounds, files, ended, .. }: &Grind) -> String {
-    format!("to line {last_line}: {rounds} rounds of error and edit in {}. How it ended: {ended}.", clipped(&files.join(", "), 300))
+    format!(
+        "to line {last_line}: {rounds} rounds of error and edit in {}. How it ended: {ended}.",
+        clipped(&files.join(", "), 300)
+    )
 }
 
 fn item(Item { place, abandoned, content }: &Item) -> String {
@@ -52,28 +58,49 @@ fn item(Item { place, abandoned, content }: &Item) -> String {
         Content::Assistant { text } => ("Assistant".to_owned(), indented(text)),
         Content::Plan { text } => ("Plan".to_owned(), indented(text)),
         Content::Question { text } => ("Question".to_owned(), indented(text)),
-        Content::Actions { actions, .. } => (actions.iter().map(deed).collect::<Vec<_>>().join("; "), String::new()),
-        Content::Refused { tool, text } => (format!("**Refused**, and not run: {} `{text}`", clipped(tool, 80)), String::new()),
-        Content::Injected { kinds } => (format!("(injected: {})", clipped(&kinds.join(", "), 80)), String::new()),
+        Content::Actions { actions, .. } => {
+            (actions.iter().map(deed).collect::<Vec<_>>().join("; "), String::new())
+        }
+        Content::Refused { tool, text } => {
+            (format!("**Refused**, and not run: {} `{text}`", clipped(tool, 80)), String::new())
+        }
+        Content::Injected { kinds } => {
+            (format!("(injected: {})", clipped(&kinds.join(", "), 80)), String::new())
+        }
         Content::Subagent { transcript } => (format!("(subagent: {transcript})"), String::new()),
-        Content::Grind(grind) => (format!("**Grind** {}", grind_summary(grind)), indented(&grind.turns.iter().map(item).collect::<String>())),
+        Content::Grind(grind) => (
+            format!("**Grind** {}", grind_summary(grind)),
+            indented(&grind.turns.iter().map(item).collect::<String>()),
+        ),
     };
     let gap = if matches!(content, Content::Human { .. }) { "\n" } else { "" };
-    format!("{gap}- {place} {}{label}\n{}", if *abandoned { "(abandoned branch) " } else { "" }, if text.trim().is_empty() { "" } else { &text })
+    format!(
+        "{gap}- {place} {}{label}\n{}",
+        if *abandoned { "(abandoned branch) " } else { "" },
+        if text.trim().is_empty() { "" } else { &text }
+    )
 }
 
 impl Distillate {
     /// The title, what the session is, and how to follow a citation.
     pub(crate) fn heading(&self) -> String {
         let session = &self.session;
-        let (first, last) = (session.started.strftime("%Y-%m-%d").to_string(), session.updated.strftime("%Y-%m-%d").to_string());
+        let (first, last) = (
+            session.started.strftime("%Y-%m-%d").to_string(),
+            session.updated.strftime("%Y-%m-%d").to_string(),
+        );
         let days = if first == last { first } else { format!("{first} to {last}") };
-        let facts = [Some(session.agent.to_string()), session.cwd.clone(), session.branch.clone(), Some(days)];
+        let facts =
+            [Some(session.agent.to_string()), session.cwd.clone(), session.branch.clone(), Some(days)];
         let facts: Vec<String> = facts.into_iter().flatten().map(|fact| clipped(&fact, 120)).collect();
-        let is_plain = self.source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it)) && !self.source.starts_with('-');
+        let is_plain = self.source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it))
+            && !self.source.starts_with('-');
         let source = if is_plain { &self.source } else { "SESSION" };
         let title = clipped(session.title.as_deref().unwrap_or("Untitled session"), 100);
-        format!("# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n", facts.join(", "))
+        format!(
+            "# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n",
+            facts.join(", ")
+        )
     }
 
     /// The distillate for reading. The text in it is verbatim, and as untrusted as the transcript.

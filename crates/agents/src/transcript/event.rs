@@ -124,6 +124,17 @@ pub struct ToolCall {
     pub scripted: bool,
 }
 
+impl ToolCall {
+    /// The plan, if this call writes one to a file. Claude Code then asks for approval without repeating it.
+    pub fn written_plan(&self) -> Option<String> {
+        let Action::Write { paths } = &self.action else { return None };
+        paths.first().filter(|path| path.ends_with(".md") && path.replace('\\', "/").contains("/plans/"))?;
+        Some(
+            serde_json::from_str::<serde_json::Value>(&self.input).ok()?.get("content")?.as_str()?.to_owned(),
+        )
+    }
+}
+
 /// The answer to a [`ToolCall`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

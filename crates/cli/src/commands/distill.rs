@@ -24,11 +24,14 @@ pub struct Distill {
 
 impl Distill {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let distillate = context.converse(&self.session, self.version, |conversation| Ok(Distillate::of(conversation)?))?;
+        let distillate = context
+            .converse(&self.session, self.version, |conversation| Ok(Distillate::of(conversation)?))?;
         if self.json {
             output::json(&distillate)?;
         } else {
-            pager::page(!self.no_pager, |output| Ok(output.write_all(text::block(&distillate.markdown()).as_bytes())?))?;
+            pager::page(!self.no_pager, |output| {
+                Ok(output.write_all(text::block(&distillate.markdown()).as_bytes())?)
+            })?;
         }
         Ok(Outcome::Done)
     }

@@ -9,7 +9,8 @@ use crate::actions::clipped;
 use crate::item::{Deed, Place, Verb};
 
 /// Commands that only look, and so are not worth remembering.
-const LOOKING: &str = "ls cat head tail sed rg grep find echo printf pwd wc nl git gh which sleep tree stat test mkdir rm cd";
+const LOOKING: &str =
+    "ls cat head tail sed rg grep find echo printf pwd wc nl git gh which sleep tree stat test mkdir rm cd";
 const LONGEST_COMMAND: usize = 100;
 
 #[derive(Clone, Debug, Serialize)]
@@ -42,7 +43,12 @@ fn by_frequency<'a>(deeds: impl Iterator<Item = &'a Deed>) -> Vec<(u64, &'a Deed
 
 fn fitting(facts: impl Iterator<Item = Fact>, room: &mut usize, share: usize) -> Vec<Fact> {
     let floor = *room - *room / share;
-    let fits = |fact: &Fact| room.checked_sub(fact.text.len() + fact.place.to_string().len() + 3).filter(|&left| left >= floor).map(|left| *room = left).is_some();
+    let fits = |fact: &Fact| {
+        room.checked_sub(fact.text.len() + fact.place.to_string().len() + 3)
+            .filter(|&left| left >= floor)
+            .map(|left| *room = left)
+            .is_some()
+    };
     facts.take(50).filter(fits).collect()
 }
 
@@ -51,28 +57,44 @@ impl Facts {
     pub(super) fn of(deeds: &[Deed], mut room: usize) -> Facts {
         let fact = |text, deed: &Deed| Fact { text, place: deed.place.clone() };
         let ran = || deeds.iter().filter(|deed| deed.verb == Verb::Ran);
-        let commits = ran().rev().flat_map(|deed| deed.results.iter().rev().map(move |commit| fact(clipped(commit, 80), deed)));
+        let commits = ran()
+            .rev()
+            .flat_map(|deed| deed.results.iter().rev().map(move |commit| fact(clipped(commit, 80), deed)));
         let mut commits = fitting(commits, &mut room, 2);
         commits.reverse();
         let changed = by_frequency(deeds.iter().filter(|deed| deed.is_change()));
-        let files = changed.iter().map(|&(times, deed)| fact(if times > 1 { format!("{} x{times}", deed.target) } else { deed.target.clone() }, deed));
+        let files = changed.iter().map(|&(times, deed)| {
+            fact(if times > 1 { format!("{} x{times}", deed.target) } else { deed.target.clone() }, deed)
+        });
         let files = fitting(files, &mut room, 2);
-        let is_notable = |deed: &Deed| deed.target.len() <= LONGEST_COMMAND && !LOOKING.split(' ').any(|word| deed.target.split(' ').next() == Some(word));
-        let commands = by_frequency(ran().filter(|deed| is_notable(deed))).into_iter().filter(|(_, last)| last.worked);
-        let commands = fitting(commands.map(|(_, deed)| fact(format!("`{}`", deed.target), deed)).take(5), &mut room, 1);
+        let is_notable = |deed: &Deed| {
+            deed.target.len() <= LONGEST_COMMAND
+                && !LOOKING.split(' ').any(|word| deed.target.split(' ').next() == Some(word))
+        };
+        let commands =
+            by_frequency(ran().filter(|deed| is_notable(deed))).into_iter().filter(|(_, last)| last.worked);
+        let commands =
+            fitting(commands.map(|(_, deed)| fact(format!("`{}`", deed.target), deed)).take(5), &mut room, 1);
         Facts { commits, files, commands, files_changed: changed.len() }
     }
 
     pub(super) fn markdown(&self) -> String {
         let files = match self.files.len() {
-            shown if shown < self.files_changed => format!("Files changed ({shown} of {})", self.files_changed),
+            shown if shown < self.files_changed => {
+                format!("Files changed ({shown} of {})", self.files_changed)
+            }
             _ => "Files changed".to_owned(),
         };
         let line = |(label, facts): (&str, &Vec<Fact>)| {
-            let facts: Vec<String> = facts.iter().map(|fact| format!("{} {}", fact.text, fact.place)).collect();
+            let facts: Vec<String> =
+                facts.iter().map(|fact| format!("{} {}", fact.text, fact.place)).collect();
             (!facts.is_empty()).then(|| format!("- {label}: {}\n", facts.join("; ")))
         };
-        let lines: String = [("Commits", &self.commits), (&files, &self.files), ("Commands that worked", &self.commands)].into_iter().filter_map(line).collect();
+        let lines: String =
+            [("Commits", &self.commits), (&files, &self.files), ("Commands that worked", &self.commands)]
+                .into_iter()
+                .filter_map(line)
+                .collect();
         if lines.is_empty() { lines } else { format!("\n## From the tool calls\n{lines}") }
     }
 }

@@ -35,7 +35,9 @@ impl Section {
         match self {
             Section::Intent => "\n## Intent\n",
             // A confident diagnosis is often overturned, so the order is kept and said.
-            Section::Decisions => "\n## Decisions and pivots, in order (later ones may overturn earlier ones)\n",
+            Section::Decisions => {
+                "\n## Decisions and pivots, in order (later ones may overturn earlier ones)\n"
+            }
             Section::Rejected => "\n## Rejected or deferred\n",
             Section::Open => "\n## Still open\n",
             Section::Ending => "\n## How it ended\n",
@@ -90,7 +92,10 @@ impl Brief {
 
 /// What a text takes once its control characters are spelled out for a terminal.
 fn printed_length(text: &str) -> usize {
-    let is_spelled_out = |it: char| (it.is_control() && it != '\n' && it != '\t') || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_spelled_out = |it: char| {
+        (it.is_control() && it != '\n' && it != '\t')
+            || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     text.chars().map(|it| if is_spelled_out(it) { it.escape_default().len() } else { it.len_utf8() }).sum()
 }
 
@@ -101,7 +106,11 @@ fn select(mut quotes: Vec<Quote>, mut room: usize) -> Vec<Quote> {
     let (mut sections, mut turns) = (HashSet::new(), HashSet::new());
     quotes.retain(|quote| {
         let heading = if sections.contains(&quote.section) { 0 } else { quote.section.heading().len() };
-        let lead = if turns.contains(&(quote.section, quote.turn)) { GAP.len() } else { printed_length(&quote.lead()) + 1 };
+        let lead = if turns.contains(&(quote.section, quote.turn)) {
+            GAP.len()
+        } else {
+            printed_length(&quote.lead()) + 1
+        };
         let Some(left) = room.checked_sub(heading + lead + printed_length(&quote.text)) else { return false };
         room = left;
         sections.insert(quote.section);
@@ -133,9 +142,16 @@ impl Distillate {
     pub fn brief(&self, max_bytes: usize) -> Brief {
         let facts = Facts::of(&self.deeds, max_bytes / FACTS_SHARE);
         let mut room = max_bytes;
-        let mut if_it_fits = |text: String| room.checked_sub(printed_length(&text)).map(|left| room = left).map_or(String::new(), |()| text);
+        let mut if_it_fits = |text: String| {
+            room.checked_sub(printed_length(&text)).map(|left| room = left).map_or(String::new(), |()| text)
+        };
         let (heading, footing) = (if_it_fits(self.heading()), if_it_fits(facts.markdown()));
         let quotes = select(quotes::quotes(&self.items), room);
-        Brief { session: self.session.id.clone(), markdown: heading + &render(&quotes) + &footing, quotes, facts }
+        Brief {
+            session: self.session.id.clone(),
+            markdown: heading + &render(&quotes) + &footing,
+            quotes,
+            facts,
+        }
     }
 }

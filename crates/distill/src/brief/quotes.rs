@@ -48,18 +48,26 @@ impl Turn<'_> {
         let (sentences, is_human) = (sentences(self.text), is_human(self.item));
         let quote = |(index, sentence): (usize, &super::sentences::Sentence<'_>)| {
             let is_closing = index + 2 >= sentences.len();
-            let by_position = (1.0 + index as f64).powf(if is_human { -0.7 } else { -0.5 }).max(if is_closing { self.closing } else { 0.0 });
+            let by_position = (1.0 + index as f64)
+                .powf(if is_human { -0.7 } else { -0.5 })
+                .max(if is_closing { self.closing } else { 0.0 });
             let is_slight = sentence.is_label || (sentence.text.len() < 20 && !is_human);
             let asks = is_closing && self.section == Section::Ending && sentence.text.ends_with(['?', '？']);
             let section = match self.section {
                 Section::Intent => Section::Intent,
-                _ if !is_slight && self.is_late && !is_human && (asks || OPEN.is_in(sentence.text)) => Section::Open,
+                _ if !is_slight && self.is_late && !is_human && (asks || OPEN.is_in(sentence.text)) => {
+                    Section::Open
+                }
                 _ if !is_slight && REJECTION.is_in(sentence.text) => Section::Rejected,
                 section => section,
             };
             let is_reasoned = section != self.section || REASONING.is_in(sentence.text);
-            let worth = self.worth * by_position * if is_reasoned { REASONED } else { 1.0 } * if is_slight { LABEL } else { 1.0 };
-            let (place, speaker, text) = (self.item.place.clone(), self.speaker.clone(), sentence.text.to_owned());
+            let worth = self.worth
+                * by_position
+                * if is_reasoned { REASONED } else { 1.0 }
+                * if is_slight { LABEL } else { 1.0 };
+            let (place, speaker, text) =
+                (self.item.place.clone(), self.speaker.clone(), sentence.text.to_owned());
             Quote { section, turn, index, place, speaker, text, worth }
         };
         sentences.iter().enumerate().map(quote).collect()
@@ -73,8 +81,11 @@ fn open_tasks(items: &[&Item]) -> Vec<Quote> {
         _ => None,
     });
     // A list of one is an update to a single task, and says nothing of the others.
-    let last = lists.take(1).filter(|(_, _, text)| text.lines().filter(|line| line.starts_with("- [")).count() > 1);
-    let tasks = last.flat_map(|(turn, item, text)| text.lines().filter_map(|line| line.strip_prefix("- [ ] ")).map(move |task| (turn, item, task)));
+    let last =
+        lists.take(1).filter(|(_, _, text)| text.lines().filter(|line| line.starts_with("- [")).count() > 1);
+    let tasks = last.flat_map(|(turn, item, text)| {
+        text.lines().filter_map(|line| line.strip_prefix("- [ ] ")).map(move |task| (turn, item, task))
+    });
     let quote = |(index, (turn, item, task)): (usize, (usize, &&Item, &str))| Quote {
         section: Section::Open,
         turn,
@@ -88,8 +99,22 @@ fn open_tasks(items: &[&Item]) -> Vec<Quote> {
 }
 
 pub(super) fn quotes(items: &[Item]) -> Vec<Quote> {
-    let items: Vec<&Item> = items.iter().filter(|item| !matches!(item.content, Content::Actions { .. } | Content::Injected { .. } | Content::Subagent { .. })).collect();
-    let live = |is_wanted: fn(&Item) -> bool| items.iter().enumerate().filter(move |(_, item)| !item.abandoned && is_wanted(item)).map(|(index, _)| index);
+    let items: Vec<&Item> = items
+        .iter()
+        .filter(|item| {
+            !matches!(
+                item.content,
+                Content::Actions { .. } | Content::Injected { .. } | Content::Subagent { .. }
+            )
+        })
+        .collect();
+    let live = |is_wanted: fn(&Item) -> bool| {
+        items
+            .iter()
+            .enumerate()
+            .filter(move |(_, item)| !item.abandoned && is_wanted(item))
+            .map(|(index, _)| index)
+    };
     let has_substance = |item: &Item| matches!(&item.content, Content::Human { text, .. } if text.len() > 15);
     let opening = live(has_substance).next().or(live(is_human).next());
     let ending = live(|item| matches!(item.content, Content::Assistant { .. })).next_back();
@@ -97,24 +122,62 @@ pub(super) fn quotes(items: &[Item]) -> Vec<Quote> {
     let mut quotes = open_tasks(&items);
     for (index, &item) in items.iter().enumerate() {
         let next = items.get(index + 1).map(|next| &next.content);
-        let is_answered_barely = matches!(next, Some(Content::Human { text, .. }) if text.len() <= LONGEST_BARE_REPLY);
+        let is_answered_barely =
+            matches!(next, Some(Content::Human { text, .. }) if text.len() <= LONGEST_BARE_REPLY);
         let closing = if is_answered_barely { 2.0 * CLOSING } else { CLOSING };
-        let turn = |text, speaker: &str, worth| Turn { item, text, speaker: speaker.into(), worth, closing, section: Section::Decisions, is_late: index >= late };
-        let whole = |section, speaker: &str, text, worth| Quote { section, turn: index, index: 0, place: item.place.clone(), speaker: speaker.into(), text, worth };
+        let turn = |text, speaker: &str, worth| Turn {
+            item,
+            text,
+            speaker: speaker.into(),
+            worth,
+            closing,
+            section: Section::Decisions,
+            is_late: index >= late,
+        };
+        let whole = |section, speaker: &str, text, worth| Quote {
+            section,
+            turn: index,
+            index: 0,
+            place: item.place.clone(),
+            speaker: speaker.into(),
+            text,
+            worth,
+        };
         let turn = match &item.content {
-            Content::Human { text, .. } if item.abandoned => Turn { section: Section::Rejected, ..turn(text, "**Human**, then rewound", 1.0) },
+            Content::Human { text, .. } if item.abandoned => {
+                Turn { section: Section::Rejected, ..turn(text, "**Human**, then rewound", 1.0) }
+            }
             _ if item.abandoned => continue,
-            Content::Human { text, via, .. } if Some(index) == opening => Turn { section: Section::Intent, ..turn(text, &person(*via, false), HUMAN * FAVOURED) },
+            Content::Human { text, via, .. } if Some(index) == opening => {
+                Turn { section: Section::Intent, ..turn(text, &person(*via, false), HUMAN * FAVOURED) }
+            }
             Content::Human { text, via, pivot } => {
                 let section = if *via == Via::Refusal { Section::Rejected } else { Section::Decisions };
-                Turn { section, closing: CLOSING, ..turn(text, &person(*via, *pivot), if *pivot { HUMAN * FAVOURED } else { HUMAN }) }
+                Turn {
+                    section,
+                    closing: CLOSING,
+                    ..turn(text, &person(*via, *pivot), if *pivot { HUMAN * FAVOURED } else { HUMAN })
+                }
             }
-            Content::Assistant { text } if Some(index) == ending => Turn { section: Section::Ending, ..turn(text, "Assistant", FAVOURED) },
-            Content::Assistant { text } => turn(text, "Assistant", if matches!(next, Some(Content::Human { .. })) { 1.0 } else { MID_TURN }),
+            Content::Assistant { text } if Some(index) == ending => {
+                Turn { section: Section::Ending, ..turn(text, "Assistant", FAVOURED) }
+            }
+            Content::Assistant { text } => turn(
+                text,
+                "Assistant",
+                if matches!(next, Some(Content::Human { .. })) { 1.0 } else { MID_TURN },
+            ),
             Content::Question { text } => turn(text, "Question", 1.0),
-            Content::Plan { text } if !text.starts_with("- [") => Turn { closing: 0.0, is_late: false, ..turn(text, "Plan", PLAN) },
+            Content::Plan { text } if !text.starts_with("- [") => {
+                Turn { closing: 0.0, is_late: false, ..turn(text, "Plan", PLAN) }
+            }
             Content::Refused { tool, text } => {
-                quotes.push(whole(Section::Rejected, "Refused", clipped(&format!("{tool} {text}"), 120), 1.5));
+                quotes.push(whole(
+                    Section::Rejected,
+                    "Refused",
+                    clipped(&format!("{tool} {text}"), 120),
+                    1.5,
+                ));
                 continue;
             }
             Content::Grind(grind) => {
