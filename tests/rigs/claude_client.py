@@ -29,8 +29,8 @@ SCRIPT: anthropic_messages.Script = {
 
 
 class Claude:
-    def __init__(self) -> None:
-        self.api = MockApi("/v1/messages", partial(anthropic_messages.reply, SCRIPT))
+    def __init__(self, script: anthropic_messages.Script = SCRIPT) -> None:
+        self.api = MockApi("/v1/messages", partial(anthropic_messages.reply, script))
         self.environment = os.environ | {
             "ANTHROPIC_API_KEY": "dummy-key-for-the-local-mock",
             "ANTHROPIC_BASE_URL": self.api.url,
@@ -38,7 +38,7 @@ class Claude:
             "DISABLE_ERROR_REPORTING": "1",
             "DISABLE_TELEMETRY": "1",
         }
-        SHOP.mkdir()
+        SHOP.mkdir(exist_ok=True)
 
     def ask(self, prompt: str, *flags: str, cwd: Path = SHOP) -> str:
         """Run one headless turn and return the session's id."""

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from . import openai_responses
@@ -63,9 +64,10 @@ class AppServer:
 
 
 class Codex:
-    def __init__(self) -> None:
-        self.api = MockApi("/v1/responses", openai_responses.reply)
-        SHOP.mkdir()
+    def __init__(self, code: str | None = None) -> None:
+        """Given `code`, the model runs that JavaScript before it answers."""
+        self.api = MockApi("/v1/responses", partial(openai_responses.reply, code=code))
+        SHOP.mkdir(exist_ok=True)
         self.empty_home()
 
     def empty_home(self) -> None:

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use xscript_query::{Action, Outcome, ToolCall, ToolResult};
 
-use crate::item::{Deed, Place, Verb};
+use crate::item::{Deed, Ending, Place, Verb};
 
 const LONGEST_TARGET: usize = 140;
 const MOST_RESULTS: usize = 10;
@@ -15,6 +15,11 @@ static ADDRESS: LazyLock<Option<Regex>> =
 /// What `git commit` prints first: `[main 3f602d1] Subject`.
 static COMMIT: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.{1,100})").ok());
+
+/// A pipe into `tail` hides the exit status of a build or a test, but not these.
+static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?m-u)^\s*(FAIL(ED)?\b|--- FAIL|error(\[E\d+\])?: |Traceback \(most|panic: )| error TS\d+|\b[1-9]\d* failed\b").ok()
+});
 
 /// On one line, and cut at a space if it is long.
 pub(crate) fn clipped(text: &str, longest: usize) -> String {
@@ -84,14 +89,21 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
         _ => (Verb::Used, vec![clipped(&call.tool, LONGEST_TARGET)]),
     };
     let outcome = result.map(|result| result.outcome);
-    let (failed, worked) = (u64::from(outcome == Some(Outcome::Error)), outcome == Some(Outcome::Ok));
+    let reports_failure =
+        || verb == Verb::Ran && FAILURE.as_ref().is_some_and(|regex| regex.is_match(output));
+    let ending = match outcome {
+        Some(Outcome::Ok) if !reports_failure() => Ending::Worked,
+        Some(Outcome::Ok | Outcome::Error) => Ending::Failed,
+        _ => Ending::Unknown,
+    };
+    let failed = u64::from(outcome == Some(Outcome::Error));
     let deed = |target| Deed {
         verb,
         target,
         times: 1,
         failed,
         results: results.clone(),
-        worked,
+        ending,
         place: place.clone(),
     };
     targets.into_iter().map(deed).collect()
@@ -107,7 +119,7 @@ pub(crate) fn tally(log: &mut Vec<Deed>, deed: Deed) {
                 deed.results.iter().filter(|it| !known.results.contains(it)).cloned().collect::<Vec<_>>(),
             );
             (known.times, known.failed) = (known.times + deed.times, known.failed + deed.failed);
-            (known.worked, known.place) = (deed.worked, deed.place);
+            (known.ending, known.place) = (deed.ending, deed.place);
         }
         None => log.push(deed),
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::cues::COMPLAINT;
-use crate::item::{Content, Deed, Grind, Item, Verb};
+use crate::item::{Content, Deed, Ending, Grind, Item, Verb};
 
-const FEWEST_ROUNDS: usize = 4;
+const FEWEST_ROUNDS: usize = 3;
 /// A longer turn says something new, and ends the grind.
 const LONGEST_SHORT_TURN: usize = 100;
 /// After this many calls and replies with neither a setback nor an edit of its files, the work has moved on.
@@ -23,7 +23,7 @@ fn is_setback(item: &Item, earlier_turns: &BTreeSet<&str>) -> bool {
             text.len() <= LONGEST_SHORT_TURN
                 && (COMPLAINT.is_in(text) || (text.len() > 8 && earlier_turns.contains(text.as_str())))
         }
-        _ => deeds(item).iter().any(|deed| deed.verb == Verb::Ran && deed.failed > 0),
+        _ => deeds(item).iter().any(|deed| deed.verb == Verb::Ran && deed.ending == Ending::Failed),
     }
 }
 
@@ -67,10 +67,10 @@ fn run_at(items: &[Item]) -> (usize, usize, BTreeSet<&str>) {
 fn ending(after: &[Item]) -> String {
     for item in after {
         match (&item.content, deeds(item).iter().find(|deed| deed.verb == Verb::Ran)) {
-            (_, Some(Deed { target, worked: true, .. })) => {
+            (_, Some(Deed { target, ending: Ending::Worked, .. })) => {
                 return format!("`{target}` worked at {}", item.place);
             }
-            (_, Some(Deed { target, failed: 1.., .. })) => {
+            (_, Some(Deed { target, ending: Ending::Failed, .. })) => {
                 return format!("`{target}` still failed at {}", item.place);
             }
             (Content::Human { pivot: true, .. }, _) => {

@@ -82,9 +82,9 @@ pub(crate) struct Deed {
     /// The addresses that a search found, or the commits that a command made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) results: Vec<String>,
-    /// Whether the last time went well.
+    /// How the last time went.
     #[serde(skip)]
-    pub(crate) worked: bool,
+    pub(crate) ending: Ending,
     /// The line of the last time.
     #[serde(skip)]
     pub(crate) place: Place,
@@ -102,6 +102,13 @@ pub(crate) enum Verb {
     Fetched,
     Delegated,
     Used,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Worked,
+    Failed,
+    Unknown,
 }
 
 impl Deed {

@@ -1,1 +1,18 @@
 //! A read-only MCP server over an xscriptd archive.
+//!
+//! [`serve`] speaks the protocol and hands each [`Call`] to its caller, which opens the archive for it. So the
+//! server starts without an archive, and every call sees the archive as it is then.
+
+mod arguments;
+mod call;
+mod listing;
+mod page;
+mod reading;
+mod reply;
+mod server;
+mod tools;
+pub mod untrusted;
+
+pub use call::Call;
+pub use reply::Reply;
+pub use server::{Error, serve};

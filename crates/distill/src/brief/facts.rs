@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::actions::clipped;
-use crate::item::{Deed, Place, Verb};
+use crate::item::{Deed, Ending, Place, Verb};
 
 /// Commands that only look, and so are not worth remembering.
 const LOOKING: &str =
@@ -71,8 +71,9 @@ impl Facts {
             deed.target.len() <= LONGEST_COMMAND
                 && !LOOKING.split(' ').any(|word| deed.target.split(' ').next() == Some(word))
         };
-        let commands =
-            by_frequency(ran().filter(|deed| is_notable(deed))).into_iter().filter(|(_, last)| last.worked);
+        let commands = by_frequency(ran().filter(|deed| is_notable(deed)))
+            .into_iter()
+            .filter(|(_, last)| last.ending == Ending::Worked);
         let commands =
             fitting(commands.map(|(_, deed)| fact(format!("`{}`", deed.target), deed)).take(5), &mut room, 1);
         Facts { commits, files, commands, files_changed: changed.len() }

@@ -169,6 +169,13 @@ impl<'a> View<'a> {
 
     /// Says when line numbers start to mean another file, and when a branch was given up.
     fn mark_changes(&mut self, entry: &Entry) -> io::Result<()> {
+        if std::mem::replace(&mut self.is_abandoned, entry.abandoned) != entry.abandoned {
+            self.notice(if entry.abandoned {
+                "abandoned branch: this was rewound or edited away"
+            } else {
+                "end of the abandoned branch"
+            })?;
+        }
         if self
             .sources
             .last_mut()
@@ -181,13 +188,6 @@ impl<'a> View<'a> {
                 if is_inherited { "inherited from" } else { "lines of" },
                 entry.source
             ))?;
-        }
-        if std::mem::replace(&mut self.is_abandoned, entry.abandoned) != entry.abandoned {
-            self.notice(if entry.abandoned {
-                "abandoned branch: this was rewound or edited away"
-            } else {
-                "end of the abandoned branch"
-            })?;
         }
         Ok(())
     }

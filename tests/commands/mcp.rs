@@ -1,0 +1,196 @@
+//! `mcp`, spoken to in JSON-RPC.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::blocks::*;
+use crate::handoff::framed;
+use crate::harness::Home;
+use crate::harness::records::*;
+
+/// The server ends by itself when this is dropped, as its stdin closes.
+struct Client {
+    server: Child,
+    output: BufReader<ChildStdout>,
+    last_id: u64,
+}
+
+impl Client {
+    fn start(home: &Home) -> Client {
+        let mut command = home.command(&["mcp", "--stdio"]);
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut client = Client { output: BufReader::new(server.stdout.take().unwrap()), server, last_id: 0 };
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {},
+                           "clientInfo": {"name": "test", "version": "1"}});
+        assert_eq!(client.request("initialize", hello)["result"]["serverInfo"]["name"], "xscriptd");
+        client.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        client
+    }
+
+    fn send(&mut self, message: &Value) {
+        self.server.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    /// The next line of stdout must be the answer.
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        self.last_id += 1;
+        self.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        let answer: Value = serde_json::from_str(&line).unwrap();
+        assert_eq!(answer["id"], self.last_id);
+        answer
+    }
+
+    #[track_caller]
+    fn call(&mut self, tool: &str, arguments: Value, is_error: bool) -> String {
+        let answer = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert_eq!(answer["result"]["isError"], is_error, "{answer}");
+        let text = answer["result"]["content"][0]["text"].as_str().unwrap();
+        assert!(text.len() <= 20_000, "{} bytes", text.len());
+        text.to_owned()
+    }
+
+    /// The framed text of every page, joined.
+    #[track_caller]
+    fn all(&mut self, tool: &str, mut arguments: Value) -> String {
+        let mut whole = String::new();
+        loop {
+            let text = self.call(tool, arguments.clone(), false);
+            whole += framed(&text);
+            let Some((_, offset)) = text.lines().last().unwrap().split_once("\"offset\": ") else {
+                return whole;
+            };
+            arguments["offset"] = json!(offset.parse::<u64>().unwrap());
+        }
+    }
+}
+
+#[test]
+fn it_starts_with_no_archive_and_sees_later_sessions() {
+    let home = Home::new();
+    let mut client = Client::start(&home);
+    let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
+    assert_eq!(column(&tools, "name"), ["list", "search", "brief", "distill", "read"]);
+    assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
+    assert!(client.call("list", json!({}), true).contains("archive"));
+    assert!(!home.archive().exists());
+    for number in 1..3 {
+        keep(&home, &id(number), &claude(&id(number), 0..number));
+        assert!(client.all("list", json!({})).starts_with(&id(number)));
+    }
+    assert!(client.call("list", json!({"limit": 1}), false).contains("newest 1 of 2"));
+    assert_eq!(
+        client.all("list", json!({"project": CWD, "until": "2026-03-01", "agent": null})).lines().count(),
+        2
+    );
+    for filter in [json!({"agent": "pi"}), json!({"project": "other"}), json!({"since": "2026-03-02"})] {
+        assert_eq!(client.call("list", filter, false), "No archived session matches.");
+    }
+    assert!(client.server.wait().unwrap().success());
+    assert_eq!(home.ok(&["mcp"]).stdout, "");
+}
+
+#[test]
+fn every_tool_is_masked_and_a_hit_leads_to_tool_output() {
+    let (s, token) = (id(1), format!("ghp_{}", noise(1, 36)));
+    let prompt = format!("Reject Redis \x1b[2J {token}");
+    let home = holding(&(claude_exchange(&s, 0, &prompt, "Done") + &shell(&s, 0, "make", "PELICAN")));
+    let mut client = Client::start(&home);
+    let of_session = ["brief", "distill", "read"].map(|tool| (tool, json!({"session": s})));
+    for (tool, arguments) in
+        of_session.into_iter().chain([("list", json!({})), ("search", json!({"query": "redis"}))])
+    {
+        let text = client.all(tool, arguments);
+        assert!(text.contains("Reject Redis") && text.contains("[redacted"), "{tool}: {text}");
+        assert!(!text.contains(&token) && !text.contains('\x1b'), "{tool}: {text}");
+    }
+    let hit = client.all("search", json!({"query": "PELI.AN", "raw": true}));
+    let citation = hit.split(' ').next().unwrap();
+    assert_eq!(citation, format!("{s}:4"));
+    assert!(client.all("read", json!({"session": citation})).contains("[L4] tool_result\nPELICAN"));
+    assert_eq!(
+        client.all("read", json!({"session": s, "from": 3, "to": 3})),
+        "[L3] tool_call Bash\nmake\n\n"
+    );
+    assert!(
+        client.call("read", json!({"session": s, "from": 99}), false).contains("last event is on line 4")
+    );
+}
+
+#[test]
+fn pages_join_up_even_within_one_line() {
+    let (s, output) = (id(1), (0..6000).map(|number| format!("é{number}€ ")).collect::<String>());
+    let home = holding(&(claude(&s, 0..1) + &shell(&s, 0, "make", &output)));
+    let mut client = Client::start(&home);
+    assert_eq!(
+        client.all("read", json!({"session": s, "from": 4})),
+        format!("[L4] tool_result\n{output}\n\n")
+    );
+    assert!(client.call("read", json!({"session": s, "from": 4, "offset": 18}), false).contains("\né0€"));
+    assert!(
+        client.call("read", json!({"session": s, "offset": u64::MAX}), true).contains("leave out offset")
+    );
+
+    let turns = (0..200)
+        .map(|n| claude_exchange(&id(2), n, &format!("Point {n}: {}", noise(n.into(), 9).repeat(20)), "Ok"));
+    keep(&home, &id(2), &turns.collect::<String>());
+    let distillate = client.all("distill", json!({"session": id(2)}));
+    assert!(distillate.len() > 20_000 && (0..200).all(|n| distillate.contains(&format!("Point {n}:"))));
+}
+
+#[test]
+fn citations_reach_parts_versions_and_ancestors() {
+    let (home, s) = (Home::new(), id(1));
+    home.write(
+        format!(".claude/projects/-work-shop/{s}/subagents/agent-a1.jsonl"),
+        claude_exchange(&s, 0, "Review", "Fine"),
+    );
+    let base = crate::scenes::rollout(&id(2), "In the parent");
+    home.write(
+        codex_path(&id(3)),
+        continuing(&id(3), &id(2), &base) + &codex_exchange(2, "In the fork", "Ok"),
+    );
+    home.write(codex_path(&id(2)), base);
+    keep(&home, &s, &claude_exchange(&s, 0, "First draft", "Ok"));
+    keep(&home, &s, &claude(&s, 0..3));
+    let mut client = Client::start(&home);
+    let mut read = |session: String| client.all("read", json!({"session": session}));
+    assert!(read(format!("{s}/agent-a1:1")).contains("Review"));
+    assert!(read(format!("{s}@1:1")).contains("First draft"));
+    let fork = read(id(3));
+    let cited = fork.lines().next().unwrap().strip_suffix(" human").unwrap();
+    assert!(cited.contains(&id(2)) && read(cited.into()).contains("In the parent"), "{fork}");
+    assert!(!read(format!("{}:3", id(3))).contains("In the parent"));
+}
+
+#[test]
+fn mistakes_are_tool_errors_and_no_path_is_read() {
+    let home = holding(&claude(&id(1), 0..1));
+    keep(&home, &id(2), &claude(&id(2), 0..1));
+    let loose = home.write("loose.jsonl", claude_exchange(&id(3), 0, "PRIVATE", "Ok"));
+    let mut client = Client::start(&home);
+    for tool in ["brief", "distill", "read"] {
+        for path in [loose.to_str().unwrap(), "loose.jsonl", &format!("{}/../../loose.jsonl", id(1))] {
+            assert!(!client.call(tool, json!({"session": path}), true).contains("PRIVATE"));
+        }
+    }
+    for (tool, arguments, expected) in [
+        ("brief", json!({"session": "0"}), id(2).as_str()),
+        ("brief", json!({"session": "x".repeat(100_000)}), "Give an id"),
+        ("brief", json!({}), "session is required"),
+        ("read", json!({"session": format!("{}@9", id(1))}), "versions are 1 to 1"),
+        ("read", json!({"session": "0", "from": -1}), "from must be"),
+        ("read", json!({"session": "0", "from": 3, "to": 2}), "before from"),
+        ("read", json!({"path": "0"}), "it takes session"),
+        ("list", json!({"since": "soon"}), "not a time"),
+        ("list", json!({"project": "."}), "absolute"),
+        ("search", json!({"query": "(", "raw": true}), "unclosed"),
+    ] {
+        let text = client.call(tool, arguments, true);
+        assert!(text.contains(expected), "{expected}: {text}");
+    }
+    assert_eq!(client.request("tools/call", json!({"name": "forget"}))["error"]["code"], -32602);
+}
