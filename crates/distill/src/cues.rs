@@ -15,7 +15,7 @@ macro_rules! cue {
 
 /// A change of direction, near the start of a turn.
 pub(crate) static PIVOT: Cue = cue!(
-    r"^\W*((oh|ah|ok|okay|hm+|but|no)\W+)*(wait|stop|actually|hold on|hang on|nope|no[,.!]|nein|non[,.]|нет|não[,.]|아니)(?-u:\b|\W|$)"
+    r"^\W*((oh|ah|ok|okay|hm+|but|no)\W+)*(wait|stop|actually|hold on|hang on|nope|no[,.!]|nein|non[,.]|нет|não[,.]|아니)(\W|$)"
     r"|step back|second thoughts?|scratch that|never ?mind|changed? (my mind|of plan)|forget (that|it|about)|start over"
     r"|different approach|let'?s not|not what i|warte|doch nicht|espera,|en realidad|mejor no|attends|en fait|na verdade"
     r"|подожди|стоп|等等|等一下|不对|算了|换个|待って|やっぱり|いや、|잠깐"
