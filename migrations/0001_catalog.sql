@@ -13,7 +13,7 @@ CREATE TABLE files (
     agent   TEXT NOT NULL,
     session TEXT NOT NULL, -- empty for a file of no session
     name    TEXT NOT NULL,
-    role    TEXT NOT NULL, -- transcript, subagent, names or other
+    role    TEXT NOT NULL, -- transcript, subagent, names, brief or other
     UNIQUE (agent, session, name)
 ) STRICT;
 

@@ -14,6 +14,7 @@ mod handoff;
 mod install;
 mod list;
 mod mcp;
+mod model_brief;
 mod query;
 mod restore;
 mod restore_codex;

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use xscript_agents::{Agent, Detail, Parser, Role};
-use xscript_catalog::{Content, Findings, Progress, Unparsed};
+use xscript_catalog::{Content, Findings, ModelBrief, Progress, Unparsed};
 use xscript_store::{Reserve, Unpacker};
 
 use crate::extract::Extractor;
@@ -98,6 +98,12 @@ impl Batch<'_> {
         };
         let failed = |cause| Error::reading(store.path(), cause);
         let mut content = Content::new(catalog, unpacker, work.version, work.start()..work.size).salvaging();
+        if ModelBrief::is_in(&work.file) {
+            let passages =
+                ModelBrief::parse(content).map_err(failed)?.map(ModelBrief::passages).unwrap_or_default();
+            let findings = Findings { offset: work.size, reached_end: true, passages, ..Findings::default() };
+            return self.add(work, findings, 0);
+        }
         if agent.layout().role(&work.file.name) == Role::Names {
             let findings = read_names(agent, &work, content).map_err(failed)?;
             return self.add(work, findings, 0);

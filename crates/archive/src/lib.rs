@@ -6,6 +6,7 @@
 //! [`Archive`] too, and any number of them may run at once, in any processes.
 
 mod archive;
+mod briefs;
 mod capture;
 mod census;
 mod commit;

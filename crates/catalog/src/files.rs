@@ -200,9 +200,9 @@ impl Catalog {
         keys.iter().map(|key| self.file(key)).collect()
     }
 
-    /// The files of a session, by name.
+    /// The files that the agent wrote for a session, by name.
     pub fn files_of(&self, agent: &str, session: &str) -> Result<Vec<ArchivedFile>, Error> {
-        self.files_where("agent = ? AND session = ?", [agent, session])
+        self.files_where("agent = ? AND session = ? AND role != 'brief'", [agent, session])
     }
 
     /// The files of no session whose names start with `prefix`.

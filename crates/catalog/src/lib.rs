@@ -7,6 +7,7 @@
 
 mod activity;
 mod ancestry;
+mod briefs;
 mod connection;
 mod content;
 mod error;
@@ -27,6 +28,7 @@ mod writer;
 
 pub use activity::{Activity, Counted};
 pub use ancestry::Ancestor;
+pub use briefs::{Basis, BriefLine, Evidence, ModelBrief, Support};
 pub use connection::{Catalog, Snapshot};
 pub use content::{Content, Extent};
 pub use error::Error;

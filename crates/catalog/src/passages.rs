@@ -30,6 +30,8 @@ pub enum Kind {
     Command,
     /// The paths of files.
     Paths,
+    /// A claim in a model's brief.
+    Brief,
 }
 
 impl Kind {

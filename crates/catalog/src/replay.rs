@@ -7,7 +7,7 @@ use xscript_store::{
     Cause, Chunk, Departure, FileKey, Millis, Record, Sighting, Tombstone, VersionId, VersionInfo,
 };
 
-use crate::rows::{Columns, blob, role_of, role_word};
+use crate::rows::{Columns, blob, role_word};
 use crate::{Error, Fact, Writer};
 
 impl Writer<'_> {
@@ -29,7 +29,7 @@ impl Writer<'_> {
         let file = match self.file_id(&info.file)? {
             Some(file) => file,
             None => {
-                let role = role_word(role_of(&info.file));
+                let role = role_word(&info.file);
                 self.execute(
                     "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)",
                     params![agent, session, name, role],

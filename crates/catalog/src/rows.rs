@@ -9,20 +9,26 @@ use rusqlite::{Error, Result, Row};
 use xscript_agents::{Agent, Role};
 use xscript_store::{FileKey, Hash, Millis, ObjectId, VersionId};
 
+use crate::ModelBrief;
+
 pub(crate) fn blob(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
 /// The role of a file. One from an agent that this build does not know is kept and not parsed.
 pub(crate) fn role_of(file: &FileKey) -> Role {
+    if ModelBrief::is_in(file) {
+        return Role::Other;
+    }
     file.agent.parse::<Agent>().map_or(Role::Other, |agent| agent.layout().role(&file.name))
 }
 
-pub(crate) fn role_word(role: Role) -> &'static str {
-    match role {
+pub(crate) fn role_word(file: &FileKey) -> &'static str {
+    match role_of(file) {
         Role::Transcript => "transcript",
         Role::Subagent => "subagent",
         Role::Names => "names",
+        Role::Other if ModelBrief::is_in(file) => "brief",
         Role::Other => "other",
     }
 }

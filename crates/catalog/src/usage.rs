@@ -34,7 +34,8 @@ pub struct Usage {
 impl Catalog {
     /// The size of the archive.
     pub fn usage(&self) -> Result<Usage, Error> {
-        let sql = "SELECT (SELECT coalesce(sum(size), 0) FROM (SELECT max(size) AS size FROM versions GROUP BY file)),
+        let sql = "SELECT (SELECT coalesce(sum(size), 0) FROM (SELECT max(size) AS size FROM versions
+                              WHERE file NOT IN (SELECT id FROM files WHERE role = 'brief') GROUP BY file)),
                           coalesce(sum(bytes), 0), coalesce(sum(NOT is_pack), 0) FROM objects";
         let usage = self.first(sql, [], |row| {
             Ok(Usage { content: row.get(0)?, objects: row.get(1)?, loose: row.get(2)? })

@@ -45,10 +45,21 @@ pub struct Config {
     pub reserve_mb: Option<u32>,
     /// More folders for each agent.
     pub roots: BTreeMap<Agent, Vec<FixedPath>>,
+    /// Commands for `brief --model`.
+    pub models: BTreeMap<String, ModelCommand>,
+}
+
+/// A command that takes a prompt on stdin and answers on stdout.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelCommand {
+    pub command: Vec<String>,
+    /// The longest prompt that it reads whole.
+    pub max_input_bytes: Option<usize>,
 }
 
 /// What the service was installed with, so that a shell without the same variables agrees with it.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Installed {
     pub manager: String,
     pub archive: RecordedPath,

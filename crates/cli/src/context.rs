@@ -1,5 +1,6 @@
 //! Resolves flags, environment and configuration, once, into what the libraries need.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use xscript_query::{File, Secrets, Session};
 use xscript_service::{Manager, Service};
 use xscript_store::{Reserve, Store};
 
-use crate::config::{self, Config, Installed};
+use crate::config::{self, Config, Installed, ModelCommand};
 use crate::output::progress::Progress;
 use crate::output::{note, text};
 
@@ -31,6 +32,7 @@ pub struct Global {
     no_redact: bool,
 }
 
+#[derive(Clone)]
 pub struct Context {
     pub settings: Arc<Settings>,
     pub home: PathBuf,
@@ -40,6 +42,7 @@ pub struct Context {
     pub installed: Option<Installed>,
     pub installed_path: PathBuf,
     pub secrets: Secrets,
+    pub models: BTreeMap<String, ModelCommand>,
     config_home: PathBuf,
 }
 
@@ -163,6 +166,7 @@ impl Context {
             installed,
             installed_path,
             secrets: if global.no_redact { Secrets::Shown } else { Secrets::Masked },
+            models: config.models,
             config_home,
         })
     }

@@ -161,6 +161,14 @@ impl<'a> Conversation<'a> {
         &self.parts[self.parts.len() - 1].source
     }
 
+    /// The version that one of its files was opened at, and how much of that is read.
+    pub(crate) fn extent_of(&self, source: &Source) -> Option<(VersionId, u64)> {
+        match self.parts.iter().find(|part| *part.source == *source)?.bytes {
+            Bytes::Archived { version, length, .. } => Some((version, length)),
+            Bytes::File(_) => None,
+        }
+    }
+
     /// Its events in order. Memory does not grow with the length of the text.
     pub fn entries(&self) -> impl Iterator<Item = Result<Entry, Error>> + use<'_, 'a> {
         self.parts.iter().flat_map(move |part| {

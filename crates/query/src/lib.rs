@@ -40,6 +40,7 @@
 //! Titles, paths and all other text come from transcripts. Treat them as untrusted when you display them.
 
 mod archive;
+mod briefs;
 mod citation;
 mod conversation;
 mod entry;
@@ -56,6 +57,7 @@ mod session;
 mod stats;
 
 pub use archive::Archive;
+pub use briefs::KeptBrief;
 pub use citation::{Citation, Source};
 pub use conversation::Conversation;
 pub use entry::Entry;
@@ -72,4 +74,4 @@ pub use stats::{Counts, Grouping, Stats};
 pub use xscript_agents::{
     Action, Agent, Body, Event, Outcome, Parent, Relation, Tokens, ToolCall, ToolResult, Usage, Via,
 };
-pub use xscript_catalog::State;
+pub use xscript_catalog::{Basis, BriefLine, Evidence, ModelBrief, State, Support};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 
 use xscript_agents::{Agent, Role};
-use xscript_catalog::{Ancestor, ArchivedFile, SessionKey, Version};
+use xscript_catalog::{Ancestor, ArchivedFile, ModelBrief, SessionKey, Version};
 use xscript_store::{FileKey, Millis};
 
 use crate::{Archive, Error, Selection};
@@ -221,7 +221,12 @@ impl Archive {
         }
         for &agent in Agent::ALL.iter().filter(|_| all) {
             let mut items = Vec::new();
-            for key in self.catalog.file_keys()?.iter().filter(|key| key.agent == agent.name()) {
+            for key in self
+                .catalog
+                .file_keys()?
+                .iter()
+                .filter(|key| key.agent == agent.name() && !ModelBrief::is_in(key))
+            {
                 add(&mut items, self.catalog.file(key)?);
             }
             if !items.is_empty() {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use xscript_agents::Role;
-use xscript_catalog::{Kind, Match, Matches, Passage, PassageId, SessionKey};
+use xscript_catalog::{Kind, Match, Matches, ModelBrief, Passage, PassageId, SessionKey};
 use xscript_store::VersionId;
 
 use crate::family::Families;
@@ -89,6 +89,9 @@ impl<'a> Gatherer<'a> {
             return Ok(None);
         };
         let file = catalog.file(&owner).map_err(Error::catalog)?;
+        if ModelBrief::is_in(&owner) && file.best().is_some_and(|newest| newest.info.id != version) {
+            return Ok(None);
+        }
         let (source, (family, depth)) =
             (self.archive.source_of(&file, version)?, self.families.family(&key)?);
         let is_subagent = file.role() == Role::Subagent

@@ -36,7 +36,7 @@ pub struct Hit {
 pub struct Excerpt {
     /// The physical line.
     pub line: u64,
-    /// `human`, `assistant`, `tool_call`, `title`, or `raw`.
+    /// `human`, `assistant`, `tool_call`, `title`, `brief`, or `raw`.
     pub role: &'static str,
     /// The text, on one line, with `…` where it is cut.
     pub snippet: String,

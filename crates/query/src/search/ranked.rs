@@ -78,7 +78,9 @@ fn rank(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
 /// Whether `hit` already shows this passage, as either half of its exchange.
 fn shows(hit: &Hit, candidate: &Candidate) -> bool {
     let mut excerpts = hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply);
-    hit.citation.source == candidate.origin.source
+    // A claim's line is its place in the brief, and not in the transcript.
+    candidate.passage.kind != Kind::Brief
+        && hit.citation.source == candidate.origin.source
         && excerpts
             .any(|it| it.line == candidate.passage.line && it.role == role(candidate, candidate.passage.kind))
 }
@@ -88,6 +90,7 @@ fn role(candidate: &Candidate, kind: Kind) -> &'static str {
         _ if candidate.id.is_none() => "title",
         Kind::Human => "human",
         Kind::Assistant => "assistant",
+        Kind::Brief => "brief",
         Kind::Plan | Kind::Command | Kind::Paths => "tool_call",
     }
 }
@@ -105,7 +108,13 @@ impl Archive {
         let mut hits: Vec<Hit> = Vec::new();
         for candidate in rank(Gatherer::new(self, filter, &matches).gather(limit)?) {
             if hits.len() < limit && !hits.iter().any(|hit| shows(hit, &candidate)) {
-                hits.push(self.hit(&query, &candidate)?);
+                let mut hit = self.hit(&query, &candidate)?;
+                if candidate.passage.kind == Kind::Brief {
+                    let cited = self.citation_of_claim(candidate.origin.version, candidate.passage.line)?;
+                    let Some(citation) = cited else { continue };
+                    (hit.excerpt.line, hit.citation) = (citation.line, citation);
+                }
+                hits.push(hit);
             }
         }
         Ok(hits)

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use regex::bytes::Regex;
-use xscript_catalog::Content;
+use xscript_catalog::{Content, ModelBrief};
 use xscript_store::{Unpacker, VersionId};
 
 use super::snippet::{Favour, cut};
@@ -98,6 +98,7 @@ impl Archive {
         let place =
             |key: &xscript_store::FileKey| order.get(&(key.agent.as_str(), key.session.as_str())).copied();
         keys.retain(|key| place(key).is_some() || filter.admits_files_of_no_session(&key.agent));
+        keys.retain(|key| !ModelBrief::is_in(key));
         keys.sort_by_key(|key| (place(key).unwrap_or(usize::MAX), key.name.contains('/')));
         let mut work = Vec::new();
         for (rank, key) in keys.iter().enumerate() {

@@ -1,0 +1,116 @@
+//! A model's brief, which is kept as a file of its session under a name that no agent's file has.
+
+use std::io::{self, Read};
+
+use serde::{Deserialize, Serialize};
+use xscript_store::{FileKey, VersionId};
+
+use crate::{Kind, Passage};
+
+const NAME: &str = "xscriptd/brief";
+
+/// What a model wrote about a transcript, with the result of checking it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModelBrief {
+    /// The name that the model was called by.
+    pub model: String,
+    /// The length that it was asked to keep to.
+    pub max_bytes: usize,
+    /// What it read; `None` for a file that is not archived.
+    pub read: Option<Basis>,
+    /// Its answer, line by line.
+    pub lines: Vec<BriefLine>,
+}
+
+/// A version of a transcript, as far as it went at one time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Basis {
+    /// The version's id, as the journal writes it.
+    pub version: String,
+    /// Its length.
+    pub bytes: u64,
+}
+
+/// One line of a model's answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BriefLine {
+    /// The line as written, with credentials masked.
+    pub text: String,
+    /// Whether it has evidence and all of that holds; `None` for a heading or a blank line.
+    pub holds: Option<bool>,
+    /// What it cites.
+    pub evidence: Vec<Evidence>,
+}
+
+/// A citation and its quote.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Evidence {
+    /// The file cited, unless it is the one that was opened.
+    pub source: Option<String>,
+    /// The id of that file's version.
+    pub version: Option<String>,
+    /// The physical line.
+    pub line: u64,
+    /// The words said to be there.
+    pub quote: String,
+    /// Whether they are.
+    pub support: Support,
+}
+
+/// What the transcript says of a quote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Support {
+    /// It is in the line.
+    Found,
+    /// The line says something else.
+    NotFound,
+    /// The conversation has no such line.
+    NoSuchLine,
+    /// It is missing, or too short to show anything.
+    NoQuote,
+}
+
+fn version_id(text: &str) -> Option<VersionId> {
+    i64::from_str_radix(text, 16).ok().map(VersionId)
+}
+
+impl Basis {
+    /// The version read.
+    pub fn version_id(&self) -> Option<VersionId> {
+        version_id(&self.version)
+    }
+}
+
+impl Evidence {
+    /// The version cited.
+    pub fn version_id(&self) -> Option<VersionId> {
+        version_id(self.version.as_deref()?)
+    }
+}
+
+impl ModelBrief {
+    /// The file that holds the briefs of a session's main transcript, or of one of its parts.
+    pub fn file(agent: &str, session: &str, part: Option<&str>) -> FileKey {
+        let name = part.map_or(NAME.into(), |part| format!("{NAME}/{part}"));
+        FileKey { agent: agent.into(), session: session.into(), name }
+    }
+
+    /// Whether this is such a file.
+    pub fn is_in(file: &FileKey) -> bool {
+        !file.session.is_empty() && file.name.starts_with(NAME)
+    }
+
+    /// Reads one version of such a file; `None` if a crash or damage has cut it short.
+    pub fn parse(mut content: impl Read) -> io::Result<Option<ModelBrief>> {
+        let mut bytes = Vec::new();
+        content.read_to_end(&mut bytes)?;
+        Ok(serde_json::from_slice(&bytes).ok())
+    }
+
+    /// The claims that hold, each with its index in `lines` for a line. The rest have no place to cite.
+    pub fn passages(self) -> Vec<Passage> {
+        let sound = (0..).zip(self.lines).filter(|(_, it)| it.holds == Some(true));
+        sound.map(|(line, it)| Passage { line, kind: Kind::Brief, second: None, text: it.text }).collect()
+    }
+}

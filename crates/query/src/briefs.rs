@@ -1,0 +1,79 @@
+//! The briefs that models have written.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use xscript_catalog::{Basis, Content, ModelBrief, Version};
+use xscript_store::{FileKey, Unpacker, VersionId};
+
+use crate::session::timestamp;
+use crate::{Archive, Citation, Conversation, Error, Source};
+
+/// A model's brief from the archive.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct KeptBrief {
+    /// What the model wrote.
+    #[serde(flatten)]
+    pub brief: ModelBrief,
+    /// When.
+    pub written: Timestamp,
+    /// How to cite now the file that it read.
+    pub source: Source,
+    /// Whether the conversation has grown since, or is another version.
+    pub stale: bool,
+}
+
+impl Archive {
+    fn brief_in(&self, version: &Version) -> Result<Option<ModelBrief>, Error> {
+        let info = &version.info;
+        let content = Content::new(&self.catalog, Unpacker::new(&self.store), info.id, 0..info.size);
+        ModelBrief::parse(content.salvaging()).map_err(|cause| Error::reading(&info.path.display(), cause))
+    }
+
+    fn source_of_version(&self, version: Option<VersionId>) -> Result<Option<Source>, Error> {
+        let Some(version) = version else { return Ok(None) };
+        let Some(owner) = self.catalog.owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
+        self.source_of(&self.catalog.file(&owner).map_err(Error::catalog)?, version).map(Some)
+    }
+
+    /// The line of the transcript that line `index` of a brief rests on.
+    pub(crate) fn citation_of_claim(&self, brief: VersionId, index: u64) -> Result<Option<Citation>, Error> {
+        let Some(owner) = self.catalog.owner_of(brief).map_err(Error::catalog)? else { return Ok(None) };
+        let file = self.catalog.file(&owner).map_err(Error::catalog)?;
+        let brief = file.version(brief).map(|version| self.brief_in(version)).transpose()?.flatten();
+        let claim = brief.as_ref().and_then(|brief| brief.lines.get(usize::try_from(index).ok()?));
+        let Some(evidence) = claim.and_then(|claim| claim.evidence.first()) else { return Ok(None) };
+        Ok(self.source_of_version(evidence.version_id())?.map(|source| source.at(evidence.line)))
+    }
+}
+
+impl Conversation<'_> {
+    /// The version and length of one of its files; `None` if that is not archived.
+    pub fn basis(&self, source: &Source) -> Option<Basis> {
+        self.extent_of(source).map(|(version, bytes)| Basis { version: version.to_string(), bytes })
+    }
+
+    /// Where its briefs are kept; `None` if it is not archived.
+    #[doc(hidden)]
+    pub fn brief_file(&self) -> Option<FileKey> {
+        let session = self.session();
+        self.archive
+            .map(|_| ModelBrief::file(session.agent.name(), &session.id, self.source().part.as_deref()))
+    }
+
+    /// The newest brief that a model has written of it.
+    pub fn kept_brief(&self) -> Result<Option<KeptBrief>, Error> {
+        let Some((archive, key)) = self.archive.zip(self.brief_file()) else { return Ok(None) };
+        for version in archive.catalog.file(&key).map_err(Error::catalog)?.versions.iter().rev() {
+            let Some(brief) = archive.brief_in(version)? else { continue };
+            let read = archive.source_of_version(brief.read.as_ref().and_then(Basis::version_id))?;
+            return Ok(Some(KeptBrief {
+                written: timestamp(version.info.born),
+                source: read.unwrap_or_else(|| self.source().clone()),
+                stale: brief.read != self.basis(self.source()),
+                brief,
+            }));
+        }
+        Ok(None)
+    }
+}
