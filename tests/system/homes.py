@@ -133,7 +133,10 @@ def test_the_store_is_smaller_than_a_restic_repository() -> None:
     print(
         f"  xscriptd sync  {ours / 1e6:.2f} MB in {sync_seconds:.2f} s, {ours / theirs:.2f} of restic's size"
     )
+    whole = bytes_in(DEFAULT_ARCHIVE)
+    print(f"  with its catalog and search index {whole / 1e6:.2f} MB, {whole / theirs:.2f}")
     assert ours <= LARGEST_SHARE_OF_RESTIC * theirs
+    assert whole <= theirs
 
 
 def resident_bytes(pid: int) -> int:

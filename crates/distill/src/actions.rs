@@ -132,7 +132,11 @@ mod tests {
     #[test]
     fn a_failure_is_seen_in_output_whose_exit_status_was_lost() {
         let reports_failure = |output| FAILURE.as_ref().unwrap().is_match(output);
-        assert!(["ok\n--- FAIL: TestCart", "error[E0308]: mismatched types", "2 failed, 5 passed"].into_iter().all(reports_failure));
+        assert!(
+            ["ok\n--- FAIL: TestCart", "error[E0308]: mismatched types", "2 failed, 5 passed"]
+                .into_iter()
+                .all(reports_failure)
+        );
         assert!(!["5 passed; 0 failed", "fn error() {}"].into_iter().any(reports_failure));
     }
 }

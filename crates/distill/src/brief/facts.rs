@@ -1,7 +1,7 @@
 //! What the tool calls prove: files changed, commits made, commands that worked.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
@@ -60,6 +60,10 @@ impl Facts {
         let commits = ran()
             .rev()
             .flat_map(|deed| deed.results.iter().rev().map(move |commit| fact(clipped(commit, 80), deed)));
+        // An amended commit keeps its subject, and only its last hash still exists.
+        let mut subjects = HashSet::new();
+        let commits = commits
+            .filter(|it| subjects.insert(it.text.split_once(' ').map(|(_, subject)| subject.to_owned())));
         let mut commits = fitting(commits, &mut room, 2);
         commits.reverse();
         let changed = by_frequency(deeds.iter().filter(|deed| deed.is_change()));

@@ -14,7 +14,7 @@ use crate::cues::{OPEN, REASONING, REJECTION};
 use crate::item::{Content, Item};
 use crate::markdown::{grind_summary, person};
 
-const HUMAN: f64 = 3.0;
+const HUMAN: f64 = 2.5;
 const MID_TURN: f64 = 0.15;
 const PLAN: f64 = 0.4;
 /// The opening, the pivots and the end count this many times.
@@ -37,6 +37,17 @@ struct Turn<'a> {
     section: Section,
     /// Whether what it leaves open can still be open at the end.
     is_late: bool,
+    /// The start of the person's answer to it.
+    reply: &'a str,
+}
+
+/// Whether this is the numbered option that a reply such as "3 is better" names.
+fn is_chosen(sentence: &str, reply: &str) -> bool {
+    let (number, rest) = sentence.trim_start_matches('*').split_once(['.', ')']).unwrap_or_default();
+    let is_option = (1..=2).contains(&number.len())
+        && number.bytes().all(|it| it.is_ascii_digit())
+        && rest.starts_with([' ', '*']);
+    is_option && reply.split(|it: char| !it.is_ascii_alphanumeric()).any(|word| word == number)
 }
 
 fn is_human(item: &Item) -> bool {
@@ -46,12 +57,18 @@ fn is_human(item: &Item) -> bool {
 impl Turn<'_> {
     fn quotes(&self, turn: usize) -> Vec<Quote> {
         let (sentences, is_human) = (sentences(self.text), is_human(self.item));
+        let mut rank = 0.0_f64;
         let quote = |(index, sentence): (usize, &super::sentences::Sentence<'_>)| {
             let is_closing = index + 2 >= sentences.len();
-            let by_position = (1.0 + index as f64)
-                .powf(if is_human { -0.7 } else { -0.5 })
-                .max(if is_closing { self.closing } else { 0.0 });
-            let is_slight = sentence.is_label || (sentence.text.len() < 20 && !is_human);
+            let is_verdict = index == 0 && self.section == Section::Ending;
+            let is_slight = !is_verdict && (sentence.is_label || (sentence.text.len() < 20 && !is_human));
+            // "Done." takes no place from the sentence that says what was done.
+            let by_position = (1.0 + rank).powf(if is_human { -0.7 } else { -0.5 }).max(if is_closing {
+                self.closing
+            } else {
+                0.0
+            });
+            rank += if is_slight { 0.0 } else { 1.0 };
             let asks = is_closing && self.section == Section::Ending && sentence.text.ends_with(['?', '？']);
             let section = match self.section {
                 Section::Intent => Section::Intent,
@@ -66,6 +83,7 @@ impl Turn<'_> {
                 * by_position
                 * if is_reasoned { REASONED } else { 1.0 }
                 * if is_slight { LABEL } else { 1.0 };
+            let worth = if is_chosen(sentence.text, self.reply) { worth.max(HUMAN) } else { worth };
             let (place, speaker, text) =
                 (self.item.place.clone(), self.speaker.clone(), sentence.text.to_owned());
             Quote { section, turn, index, place, speaker, text, worth }
@@ -118,12 +136,15 @@ pub(super) fn quotes(items: &[Item]) -> Vec<Quote> {
     let has_substance = |item: &Item| matches!(&item.content, Content::Human { text, .. } if text.len() > 15);
     let opening = live(has_substance).next().or(live(is_human).next());
     let ending = live(|item| matches!(item.content, Content::Assistant { .. })).next_back();
+    let first_reply = live(is_human).find(|&index| Some(index) > opening);
     let late = live(is_human).nth_back(2).unwrap_or(0);
     let mut quotes = open_tasks(&items);
     for (index, &item) in items.iter().enumerate() {
         let next = items.get(index + 1).map(|next| &next.content);
-        let is_answered_barely =
-            matches!(next, Some(Content::Human { text, .. }) if text.len() <= LONGEST_BARE_REPLY);
+        let reply = if let Some(Content::Human { text, .. }) = next { text.as_str() } else { "" };
+        let is_answered_barely = (1..=LONGEST_BARE_REPLY).contains(&reply.len());
+        // What the model first made of the request belongs to the opening.
+        let answer = if first_reply == Some(index + 1) { FAVOURED } else { 1.0 };
         let closing = if is_answered_barely { 2.0 * CLOSING } else { CLOSING };
         let turn = |text, speaker: &str, worth| Turn {
             item,
@@ -133,6 +154,7 @@ pub(super) fn quotes(items: &[Item]) -> Vec<Quote> {
             closing,
             section: Section::Decisions,
             is_late: index >= late,
+            reply: if is_human(item) { "" } else { &reply[..reply.floor_char_boundary(LONGEST_BARE_REPLY)] },
         };
         let whole = |section, speaker: &str, text, worth| Quote {
             section,
@@ -162,11 +184,9 @@ pub(super) fn quotes(items: &[Item]) -> Vec<Quote> {
             Content::Assistant { text } if Some(index) == ending => {
                 Turn { section: Section::Ending, ..turn(text, "Assistant", FAVOURED) }
             }
-            Content::Assistant { text } => turn(
-                text,
-                "Assistant",
-                if matches!(next, Some(Content::Human { .. })) { 1.0 } else { MID_TURN },
-            ),
+            Content::Assistant { text } => {
+                turn(text, "Assistant", if reply.is_empty() { MID_TURN } else { answer })
+            }
             Content::Question { text } => turn(text, "Question", 1.0),
             Content::Plan { text } if !text.starts_with("- [") => {
                 Turn { closing: 0.0, is_late: false, ..turn(text, "Plan", PLAN) }
