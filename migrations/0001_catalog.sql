@@ -169,6 +169,7 @@ CREATE TABLE sessions (
     unparsed_lines  INTEGER NOT NULL,
     overlong_lines  INTEGER NOT NULL,
     is_named        INTEGER NOT NULL, -- whether the title was given, and not made up
+    git_commit      TEXT,
     PRIMARY KEY (id, agent)
 ) STRICT;
 CREATE INDEX sessions_of_parent ON sessions (parent) WHERE parent IS NOT NULL;

@@ -5,6 +5,7 @@
 mod harness;
 
 mod blocks;
+mod compare;
 mod config;
 mod daemon;
 mod distill;
@@ -25,4 +26,5 @@ mod show;
 mod stats;
 mod status;
 mod sync;
+mod trace;
 mod unprivileged;

@@ -77,7 +77,7 @@ impl Writer<'_> {
         self.execute(
             "REPLACE INTO sessions
              SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
-                    count(*), sum((SELECT max(size) FROM versions WHERE file = files.id)), ?17, ?18, ?19, ?20
+                    count(*), sum((SELECT max(size) FROM versions WHERE file = files.id)), ?17, ?18, ?19, ?20, ?21
              FROM files WHERE agent = ?2 AND session = ?1 AND role != 'brief'",
             params![
                 id,
@@ -100,6 +100,7 @@ impl Writer<'_> {
                 sum(|it| it.unreadable_lines),
                 sum(|it| it.overlong_lines),
                 is_named,
+ first(|it| &it.commit),
             ],
         )
         .map(drop)

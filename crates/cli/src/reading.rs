@@ -47,7 +47,7 @@ impl Context {
             Ok(Some(value)) => return Ok(value),
             Err(error)
                 if !(matches!(error.downcast_ref(), Some(xscript_store::Error::Missing(_)))
-                    && looks_like_path(wanted)) =>
+                    && (looks_like_path(wanted) || Path::new(wanted).is_file())) =>
             {
                 return Err(error);
             }

@@ -133,7 +133,10 @@ impl Conversation<'static> {
         let heads: Vec<_> =
             Agent::ALL.iter().rev().map(|&agent| summarise(agent, SNIFFED)).collect::<Result<_, _>>()?;
         let fit = |summary: &xscript_agents::Summary| {
-            (summary.human_turns + summary.assistant_turns + summary.tool_calls, summary.cwd.is_some())
+            (
+                summary.human_turns + summary.assistant_turns + summary.tool_calls,
+                summary.cwd.is_some() || summary.lineage.is_some(),
+            )
         };
         let Some((agent, _)) =
             heads.iter().filter(|(_, head)| fit(head) > (0, false)).max_by_key(|(_, head)| fit(head))

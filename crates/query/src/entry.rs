@@ -6,7 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
 use crate::secrets::edit_json;
-use crate::{Action, Body, Citation, Event, Source};
+use crate::{Action, Body, Citation, Event, Source, ToolCall};
 
 /// An [`Event`] of a [`Conversation`](crate::Conversation).
 #[derive(Clone, Debug)]
@@ -22,6 +22,11 @@ pub struct Entry {
 
 /// Replaces a text, given the JSON key that it is the value of; `None` leaves it as it is.
 pub(crate) type Edit<'a> = &'a mut dyn FnMut(Option<&str>, &str) -> Option<String>;
+
+/// An input that is nested too deeply stays text.
+pub(crate) fn input_of(call: &ToolCall) -> Value {
+    serde_json::from_str(&call.input).unwrap_or_else(|_| call.input.as_str().into())
+}
 
 fn texts_of(action: &mut Action) -> Vec<&mut String> {
     match action {
@@ -119,11 +124,7 @@ impl Serialize for Entry {
             Body::ToolCall(call) => {
                 map.serialize_entry("call", &call.id)?;
                 map.serialize_entry("tool", &call.tool)?;
-                map.serialize_entry(
-                    "input",
-                    &serde_json::from_str::<Value>(&call.input)
-                        .unwrap_or_else(|_| call.input.as_str().into()),
-                )?;
+                map.serialize_entry("input", &input_of(call))?;
             }
             Body::ToolResult(result) => {
                 map.serialize_entry("call", &result.call)?;

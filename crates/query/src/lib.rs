@@ -55,6 +55,7 @@ mod search;
 mod secrets;
 mod session;
 mod stats;
+mod trace;
 
 pub use archive::Archive;
 pub use briefs::KeptBrief;
@@ -71,6 +72,7 @@ pub use search::{Excerpt, Hit};
 pub use secrets::Secrets;
 pub use session::Session;
 pub use stats::{Counts, Grouping, Stats};
+pub use trace::{Call, Trace};
 pub use xscript_agents::{
     Action, Agent, Body, Event, Outcome, Parent, Relation, Tokens, ToolCall, ToolResult, Usage, Via,
 };

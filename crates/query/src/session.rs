@@ -32,6 +32,8 @@ pub struct Session {
     pub updated: Timestamp,
     /// The last git branch.
     pub branch: Option<String>,
+    /// The git commit that it started on, perhaps abbreviated.
+    pub commit: Option<String>,
     /// The models that answered, in order of first use.
     pub models: Vec<String>,
     /// The version of the client that wrote last.
@@ -79,6 +81,7 @@ impl Session {
             started,
             updated: summary.last_turn.unwrap_or(started),
             branch: summary.branch,
+            commit: summary.commit,
             models: summary.models,
             client_version: summary.client_version,
             human_turns: summary.human_turns,
@@ -104,6 +107,7 @@ impl Session {
             started: timestamp(row.started),
             updated: timestamp(row.updated),
             branch: row.branch,
+            commit: row.commit,
             models: row.models,
             client_version: row.client_version,
             human_turns: row.human_turns,

@@ -34,7 +34,8 @@ def main(*, tools: Sequence[str] = (), needs_data: bool = False, under_systemd: 
     if os.geteuid() != 0:
         sys.exit("the system tests need root, to make their namespaces")
 
-    shared = {"tests": TESTS, "scripts": TESTS.parent / "scripts", "bin/xscriptd": options.xscriptd}
+    shared = {name: TESTS.parent / name for name in ("docs", "scripts", "tests")}
+    shared |= {"bin/xscriptd": options.xscriptd}
     shared |= {TOOL_PLACES[tool]: path_of(tool) for tool in tools}
     shared |= {DATA.name: options.data} if needs_data else {}
     command = [*AS_USER_WITH_SYSTEMD] if under_systemd else []

@@ -1,5 +1,6 @@
 //! Separates what the person typed from what Claude Code sends in their name.
 
+use super::records::is_by_subagent;
 use crate::Via;
 use crate::transcript::content::{self, head_of, placeholder, text_in};
 use crate::transcript::json::Json;
@@ -45,7 +46,7 @@ impl<'a> Author<'a> {
             Author::Client(origin)
         } else if record.get("isMeta").is_true() || record.get("promptSource").word() == "system" {
             Author::Client("meta")
-        } else if record.get("isSidechain").is_true() {
+        } else if is_by_subagent(record) {
             Author::Parent
         } else if record.get("planContent").is_string() {
             Author::Client("plan")
@@ -57,7 +58,7 @@ impl<'a> Author<'a> {
     pub fn of_queued(record: Json<'a>) -> Author<'a> {
         let attachment = record.get("attachment");
         match (Author::of(attachment), attachment.get("commandMode").word()) {
-            (Author::Person(_), _) if record.get("isSidechain").is_true() => Author::Parent,
+            (Author::Person(_), _) if is_by_subagent(record) => Author::Parent,
             (Author::Person(_), "" | "prompt") => Author::Person(Via::Queued),
             (Author::Person(_), "bash") => Author::Person(Via::Shell),
             (Author::Person(_), mode) => Author::Client(mode),

@@ -1,4 +1,4 @@
-//! What the records of a Claude Code transcript mean.
+//! What the records of a Claude Code transcript mean. `--output-format stream-json` prints nearly the same.
 
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,12 @@ const BOOKKEEPING: &[&str] = &[
     "pr-link",
     "progress",
     "queue-operation",
+    "rate_limit_event",
+    "result",
+    "stream_event",
     "tag",
+    "tool_progress",
+    "tool_use_summary",
     "tools-used",
     "worktree-state",
 ];
@@ -96,9 +101,16 @@ impl Records {
         if let Some(parent) = parent(record, self.leaf.is_none(), recorder.summary().parent.as_ref()) {
             recorder.summary().parent = Some(parent);
         }
+        let is_subagents_file =
+            recorder.summary().parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
+        recorder.delegated = is_by_subagent(record) && !is_subagents_file;
         recorder.lineage(record.get("uuid"));
         self.leaf = Some(Digest::of(record.get("uuid").escaped()).finish());
     }
+}
+
+pub(super) fn is_by_subagent(record: Json) -> bool {
+    record.get("isSidechain").is_true() || record.get("parent_tool_use_id").exists()
 }
 
 /// The parent that this message names. In a fork of a fork, the last one named is the nearest.
@@ -118,7 +130,7 @@ fn parent(record: Json, is_first: bool, known: Option<&Parent>) -> Option<Parent
 fn surroundings(record: Json, recorder: &mut Recorder) {
     recorder.folder(record.get("cwd"));
     recorder.branch(record.get("gitBranch"));
-    recorder.client_version(record.get("version"));
+    recorder.client_version(record.get("version").or(record.get("claude_code_version")));
 
     // The slug becomes a path, so it must be a plain name.
     let slug = record.get("slug").word();
@@ -180,6 +192,11 @@ fn assistant(record: Json, recorder: &mut Recorder) {
 
 fn attachment(record: Json, recorder: &mut Recorder) {
     let attachment = record.get("attachment");
+    if let Some((_, log)) =
+        attachment.get("context").get("gitStatus").text().rsplit_once("\nRecent commits:\n")
+    {
+        recorder.commit(log.split(' ').next().unwrap_or_default());
+    }
     match attachment.kind() {
         "queued_command" => {
             prompts::read(attachment.get("prompt"), prompts::Author::of_queued(record), recorder)

@@ -29,7 +29,7 @@ const STOCK_REASON: &str = "The user wants to clarify these questions";
 
 pub(super) fn read(record: Json, block: Json, recorder: &mut Recorder) {
     let (call, content) = (block.get("tool_use_id").word(), block.get("content"));
-    let details = record.get("toolUseResult");
+    let details = record.get("toolUseResult").or(record.get("tool_use_result"));
     if !block.get("is_error").is_true() {
         let outcome = if details.get("interrupted").is_true() { Outcome::Error } else { Outcome::Ok };
         let subagent = details.get("agentId").or(details.get("agent_id")).label();
@@ -40,13 +40,19 @@ pub(super) fn read(record: Json, block: Json, recorder: &mut Recorder) {
     let head = head_of(content);
     let head = head.trim_start_matches("<tool_use_error>").trim_start_matches("Error: ");
     if !REFUSALS.iter().any(|start| head.starts_with(start)) {
-        let outcome = if record.get("toolDenialKind").exists() { Outcome::Refused } else { Outcome::Error };
+        let outcome = if is_marked_as_denied(record) { Outcome::Refused } else { Outcome::Error };
         return recorder.result(call, outcome, None, || text_of(content));
     }
     let text = text_of(content);
     let (refusal, reason) = split_reason(&text).unwrap_or((&text, ""));
     recorder.result(call, Outcome::Refused, None, || refusal.to_owned());
     recorder.human(reason, Via::Refusal);
+}
+
+/// The second mark is that of `stream-json`.
+fn is_marked_as_denied(record: Json) -> bool {
+    let is_rejected = |meta: Json| meta.get("permission_decision").get("decision").word() == "reject";
+    record.get("toolDenialKind").exists() || record.get("tool_result_meta").items().any(is_rejected)
 }
 
 fn split_reason(text: &str) -> Option<(&str, &str)> {

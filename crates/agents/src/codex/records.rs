@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ancestry::Ancestry;
+use super::exec_stream::ExecStream;
 use super::messages::Messages;
 use super::tools::Tools;
 use super::usage::Counters;
@@ -74,6 +75,7 @@ pub(crate) struct Records {
     messages: Messages,
     tools: Tools,
     counters: Counters,
+    stream: ExecStream,
 }
 
 impl Records {
@@ -100,6 +102,7 @@ impl Records {
             "" if record.get("id").exists() && record.get("timestamp").exists() => {
                 self.header(record, recorder)
             }
+            kind if kind.contains('.') || kind == "error" => return self.stream.read(record, recorder),
             kind if SILENT_RECORDS.contains(&kind) => {}
             _ => return self.item(record, Json::default(), recorder),
         }
@@ -113,6 +116,7 @@ impl Records {
         }
         recorder.folder(header.get("cwd"));
         recorder.branch(header.get("git").get("branch"));
+        recorder.commit(header.get("git").get("commit_hash").word());
         recorder.client_version(header.get("cli_version"));
         let summary = recorder.summary();
         summary.started = summary.started.into_iter().chain(header.get("timestamp").time()).min();

@@ -128,6 +128,16 @@ impl Action {
         }
     }
 
+    /// `line` is a list of arguments that the client has quoted and joined.
+    pub(crate) fn of_command_line(line: String) -> Action {
+        match shlex::split(&line).as_deref() {
+            Some([shell, flag, script] | [shell, _, flag, script]) if runs_script(shell, flag) => {
+                Action::Shell { command: script.clone() }
+            }
+            _ => Action::Shell { command: line },
+        }
+    }
+
     /// `patch` is in Codex's `apply_patch` notation.
     pub(crate) fn of_patch(patch: &str) -> Action {
         Action::of_changes(patch.lines().filter_map(|line| {

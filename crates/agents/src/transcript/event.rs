@@ -19,6 +19,8 @@ pub struct Event {
     pub branch: Option<String>,
     /// Whether a Codex fork or subagent copied this from its parent.
     pub inherited: bool,
+    /// Whether a subagent did this, in a file that it shares with its parent.
+    pub delegated: bool,
     /// What happened.
     pub body: Body,
 }

@@ -33,6 +33,7 @@ pub(crate) struct Recorder<'a> {
     line: u64,
     pub time: Option<Timestamp>,
     pub inherited: bool,
+    pub delegated: bool,
     emit: &'a mut dyn FnMut(Event),
 }
 
@@ -45,7 +46,7 @@ impl<'a> Recorder<'a> {
         emit: &'a mut dyn FnMut(Event),
     ) -> Recorder<'a> {
         session.summary.started = session.summary.started.into_iter().chain(time).min();
-        Recorder { session, detail, line, time, inherited: false, emit }
+        Recorder { session, detail, line, time, inherited: false, delegated: false, emit }
     }
 
     pub fn line(&self) -> u64 {
@@ -65,6 +66,13 @@ impl<'a> Recorder<'a> {
 
     pub fn branch(&mut self, branch: Json) {
         replace(&mut self.summary().branch, branch);
+    }
+
+    /// The first commit named is the one that the session started on.
+    pub fn commit(&mut self, hash: &str) {
+        if (4..=64).contains(&hash.len()) && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            self.summary().commit.get_or_insert_with(|| hash.to_owned());
+        }
     }
 
     pub fn client_version(&mut self, version: Json) {
@@ -223,6 +231,7 @@ impl<'a> Recorder<'a> {
             model,
             branch,
             inherited: self.inherited,
+            delegated: self.delegated,
             body,
         });
     }

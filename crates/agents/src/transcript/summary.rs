@@ -51,6 +51,8 @@ pub struct Summary {
     pub cwd: Option<String>,
     /// The last git branch.
     pub branch: Option<String>,
+    /// The git commit that it started on, perhaps abbreviated.
+    pub commit: Option<String>,
     /// The models that answered, in order of first use.
     pub models: Vec<String>,
     /// The version of the client that wrote last.

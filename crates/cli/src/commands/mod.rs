@@ -3,6 +3,7 @@
 mod brief;
 mod cat;
 mod compact;
+mod compare;
 mod completions;
 mod damage;
 mod distill;
@@ -21,6 +22,7 @@ mod show;
 mod stats;
 mod status;
 mod sync;
+mod trace;
 mod uninstall;
 mod verify;
 mod versions;
@@ -73,6 +75,10 @@ enum Command {
     Handoff(handoff::Handoff),
     /// Let an agent read the archive, as an MCP server on stdio
     Mcp(mcp::Mcp),
+    /// Print every tool call of a session, as JSON Lines
+    Trace(trace::Trace),
+    /// Check one decision in the runs with and without a change
+    Compare(compare::Compare),
     /// Count sessions, turns, tool calls and tokens
     Stats(stats::Stats),
     /// Write a session as Markdown, HTML or JSON
@@ -127,6 +133,8 @@ impl Arguments {
             Command::Distill(command) => command.run(&context()?),
             Command::Handoff(command) => command.run(&context()?),
             Command::Mcp(command) => command.run(&context()?),
+            Command::Trace(command) => command.run(&context()?),
+            Command::Compare(command) => command.run(&context()?),
             Command::Stats(command) => command.run(&context()?),
             Command::Export(command) => command.run(&context()?),
             Command::Versions(command) => command.run(&context()?),
