@@ -26,7 +26,8 @@ CREATE TABLE versions (
     mtime   INTEGER NOT NULL,
     path    BLOB NOT NULL,
     cause   TEXT NOT NULL,
-    machine TEXT NOT NULL
+    machine TEXT NOT NULL,
+    pulled_from TEXT
 ) STRICT;
 CREATE INDEX versions_of_file ON versions (file);
 
@@ -149,7 +150,7 @@ CREATE INDEX links_to_file ON links (name);
 CREATE TABLE sessions (
     id              TEXT NOT NULL,
     agent           TEXT NOT NULL,
-    state           TEXT NOT NULL, -- present, pruned or shrunk
+    state           TEXT NOT NULL, -- present, pruned, shrunk or elsewhere
     title           TEXT,
     cwd             TEXT,
     branch          TEXT,
@@ -170,6 +171,7 @@ CREATE TABLE sessions (
     overlong_lines  INTEGER NOT NULL,
     is_named        INTEGER NOT NULL, -- whether the title was given, and not made up
     git_commit      TEXT,
+    machine         TEXT NOT NULL,
     PRIMARY KEY (id, agent)
 ) STRICT;
 CREATE INDEX sessions_of_parent ON sessions (parent) WHERE parent IS NOT NULL;

@@ -2,12 +2,13 @@
 # Recovers every file from an xscriptd store with zstd, tar, sha256sum and the POSIX utilities.
 #
 #   recover.sh ARCHIVE/store OUT
+#   recover.sh REMOTE OUT IDENTITY      also needs age; copy an S3 remote to a folder first
 #
-# Files land in OUT/<agent>/<path>. One with several versions gets .v1, .v2 and so on, oldest first.
+# Files land in OUT/<agent>/<path>, and those of a remote in OUT/<machine's folder>/<agent>/<path>.
+# One with several versions gets .v1, .v2 and so on, oldest first.
 # Exits with 3 if anything was damaged. docs/format.md explains what is read here.
 set -eu
-[ $# = 2 ] || { echo "usage: $0 ARCHIVE/store OUT" >&2; exit 2; }
-grep -q 'format 1$' "$1/format" || { echo "$1 is not a store of format 1" >&2; exit 1; }
+[ $# = 2 ] || [ $# = 3 ] || { echo "usage: $0 ARCHIVE/store OUT, or $0 REMOTE OUT IDENTITY" >&2; exit 2; }
 export LC_ALL=C
 umask 077
 store=$1 out=$2 work=$2/.recovering
@@ -16,6 +17,25 @@ trap 'rm -rf "$work"' EXIT
 damaged() { echo "damaged: $*" | tee -a "$work/damage" >&2; }
 sum() { sha256sum | cut -c "1-$1"; }
 
+if [ $# = 3 ]; then
+    for folder in "$1"/machines/*; do
+        rm -rf "$work/store" && mkdir -p "$work/store/packs" "$work/store/journal"
+        age -d -i "$3" <"$1/format.age" >"$work/store/format"
+        for object in "$folder"/packs/*.age "$folder"/journal/*.age; do
+            [ -f "$object" ] || continue
+            plain=$work/store/${object#"$folder"/}
+            case $object in
+                *.log.zst.age) age -d -i "$3" <"$object" >"$work/piece" && zstd -qdc <"$work/piece" | sed 1d >"$plain" ;;
+                *) age -d -i "$3" <"$object" >"${plain%.age}" ;;
+            esac || damaged "$object"
+        done
+        sh "$0" "$work/store" "$out/${folder##*/}" || damaged "$folder"
+    done
+    [ ! -e "$work/damage" ] || exit 3
+    exit
+fi
+
+grep -q 'format 1$' "$store/format" || { echo "$store is not a store of format 1" >&2; exit 1; }
 for object in "$store"/packs/*.tar.zst "$store"/loose/*.zst; do
     [ -f "$object" ] || continue
     case $object in
@@ -41,7 +61,10 @@ done | awk -v chunks="$work/chunk-list" '
         if ($6 + 0 > size[$2]) size[$2] = $6 + 0
         if ($7 + 0 >= seen[$2]) { seen[$2] = $7 + 0; path[$2] = $3 "/" $8; if ($15 == "decoded") sub(/\.zst$/, "", path[$2]) }
     }
-    $1 == "chunks" { at = $3; for (i = 4; i < NF; i += 2) { printf "%s %.0f %.0f %s\n", $2, at, at + $(i + 1), $i >chunks; at += $(i + 1) } }
+    $1 == "chunks" {
+        at = $3; for (i = 4; i < NF; i += 2) { printf "%s %.0f %.0f %s\n", $2, at, at + $(i + 1), $i >chunks; at += $(i + 1) }
+        if (at > size[$2]) size[$2] = at
+    }
     $1 ~ /^forgotten-/ { $1 = ""; forgotten[substr($0, 2)] }
     END {
         for (id in file) if (!(id in forgotten || file[id] in forgotten || session[id] in forgotten)) { kept[id]; ids[file[id]] = ids[file[id]] " " id }

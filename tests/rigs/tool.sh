@@ -1,7 +1,7 @@
 #!/bin/bash
 # Prints the path of a tool that the tests need, after installing its pinned version if that is missing.
 #
-#   tool.sh claude|codex|restic|ruff
+#   tool.sh claude|codex|restic|ruff|weed
 #
 # Tools are kept in XSCRIPTD_TEST_TOOLS. For codex the path is an npm prefix; for the others, the program.
 set -euo pipefail
@@ -31,8 +31,9 @@ case ${1:-} in
     codex) provide codex-0.177.3 from_npm @openai/codex@0.177.3 . ;;
     restic) provide restic-0.18 from_conda_forge restic=0.18 bin/restic ;;
     ruff) provide ruff-0.16.9 from_conda_forge ruff=0.16.9 bin/ruff ;;
+    weed) provide seaweedfs-4.18 from_conda_forge seaweedfs=4.18 bin/weed ;;
     *)
-        echo "usage: $0 claude|codex|restic|ruff" >&2
+        echo "usage: $0 claude|codex|restic|ruff|weed" >&2
         exit 2
         ;;
 esac

@@ -67,6 +67,25 @@ def test_a_session_is_restored_for_a_project_that_moved() -> None:
     assert CODE_WORD in claude.sent_on_resume("--resume", session, cwd=moved)
 
 
+def test_a_pulled_session_resumes_under_another_home_and_project() -> None:
+    claude, identity = Claude(), ["--identity", "/tmp/identity"]
+    session, _ = converse(claude)
+    for command in (["remote", "add", "disk", "/tmp/remote", *identity], ["sync"], ["push"]):
+        xscriptd.run(*command)
+    shutil.rmtree(ROOT)
+    project = Path("/home/other/code/shop")
+    project.mkdir(parents=True)
+
+    other = Xscriptd(variables={"HOME": "/home/other"})
+    other.run("remote", "add", "disk", "/tmp/remote", *identity)
+    other.run("pull")
+    other.run("restore", session, "--cwd", project)
+    claude.environment["HOME"] = "/home/other"
+    assert CODE_WORD in claude.sent_on_resume("--resume", session, cwd=project)
+    other.run("sync")
+    assert [it["cause"] for it in other.json("versions", session)] == ["first", "continued"]
+
+
 def test_force_is_refused_while_the_client_has_the_session_open() -> None:
     claude = Claude()
     session = claude.ask("Hello.")

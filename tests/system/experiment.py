@@ -15,7 +15,9 @@ from rigs.codex_client import Codex
 from rigs.mock_api import Json
 
 PAGE = Path("/mnt/docs/experiments.md")
-REPOSITORY = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm start"
+REPOSITORY = (
+    "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm start"
+)
 xscriptd = Xscriptd()
 
 
@@ -42,7 +44,9 @@ def test_the_documented_recipe_prints_what_the_page_says() -> None:
     recipe, ending = re.findall(r"```\w*\n(.*?)```", PAGE.read_text(), re.DOTALL)[:2]
 
     script = ["sh", "-ec", f"{REPOSITORY}\n{recipe}"]
-    printed = subprocess.check_output(script, cwd=SHOP, env=claude.environment, stdin=subprocess.DEVNULL, text=True)
+    printed = subprocess.check_output(
+        script, cwd=SHOP, env=claude.environment, stdin=subprocess.DEVNULL, text=True
+    )
 
     assert printed.endswith(ending), printed
 
@@ -55,7 +59,12 @@ def test_a_claude_stream_gives_the_calls_of_its_transcript() -> None:
     command = ["claude", "-p", *flags, "--allowedTools", "Bash,Agent"]
     stream = subprocess.check_output(command, input="Go.", cwd=SHOP, env=claude.environment, text=True)
 
-    own = [("shell", "echo a", "ok"), ("shell", "false", "error"), ("write", None, "refused"), ("subagent", None, "ok")]
+    own = [
+        ("shell", "echo a", "ok"),
+        ("shell", "false", "error"),
+        ("write", None, "refused"),
+        ("subagent", None, "ok"),
+    ]
     assert traced(stream) == own
     assert traced(stream, "--subagents") == [*own, ("shell", "echo b", "ok")]
     xscriptd.run("sync")

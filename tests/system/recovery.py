@@ -17,12 +17,12 @@ ROLLOUT = "sessions/2026/03/01/rollout-2026-03-01T10-00-00-01010101-0000-7000-80
 xscriptd = Xscriptd()
 
 
-def recover() -> int:
+def recover(source: Path = STORE, *identity: Path) -> int:
     shutil.rmtree(OUT, ignore_errors=True)
-    return subprocess.run(["sh", SCRIPT, STORE, OUT], check=False).returncode
+    return subprocess.run(["sh", SCRIPT, source, OUT, *identity], check=False).returncode
 
 
-def fill_archive() -> Tree:
+def fill_archive(after_each_change: str = "list") -> Tree:
     """Leave packs, a checkpoint, tails, versions, a move and a tombstone; return what must come back."""
     growing, cut, moved, forgotten = (new_transcript("shop", text=noise(200_000)) for _ in range(4))
     sidecars = growing.with_suffix("")
@@ -33,17 +33,20 @@ def fill_archive() -> Tree:
     compressed.parent.mkdir(parents=True)
     compressed.write_bytes(subprocess.check_output(["zstd"], input=b"decoded\n"))
     xscriptd.run("sync")
+    xscriptd.run(after_each_change)
     xscriptd.run("forget", forgotten.stem, "--yes")
     forgotten.unlink()
     for command in ["sync", "compact", "sync", "sync"]:
         append_turn(growing, noise(50_000))
         xscriptd.run("sync")
+        xscriptd.run(after_each_change)
         xscriptd.run(command)
     whole = cut.read_bytes()
     cut.write_bytes(whole[:1000])
     (ROOT / "projects/-work-blog").mkdir()
     moved.rename(ROOT / "projects/-work-blog" / moved.name)
     xscriptd.run("sync")
+    xscriptd.run(after_each_change)
     assert all(any(STORE.glob(pattern)) for pattern in ["packs/*", "loose/*", "journal/*.checkpoint"])
 
     expected = {f"claude/{name}": content for name, content in read_tree(ROOT).items()}
@@ -59,6 +62,20 @@ def test_every_version_comes_back() -> None:
     expected = fill_archive()
     assert recover() == 0
     assert_same(read_tree(OUT), expected)
+
+
+def test_every_version_comes_back_from_a_remote_with_stock_age() -> None:
+    remote, identity = Path("/tmp/a remote"), Path("/tmp/identity")
+    subprocess.run(["age-keygen", "-o", identity], check=True, capture_output=True)
+    xscriptd.run("remote", "add", "disk", remote, "--identity", identity)
+    expected = fill_archive(after_each_change="push")
+    shutil.rmtree(DEFAULT_ARCHIVE)
+
+    assert recover(remote, identity) == 0
+    (machine,) = OUT.iterdir()
+    assert_same(read_tree(machine), expected)
+    next(remote.glob("machines/*/journal/*")).write_bytes(b"rot")
+    assert recover(remote, identity) == NEEDS_ATTENTION
 
 
 def test_damage_is_reported_and_costs_only_what_it_held() -> None:

@@ -38,6 +38,7 @@ impl Archive {
             path: format!("{}.{}.json", file.name, file.session).into(),
             cause: if latest.is_some() { Cause::Replaced } else { Cause::First },
             machine: self.settings.machine.clone(),
+            pulled_from: None,
         })];
         records.extend(chunk_records(id, 0, &chunks));
         commit.add(stage.finish()?, &records).map(|()| true)

@@ -107,9 +107,10 @@ fn states_after(catalog: &Catalog, survey: &Survey) -> Result<HashMap<SessionKey
             })
             .collect();
         *state = match (exists.last(), *state) {
+            (Some(false), State::Elsewhere) => State::Elsewhere,
             (Some(false) | None, _) => State::Pruned,
             _ if exists.contains(&false) => State::Shrunk,
-            (_, State::Pruned) => State::Present,
+            (_, State::Pruned | State::Elsewhere) => State::Present,
             (_, recorded) => recorded,
         };
     }

@@ -13,6 +13,10 @@ pub enum Task {
     Compacting,
     /// Writing files back.
     Restoring,
+    /// Sending to a remote.
+    Pushing,
+    /// Fetching from a remote.
+    Pulling,
 }
 
 /// Watches an operation, from any of its threads.

@@ -5,11 +5,11 @@ use xscript_store::{CHUNKS_PER_LINE, Departure, FileKey, Record, Tombstone, Vers
 use crate::rows::Columns;
 use crate::{ArchivedFile, Catalog, Error, Fact, Left};
 
-type Emit<'a> = &'a mut dyn FnMut(Record) -> Result<(), Error>;
+type Emit<'a, E> = &'a mut dyn FnMut(Record) -> Result<(), E>;
 
 impl Catalog {
-    /// Emits the fewest records whose replay gives what the journal has said so far.
-    pub fn export(&self, emit: Emit<'_>) -> Result<(), Error> {
+    /// All that was forgotten.
+    pub fn forgotten(&self) -> Result<Vec<Tombstone>, Error> {
         let files: Vec<FileKey> = self.collect("SELECT * FROM forgotten_files", [], |row| row.file_key(0))?;
         let versions: Vec<VersionId> =
             self.collect("SELECT id FROM forgotten_versions", [], |row| row.version(0))?;
@@ -17,9 +17,12 @@ impl Catalog {
             "" => Tombstone::Session { agent: file.agent, session: file.session },
             _ => Tombstone::File(file),
         });
-        tombstones
-            .chain(versions.into_iter().map(Tombstone::Version))
-            .try_for_each(|it| emit(Record::Forgotten(it)))?;
+        Ok(tombstones.chain(versions.into_iter().map(Tombstone::Version)).collect())
+    }
+
+    /// Emits the fewest records whose replay gives what the journal has said so far.
+    pub fn export<E: From<Error>>(&self, emit: Emit<'_, E>) -> Result<(), E> {
+        self.forgotten()?.into_iter().try_for_each(|it| emit(Record::Forgotten(it)))?;
         if self.time_of(Fact::ErasureDue)?.is_none() {
             emit(Record::Erased)?;
         }
@@ -29,7 +32,7 @@ impl Catalog {
         Ok(())
     }
 
-    fn export_file(&self, file: ArchivedFile, emit: Emit<'_>) -> Result<(), Error> {
+    fn export_file<E: From<Error>>(&self, file: ArchivedFile, emit: Emit<'_, E>) -> Result<(), E> {
         for version in file.versions {
             let id = version.info.id;
             emit(Record::Version(version.info))?;
@@ -51,7 +54,7 @@ impl Catalog {
 
     /// Goes from the end to the start: an interrupted merge leaves two chunks that overlap, and replaying the
     /// later one second would replace the earlier.
-    fn export_chunks(&self, version: VersionId, emit: Emit<'_>) -> Result<(), Error> {
+    fn export_chunks<E: From<Error>>(&self, version: VersionId, emit: Emit<'_, E>) -> Result<(), E> {
         let mut until = i64::MAX.cast_unsigned();
         loop {
             let extents = self.extents_until(version, until, CHUNKS_PER_LINE)?;

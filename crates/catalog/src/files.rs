@@ -95,6 +95,11 @@ impl ArchivedFile {
         self.live_places().next_back().or(self.places.last())
     }
 
+    /// Whether it is known only from other machines.
+    pub fn is_elsewhere(&self) -> bool {
+        self.places.is_empty() && self.versions.iter().all(|version| version.info.pulled_from.is_some())
+    }
+
     /// The version to use when none is asked for.
     pub fn best(&self) -> Option<&Version> {
         self.best_of(self.versions.iter())
@@ -138,7 +143,7 @@ impl Catalog {
         };
         let versions = self.collect(
             "SELECT id, size, born, seen, mtime, path, cause, machine, last_turn, base, base_bytes,
-                    id IN (SELECT version FROM damaged_versions)
+                    id IN (SELECT version FROM damaged_versions), pulled_from
              FROM versions LEFT JOIN parses ON version = id WHERE file = ? ORDER BY born, id",
             [id],
             |row| {
@@ -152,6 +157,7 @@ impl Catalog {
                     path: row.path(5)?,
                     cause: row.word(6, Cause::from_word)?,
                     machine: row.get(7)?,
+                    pulled_from: row.get(12)?,
                 };
                 let base = row.get::<_, Option<String>>(9)?.zip(row.get(10)?);
                 Ok(Version {
@@ -187,6 +193,13 @@ impl Catalog {
     /// Every file, those of one session together.
     pub fn file_keys(&self) -> Result<Vec<FileKey>, Error> {
         self.collect(&format!("{KEYS} ORDER BY agent, session, name"), [], |row| row.file_key(0))
+    }
+
+    /// Every file, in an order in which reading them decodes each pack about once.
+    pub fn file_keys_by_pack(&self) -> Result<Vec<FileKey>, Error> {
+        let pack = "SELECT object FROM versions v JOIN extents ON version = v.id JOIN chunks USING (hash)
+                    WHERE file = files.id LIMIT 1";
+        self.collect(&format!("{KEYS} ORDER BY ({pack}), id"), [], |row| row.file_key(0))
     }
 
     pub(crate) fn files_where(

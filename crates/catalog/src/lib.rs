@@ -14,6 +14,7 @@ mod error;
 mod export;
 mod files;
 mod meta;
+mod mirroring;
 mod objects;
 mod packed;
 mod parses;

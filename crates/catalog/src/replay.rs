@@ -40,8 +40,18 @@ impl Writer<'_> {
         let (id, path, cause) = (info.id.0, blob(&info.path), info.cause.word());
         let is_new = 1
             == self.execute(
-                "INSERT OR IGNORE INTO versions VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?)",
-                params![id, file, info.born.0, info.seen.0, info.mtime, path, cause, info.machine],
+                "INSERT OR IGNORE INTO versions VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    id,
+                    file,
+                    info.born.0,
+                    info.seen.0,
+                    info.mtime,
+                    path,
+                    cause,
+                    info.machine,
+                    info.pulled_from
+                ],
             )?;
         if is_new {
             self.queue_for_comparison(file)?;
@@ -90,6 +100,7 @@ impl Writer<'_> {
             path: sighting.content_path(),
             cause: Cause::First,
             machine: String::new(),
+            pulled_from: None,
         })?;
         let (length, mtime, ctime, inode) = (stamp.length, stamp.mtime, stamp.ctime, stamp.inode);
         self.execute(

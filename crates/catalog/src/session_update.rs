@@ -2,24 +2,29 @@
 
 use rusqlite::params;
 use xscript_agents::{Agent, Summary};
-use xscript_store::{Check, VersionId};
+use xscript_store::{Cause, Check, VersionId};
 
 use crate::sessions::relation_word;
-use crate::{ArchivedFile, Catalog, Error, State, Writer};
+use crate::{ArchivedFile, Catalog, Error, State, Version, Writer};
 
 impl Catalog {
     /// Whether the archive holds turns of this transcript that no source file holds.
     fn has_lost_turns(&self, file: &ArchivedFile) -> Result<bool, Error> {
         let is_whole = |place: &&crate::Place| {
-            let size = file.version(place.sighting.version).map(|version| version.info.size);
-            place.sighting.check == Check::Partial || size == Some(place.sighting.size)
+            // A pulled version may have gone on growing on its own machine.
+            let is_held = |it: &Version| it.info.size == place.sighting.size || it.info.pulled_from.is_some();
+            place.sighting.check == Check::Partial
+                || file.version(place.sighting.version).is_some_and(is_held)
         };
         let held: Vec<VersionId> =
             file.live_places().filter(is_whole).map(|place| place.sighting.version).collect();
         if held.is_empty() {
             return Ok(true);
         }
-        for version in file.versions.iter().map(|version| version.info.id).filter(|id| !held.contains(id)) {
+        // What was typed on another machine is not lost here, unless the file has been cut since.
+        let was_cut = file.version(held[0]).is_some_and(|version| version.info.cause == Cause::Shrank);
+        let own = file.versions.iter().filter(|version| was_cut || version.info.pulled_from.is_none());
+        for version in own.map(|version| version.info.id).filter(|id| !held.contains(id)) {
             // Until the parser has caught up, nothing is known to be lost.
             if self.has_turns(held[0])? && self.turns_missing(version, &held)? > 0 {
                 return Ok(true);
@@ -29,10 +34,13 @@ impl Catalog {
     }
 
     fn state_of(&self, transcripts: &[ArchivedFile]) -> Result<State, Error> {
+        if transcripts.last().is_some_and(ArchivedFile::is_elsewhere) {
+            return Ok(State::Elsewhere);
+        }
         if transcripts.last().is_none_or(|head| head.live_places().next().is_none()) {
             return Ok(State::Pruned);
         }
-        for file in transcripts {
+        for file in transcripts.iter().filter(|file| !file.is_elsewhere()) {
             if self.has_lost_turns(file)? {
                 return Ok(State::Shrunk);
             }
@@ -77,7 +85,7 @@ impl Writer<'_> {
         self.execute(
             "REPLACE INTO sessions
              SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
-                    count(*), sum((SELECT max(size) FROM versions WHERE file = files.id)), ?17, ?18, ?19, ?20, ?21
+                    count(*), sum((SELECT max(size) FROM versions WHERE file = files.id)), ?17, ?18, ?19, ?20, ?21, ?22
              FROM files WHERE agent = ?2 AND session = ?1 AND role != 'brief'",
             params![
                 id,
@@ -100,7 +108,7 @@ impl Writer<'_> {
                 sum(|it| it.unreadable_lines),
                 sum(|it| it.overlong_lines),
                 is_named,
- first(|it| &it.commit),
+ first(|it| &it.commit), head.info.machine,
             ],
         )
         .map(drop)

@@ -19,20 +19,25 @@ pub enum State {
     Pruned,
     /// The archive holds turns that the agent's copy has lost.
     Shrunk,
+    /// It was pulled from another machine, and has never been on this one.
+    Elsewhere,
 }
 
 impl State {
-    /// `present`, `pruned` or `shrunk`.
+    /// `present`, `pruned`, `shrunk` or `elsewhere`.
     pub fn name(self) -> &'static str {
         match self {
             State::Present => "present",
             State::Pruned => "pruned",
             State::Shrunk => "shrunk",
+            State::Elsewhere => "elsewhere",
         }
     }
 
     fn from_name(name: &str) -> Option<State> {
-        [State::Present, State::Pruned, State::Shrunk].into_iter().find(|state| state.name() == name)
+        [State::Present, State::Pruned, State::Shrunk, State::Elsewhere]
+            .into_iter()
+            .find(|state| state.name() == name)
     }
 }
 
@@ -56,6 +61,7 @@ pub struct SessionRow {
     pub cwd: Option<String>,
     pub branch: Option<String>,
     pub commit: Option<String>,
+    pub machine: String,
     pub models: Vec<String>,
     pub client_version: Option<String>,
     pub started: Millis,
@@ -91,6 +97,7 @@ fn session(row: &Row<'_>) -> rusqlite::Result<SessionRow> {
         cwd: row.get(4)?,
         branch: row.get(5)?,
         commit: row.get(22)?,
+        machine: row.get(23)?,
         models: row.word(6, |json| serde_json::from_str(json).ok())?,
         client_version: row.get(7)?,
         started: row.time(8)?,

@@ -43,6 +43,8 @@ pub struct Config {
     pub exclude: Vec<FixedPath>,
     /// The free space to leave on the archive's disk.
     pub reserve_mb: Option<u32>,
+    /// What this machine is called, in place of its host name.
+    pub machine: Option<String>,
     /// More folders for each agent.
     pub roots: BTreeMap<Agent, Vec<FixedPath>>,
     /// Commands for `brief --model`.
@@ -98,20 +100,19 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         .map_err(|error| anyhow!("cannot use {}: {}", path.display(), error.to_string().trim_end()))
 }
 
-impl Installed {
-    pub fn write(&self, path: &Path) -> Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("/"));
-        durable::create_folder(folder)?;
-        let write = || -> Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            write!(
-                file,
-                "# Written by `xscriptd install`. Your own settings go in config.toml.\n{}",
-                toml::to_string(self)?
-            )?;
-            file.as_file().sync_all()?;
-            Ok(file.persist(path).map(drop)?)
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
-    }
+/// Writes a TOML file for xscriptd's own use, on behalf of `command`.
+pub fn write(path: &Path, command: &str, value: &impl Serialize) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    durable::create_folder(folder)?;
+    let write = || -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        write!(
+            file,
+            "# Written by `xscriptd {command}`. Your own settings go in config.toml.\n{}",
+            toml::to_string(value)?
+        )?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -17,6 +17,9 @@ use crate::config::{self, Config, Installed, ModelCommand};
 use crate::output::progress::Progress;
 use crate::output::{note, text};
 
+/// Gives a child of the daemon its configuration file, which unlike that of `--config` need not exist.
+pub const SERVICE_CONFIG: &str = "XSCRIPTD_CONFIG";
+
 /// The options that every command takes.
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -111,7 +114,7 @@ impl Context {
         let archive =
             global.archive.clone().or(variable("XSCRIPTD_ARCHIVE")).or(recorded(|it| &it.archive.0));
         let archive = absolute(&archive.unwrap_or_else(|| project.data_dir().to_owned()))?;
-        let config_path = global.config.clone().or(recorded(|it| &it.config.0));
+        let config_path = global.config.clone().or(variable(SERVICE_CONFIG)).or(recorded(|it| &it.config.0));
         let config_path = absolute(&config_path.unwrap_or_else(|| project.config_dir().join("config.toml")))?;
         let config: Option<Config> = config::read(&config_path)?;
         // A mistyped name would silently archive the excluded projects. The service is always given a name.
@@ -152,7 +155,9 @@ impl Context {
             reserve: config
                 .reserve_mb
                 .map_or(Reserve::Automatic, |megabytes| Reserve::Bytes(u64::from(megabytes) * 1_000_000)),
-            machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            machine: config
+                .machine
+                .unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned()),
         };
         refuse_feedback(&settings)?;
         let config_home = variable("XDG_CONFIG_HOME")

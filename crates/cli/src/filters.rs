@@ -20,6 +20,9 @@ pub struct Filters {
     /// Only this project: a folder (`.` for this one) with all below it, or any part of its path
     #[arg(long)]
     project: Option<String>,
+    /// Only sessions from the machine with this name
+    #[arg(long, value_name = "NAME")]
+    machine: Option<String>,
     /// Only sessions active since then: 7d, 12h, 2026-03-01, "2026-03-01 14:00"
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, false))]
     since: Option<Timestamp>,
@@ -83,6 +86,9 @@ impl Filters {
                 false if project.len() > 1 => project.trim_end_matches('/').to_owned(),
                 false => project.clone(),
             });
+        }
+        if let Some(machine) = &self.machine {
+            filter = filter.machine(machine);
         }
         if let Some(since) = self.since {
             filter = filter.since(since);

@@ -7,7 +7,9 @@ mod context;
 mod filters;
 mod logging;
 mod output;
+mod pusher;
 mod reading;
+mod remotes;
 
 use std::io;
 use std::process::ExitCode;

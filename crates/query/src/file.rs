@@ -89,6 +89,8 @@ pub enum Cause {
     SecondCopy,
     /// It came from a backup.
     Imported,
+    /// A version from another machine went on.
+    Continued,
 }
 
 /// A file left a path.
@@ -139,6 +141,7 @@ impl Archive {
                     xscript_store::Cause::Replaced => Cause::Replaced,
                     xscript_store::Cause::SecondCopy => Cause::SecondCopy,
                     xscript_store::Cause::Imported => Cause::Imported,
+                    xscript_store::Cause::Continued => Cause::Continued,
                 },
                 archived: timestamp(info.born),
                 last_turn: version.last_turn.map(timestamp),

@@ -12,6 +12,7 @@ use crate::{Agent, Session, State};
 pub struct Filter {
     agent: Option<Agent>,
     project: Option<String>,
+    machine: Option<String>,
     since: Option<Timestamp>,
     until: Option<Timestamp>,
     pruned: bool,
@@ -28,6 +29,11 @@ impl Filter {
     /// anywhere in the folder's path, in any case.
     pub fn project(self, project: impl Into<String>) -> Filter {
         Filter { project: Some(project.into()), ..self }
+    }
+
+    /// Only those from the machine with this name.
+    pub fn machine(self, machine: impl Into<String>) -> Filter {
+        Filter { machine: Some(machine.into()), ..self }
     }
 
     /// Only those with a turn at or after `time`.
@@ -57,8 +63,10 @@ impl Filter {
 
     /// Nothing is known of a plan or a memory file but its agent.
     pub(crate) fn admits_files_of_no_session(&self, agent: &str) -> bool {
-        matches!(self, Filter { project: None, since: None, until: None, pruned: false, ids: None, .. })
-            && self.agent.is_none_or(|wanted| wanted.name() == agent)
+        matches!(
+            self,
+            Filter { project: None, machine: None, since: None, until: None, pruned: false, ids: None, .. }
+        ) && self.agent.is_none_or(|wanted| wanted.name() == agent)
     }
 
     /// Whether a session passes.
@@ -71,6 +79,7 @@ impl Filter {
             })
         };
         self.agent.is_none_or(|agent| agent == session.agent)
+            && self.machine.as_ref().is_none_or(|machine| *machine == session.machine)
             && self.since.is_none_or(|since| session.updated >= since)
             && self.until.is_none_or(|until| session.started < until)
             && (!self.pruned || session.state == State::Pruned)

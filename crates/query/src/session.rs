@@ -20,6 +20,8 @@ pub struct Session {
     pub agent: Agent,
     /// How it compared with the agent's folder at the last capture.
     pub state: State,
+    /// The machine that archived its best version.
+    pub machine: String,
     /// Its name, else the client's title, else the start of the first prompt.
     pub title: Option<String>,
     /// The name given to it, if any.
@@ -75,6 +77,7 @@ impl Session {
             id: path.to_string_lossy().into_owned(),
             agent,
             state: State::Present,
+            machine: String::new(),
             title: summary.given_title.clone().or(summary.title),
             name: summary.given_title,
             cwd: summary.cwd,
@@ -101,6 +104,7 @@ impl Session {
             id: row.key.id,
             agent: row.key.agent,
             state: row.state,
+            machine: row.machine,
             title: row.title,
             name: row.name,
             cwd: row.cwd,

@@ -30,6 +30,14 @@ pub struct Staged {
     pub(crate) file: Option<NamedTempFile>,
 }
 
+impl Staged {
+    /// Its bytes, for an object that is sent elsewhere rather than published.
+    pub fn read(&self) -> Result<Vec<u8>, Error> {
+        let path = self.file.as_ref().map_or(std::path::Path::new(""), NamedTempFile::path);
+        std::fs::read(path).cannot("read", path)
+    }
+}
+
 /// Collects the chunks of one commit.
 pub struct Stage {
     store: Store,

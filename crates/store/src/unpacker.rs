@@ -61,6 +61,11 @@ impl Unpacker {
         Ok(bytes.filter(|bytes| Hash::of(bytes) == hash))
     }
 
+    /// Decodes a pack that was fetched from elsewhere, so that [`Unpacker::read`] finds its chunks under `name`.
+    pub fn load(&mut self, name: Hash, stored: &[u8]) {
+        self.decode(ObjectId::Pack(name), stored);
+    }
+
     /// Reads a whole object from the disk and checks every byte of it.
     pub fn inspect(&mut self, object: ObjectId) -> Result<Inspection, Error> {
         self.inspect_file(object, &self.store.object_path(object))

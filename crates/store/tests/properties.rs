@@ -38,6 +38,7 @@ fn records() -> impl Strategy<Value = Vec<Record>> {
                 mtime: time,
                 path: path(),
                 cause,
+                pulled_from: Some(machine.clone()).filter(|folder| !folder.is_empty()),
                 machine,
             };
             let sighting = Sighting {

@@ -56,10 +56,10 @@ class Xscriptd:
         wait_until("no file is pending", lambda: self.json("status")["pending_files"] == 0, seconds)
 
     @contextmanager
-    def daemon(self, *, launcher: Sequence[Word] = ()) -> Iterator[int]:
+    def daemon(self, *, launcher: Sequence[Word] = (), flags: Sequence[str] = ()) -> Iterator[int]:
         """Keep `xscriptd run` going, and yield its process id. It must last, and end well on SIGTERM."""
         with tempfile.NamedTemporaryFile(prefix="daemon-log-") as log:
-            command, environment = [*launcher, *self.command, "run"], {**os.environ, **self.variables}
+            command, environment = [*launcher, *self.command, "run", *flags], {**os.environ, **self.variables}
             process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
             try:
                 wait_until("the daemon has started", lambda: process.poll() is not None or self.is_running())

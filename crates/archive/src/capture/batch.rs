@@ -79,6 +79,7 @@ impl<'a> Change<'a> {
                 path,
                 cause,
                 machine,
+                pulled_from: None,
             })
         }));
         records.extend(chunk_records(self.version, self.offset, &self.chunks));

@@ -85,11 +85,7 @@ pub(crate) fn file_key(found: &Found) -> FileKey {
 }
 
 /// The records that say that `chunks` are the bytes of a version from `offset` on.
-pub(crate) fn chunk_records(
-    version: VersionId,
-    mut offset: u64,
-    chunks: &[Chunk],
-) -> impl Iterator<Item = Record> {
+pub fn chunk_records(version: VersionId, mut offset: u64, chunks: &[Chunk]) -> impl Iterator<Item = Record> {
     chunks.chunks(CHUNKS_PER_LINE).map(move |line| {
         let record = Record::Chunks { version, offset, chunks: line.to_vec() };
         offset += line.iter().map(|chunk| u64::from(chunk.length)).sum::<u64>();

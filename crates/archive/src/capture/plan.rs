@@ -119,7 +119,10 @@ fn as_append(
     // Growing to the length of another version may be that version copied back.
     let passes_another =
         file.versions.iter().any(|other| size < other.info.size && other.info.size <= source.length);
-    if !has_grown || passes_another || file.version(version).is_none_or(|version| version.info.size != size) {
+    if !has_grown
+        || passes_another
+        || file.version(version).is_none_or(|it| it.info.size != size || it.info.pulled_from.is_some())
+    {
         return Ok(None);
     }
     let tail = catalog.extents_until(version, size, PAGE)?;
@@ -137,8 +140,11 @@ fn cause(file: &ArchivedFile, place: Option<&Place>, source: &Source) -> Cause {
     if place.is_none() && file.live_places().any(|other| !is_missing(&other.path())) {
         return Cause::SecondCopy;
     }
+    let is_pulled =
+        |place: &Place| file.version(place.sighting.version).is_some_and(|it| it.info.pulled_from.is_some());
     match place.or(file.last_place()) {
         None => Cause::First,
+        Some(last) if source.length >= last.sighting.size && is_pulled(last) => Cause::Continued,
         Some(last) if source.length < last.sighting.size => Cause::Shrank,
         Some(last) if last.gone.is_none() && last.sighting.stamp.inode == source.stamp.inode => {
             Cause::Rewritten
@@ -178,7 +184,11 @@ pub(super) fn plan(
         // Everything starts with an empty version, which proves nothing unless it is the current one.
         let is_evidence =
             version.info.size > 0 || source.length == 0 || is_current(version) || version.info.seen.0 == 0;
-        version.info.size <= source.length && is_evidence && !(is_backup && is_live)
+        // Its own machine may be adding other bytes at the same offsets.
+        let may_grow = version.info.pulled_from.is_none();
+        (version.info.size == source.length || (version.info.size < source.length && may_grow))
+            && is_evidence
+            && !(is_backup && is_live)
     };
     let mut candidates: Vec<&Version> = file.versions.iter().filter(may_continue).collect();
     candidates.sort_by_key(|version| Reverse((version.info.size, is_current(version), version.info.seen)));

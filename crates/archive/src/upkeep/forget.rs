@@ -2,7 +2,7 @@
 //!
 //! Tombstones are committed first. Erasing the bytes follows, and is taken up again after a crash.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Read;
 use std::time::Duration;
 
@@ -84,6 +84,56 @@ impl Archive {
             .add(Vec::new(), &files.chain(tombstones).map(Record::Forgotten).collect::<Vec<_>>())?;
         self.erase(&upkeep, monitor)?;
         Ok(plan)
+    }
+
+    /// Forgets what another machine has forgotten. Returns how many of those sessions were here, and why any had
+    /// to stay.
+    pub fn forget_too(
+        &self,
+        tombstones: &[Tombstone],
+        monitor: &dyn Monitor,
+    ) -> Result<(usize, Vec<Error>), Error> {
+        let known: HashSet<Tombstone> = self.catalog.forgotten()?.into_iter().collect();
+        let (mut sessions, mut files, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
+        for tombstone in tombstones.iter().filter(|it| !known.contains(it)) {
+            match tombstone {
+                Tombstone::Session { agent, session } => {
+                    sessions
+                        .extend(agent.parse().ok().map(|agent| SessionKey { agent, id: session.clone() }));
+                }
+                Tombstone::File(_) => files.push(Record::Forgotten(tombstone.clone())),
+                // Each machine replaces its own lists of names.
+                Tombstone::Version(_) => {}
+            }
+        }
+        self.index_if_room(monitor)?;
+        while let Err(refusal) = self.plan_forgetting(&sessions) {
+            let Error::NeededByFork { session: needed, .. } = &refusal else { return Err(refusal) };
+            for key in std::mem::take(&mut sessions) {
+                let is_free =
+                    self.with_subagents(std::slice::from_ref(&key))?.iter().all(|it| it.id != *needed);
+                sessions.extend(is_free.then_some(key));
+            }
+            refusals.push(refusal);
+        }
+        let before = self.catalog.session_count()?;
+        if !files.is_empty() {
+            self.commit()?.add(Vec::new(), &files)?;
+        }
+        if !sessions.is_empty() {
+            self.forget(&sessions, monitor)?;
+        }
+        self.finish_forgetting(monitor)?;
+        Ok((before.saturating_sub(self.catalog.session_count()?) as usize, refusals))
+    }
+
+    /// A list of names from a machine that has not heard of a `forget` brings the forgotten name back.
+    pub fn erase_forgotten_names(&self, monitor: &dyn Monitor) -> Result<(), Error> {
+        if self.catalog.tombstones()? > 0 {
+            let _upkeep = self.take_duty(Duty::Upkeep)?;
+            self.erase_names()?;
+        }
+        self.finish_forgetting(monitor).map(drop)
     }
 
     /// Erases what an interrupted `forget` has left, and says whether there was any.

@@ -47,7 +47,7 @@ impl Archive {
     pub(super) fn checkpoint(&self, replay: &Replay) -> Result<(), Error> {
         let Some(through) = replay.through else { return Ok(()) };
         let mut checkpoint = self.store.journal().checkpoint(through)?;
-        replay.catalog.export(&mut |record| Ok(checkpoint.add(&record)?))?;
+        replay.catalog.export(&mut |record| Ok::<_, Error>(checkpoint.add(&record)?))?;
         Ok(checkpoint.commit()?)
     }
 }

@@ -8,11 +8,11 @@ use xscript_catalog::SessionKey;
 use xscript_query::{Session, State};
 
 use super::list::table;
-use crate::Outcome;
 use crate::context::{Context, session_key};
 use crate::output::progress::Progress;
 use crate::output::units::{agreeing, count};
 use crate::output::{note, say};
+use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]
 pub struct Forget {
@@ -80,12 +80,20 @@ impl Forget {
             count(sessions.len(), "session"),
             agreeing(sessions.len(), "It", "They")
         )?;
-        if sessions.iter().any(|session| session.state != State::Pruned) {
+        if sessions.iter().any(|session| matches!(session.state, State::Present | State::Shrunk)) {
             say!("The agent's own files were not touched.")?;
         }
         if !copies.is_empty() {
             say!("\nThese share its history through a fork, and still hold a copy of that part:")?;
             say!("{}", table(&copies, &HashMap::new()).join("\n"))?;
+        }
+        for (name, remote) in remotes::all(context)? {
+            say!(
+                "\nThe next push removes it from this machine's folder of the remote {name}:  xscriptd push"
+            )?;
+            for holder in context.maintain(|archive| Ok(remote.holders(archive)))?? {
+                say!("{}", remotes::describe(&remote, &holder))?;
+            }
         }
         Ok(Outcome::Done)
     }

@@ -46,7 +46,11 @@ fn record(context: &Context, manager: Manager) -> Result<()> {
         .for_each(|root| roots.entry(root.agent).or_default().push(RecordedPath(root.path.clone())));
     let (archive, config) =
         (RecordedPath(context.settings.archive.clone()), RecordedPath(context.config_path.clone()));
-    Installed { manager: manager.to_string(), archive, config, roots }.write(&context.installed_path)
+    crate::config::write(
+        &context.installed_path,
+        "install",
+        &Installed { manager: manager.to_string(), archive, config, roots },
+    )
 }
 
 impl Install {

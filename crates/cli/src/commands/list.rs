@@ -73,9 +73,11 @@ pub fn title(session: &Session) -> String {
 }
 
 pub fn table(sessions: &[Session], short_ids: &HashMap<&str, &str>) -> Vec<String> {
+    let is_mixed =
+        sessions.iter().any(|it| it.state == State::Elsewhere || it.machine != sessions[0].machine);
     let row = |session: &Session| {
         let state = match session.state {
-            State::Present => style(session.state.name()).dim(),
+            State::Present | State::Elsewhere => style(session.state.name()).dim(),
             _ => style(session.state.name()).yellow(),
         };
         let kind = match session.parent.as_ref().map(|parent| parent.relation) {
@@ -90,6 +92,7 @@ pub fn table(sessions: &[Session], short_ids: &HashMap<&str, &str>) -> Vec<Strin
             session.agent.to_string(),
             moment(session.updated),
             state.to_string(),
+            if is_mixed { text::line(&session.machine) } else { String::new() },
             number(session.human_turns),
             bytes(session.bytes),
             project_name(session),
@@ -101,6 +104,7 @@ pub fn table(sessions: &[Session], short_ids: &HashMap<&str, &str>) -> Vec<Strin
         Column::left("AGENT").expendable(4),
         Column::left("UPDATED").expendable(1),
         Column::left("STATE").expendable(2),
+        Column::left(if is_mixed { "MACHINE" } else { "" }).expendable(2),
         Column::right("TURNS").expendable(5),
         Column::right("SIZE").expendable(6),
         Column::left("PROJECT").expendable(3),

@@ -14,7 +14,10 @@ mod import;
 mod install;
 pub mod list;
 mod mcp;
+mod pull;
+mod push;
 mod reindex;
+mod remote;
 mod restore;
 mod run;
 mod search;
@@ -91,6 +94,13 @@ enum Command {
     Sync,
     /// Archive continuously in the foreground, as the service does
     Run(run::Run),
+    /// Add, list or remove encrypted copies of the archive, in a folder or on S3
+    #[command(subcommand)]
+    Remote(remote::Remote),
+    /// Send the remotes what they lack, as the service does by itself
+    Push(push::Push),
+    /// Take in what other machines have pushed
+    Pull(pull::Pull),
     /// Take in an old backup
     Import(import::Import),
     /// Read the whole archive back and report any damage
@@ -141,6 +151,9 @@ impl Arguments {
             Command::Cat(command) => command.run(&context()?),
             Command::Sync => sync::run(&context()?),
             Command::Run(command) => command.run(self.global.clone()),
+            Command::Remote(command) => command.run(&context()?),
+            Command::Push(command) => command.run(&context()?),
+            Command::Pull(command) => command.run(&context()?),
             Command::Import(command) => command.run(&context()?),
             Command::Verify(command) => command.run(&context()?),
             Command::Compact => compact::run(&context()?),

@@ -13,6 +13,7 @@ use xscript_daemon::Options;
 use xscript_store::Stamp;
 
 use crate::context::{Context, Global, absolute};
+use crate::pusher::Pusher;
 use crate::{Outcome, logging};
 
 #[derive(Debug, clap::Args)]
@@ -29,6 +30,9 @@ pub struct Run {
     /// Lets tests see upkeep without waiting for it
     #[arg(long, hide = true, default_value_t = 300)]
     upkeep_seconds: u32,
+    /// The least time between two pushes to a remote
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    push_seconds: u32,
 }
 
 fn parse_root(text: OsString) -> Result<Root> {
@@ -48,7 +52,9 @@ impl Run {
         logging::for_daemon(self.log);
         let Context { settings, config_path, .. } = Context::resolve(&global, &self.roots)?;
         let (archive, mut seen, mut is_loaded) = (settings.archive.clone(), None, false);
+        let mut pusher = Pusher::new(&archive, &config_path, Duration::from_secs(self.push_seconds.into()));
         let reload = move || {
+            pusher.tick();
             // An editor empties or moves the file as it saves, and reading it then would lift every exclusion.
             let is_at_rest = std::mem::replace(&mut seen, stamp(&config_path)) == seen;
             if std::mem::replace(&mut is_loaded, is_at_rest) || !is_at_rest {

@@ -46,6 +46,7 @@ struct Row<'a> {
     citation: String,
     time: Option<Timestamp>,
     agent: Option<Agent>,
+    machine: Option<&'a str>,
     title: Option<&'a str>,
     cwd: Option<&'a str>,
     highlights: &'a [std::ops::Range<usize>],
@@ -62,6 +63,7 @@ fn row(hit: &Hit) -> Row<'_> {
         citation: hit.citation.to_string(),
         time: hit.time,
         agent: session.map(|session| session.agent),
+        machine: session.map(|session| session.machine.as_str()),
         title: session.and_then(|session| session.title.as_deref()),
         cwd: session.and_then(|session| session.cwd.as_deref()),
         highlights,
@@ -101,7 +103,12 @@ fn paragraph(hit: &Hit, short_ids: &HashMap<&str, &str>) -> String {
         .get(citation.source.session.as_str())
         .map_or(citation.source.session.clone(), |&id| id.to_owned());
     let about = hit.session.iter().flat_map(|session| {
-        [moment(hit.time.unwrap_or(session.updated)), project_name(session), title(session)]
+        let machine = if session.state == xscript_query::State::Elsewhere {
+            format!("on {}", text::line(&session.machine))
+        } else {
+            String::new()
+        };
+        [moment(hit.time.unwrap_or(session.updated)), machine, project_name(session), title(session)]
     });
     let about: Vec<String> = about.filter(|fact| !fact.is_empty()).collect();
     let heading = format!(

@@ -1,18 +1,18 @@
 //! `xscriptd verify`
 
 use anyhow::Result;
-use xscript_archive::{Repair, Verdict};
+use xscript_archive::{Archive, Repair, Verdict};
 
 use super::damage::{print_faults, print_sessions};
-use crate::Outcome;
 use crate::context::Context;
 use crate::output::progress::Progress;
-use crate::output::say;
 use crate::output::units::{bytes, count};
+use crate::output::{note, say, text};
+use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]
 pub struct Verify {
-    /// Mend what source files and the catalog still hold, and set damaged objects aside
+    /// Mend what source files, the catalog and the remotes still hold, and set damaged objects aside
     #[arg(long)]
     repair: bool,
 }
@@ -43,7 +43,17 @@ impl Verify {
 }
 
 fn repair(context: &Context) -> Result<Outcome> {
-    let Repair { found, left } = context.maintain(|archive| archive.repair(&Progress::new()))?;
+    let Repair { found, mut left } = context.maintain(|archive| archive.repair(&Progress::new()))?;
+    for (name, remote) in remotes::all(context)? {
+        if !left.damaged.is_empty() {
+            if let Err(error) =
+                remotes::with_archive(context, |archive| remote.mend(archive, &Progress::new()))
+            {
+                note!("Cannot mend from the remote {name}: {}", text::line(&error.to_string()));
+            }
+            left = context.maintain(Archive::known_damage)?;
+        }
+    }
     print_verdict(&found)?;
     print_sessions(context, "Mended:", &(&(&found.damaged | &found.at_risk) - &left.damaged))?;
     print_sessions(context, "Still damaged, with no source left to mend them from:", &left.damaged)?;

@@ -19,16 +19,19 @@ pub struct Versions {
     json: bool,
 }
 
-fn version_row(version: &Version) -> [String; 6] {
+fn version_row(version: &Version, here: &str) -> [String; 6] {
     let cause = match version.cause {
         Cause::Shrank => "shrank: cut short or rewritten smaller",
         Cause::Rewritten => "rewritten in place",
         Cause::Replaced => "replaced by another file",
         Cause::SecondCopy => "a second file with this id",
         Cause::Imported => "imported from a backup",
+        Cause::Continued => "continued from another machine",
         _ => "first archived",
     };
+    let machine = format!("on {}", output::text::line(&version.machine));
     let marks = [
+        (!version.machine.is_empty() && version.machine != here, style(&*machine)),
         (version.best, style("best").green()),
         (version.current, style("current")),
         (version.damaged, style("damaged").red()),
@@ -52,8 +55,11 @@ impl Versions {
             output::json(&file.versions())?;
             return Ok(Outcome::Done);
         }
-        let mut rows: Vec<_> =
-            file.versions().iter().map(|version| (version.archived, version_row(version))).collect();
+        let mut rows: Vec<_> = file
+            .versions()
+            .iter()
+            .map(|version| (version.archived, version_row(version, &context.settings.machine)))
+            .collect();
         for (index, Departure { time, from, moved, .. }) in file.departures.iter().enumerate() {
             // A move that was noticed in two steps was first taken for a deletion.
             let was_move =

@@ -30,6 +30,8 @@ impl Monitor for Progress {
             Task::Verifying => "Verifying",
             Task::Compacting => "Compacting",
             Task::Restoring => "Restoring",
+            Task::Pushing => "Pushing",
+            Task::Pulling => "Pulling",
         });
         self.0.enable_steady_tick(Duration::from_millis(200));
     }

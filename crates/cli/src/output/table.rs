@@ -41,7 +41,11 @@ pub fn render<const N: usize>(
     width: Option<usize>,
 ) -> Vec<String> {
     let has_titles = columns.iter().any(|column| !column.title.is_empty());
-    let titles = has_titles.then(|| columns.each_ref().map(|column| style(column.title).dim().to_string()));
+    let titles = has_titles.then(|| {
+        columns.each_ref().map(|column| {
+            if column.title.is_empty() { String::new() } else { style(column.title).dim().to_string() }
+        })
+    });
     let rows = || titles.iter().chain(rows);
     let widths: [usize; N] =
         std::array::from_fn(|index| rows().map(|row| measure_text_width(&row[index])).max().unwrap_or(0));

@@ -37,7 +37,7 @@ impl Journal {
 impl Checkpoint {
     /// Adds a record.
     pub fn add(&mut self, record: &Record) -> Result<(), Error> {
-        self.write(&line::encode(record))
+        self.write(&record.to_line())
     }
 
     fn write(&mut self, text: &str) -> Result<(), Error> {

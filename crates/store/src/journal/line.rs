@@ -63,6 +63,7 @@ impl Writer {
                     .plain(info.born.0)
                     .plain(info.cause.word())
                     .text(&info.machine)
+                    .text(info.pulled_from.as_deref().unwrap_or_default())
             }
             Record::Chunks { version, offset, chunks } => {
                 let start = self.plain("chunks").plain(version).plain(offset);
@@ -101,8 +102,16 @@ fn checksum(body: &str) -> String {
     hex::encode(&Hash::of(body.as_bytes()).0[..4])
 }
 
-pub(super) fn encode(record: &Record) -> String {
-    Writer(String::new()).record(record).finish()
+impl Record {
+    /// Its line in a journal, with the newline.
+    pub fn to_line(&self) -> String {
+        Writer(String::new()).record(self).finish()
+    }
+
+    /// Reads a line without its newline. `None` means that it is damaged, or no record.
+    pub fn from_line(line: &[u8]) -> Option<Record> {
+        if let Line::Record(record) = decode(line)? { Some(record) } else { None }
+    }
 }
 
 pub(super) fn sealed() -> String {
@@ -182,6 +191,7 @@ impl Reader<'_> {
                 born: self.time()?,
                 cause: Cause::from_word(self.0.next()?)?,
                 machine: self.text()?,
+                pulled_from: Some(self.text()?).filter(|folder| !folder.is_empty()),
             }),
             "chunks" => {
                 Record::Chunks { version: self.version()?, offset: self.offset()?, chunks: self.chunks()? }

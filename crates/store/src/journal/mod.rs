@@ -146,7 +146,7 @@ impl Journal {
             return Ok(end);
         }
         let end = if end.offset >= SEGMENT_BYTES { self.seal(lock, end)? } else { end };
-        self.write(end.segment, &records.iter().map(line::encode).collect::<String>())
+        self.write(end.segment, &records.iter().map(Record::to_line).collect::<String>())
     }
 
     /// Notes that lines were lost, so that nothing is collected until a repair.

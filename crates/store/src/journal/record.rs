@@ -105,6 +105,8 @@ worded! {
         SecondCopy = "second-copy",
         /// It came from a backup.
         Imported = "imported",
+        /// A version from another machine went on here.
+        Continued = "continued",
     }
 }
 
@@ -197,6 +199,8 @@ pub struct VersionInfo {
     pub cause: Cause,
     /// The machine that archived it first.
     pub machine: String,
+    /// The folder of a remote that it was pulled from. Only a pull from there makes it grow.
+    pub pulled_from: Option<String>,
 }
 
 /// A source file was found to hold the first `size` bytes of a version.
@@ -230,7 +234,7 @@ impl Sighting {
 }
 
 /// What was forgotten.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Tombstone {
     /// Every file of a session.
     Session {

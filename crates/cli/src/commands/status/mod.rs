@@ -1,6 +1,7 @@
 //! `xscriptd status`: a report is gathered, then shown as text or JSON.
 
 mod problems;
+mod remotes;
 mod report;
 mod view;
 

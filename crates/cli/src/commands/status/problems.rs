@@ -29,15 +29,15 @@ pub struct Problem {
 }
 
 impl Problem {
-    fn urgent(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
+    pub fn urgent(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
         Problem { kind, needs_attention: true, what, examples: Vec::new(), fix: fix.into() }
     }
 
-    fn notice(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
+    pub fn notice(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
         Problem { needs_attention: false, ..Problem::urgent(kind, what, fix) }
     }
 
-    fn about(self, examples: impl IntoIterator<Item = String>) -> Problem {
+    pub fn about(self, examples: impl IntoIterator<Item = String>) -> Problem {
         Problem { examples: examples.into_iter().take(MOST_EXAMPLES).collect(), ..self }
     }
 }

@@ -10,6 +10,7 @@ use xscript_daemon::{Heartbeat, Watching};
 use xscript_store::Duty;
 
 use super::problems::{self, Problem};
+use super::remotes::Lag;
 use crate::context::Context;
 use crate::output::units::timestamp;
 
@@ -47,6 +48,8 @@ pub struct Report {
     pub sessions: u64,
     pub pruned: u64,
     pub shrunk: u64,
+    /// Sessions that were pulled from other machines.
+    pub elsewhere: u64,
     /// Files with bytes that are not archived, those that cannot be read included.
     pub pending_files: u64,
     pub unreadable: u64,
@@ -58,6 +61,7 @@ pub struct Report {
     /// Every object that existed then has been read back since.
     pub verified: Option<Timestamp>,
     pub roots: Vec<Root>,
+    pub remotes: Vec<Lag>,
     pub problems: Vec<Problem>,
     #[serde(skip)]
     pub census: Census,
@@ -99,12 +103,16 @@ impl Report {
             cleanup_period_days: it.retention_days,
         });
         let in_state = |state| census.states.values().filter(|&&it| it == state).count() as u64;
-        let problems = problems::find(context, &census, &daemon, &service, is_in_upkeep);
+        let remotes = Lag::of_all(context, census.room.is_some())?;
+        let mut problems = problems::find(context, &census, &daemon, &service, is_in_upkeep);
+        problems.extend(remotes.iter().flat_map(|remote| remote.problems(&daemon)));
         Ok(Report {
             needs_attention: problems.iter().any(|problem| problem.needs_attention),
             sessions: census.states.len() as u64,
             pruned: in_state(State::Pruned),
             shrunk: in_state(State::Shrunk),
+            elsewhere: in_state(State::Elsewhere),
+            remotes,
             pending_files: (census.waiting.len() + census.unreadable.len()) as u64,
             unreadable: census.unreadable.len() as u64,
             source_bytes: census.source_bytes,

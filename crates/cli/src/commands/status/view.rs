@@ -116,6 +116,10 @@ pub fn render(context: &Context, report: &Report) -> Vec<String> {
     let mut lines = vec![verdict(report), String::new(), format!("  Service   {}", service_line(report))];
     lines.extend(root_lines(context, report).iter().map(|line| format!("  {line}")));
     lines.push(format!("  Archive   {}", archive_line(context, report)));
+    if report.elsewhere > 0 {
+        lines.push(format!("  Pulled    {} from other machines", count(report.elsewhere, "session")));
+    }
+    lines.extend(report.remotes.iter().map(|remote| format!("  Remote    {}", remote.line())));
     for problem in &report.problems {
         let mark = if problem.needs_attention { style("!").red().bold() } else { style("-").yellow() };
         lines.push(format!("\n{mark} {}", problem.what));

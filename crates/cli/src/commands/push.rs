@@ -1,0 +1,47 @@
+//! `xscriptd push`
+
+use anyhow::Result;
+use xscript_replica::{Pushed, Thoroughness};
+
+use crate::context::Context;
+use crate::output::progress::Progress;
+use crate::output::units::{bytes, count};
+use crate::output::{say, text};
+use crate::{Outcome, remotes};
+
+#[derive(Debug, clap::Args)]
+pub struct Push {
+    /// The remote [default: all]
+    name: Option<String>,
+    /// First download and check all that is there, and send again what is damaged
+    #[arg(long)]
+    check: bool,
+}
+
+impl Push {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        let thoroughness = if self.check { Thoroughness::ReadBack } else { Thoroughness::Listing };
+        remotes::for_each(context, self.name.as_deref(), |name, remote| {
+            let Pushed { versions, bytes: sent, removed, mended, problems, holders } =
+                remotes::with_archive(context, |archive| {
+                    remote.push(archive, thoroughness, &Progress::new())
+                })?;
+            let removed = if removed > 0 {
+                format!(", and removed {} that it no longer needs", count(removed, "object"))
+            } else {
+                String::new()
+            };
+            match (versions, sent) {
+                (_, 0) => say!("{name}: nothing new to push{removed}.")?,
+                (0, _) => say!("{name}: sent {}{removed}.", bytes(sent))?,
+                _ => say!("{name}: pushed {} in {}{removed}.", count(versions, "file"), bytes(sent))?,
+            }
+            if self.check && problems.is_empty() {
+                say!("{name}: read everything back, and it is whole.")?;
+            }
+            mended.iter().try_for_each(|fault| say!("{name}: mended: {}", text::line(fault)))?;
+            holders.iter().try_for_each(|holder| say!("{name}: {}", remotes::describe(remote, holder)))?;
+            Ok(remotes::print_problems(name, &problems))
+        })
+    }
+}

@@ -1,0 +1,194 @@
+//! `xscriptd remote`
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use xscript_replica::{Location, Prepared};
+
+use super::usage_error;
+use crate::Outcome;
+use crate::config::{self, RecordedPath};
+use crate::context::{Context, absolute};
+use crate::output::table::{self, Column};
+use crate::output::units::{agreeing, count, moment};
+use crate::output::{self, note, say, text};
+use crate::remotes::{self, Recorded};
+
+const EXAMPLES: &str = "\
+Examples:
+  xscriptd remote add disk /mnt/backup/xscriptd
+  xscriptd remote add cloud s3://bucket/xscriptd --region eu-west-1 --credentials ~/.config/xscriptd/s3
+  xscriptd remote add disk /mnt/backup/xscriptd --identity identity.txt     On another machine";
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Remote {
+    /// Add a remote, making it and its identity if need be
+    #[command(after_help = EXAMPLES)]
+    Add(Add),
+    /// List the remotes
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop using a remote; what it holds stays
+    Remove {
+        /// Its name
+        name: String,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Add {
+    /// What to call it
+    #[arg(value_parser = plain_word)]
+    name: String,
+    /// A folder, or s3://BUCKET/PREFIX
+    url: String,
+    /// The age identity that encrypts it [default: identity.txt beside config.toml]
+    #[arg(long, value_name = "FILE")]
+    identity: Option<PathBuf>,
+    /// The address of an S3 service other than AWS
+    #[arg(long, value_name = "URL", env = "AWS_ENDPOINT_URL", hide_env_values = true)]
+    endpoint: Option<String>,
+    /// The bucket's region [default: us-east-1]
+    #[arg(long, env = "AWS_REGION", hide_env_values = true, value_parser = plain_word)]
+    region: Option<String>,
+    /// A private file with AWS_ACCESS_KEY_ID=... and AWS_SECRET_ACCESS_KEY=... [default: those variables]
+    #[arg(long, value_name = "FILE")]
+    credentials: Option<PathBuf>,
+}
+
+fn plain_word(text: &str) -> Result<String, &'static str> {
+    let is_plain =
+        !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    is_plain.then(|| text.to_owned()).ok_or("use only letters, digits, dots, dashes and underscores")
+}
+
+impl Add {
+    fn location(&self) -> Result<Location> {
+        let Some(rest) = self.url.strip_prefix("s3://") else {
+            let path = self.url.strip_prefix("file://").unwrap_or(&self.url);
+            if path.contains("://") {
+                usage_error(
+                    &"a remote is a folder or s3://BUCKET/PREFIX; give a server's address with --endpoint",
+                );
+            }
+            return Ok(Location::Folder { folder: absolute(path.as_ref())? });
+        };
+        let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
+        let bucket =
+            plain_word(bucket).unwrap_or_else(|rule| usage_error(&format!("in a bucket's name, {rule}")));
+        let is_address = |it: &String| {
+            (it.starts_with("http://") || it.starts_with("https://"))
+                && it.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/[]".contains(&byte))
+        };
+        if !self.endpoint.iter().all(is_address) {
+            usage_error(&"write the endpoint as https://HOST or http://HOST:PORT, with no credentials in it");
+        }
+        let region =
+            self.region.clone().or_else(|| plain_word(&std::env::var("AWS_DEFAULT_REGION").ok()?).ok());
+        Ok(Location::S3 {
+            bucket,
+            prefix: prefix.trim_matches('/').to_owned(),
+            endpoint: self.endpoint.as_ref().map(|endpoint| endpoint.trim_end_matches('/').to_owned()),
+            region: region.unwrap_or_else(|| "us-east-1".into()),
+        })
+    }
+
+    fn run(self, context: &Context) -> Result<()> {
+        let (name, location, mut all) =
+            (&self.name, self.location()?, remotes::recorded(&context.config_path)?);
+        if let Some(other) = all.get(name) {
+            ensure!(
+                other.location == location,
+                "there is a remote called {name} already, at {}; choose another name, or remove that one first",
+                other.location
+            );
+        }
+        let known = all.get(name).map(|it| it.identity.0.clone());
+        let identity =
+            self.identity.or(known).unwrap_or_else(|| context.config_path.with_file_name("identity.txt"));
+        let credentials = self.credentials.map(|path| absolute(&path).map(RecordedPath)).transpose()?;
+        let needs_variables = credentials.is_none() && matches!(location, Location::S3 { .. });
+        let recorded = Recorded { location, identity: RecordedPath(absolute(&identity)?), credentials };
+        let remote = xscript_replica::Remote::from(recorded.clone());
+        let Prepared { made_identity, machines } = remote.prepare()?;
+        all.insert(name.clone(), recorded);
+        config::write(&remotes::path(&context.config_path), "remote", &all)?;
+
+        say!("Added the remote {name} at {}.", context.show(remote.location.to_string().as_ref()))?;
+        let identity = context.show(&remote.identity);
+        say!(
+            "\n{} {identity}.",
+            if made_identity { "Made the identity" } else { "It is encrypted with the identity" }
+        )?;
+        let warning = "Keep a copy of that file elsewhere, such as in a password manager.\n\
+                       Without it the remote cannot be read, by you or by anyone.";
+        say!("{}\n", console::style(warning).yellow().bold())?;
+        if needs_variables {
+            say!(
+                "The service does not see your shell's AWS variables. For it to push, add the remote again with --credentials FILE."
+            )?;
+        }
+        if machines > 0 {
+            say!(
+                "{} {} pushed there. Take that in:  xscriptd pull",
+                count(machines, "machine"),
+                agreeing(machines, "has", "have")
+            )?;
+        }
+        Ok(say!("The service pushes by itself. To push now:  xscriptd push")?)
+    }
+}
+
+fn list(context: &Context, json: bool) -> Result<()> {
+    let all = remotes::all(context)?;
+    let rows = all.iter().map(|(name, it)| {
+        (name, it.location.to_string(), it.standing(&context.settings.archive).pushed, &it.identity)
+    });
+    if json {
+        let row = |(name, url, pushed, identity): (_, _, _, &PathBuf)| serde_json::json!({"name": name, "url": url, "last_push": pushed, "identity": identity.to_string_lossy()});
+        return Ok(output::json(&rows.map(row).collect::<Vec<_>>())?);
+    }
+    if all.is_empty() {
+        note!("There is no remote yet. Add one with `xscriptd remote add NAME URL`.");
+        return Ok(());
+    }
+    let rows: Vec<_> = rows
+        .map(|(name, url, pushed, identity)| {
+            [name.clone(), text::line(&url), pushed.map_or("never".into(), moment), context.show(identity)]
+        })
+        .collect();
+    Ok(say!(
+        "{}",
+        table::render(&["NAME", "URL", "LAST PUSH", "IDENTITY"].map(Column::left), &rows, None).join("\n")
+    )?)
+}
+
+fn remove(context: &Context, name: &str) -> Result<()> {
+    let mut all = remotes::recorded(&context.config_path)?;
+    let remote = all
+        .remove(name)
+        .with_context(|| format!("there is no remote called {name:?}; see `xscriptd remote list`"))?;
+    let remote = xscript_replica::Remote::from(remote);
+    config::write(&remotes::path(&context.config_path), "remote", &all)?;
+    // It is only a cache, and need not exist.
+    _ = std::fs::remove_dir_all(remote.cache_folder(&context.settings.archive));
+    let (place, identity) = (text::line(&remote.location.to_string()), context.show(&remote.identity));
+    Ok(say!(
+        "Removed the remote {}. What is at {place} stays, and so does its identity {identity}.",
+        text::line(name)
+    )?)
+}
+
+impl Remote {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        match self {
+            Remote::Add(add) => add.run(context)?,
+            Remote::List { json } => list(context, json)?,
+            Remote::Remove { name } => remove(context, &name)?,
+        }
+        Ok(Outcome::Done)
+    }
+}

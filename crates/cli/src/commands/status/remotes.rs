@@ -1,0 +1,104 @@
+//! How far behind each remote is, and why.
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use xscript_replica::{Mark, Standing};
+
+use super::problems::Problem;
+use super::report::Daemon;
+use crate::context::Context;
+use crate::output::text;
+use crate::output::units::{bytes, since};
+use crate::remotes;
+
+/// The daemon pushes within minutes, so a change that has waited this long has been missed.
+const OVERDUE: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Serialize)]
+pub struct Lag {
+    name: String,
+    url: String,
+    last_push: Option<Timestamp>,
+    /// What has been archived since.
+    behind_bytes: u64,
+    /// Whether a `forget` has yet to reach it.
+    forget_pending: bool,
+    /// Whether a push or a pull is running.
+    busy: bool,
+    /// Why the last push failed.
+    error: Option<String>,
+    #[serde(skip)]
+    holders: Vec<String>,
+}
+
+impl Lag {
+    pub fn of_all(context: &Context, has_archive: bool) -> Result<Vec<Lag>> {
+        let (all, archive) = (remotes::all(context)?, &context.settings.archive);
+        let now = match has_archive && !all.is_empty() {
+            true => context.read(|reader| Ok(Mark::of(&reader.store, &reader.catalog)?))?,
+            false => Mark::default(),
+        };
+        let lag = |(name, remote): (String, xscript_replica::Remote)| {
+            let Standing { pushed, mark, trouble, holders } = remote.standing(archive);
+            Lag {
+                name,
+                url: context.show(remote.location.to_string().as_ref()),
+                last_push: pushed,
+                behind_bytes: now.bytes.saturating_sub(mark.bytes),
+                forget_pending: now.tombstones > mark.tombstones,
+                busy: remote.is_busy(archive),
+                error: trouble,
+                holders: holders.iter().map(|holder| remotes::describe(&remote, holder)).collect(),
+            }
+        };
+        Ok(all.into_iter().map(lag).collect())
+    }
+
+    fn distance(&self) -> String {
+        match (self.behind_bytes, self.forget_pending) {
+            (0, false) => "up to date".into(),
+            (0, true) => "behind by a `forget`".into(),
+            (behind, _) => format!("{} behind", bytes(behind)),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let pushed =
+            self.last_push.map_or("never pushed to".into(), |time| format!("pushed {} ago", since(time)));
+        let busy = if self.busy { ", in use now" } else { "" };
+        format!("{}  {}  {}, {pushed}{busy}", self.name, self.url, self.distance())
+    }
+
+    pub fn problems(&self, daemon: &Daemon) -> Vec<Problem> {
+        let is_behind = self.behind_bytes > 0 || self.forget_pending;
+        let is_overdue = self.last_push.is_some_and(|time| Timestamp::now().duration_since(time) > OVERDUE);
+        let what = format!("The remote {} is {}", self.name, self.distance());
+        let trouble = match &self.error {
+            Some(error) => {
+                let fix = if daemon.running {
+                    "the service keeps trying; or run xscriptd push"
+                } else {
+                    "xscriptd push"
+                };
+                Some(
+                    Problem::urgent("remote_failing", format!("{what}, and the last push failed."), fix)
+                        .about([text::line(error)]),
+                )
+            }
+            None if is_behind && !daemon.running && !self.busy => {
+                let problem = if is_overdue { Problem::urgent } else { Problem::notice };
+                Some(problem(
+                    "remote_behind",
+                    format!("{what}, and no service is running to push to it."),
+                    "xscriptd push",
+                ))
+            }
+            None => None,
+        };
+        let held = self.holders.iter().map(|holder| {
+            Problem::notice("forgotten_but_held", holder.clone(), "xscriptd push, once that is done")
+        });
+        trouble.into_iter().chain(held).collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! Has the daemon push. Each push is a process of its own, so that a remote that hangs holds up nothing, and the
+//! daemon neither opens a connection nor keeps a push's memory.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use xscript_replica::Remote;
+use xscript_store::Store;
+
+use crate::remotes;
+
+const LOOK_INTERVAL: Duration = Duration::from_secs(3);
+/// A push with nothing new still notices a remote that has lost something.
+const LONGEST_REST: SignedDuration = SignedDuration::from_hours(12);
+
+struct Attempt {
+    started: Instant,
+    running: Option<Child>,
+    has_failed: bool,
+}
+
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        // A push resumes where it was killed.
+        self.running.iter_mut().for_each(|child| _ = child.kill());
+    }
+}
+
+pub struct Pusher {
+    /// From the start, since the system's answer changes once an upgrade has replaced the file.
+    program: PathBuf,
+    archive: PathBuf,
+    config_path: PathBuf,
+    interval: Duration,
+    looked: Instant,
+    attempts: HashMap<String, Attempt>,
+}
+
+impl Pusher {
+    pub fn new(archive: &Path, config_path: &Path, interval: Duration) -> Pusher {
+        let program = std::env::current_exe().unwrap_or_else(|_| "xscriptd".into());
+        let (archive, config_path) = (archive.to_owned(), config_path.to_owned());
+        Pusher { program, archive, config_path, interval, looked: Instant::now(), attempts: HashMap::new() }
+    }
+
+    pub fn tick(&mut self) {
+        if self.looked.elapsed() < LOOK_INTERVAL.min(self.interval) {
+            return;
+        }
+        self.looked = Instant::now();
+        // `status` reports a file that cannot be read.
+        for (name, remote) in remotes::recorded(&self.config_path).unwrap_or_default() {
+            let remote = Remote::from(remote);
+            if self.has_rested(&name, &remote) && self.is_due(&remote) {
+                let running = self
+                    .start(&name)
+                    .inspect_err(|error| tracing::error!("cannot start a push: {error}"))
+                    .ok();
+                let has_failed = self.attempts.get(&name).is_some_and(|last| last.has_failed);
+                self.attempts.insert(name, Attempt { started: Instant::now(), running, has_failed });
+            }
+        }
+    }
+
+    fn has_rested(&mut self, name: &str, remote: &Remote) -> bool {
+        let Some(attempt) = self.attempts.get_mut(name) else { return true };
+        if let Some(status) = attempt.running.as_mut().and_then(|child| child.try_wait().ok()?) {
+            attempt.running = None;
+            match (std::mem::replace(&mut attempt.has_failed, !status.success()), status.success()) {
+                (false, false) => {
+                    let cause = remote.standing(&self.archive).trouble.unwrap_or_else(|| status.to_string());
+                    tracing::error!("cannot push to {name}, and will keep trying: {cause}");
+                }
+                (true, true) => tracing::info!("pushing to {name} works again"),
+                _ => {}
+            }
+        }
+        attempt.running.is_none() && attempt.started.elapsed() >= self.interval
+    }
+
+    fn is_due(&self, remote: &Remote) -> bool {
+        let standing = remote.standing(&self.archive);
+        let journal = Store::open(&self.archive).and_then(|store| store.journal().sizes());
+        standing.trouble.is_some()
+            || journal.is_ok_and(|sizes| sizes != standing.mark.journal)
+            || standing.pushed.is_none_or(|time| Timestamp::now().duration_since(time).abs() > LONGEST_REST)
+    }
+
+    fn start(&self, name: &str) -> std::io::Result<Child> {
+        let mut command = Command::new(&self.program);
+        command.arg("--archive").arg(&self.archive).env(crate::context::SERVICE_CONFIG, &self.config_path);
+        command.args(["push", "--", name]).env_remove("NOTIFY_SOCKET");
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    }
+}

@@ -1,0 +1,107 @@
+//! `remotes.toml`, in which `remote add` records the remotes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use xscript_archive::Archive;
+use xscript_replica::{Access, Credentials, Holder, Location, Remote};
+
+use crate::Outcome;
+use crate::config::{self, RecordedPath};
+use crate::context::Context;
+use crate::output::units::count;
+use crate::output::{note, text};
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Recorded {
+    #[serde(flatten)]
+    pub location: Location,
+    pub identity: RecordedPath,
+    pub credentials: Option<RecordedPath>,
+}
+
+impl From<Recorded> for Remote {
+    fn from(Recorded { location, identity, credentials }: Recorded) -> Remote {
+        let given = || Access::Given(Credentials::from_variables(|name| std::env::var(name).ok()));
+        Remote {
+            location,
+            identity: identity.0,
+            access: credentials.map_or_else(given, |path| Access::File(path.0)),
+        }
+    }
+}
+
+/// It lies beside `config.toml`, whose path the service is given.
+pub fn path(config_path: &Path) -> PathBuf {
+    config_path.with_file_name("remotes.toml")
+}
+
+pub fn recorded(config_path: &Path) -> Result<BTreeMap<String, Recorded>> {
+    Ok(config::read(&path(config_path))?.unwrap_or_default())
+}
+
+pub fn all(context: &Context) -> Result<BTreeMap<String, Remote>> {
+    Ok(recorded(&context.config_path)?.into_iter().map(|(name, it)| (text::line(&name), it.into())).collect())
+}
+
+/// Runs `work` on the remote that is `wanted`, or on all. One that fails stops no other.
+pub fn for_each(
+    context: &Context,
+    wanted: Option<&str>,
+    work: impl Fn(&str, &Remote) -> Result<Outcome>,
+) -> Result<Outcome> {
+    let mut remotes = all(context)?;
+    ensure!(!remotes.is_empty(), "there is no remote yet; add one with `xscriptd remote add NAME URL`");
+    remotes.retain(|name, _| wanted.is_none_or(|wanted| wanted == name));
+    ensure!(
+        !remotes.is_empty(),
+        "there is no remote called {:?}; see `xscriptd remote list`",
+        wanted.unwrap_or_default()
+    );
+    let outcomes = remotes.iter().map(|(name, remote)| {
+        if remote.is_busy(&context.settings.archive) {
+            note!("{name}: waiting for another push or pull to end.");
+        }
+        work(name, remote).unwrap_or_else(|error| {
+            note!(
+                "{} {name}: {}",
+                console::style("error:").red().bold().for_stderr(),
+                text::line(&error.to_string())
+            );
+            Outcome::Failed
+        })
+    });
+    Ok(outcomes.max().unwrap_or(Outcome::Done))
+}
+
+/// As [`Context::maintain`], for work on a remote.
+pub fn with_archive<T>(
+    context: &Context,
+    work: impl Fn(&Archive) -> Result<T, xscript_replica::Error>,
+) -> Result<T> {
+    Ok(context.maintain(|archive| match work(archive) {
+        Err(xscript_replica::Error::Archive(error)) if error.needs_rebuild() => Err(error),
+        result => Ok(result),
+    })??)
+}
+
+pub fn describe(remote: &Remote, Holder { folder, machine, sessions }: &Holder) -> String {
+    text::line(&format!(
+        "{}/machines/{folder}, the folder of {machine}, still holds {}. Pull and push on that machine; if it is \
+         retired, pull here, delete that folder, and push.",
+        remote.location,
+        count(*sessions, "forgotten session")
+    ))
+}
+
+/// Prints the first few, and says whether there were any.
+pub fn print_problems(name: &str, problems: &[String]) -> Outcome {
+    const MOST_SHOWN: usize = 20;
+    problems.iter().take(MOST_SHOWN).for_each(|problem| note!("{name}: {}", text::line(problem)));
+    if problems.len() > MOST_SHOWN {
+        note!("{name}: and {} more.", problems.len() - MOST_SHOWN);
+    }
+    Outcome::attention_if(!problems.is_empty())
+}

@@ -1,0 +1,49 @@
+//! Reads chunks out of a folder's packs. No chunk leaves here without its hash being checked.
+
+use std::collections::BTreeSet;
+
+use xscript_store::{Hash, ObjectId, Store, Unpacker};
+
+use crate::Error;
+use crate::layout::pack_path;
+use crate::mirror::{Mirror, pack_name};
+use crate::remote::Connection;
+
+pub(crate) struct Courier<'a> {
+    connection: &'a Connection,
+    unpacker: Unpacker,
+    damaged: BTreeSet<Hash>,
+}
+
+impl<'a> Courier<'a> {
+    pub(crate) fn new(connection: &'a Connection, cache: &Store) -> Courier<'a> {
+        Courier { connection, unpacker: Unpacker::new(cache), damaged: BTreeSet::new() }
+    }
+
+    /// The bytes of a chunk in one pack; `None` if that is damaged.
+    pub(crate) fn read(
+        &mut self,
+        mirror: &Mirror,
+        pack: ObjectId,
+        hash: Hash,
+    ) -> Result<Option<&[u8]>, Error> {
+        let Some(name) = pack_name(pack).filter(|name| !self.damaged.contains(name)) else { return Ok(None) };
+        if !self.unpacker.has_decoded(pack) {
+            self.unpacker
+                .load(name, &self.connection.fetch(&pack_path(&mirror.folder, name))?.unwrap_or_default());
+        }
+        let bytes = self.unpacker.read(pack, hash)?;
+        self.damaged.extend(bytes.is_none().then_some(name));
+        Ok(bytes)
+    }
+
+    /// Tells the mirror which of its packs turned out damaged, and says whether any did.
+    pub(crate) fn report(self, mirror: &mut Mirror) -> Result<bool, Error> {
+        let sized =
+            self.damaged.iter().map(|name| (*name, mirror.contents.packs.get(name).copied().unwrap_or(0)));
+        if !self.damaged.is_empty() {
+            mirror.do_without(sized.collect())?;
+        }
+        Ok(!self.damaged.is_empty())
+    }
+}

@@ -1,0 +1,65 @@
+//! What can go wrong with a remote.
+
+use std::path::PathBuf;
+
+/// A failure that ends a push or a pull. Trouble with a single object is reported in the result instead.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The local archive failed.
+    #[error(transparent)]
+    Archive(#[from] xscript_archive::Error),
+    /// The folder or the server refused.
+    #[error("cannot {operation} {place}: {cause}; {advice}")]
+    Transfer {
+        /// What was tried.
+        operation: &'static str,
+        /// On what.
+        place: String,
+        /// The answer, with no credential in it.
+        cause: String,
+        /// What to do.
+        advice: &'static str,
+    },
+    /// There is nothing where the remote was.
+    #[error(
+        "there is no remote at {0}; if it is on a disk, mount that; to start a new one, run `xscriptd remote add` again"
+    )]
+    Absent(String),
+    /// The remote was encrypted for another identity.
+    #[error("the identity {} does not open the remote {place}; give the one that it was made with, with --identity", identity.display())]
+    WrongIdentity {
+        /// The identity file.
+        identity: PathBuf,
+        /// The remote.
+        place: String,
+    },
+    /// A later release made the remote.
+    #[error("cannot use the remote {0}: it has a newer format than this xscriptd; upgrade xscriptd")]
+    NewerFormat(String),
+    /// An identity or credentials file is of no use.
+    #[error("cannot use {}: {cause}", path.display())]
+    SecretFile {
+        /// The file.
+        path: PathBuf,
+        /// Why, and what to do.
+        cause: String,
+    },
+    /// S3 needs credentials.
+    #[error(
+        "cannot reach {0}: there are no S3 credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give \
+         `xscriptd remote add` a private file with --credentials, which the service can use too"
+    )]
+    NoCredentials(String),
+}
+
+impl From<xscript_store::Error> for Error {
+    fn from(error: xscript_store::Error) -> Error {
+        Error::Archive(error.into())
+    }
+}
+
+impl From<xscript_catalog::Error> for Error {
+    fn from(error: xscript_catalog::Error) -> Error {
+        Error::Archive(error.into())
+    }
+}

@@ -1,0 +1,38 @@
+//! Where a remote is.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Where a remote is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Location {
+    /// A folder: on an external disk, a NAS or a synced drive.
+    Folder {
+        /// Its absolute path.
+        folder: PathBuf,
+    },
+    /// A bucket of S3 or a compatible service.
+    S3 {
+        /// Its name.
+        bucket: String,
+        /// Where within it, with no slash at either end.
+        prefix: String,
+        /// The service's address, unless it is AWS.
+        endpoint: Option<String>,
+        /// The region that requests are signed for.
+        region: String,
+    },
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Location::Folder { folder } => folder.display().fmt(formatter),
+            Location::S3 { bucket, prefix, .. } if prefix.is_empty() => write!(formatter, "s3://{bucket}"),
+            Location::S3 { bucket, prefix, .. } => write!(formatter, "s3://{bucket}/{prefix}"),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! A local catalog of one machine's folder: its journal's records, and which pack holds which chunk.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use xscript_catalog::Catalog;
+use xscript_store::{Context, Hash, ObjectId, Record, Store, Tombstone};
+
+use crate::layout::{Contents, PieceId, is_folder_name, pack_path};
+use crate::piece::Piece;
+use crate::remote::Connection;
+use crate::{Error, Remote};
+
+/// How much of the folder the catalog describes. It is committed with what it describes.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    pub machine: String,
+    /// The pieces applied, in order, with their sizes.
+    pub applied: Vec<(PieceId, u64)>,
+    pub since: u32,
+    /// Packs that the journal names and the folder lacked. They may yet arrive, as in a synced folder.
+    pub absent: Vec<(Hash, u64)>,
+}
+
+pub(crate) struct Mirror {
+    pub folder: String,
+    pub catalog: Catalog,
+    pub progress: Progress,
+    pub contents: Contents,
+    /// What is wrong with the folder's journal.
+    pub journal_damage: Vec<String>,
+    /// What is wrong with its packs.
+    pub pack_damage: Vec<String>,
+}
+
+/// A folder that still holds what was forgotten here.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Holder {
+    /// Its name below `machines/`.
+    pub folder: String,
+    /// The machine that writes it.
+    pub machine: String,
+    /// How many forgotten sessions it holds.
+    pub sessions: usize,
+}
+
+fn cached_folders(cache_folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
+    let entries = std::fs::read_dir(cache_folder).into_iter().flatten().flatten();
+    entries.filter_map(|it| {
+        Some((it.file_name().into_string().ok().filter(|name| is_folder_name(name))?, it.path()))
+    })
+}
+
+impl Mirror {
+    pub(crate) fn remove_all_but(cache_folder: &Path, stays: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let mut doomed = cached_folders(cache_folder).filter(|(name, _)| !stays(name));
+        Ok(doomed.try_for_each(|(_, path)| std::fs::remove_dir_all(&path).cannot("remove", &path))?)
+    }
+
+    fn cached(cache_folder: &Path, cache: &Store, folder: &str) -> Result<Mirror, Error> {
+        let path = cache_folder.join(folder);
+        xscript_store::durable::create_folder(&path)?;
+        let catalog = Catalog::open(&path, &cache.lock_commits()?)?;
+        let progress =
+            catalog.mirrored()?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let (contents, journal_damage, pack_damage) = Default::default();
+        Ok(Mirror { folder: folder.to_owned(), catalog, progress, contents, journal_damage, pack_damage })
+    }
+
+    /// Goes on from the cache if that is sound and still fits the folder, and else reads the whole journal.
+    pub(crate) fn current(
+        cache_folder: &Path,
+        cache: &Store,
+        connection: &Connection,
+        folder: &str,
+    ) -> Result<Mirror, Error> {
+        let attempt = || {
+            let mut mirror = Mirror::cached(cache_folder, cache, folder)?;
+            mirror.catalog.check()?;
+            mirror.contents = connection.listing.folders.get(folder).cloned().unwrap_or_default();
+            Ok((mirror.catch_up(connection)?, mirror))
+        };
+        match attempt() {
+            Ok((true, mirror)) => return Ok(mirror),
+            Ok(outdated) => drop(outdated),
+            Err(Error::Archive(error)) if error.needs_rebuild() => {}
+            Err(error) => return Err(error),
+        }
+        Mirror::remove_all_but(cache_folder, |name| name != folder)?;
+        attempt().map(|(_, mirror)| mirror)
+    }
+
+    /// False if the folder has changed other than by growing.
+    fn catch_up(&mut self, connection: &Connection) -> Result<bool, Error> {
+        let (Contents { pieces, packs }, Progress { applied, absent, .. }) = (&self.contents, &self.progress);
+        if applied.iter().any(|(id, size)| pieces.get(id) != Some(size))
+            || absent.iter().any(|(name, size)| packs.get(name) == Some(size))
+        {
+            return Ok(false);
+        }
+        let mut unread = pieces.clone();
+        applied.iter().for_each(|(id, _)| _ = unread.remove(id));
+        let (has_news, mut damaged) = (!unread.is_empty(), BTreeMap::new());
+        for (id, size) in unread {
+            let path = id.path(&self.folder);
+            match connection
+                .fetch(&path)?
+                .and_then(|plain| Piece::decode(&plain))
+                .filter(|it| it.header.path == path)
+            {
+                Some(_) if self.progress.applied.last().is_some_and(|(last, _)| *last > id) => {
+                    return Ok(false);
+                }
+                Some(piece) => self.apply(id, size, &piece)?,
+                None => _ = damaged.insert(id, format!("{path} is damaged or foreign")),
+            }
+        }
+        let since = self.progress.since;
+        self.journal_damage
+            .extend(damaged.into_iter().filter(|(id, _)| id.number >= since).map(|(_, fault)| fault));
+        let mut expected = since;
+        for id in self.contents.pieces.keys().filter(|id| id.number >= since) {
+            if id.number > expected {
+                self.journal_damage.push(format!("the piece before {} is missing", id.path(&self.folder)));
+            }
+            expected = id.number + 1;
+        }
+        let packs = self.catalog.objects()?.into_iter().filter_map(|it| Some((pack_name(it.id)?, it.bytes)));
+        let absent: Vec<_> =
+            packs.filter(|(name, size)| self.contents.packs.get(name) != Some(size)).collect();
+        if has_news || !absent.is_empty() {
+            self.do_without(absent)?;
+        }
+        Ok(true)
+    }
+
+    /// Stops relying on packs that are gone or damaged.
+    pub(crate) fn do_without(&mut self, packs: Vec<(Hash, u64)>) -> Result<(), Error> {
+        let mut held = Vec::new();
+        for &(name, _) in &packs {
+            held.push((name, self.catalog.members(ObjectId::Pack(name))?));
+        }
+        self.progress.absent.extend(&packs);
+        self.catalog.write(|writer| {
+            packs.iter().try_for_each(|(name, _)| writer.remove_object(ObjectId::Pack(*name)))?;
+            writer.assess_damage()?;
+            writer.set_mirrored(&self.progress.to_json())
+        })?;
+        // A pack whose chunks were copied to another is not missed.
+        for (name, chunks) in held {
+            let is_missed = |hash| {
+                Ok::<_, Error>(
+                    self.catalog.is_referenced(hash)? && self.catalog.objects_holding(hash)?.is_empty(),
+                )
+            };
+            if chunks.into_iter().try_fold(false, |any, hash| Ok::<_, Error>(any || is_missed(hash)?))? {
+                self.pack_damage.push(format!("{} is missing or damaged", pack_path(&self.folder, name)));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn apply(
+        &mut self,
+        id: PieceId,
+        size: u64,
+        Piece { header, records }: &Piece,
+    ) -> Result<(), Error> {
+        self.progress.applied.push((id, size));
+        self.progress.since = self.progress.since.max(header.since);
+        self.progress.machine.clone_from(&header.machine);
+        Ok(self.catalog.write(|writer| {
+            header.packs.iter().try_for_each(|pack| {
+                writer.add_object(ObjectId::Pack(pack.name), pack.bytes, &pack.chunks)
+            })?;
+            records.iter().try_for_each(|record: &Record| writer.apply(record))?;
+            writer.set_mirrored(&self.progress.to_json())
+        })?)
+    }
+
+    pub(crate) fn damage(&self) -> impl Iterator<Item = String> {
+        self.journal_damage.iter().chain(&self.pack_damage).cloned()
+    }
+
+    pub(crate) fn holder_of(&self, forgotten: &[Tombstone]) -> Result<Option<Holder>, Error> {
+        let mut sessions = 0;
+        for tombstone in forgotten {
+            if let Tombstone::Session { agent, session } = tombstone {
+                sessions += usize::from(!self.catalog.files_of(agent, session)?.is_empty());
+            }
+        }
+        Ok((sessions > 0).then(|| Holder {
+            folder: self.folder.clone(),
+            machine: self.progress.machine.clone(),
+            sessions,
+        }))
+    }
+}
+
+pub(crate) fn pack_name(object: ObjectId) -> Option<Hash> {
+    if let ObjectId::Pack(name) = object { Some(name) } else { None }
+}
+
+impl Progress {
+    pub(crate) fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl Remote {
+    /// The other machines' folders that held something forgotten here, as of the last push or pull.
+    pub fn holders(&self, archive: &xscript_archive::Archive) -> Result<Vec<Holder>, Error> {
+        let (folder, forgotten) =
+            (self.cache_folder(&archive.settings().archive), archive.catalog().forgotten()?);
+        let own = crate::machine::folder_name(archive.store())?;
+        let holder = |(name, _): (String, _)| {
+            Mirror::cached(&folder, &Store::create(&folder)?, &name)?.holder_of(&forgotten)
+        };
+        cached_folders(&folder)
+            .filter(|(name, _)| *name != own)
+            .map(holder)
+            .filter_map(Result::transpose)
+            .collect()
+    }
+}

@@ -1,0 +1,281 @@
+//! Imports the versions that the archive lacks, from every machine's folder.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Component;
+
+use xscript_agents::Agent;
+use xscript_archive::{Archive, Intake, Monitor, Task, chunk_records};
+use xscript_catalog::{Catalog, Extent, ModelBrief, Version};
+use xscript_store::{CHUNKS_PER_LINE, Chunk, Record, Tombstone, VersionId, VersionInfo};
+
+use crate::agreement::{Agreement, Local, alias, is_copy};
+use crate::courier::Courier;
+use crate::layout::FORMAT_FILE;
+use crate::mirror::Mirror;
+use crate::remote::Visit;
+use crate::{Error, Remote};
+
+/// What to do with a version that the remote no longer has whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Incomplete {
+    /// Leave it, so that nothing here passes for whole and is not.
+    Skip,
+    /// Take it up to the first byte that is missing.
+    TakeStart,
+}
+
+/// What a pull did.
+#[derive(Debug, Default)]
+pub struct Pulled {
+    /// The versions that were new or had grown.
+    pub versions: u64,
+    /// Their new bytes.
+    pub bytes: u64,
+    /// The machines that those came from.
+    pub machines: BTreeSet<String>,
+    /// How many sessions were forgotten here because another machine had forgotten them.
+    pub forgotten: usize,
+    /// The sessions, and the files of no session, with a version that the remote no longer has whole.
+    pub incomplete: BTreeSet<String>,
+    /// What is wrong with the remote.
+    pub problems: Vec<String>,
+}
+
+/// A version of which the archive lacks something.
+struct Want {
+    theirs: VersionId,
+    /// As it will be here.
+    info: VersionInfo,
+    /// How much of it is here.
+    held: u64,
+}
+
+/// Whether restoring it would write only where the agent keeps transcripts.
+fn is_allowed(info: &VersionInfo) -> bool {
+    let is_listed = |agent: Agent| agent.layout().identify_path(&info.path).is_some();
+    info.path.components().all(|part| matches!(part, Component::Normal(_)))
+        && (ModelBrief::is_in(&info.file) || info.file.agent.parse().map_or(true, is_listed))
+}
+
+/// The local version, not yet `claimed` for another, that holds all of `theirs`.
+fn twin(
+    local: &mut Local<'_>,
+    own: &[Version],
+    claimed: &HashSet<VersionId>,
+    mirror: &Mirror,
+    theirs: &VersionInfo,
+    same_id: bool,
+) -> Result<Option<VersionId>, Error> {
+    let is_candidate = |it: &&VersionInfo| {
+        (it.id == theirs.id) == same_id && it.size >= theirs.size && !claimed.contains(&it.id)
+    };
+    for candidate in own.iter().map(|it| &it.info).filter(is_candidate) {
+        match local.compare(candidate, mirror, theirs.id)? {
+            Agreement::Same => return Ok(Some(candidate.id)),
+            Agreement::SameWhereReadable if same_id => return Ok(Some(candidate.id)),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+fn wants(local: &mut Local<'_>, mirror: &Mirror, pulled: &mut Pulled) -> Result<Vec<Want>, Error> {
+    let (catalog, mut wants) = (local.archive.catalog(), Vec::new());
+    let forgotten: HashSet<Tombstone> = catalog.forgotten()?.into_iter().collect();
+    for key in mirror.catalog.file_keys_by_pack()? {
+        if catalog.is_forgotten(&key)? {
+            continue;
+        }
+        let (own, mut claimed, mut unmatched) = (catalog.file(&key)?.versions, HashSet::new(), Vec::new());
+        let want = |theirs: &VersionInfo, id, held| Want {
+            theirs: theirs.id,
+            info: VersionInfo { id, pulled_from: Some(mirror.folder.clone()), ..theirs.clone() },
+            held,
+        };
+        for Version { info: theirs, .. } in mirror.catalog.file(&key)?.versions {
+            if [theirs.id, alias(theirs.id, &mirror.folder)]
+                .iter()
+                .any(|&id| forgotten.contains(&Tombstone::Version(id)))
+            {
+                continue;
+            }
+            if !is_allowed(&theirs) {
+                pulled.problems.push(format!(
+                    "the folder {} names {}, which is no agent's file",
+                    mirror.folder,
+                    theirs.path.display()
+                ));
+            } else if let Some(Version { info: copy, .. }) =
+                own.iter().find(|it| is_copy(&it.info, mirror, theirs.id))
+            {
+                claimed.insert(copy.id);
+                wants.extend(
+                    (theirs.size > copy.size || theirs.seen > copy.seen)
+                        .then(|| want(&theirs, copy.id, copy.size)),
+                );
+            } else if let Some(id) = twin(local, &own, &claimed, mirror, &theirs, true)? {
+                claimed.insert(id);
+            } else {
+                unmatched.push(theirs);
+            }
+        }
+        for theirs in unmatched {
+            if let Some(id) = twin(local, &own, &claimed, mirror, &theirs, false)? {
+                claimed.insert(id);
+                continue;
+            }
+            // The last resort is for an archive that was rolled back; the next pull finds it by its content.
+            let mut ids = [theirs.id, alias(theirs.id, &mirror.folder)].into_iter();
+            let free = ids.find(|&id| catalog.owner_of(id).is_ok_and(|owner| owner.is_none()));
+            wants.push(want(&theirs, free.unwrap_or_else(VersionId::random), 0));
+        }
+    }
+    Ok(wants)
+}
+
+impl Want {
+    fn extents<'a>(
+        &self,
+        mirror: &'a Mirror,
+        local: &'a Catalog,
+    ) -> impl Iterator<Item = Result<Extent, xscript_catalog::Error>> + use<'a> {
+        let has_grown = self.info.size > self.held;
+        mirror.catalog.extents_not_in(self.theirs, Some((local, self.info.id))).take_while(move |_| has_grown)
+    }
+
+    /// How far the folder's chunks, as far as the archive has them now, cover the version without a hole.
+    fn reach(&self, mirror: &Mirror, intake: &Intake<'_>) -> Result<u64, Error> {
+        let mut reach = 0;
+        for extent in mirror.catalog.extents_not_in(self.theirs, None) {
+            let extent = extent?;
+            if extent.start() != reach || !intake.holds(extent.chunk.hash)? {
+                break;
+            }
+            reach = extent.stop;
+        }
+        Ok(reach)
+    }
+
+    fn record(
+        &self,
+        mirror: &Mirror,
+        local: &Catalog,
+        intake: &mut Intake<'_>,
+        reach: u64,
+    ) -> Result<(), Error> {
+        intake.add_record(Record::Version(VersionInfo { size: 0, ..self.info.clone() }))?;
+        let (mut start, mut end, mut run) = (0, 0, Vec::<Chunk>::new());
+        let mut flush = |start, run: Vec<Chunk>| {
+            chunk_records(self.info.id, start, &run).try_for_each(|it| intake.add_record(it))
+        };
+        for extent in self.extents(mirror, local) {
+            let extent = extent?;
+            if extent.stop > reach {
+                break;
+            }
+            if extent.start() != end || run.len() == CHUNKS_PER_LINE {
+                flush(std::mem::replace(&mut start, extent.start()), std::mem::take(&mut run))?;
+            }
+            run.push(extent.chunk);
+            end = extent.stop;
+        }
+        Ok(flush(start, run)?)
+    }
+}
+
+/// Downloads each pack once, and takes from it the chunks that are wanted.
+fn fetch(
+    wants: &[Want],
+    mirror: &Mirror,
+    courier: &mut Courier<'_>,
+    archive: &Archive,
+    intake: &mut Intake<'_>,
+    monitor: &dyn Monitor,
+) -> Result<(), Error> {
+    let (mut lacking, mut bytes) = (HashSet::new(), 0);
+    let (mut packs, mut seen) = (Vec::new(), HashSet::new());
+    for extent in wants.iter().flat_map(|want| want.extents(mirror, archive.catalog())) {
+        let Chunk { hash, length } = extent?.chunk;
+        // The start of a hash saves memory, and a clash only fetches a chunk too many.
+        if !intake.holds(hash)? && lacking.insert(hash.0.first_chunk::<8>().copied()) {
+            bytes += u64::from(length);
+            packs.extend(mirror.catalog.objects_holding(hash)?.into_iter().filter(|pack| seen.insert(*pack)));
+        }
+    }
+    monitor.begin(Task::Pulling, bytes);
+    for pack in packs {
+        for Chunk { hash, length } in mirror.catalog.chunks_of(pack)? {
+            if lacking.contains(&hash.0.first_chunk().copied())
+                && !intake.holds(hash)?
+                && let Some(bytes) = courier.read(mirror, pack, hash)?
+            {
+                intake.add_chunk(bytes)?;
+                monitor.advance(length.into());
+            }
+        }
+    }
+    Ok(intake.commit()?)
+}
+
+impl Remote {
+    /// Merges every folder into the archive. What is damaged is reported and left out.
+    pub fn pull(
+        &self,
+        archive: &Archive,
+        incomplete: Incomplete,
+        monitor: &dyn Monitor,
+    ) -> Result<Pulled, Error> {
+        let (cache, _lock) = self.claim_cache(archive.settings())?;
+        let Visit { connection, cache, mut mirrors } = self.visit(archive, cache, None, false)?;
+        let mut pulled = Pulled::default();
+        pulled
+            .problems
+            .extend((!connection.has_format).then(|| format!("{FORMAT_FILE} is missing or damaged")));
+        pulled.problems.extend(
+            connection.listing.foreign.iter().map(|path| format!("{path} is foreign, and was left alone")),
+        );
+
+        let tombstones =
+            mirrors.iter().map(|mirror| mirror.catalog.forgotten()).collect::<Result<Vec<_>, _>>()?;
+        let refusals;
+        (pulled.forgotten, refusals) = archive.forget_too(&tombstones.concat(), monitor)?;
+        pulled.problems.extend(
+            refusals
+                .iter()
+                .map(|refusal| format!("another machine forgot a session, but this one {refusal}")),
+        );
+
+        let (mut intake, mut local) = (archive.intake()?, Local::new(archive));
+        for mirror in &mut mirrors {
+            let (wants, mut courier) =
+                (wants(&mut local, mirror, &mut pulled)?, Courier::new(&connection, &cache));
+            fetch(&wants, mirror, &mut courier, archive, &mut intake, monitor)?;
+            for want in &wants {
+                let VersionInfo { size, file, machine, .. } = &want.info;
+                let reach = if *size > want.held { want.reach(mirror, &intake)? } else { *size };
+                if reach < *size {
+                    pulled
+                        .incomplete
+                        .insert(if file.session.is_empty() { &file.name } else { &file.session }.clone());
+                }
+                if reach == *size || (incomplete == Incomplete::TakeStart && reach > want.held) {
+                    want.record(mirror, archive.catalog(), &mut intake, reach)?;
+                    if reach > want.held || want.held == 0 {
+                        (pulled.versions, pulled.bytes) =
+                            (pulled.versions + 1, pulled.bytes + reach - want.held);
+                        pulled.machines.insert(machine.clone());
+                    }
+                }
+            }
+            intake.commit()?;
+            courier.report(mirror)?;
+            pulled.problems.extend(mirror.damage());
+        }
+        drop((intake, local));
+        if pulled.versions > 0 {
+            archive.erase_forgotten_names(monitor)?;
+        }
+        archive.index(monitor)?;
+        Ok(pulled)
+    }
+}

@@ -1,0 +1,143 @@
+//! Removes from this machine's folder what its own journal no longer needs, once any replacement is up.
+//!
+//! What a lost piece of that journal said is not known. So a damaged journal stops all removal, and packs that it
+//! does not name stay, unless the caller `knows_all`: the local archive is sound and has all that the folder has.
+
+use std::collections::HashSet;
+
+use xscript_archive::{Archive, Monitor, Task};
+use xscript_catalog::{Fact, ObjectUse};
+use xscript_store::{Hash, ObjectId, PACK_BYTES, Record};
+
+use super::uploader::Uploader;
+use crate::Error;
+use crate::courier::Courier;
+use crate::layout::pack_path;
+use crate::mirror::{Mirror, pack_name};
+use crate::piece::Pack;
+
+/// These keep a folder to about one page of a listing, beside its full packs.
+const MOST_SMALL_PACKS: usize = 128;
+const MOST_NEW_PIECES: usize = 256;
+const SMALL_PACK: u64 = PACK_BYTES as u64 / 4;
+
+/// Whether the archive has every version that the folder has, at its full length.
+pub(super) fn is_covered(mirror: &Mirror, archive: &Archive) -> Result<bool, Error> {
+    let keys = mirror.catalog.file_keys()?;
+    for key in &keys {
+        let own = archive.catalog().file(key)?.versions;
+        let is_here = |size: u64| own.iter().any(|it| it.info.size >= size);
+        let theirs = mirror.catalog.file(key)?.versions;
+        if theirs.len() > own.len() || !theirs.iter().all(|it| is_here(it.info.size)) {
+            return Ok(false);
+        }
+    }
+    // An empty archive covers a folder whose every piece is lost, and proves nothing.
+    Ok(!keys.is_empty() || archive.catalog().tombstones()? > 0)
+}
+
+fn is_erasing(mirror: &Mirror) -> Result<bool, Error> {
+    Ok(mirror.catalog.time_of(Fact::ErasureDue)?.is_some())
+}
+
+fn doomed_packs(mirror: &Mirror) -> Result<Vec<ObjectUse>, Error> {
+    let (mut packs, is_erasing) = (mirror.catalog.object_uses()?, is_erasing(mirror)?);
+    let is_small = |pack: &ObjectUse| pack.needed < SMALL_PACK;
+    let merges_small = packs.iter().filter(|pack| is_small(pack)).count() > MOST_SMALL_PACKS;
+    // Any unused chunk may be of a forgotten session.
+    packs.retain(|it| {
+        it.needed * 2 <= it.total || (is_erasing && it.unused > 0) || (merges_small && is_small(it))
+    });
+    Ok(packs)
+}
+
+/// Replaces wasteful and small packs. Returns true if it met a damaged one, and so removed nothing.
+pub(super) fn packs(
+    uploader: &mut Uploader<'_>,
+    knows_all: bool,
+    monitor: &dyn Monitor,
+) -> Result<bool, Error> {
+    if !knows_all && !uploader.mirror.journal_damage.is_empty() {
+        return Ok(false);
+    }
+    let doomed = doomed_packs(uploader.mirror)?;
+    let leaving: HashSet<ObjectId> = doomed.iter().map(|pack| pack.id).collect();
+    let mut courier = Courier::new(uploader.connection, uploader.cache);
+    monitor.begin(Task::Compacting, doomed.iter().map(|pack| pack.needed).sum());
+    for pack in &doomed {
+        for chunk in uploader.mirror.catalog.chunks_of(pack.id)? {
+            let catalog = &uploader.mirror.catalog;
+            if catalog.is_referenced(chunk.hash)?
+                && catalog.objects_holding(chunk.hash)?.iter().all(|holder| leaving.contains(holder))
+                && let Some(bytes) = courier.read(uploader.mirror, pack.id, chunk.hash)?
+            {
+                uploader.add_chunk(chunk, bytes)?;
+            }
+        }
+        monitor.advance(pack.needed);
+    }
+    uploader.flush()?;
+    if courier.report(uploader.mirror)? {
+        return Ok(true);
+    }
+    for name in doomed.iter().filter_map(|pack| pack_name(pack.id)) {
+        delete_pack(uploader, name)?;
+    }
+    uploader
+        .mirror
+        .catalog
+        .write(|writer| leaving.iter().try_for_each(|pack| writer.remove_object(*pack)))?;
+    Ok(false)
+}
+
+fn delete_pack(uploader: &mut Uploader<'_>, name: Hash) -> Result<(), Error> {
+    uploader.mirror.contents.packs.remove(&name);
+    uploader.delete(&pack_path(&uploader.mirror.folder, name))
+}
+
+/// Removes the packs that the journal does not name, and shortens the journal if that is due.
+pub(super) fn finish(uploader: &mut Uploader<'_>, knows_all: bool) -> Result<(), Error> {
+    let (is_erasing, is_damaged) = (is_erasing(uploader.mirror)?, !uploader.mirror.journal_damage.is_empty());
+    if is_damaged && !knows_all {
+        return Ok(());
+    }
+    if is_erasing || (knows_all && uploader.mirror.catalog.damaged_versions()?.is_empty()) {
+        let named: HashSet<_> =
+            uploader.mirror.catalog.objects()?.into_iter().filter_map(|it| pack_name(it.id)).collect();
+        let orphans: Vec<Hash> =
+            uploader.mirror.contents.packs.keys().copied().filter(|name| !named.contains(name)).collect();
+        orphans.into_iter().try_for_each(|name| delete_pack(uploader, name))?;
+    }
+    // A long journal is restated less often, so that restating stays a fixed share of all that is sent.
+    let catalog = &uploader.mirror.catalog;
+    let allowance = MOST_NEW_PIECES + catalog.objects()?.len() / 2 + catalog.file_keys()?.len() / 256;
+    if is_erasing || is_damaged || uploader.mirror.contents.pieces.len() > allowance {
+        restate(uploader)?;
+    }
+    let since = uploader.mirror.progress.since;
+    let superseded: Vec<_> =
+        uploader.mirror.contents.pieces.keys().copied().filter(|id| id.number < since).collect();
+    superseded.iter().try_for_each(|id| uploader.delete(&id.path(&uploader.mirror.folder)))?;
+    if !superseded.is_empty() {
+        let Mirror { catalog, progress, .. } = uploader.mirror;
+        progress.applied.retain(|(id, _)| id.number >= since);
+        progress.absent.clear();
+        catalog.write(|writer| writer.set_mirrored(&progress.to_json()))?;
+    }
+    Ok(())
+}
+
+/// Writes pieces that say all that still holds. Only the last of them supersedes the earlier ones.
+fn restate(uploader: &mut Uploader<'_>) -> Result<(), Error> {
+    let (first, catalog) = (uploader.next_number(), uploader.mirror.catalog.connect_again()?);
+    let _snapshot = catalog.snapshot()?;
+    for object in catalog.objects()? {
+        let Some(name) = pack_name(object.id) else { continue };
+        uploader.declare(Pack { name, bytes: object.bytes, chunks: catalog.chunks_of(object.id)? })?;
+    }
+    catalog.export(&mut |record| uploader.add_records([record]))?;
+    uploader.add_records([Record::Erased])?;
+    uploader.write_piece(first)?;
+    uploader.mirror.journal_damage.clear();
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! Brings this machine's folder up to date: tombstones, then what it lacks, then the removal of what it no
+//! longer needs.
+
+mod collect;
+mod send;
+mod uploader;
+
+use jiff::Timestamp;
+use xscript_archive::{Archive, Monitor, Task};
+use xscript_store::Store;
+
+use self::uploader::Uploader;
+use crate::agreement::Local;
+use crate::courier::Courier;
+use crate::layout::MACHINES;
+use crate::remote::Visit;
+use crate::{Error, Holder, Mark, Remote, Standing, machine};
+
+/// How far a push trusts what is on the remote already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// An object of the right size is taken to be sound.
+    Listing,
+    /// Every object is downloaded and checked.
+    ReadBack,
+}
+
+/// What a push did.
+#[derive(Debug, Default)]
+pub struct Pushed {
+    /// The versions that were new or had grown.
+    pub versions: u64,
+    /// The encrypted bytes sent.
+    pub bytes: u64,
+    /// How many objects were removed.
+    pub removed: u64,
+    /// What was wrong with this machine's folder, and no longer is.
+    pub mended: Vec<String>,
+    /// What is still wrong.
+    pub problems: Vec<String>,
+    /// The other folders that hold something forgotten here.
+    pub holders: Vec<Holder>,
+}
+
+impl Visit {
+    fn read_back(&mut self, monitor: &dyn Monitor) -> Result<(), Error> {
+        monitor.begin(
+            Task::Verifying,
+            self.mirrors.iter().flat_map(|mirror| mirror.contents.packs.values()).sum(),
+        );
+        for mirror in &mut self.mirrors {
+            let mut courier = Courier::new(&self.connection, &self.cache);
+            for pack in mirror.catalog.objects()? {
+                mirror
+                    .catalog
+                    .members(pack.id)?
+                    .into_iter()
+                    .try_for_each(|hash| courier.read(mirror, pack.id, hash).map(drop))?;
+                monitor.advance(pack.bytes);
+            }
+            courier.report(mirror)?;
+        }
+        Ok(())
+    }
+}
+
+impl Remote {
+    /// Sends what the remote lacks. It holds no lock of the archive, so capture and upkeep go on.
+    pub fn push(
+        &self,
+        archive: &Archive,
+        thoroughness: Thoroughness,
+        monitor: &dyn Monitor,
+    ) -> Result<Pushed, Error> {
+        let (cache, _lock) = self.claim_cache(archive.settings())?;
+        let (before, started) = (self.standing(&archive.settings().archive), Timestamp::now());
+        let mark = Mark::of(archive.store(), archive.catalog())?;
+        let pushed = self.update_folder(archive, cache.clone(), thoroughness, monitor);
+        let standing = match &pushed {
+            Ok(Pushed { problems, holders, .. }) => Standing {
+                pushed: Some(started),
+                mark,
+                trouble: problems.first().cloned(),
+                holders: holders.clone(),
+            },
+            Err(error) => Standing { trouble: Some(error.to_string()), ..before },
+        };
+        let noted = standing.write(&cache);
+        pushed.and_then(|pushed| noted.map(|()| pushed))
+    }
+
+    fn update_folder(
+        &self,
+        archive: &Archive,
+        cache: Store,
+        thoroughness: Thoroughness,
+        monitor: &dyn Monitor,
+    ) -> Result<Pushed, Error> {
+        let (name, reads_back) =
+            (machine::folder_name(archive.store())?, thoroughness == Thoroughness::ReadBack);
+        let mut visit = self.visit(archive, cache, Some(&name), reads_back)?;
+        if reads_back {
+            visit.read_back(monitor)?;
+        }
+        let Visit { connection, cache, mut mirrors } = visit;
+        let mut own = mirrors
+            .extract_if(.., |mirror| mirror.folder == name)
+            .next()
+            .ok_or_else(|| Error::Absent(name.clone()))?;
+        if !connection.has_format {
+            connection.write_format()?;
+        }
+        ["journal", "packs"]
+            .iter()
+            .try_for_each(|kind| connection.bucket.sweep(&format!("{MACHINES}/{name}/{kind}")))?;
+
+        let mut uploader = Uploader::new(&connection, &cache, &mut own, &archive.settings().machine);
+        let mut local = Local::new(archive);
+        send::tombstones(&mut uploader, archive)?;
+        let sent = send::versions(&mut uploader, &mut local, &mirrors, monitor)?;
+        let knows_all = sent.unreadable == 0
+            && archive.known_damage()?.is_sound()
+            && collect::is_covered(uploader.mirror, archive)?;
+        let mut found: Vec<String> = uploader.mirror.damage().collect();
+        // A damaged pack that turns up as it is merged leaves chunks to be sent again.
+        while collect::packs(&mut uploader, knows_all, monitor)? {
+            found = uploader.mirror.damage().collect();
+            send::versions(&mut uploader, &mut local, &mirrors, monitor)?;
+        }
+        collect::finish(&mut uploader, knows_all)?;
+
+        let mut pushed = Pushed {
+            versions: sent.versions,
+            bytes: uploader.sent_bytes,
+            removed: uploader.removed,
+            ..Pushed::default()
+        };
+        if sent.unreadable > 0 {
+            pushed.problems.push(format!(
+                "{} of the archive's versions cannot be read whole; run `xscriptd verify --repair`",
+                sent.unreadable
+            ));
+        }
+        if own.journal_damage.is_empty() && own.catalog.damaged_versions()?.is_empty() {
+            pushed.mended = found;
+        } else {
+            pushed.problems.extend(found.iter().map(|fault| format!("{fault}, and the archive cannot replace it; run `xscriptd pull` and `xscriptd verify --repair`")));
+        }
+        let forgotten = archive.catalog().forgotten()?;
+        for mirror in &mirrors {
+            pushed.holders.extend(mirror.holder_of(&forgotten)?);
+            pushed.problems.extend(mirror.damage().filter(|_| reads_back));
+        }
+        Ok(pushed)
+    }
+}

@@ -1,0 +1,182 @@
+//! Sends the versions and tombstones that the folder lacks.
+
+use std::collections::HashSet;
+
+use xscript_archive::{Archive, Monitor, Task, chunk_records};
+use xscript_catalog::{Catalog, Extent, Version};
+use xscript_store::{Chunk, Record, Tombstone, VersionId, VersionInfo};
+
+use super::uploader::Uploader;
+use crate::Error;
+use crate::agreement::{Agreement, Local, is_copy};
+use crate::mirror::Mirror;
+
+/// A version appears in the folder all at once, or else about a gigabyte at a time.
+const MOST_HELD: usize = 32 << 10;
+
+#[derive(Default)]
+pub(super) struct Sent {
+    pub versions: u64,
+    /// The versions of which something could not be read here.
+    pub unreadable: u64,
+}
+
+/// A version of which the folder lacks something.
+struct Job {
+    own: VersionInfo,
+    /// Its id in the folder.
+    target: VersionId,
+    /// What the folder has under that id.
+    there: Option<Version>,
+}
+
+/// The id in the folder of a version that no longer agrees with the one there.
+fn diverged(version: VersionId) -> VersionId {
+    version.successor(b"diverged")
+}
+
+pub(super) fn tombstones(uploader: &mut Uploader<'_>, archive: &Archive) -> Result<(), Error> {
+    let known: HashSet<Tombstone> = uploader.mirror.catalog.forgotten()?.into_iter().collect();
+    for tombstone in archive.catalog().forgotten()?.into_iter().filter(|it| !known.contains(it)) {
+        if let Tombstone::Version(version) = tombstone {
+            let other_id = Tombstone::Version(diverged(version));
+            uploader.add_records([Record::Forgotten(other_id)])?;
+        }
+        uploader.add_records([Record::Forgotten(tombstone)])?;
+    }
+    uploader.flush()
+}
+
+/// Whether the folder that a version was pulled from still has all of it.
+fn is_at_its_origin<'a>(
+    own: &VersionInfo,
+    mut mirrors: impl Iterator<Item = &'a Mirror>,
+) -> Result<bool, Error> {
+    let Some(origin) = mirrors.find(|mirror| own.pulled_from.as_ref() == Some(&mirror.folder)) else {
+        return Ok(false);
+    };
+    let is_whole = |it: &Version| is_copy(own, origin, it.info.id) && it.info.size >= own.size && !it.damaged;
+    Ok(origin.catalog.file(&own.file)?.versions.iter().any(is_whole))
+}
+
+impl Job {
+    /// The folder's version with this id is never overwritten with other bytes.
+    fn of(own: VersionInfo, local: &mut Local<'_>, mirror: &Mirror) -> Result<Job, Error> {
+        let (file, mut target) = (mirror.catalog.file(&own.file)?, own.id);
+        while file.version(target).is_some() && local.compare(&own, mirror, target)? == Agreement::Different {
+            target = diverged(target);
+        }
+        Ok(Job { own, target, there: file.version(target).cloned() })
+    }
+
+    fn size_there(&self) -> u64 {
+        self.there.as_ref().map_or(0, |there| there.info.size)
+    }
+
+    fn extents<'a>(
+        &self,
+        local: &'a Catalog,
+        mirror: &'a Catalog,
+    ) -> impl Iterator<Item = Result<Extent, xscript_catalog::Error>> + use<'a> {
+        // A damaged version may name a chunk that no pack holds any more.
+        let is_sound = self.there.as_ref().is_some_and(|there| !there.damaged);
+        local.extents_not_in(self.own.id, is_sound.then_some((mirror, self.target)))
+    }
+
+    /// Its size is left to its chunks, so that the folder never claims more than it has.
+    fn line(&self) -> VersionInfo {
+        VersionInfo { id: self.target, size: 0, pulled_from: None, ..self.own.clone() }
+    }
+
+    fn is_known(&self) -> bool {
+        let own = &self.own;
+        self.there.as_ref().is_some_and(|Version { info, .. }| {
+            info.seen > own.seen || (info.seen, info.mtime, &info.path) == (own.seen, own.mtime, &own.path)
+        })
+    }
+
+    /// Returns whether all of it could be read.
+    fn run(
+        &self,
+        uploader: &mut Uploader<'_>,
+        local: &mut Local<'_>,
+        mirror: &Catalog,
+        monitor: &dyn Monitor,
+    ) -> Result<bool, Error> {
+        let (mut held, mut reach, mut is_whole) = (Vec::new(), 0, true);
+        for extent in self.extents(local.archive.catalog(), mirror) {
+            let Extent { stop, mut chunk } = extent?;
+            monitor.advance(chunk.length.into());
+            // An interrupted merge leaves a chunk that starts within the one before.
+            let start = (stop - u64::from(chunk.length)).max(reach);
+            if stop - start != u64::from(chunk.length) || !uploader.holds(chunk.hash)? {
+                let Some(bytes) = local.read(self.own.id, start..stop)? else {
+                    is_whole = false;
+                    continue;
+                };
+                chunk = Chunk::of(&bytes);
+                uploader.add_chunk(chunk, &bytes)?;
+            }
+            reach = stop;
+            held.push(Extent { stop, chunk });
+            // Chunks that replace others go in one piece, and only if none of them is missing.
+            if held.len() >= MOST_HELD && stop >= self.size_there() {
+                self.record(uploader, std::mem::take(&mut held), is_whole)?;
+            }
+        }
+        self.record(uploader, held, is_whole).map(|()| is_whole)
+    }
+
+    fn record(
+        &self,
+        uploader: &mut Uploader<'_>,
+        mut extents: Vec<Extent>,
+        may_replace: bool,
+    ) -> Result<(), Error> {
+        extents.retain(|extent| may_replace || extent.start() >= self.size_there());
+        let runs = extents.chunk_by(|before, next| before.stop == next.start());
+        let records = |run: &[Extent]| {
+            let chunks: Vec<Chunk> = run.iter().map(|extent| extent.chunk).collect();
+            chunk_records(self.target, run[0].start(), &chunks).collect::<Vec<_>>()
+        };
+        uploader.add_records([Record::Version(self.line())].into_iter().chain(runs.flat_map(records)))
+    }
+}
+
+pub(super) fn versions(
+    uploader: &mut Uploader<'_>,
+    local: &mut Local<'_>,
+    others: &[Mirror],
+    monitor: &dyn Monitor,
+) -> Result<Sent, Error> {
+    let (catalog, mirror) = (local.archive.catalog(), uploader.mirror.catalog.connect_again()?);
+    let (mut jobs, mut total) = (Vec::new(), 0);
+    for key in catalog.file_keys_by_pack()? {
+        for Version { info, .. } in catalog.file(&key)?.versions {
+            if mirror.is_forgotten(&key)?
+                || is_at_its_origin(&info, others.iter().chain([&*uploader.mirror]))?
+            {
+                continue;
+            }
+            let job = Job::of(info, local, uploader.mirror)?;
+            let bytes: u64 = job
+                .extents(catalog, &mirror)
+                .map(|it| it.map(|it| u64::from(it.chunk.length)))
+                .sum::<Result<_, _>>()?;
+            total += bytes;
+            jobs.extend((bytes > 0 || !job.is_known()).then_some(job));
+        }
+    }
+    monitor.begin(Task::Pushing, total);
+    let mut sent = Sent::default();
+    for job in &jobs {
+        let is_whole = job.run(uploader, local, &mirror, monitor)?;
+        sent.versions += u64::from(job.there.is_none() || job.own.size > job.size_there());
+        sent.unreadable += u64::from(!is_whole && !catalog.is_forgotten(&job.own.file)?);
+    }
+    uploader.flush()?;
+    if !jobs.is_empty() {
+        mirror.write(|writer| writer.assess_damage())?;
+    }
+    Ok(sent)
+}

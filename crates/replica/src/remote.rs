@@ -1,0 +1,144 @@
+//! Setting up a remote, and opening it.
+
+use std::path::{Path, PathBuf};
+
+use xscript_archive::{Archive, Settings};
+use xscript_store::{Duty, FORMAT, Hash, Lock, Store, VersionId, durable};
+
+use crate::bucket::Bucket;
+use crate::key::Key;
+use crate::layout::{FORMAT_FILE, Listing, MACHINES};
+use crate::mirror::Mirror;
+use crate::{Access, Error, Location};
+
+const FORMAT_PREFIX: &str = "xscriptd store format ";
+/// How many pieces may vouch for an identity when the format file cannot.
+const WITNESSES: usize = 8;
+
+/// A remote, and the means to open it.
+#[derive(Clone)]
+pub struct Remote {
+    /// Where it is.
+    pub location: Location,
+    /// The age identity file.
+    pub identity: PathBuf,
+    /// For S3.
+    pub access: Access,
+}
+
+/// What [`Remote::prepare`] found and did.
+#[derive(Debug)]
+pub struct Prepared {
+    /// Whether it made the identity file.
+    pub made_identity: bool,
+    /// How many machines have pushed there.
+    pub machines: usize,
+}
+
+/// A remote that is there and that the identity opens.
+pub(crate) struct Connection {
+    pub bucket: Bucket,
+    pub key: Key,
+    pub listing: Listing,
+    /// False if the format file is lost or damaged.
+    pub has_format: bool,
+}
+
+/// A push, a pull or a repair. Only one at a time uses a remote's cache.
+pub(crate) struct Visit {
+    pub connection: Connection,
+    pub cache: Store,
+    pub mirrors: Vec<Mirror>,
+}
+
+impl Connection {
+    pub(crate) fn write_format(&self) -> Result<(), Error> {
+        self.bucket.put(FORMAT_FILE, self.key.encrypt(format!("{FORMAT_PREFIX}{FORMAT}\n").as_bytes())?)
+    }
+
+    /// The plain bytes of an object; `None` if it is gone or damaged.
+    pub(crate) fn fetch(&self, path: &str) -> Result<Option<Vec<u8>>, Error> {
+        Ok(self.bucket.get(path)?.and_then(|sealed| self.key.decrypt(&sealed)))
+    }
+}
+
+impl Remote {
+    fn wrong_identity(&self) -> Error {
+        Error::WrongIdentity { identity: self.identity.clone(), place: self.location.to_string() }
+    }
+
+    /// With `may_be_new`, an empty place will do, and the identity is made if there is none.
+    fn connect(&self, may_be_new: bool) -> Result<Connection, Error> {
+        let bucket = Bucket::open(&self.location, &self.access)?;
+        let (format, listing) = (bucket.get(FORMAT_FILE)?, Listing::of(bucket.list(MACHINES)?));
+        let is_new = format.is_none() && listing.folders.is_empty();
+        match (is_new, may_be_new, self.identity.exists()) {
+            (true, false, _) => return Err(Error::Absent(self.location.to_string())),
+            (true, true, false) => Key::create(&self.identity)?,
+            (false, true, false) => return Err(self.wrong_identity()),
+            _ => {}
+        }
+        let key = Key::read(&self.identity)?;
+        let format = format.and_then(|sealed| String::from_utf8(key.decrypt(&sealed)?).ok());
+        let format = format.and_then(|text| text.strip_prefix(FORMAT_PREFIX)?.trim().parse::<u32>().ok());
+        if format > Some(FORMAT) {
+            return Err(Error::NewerFormat(self.location.to_string()));
+        }
+        let connection = Connection { bucket, key, listing, has_format: format.is_some() };
+        let folders = connection.listing.folders.iter();
+        let mut witnesses =
+            folders.flat_map(|(folder, it)| it.pieces.keys().map(|id| id.path(folder))).take(WITNESSES);
+        let opens = witnesses.try_fold(is_new || connection.has_format, |opens, path| {
+            Ok::<_, Error>(opens || connection.fetch(&path)?.is_some())
+        })?;
+        if opens { Ok(connection) } else { Err(self.wrong_identity()) }
+    }
+
+    /// Makes the remote if there is none, and checks that it can be written to and that the identity opens it.
+    pub fn prepare(&self) -> Result<Prepared, Error> {
+        if let Location::Folder { folder } = &self.location {
+            durable::create_folder(folder)?;
+        }
+        let made_identity = !self.identity.exists();
+        let connection = self.connect(true)?;
+        let probe = format!("probe-{}.age", VersionId::random());
+        connection.bucket.put(&probe, connection.key.encrypt(&[])?)?;
+        connection.bucket.delete(&probe)?;
+        if !connection.has_format {
+            connection.write_format()?;
+        }
+        Ok(Prepared { made_identity, machines: connection.listing.folders.len() })
+    }
+
+    /// Where the archive keeps what it knows of this remote. All of that can be learned again.
+    pub fn cache_folder(&self, archive: &Path) -> PathBuf {
+        archive
+            .join("remotes")
+            .join(format!("{:.16}", Hash::of(&serde_json::to_vec(&self.location).unwrap_or_default())))
+    }
+
+    /// The cache is a store with no objects, for the sake of its locks and its scratch space.
+    pub(crate) fn claim_cache(&self, settings: &Settings) -> Result<(Store, Lock), Error> {
+        let cache = Store::create(&self.cache_folder(&settings.archive))?.with_reserve(settings.reserve);
+        let lock = cache.lock(Duty::Upkeep)?;
+        cache.sweep_temporaries(&cache.lock_commits()?)?;
+        Ok((cache, lock))
+    }
+
+    /// Connects, and catches up with every folder's journal. `own` is among the mirrors even if it is empty.
+    pub(crate) fn visit(
+        &self,
+        archive: &Archive,
+        cache: Store,
+        own: Option<&str>,
+        afresh: bool,
+    ) -> Result<Visit, Error> {
+        let mut connection = self.connect(false)?;
+        own.into_iter().for_each(|own| _ = connection.listing.folders.entry(own.to_owned()).or_default());
+        let folder = self.cache_folder(&archive.settings().archive);
+        Mirror::remove_all_but(&folder, |name| !afresh && connection.listing.folders.contains_key(name))?;
+        let current = |name: &String| Mirror::current(&folder, &cache, &connection, name);
+        let mirrors = connection.listing.folders.keys().map(current).collect::<Result<_, _>>()?;
+        Ok(Visit { connection, cache, mirrors })
+    }
+}

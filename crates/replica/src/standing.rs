@@ -1,0 +1,70 @@
+//! How the last push went, for `status` and the daemon.
+
+use std::io::Write;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use xscript_catalog::Catalog;
+use xscript_store::{Context, Duty, Store};
+
+use crate::{Error, Holder, Remote};
+
+const FILE_NAME: &str = "standing.json";
+
+/// How far an archive has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The sizes of the journal, which any change alters.
+    pub journal: (u64, u64),
+    /// The bytes of the versions archived here.
+    pub bytes: u64,
+    /// How many sessions and files were forgotten.
+    pub tombstones: u64,
+}
+
+impl Mark {
+    /// The mark now.
+    pub fn of(store: &Store, catalog: &Catalog) -> Result<Mark, Error> {
+        Ok(Mark {
+            journal: store.journal().sizes()?,
+            bytes: catalog.own_bytes()?,
+            tombstones: catalog.tombstones()?,
+        })
+    }
+}
+
+/// How the last push went.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Standing {
+    /// When the last push that succeeded began.
+    pub pushed: Option<Timestamp>,
+    /// The archive at that time.
+    pub mark: Mark,
+    /// Why the last attempt failed, if it did.
+    pub trouble: Option<String>,
+    /// The other folders that hold something forgotten here.
+    pub holders: Vec<Holder>,
+}
+
+impl Remote {
+    /// How the last push from `archive` went.
+    pub fn standing(&self, archive: &Path) -> Standing {
+        let json = std::fs::read(self.cache_folder(archive).join(FILE_NAME)).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
+    }
+
+    /// Whether a push or a pull is running.
+    pub fn is_busy(&self, archive: &Path) -> bool {
+        Store::open(&self.cache_folder(archive)).is_ok_and(|cache| cache.is_locked(Duty::Upkeep))
+    }
+}
+
+impl Standing {
+    /// It is not synced: losing it only makes `status` more cautious.
+    pub(crate) fn write(&self, cache: &Store) -> Result<(), Error> {
+        let (mut file, path) = (cache.temporary()?, cache.path().with_file_name(FILE_NAME));
+        file.write_all(&serde_json::to_vec(self).unwrap_or_default()).cannot("write", &path)?;
+        Ok(file.persist(&path).cannot("write", &path).map(drop)?)
+    }
+}

@@ -1,0 +1,119 @@
+//! What `push` sends and removes.
+
+use std::fs;
+
+use crate::harness::records::*;
+use crate::harness::{append, contains, wait_until};
+use crate::site::*;
+
+#[test]
+fn nothing_is_legible_and_only_what_is_new_is_sent() {
+    let site = Site::new();
+    let home = site.machine("laptop");
+    publish(&home, 1, &bulky(1, 500_000));
+    for (path, bytes) in site.objects() {
+        assert!(bytes.starts_with(b"age-encryption.org/v1"), "{path:?}");
+        for word in [&id(1)[..8], "shop", "laptop", "Topic1"] {
+            assert!(!path.to_str().unwrap().contains(word) && !contains(&bytes, word), "{word} in {path:?}");
+        }
+    }
+    let (before, bytes) = (site.objects(), site.bytes());
+    home.ok(&["push"]).says("nothing new");
+    fs::remove_dir_all(home.archive().join("remotes")).unwrap();
+    home.ok(&["push"]).says("nothing new");
+    assert_eq!(site.objects(), before);
+
+    publish(&home, 1, &(bulky(1, 500_000) + &claude(&id(1), 1..2)));
+    assert!(site.bytes() - bytes < 5000);
+}
+
+#[test]
+fn compaction_does_not_make_the_remote_grow() {
+    let site = Site::new();
+    let (home, mut transcript) = (site.machine("laptop"), String::new());
+    for minute in 0..12 {
+        transcript += &claude_exchange(&id(1), minute, "More", &noise(minute.into(), 30_000));
+        publish(&home, 1, &transcript);
+        home.ok(&["compact"]);
+        home.ok(&["push"]);
+    }
+    assert!(site.bytes() < 3 * transcript.len() / 2, "{} for {}", site.bytes(), transcript.len());
+    assert_eq!(text_of(&site.newcomer(), 1), Some(transcript));
+}
+
+#[test]
+fn a_crash_at_any_step_leaves_the_remote_whole_and_the_next_push_completes() {
+    let site = Site::new();
+    let home = site.machine("laptop");
+    let (old, new) = (bulky(1, 1000), bulky(1, 1000) + &claude(&id(1), 1..3));
+    publish(&home, 2, &bulky(2, 1000));
+    publish(&home, 1, &old);
+    append(&home.path.join(claude_path(&id(1))), &new[old.len()..]);
+    for command in [&["sync"][..], &["forget", "--yes", &id(2)], &["compact"]] {
+        home.ok(command);
+    }
+    let before = site.objects();
+    for step in 1.. {
+        for folder in [&site.remote, &home.archive().join("remotes")] {
+            _ = fs::remove_dir_all(folder);
+        }
+        before.iter().for_each(|(path, bytes)| _ = site.outside.write(site.remote.join(path), bytes));
+        let ended =
+            home.command(&["push"]).env("XSCRIPTD_CRASH_AT", step.to_string()).output().unwrap().status;
+        if site.objects() != before {
+            assert!(
+                [Some(old.clone()), Some(new.clone())].contains(&text_of(&site.newcomer(), 1)),
+                "step {step}"
+            );
+            home.ok(&["push"]);
+            assert_eq!(text_of(&site.newcomer(), 1).as_ref(), Some(&new), "step {step}");
+            assert!(!site.holds("Topic2"), "step {step}");
+        }
+        if ended.success() {
+            return assert!(step > 10);
+        }
+    }
+}
+
+#[test]
+fn an_empty_or_damaged_archive_takes_nothing_from_the_remote() {
+    for doomed in
+        [&["store/packs"][..], &["store/journal", "store/packs", "store/loose", "remotes"], &["store"]]
+    {
+        let site = Site::new();
+        let home = site.machine("laptop");
+        publish(&home, 1, &bulky(1, 50_000));
+        let before = site.objects();
+        fs::remove_dir_all(home.path.join(".claude")).unwrap();
+        doomed.iter().for_each(|part| fs::remove_dir_all(home.archive().join(part)).unwrap());
+        fs::remove_file(home.archive().join("catalog.sqlite")).unwrap();
+
+        home.run(&["sync"]);
+        home.run(&["push"]);
+        assert_eq!(site.objects(), before, "{doomed:?}");
+        home.ok(&["pull"]);
+        home.ok(&["verify", "--repair"]);
+        assert_eq!(text_of(&home, 1), Some(bulky(1, 50_000)), "{doomed:?}");
+    }
+}
+
+#[test]
+fn the_daemon_pushes_by_itself_and_status_says_why_it_cannot() {
+    let site = Site::new();
+    let (home, away) = (site.machine("laptop"), site.remote.with_extension("unmounted"));
+    fs::rename(&site.remote, &away).unwrap();
+    let _daemon = home.daemon(&["--push-seconds", "1"]);
+    home.write(claude_path(&id(1)), bulky(1, 1000));
+    let remote = || home.json(&["status"])["remotes"][0].clone();
+
+    wait_until("it is captured, and the push has failed", || {
+        remote()["behind_bytes"] != 0 && remote()["error"].is_string()
+    });
+    home.run(&["status"]).expect(3).says("kB behind").says("mount");
+    assert!(!site.remote.exists());
+
+    fs::rename(&away, &site.remote).unwrap();
+    wait_until("it is pushed", || remote()["behind_bytes"] == 0 && remote()["error"].is_null());
+    home.ok(&["status"]).says("up to date");
+    assert_eq!(text_of(&site.newcomer(), 1), Some(bulky(1, 1000)));
+}
