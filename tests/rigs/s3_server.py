@@ -89,4 +89,4 @@ class Relay(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(answer.read())
 
-    do_GET = do_PUT = do_DELETE = relay  # noqa: N815
+    do_GET = do_PUT = do_DELETE = relay
