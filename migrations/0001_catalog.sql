@@ -122,6 +122,14 @@ CREATE TABLE parses (
 ) STRICT;
 CREATE INDEX parses_by_base ON parses (base) WHERE base IS NOT NULL;
 
+-- The parser's state every few megabytes, from which a page of a long transcript is read.
+CREATE TABLE waypoints (
+    version INTEGER NOT NULL REFERENCES parses ON DELETE CASCADE,
+    line    INTEGER NOT NULL,
+    parser  TEXT NOT NULL,
+    PRIMARY KEY (version, line)
+) STRICT;
+
 -- Kept only for transcripts with several versions, to tell whether one has lost what another holds.
 CREATE TABLE turns (
     version INTEGER NOT NULL REFERENCES parses ON DELETE CASCADE,

@@ -123,7 +123,7 @@ impl Batch<'_> {
             self.monitor.advance(parser.offset() - from);
             let (offset, reached_end) = (parser.offset(), content.fill_buf().map_err(failed)?.is_empty());
             let is_last = reached_end || offset >= slice_end || self.monitor.should_stop();
-            if is_last || extractor.text_bytes >= TEXT_PER_COMMIT {
+            if is_last || work.passes_waypoint(offset) || extractor.text_bytes >= TEXT_PER_COMMIT {
                 let Extractor { findings, text_bytes, .. } =
                     std::mem::replace(&mut extractor, Extractor::new(work.needs_turns));
                 self.add(

@@ -40,6 +40,12 @@ impl Unparsed {
     pub fn start(&self) -> u64 {
         if self.needs_turns && !self.progress.has_turns { 0 } else { self.progress.offset }
     }
+
+    /// Whether a sitting that ends at `offset` leaves a waypoint.
+    pub fn passes_waypoint(&self, offset: u64) -> bool {
+        const SPACING: u64 = 2 << 20;
+        offset / SPACING != self.start() / SPACING
+    }
 }
 
 /// What one sitting of a parser found.
@@ -92,8 +98,17 @@ impl Catalog {
 
     /// The parser of a version, where it stopped.
     pub fn parser(&self, version: VersionId) -> Result<Option<Parser>, Error> {
-        let Some(json) = self.value::<String>("SELECT parser FROM parses WHERE version = ?", [version.0])?
-        else {
+        self.stored_parser("SELECT parser FROM parses WHERE version = ?", [version.0])
+    }
+
+    /// The parser of a version as it was shortly before a line, unless that is near the start.
+    pub fn parser_before(&self, version: VersionId, line: u64) -> Result<Option<Parser>, Error> {
+        let sql = "SELECT parser FROM waypoints WHERE version = ? AND line < ? ORDER BY line DESC LIMIT 1";
+        self.stored_parser(sql, (version.0, i64::try_from(line).unwrap_or(i64::MAX)))
+    }
+
+    fn stored_parser(&self, sql: &str, params: impl rusqlite::Params) -> Result<Option<Parser>, Error> {
+        let Some(json) = self.value::<String>(sql, params)? else {
             return Ok(None);
         };
         serde_json::from_str(&json)
@@ -198,6 +213,11 @@ impl Writer<'_> {
                 work.needs_turns
             ],
         )?;
+        if let Some(line) =
+            findings.parser.as_ref().filter(|_| work.passes_waypoint(findings.offset)).map(Parser::line)
+        {
+            self.execute("INSERT OR IGNORE INTO waypoints VALUES (?, ?, ?)", (id, line, parser))?;
+        }
         self.add_passages(work.version, &findings.passages)?;
         self.add_activity(work.version, &findings.activity)?;
         for (digest, count) in &findings.turns {

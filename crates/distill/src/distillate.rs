@@ -111,6 +111,11 @@ fn merged(items: Vec<Item>) -> Vec<Item> {
 }
 
 impl Distillate {
+    /// Its pieces, in order.
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
     /// Reads the whole conversation. Secrets are masked if they are in `conversation`.
     pub fn of(conversation: &Conversation<'_>) -> Result<Distillate, Error> {
         let (session, source) = (conversation.session(), conversation.source());

@@ -1,4 +1,5 @@
 //! The pieces of a distillate.
+#![expect(missing_docs, reason = "the names are those of its JSON")]
 
 use std::fmt;
 
@@ -7,10 +8,10 @@ use xscript_query::Via;
 
 /// A line, written `[L12]`, or with its file if that is not the one being distilled.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub(crate) struct Place {
-    pub(crate) line: u64,
+pub struct Place {
+    pub line: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) source: Option<String>,
+    pub source: Option<String>,
 }
 
 impl fmt::Display for Place {
@@ -23,19 +24,19 @@ impl fmt::Display for Place {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Item {
+pub struct Item {
     #[serde(flatten)]
-    pub(crate) place: Place,
+    pub place: Place,
     /// Whether it was rewound or edited away.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) abandoned: bool,
+    pub abandoned: bool,
     #[serde(flatten)]
-    pub(crate) content: Content,
+    pub content: Content,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(crate) enum Content {
+pub enum Content {
     Human {
         text: String,
         via: Via,
@@ -73,26 +74,26 @@ pub(crate) enum Content {
 
 /// The same tool call, one or more times.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Deed {
-    pub(crate) verb: Verb,
+pub struct Deed {
+    pub verb: Verb,
     /// A path, a command, a query, an address, or the name of a tool.
-    pub(crate) target: String,
-    pub(crate) times: u64,
-    pub(crate) failed: u64,
+    pub target: String,
+    pub times: u64,
+    pub failed: u64,
     /// The addresses that a search found, or the commits that a command made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) results: Vec<String>,
+    pub results: Vec<String>,
     /// How the last time went.
     #[serde(skip)]
     pub(crate) ending: Ending,
     /// The line of the last time.
     #[serde(skip)]
-    pub(crate) place: Place,
+    pub place: Place,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Verb {
+pub enum Verb {
     Ran,
     Read,
     Edited,
@@ -119,11 +120,11 @@ impl Deed {
 
 /// A long run of error, edit, error over the same files.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Grind {
-    pub(crate) last_line: u64,
-    pub(crate) rounds: usize,
-    pub(crate) files: Vec<String>,
+pub struct Grind {
+    pub last_line: u64,
+    pub rounds: usize,
+    pub files: Vec<String>,
     /// What the person said meanwhile.
-    pub(crate) turns: Vec<Item>,
-    pub(crate) ended: String,
+    pub turns: Vec<Item>,
+    pub ended: String,
 }

@@ -14,3 +14,5 @@ mod pastes;
 
 pub use brief::{Brief, DEFAULT_BRIEF_BYTES};
 pub use distillate::Distillate;
+pub use item::{Content, Deed, Grind, Item, Place, Verb};
+pub use markdown::grind_summary;

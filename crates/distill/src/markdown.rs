@@ -24,28 +24,33 @@ pub(crate) fn person(via: Via, pivot: bool) -> String {
     format!("**Human{how}{}**", if pivot { ", PIVOT" } else { "" })
 }
 
-fn deed(Deed { verb, target, times, failed, results, .. }: &Deed) -> String {
-    let what = match verb {
-        Verb::Ran => format!("ran `{target}`"),
-        Verb::Read => format!("read {target}"),
-        Verb::Edited => format!("edited {target}"),
-        Verb::Wrote => format!("wrote {target}"),
-        Verb::Searched => format!("searched `{target}`"),
-        Verb::SearchedWeb => format!("searched the web for \"{target}\""),
-        Verb::Fetched => format!("fetched {target}"),
-        Verb::Delegated => format!("delegated \"{target}\""),
-        Verb::Used => format!("used {target}"),
-    };
-    let count = match (times, failed) {
-        (1, 0) => String::new(),
-        (1, _) => " (failed)".to_owned(),
-        (_, 0) => format!(" x{times}"),
-        _ => format!(" x{times} ({failed} failed)"),
-    };
-    format!("{what}{count}{}{}", if results.is_empty() { "" } else { " -> " }, results.join(", "))
+impl Deed {
+    /// What was done, as Markdown.
+    pub fn markdown(&self) -> String {
+        let Deed { verb, target, times, failed, results, .. } = self;
+        let what = match verb {
+            Verb::Ran => format!("ran `{target}`"),
+            Verb::Read => format!("read {target}"),
+            Verb::Edited => format!("edited {target}"),
+            Verb::Wrote => format!("wrote {target}"),
+            Verb::Searched => format!("searched `{target}`"),
+            Verb::SearchedWeb => format!("searched the web for \"{target}\""),
+            Verb::Fetched => format!("fetched {target}"),
+            Verb::Delegated => format!("delegated \"{target}\""),
+            Verb::Used => format!("used {target}"),
+        };
+        let count = match (times, failed) {
+            (1, 0) => String::new(),
+            (1, _) => " (failed)".to_owned(),
+            (_, 0) => format!(" x{times}"),
+            _ => format!(" x{times} ({failed} failed)"),
+        };
+        format!("{what}{count}{}{}", if results.is_empty() { "" } else { " -> " }, results.join(", "))
+    }
 }
 
-pub(crate) fn grind_summary(Grind { last_line, rounds, files, ended, .. }: &Grind) -> String {
+/// How long a grind was, where, and how it ended.
+pub fn grind_summary(Grind { last_line, rounds, files, ended, .. }: &Grind) -> String {
     format!(
         "to line {last_line}: {rounds} rounds of error and edit in {}. How it ended: {ended}.",
         clipped(&files.join(", "), 300)
@@ -59,7 +64,7 @@ fn item(Item { place, abandoned, content }: &Item) -> String {
         Content::Plan { text } => ("Plan".to_owned(), indented(text)),
         Content::Question { text } => ("Question".to_owned(), indented(text)),
         Content::Actions { actions, .. } => {
-            (actions.iter().map(deed).collect::<Vec<_>>().join("; "), String::new())
+            (actions.iter().map(Deed::markdown).collect::<Vec<_>>().join("; "), String::new())
         }
         Content::Refused { tool, text } => {
             (format!("**Refused**, and not run: {} `{text}`", clipped(tool, 80)), String::new())

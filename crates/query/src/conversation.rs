@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use xscript_agents::{Branches, Parser, Role, open_regular};
+use xscript_agents::{Branches, Detail, LONGEST_LINE, Parser, Role, open_regular};
 use xscript_catalog::{ArchivedFile, Content, SessionKey};
 use xscript_store::{Unpacker, VersionId};
 
@@ -16,6 +16,8 @@ use crate::{Agent, Archive, Entry, Error, Relation, Secrets, Session, Source};
 const STEP: u64 = 256 << 10;
 /// How much of a file that is not archived is read to tell whose it is.
 const SNIFFED: u64 = 4 << 20;
+/// Reading this much takes about a twentieth of a second.
+const LONGEST_FOR_BRANCHES: u64 = 16 << 20;
 
 /// A transcript, open for reading. For a Codex fork or edited thread, that includes what it inherits.
 #[derive(Debug)]
@@ -43,6 +45,23 @@ enum Bytes<'a> {
 }
 
 impl<'a> Bytes<'a> {
+    /// A parser and its input, at a waypoint before `line` or else at the start.
+    fn open_before(&self, agent: Agent, line: u64) -> io::Result<(Parser, Box<dyn BufRead + 'a>)> {
+        if let &Bytes::Archived { archive, version, length } = self
+            && let Some(parser) =
+                archive.catalog.parser_before(version, line)?.filter(|it| it.offset() <= length)
+        {
+            let content = Content::new(
+                &archive.catalog,
+                Unpacker::new(&archive.store),
+                version,
+                parser.offset()..length,
+            );
+            return Ok((parser.with_detail(Detail::Full), Box::new(content.salvaging())));
+        }
+        Ok((Parser::new(agent), self.open()?))
+    }
+
     fn open(&self) -> io::Result<Box<dyn BufRead + 'a>> {
         Ok(match self {
             &Bytes::Archived { archive, version, length } => Box::new(
@@ -56,17 +75,25 @@ impl<'a> Bytes<'a> {
     }
 }
 
+/// The index of the version that `source` asks for.
+fn chosen(file: &ArchivedFile, source: &Source) -> Result<usize, Error> {
+    let best = file.versions.iter().position(|version| Some(version) == file.best());
+    let index = source
+        .version
+        .map_or(best, |number| number.checked_sub(1))
+        .filter(|&index| index < file.versions.len());
+    index.ok_or_else(|| Error::NotInSession {
+        wanted: source.to_string(),
+        choices: format!("its versions are 1 to {}", file.versions.len()),
+    })
+}
+
 impl Archive {
     /// Opens a transcript of a session. Where the archive is damaged, it reads as far as it can.
     pub fn conversation(&self, source: &Source) -> Result<Conversation<'_>, Error> {
         let session = self.session(&source.session)?;
         let file = self.part_of(&session, source.part.as_deref())?;
-        let version = source.version.map_or(file.best(), |number| file.versions.get(number.checked_sub(1)?));
-        let missing = || Error::NotInSession {
-            wanted: source.to_string(),
-            choices: format!("its versions are 1 to {}", file.versions.len()),
-        };
-        let mut version = version.ok_or_else(missing)?.clone();
+        let mut version = file.versions[chosen(&file, source)?].clone();
         let part = |file: &ArchivedFile, version: &xscript_catalog::Version, cut: u64| {
             // What a thread has edited away is its own history; what a fork's parent did later is not.
             let inherited = file.key.session != session.id;
@@ -89,6 +116,12 @@ impl Archive {
             version = base.version;
         }
         Ok(Conversation { archive: Some(self), secrets: self.secrets, session, parts })
+    }
+
+    /// The number and the length of the version that `source` means.
+    pub fn version_of(&self, source: &Source) -> Result<(usize, u64), Error> {
+        let file = self.part_of(&self.session(&source.session)?, source.part.as_deref())?;
+        chosen(&file, source).map(|index| (index + 1, file.versions[index].info.size))
     }
 
     /// The main transcript, or the one whose name starts with `part`.
@@ -125,7 +158,7 @@ impl Conversation<'static> {
     pub fn of_file(path: &Path, secrets: Secrets) -> Result<Conversation<'static>, Error> {
         let bytes = Bytes::File(path.to_owned());
         let summarise = |agent, length| {
-            let mut parser = Parser::new(agent).with_detail(xscript_agents::Detail::Conversation);
+            let mut parser = Parser::new(agent).with_detail(Detail::Conversation);
             let fed = bytes.open().and_then(|input| parser.feed(input, length, &mut |_| {}));
             fed.map(|()| (agent, parser.summary().clone()))
                 .map_err(|cause| Error::reading(&path.display(), cause))
@@ -174,13 +207,54 @@ impl<'a> Conversation<'a> {
 
     /// Its events in order. Memory does not grow with the length of the text.
     pub fn entries(&self) -> impl Iterator<Item = Result<Entry, Error>> + use<'_, 'a> {
-        self.parts.iter().flat_map(move |part| {
+        self.entries_from(None)
+    }
+
+    /// Whether [`Outline::page`](crate::Outline::page) can tell which entries were abandoned. That takes a reading
+    /// of the whole file, which is not done for a large one.
+    pub fn pages_show_abandoned(&self) -> bool {
+        self.extent_of(self.source()).is_none_or(|(_, length)| length <= LONGEST_FOR_BRANCHES)
+    }
+
+    /// The files that it continues, oldest first: a Codex thread's earlier rollouts and its ancestors'.
+    pub fn earlier_sources(&self) -> impl Iterator<Item = &Source> {
+        self.parts[..self.parts.len() - 1].iter().map(|part| &*part.source)
+    }
+
+    /// The bytes of a line of its own file.
+    pub(crate) fn raw_line(&self, line: u64) -> Result<Vec<u8>, Error> {
+        let read = || {
+            let (parser, mut input) =
+                self.parts[self.parts.len() - 1].bytes.open_before(self.session.agent, line)?;
+            for _ in parser.line()..line {
+                if input.skip_until(b'\n')? == 0 {
+                    break;
+                }
+            }
+            let mut bytes = Vec::new();
+            input.take(LONGEST_LINE as u64).read_until(b'\n', &mut bytes).map(|_| bytes)
+        };
+        read().map_err(|cause| Error::reading(self.source(), cause))
+    }
+
+    /// Given a line, only its own file, from a little before that line.
+    pub(crate) fn entries_from(
+        &self,
+        line: Option<u64>,
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<'_, 'a> {
+        let follows_branches = line.is_none() || self.pages_show_abandoned();
+        self.parts.iter().skip(line.map_or(0, |_| self.parts.len() - 1)).flat_map(move |part| {
             let (mut reader, mut is_done) = (None, false);
             std::iter::from_fn(move || {
                 let mut next = || {
                     let reader = match &mut reader {
                         Some(reader) => reader,
-                        None => reader.insert(PartReader::open(self.session.agent, part)?),
+                        None => reader.insert(PartReader::open(
+                            self.session.agent,
+                            part,
+                            line.unwrap_or(0),
+                            follows_branches,
+                        )?),
                     };
                     reader.next(self.secrets)
                 };
@@ -227,15 +301,19 @@ struct PartReader<'a, 'p> {
 }
 
 impl<'a, 'p> PartReader<'a, 'p> {
-    fn open(agent: Agent, part: &'p Part<'a>) -> io::Result<PartReader<'a, 'p>> {
-        let branches = Branches::read(agent, part.bytes.open()?.take(part.cut))?;
-        Ok(PartReader {
-            part,
-            input: part.bytes.open()?,
-            parser: Parser::new(agent),
-            branches,
-            ready: VecDeque::new(),
-        })
+    fn open(
+        agent: Agent,
+        part: &'p Part<'a>,
+        line: u64,
+        follows_branches: bool,
+    ) -> io::Result<PartReader<'a, 'p>> {
+        let branches = if follows_branches {
+            Branches::read(agent, part.bytes.open()?.take(part.cut))?
+        } else {
+            Branches::default()
+        };
+        let (parser, input) = part.bytes.open_before(agent, line)?;
+        Ok(PartReader { part, input, parser, branches, ready: VecDeque::new() })
     }
 
     fn next(&mut self, secrets: Secrets) -> io::Result<Option<Entry>> {

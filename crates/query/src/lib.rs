@@ -49,6 +49,9 @@ mod export;
 mod family;
 mod file;
 mod filter;
+#[doc(hidden)]
+pub mod html;
+mod image;
 mod lookup;
 mod outline;
 mod search;
@@ -66,6 +69,7 @@ pub use error::Error;
 pub use export::{Format, Scrubbed};
 pub use file::{Cause, Departure, File, Version};
 pub use filter::Filter;
+pub use image::Image;
 pub use jiff::Timestamp;
 pub use outline::{Outline, Step};
 pub use search::{Excerpt, Hit};

@@ -16,6 +16,7 @@ pub struct Outline {
     subagents: bool,
     unpaired: bool,
     lines: Option<RangeInclusive<u64>>,
+    is_page: bool,
 }
 
 impl Outline {
@@ -32,6 +33,11 @@ impl Outline {
     /// Only these lines of the session's own files.
     pub fn lines(self, lines: RangeInclusive<u64>) -> Outline {
         Outline { lines: Some(lines), ..self }
+    }
+
+    /// Only these lines of the file that was opened, in a time that does not depend on its length.
+    pub fn page(self, lines: RangeInclusive<u64>) -> Outline {
+        Outline { is_page: true, ..self.lines(lines) }
     }
 }
 
@@ -90,7 +96,9 @@ impl<E: From<Error>> Walk<'_, E> {
         }
         let mut waiting: Vec<(Entry, Option<Box<Entry>>)> = Vec::new();
         let (lines, own) = (self.outline.lines.as_ref().filter(|_| depth == 0), conversation.source());
-        for entry in conversation.entries() {
+        for entry in
+            conversation.entries_from(lines.filter(|_| self.outline.is_page).map(|lines| *lines.start()))
+        {
             let entry = entry?;
             if lines.is_some_and(|lines| *entry.source == *own && entry.event.line > *lines.end()) {
                 break;

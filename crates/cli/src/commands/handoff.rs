@@ -85,7 +85,7 @@ fn quoted(word: &str) -> Result<String> {
 }
 
 /// The start of a command that reads this archive, wherever it is run.
-fn program(context: &Context) -> Result<String> {
+pub fn program(context: &Context) -> Result<String> {
     let archive = &context.settings.archive;
     let installed = context.installed.as_ref().map(|installed| installed.archive.0.clone());
     let default = installed.or_else(|| Some(ProjectDirs::from("", "", "xscriptd")?.data_dir().to_owned()));

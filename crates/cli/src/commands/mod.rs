@@ -21,6 +21,7 @@ mod remote;
 mod restore;
 mod run;
 mod search;
+mod serve;
 mod show;
 mod stats;
 mod status;
@@ -70,6 +71,8 @@ enum Command {
     Search(search::Search),
     /// Read a session
     Show(show::Show),
+    /// Read the archive in a browser
+    Serve(serve::Serve),
     /// Print one page on a session: intent, decisions, what was rejected and what is open
     Brief(brief::Brief),
     /// Print a session without its tool output and routine
@@ -139,6 +142,7 @@ impl Arguments {
             Command::Restore(command) => command.run(&context()?),
             Command::Search(command) => command.run(&context()?),
             Command::Show(command) => command.run(&context()?),
+            Command::Serve(command) => command.run(context()?),
             Command::Brief(command) => command.run(&context()?),
             Command::Distill(command) => command.run(&context()?),
             Command::Handoff(command) => command.run(&context()?),

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag};
 
-use super::html::is_web_address;
+use crate::html::is_web_address;
 
 /// Escaping one thing can bring another to life. Only a text made to do so takes more rounds than this.
 const ROUNDS: usize = 4;

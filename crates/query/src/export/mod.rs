@@ -39,7 +39,7 @@ struct Json<W> {
 }
 
 /// Control characters drive a terminal, and direction marks can reorder what stands beside them.
-fn is_unprintable(character: char) -> bool {
+pub(crate) fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -78,7 +78,7 @@ impl<W: Write> Document for Json<W> {
 }
 
 /// Who speaks, and how.
-fn speaker(entry: &Entry) -> &'static str {
+pub(crate) fn speaker(entry: &Entry) -> &'static str {
     match entry.event.body {
         Body::Human { via: Via::Queued, .. } => "Human, mid-turn",
         Body::Human { via: Via::Answer, .. } => "Human, answering",
@@ -89,7 +89,7 @@ fn speaker(entry: &Entry) -> &'static str {
 }
 
 /// The time, and what else sets a turn apart.
-fn remarks(entry: &Entry) -> Vec<String> {
+pub(crate) fn remarks(entry: &Entry) -> Vec<String> {
     let time = entry.event.time.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string());
     let marks = [(entry.abandoned, "abandoned branch"), (entry.event.inherited, "inherited")];
     time.into_iter()

@@ -1,6 +1,6 @@
 //! `xscriptd restore`
 
-mod resume;
+pub mod resume;
 
 use std::path::{Path, PathBuf};
 
@@ -240,7 +240,12 @@ impl Restore {
         }
         print_other_versions(restored)?;
         let cwd = moved_to.map(|cwd| cwd.to_string_lossy().into_owned()).or(session.cwd.clone());
-        if let Some(command) = resume::command(context, restored, session, cwd.as_deref())
+        if let Some(command) = restored
+            .transcript
+            .as_deref()
+            .and_then(|transcript| {
+                resume::command(context, &restored.root, transcript, session, cwd.as_deref())
+            })
             .filter(|_| restored.in_place && !self.dry_run)
         {
             say!("\nResume it:\n  {command}\n")?;

@@ -1,8 +1,9 @@
 //! Hands a restored session back to its client.
 
+use std::path::Path;
 use std::time::Duration;
 
-use xscript_agents::{Agent, list_in_codex_picker};
+use xscript_agents::{Agent, Root, list_in_codex_picker};
 use xscript_archive::RestoredSession;
 use xscript_query::Session;
 
@@ -15,22 +16,23 @@ const PICKER_PATIENCE: Duration = Duration::from_secs(15);
 /// The shell line that continues a session; `None` if its words cannot be printed safely.
 pub fn command(
     context: &Context,
-    restored: &RestoredSession,
+    root: &Root,
+    transcript: &Path,
     session: &Session,
     cwd: Option<&str>,
 ) -> Option<String> {
     let layout = session.agent.layout();
-    let is_default_root = restored.root.path == context.home.join(layout.home_folder())
+    let is_default_root = root.path == context.home.join(layout.home_folder())
         && std::env::var_os(layout.root_variable()).is_none();
     let variable = match is_default_root {
         true => String::new(),
-        false => format!("{}={} ", layout.root_variable(), text::shell_word(restored.root.path.to_str()?)?),
+        false => format!("{}={} ", layout.root_variable(), text::shell_word(root.path.to_str()?)?),
     };
     let command = |words: Vec<String>| {
         let words: Vec<String> = words.iter().map(|word| text::shell_word(word)).collect::<Option<_>>()?;
         Some(format!("{variable}{}", words.join(" ")))
     };
-    let commands = layout.resume(&session.id, restored.transcript.as_deref()?).into_iter().map(command);
+    let commands = layout.resume(&session.id, transcript).into_iter().map(command);
     let change_folder = cwd
         .filter(|cwd| cwd.starts_with('/'))
         .and_then(text::shell_word)

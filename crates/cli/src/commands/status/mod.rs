@@ -2,8 +2,8 @@
 
 mod problems;
 mod remotes;
-mod report;
-mod view;
+pub mod report;
+pub mod view;
 
 use anyhow::Result;
 

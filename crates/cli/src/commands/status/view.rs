@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::output::table::{self, Column};
 use crate::output::units::{agreeing, bytes, count, number, since, timestamp};
 
-fn verdict(report: &Report) -> String {
+pub fn verdict(report: &Report) -> String {
     if let Some(worst) = report.problems.iter().find(|problem| problem.needs_attention) {
         let lead = if report.pending_files > 0 || worst.kind == "damage" {
             "Not everything is safe."
@@ -112,14 +112,23 @@ fn archive_line(context: &Context, report: &Report) -> String {
     format!("{path}  {} stored in {}, {verified}", bytes(report.source_bytes), bytes(report.stored_bytes))
 }
 
+/// What there is to say besides the agents' folders, the service first.
+pub fn facts(context: &Context, report: &Report) -> Vec<(&'static str, String)> {
+    let mut facts = vec![("Service", service_line(report)), ("Archive", archive_line(context, report))];
+    facts.extend(
+        (report.elsewhere > 0)
+            .then(|| ("Pulled", format!("{} from other machines", count(report.elsewhere, "session")))),
+    );
+    facts.extend(report.remotes.iter().map(|remote| ("Remote", remote.line())));
+    facts
+}
+
 pub fn render(context: &Context, report: &Report) -> Vec<String> {
-    let mut lines = vec![verdict(report), String::new(), format!("  Service   {}", service_line(report))];
+    let mut facts = facts(context, report).into_iter().map(|(label, fact)| format!("  {label:10}{fact}"));
+    let mut lines = vec![verdict(report), String::new()];
+    lines.extend(facts.next());
     lines.extend(root_lines(context, report).iter().map(|line| format!("  {line}")));
-    lines.push(format!("  Archive   {}", archive_line(context, report)));
-    if report.elsewhere > 0 {
-        lines.push(format!("  Pulled    {} from other machines", count(report.elsewhere, "session")));
-    }
-    lines.extend(report.remotes.iter().map(|remote| format!("  Remote    {}", remote.line())));
+    lines.extend(facts);
     for problem in &report.problems {
         let mark = if problem.needs_attention { style("!").red().bold() } else { style("-").yellow() };
         lines.push(format!("\n{mark} {}", problem.what));

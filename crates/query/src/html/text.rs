@@ -1,0 +1,57 @@
+//! Untrusted text as HTML.
+
+use pulldown_cmark::{Alignment, BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use crate::export::is_unprintable;
+
+/// Text for an element or a quoted attribute.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '&' | '<' | '>' | '"' | '\'' => escaped.push_str(&format!("&#{};", u32::from(character))),
+            '\r' => {}
+            _ if is_unprintable(character) && !matches!(character, '\n' | '\t') => escaped.push('\u{fffd}'),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+pub(crate) fn is_web_address(address: &str) -> bool {
+    address.starts_with("https://") || address.starts_with("http://")
+}
+
+/// Renders Markdown. HTML in it is shown as text, an image is its description, and only web links stay links.
+pub fn prose(text: &str) -> String {
+    cited_prose(text, &|_| None)
+}
+
+/// As [`prose`], and `[label]` becomes a link wherever `address_of` has one for the label.
+pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> String {
+    let text = text.replace(|it: char| is_unprintable(it) && !matches!(it, '\n' | '\t' | '\r'), "\u{fffd}");
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let cite = |link: BrokenLink<'_>| Some((address_of(&link.reference)?.into(), "".into()));
+    let mut links = Vec::new();
+    let safe =
+        Parser::new_with_broken_link_callback(&text, options, Some(cite)).filter_map(|event| match event {
+            Event::Html(html) | Event::InlineHtml(html) => Some(Event::Text(html)),
+            Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
+            Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
+            Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
+            // Alignment is written as an inline style, which a strict policy refuses.
+            Event::Start(Tag::Table(columns)) => {
+                Some(Event::Start(Tag::Table(vec![Alignment::None; columns.len()])))
+            }
+            Event::Start(Tag::Link { link_type, ref dest_url, .. }) => {
+                let stays = link_type == LinkType::ShortcutUnknown || is_web_address(dest_url);
+                links.push(stays);
+                stays.then_some(event)
+            }
+            Event::End(TagEnd::Link) => links.pop().unwrap_or(false).then_some(event),
+            event => Some(event),
+        });
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(&mut html, safe);
+    html
+}

@@ -1,0 +1,62 @@
+//! What is served as a file: images and exports.
+
+use std::io::{Read, Seek};
+
+use anyhow::{Context, Result};
+use axum::body::Body;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use xscript_query::{Archive, Format, Source};
+
+use crate::server::Site;
+use crate::{frame, links};
+
+const BLOCK: u64 = 256 << 10;
+
+#[derive(Deserialize)]
+pub(crate) struct ImagePlace {
+    line: u64,
+    index: usize,
+}
+
+pub(crate) fn image(
+    _site: &Site,
+    archive: &Archive,
+    source: &Source,
+    place: &ImagePlace,
+) -> Result<Response> {
+    Ok(match archive.conversation(source)?.image(place.line, place.index)? {
+        Some(image) => ([(header::CONTENT_TYPE, image.media_type)], image.bytes).into_response(),
+        None => frame::failure(StatusCode::NOT_FOUND, "That line does not hold the image."),
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase", tag = "format")]
+pub(crate) enum Export {
+    Md,
+    Html,
+    Json,
+}
+
+pub(crate) fn export(_site: &Site, archive: &Archive, source: &Source, export: &Export) -> Result<Response> {
+    let (format, extension, media_type) = match export {
+        Export::Md => (Format::Markdown, "md", "text/markdown; charset=utf-8"),
+        Export::Html => (Format::Html, "html", "text/html; charset=utf-8"),
+        Export::Json => (Format::Json, "json", "application/json"),
+    };
+    // It can be far larger than the memory, and a failure must not pass for the end of the file.
+    let mut file =
+        tempfile::tempfile().context("cannot make a temporary file for the export; check TMPDIR")?;
+    let conversation = archive.conversation(source)?;
+    conversation.export(format, &file)?;
+    file.rewind()?;
+    let blocks = std::iter::from_fn(move || {
+        let mut block = Vec::new();
+        (&file).take(BLOCK).read_to_end(&mut block).map(|length| (length > 0).then_some(block)).transpose()
+    });
+    let name = format!("attachment; filename=\"{}.{extension}\"", links::encoded(&conversation.session().id));
+    let headers = [(header::CONTENT_TYPE, media_type.to_owned()), (header::CONTENT_DISPOSITION, name)];
+    Ok((headers, Body::from_stream(futures_util::stream::iter(blocks))).into_response())
+}

@@ -1,0 +1,18 @@
+//! A read-only view of an archive, rendered on the server and served on loopback.
+//!
+//! Templates escape what they are given. The only HTML that goes in unescaped comes from `xscript_query::html`.
+
+mod chart;
+mod files;
+mod filters;
+mod frame;
+mod guard;
+mod home;
+mod host;
+mod links;
+mod search;
+mod server;
+mod session;
+
+pub use host::{Commands, Health, Host, Trouble};
+pub use server::Server;

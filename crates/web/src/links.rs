@@ -1,0 +1,36 @@
+//! The addresses of the pages.
+
+use std::fmt::Display;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use xscript_query::Source;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'@');
+
+pub(crate) fn encoded(text: &str) -> impl Display {
+    utf8_percent_encode(text, ESCAPED)
+}
+
+/// `kind` is `session`, `image` or `export`.
+pub(crate) fn to(kind: &str, source: &Source) -> String {
+    let parts: Vec<_> = source.to_string().split('/').map(|part| encoded(part).to_string()).collect();
+    format!("/{kind}/{}", parts.join("/"))
+}
+
+pub(crate) fn session(source: &Source) -> String {
+    to("session", source)
+}
+
+pub(crate) fn line(source: &Source, line: u64) -> String {
+    format!("{}?line={line}#L{line}", session(source))
+}
+
+/// The line that `L12` or `SOURCE:12` cites.
+pub(crate) fn cited(own: &Source, label: &str) -> Option<String> {
+    let in_own = label.strip_prefix('L').and_then(|number| Some(line(own, number.parse().ok()?)));
+    in_own.or_else(|| {
+        let (source, number) =
+            label.rsplit_once(':').filter(|(source, _)| source.len() >= 8 && !source.contains(' '))?;
+        Some(line(&Source::parse(source), number.parse().ok()?))
+    })
+}

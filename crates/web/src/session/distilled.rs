@@ -1,0 +1,127 @@
+//! The brief and the distillate.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use maud::{Markup, PreEscaped, html};
+use xscript_distill::{Content, DEFAULT_BRIEF_BYTES, Distillate, Item, grind_summary};
+use xscript_query::html::{cited_prose, prose, typed};
+use xscript_query::{Basis, Conversation, Error, KeptBrief, Source};
+
+use crate::frame::{count, moment};
+use crate::links;
+
+const ITEMS_PER_PAGE: usize = 300;
+const MOST_KEPT: usize = 3;
+
+/// The last few distillates, so that turning a page does not read the session again.
+#[derive(Default)]
+pub(crate) struct Distillates(Mutex<VecDeque<(Option<Basis>, Arc<Distillate>)>>);
+
+impl Distillates {
+    pub(super) fn of(&self, conversation: &Conversation<'_>) -> Result<Arc<Distillate>, Error> {
+        let (basis, kept) = (conversation.basis(conversation.source()), || {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        if let Some((_, distillate)) = kept().iter().find(|(read, _)| *read == basis) {
+            return Ok(distillate.clone());
+        }
+        let distillate = Arc::new(Distillate::of(conversation)?);
+        let mut kept = kept();
+        kept.truncate(MOST_KEPT - 1);
+        kept.push_front((basis, distillate.clone()));
+        Ok(distillate)
+    }
+}
+
+fn cited(markdown: &str, source: &Source) -> Markup {
+    PreEscaped(cited_prose(markdown, &|label| links::cited(source, label)))
+}
+
+fn by_model(kept: &KeptBrief) -> Markup {
+    let line = |line: &xscript_query::BriefLine| {
+        format!("{}{}\n", line.text, if line.holds == Some(false) { " **(unverified)**" } else { "" })
+    };
+    html! {
+        p.faint { "Written by " (kept.brief.model) " on " (moment(kept.written)) "." @if kept.stale { " The session has changed since." } }
+        (cited(&kept.brief.lines.iter().map(line).collect::<String>(), &kept.source))
+    }
+}
+
+pub(super) fn brief(
+    conversation: &Conversation<'_>,
+    pinned: &Source,
+    distillate: &Distillate,
+) -> Result<Markup, Error> {
+    let markdown = distillate.brief(DEFAULT_BRIEF_BYTES).markdown();
+    // The page has the heading's facts already.
+    let quotes =
+        markdown.find("\n## ").map_or(html! { p.faint { "Nothing was said in this session." } }, |start| {
+            cited(&markdown[start..], pinned)
+        });
+    Ok(html! {
+        section.brief aria-label="Brief" {
+            @match conversation.kept_brief()? {
+                Some(kept) => { (by_model(&kept)) details { summary { "The brief made without a model" } (quotes) } }
+                None => (quotes),
+            }
+        }
+    })
+}
+
+fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
+    let source = place.source.as_deref().map_or(own.clone(), Source::parse);
+    let fold = |label: &str, headline: &str, body: Markup| html! { details { summary { b { (label) } " " span { (headline) } } (body) } };
+    let (class, body) = match content {
+        Content::Human { text, pivot, .. } => (
+            "turn human",
+            html! { header { b { "Human" } @if *pivot { "pivot" } } (PreEscaped(typed(text))) },
+        ),
+        Content::Assistant { text } => ("turn assistant", PreEscaped(prose(text))),
+        Content::Plan { text } | Content::Question { text } => {
+            let label = if matches!(content, Content::Plan { .. }) { "Plan" } else { "Question" };
+            ("plan", html! { details open { summary { b { (label) } } (PreEscaped(prose(text))) } })
+        }
+        Content::Actions { actions, .. } => {
+            let deeds: Vec<String> = actions.iter().map(|deed| deed.markdown().replace('`', "")).collect();
+            let calls = count(actions.iter().map(|deed| deed.times as usize).sum(), "action");
+            let list = html! { ul.deeds { @for deed in &deeds { li { (deed) } } } };
+            ("call", fold(&calls, &deeds[..deeds.len().min(4)].join("; "), list))
+        }
+        Content::Refused { tool, text } => {
+            ("call failed", fold(&format!("{tool} refused"), text, html! { pre { (text) } }))
+        }
+        Content::Injected { .. } => return html! {},
+        Content::Subagent { transcript } => (
+            "aside",
+            html! { a.faint href=(links::session(&Source::parse(transcript))) { "Subagent " (transcript.rsplit('/').next().unwrap_or_default()) } },
+        ),
+        Content::Grind(grind) => {
+            let body = html! { (cited(&format!("From line {} {}", place.line, grind_summary(grind)), own)) @for turn in &grind.turns { (item(own, turn)) } };
+            (
+                "call failed grind",
+                fold(
+                    "Grind",
+                    &format!(
+                        "{} of error and edit in {}",
+                        count(grind.rounds, "round"),
+                        grind.files.join(", ")
+                    ),
+                    body,
+                ),
+            )
+        }
+    };
+    html! { div.(class).abandoned[*abandoned] title=[abandoned.then_some("Rewound or edited away")] { a.line href=(links::line(&source, place.line)) { (place.line) } (body) } }
+}
+
+pub(super) fn items(pinned: &Source, distillate: &Distillate, page: usize) -> Markup {
+    let mut pages = distillate.items().chunks(ITEMS_PER_PAGE).skip(page);
+    html! {
+        div.transcript { @for it in pages.next().unwrap_or_default() { (item(pinned, it)) } }
+        nav.pages aria-label="Pages" {
+            @if let Some(earlier) = page.checked_sub(1) { a rel="prev" href={ "?page=" (earlier) } { "← Earlier" } }
+            @if pages.next().is_some() { a rel="next" href={ "?page=" (page + 1) } { "Later →" } }
+        }
+    }
+}
