@@ -118,6 +118,24 @@ fn whatever_else_differs_is_named_and_withholds_the_conclusion() {
 }
 
 #[test]
+fn a_run_that_never_started_meets_nothing_and_a_script_does_not_stand_for_its_calls() {
+    let failed =
+        lines([json!({"type": "thread.started", "thread_id": id(1)}), json!({"type": "turn.failed"})]);
+    compare(&[failed], &[], "--none rm").expect(3).says("never answered");
+
+    let script =
+        json!({"type": "custom_tool_call", "call_id": "call_1", "name": "exec", "input": "run('cat a')"});
+    let command =
+        json!({"type": "CommandExecution", "id": "exec-1", "command": ["sh", "-c", "cat a"], "exit_code": 0});
+    let rollout = codex_head(&id(1), json!({"history_mode": "paginated"}))
+        + &lines([
+            json!({"type": "response_item", "payload": script}),
+            json!({"type": "event_msg", "payload": {"type": "item_completed", "item": command}}),
+        ]);
+    compare(&[rollout], &[], "--matching cat --first ^cat.a$").expect(0);
+}
+
+#[test]
 fn wrong_usage_is_pointed_at() {
     let runs = [run_of(&["ls \u{1b}[2J"])];
     compare(&runs, &[], "--first vitest(run").expect(2).says("--first").says("vitest(run\n          ^");

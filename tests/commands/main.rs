@@ -22,6 +22,7 @@ mod restore_codex;
 mod scenes;
 mod search;
 mod secrets;
+mod serve;
 mod show;
 mod stats;
 mod status;

@@ -50,6 +50,8 @@ fn a_foreign_object_is_reported_and_left_alone() {
     fs::copy(&own, own.with_file_name("0000000002-00000000.log.zst.age")).unwrap();
     let notes = site.outside.write(own.with_file_name("notes.txt"), "mine");
     site.outside.write(own.with_file_name(".DS_Store"), "");
+    site.outside.write(own.with_file_name("Icon\r"), "");
+    std::os::unix::fs::symlink(".", own.with_file_name("loop")).unwrap();
 
     let new = site.machine("new");
     let ran = new.run(&["pull"]).expect(3).says("0000000001-").says("0000000002-").says("notes.txt");
@@ -91,4 +93,21 @@ fn repair_mends_a_pruned_session_from_the_remote() {
     laptop.ok(&["verify", "--repair"]).says("whole again");
     assert_eq!(text_of(&laptop, 1), Some(whole));
     laptop.ok(&["verify"]);
+}
+
+#[test]
+fn damage_that_cannot_be_mended_stays_reported() {
+    let site = Site::new();
+    let laptop = site.machine("laptop");
+    publish(&laptop, 1, &bulky(1, 50_000));
+    let packs = laptop.archive().join("store/packs");
+    tree(&packs)
+        .keys()
+        .map(|name| packs.join(name))
+        .chain(site.paths_in("packs"))
+        .for_each(|path| flip_a_byte(&path));
+
+    laptop.run(&["push", "--check"]).expect(3);
+    laptop.run(&["push"]).expect(3);
+    assert!(!laptop.run(&["status"]).expect(3).stdout.contains("up to date"));
 }

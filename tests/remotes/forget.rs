@@ -67,5 +67,29 @@ fn a_thread_that_a_fork_here_needs_is_kept_and_reported() {
     laptop.ok(&["forget", "--yes", &id(1), &id(3)]);
     laptop.ok(&["push"]);
     desk.run(&["pull"]).expect(3).says("its fork");
-    assert_eq!((text_of(&desk, 1), text_of(&desk, 3)), (Some(parent), None));
+    desk.ok(&["push"]);
+    let new = site.machine("new");
+    new.run(&["pull"]).expect(3).says("its fork");
+    for home in [desk, new] {
+        assert_eq!((text_of(&home, 1).as_ref(), text_of(&home, 3)), (Some(&parent), None));
+    }
+}
+
+#[test]
+fn a_plan_that_another_session_uses_stays_and_a_forgotten_session_is_not_pushed_again() {
+    let site = Site::new();
+    let (laptop, desk) = (site.machine("laptop"), site.machine("desk"));
+    for (home, number) in [(&laptop, 1), (&desk, 2)] {
+        home.write(".claude/plans/island.md", format!("Plan{number}"));
+        publish(home, number, &bulky(number, 100).replace("\"cwd\":", "\"slug\":\"island\",\"cwd\":"));
+    }
+    laptop.ok(&["forget", "--yes", &id(1)]);
+    laptop.ok(&["push"]);
+
+    publish(&desk, 1, &bulky(1, 100));
+    desk.ok(&["status"]).says("Another machine forgot 1 session");
+    assert!(!site.holds("Topic1"));
+    desk.ok(&["pull"]);
+    desk.ok(&["push"]);
+    assert!(desk.archive_holds("Plan2") && site.newcomer().archive_holds("Plan2"));
 }

@@ -65,3 +65,19 @@ fn s3_without_usable_credentials_fails_before_any_request() {
     assert!(server.accept().is_err());
     home.run(&["remote", "add", "cloud", &endpoint]).expect(2).says("--endpoint");
 }
+
+#[test]
+fn a_new_or_replaced_remote_is_behind_by_everything() {
+    let site = Site::new();
+    let laptop = site.machine("laptop");
+    publish(&laptop, 1, &bulky(1, 1000));
+    let behind = |home: &Home, index: usize| home.json(&["status"])["remotes"][index]["behind_bytes"].clone();
+
+    let new = site.newcomer();
+    new.ok(&["remote", "add", "other", "other"]);
+    assert_eq!([behind(&new, 0), behind(&new, 1)], [0, bulky(1, 1000).len()]);
+
+    fs::remove_dir_all(&site.remote).unwrap();
+    laptop.ok(&["remote", "add", "disk", site.remote.to_str().unwrap()]);
+    assert_eq!(behind(&laptop, 0), bulky(1, 1000).len());
+}

@@ -47,9 +47,9 @@ impl Catalog {
         self.collect(sql, [object.file_name()], |row| Ok(Chunk { hash: row.hash(0)?, length: row.get(1)? }))
     }
 
-    /// The bytes of all versions that were archived here.
-    pub fn own_bytes(&self) -> Result<u64, Error> {
-        Ok(self.value("SELECT sum(size) FROM versions WHERE pulled_from IS NULL", [])?.unwrap_or(0))
+    /// The bytes of all versions.
+    pub fn version_bytes(&self) -> Result<u64, Error> {
+        Ok(self.value("SELECT sum(size) FROM versions", [])?.unwrap_or(0))
     }
 
     /// What [`Writer::set_mirrored`] noted.

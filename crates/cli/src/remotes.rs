@@ -89,7 +89,8 @@ pub fn with_archive<T>(
 
 pub fn describe(remote: &Remote, Holder { folder, machine, sessions }: &Holder) -> String {
     text::line(&format!(
-        "{}/machines/{folder}, the folder of {machine}, still holds {}. Pull and push on that machine; if it is \
+        "{}/machines/{folder}, the folder of {machine}, still holds {}. Pull and push on that machine, which keeps \
+         only what its forks need; if it is \
          retired, pull here, delete that folder, and push.",
         remote.location,
         count(*sessions, "forgotten session")

@@ -1,5 +1,6 @@
 //! Blocking access to a folder or a bucket.
 
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ const LARGEST_OBJECT: u64 = 32 << 20;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// A transfer slower than this has stalled.
 const SLOWEST_BYTES_PER_SECOND: u64 = 10_000;
+const DEEPEST_FOLDER: usize = 3;
 const LONGEST_CAUSE: usize = 400;
 
 type Cause = Box<dyn std::error::Error>;
@@ -81,6 +83,28 @@ fn failure(
     Error::Transfer { operation, place: format!("{location}/{name}"), cause, advice }
 }
 
+/// The library's listing of a folder fails as a whole on one odd name, such as the `Icon\r` of macOS.
+fn walk(root: &std::path::Path, below: &std::path::Path) -> io::Result<Vec<(String, u64)>> {
+    let is_gone = |error: &io::Error| error.kind() == io::ErrorKind::NotFound;
+    let entries = match std::fs::read_dir(root.join(below)) {
+        Err(error) if is_gone(&error) => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut files = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        let path = below.join(entry.file_name());
+        match entry.metadata() {
+            Err(error) if is_gone(&error) => {}
+            Ok(folder) if folder.is_dir() && path.iter().count() <= DEEPEST_FOLDER => {
+                files.extend(walk(root, &path)?)
+            }
+            file => files.push((path.to_string_lossy().into_owned(), file?.len())),
+        }
+    }
+    Ok(files)
+}
+
 impl Bucket {
     pub(crate) fn open(location: &Location, access: &Access) -> Result<Bucket, Error> {
         let credentials = match location {
@@ -118,6 +142,10 @@ impl Bucket {
 
     /// The name and size of everything below `folder`.
     pub(crate) fn list(&self, folder: &str) -> Result<Vec<(String, u64)>, Error> {
+        if let Location::Folder { folder: root } = &self.location {
+            return walk(root, folder.as_ref())
+                .map_err(|cause| failure(&self.location, None, "list", folder, &cause.into()));
+        }
         let mut stream = {
             let _within = self.runtime.enter();
             self.store.list(Some(&Path::from(folder)))

@@ -59,8 +59,10 @@ impl Listing {
     pub(crate) fn of(objects: Vec<(String, u64)>) -> Listing {
         let mut listing = Listing::default();
         for (path, size) in objects {
-            // File managers and syncing tools leave hidden files everywhere, and some servers list folders.
-            let is_harmless = path.contains("/.") || (size == 0 && !path.contains('.'));
+            // File managers and syncing tools leave hidden files everywhere, some servers list folders, and
+            // `#` marks a write in progress.
+            let is_harmless =
+                path.contains("/.") || path.contains(".age#") || (size == 0 && !path.contains('.'));
             if listing.add(&path, size).is_none() && !is_harmless {
                 listing.foreign.push(path);
             }

@@ -9,7 +9,7 @@ use xscript_store::{Context, Store, VersionId};
 
 use crate::courier::Courier;
 use crate::mirror::Mirror;
-use crate::remote::Visit;
+use crate::remote::{Purpose, Visit};
 use crate::{Error, Remote};
 
 /// A folder's version as a plain file, up to the first byte that is missing.
@@ -48,7 +48,7 @@ impl Remote {
     /// Stores again whatever the archive's damaged versions lack and the remote has.
     pub fn mend(&self, archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
-        let Visit { connection, cache, mirrors } = self.visit(archive, cache, None, false)?;
+        let Visit { connection, cache, mirrors } = self.visit(archive, cache, Purpose::Read)?;
         let (intake, catalog) = (archive.intake()?, archive.catalog());
         for mirror in &mirrors {
             let (damaged, mut courier) = (archive.known_damage()?.damaged, Courier::new(&connection, &cache));

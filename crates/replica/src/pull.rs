@@ -12,7 +12,7 @@ use crate::agreement::{Agreement, Local, alias, is_copy};
 use crate::courier::Courier;
 use crate::layout::FORMAT_FILE;
 use crate::mirror::Mirror;
-use crate::remote::Visit;
+use crate::remote::{Purpose, Visit};
 use crate::{Error, Remote};
 
 /// What to do with a version that the remote no longer has whole.
@@ -226,23 +226,13 @@ impl Remote {
         monitor: &dyn Monitor,
     ) -> Result<Pulled, Error> {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
-        let Visit { connection, cache, mut mirrors } = self.visit(archive, cache, None, false)?;
+        let Visit { connection, cache, mut mirrors } = self.visit(archive, cache, Purpose::Read)?;
         let mut pulled = Pulled::default();
         pulled
             .problems
             .extend((!connection.has_format).then(|| format!("{FORMAT_FILE} is missing or damaged")));
         pulled.problems.extend(
             connection.listing.foreign.iter().map(|path| format!("{path} is foreign, and was left alone")),
-        );
-
-        let tombstones =
-            mirrors.iter().map(|mirror| mirror.catalog.forgotten()).collect::<Result<Vec<_>, _>>()?;
-        let refusals;
-        (pulled.forgotten, refusals) = archive.forget_too(&tombstones.concat(), monitor)?;
-        pulled.problems.extend(
-            refusals
-                .iter()
-                .map(|refusal| format!("another machine forgot a session, but this one {refusal}")),
         );
 
         let (mut intake, mut local) = (archive.intake()?, Local::new(archive));
@@ -276,6 +266,22 @@ impl Remote {
             archive.erase_forgotten_names(monitor)?;
         }
         archive.index(monitor)?;
+
+        // Only now is it known which forks and plans the sessions that stay need.
+        let tombstones =
+            mirrors.iter().map(|mirror| mirror.catalog.forgotten()).collect::<Result<Vec<_>, _>>()?;
+        let refusals;
+        (pulled.forgotten, refusals) = archive.forget_too(&tombstones.concat(), monitor)?;
+        pulled.problems.extend(
+            refusals
+                .iter()
+                .map(|refusal| format!("another machine forgot a session, but this one {refusal}")),
+        );
+
+        let mut standing = self.standing(&archive.settings().archive);
+        standing.mark.bytes += pulled.bytes;
+        standing.forgotten_elsewhere = 0;
+        standing.write(&cache)?;
         Ok(pulled)
     }
 }

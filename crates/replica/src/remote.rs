@@ -6,10 +6,11 @@ use xscript_archive::{Archive, Settings};
 use xscript_store::{Duty, FORMAT, Hash, Lock, Store, VersionId, durable};
 
 use crate::bucket::Bucket;
+use crate::courier::corruption_mark;
 use crate::key::Key;
 use crate::layout::{FORMAT_FILE, Listing, MACHINES};
 use crate::mirror::Mirror;
-use crate::{Access, Error, Location};
+use crate::{Access, Error, Location, Thoroughness};
 
 const FORMAT_PREFIX: &str = "xscriptd store format ";
 /// How many pieces may vouch for an identity when the format file cannot.
@@ -49,6 +50,14 @@ pub(crate) struct Visit {
     pub connection: Connection,
     pub cache: Store,
     pub mirrors: Vec<Mirror>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    /// A pack that was found corrupt is tried again, since someone may have put a good copy there.
+    Read,
+    /// To this folder, which gets a mirror even if it is empty.
+    Push(&'a str, Thoroughness),
 }
 
 impl Connection {
@@ -125,17 +134,26 @@ impl Remote {
         Ok((cache, lock))
     }
 
-    /// Connects, and catches up with every folder's journal. `own` is among the mirrors even if it is empty.
+    /// Connects, and catches up with every folder's journal.
     pub(crate) fn visit(
         &self,
         archive: &Archive,
         cache: Store,
-        own: Option<&str>,
-        afresh: bool,
+        purpose: Purpose<'_>,
     ) -> Result<Visit, Error> {
-        let mut connection = self.connect(false)?;
-        own.into_iter().for_each(|own| _ = connection.listing.folders.entry(own.to_owned()).or_default());
-        let folder = self.cache_folder(&archive.settings().archive);
+        let (mut connection, folder) = (self.connect(false)?, self.cache_folder(&archive.settings().archive));
+        let afresh = matches!(purpose, Purpose::Push(_, Thoroughness::ReadBack));
+        if let Purpose::Push(own, _) = purpose {
+            connection.listing.folders.entry(own.to_owned()).or_default();
+            for (name, size) in connection.listing.folders.values_mut().flat_map(|it| &mut it.packs) {
+                match corruption_mark(&cache, *name) {
+                    mark if afresh => durable::remove(&mark)?,
+                    // With the wrong size it counts as missing.
+                    mark if mark.exists() => *size = 0,
+                    _ => {}
+                }
+            }
+        }
         Mirror::remove_all_but(&folder, |name| !afresh && connection.listing.folders.contains_key(name))?;
         let current = |name: &String| Mirror::current(&folder, &cache, &connection, name);
         let mirrors = connection.listing.folders.keys().map(current).collect::<Result<_, _>>()?;

@@ -17,7 +17,7 @@ const FILE_NAME: &str = "standing.json";
 pub struct Mark {
     /// The sizes of the journal, which any change alters.
     pub journal: (u64, u64),
-    /// The bytes of the versions archived here.
+    /// The bytes of all versions.
     pub bytes: u64,
     /// How many sessions and files were forgotten.
     pub tombstones: u64,
@@ -28,7 +28,7 @@ impl Mark {
     pub fn of(store: &Store, catalog: &Catalog) -> Result<Mark, Error> {
         Ok(Mark {
             journal: store.journal().sizes()?,
-            bytes: catalog.own_bytes()?,
+            bytes: catalog.version_bytes()?,
             tombstones: catalog.tombstones()?,
         })
     }
@@ -45,6 +45,8 @@ pub struct Standing {
     pub trouble: Option<String>,
     /// The other folders that hold something forgotten here.
     pub holders: Vec<Holder>,
+    /// How many sessions that are here another machine has forgotten.
+    pub forgotten_elsewhere: usize,
 }
 
 impl Remote {

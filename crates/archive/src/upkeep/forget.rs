@@ -101,7 +101,7 @@ impl Archive {
                     sessions
                         .extend(agent.parse().ok().map(|agent| SessionKey { agent, id: session.clone() }));
                 }
-                Tombstone::File(_) => files.push(Record::Forgotten(tombstone.clone())),
+                Tombstone::File(file) => files.push(file),
                 // Each machine replaces its own lists of names.
                 Tombstone::Version(_) => {}
             }
@@ -117,11 +117,14 @@ impl Archive {
             refusals.push(refusal);
         }
         let before = self.catalog.session_count()?;
-        if !files.is_empty() {
-            self.commit()?.add(Vec::new(), &files)?;
-        }
         if !sessions.is_empty() {
             self.forget(&sessions, monitor)?;
+        }
+        // The other machine may not have known of every session that uses a plan.
+        for file in files {
+            if self.catalog.users_of(file)?.is_empty() {
+                self.commit()?.add(Vec::new(), &[Record::Forgotten(Tombstone::File(file.clone()))])?;
+            }
         }
         self.finish_forgetting(monitor)?;
         Ok((before.saturating_sub(self.catalog.session_count()?) as usize, refusals))

@@ -22,7 +22,7 @@ impl Push {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let thoroughness = if self.check { Thoroughness::ReadBack } else { Thoroughness::Listing };
         remotes::for_each(context, self.name.as_deref(), |name, remote| {
-            let Pushed { versions, bytes: sent, removed, mended, problems, holders } =
+            let Pushed { versions, bytes: sent, removed, mended, problems, holders, forgotten_elsewhere } =
                 remotes::with_archive(context, |archive| {
                     remote.push(archive, thoroughness, &Progress::new())
                 })?;
@@ -41,6 +41,12 @@ impl Push {
             }
             mended.iter().try_for_each(|fault| say!("{name}: mended: {}", text::line(fault)))?;
             holders.iter().try_for_each(|holder| say!("{name}: {}", remotes::describe(remote, holder)))?;
+            if forgotten_elsewhere > 0 {
+                say!(
+                    "{name}: another machine forgot {} that this one holds; `xscriptd pull` does so here.",
+                    count(forgotten_elsewhere, "session")
+                )?;
+            }
             Ok(remotes::print_problems(name, &problems))
         })
     }

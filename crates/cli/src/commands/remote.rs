@@ -65,6 +65,13 @@ fn plain_word(text: &str) -> Result<String, &'static str> {
     is_plain.then(|| text.to_owned()).ok_or("use only letters, digits, dots, dashes and underscores")
 }
 
+/// What was known of a remote may be of another disk at the same place. It need not exist.
+fn drop_cache(context: &Context, remote: &xscript_replica::Remote) {
+    if !remote.is_busy(&context.settings.archive) {
+        _ = std::fs::remove_dir_all(remote.cache_folder(&context.settings.archive));
+    }
+}
+
 impl Add {
     fn location(&self) -> Result<Location> {
         let Some(rest) = self.url.strip_prefix("s3://") else {
@@ -106,6 +113,12 @@ impl Add {
                 other.location
             );
         }
+        if let Location::Folder { folder } = &location {
+            ensure!(
+                !folder.starts_with(&context.settings.archive),
+                "cannot use {location} as a remote: it lies in the archive; choose a folder on another disk"
+            );
+        }
         let known = all.get(name).map(|it| it.identity.0.clone());
         let identity =
             self.identity.or(known).unwrap_or_else(|| context.config_path.with_file_name("identity.txt"));
@@ -114,6 +127,7 @@ impl Add {
         let recorded = Recorded { location, identity: RecordedPath(absolute(&identity)?), credentials };
         let remote = xscript_replica::Remote::from(recorded.clone());
         let Prepared { made_identity, machines } = remote.prepare()?;
+        drop_cache(context, &remote);
         all.insert(name.clone(), recorded);
         config::write(&remotes::path(&context.config_path), "remote", &all)?;
 
@@ -173,8 +187,7 @@ fn remove(context: &Context, name: &str) -> Result<()> {
         .with_context(|| format!("there is no remote called {name:?}; see `xscriptd remote list`"))?;
     let remote = xscript_replica::Remote::from(remote);
     config::write(&remotes::path(&context.config_path), "remote", &all)?;
-    // It is only a cache, and need not exist.
-    _ = std::fs::remove_dir_all(remote.cache_folder(&context.settings.archive));
+    drop_cache(context, &remote);
     let (place, identity) = (text::line(&remote.location.to_string()), context.show(&remote.identity));
     Ok(say!(
         "Removed the remote {}. What is at {place} stays, and so does its identity {identity}.",

@@ -13,7 +13,7 @@ use self::uploader::Uploader;
 use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::MACHINES;
-use crate::remote::Visit;
+use crate::remote::{Purpose, Visit};
 use crate::{Error, Holder, Mark, Remote, Standing, machine};
 
 /// How far a push trusts what is on the remote already.
@@ -40,6 +40,8 @@ pub struct Pushed {
     pub problems: Vec<String>,
     /// The other folders that hold something forgotten here.
     pub holders: Vec<Holder>,
+    /// How many sessions that are here another machine has forgotten. Those are not sent.
+    pub forgotten_elsewhere: usize,
 }
 
 impl Visit {
@@ -77,11 +79,12 @@ impl Remote {
         let mark = Mark::of(archive.store(), archive.catalog())?;
         let pushed = self.update_folder(archive, cache.clone(), thoroughness, monitor);
         let standing = match &pushed {
-            Ok(Pushed { problems, holders, .. }) => Standing {
+            Ok(Pushed { problems, holders, forgotten_elsewhere, .. }) => Standing {
                 pushed: Some(started),
                 mark,
                 trouble: problems.first().cloned(),
                 holders: holders.clone(),
+                forgotten_elsewhere: *forgotten_elsewhere,
             },
             Err(error) => Standing { trouble: Some(error.to_string()), ..before },
         };
@@ -98,7 +101,7 @@ impl Remote {
     ) -> Result<Pushed, Error> {
         let (name, reads_back) =
             (machine::folder_name(archive.store())?, thoroughness == Thoroughness::ReadBack);
-        let mut visit = self.visit(archive, cache, Some(&name), reads_back)?;
+        let mut visit = self.visit(archive, cache, Purpose::Push(&name, thoroughness))?;
         if reads_back {
             visit.read_back(monitor)?;
         }
@@ -131,6 +134,7 @@ impl Remote {
 
         let mut pushed = Pushed {
             versions: sent.versions,
+            forgotten_elsewhere: sent.forgotten_elsewhere.len(),
             bytes: uploader.sent_bytes,
             removed: uploader.removed,
             ..Pushed::default()
@@ -144,6 +148,7 @@ impl Remote {
         if own.journal_damage.is_empty() && own.catalog.damaged_versions()?.is_empty() {
             pushed.mended = found;
         } else {
+            found.extend(found.is_empty().then(|| format!("something in {MACHINES}/{name} is damaged")));
             pushed.problems.extend(found.iter().map(|fault| format!("{fault}, and the archive cannot replace it; run `xscriptd pull` and `xscriptd verify --repair`")));
         }
         let forgotten = archive.catalog().forgotten()?;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use xscript_archive::{Archive, Monitor, Task, chunk_records};
-use xscript_catalog::{Catalog, Extent, Version};
-use xscript_store::{Chunk, Record, Tombstone, VersionId, VersionInfo};
+use xscript_catalog::{Catalog, Extent, SessionKey, Version};
+use xscript_store::{Chunk, FileKey, Record, Tombstone, VersionId, VersionInfo};
 
 use super::uploader::Uploader;
 use crate::Error;
@@ -19,6 +19,7 @@ pub(super) struct Sent {
     pub versions: u64,
     /// The versions of which something could not be read here.
     pub unreadable: u64,
+    pub forgotten_elsewhere: HashSet<String>,
 }
 
 /// A version of which the folder lacks something.
@@ -57,6 +58,17 @@ fn is_at_its_origin<'a>(
     };
     let is_whole = |it: &Version| is_copy(own, origin, it.info.id) && it.info.size >= own.size && !it.damaged;
     Ok(origin.catalog.file(&own.file)?.versions.iter().any(is_whole))
+}
+
+/// Whether another machine has forgotten the file's session, and no fork here needs that.
+fn goes_with_next_pull(file: &FileKey, local: &Catalog, others: &[Mirror]) -> Result<bool, Error> {
+    let Some(agent) = file.agent.parse().ok().filter(|_| !file.session.is_empty()) else { return Ok(false) };
+    for mirror in others {
+        if mirror.catalog.is_forgotten(file)? {
+            return Ok(local.dependents(&SessionKey { agent, id: file.session.clone() })?.is_empty());
+        }
+    }
+    Ok(false)
 }
 
 impl Job {
@@ -151,7 +163,12 @@ pub(super) fn versions(
 ) -> Result<Sent, Error> {
     let (catalog, mirror) = (local.archive.catalog(), uploader.mirror.catalog.connect_again()?);
     let (mut jobs, mut total) = (Vec::new(), 0);
+    let mut sent = Sent::default();
     for key in catalog.file_keys_by_pack()? {
+        if goes_with_next_pull(&key, catalog, others)? {
+            sent.forgotten_elsewhere.insert(key.session);
+            continue;
+        }
         for Version { info, .. } in catalog.file(&key)?.versions {
             if mirror.is_forgotten(&key)?
                 || is_at_its_origin(&info, others.iter().chain([&*uploader.mirror]))?
@@ -168,7 +185,6 @@ pub(super) fn versions(
         }
     }
     monitor.begin(Task::Pushing, total);
-    let mut sent = Sent::default();
     for job in &jobs {
         let is_whole = job.run(uploader, local, &mirror, monitor)?;
         sent.versions += u64::from(job.there.is_none() || job.own.size > job.size_there());

@@ -7,6 +7,7 @@ use serde::Serialize;
 use xscript_query::{Body, Conversation, Error, Session};
 
 use super::Run;
+use super::predicate::has_answered;
 use crate::output::units::moment;
 
 /// The model behind one name can change from day to day.
@@ -50,7 +51,8 @@ pub struct Confounder {
 
 type Aspect = (&'static str, fn(&Circumstances) -> Option<String>);
 
-const ASPECTS: [Aspect; 5] = [
+const ASPECTS: [Aspect; 6] = [
+    ("failed runs", |it| Some(if has_answered(&it.session) { "answered" } else { "never answered" }.into())),
     ("agent", |it| Some(it.session.agent.to_string())),
     ("first prompt", |it| it.prompt.clone()),
     ("model", |it| Some(it.session.models.join(" + ")).filter(|models| !models.is_empty())),

@@ -5,7 +5,7 @@ use std::fmt;
 use clap::ValueEnum;
 use regex::Regex;
 use serde::Serialize;
-use xscript_query::{Action, Conversation, Error, Trace};
+use xscript_query::{Action, Conversation, Error, Session, Trace};
 
 use crate::commands::trace::Cited;
 
@@ -94,6 +94,8 @@ impl Claim {
 #[derive(Default, Serialize)]
 pub struct Finding {
     pub met: bool,
+    /// False for a run that failed before the model said or did anything. Such a run meets nothing.
+    pub answered: bool,
     /// How many calls were considered.
     pub candidates: usize,
     /// The one that decides. There is none where it takes all of them.
@@ -102,13 +104,20 @@ pub struct Finding {
     pub subject: Option<String>,
 }
 
+pub fn has_answered(session: &Session) -> bool {
+    session.assistant_turns + session.tool_calls > 0
+}
+
 impl Predicate {
     pub fn evaluate(&self, conversation: &Conversation<'_>) -> Result<Finding, Error> {
         let (mut finding, mut has_matched) = (Finding::default(), false);
         conversation.trace(Trace::default().subagents(self.subagents), &mut |call| {
             let mut subjects = call.subjects(conversation.session().cwd.as_deref());
             subjects.retain(|subject| self.matching.as_ref().is_none_or(|pattern| pattern.is_match(subject)));
-            let is_of_kind = self.kind.is_empty() || self.kind.contains(&Kind::of(&call.action));
+            // Codex's script is only the wrapper of the calls that follow it.
+            let is_wrapper = call.tool == "exec" && call.action == Action::Other;
+            let is_of_kind =
+                (self.kind.is_empty() && !is_wrapper) || self.kind.contains(&Kind::of(&call.action));
             // What a fork inherits was decided in another run.
             if is_of_kind && !subjects.is_empty() && !call.inherited {
                 finding.candidates += 1;
@@ -128,7 +137,8 @@ impl Predicate {
             }
             Ok::<_, Error>(())
         })?;
-        Ok(Finding { met: has_matched != self.claim.none.is_some(), ..finding })
+        let answered = has_answered(conversation.session());
+        Ok(Finding { met: answered && has_matched != self.claim.none.is_some(), answered, ..finding })
     }
 }
 

@@ -16,6 +16,7 @@ fn row(Run { run, finding, .. }: &Run) -> [String; 3] {
     let verdict = if finding.met { style("  met").green() } else { style("  not met").red() }.to_string();
     let (Some(cited), Some(subject)) = (&finding.call, &finding.subject) else {
         let reason = match finding.candidates {
+            0 if !finding.answered => "(the model never answered)".to_owned(),
             0 => "(no such call)".to_owned(),
             calls => format!("(no match in {})", count(calls, "call")),
         };

@@ -9,7 +9,7 @@ use super::problems::Problem;
 use super::report::Daemon;
 use crate::context::Context;
 use crate::output::text;
-use crate::output::units::{bytes, since};
+use crate::output::units::{bytes, count, since};
 use crate::remotes;
 
 /// The daemon pushes within minutes, so a change that has waited this long has been missed.
@@ -28,6 +28,8 @@ pub struct Lag {
     busy: bool,
     /// Why the last push failed.
     error: Option<String>,
+    /// Sessions that another machine has forgotten, and the next pull will.
+    forgotten_elsewhere: usize,
     #[serde(skip)]
     holders: Vec<String>,
 }
@@ -40,7 +42,7 @@ impl Lag {
             false => Mark::default(),
         };
         let lag = |(name, remote): (String, xscript_replica::Remote)| {
-            let Standing { pushed, mark, trouble, holders } = remote.standing(archive);
+            let Standing { pushed, mark, trouble, holders, forgotten_elsewhere } = remote.standing(archive);
             Lag {
                 name,
                 url: context.show(remote.location.to_string().as_ref()),
@@ -49,6 +51,7 @@ impl Lag {
                 forget_pending: now.tombstones > mark.tombstones,
                 busy: remote.is_busy(archive),
                 error: trouble,
+                forgotten_elsewhere,
                 holders: holders.iter().map(|holder| remotes::describe(&remote, holder)).collect(),
             }
         };
@@ -57,6 +60,7 @@ impl Lag {
 
     fn distance(&self) -> String {
         match (self.behind_bytes, self.forget_pending) {
+            (0, false) if self.error.is_some() => "failing".into(),
             (0, false) => "up to date".into(),
             (0, true) => "behind by a `forget`".into(),
             (behind, _) => format!("{} behind", bytes(behind)),
@@ -82,8 +86,12 @@ impl Lag {
                     "xscriptd push"
                 };
                 Some(
-                    Problem::urgent("remote_failing", format!("{what}, and the last push failed."), fix)
-                        .about([text::line(error)]),
+                    Problem::urgent(
+                        "remote_failing",
+                        format!("The last push to the remote {} failed.", self.name),
+                        fix,
+                    )
+                    .about([text::line(error)]),
                 )
             }
             None if is_behind && !daemon.running && !self.busy => {
@@ -99,6 +107,13 @@ impl Lag {
         let held = self.holders.iter().map(|holder| {
             Problem::notice("forgotten_but_held", holder.clone(), "xscriptd push, once that is done")
         });
-        trouble.into_iter().chain(held).collect()
+        let forgotten = (self.forgotten_elsewhere > 0).then(|| {
+            let what = format!(
+                "Another machine forgot {} that this one holds.",
+                count(self.forgotten_elsewhere, "session")
+            );
+            Problem::notice("forgotten_elsewhere", what, "xscriptd pull")
+        });
+        trouble.into_iter().chain(held).chain(forgotten).collect()
     }
 }

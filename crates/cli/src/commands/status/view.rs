@@ -43,11 +43,12 @@ pub fn verdict(report: &Report) -> String {
             style(format!("{archived}; {changed}")).yellow().bold().to_string()
         }
     };
+    let here = if report.remotes.is_empty() { "here" } else { "in the archive" };
     match (report.pruned, sessions) {
         (0, _) => {}
-        (_, 1) => line.push_str(" It now exists only here."),
+        (_, 1) => line.push_str(&format!(" It now exists only {here}.")),
         (pruned, _) => line.push_str(&format!(
-            " {} of them now {} only here.",
+            " {} of them now {} only {here}.",
             number(pruned),
             agreeing(pruned, "exists", "exist")
         )),

@@ -1,0 +1,176 @@
+//! `serve`, over plain HTTP. `tests/system/browser.py` has what needs a browser.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::blocks::{call, holding, keep, shell};
+use crate::harness::records::*;
+use crate::harness::{Daemon, Home, tree};
+
+struct Served {
+    _server: Daemon,
+    authority: String,
+    token: String,
+}
+
+impl Served {
+    fn new(home: &Home) -> Served {
+        let mut server = Daemon(
+            home.command(&["serve", "--port", "0", "--no-open"]).stdout(Stdio::piped()).spawn().unwrap(),
+        );
+        let address = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let (authority, token) = address.strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
+        Served { _server: server, authority: authority.into(), token: token.into() }
+    }
+
+    /// The whole response, headers included.
+    fn request(&self, start: &str, headers: &str) -> String {
+        let (mut stream, mut response) = (TcpStream::connect(&self.authority).unwrap(), Vec::new());
+        write!(stream, "{start} HTTP/1.0\r\n{headers}\r\n\r\n").unwrap();
+        stream.read_to_end(&mut response).unwrap();
+        String::from_utf8_lossy(&response).into_owned()
+    }
+
+    fn get(&self, path: &str) -> String {
+        let cookie = format!("xscriptd-{}={}", self.authority.split_once(':').unwrap().1, self.token);
+        self.request(&format!("GET {path}"), &format!("Host: {}\r\nCookie: a=b; {cookie}", self.authority))
+    }
+}
+
+fn status(response: &str) -> &str {
+    &response[9..12]
+}
+
+#[track_caller]
+fn assert_has(response: &str, texts: &[&str]) {
+    texts.iter().for_each(|text| assert!(response.contains(text), "no {text:?} in {:.3000}", response));
+}
+
+#[test]
+fn only_the_token_and_our_own_host_name_get_in() {
+    let served = Served::new(&holding(&claude(&id(1), 0..1)));
+    assert!(served.authority.starts_with("127.0.0.1:") && served.token.len() == 32);
+    let (own, with_token) = (format!("Host: {}", served.authority), format!("GET /?token={}", served.token));
+    for path in
+        ["/", "/site.css", "/nowhere", "/?token=", "/?token=0", &format!("/export/{}?format=md", id(1))]
+    {
+        assert_eq!(status(&served.request(&format!("GET {path}"), &own)), "401", "{path}");
+    }
+    for host in ["Host: example.com", "Host: localhost.example.com:80", "Accept: */*"] {
+        assert_eq!(status(&served.request(&with_token, host)), "403", "{host}");
+    }
+    assert_eq!(status(&served.request(&with_token.replace("GET", "POST"), &own)), "405");
+    assert_has(
+        &served.request(&with_token, &own),
+        &["200 OK", "HttpOnly; SameSite=Strict", "default-src 'none'"],
+    );
+    assert!(!served.get("/").contains("unsafe-inline"));
+}
+
+#[test]
+fn an_empty_home_says_what_to_do_and_stays_empty() {
+    let home = Home::new();
+    assert_has(&Served::new(&home).get("/"), &["200 OK", "Nothing is archived yet", "xscriptd install"]);
+    assert!(tree(&home.path).is_empty());
+}
+
+#[test]
+fn the_home_page_has_the_verdict_and_filters_by_the_state_at_this_moment() {
+    let home = holding(&claude_exchange(&id(1), 0, "About pelicans", "Yes"));
+    home.write(pi_path(&id(2)), pi(&id(2), "About herons", "Yes"));
+    let doomed = home.write(claude_path(&id(3)), claude_exchange(&id(3), 0, "About egrets", "Yes"));
+    home.ok(&["sync"]);
+    std::fs::remove_file(doomed).unwrap();
+    let served = Served::new(&home);
+
+    assert_has(&served.get("/"), &["All 3 sessions are archived. 2 of them", "1 present, 2 pruned"]);
+    let shown = |query: &str| ["pelicans", "herons", "egrets"].map(|bird| served.get(query).contains(bird));
+    assert_eq!(shown("/?state=pruned&agent=&project=%2Fwork%2Fshop"), [true, false, true]);
+    assert_eq!(shown("/?agent=pi"), [false, true, false]);
+    assert_eq!(shown("/?machine=other"), [false; 3]);
+    assert_eq!(shown("/search?q=about&state=present"), [false, true, false]);
+}
+
+#[test]
+fn a_session_has_its_brief_diffs_images_versions_and_exports_with_secrets_masked() {
+    let (session, secret) = (id(1), format!("ghp_{}", noise(1, 36)));
+    let edit = json!({"file_path": "cart.py", "old_string": "same\nold", "new_string": "same\nnew"});
+    let image = json!([{"type": "image", "source": {"type": "base64", "data": "R0lGODlhAQABAAAAACw="}}]);
+    let transcript =
+        claude_exchange(&session, 0, &format!("Use the token {secret} for the cart"), "**Done** now")
+            + &call(&session, 0, "Edit", edit, "Edited", json!({}))
+            + &lines([json!({"type": "user", "timestamp": time(1), "message": {"content": image}})]);
+    let home = holding(&transcript);
+    keep(&home, &session, &claude_stub(&session));
+    let served = Served::new(&home);
+
+    let (brief, full) =
+        (served.get(&format!("/session/{session}")), served.get(&format!("/session/{session}?line=4")));
+    assert_has(
+        &brief,
+        &[
+            "no longer has it",
+            &format!("/session/{session}@1?line=1#L1"),
+            &format!("{session}@2"),
+            "xscriptd restore",
+            "--resume",
+        ],
+    );
+    assert_has(
+        &full,
+        &[
+            "<strong>Done</strong>",
+            "\"removed\">-old",
+            "\"added\">+new",
+            "result target\" id=\"L4\"",
+            "?line=5&#38;index=0",
+        ],
+    );
+    assert_has(&served.get(&format!("/image/{session}?line=5&index=0")), &["image/gif", "GIF89a"]);
+    let export = served.get(&format!("/export/{session}?format=md"));
+    assert_has(&export, &["attachment", "for the cart"]);
+    assert!(
+        [brief, full, export, served.get("/"), served.get("/search?q=cart")]
+            .iter()
+            .all(|page| !page.contains(&secret[8..]))
+    );
+
+    for path in [
+        "/session/ffff",
+        "/session/../../etc/passwd",
+        &format!("/session/{session}@9"),
+        &format!("/image/{session}?line=1&index=0"),
+    ] {
+        assert_eq!(status(&served.get(path)), "404", "{path}");
+    }
+    for query in ["line", "from", "page"] {
+        assert_eq!(status(&served.get(&format!("/session/{session}?{query}={}", u64::MAX))), "200");
+    }
+}
+
+#[test]
+fn the_pages_of_a_long_transcript_hold_every_line_once() {
+    let session = id(1);
+    let turn = |minute| {
+        claude(&session, minute..minute + 1) + &shell(&session, minute, "make", &"output ".repeat(4000))
+    };
+    let home = holding(&(0..320).map(turn).collect::<String>());
+    let served = Served::new(&home);
+    assert_has(&served.get(&format!("/session/{session}")), &["data-load=", "Question 0"]);
+    assert_has(
+        &served.get(&format!("/session/{session}?line=1201")),
+        &["target\" id=\"L1201\"", "Question 300"],
+    );
+
+    let (mut next, mut lines) = (Some(format!("/session/{session}?from=1")), Vec::new());
+    while let Some(page) = next.map(|address| served.get(&address)) {
+        assert!(page.len() < 2 << 20);
+        let quoted = |rest: &str| rest.split('"').next().unwrap().to_owned();
+        lines.extend(page.split(" id=\"L").skip(1).map(|rest| quoted(rest).parse::<u64>().unwrap()));
+        next = page.split_once("rel=\"next\" href=\"").map(|(_, rest)| quoted(rest));
+    }
+    assert_eq!(lines, Vec::from_iter(1..=1280));
+}
