@@ -1,6 +1,8 @@
 //! Huge files: memory, size on disk, and the cost to other files. These need Linux and a release build:
 //!
 //!     cargo test --release --test scale -- --ignored
+//!
+//! `XSCRIPTD_TEST_BINARY` names a release build that is there already, and then `--release` is not needed.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod harness;

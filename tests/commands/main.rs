@@ -11,6 +11,8 @@ mod daemon;
 mod distill;
 mod exclusions;
 mod export;
+mod first_steps;
+mod frozen;
 mod handoff;
 mod install;
 mod list;

@@ -87,7 +87,8 @@ impl Home {
 
     /// The binary, with nothing on `PATH`, so that it can reach no real client or service manager.
     pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_xscriptd"));
+        let program = std::env::var_os("XSCRIPTD_TEST_BINARY");
+        let mut command = Command::new(program.unwrap_or(env!("CARGO_BIN_EXE_xscriptd").into()));
         command.args(arguments).env_clear().current_dir(&self.path).stdin(Stdio::null());
         command.env("HOME", &self.path).env("PATH", self.path.join("bin")).env("TZ", "UTC");
         command

@@ -1,8 +1,7 @@
 //! Measures xscriptd. `docs/performance.md` has the figures.
 
-mod baseline;
-mod key;
 mod score;
+mod speed;
 
 use std::path::PathBuf;
 
@@ -11,6 +10,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(about = "Measures xscriptd")]
 enum Command {
+    /// Time xscriptd beside restic, tar, ripgrep and find, which must be on the PATH. Needs Linux
+    Speed(speed::Speed),
     /// Score the distillate, the brief and search against answer keys, beside trivial baselines
     Score {
         /// A home folder with the transcripts. It is only read
@@ -21,6 +22,10 @@ enum Command {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Command::Score { home, keys } = Command::parse();
-    score::run(&std::path::absolute(home)?, &key::read_all(&keys)?)
+    match Command::parse() {
+        Command::Speed(speed) => speed.run(),
+        Command::Score { home, keys } => {
+            score::run(&std::path::absolute(home)?, &score::key::read_all(&keys)?)
+        }
+    }
 }

@@ -14,9 +14,6 @@ mod remotes;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use crate::commands::Arguments;
 use crate::output::{note, text};
 
 /// How a command that ran to its end went. Wrong usage, which clap reports, is 2.
@@ -34,7 +31,7 @@ impl Outcome {
 }
 
 fn main() -> ExitCode {
-    match Arguments::parse().run() {
+    match commands::help::parse().run() {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::FAILURE,
         Ok(Outcome::NeedsAttention) => ExitCode::from(3),

@@ -49,6 +49,7 @@ impl Archive {
 
 impl Conversation<'_> {
     /// The version and length of one of its files; `None` if that is not archived.
+    #[doc(hidden)]
     pub fn basis(&self, source: &Source) -> Option<Basis> {
         self.extent_of(source).map(|(version, bytes)| Basis { version: version.to_string(), bytes })
     }

@@ -1,19 +1,17 @@
 //! A transcript as one stream of events, whichever agent wrote it.
 
-use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, Read};
+use std::path::Path;
 use std::sync::Arc;
 
-use xscript_agents::{Branches, Detail, LONGEST_LINE, Parser, Role, open_regular};
-use xscript_catalog::{ArchivedFile, Content, SessionKey};
-use xscript_store::{Unpacker, VersionId};
+use xscript_agents::{Detail, LONGEST_LINE, Parser, Role};
+use xscript_catalog::{ArchivedFile, SessionKey};
+use xscript_store::VersionId;
 
 use crate::citation::part_name;
+use crate::part::{Bytes, Part, PartReader};
 use crate::{Agent, Archive, Entry, Error, Relation, Secrets, Session, Source};
 
-/// Events are parsed this many bytes at a time.
-const STEP: u64 = 256 << 10;
 /// How much of a file that is not archived is read to tell whose it is.
 const SNIFFED: u64 = 4 << 20;
 /// Reading this much takes about a twentieth of a second.
@@ -27,52 +25,6 @@ pub struct Conversation<'a> {
     session: Session,
     /// Oldest first, and never empty.
     parts: Vec<Part<'a>>,
-}
-
-#[derive(Debug)]
-struct Part<'a> {
-    source: Arc<Source>,
-    bytes: Bytes<'a>,
-    /// Where the next part takes over. What follows was edited away.
-    cut: u64,
-    inherited: bool,
-}
-
-#[derive(Debug)]
-enum Bytes<'a> {
-    Archived { archive: &'a Archive, version: VersionId, length: u64 },
-    File(PathBuf),
-}
-
-impl<'a> Bytes<'a> {
-    /// A parser and its input, at a waypoint before `line` or else at the start.
-    fn open_before(&self, agent: Agent, line: u64) -> io::Result<(Parser, Box<dyn BufRead + 'a>)> {
-        if let &Bytes::Archived { archive, version, length } = self
-            && let Some(parser) =
-                archive.catalog.parser_before(version, line)?.filter(|it| it.offset() <= length)
-        {
-            let content = Content::new(
-                &archive.catalog,
-                Unpacker::new(&archive.store),
-                version,
-                parser.offset()..length,
-            );
-            return Ok((parser.with_detail(Detail::Full), Box::new(content.salvaging())));
-        }
-        Ok((Parser::new(agent), self.open()?))
-    }
-
-    fn open(&self) -> io::Result<Box<dyn BufRead + 'a>> {
-        Ok(match self {
-            &Bytes::Archived { archive, version, length } => Box::new(
-                Content::new(&archive.catalog, Unpacker::new(&archive.store), version, 0..length).salvaging(),
-            ),
-            Bytes::File(path) if path.extension().is_some_and(|it| it == "zst") => {
-                Box::new(BufReader::new(zstd::Decoder::new(open_regular(path)?)?))
-            }
-            Bytes::File(path) => Box::new(BufReader::with_capacity(STEP as usize, open_regular(path)?)),
-        })
-    }
 }
 
 /// The index of the version that `source` asks for.
@@ -119,6 +71,7 @@ impl Archive {
     }
 
     /// The number and the length of the version that `source` means.
+    #[doc(hidden)]
     pub fn version_of(&self, source: &Source) -> Result<(usize, u64), Error> {
         let file = self.part_of(&self.session(&source.session)?, source.part.as_deref())?;
         chosen(&file, source).map(|index| (index + 1, file.versions[index].info.size))
@@ -212,6 +165,7 @@ impl<'a> Conversation<'a> {
 
     /// Whether [`Outline::page`](crate::Outline::page) can tell which entries were abandoned. That takes a reading
     /// of the whole file, which is not done for a large one.
+    #[doc(hidden)]
     pub fn pages_show_abandoned(&self) -> bool {
         self.extent_of(self.source()).is_none_or(|(_, length)| length <= LONGEST_FOR_BRANCHES)
     }
@@ -289,48 +243,5 @@ impl<'a> Conversation<'a> {
                 .map(|child| Source::of(child.id)),
         );
         Ok(sources)
-    }
-}
-
-struct PartReader<'a, 'p> {
-    part: &'p Part<'a>,
-    input: Box<dyn BufRead + 'a>,
-    parser: Parser,
-    branches: Branches,
-    ready: VecDeque<Entry>,
-}
-
-impl<'a, 'p> PartReader<'a, 'p> {
-    fn open(
-        agent: Agent,
-        part: &'p Part<'a>,
-        line: u64,
-        follows_branches: bool,
-    ) -> io::Result<PartReader<'a, 'p>> {
-        let branches = if follows_branches {
-            Branches::read(agent, part.bytes.open()?.take(part.cut))?
-        } else {
-            Branches::default()
-        };
-        let (parser, input) = part.bytes.open_before(agent, line)?;
-        Ok(PartReader { part, input, parser, branches, ready: VecDeque::new() })
-    }
-
-    fn next(&mut self, secrets: Secrets) -> io::Result<Option<Entry>> {
-        let PartReader { part, input, parser, branches, ready } = self;
-        while ready.is_empty() && !input.fill_buf()?.is_empty() {
-            let is_past_cut = parser.offset() >= part.cut;
-            let until = (parser.offset() + STEP).min(if is_past_cut { u64::MAX } else { part.cut });
-            parser.feed(&mut *input, until, &mut |mut event| {
-                event.inherited |= part.inherited;
-                let abandoned = is_past_cut || branches.is_abandoned(event.line);
-                ready.push_back(Entry { event, source: part.source.clone(), abandoned });
-            })?;
-        }
-        let mut entry = ready.pop_front();
-        if let Some(entry) = entry.as_mut().filter(|_| secrets == Secrets::Masked) {
-            entry.edit(&mut |key, text| secrets.edit(key, text));
-        }
-        Ok(entry)
     }
 }

@@ -37,6 +37,7 @@
 //! ```
 //!
 //! Credentials are masked in everything but [`Archive::read`], unless [`Archive::with_secrets`] says otherwise.
+//! Items that this documentation does not show are for xscriptd's own crates, and may change.
 //! Titles, paths and all other text come from transcripts. Treat them as untrusted when you display them.
 
 mod archive;
@@ -54,6 +55,7 @@ pub mod html;
 mod image;
 mod lookup;
 mod outline;
+mod part;
 mod search;
 mod secrets;
 mod session;

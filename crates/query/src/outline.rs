@@ -36,6 +36,7 @@ impl Outline {
     }
 
     /// Only these lines of the file that was opened, in a time that does not depend on its length.
+    #[doc(hidden)]
     pub fn page(self, lines: RangeInclusive<u64>) -> Outline {
         Outline { is_page: true, ..self.lines(lines) }
     }

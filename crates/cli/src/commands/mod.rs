@@ -10,9 +10,11 @@ mod distill;
 mod export;
 mod forget;
 mod handoff;
+pub mod help;
 mod import;
 mod install;
 pub mod list;
+mod manuals;
 mod mcp;
 mod pull;
 mod push;
@@ -30,29 +32,19 @@ mod trace;
 mod uninstall;
 mod verify;
 mod versions;
+mod welcome;
 
 use anyhow::Result;
 
 use crate::context::{Context, Global};
 use crate::{Outcome, allocator, logging};
 
-const AFTER_HELP: &str = "\
-Examples:
-  xscriptd install                 Archive everything, and keep doing so
-  xscriptd status                  Is everything safe?
-  xscriptd list --pruned           Sessions that now exist only in the archive
-  xscriptd restore 3bc14e04        Bring one back, ready to resume
-  xscriptd search reject redis     Find where that was decided
-
-SESSION is an id, a unique prefix of one, or the path of a transcript.
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but something needs attention.";
-
 /// Keeps every Claude Code, Codex and Pi transcript, and brings pruned sessions back.
 #[derive(Debug, clap::Parser)]
-#[command(name = "xscriptd", version, after_help = AFTER_HELP, max_term_width = 110)]
+#[command(name = "xscriptd", version, max_term_width = 110)]
 pub struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     #[command(flatten)]
     global: Global,
 }
@@ -118,6 +110,8 @@ enum Command {
     Uninstall(uninstall::Uninstall),
     /// Print a completion script for a shell
     Completions(completions::Completions),
+    /// Write the man pages into a folder
+    Manuals(manuals::Manuals),
 }
 
 /// Exits as clap does, for a mistake that it cannot see.
@@ -128,14 +122,15 @@ fn usage_error(message: &dyn std::fmt::Display) -> ! {
 
 impl Arguments {
     pub fn run(self) -> Result<Outcome> {
-        if !matches!(self.command, Command::Status(_) | Command::List(_) | Command::Search(_)) {
-            allocator::restart_frugal();
-        }
         let context = || {
             logging::for_command();
             Context::resolve(&self.global, &[])
         };
-        match self.command {
+        let Some(command) = self.command else { return welcome::run(&context()?) };
+        if !matches!(command, Command::Status(_) | Command::List(_) | Command::Search(_)) {
+            allocator::restart_frugal();
+        }
+        match command {
             Command::Install(command) => command.run(&context()?),
             Command::Status(command) => command.run(&context()?),
             Command::List(command) => command.run(&context()?),
@@ -165,6 +160,7 @@ impl Arguments {
             Command::Forget(command) => command.run(&context()?),
             Command::Uninstall(command) => command.run(&context()?),
             Command::Completions(command) => command.run(),
+            Command::Manuals(command) => command.run(),
         }
     }
 }

@@ -49,8 +49,14 @@ fn element(
 }
 
 fn images(setting: &mut dyn Setting, entry: &Entry) -> String {
-    let addresses =
-        entry.event.body.text().matches("[image]").take(MOST_IMAGES).map_while(|_| setting.next_image(entry));
+    let addresses = entry
+        .event
+        .body
+        .text()
+        .lines()
+        .filter(|line| *line == "[image]")
+        .take(MOST_IMAGES)
+        .map_while(|_| setting.next_image(entry));
     addresses
         .map(|it| format!(r#"<a href="{0}"><img src="{0}" alt="image" loading="lazy"></a>"#, escape(&it)))
         .collect()

@@ -56,7 +56,6 @@ pub(crate) fn page(site: &Site, archive: &Archive, source: &Source, view: &View)
         (Some(window), true) => transcript::render(&conversation, &pinned, window, false)?,
         (None, true) => distilled::brief(&conversation, &pinned, &*site.distillates.of(&conversation)?)?,
         (Some(window), false) => html! {
-            p { a href=(here) { "← The brief" } }
             (tabs(true))
             (transcript::render(&conversation, &pinned, window, true)?)
         },
@@ -83,7 +82,14 @@ pub(crate) fn page(site: &Site, archive: &Archive, source: &Source, view: &View)
     let session = conversation.session();
     let content = html! {
         div.session {
-            header { h1 { (frame::title(session)) } @if let Some(part) = &own.part { p.faint { "Its file " (part) } } }
+            header {
+                h1 { (frame::title(session)) }
+                p.faint {
+                    @if let Some(part) = &own.part { "Its file " (part) " · " }
+                    a href=(here) { "Brief" } " · " a href={ (here) "?page=0#views" } { "Distillate" } " · "
+                    a href={ (here) "?from=1" } { "Transcript" }
+                }
+            }
             (sidebar)
             div.column { (content) }
         }

@@ -1,5 +1,8 @@
 //! Archives a home into a scratch folder, and scores what can be read back from it.
 
+mod baseline;
+pub mod key;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,8 +13,7 @@ use xscript_archive::{Settings, Silent};
 use xscript_distill::{DEFAULT_BRIEF_BYTES, Distillate};
 use xscript_query::{Archive, Body, Entry, Filter, Source};
 
-use crate::baseline;
-use crate::key::Key;
+use self::key::Key;
 
 const TOP: usize = 5;
 const NEAR_LINES: u64 = 10;

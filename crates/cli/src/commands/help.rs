@@ -1,0 +1,97 @@
+//! `--help`: the commands in groups, which clap cannot do, and examples.
+
+use clap::builder::styling::Style;
+use clap::{Command, CommandFactory, FromArgMatches};
+
+use super::Arguments;
+
+const GROUPS: [(&str, &str); 6] = [
+    ("Keep", "install status sync run import uninstall"),
+    ("Bring back", "list restore versions cat"),
+    ("Read", "search show serve stats export"),
+    ("Use again", "brief distill handoff mcp trace compare"),
+    ("Other disks and machines", "remote push pull"),
+    ("Upkeep", "verify compact reindex forget completions manuals"),
+];
+
+const FOOTER: &str = "\
+Examples:
+  xscriptd install                 Archive everything, and keep doing so
+  xscriptd status                  Is everything safe?
+  xscriptd list --pruned           Sessions that now exist only in the archive
+  xscriptd restore 3bc14e04        Bring one back, ready to resume
+  xscriptd search reject redis     Find where that was decided
+
+SESSION is an id, a unique prefix of one, or the path of a transcript.
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but something needs attention.";
+
+/// A command, and the arguments of each example.
+const EXAMPLES: [(&str, &[&str]); 11] = [
+    ("list", &["--pruned --since 30d", "--project . --all"]),
+    ("restore", &["3bc14e04", "3bc14e04 --cwd ~/code/shop", "--all --to /tmp/copy"]),
+    ("cat", &["3bc14e04 --version 1"]),
+    ("import", &["/mnt/old-laptop/home/me"]),
+    ("search", &["where did I reject redis", "'\"integer cents\"' --project shop", "--raw 'E0\\d{3}'"]),
+    ("show", &["3bc14e04 --tools", "3bc14e04:157"]),
+    ("stats", &["--by day --since 7d"]),
+    ("export", &["3bc14e04 --scrub --output session.html"]),
+    ("brief", &["3bc14e04", "3bc14e04 --model claude"]),
+    ("trace", &["3bc14e04 --subagents", "run.jsonl --results"]),
+    ("forget", &["3bc14e04"]),
+];
+
+fn grouped(command: &Command) -> String {
+    let (heading, bold) = (Style::new().bold().underline(), Style::new().bold());
+    let width = crate::output::table::screen_width().unwrap_or(usize::MAX).max(40);
+    let line = |name: &str| {
+        let about = command.find_subcommand(name)?.get_about()?.to_string();
+        let about = textwrap::wrap(&about, width - 15).join(&format!("\n{:15}", ""));
+        Some(format!("  {bold}{name:13}{bold:#}{about}\n"))
+    };
+    let group = |(title, names): &(&str, &str)| {
+        format!("{heading}{title}:{heading:#}\n{}\n", names.split(' ').filter_map(line).collect::<String>())
+    };
+    let groups: String = GROUPS.iter().map(group).collect();
+    format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
+    )
+}
+
+pub fn command() -> Command {
+    let command = EXAMPLES.iter().fold(Arguments::command(), |command, (name, examples)| {
+        let lines: String =
+            examples.iter().map(|arguments| format!("\n  xscriptd {name} {arguments}")).collect();
+        command.mut_subcommand(name, |it| it.after_help(format!("Examples:{lines}")))
+    });
+    let template = grouped(&command);
+    command.help_template(template).after_help(FOOTER)
+}
+
+pub fn parse() -> Arguments {
+    Arguments::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_one_group() {
+        let (command, mut grouped) =
+            (command(), GROUPS.iter().flat_map(|(_, names)| names.split(' ')).collect::<Vec<_>>());
+        let mut all: Vec<_> = command.get_subcommands().map(Command::get_name).collect();
+        grouped.sort_unstable();
+        all.sort_unstable();
+        assert_eq!(grouped, all);
+    }
+
+    #[test]
+    fn every_example_parses() {
+        for (name, arguments) in
+            EXAMPLES.iter().flat_map(|(name, examples)| examples.iter().map(move |it| (name, it)))
+        {
+            let words = shlex::split(&format!("xscriptd {name} {arguments}")).unwrap();
+            command().try_get_matches_from(words).unwrap();
+        }
+    }
+}

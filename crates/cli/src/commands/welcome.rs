@@ -1,0 +1,26 @@
+//! `xscriptd` with no command.
+
+use anyhow::Result;
+use xscript_store::Store;
+
+use crate::Outcome;
+use crate::context::Context;
+use crate::output::say;
+
+const FIRST_STEPS: &str = "Nothing is archived yet. Next:
+
+  xscriptd install          Archive everything, and keep doing so
+  xscriptd sync             Or archive it just this once";
+
+const LATER_STEPS: &str = "  xscriptd status           Is everything safe?
+  xscriptd list --pruned    Sessions that now exist only in the archive
+  xscriptd restore ID       Bring one back, ready to resume
+  xscriptd search WORDS     Find where something was decided
+  xscriptd serve            Read the archive in a browser";
+
+pub fn run(context: &Context) -> Result<Outcome> {
+    let is_new = matches!(Store::open(&context.settings.archive), Err(xscript_store::Error::Missing(_)));
+    say!("xscriptd keeps every Claude Code, Codex and Pi transcript, and brings pruned sessions back.\n")?;
+    say!("{}\n  xscriptd --help           Every command", if is_new { FIRST_STEPS } else { LATER_STEPS })?;
+    Ok(Outcome::Done)
+}

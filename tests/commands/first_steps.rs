@@ -1,0 +1,45 @@
+//! What a new user meets, and how the program behaves in a terminal or a pipe.
+
+use std::process::Stdio;
+
+use crate::harness::records::*;
+use crate::harness::{Home, Ran, tree};
+use crate::scenes::archived;
+
+#[test]
+fn with_no_command_it_says_what_to_do_next() {
+    let home = Home::new();
+    home.ok(&[]).says("xscriptd install");
+    assert!(tree(&home.path).is_empty());
+    archived().0.ok(&[]).says("xscriptd status");
+}
+
+#[test]
+fn help_is_grouped_fits_a_narrow_terminal_and_becomes_man_pages() {
+    let home = Home::new();
+    let help = Ran::from(home.command(&["--help"]).env("COLUMNS", "60").output().unwrap())
+        .says("Bring back:\n  list");
+    assert!(help.stdout.lines().all(|line| line.chars().count() <= 60), "{}", help.stdout);
+    home.ok(&["restore", "--help"]).says("Examples:");
+    home.ok(&["manuals", "man"]);
+    assert!(
+        ["xscriptd.1", "xscriptd-remote-add.1"].iter().all(|page| home.path.join("man").join(page).exists())
+    );
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let (home, session, _) = archived();
+    let call = crate::blocks::shell(&session, 1, "ls", "");
+    home.write(claude_path(&session), claude(&session, 0..2) + &call);
+    home.ok(&["sync"]);
+    let commands = "--help, status, list, search Question, stats, completions bash, show ID, cat ID, versions ID, \
+                    export ID, distill ID, brief ID, handoff ID, trace ID, compare --a ID --any ls, verify, remote list --json";
+    for command in commands.replace("ID", &session).split(", ") {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let words: Vec<_> = command.split_whitespace().collect();
+        let ran = Ran::from(home.command(&words).stdout(writer).stderr(Stdio::piped()).output().unwrap());
+        assert!(ran.code == Some(0) && !ran.stderr.contains("pipe"), "{command}: {ran:?}");
+    }
+}

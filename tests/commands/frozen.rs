@@ -1,0 +1,57 @@
+//! An archive and a remote that release 0.1.0 wrote. Every later build must open them whole.
+//!
+//! Never write `tests/frozen/format-1.tar.zst` again; a new format gets a file beside it. It holds made-up sessions
+//! in packs, tails and a checkpoint, with two versions, a move, a brief, a tombstone and a pulled session; the remote
+//! with its throwaway identity; and what must come back, in `versions/` and `restored/`.
+
+use crate::harness::records::claude_path;
+use crate::harness::{Home, tree};
+
+const FROZEN: &[u8] = include_bytes!("../frozen/format-1.tar.zst");
+const BRIEFED: &str = "6e777062";
+const FORGOTTEN: &str = "a07c704d-48c3-5675-9b3c-84bd09225738";
+
+fn thawed() -> Home {
+    let home = Home::new();
+    tar::Archive::new(zstd::Decoder::new(FROZEN).unwrap()).unpack(&home.path).unwrap();
+    home
+}
+
+fn assert_whole(home: &Home) {
+    home.ok(&["verify"]);
+    let versions = tree(&home.path.join("versions"));
+    assert_eq!(versions.len(), 5);
+    for (name, bytes) in versions {
+        let (session, number) = name.to_str().unwrap().split_once('@').unwrap();
+        assert_eq!(home.cat(session, number.parse().ok()), Some(bytes), "{name:?}");
+    }
+    home.ok(&["restore", "--all", "--to", "out"]);
+    assert_eq!(tree(&home.path.join("out")), tree(&home.path.join("restored")));
+    home.ok(&["brief", BRIEFED, "--kept"]).says("They run few servers");
+    home.ok(&["search", "redis"]).says(BRIEFED);
+    home.ok(&["list", "--machine", "desk"]).says("elsewhere");
+
+    home.write(claude_path(FORGOTTEN), std::fs::read(home.path.join("forgotten.jsonl")).unwrap());
+    home.ok(&["sync"]);
+    assert!(!home.archive_holds("pelican"));
+}
+
+#[test]
+fn the_archive_opens_whole_and_stays_whole_when_compacted() {
+    let home = thawed();
+    tree(&home.path.join("archive"))
+        .into_iter()
+        .for_each(|(path, bytes)| _ = home.write(home.archive().join(path), bytes));
+    assert_whole(&home);
+    home.ok(&["versions", "1978a8e5"]).says("shrank").says("moved");
+    home.ok(&["compact"]);
+    assert_whole(&home);
+}
+
+#[test]
+fn the_remote_is_pulled_whole() {
+    let home = thawed();
+    home.ok(&["remote", "add", "disk", "remote", "--identity", "identity.txt"]);
+    home.ok(&["pull"]);
+    assert_whole(&home);
+}
