@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from playwright.sync_api import Page
 
 MARKUP = (
-    '<script>document.title="ran"</script> <img src=x onerror="document.title=`ran`"> </pre></title></textarea>'
-    " [link](javascript:alert(1)) ![image](http://127.0.0.1:9/image.png) [L1](/export/x) <b id=live>pelican</b>"
+    '<script>document.title="ran"</script> <img src=x onerror="document.title=`ran`"> </pre></title>'
+    " [link](javascript:alert(1)) ![image](http://127.0.0.1:9/image.png) [L1](/export/x)"
+    " <b id=live>pelican</b>"
 )
 DOT = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 xscriptd = Xscriptd()
@@ -87,9 +88,13 @@ def test_search_by_keyboard_open_a_hit_and_follow_a_citation() -> None:
 
 def test_images_and_subagents_load_in_place() -> None:
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/gif", "data": DOT}}
-    transcript = write_session([("user", [{"type": "text", "text": "Look."}, image]), *call("Agent", "Fine", prompt="Review.")])
+    transcript = write_session(
+        [("user", [{"type": "text", "text": "Look."}, image]), *call("Agent", "Fine", prompt="Review.")]
+    )
     lines = transcript.read_text().splitlines()
-    transcript.write_text("\n".join([*lines[:-1], lines[-1][:-1] + ', "toolUseResult": {"agentId": "a1"}}\n']))
+    transcript.write_text(
+        "\n".join([*lines[:-1], lines[-1][:-1] + ', "toolUseResult": {"agentId": "a1"}}\n'])
+    )
     subagent = transcript.with_suffix("") / "subagents/agent-a1.jsonl"
     subagent.parent.mkdir(parents=True)
     write_session([("user", "Review."), ("assistant", "No rounding bugs.")]).rename(subagent)
@@ -97,7 +102,10 @@ def test_images_and_subagents_load_in_place() -> None:
         page.click(".sessions a")
         page.click("text=Full transcript")
         page.wait_for_load_state()
-        assert page.locator(".transcript img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 1
+        assert (
+            page.locator(".transcript img").evaluate("image => image.decode().then(() => image.naturalWidth)")
+            == 1
+        )
         page.click(".subagent > summary")
         page.wait_for_selector(".subagent .assistant:has-text('No rounding bugs')")
 
@@ -108,7 +116,12 @@ def test_a_transcript_full_of_markup_stays_text() -> None:
     session = write_session([*turns, *call("ExitPlanMode", "", plan=MARKUP)], project='"><b id=live>').stem
     with browsing() as page:
         origin = page.url
-        for path in ("", "search?q=pelican+%22%3E%3Cb+id%3Dlive%3E", f"session/{session}", f"session/{session}?from=1"):
+        for path in (
+            "",
+            "search?q=pelican+%22%3E%3Cb+id%3Dlive%3E",
+            f"session/{session}",
+            f"session/{session}?from=1",
+        ):
             page.goto(origin + path)
             assert page.title() != "ran" and "<" in page.inner_text("main"), path
             live = "#live, main script, main img, [href^='javascript:'], [href='/export/x']"

@@ -10,9 +10,12 @@ use xscript_store::{FileKey, Millis, Room, Store};
 
 use crate::capture::file_key;
 use crate::exclusion::Exclusions;
+use crate::parallel::beside;
 use crate::survey::{Reason, Survey, Surveyor, is_missing};
 use crate::upkeep::known_damage;
 use crate::{Error, Problem, Scope, Settings, Verdict};
+
+type States = HashMap<SessionKey, State>;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const DUE_WITHIN_DAYS: u32 = 7;
@@ -89,8 +92,7 @@ fn survey(
 }
 
 /// The recorded states, corrected for the transcripts that have come or gone since the last capture.
-fn states_after(catalog: &Catalog, survey: &Survey) -> Result<HashMap<SessionKey, State>, Error> {
-    let mut states = catalog.session_states()?;
+fn states_after(catalog: &Catalog, mut states: States, survey: &Survey) -> Result<States, Error> {
     let arrivals: HashSet<FileKey> =
         survey.pending.iter().filter(|it| it.reason == Reason::New).map(|it| file_key(&it.found)).collect();
     let departures = survey.missing.iter().map(|(root, path)| catalog.file_at(root, path));
@@ -118,8 +120,13 @@ fn states_after(catalog: &Catalog, survey: &Survey) -> Result<HashMap<SessionKey
 }
 
 /// The state now of every archived session.
-pub fn current_states(settings: &Settings, catalog: &Catalog) -> Result<HashMap<SessionKey, State>, Error> {
-    states_after(catalog, &survey(settings, catalog, &mut |_, _| {})?)
+pub fn current_states(settings: &Settings, catalog: &Catalog) -> Result<States, Error> {
+    let (states, survey) = beside(
+        catalog,
+        |catalog| Ok(catalog.session_states()?),
+        || survey(settings, catalog, &mut |_, _| {}),
+    );
+    states_after(catalog, states?, &survey?)
 }
 
 /// Counts the objects that are gone for good: compaction removes the row before the file.
@@ -138,15 +145,19 @@ impl Census {
         let now = SystemTime::now();
         let mut written: HashMap<(Agent, PathBuf), HashMap<String, SystemTime>> = HashMap::new();
         let mut skipped = Vec::new();
-        let survey = survey(settings, catalog, &mut |root, entry| match entry {
+        let mut observe = |root: &Root, entry: &Entry| match entry {
             Entry::File(found) if found.agent.layout().role(&found.identity.name) == Role::Transcript => {
                 let sessions = written.entry((root.agent, root.path.clone())).or_default();
                 sessions.insert(found.identity.session.clone(), found.metadata.modified().unwrap_or(now));
             }
             Entry::Skipped(path) => skipped.push(path.clone()),
             _ => {}
-        })?;
-        let states = states_after(catalog, &survey)?;
+        };
+        let recorded =
+            |catalog: &Catalog| Ok((catalog.session_states()?, catalog.usage()?, catalog.overlong_lines()?));
+        let (recorded, survey) = beside(catalog, recorded, || survey(settings, catalog, &mut observe));
+        let ((states, usage, overlong_lines), survey) = (recorded?, survey?);
+        let states = states_after(catalog, states, &survey)?;
         let waits: HashSet<(Agent, String)> =
             survey.pending.iter().map(|it| (it.found.agent, it.found.identity.session.clone())).collect();
         let roots = settings.roots.iter().map(|root| {
@@ -190,7 +201,7 @@ impl Census {
             }
         }
         waiting.sort_by_key(|waiting| std::cmp::Reverse(waiting.for_at_least));
-        let (usage, objects) = (catalog.usage()?, catalog.objects()?);
+        let objects = catalog.objects()?;
         let journal = store.map(|store| store.journal().sizes()).transpose()?.unwrap_or_default();
         let journal_verified = catalog.time_of(Fact::JournalVerified)?;
         Ok(Census {
@@ -201,7 +212,7 @@ impl Census {
             skipped,
             damage: known_damage(catalog)?,
             missing_objects: store.map_or(Ok(0), |store| missing_objects(store, catalog))?,
-            overlong_lines: catalog.overlong_lines()?,
+            overlong_lines,
             erasure_due: catalog.time_of(Fact::ErasureDue)?.is_some(),
             source_bytes: usage.content,
             stored_bytes: usage.objects + journal.0 + journal.1,

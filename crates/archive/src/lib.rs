@@ -30,6 +30,7 @@ pub use census::{Census, RootCensus, Waiting, current_states};
 pub use error::Error;
 pub use intake::Intake;
 pub use monitor::{Monitor, Silent, Task};
+pub use parallel::beside;
 pub use reconcile::{Everything, Policy, Report};
 pub use restore::{Action, Refusal, Restore, RestoredFile, RestoredSession, Selection};
 pub use settings::Settings;

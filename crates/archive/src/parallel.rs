@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use xscript_catalog::Catalog;
 use xscript_store::PACK_BYTES;
 
 use crate::{Archive, Error};
@@ -12,6 +13,20 @@ const LONGEST_RUN: u64 = 4 * PACK_BYTES as u64;
 /// The number of cores, but no more than `memory_allows`.
 pub(crate) fn workers(memory_allows: usize) -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get).min(memory_allows)
+}
+
+/// Reads the catalog on a second thread while `work` runs on this one, or else afterwards.
+pub fn beside<R: Send, W>(
+    catalog: &Catalog,
+    read: impl Fn(&Catalog) -> Result<R, Error> + Sync,
+    work: impl FnOnce() -> W,
+) -> (Result<R, Error>, W) {
+    let (folder, read) = (catalog.path().parent().filter(|folder| folder.is_absolute()), &read);
+    std::thread::scope(|scope| {
+        let reading = move || Catalog::open_read_only(folder?).ok().map(|catalog| read(&catalog));
+        let (thread, worked) = (std::thread::Builder::new().spawn_scoped(scope, reading), work());
+        (thread.ok().and_then(|thread| thread.join().ok()?).unwrap_or_else(|| read(catalog)), worked)
+    })
 }
 
 /// Runs of a few packs' worth of items, for workers to take one at a time.

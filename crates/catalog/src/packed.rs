@@ -13,8 +13,14 @@ pub(crate) fn pack<T: Serialize>(items: &[T]) -> io::Result<Vec<u8>> {
     compressor.compress(&serde_json::to_vec(items)?)
 }
 
+/// In one call, which needs no window of its own. The limit only keeps a corrupt size from being believed.
+fn decompress(packed: &[u8]) -> io::Result<Vec<u8>> {
+    let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten().unwrap_or(0);
+    zstd::bulk::decompress(packed, size.min(256 << 20) as usize)
+}
+
 pub(crate) fn unpack<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<Vec<T>> {
     let items =
-        zstd::decode_all(row.get_ref(column)?.as_blob()?).and_then(|json| Ok(serde_json::from_slice(&json)?));
+        decompress(row.get_ref(column)?.as_blob()?).and_then(|json| Ok(serde_json::from_slice(&json)?));
     items.map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, cause.into()))
 }

@@ -118,9 +118,17 @@ fn session(row: &Row<'_>) -> rusqlite::Result<SessionRow> {
 impl Catalog {
     /// The sessions whose id starts with `prefix`, newest first.
     pub fn sessions(&self, prefix: &str) -> Result<Vec<SessionRow>, Error> {
-        let sql =
-            "SELECT * FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY updated DESC, id";
-        self.collect(sql, [prefix], session)
+        // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
+        let mut rows: Vec<SessionRow> = match prefix {
+            "" => self.collect("SELECT * FROM sessions", [], session)?,
+            _ => self.collect(
+                "SELECT * FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111)",
+                [prefix],
+                session,
+            )?,
+        };
+        rows.sort_by_cached_key(|row| (std::cmp::Reverse(row.updated), row.key.id.clone()));
+        Ok(rows)
     }
 
     /// One session.

@@ -4,6 +4,7 @@
 //! thread for good. The thresholds can be fixed only through unsafe code or at the start of a process.
 
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 const TUNING: [(&str, &str); 3] =
@@ -14,8 +15,14 @@ pub fn restart_frugal() {
     if !cfg!(target_env = "gnu") || std::env::var_os(TUNING[0].0).is_some() {
         return;
     }
-    let mut arguments = std::env::args_os();
-    if let (Ok(program), Some(name)) = (std::env::current_exe(), arguments.next()) {
-        _ = Command::new(program).arg0(name).args(arguments).envs(TUNING).exec();
+    if let Ok(program) = std::env::current_exe() {
+        _ = again(&program).exec();
     }
+}
+
+/// The command that this process was started with.
+pub fn again(program: &Path) -> Command {
+    let (mut command, mut arguments) = (Command::new(program), std::env::args_os());
+    command.arg0(arguments.next().unwrap_or_default()).args(arguments).envs(TUNING);
+    command
 }

@@ -30,7 +30,6 @@ impl Drop for Attempt {
 }
 
 pub struct Pusher {
-    /// From the start, since the system's answer changes once an upgrade has replaced the file.
     program: PathBuf,
     archive: PathBuf,
     config_path: PathBuf,
@@ -40,8 +39,7 @@ pub struct Pusher {
 }
 
 impl Pusher {
-    pub fn new(archive: &Path, config_path: &Path, interval: Duration) -> Pusher {
-        let program = std::env::current_exe().unwrap_or_else(|_| "xscriptd".into());
+    pub fn new(program: PathBuf, archive: &Path, config_path: &Path, interval: Duration) -> Pusher {
         let (archive, config_path) = (archive.to_owned(), config_path.to_owned());
         Pusher { program, archive, config_path, interval, looked: Instant::now(), attempts: HashMap::new() }
     }
@@ -63,6 +61,10 @@ impl Pusher {
                 self.attempts.insert(name, Attempt { started: Instant::now(), running, has_failed });
             }
         }
+    }
+
+    pub fn is_pushing(&self) -> bool {
+        self.attempts.values().any(|attempt| attempt.running.is_some())
     }
 
     fn has_rested(&mut self, name: &str, remote: &Remote) -> bool {

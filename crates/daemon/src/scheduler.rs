@@ -14,6 +14,7 @@ use xscript_archive::{Archive, Report, Scope, Settings};
 use xscript_store::{Lock, Store};
 
 use crate::backlog::Backlog;
+use crate::heap::Heap;
 use crate::job::{Done, FAREWELL, Job, Lane, LivePolicy, Stop};
 use crate::poll::Polled;
 use crate::setbacks::Setbacks;
@@ -72,6 +73,7 @@ pub(crate) struct Scheduler {
     unclaimed: BTreeSet<PathBuf>,
     has_unparsed: bool,
     upkeep: Upkeep,
+    heap: Heap,
     heartbeat: Heartbeat,
     next: Times,
 }
@@ -99,12 +101,23 @@ fn is_due(time: &mut Instant, interval: Duration) -> bool {
 }
 
 impl Scheduler {
-    pub(crate) fn new(settings: Settings, options: Options, store: Store, lock: Lock) -> Scheduler {
+    /// `started` is given if the daemon has been renewed.
+    pub(crate) fn new(
+        settings: Settings,
+        options: Options,
+        store: Store,
+        lock: Lock,
+        started: Option<Timestamp>,
+    ) -> Scheduler {
         let (now, inbox) = (Instant::now(), Arc::<Inbox>::default());
         // Watching starts before the first scan, so that nothing falls between them.
         let watches = Watches::new(&settings.roots, options.events, &inbox);
-        let (pid, version, started) =
-            (std::process::id(), env!("CARGO_PKG_VERSION").to_owned(), Timestamp::now());
+        let heap = Heap::new(started.is_some());
+        let (pid, version, started) = (
+            std::process::id(),
+            env!("CARGO_PKG_VERSION").to_owned(),
+            started.unwrap_or_else(Timestamp::now),
+        );
         let (rewatch, upkeep) = (now + REWATCH_INTERVAL, now + options.upkeep_interval);
         Scheduler {
             heartbeat: Heartbeat {
@@ -143,6 +156,7 @@ impl Scheduler {
             unclaimed: BTreeSet::new(),
             has_unparsed: false,
             upkeep: Upkeep::new(),
+            heap,
         }
     }
 
@@ -198,6 +212,14 @@ impl Scheduler {
             self.next.idle = None;
             self.idle_handles.truncate(1);
             self.idle_handles.retain(|archive| archive.settle().is_ok());
+            let is_at_peace = self.setbacks.trouble().is_none() && self.inbox.dirty().since.is_none();
+            if is_at_peace
+                && self.heap.is_bloated()
+                && let Ok(lock) = self.lock.bequeath()
+            {
+                self.idle_handles.clear();
+                (self.options.renew)(lock);
+            }
         }
         self.beat();
         // A live pass that hangs stops the pings, and systemd restarts the daemon.
@@ -316,7 +338,7 @@ impl Scheduler {
         self.has_unparsed |= has_unparsed;
         match job {
             Job::Live(policy, scope) => self.learn(policy, &scope, took),
-            Job::Upkeep { state, .. } => self.upkeep = state,
+            Job::Upkeep { state, .. } => (self.upkeep, self.heap.may_be_renewed) = (state, true),
             Job::Index => self.inbox.dirty().add(std::mem::take(&mut self.unclaimed)),
             Job::Bulk(_) | Job::FinishForgetting | Job::Farewell => {}
         }

@@ -41,10 +41,15 @@ impl Lock {
         Ok(self)
     }
 
+    /// A handle that keeps the lock held, for a program that this process becomes.
+    pub fn bequeath(&self) -> std::io::Result<File> {
+        self.file.try_clone()
+    }
+
     /// False once the lock file has been deleted, after which it keeps nobody out.
     pub fn is_in_force(&self) -> bool {
         let (held, named) = (self.file.metadata(), self.path.metadata());
-        matches!((held, named), (Ok(held), Ok(named)) if held.ino() == named.ino())
+        matches!((held, named), (Ok(held), Ok(named)) if (held.dev(), held.ino()) == (named.dev(), named.ino()))
     }
 }
 
@@ -75,6 +80,12 @@ impl Store {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).cannot("lock", &lock.path),
         }
+    }
+
+    /// Takes over a lock from [`Lock::bequeath`]. `None` if `file` is anything else.
+    pub fn inherit(&self, duty: Duty, file: File) -> Option<Lock> {
+        Some(Lock { file, path: self.lock_path(duty) })
+            .filter(|lock| lock.is_in_force() && lock.file.try_lock().is_ok())
     }
 
     /// Whether some process has the duty now. This writes nothing.

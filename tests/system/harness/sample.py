@@ -24,7 +24,10 @@ def write_session(turns: list[Turn], *, project: str = "shop", days_ago: int = 0
     with path.open("w") as file:
         for minute, (role, content) in enumerate(turns):
             record = {"type": role, "uuid": f"{session}-{minute}", "parentUuid": parent, "sessionId": session}
-            record |= {"timestamp": (start + timedelta(minutes=minute)).isoformat(), "cwd": f"/work/{project}"}
+            record |= {
+                "timestamp": (start + timedelta(minutes=minute)).isoformat(),
+                "cwd": f"/work/{project}",
+            }
             record |= {"gitBranch": "main", "message": {"role": role, "content": content}}
             print(json.dumps(record), file=file)
             parent = record["uuid"]
@@ -50,6 +53,8 @@ CACHE: list[Turn] = [
     *call("Bash", "31 passed", command="pytest tests/cart"),
     ("assistant", "The page now makes three queries and loads in 90 ms. The wish list has the same fault."),
     ("user", "Leave the wish list for later. Commit this."),
-    *call("Bash", "[main 4f1c2ab] Fetch cart prices in one query", command="git commit -am 'Fetch prices once'"),
+    *call(
+        "Bash", "[main 4f1c2ab] Fetch cart prices in one query", command="git commit -am 'Fetch prices once'"
+    ),
     ("assistant", "Committed as `4f1c2ab`. Still to do: the wish list, which queries once for each item."),
 ]

@@ -13,7 +13,13 @@ TESTS = Path(__file__).resolve().parents[2]
 TESTS_INSIDE = Path("/mnt/tests")
 DATA = Path("/mnt/data")
 AS_USER_WITH_SYSTEMD = (TESTS_INSIDE / "rigs/user-systemd.sh", "env", "PATH=/mnt/bin:/usr/bin:/bin")
-TOOL_PLACES = {"claude": "bin/claude", "codex": "npm", "playwright": "python", "restic": "bin/restic", "weed": "bin/weed"}
+TOOL_PLACES = {
+    "claude": "bin/claude",
+    "codex": "npm",
+    "playwright": "python",
+    "restic": "bin/restic",
+    "weed": "bin/weed",
+}
 SECONDS_PER_TEST = 300
 TIMED_OUT = 124
 

@@ -16,6 +16,9 @@ use self::select::Group;
 use crate::capture::file_key;
 use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
 
+/// Each holds two decoded packs. They spend much of their time waiting for the disk, so they may outnumber the cores.
+const MOST_WORKERS: usize = 3;
+
 /// What to restore.
 #[derive(Clone, Debug)]
 pub enum Selection {
@@ -130,17 +133,39 @@ impl Archive {
             .map(|group| self.root_for(group, request.to.as_deref()))
             .collect::<Result<_, _>>()?;
         let live = self.live_files(&groups, &roots);
-        monitor.begin(
-            Task::Restoring,
-            groups.iter().flat_map(|group| &group.items).map(|item| item.version.info.size).sum(),
-        );
-        let mut unpacker = Unpacker::new(&self.store);
+        monitor.begin(Task::Restoring, groups.iter().map(Group::bytes).sum());
+
         let mut restored = Vec::new();
-        for (group, (root, in_place)) in groups.iter().zip(roots) {
-            let job = write::Job { archive: self, request, group, root, in_place, live: &live, monitor };
-            restored.push(job.run(&mut unpacker)?);
+        let placed: Vec<_> = groups.iter().zip(roots).enumerate().collect();
+        // The ancestors that come along are written only once their forks are there.
+        for stage in placed.chunk_by(|(_, (one, _)), (_, (next, _))| one.requested == next.requested) {
+            let workers = if stage[0].1.0.requested { MOST_WORKERS } else { 1 };
+            let shares = self.share(
+                stage,
+                workers,
+                |(_, (group, _))| group.bytes(),
+                |archive, runs| {
+                    let mut unpacker = Unpacker::new(&archive.store);
+                    let run = |&(index, (group, (ref root, in_place))): &(usize, (&Group, (Root, bool)))| {
+                        let job = write::Job {
+                            archive,
+                            request,
+                            group,
+                            root: root.clone(),
+                            in_place,
+                            live: &live,
+                            monitor,
+                        };
+                        Ok((index, job.run(&mut unpacker)?))
+                    };
+                    std::iter::from_fn(|| runs.take()).flatten().map(run).collect::<Result<Vec<_>, Error>>()
+                },
+            )?;
+            restored.extend(shares.into_iter().flatten());
         }
-        drop(unpacker);
+        restored.sort_by_key(|(index, _)| *index);
+        let restored: Vec<RestoredSession> = restored.into_iter().map(|(_, session)| session).collect();
+
         let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
         let touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
         if !request.dry_run && self.is_writable() {

@@ -47,6 +47,12 @@ pub(super) struct Group {
     pub(super) missing_ancestors: Vec<String>,
 }
 
+impl Group {
+    pub(super) fn bytes(&self) -> u64 {
+        self.items.iter().map(|item| item.version.info.size).sum()
+    }
+}
+
 /// For each rollout that a fork points into: the version to restore, and the bytes needed of it.
 type Pins = HashMap<FileKey, (Version, u64)>;
 
@@ -55,9 +61,9 @@ fn items_of(file: &ArchivedFile, version: &Version, need: Need) -> Vec<Item> {
     let is_home = |place: &&xscript_catalog::Place| place.sighting.content_path() == version.info.path;
     let place = file.places.iter().rev().find(is_home).or(file.last_place());
     // A version that would not decode keeps its `.zst`, wherever the file has moved since.
-    let path = place.map_or(version.info.path.clone(), |place| {
-        place.sighting.path.with_file_name(version.info.path.file_name().unwrap_or_default())
-    });
+    let latest = file.versions.iter().filter(|_| file.is_elsewhere()).max_by_key(|it| it.info.seen);
+    let last_path = place.map_or(&latest.unwrap_or(version).info.path, |place| &place.sighting.path);
+    let path = last_path.with_file_name(version.info.path.file_name().unwrap_or_default());
     let last_root = place.map(|place| place.sighting.root.clone());
     let item = Item { version: version.clone(), role: file.role(), need, path, last_root, is_twin: false };
     let twins =
@@ -98,8 +104,10 @@ impl Archive {
         }
         let mut groups: Vec<Group> = groups.into_values().collect();
         // Forks come before their ancestors. Otherwise this is the order of the packs, so each is decoded once.
-        groups.sort_by_key(|group| {
-            (!group.requested, group.items.first().map(|item| (item.version.info.born, item.path.clone())))
+        let packed = if groups.len() > 1 { self.catalog.file_keys_by_pack()? } else { Vec::new() };
+        let rank: HashMap<&FileKey, usize> = packed.iter().zip(0..).collect();
+        groups.sort_by_cached_key(|group| {
+            (!group.requested, group.items.first().and_then(|item| rank.get(&item.version.info.file)))
         });
         self.add_shared_files(&mut groups, matches!(selection, Selection::All))?;
         Ok(groups)

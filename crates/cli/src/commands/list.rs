@@ -32,8 +32,12 @@ pub struct List {
 
 /// Every session, newest first, in the state that it is in now rather than at the last capture.
 pub fn current_sessions(context: &Context, reader: &Reader) -> Result<Vec<Session>> {
-    let states = xscript_archive::current_states(&context.settings, &reader.catalog)?;
-    let mut sessions = reader.query.sessions(&xscript_query::Filter::default())?;
+    let settings = &context.settings;
+    let look = |catalog: &_| xscript_archive::current_states(settings, catalog);
+    let (states, sessions) = xscript_archive::beside(&reader.catalog, look, || {
+        reader.query.sessions(&xscript_query::Filter::default())
+    });
+    let (states, mut sessions) = (states?, sessions?);
     for session in &mut sessions {
         session.state = states.get(&session_key(session)).copied().unwrap_or(session.state);
     }
@@ -143,7 +147,7 @@ impl List {
             }
             sessions => sessions?,
         };
-        let matches: Vec<Session> = all.iter().filter(|session| filter.matches(session)).cloned().collect();
+        let matches: Vec<&Session> = all.iter().filter(|session| filter.matches(session)).collect();
         if self.json {
             output::json(&matches)?;
         } else if all.is_empty() {
@@ -152,11 +156,8 @@ impl List {
             note!("None of the {} archived sessions matches.", number(all.len()));
         } else {
             let shown = if self.all { matches.len() } else { matches.len().min(NEWEST) };
-            say!(
-                "{}",
-                table(&matches[..shown], &short_ids(all.iter().map(|session| session.id.as_str())))
-                    .join("\n")
-            )?;
+            let newest: Vec<Session> = matches[..shown].iter().copied().cloned().collect();
+            say!("{}", table(&newest, &short_ids(all.iter().map(|session| session.id.as_str()))).join("\n"))?;
             if shown < matches.len() {
                 note!("\nThe newest {shown} of {}; --all shows the rest.", number(matches.len()));
             }

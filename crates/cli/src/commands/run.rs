@@ -1,8 +1,13 @@
 //! `xscriptd run`
 
+use std::cell::RefCell;
 use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::AsFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -14,7 +19,7 @@ use xscript_store::Stamp;
 
 use crate::context::{Context, Global, absolute};
 use crate::pusher::Pusher;
-use crate::{Outcome, logging};
+use crate::{Outcome, allocator, logging};
 
 #[derive(Debug, clap::Args)]
 pub struct Run {
@@ -52,9 +57,23 @@ impl Run {
         logging::for_daemon(self.log);
         let Context { settings, config_path, .. } = Context::resolve(&global, &self.roots)?;
         let (archive, mut seen, mut is_loaded) = (settings.archive.clone(), None, false);
-        let mut pusher = Pusher::new(&archive, &config_path, Duration::from_secs(self.push_seconds.into()));
+        // The system's answer changes once an upgrade has replaced the file.
+        let program = std::env::current_exe().unwrap_or_else(|_| "xscriptd".into());
+        let push_interval = Duration::from_secs(self.push_seconds.into());
+        let pusher =
+            Rc::new(RefCell::new(Pusher::new(program.clone(), &archive, &config_path, push_interval)));
+        let renew = {
+            let (pusher, global, roots) = (pusher.clone(), global.clone(), self.roots.clone());
+            move |lock: File| {
+                // A new program could not keep the old settings, as this one does when the file has a mistake.
+                if !pusher.borrow().is_pushing() && Context::resolve(&global, &roots).is_ok() {
+                    tracing::debug!("starting again, to give memory back");
+                    _ = allocator::again(&program).stdin(lock).exec();
+                }
+            }
+        };
         let reload = move || {
-            pusher.tick();
+            pusher.borrow_mut().tick();
             // An editor empties or moves the file as it saves, and reading it then would lift every exclusion.
             let is_at_rest = std::mem::replace(&mut seen, stamp(&config_path)) == seen;
             if std::mem::replace(&mut is_loaded, is_at_rest) || !is_at_rest {
@@ -66,9 +85,16 @@ impl Run {
             Some(Settings { archive: archive.clone(), ..Settings::clone(&context.settings) })
         };
         let upkeep_interval = Duration::from_secs(self.upkeep_seconds.into());
+        let inherited = std::io::stdin().as_fd().try_clone_to_owned().ok().map(File::from);
         xscript_daemon::run(
             Settings::clone(&settings),
-            Options { events: !self.no_events, upkeep_interval, reload: Box::new(reload) },
+            Options {
+                events: !self.no_events,
+                upkeep_interval,
+                reload: Box::new(reload),
+                renew: Box::new(renew),
+                inherited,
+            },
         )?;
         Ok(Outcome::Done)
     }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use aho_corasick::AhoCorasick;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
 use self::rules::{ASSIGNMENT, FLAG, RULES, SECRET_KEY};
@@ -78,12 +79,29 @@ fn is_literal_secret(text: &str, captures: &Captures<'_>, value: &str) -> bool {
             || (has_digit && if is_password { value.len() >= 6 } else { value.len() >= 10 && !is_number }))
 }
 
+/// For each rule, whether `text` holds one of its hints. One pass finds them all.
+fn hinted_rules(text: &str) -> [bool; RULES.len()] {
+    static HINTS: LazyLock<Option<(AhoCorasick, Vec<usize>)>> = LazyLock::new(|| {
+        let hints = RULES
+            .iter()
+            .enumerate()
+            .flat_map(|(index, rule)| rule.hints.iter().map(move |hint| (*hint, index)));
+        let (hints, rules): (Vec<_>, Vec<_>) = hints.unzip();
+        Some((AhoCorasick::builder().ascii_case_insensitive(true).build(hints).ok()?, rules))
+    });
+    let mut is_hinted = [HINTS.is_none(); RULES.len()];
+    if let Some((hints, rules)) = &*HINTS {
+        hints.find_overlapping_iter(text).for_each(|hint| is_hinted[rules[hint.pattern()]] = true);
+    }
+    is_hinted
+}
+
 /// Where the secrets in `text` are, in order and without overlap, each with its rule's name.
 pub(crate) fn find(text: &str) -> Vec<(Range<usize>, &'static str)> {
     static COMPILED: [OnceLock<Option<Regex>>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
-    let (lower, mut found) = (text.to_ascii_lowercase(), Vec::new());
-    for (rule, compiled) in
-        RULES.iter().zip(&COMPILED).filter(|(rule, _)| rule.hints.iter().any(|hint| lower.contains(hint)))
+    let (is_hinted, mut found) = (hinted_rules(text), Vec::new());
+    for ((rule, compiled), _) in
+        RULES.iter().zip(&COMPILED).zip(is_hinted).filter(|(_, is_hinted)| *is_hinted)
     {
         for captures in compiled
             .get_or_init(|| compile(rule.pattern))
