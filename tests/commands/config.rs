@@ -19,6 +19,7 @@ fn a_mistake_stops_the_command_and_is_named() {
     for (config, hint) in [
         ("exlude = []", "exclude"),
         ("exclude = [\"work\"]", "must start with"),
+        ("exclude = [\"~/work/*\"]", "cannot have *"),
         ("exclude = \"/work\"", "line 1"),
         ("[roots]\ncursor = []", "claude"),
     ] {

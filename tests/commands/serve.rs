@@ -152,6 +152,22 @@ fn a_session_has_its_brief_diffs_images_versions_and_exports_with_secrets_masked
 }
 
 #[test]
+fn the_brief_quotes_literally_and_a_waiting_sidecar_is_not_called_safe() {
+    let session = id(1);
+    let transcript = claude_exchange(&session, 0, "Mend src/__init__.py as [L99] says", "Yes");
+    let home = holding(&(transcript + &shell(&session, 0, "make", "\u{1b}[31mfailed\u{1b}[0m here")));
+    let (served, page) = (Served::new(&home), format!("/session/{session}"));
+    assert_has(&served.get(&page), &["</strong>: Mend src/__init__.py as [L99] says", "Safe in the archive"]);
+    assert_has(&served.get(&format!("{page}?from=1")), &[">failed here<"]);
+
+    home.write(claude_path(&session).replace(".jsonl", "/subagents/agent-a1.jsonl"), claude(&session, 0..1));
+    assert_has(&served.get(&page), &["not archived yet"]);
+    home.ok(&["sync"]);
+    assert_eq!(home.cat(&format!("{session}/agent-a:2"), None), Some(claude(&session, 0..1).into_bytes()));
+    home.ok(&["distill", &format!("{session}:1")]);
+}
+
+#[test]
 fn the_pages_of_a_long_transcript_hold_every_line_once() {
     let session = id(1);
     let turn = |minute| {

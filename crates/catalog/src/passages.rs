@@ -13,7 +13,7 @@ use crate::{Catalog, Error, SessionKey, Writer};
 /// Fixed by the rowids in the schema.
 const PER_BLOCK: usize = 256;
 /// Larger blocks compress better, and take longer to open for one hit.
-const BLOCK_BYTES: usize = 24 << 10;
+const BLOCK_BYTES: usize = 64 << 10;
 /// How much of the end of a proposal is indexed with the reply to it.
 const CONTEXT_BYTES: usize = 1500;
 

@@ -19,14 +19,19 @@ use xscript_store::durable;
 pub struct FixedPath(PathBuf);
 
 impl TryFrom<PathBuf> for FixedPath {
-    type Error = &'static str;
+    type Error = String;
 
-    fn try_from(path: PathBuf) -> Result<FixedPath, Self::Error> {
-        if path.is_absolute() || path.starts_with("~") {
-            Ok(FixedPath(path))
-        } else {
-            Err("the path must start with / or ~/")
+    fn try_from(path: PathBuf) -> Result<FixedPath, String> {
+        if !path.is_absolute() && !path.starts_with("~") {
+            return Err(format!("the path {path:?} must start with / or ~/"));
         }
+        // Taken literally it would match nothing, and a private project would be archived.
+        if path.to_string_lossy().contains(['*', '?']) {
+            return Err(format!(
+                "the path {path:?} cannot have * or ?; name a folder, which covers all below it"
+            ));
+        }
+        Ok(FixedPath(path))
     }
 }
 

@@ -9,7 +9,7 @@ use directories::{BaseDirs, ProjectDirs};
 use xscript_agents::{Agent, Root};
 use xscript_archive::{Archive, Settings};
 use xscript_catalog::{Catalog, SessionKey};
-use xscript_query::{File, Secrets, Session};
+use xscript_query::{File, Secrets, Session, Source};
 use xscript_service::{Manager, Service};
 use xscript_store::{Reserve, Store};
 
@@ -157,6 +157,7 @@ impl Context {
                 .map_or(Reserve::Automatic, |megabytes| Reserve::Bytes(u64::from(megabytes) * 1_000_000)),
             machine: config
                 .machine
+                .filter(|name| !name.is_empty())
                 .unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned()),
         };
         refuse_feedback(&settings)?;
@@ -274,12 +275,29 @@ impl Reader {
     pub fn session(&self, wanted: &str) -> Result<Session> {
         let owner =
             self.archived_file(wanted)?.and_then(|file| Some(format!("{}:{}", file.agent, file.session?)));
-        Ok(self.query.session(owner.as_deref().unwrap_or(wanted))?)
+        Ok(self.query.session(owner.as_deref().unwrap_or(crate::reading::without_line(wanted).0))?)
     }
 
-    /// The file at a path, or the transcript of the session with an id.
+    /// The file at a path, the transcript of the session with an id, or the part that a citation names.
     pub fn file(&self, wanted: &str) -> Result<File> {
-        self.archived_file(wanted)?
-            .map_or_else(|| Ok(self.query.transcript(&self.query.session(wanted)?)?), Ok)
+        if let Some(file) = self.archived_file(wanted)? {
+            return Ok(file);
+        }
+        let cited = Source::parse(crate::reading::without_line(wanted).0);
+        if let Some(part) = cited
+            .part
+            .as_ref()
+            .filter(|_| cited.version.is_none())
+            .and_then(|_| self.query.conversation(&cited).ok()?.source().part.clone())
+        {
+            let files = self.query.files(&self.query.session(&cited.session)?)?;
+            if let Some(file) = files
+                .into_iter()
+                .find(|file| self.query.source(file).is_ok_and(|it| it.part.as_ref() == Some(&part)))
+            {
+                return Ok(file);
+            }
+        }
+        Ok(self.query.transcript(&self.session(wanted)?)?)
     }
 }

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
+use xscript_distill::Distillate;
 use xscript_query::{Conversation, Source};
 
 use crate::context::{Context, Reader, absolute, looks_like_path};
+use crate::output::progress::Progress;
 
 /// Splits the line off a citation.
 pub fn without_line(wanted: &str) -> (&str, Option<u64>) {
@@ -30,6 +32,12 @@ fn archived(reader: &Reader, wanted: &str) -> Result<Option<Source>> {
     Ok(is_held.then(|| reader.query.source(&file)).transpose()?)
 }
 
+/// A long session takes seconds.
+pub fn distil(conversation: &Conversation<'_>) -> Result<Distillate> {
+    let _spinner = Progress::spinner("Distilling");
+    Ok(Distillate::of(conversation)?)
+}
+
 impl Context {
     /// Reads a session, a part or version of one, or a file that need not be archived.
     pub fn converse<T>(
@@ -38,6 +46,7 @@ impl Context {
         version: Option<usize>,
         mut read: impl FnMut(&Conversation<'_>) -> Result<T>,
     ) -> Result<T> {
+        let (wanted, _) = without_line(wanted);
         let from_archive = self.read(|reader| {
             let Some(mut source) = archived(reader, wanted)? else { return Ok(None) };
             source.version = version.or(source.version);

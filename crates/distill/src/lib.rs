@@ -12,7 +12,7 @@ mod item;
 mod markdown;
 mod pastes;
 
-pub use brief::{Brief, DEFAULT_BRIEF_BYTES};
+pub use brief::{Brief, DEFAULT_BRIEF_BYTES, Fact, Quoted};
 pub use distillate::Distillate;
 pub use item::{Content, Deed, Grind, Item, Place, Verb};
 pub use markdown::grind_summary;

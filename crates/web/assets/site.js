@@ -58,3 +58,8 @@ document.addEventListener("keydown", (event) => {
     search.select();
   }
 });
+
+// The transcript may name an image that it does not hold. Its `[image]` stays.
+document.addEventListener("error", ({ target }) => {
+  if (target instanceof HTMLImageElement) target.parentElement?.remove();
+}, true);

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use xscript_query::{Archive, Error, Source};
 
 use crate::guard::{self, Guard};
-use crate::session::Distillates;
+use crate::session::LastDistillate;
 use crate::{Host, files, frame, home, search, session};
 
 /// Each may hold a few decoded packs.
@@ -29,7 +29,7 @@ pub struct Server {
 
 pub(crate) struct Site {
     pub host: Box<dyn Host>,
-    pub distillates: Distillates,
+    pub distillate: LastDistillate,
 }
 
 type Page<P> = fn(&Site, &Archive, &P) -> Result<Response>;
@@ -82,7 +82,7 @@ impl Server {
         Ok(Server {
             listener,
             guard,
-            site: Arc::new(Site { host: Box::new(host), distillates: Distillates::default() }),
+            site: Arc::new(Site { host: Box::new(host), distillate: LastDistillate::default() }),
         })
     }
 

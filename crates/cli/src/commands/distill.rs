@@ -1,11 +1,11 @@
 //! `xscriptd distill`
 
 use anyhow::Result;
-use xscript_distill::Distillate;
 
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::{self, pager, text};
+use crate::reading::distil;
 
 #[derive(Debug, clap::Args)]
 pub struct Distill {
@@ -24,8 +24,7 @@ pub struct Distill {
 
 impl Distill {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let distillate = context
-            .converse(&self.session, self.version, |conversation| Ok(Distillate::of(conversation)?))?;
+        let distillate = context.converse(&self.session, self.version, distil)?;
         if self.json {
             output::json(&distillate)?;
         } else {

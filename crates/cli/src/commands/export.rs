@@ -10,6 +10,7 @@ use xscript_query::{Conversation, Format, Scrubbed};
 
 use crate::Outcome;
 use crate::context::{Context, absolute};
+use crate::output::progress::Progress;
 use crate::output::{note, text};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -68,6 +69,7 @@ impl Export {
                 0o600,
             )
             .open(path);
+            let _spinner = (!self.scrub).then(|| Progress::spinner("Exporting"));
             self.write(context, conversation, file.with_context(failed)?).with_context(failed)
         })?;
         Ok(Outcome::Done)

@@ -13,7 +13,7 @@ use crate::Outcome;
 use crate::context::{Context, absolute};
 use crate::filters::real_folder;
 use crate::output::{say, text};
-use crate::reading::without_line;
+use crate::reading::distil;
 
 /// Linux takes at most 128 KiB in one argument. The rest is for the frame, and for words that a person adds.
 const MOST_BYTES: usize = 120_000;
@@ -145,7 +145,7 @@ fn hand(conversation: &Conversation<'_>, program: &str, share: usize) -> Result<
         room >= SMALLEST_BRIEF,
         "cannot hand off so many sessions: their briefs do not fit in a prompt; name fewer"
     );
-    Ok(Handed { index, brief: format!("{heading}{}\n", fitted(&Distillate::of(conversation)?, room)) })
+    Ok(Handed { index, brief: format!("{heading}{}\n", fitted(&distil(conversation)?, room)) })
 }
 
 impl Handoff {
@@ -156,7 +156,7 @@ impl Handoff {
         let share = MOST_BYTES.saturating_sub(instructions.len()) / wanted.len();
         let mut sessions: Vec<Handed> = Vec::new();
         for wanted in &wanted {
-            let handed = context.converse(without_line(wanted).0, None, |it| hand(it, &program, share))?;
+            let handed = context.converse(wanted, None, |it| hand(it, &program, share))?;
             if !sessions.contains(&handed) {
                 sessions.push(handed);
             }

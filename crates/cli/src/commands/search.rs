@@ -12,6 +12,7 @@ use super::list::{project_name, short_ids, title};
 use crate::Outcome;
 use crate::context::Context;
 use crate::filters::Filters;
+use crate::output::progress::Progress;
 use crate::output::units::moment;
 use crate::output::{self, note, say, table, text};
 
@@ -145,6 +146,7 @@ impl Search {
         let found = context.read(|reader| {
             let filter = self.filters.current(context, reader)?;
             let hits = if self.raw {
+                let _spinner = Progress::spinner("Reading the whole archive");
                 reader.query.search_raw(&self.query(), &filter, limit)
             } else {
                 reader.query.search(&self.query(), &filter, limit)

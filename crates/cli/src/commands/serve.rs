@@ -62,7 +62,9 @@ impl Host for Context {
     }
 
     fn commands(&self, session: &Session, transcript: &File) -> Commands {
-        let own = handoff::program(self).ok().zip(text::shell_word(&session.id));
+        let own = handoff::program(self)
+            .ok()
+            .zip(text::shell_word(&session.id).filter(|_| !session.id.starts_with('-')));
         let first_root = self.settings.roots.iter().find(|root| root.agent == session.agent);
         let place = self
             .settings

@@ -2,6 +2,8 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// Runs `print`, into a pager if one is `wanted`, stdout is a terminal, and there is one.
 pub fn page<T>(wanted: bool, print: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
@@ -20,6 +22,10 @@ pub fn page<T>(wanted: bool, print: impl FnOnce(&mut dyn Write) -> anyhow::Resul
     );
     let mut pager =
         (wanted && io::stdout().is_terminal()).then(|| command.stdin(Stdio::piped()).spawn().ok()).flatten();
+    if pager.is_some() {
+        // Ctrl-C is for the pager, which would otherwise be left behind on the terminal.
+        signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(false)))?;
+    }
     let output: Box<dyn Write> = match pager.as_mut().and_then(|pager| pager.stdin.take()) {
         Some(input) => Box::new(input),
         None => Box::new(io::stdout().lock()),
@@ -27,6 +33,9 @@ pub fn page<T>(wanted: bool, print: impl FnOnce(&mut dyn Write) -> anyhow::Resul
     let mut output = BufWriter::new(output);
     let printed = print(&mut output).and_then(|value| Ok(output.flush().map(|()| value)?));
     drop(output);
-    pager.map(|mut pager| pager.wait()).transpose()?;
+    let ended = pager.map(|mut pager| pager.wait()).transpose()?;
+    // These are the shell's statuses for a command that it cannot run.
+    let has_started = !matches!(ended.and_then(|status| status.code()), Some(126 | 127));
+    anyhow::ensure!(has_started, "cannot run the pager; correct PAGER, or pass --no-pager");
     printed
 }

@@ -11,6 +11,13 @@ const TEMPLATE: &str =
 pub struct Progress(ProgressBar);
 
 impl Progress {
+    /// For work whose length is not known.
+    pub fn spinner(message: &'static str) -> Progress {
+        let spinner = ProgressBar::new_spinner().with_message(message);
+        spinner.enable_steady_tick(Duration::from_millis(200));
+        Progress(spinner)
+    }
+
     pub fn new() -> Progress {
         let style = ProgressStyle::with_template(TEMPLATE).unwrap_or_else(|_| ProgressStyle::default_bar());
         Progress(

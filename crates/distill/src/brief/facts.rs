@@ -13,11 +13,14 @@ const LOOKING: &str =
     "ls cat head tail sed rg grep find echo printf pwd wc nl git gh which sleep tree stat test mkdir rm cd";
 const LONGEST_COMMAND: usize = 100;
 
+/// A commit, a changed file, or a command in backticks.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Fact {
-    pub(super) text: String,
+pub struct Fact {
+    /// Which.
+    pub text: String,
+    /// Its last line.
     #[serde(flatten)]
-    pub(super) place: Place,
+    pub place: Place,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -83,23 +86,28 @@ impl Facts {
         Facts { commits, files, commands, files_changed: changed.len() }
     }
 
-    pub(super) fn markdown(&self) -> String {
+    pub(super) fn labelled(&self) -> impl Iterator<Item = (String, &[Fact])> {
         let files = match self.files.len() {
             shown if shown < self.files_changed => {
                 format!("Files changed ({shown} of {})", self.files_changed)
             }
             _ => "Files changed".to_owned(),
         };
-        let line = |(label, facts): (&str, &Vec<Fact>)| {
+        let all = [
+            ("Commits".into(), &self.commits[..]),
+            (files, &self.files),
+            ("Commands that worked".into(), &self.commands),
+        ];
+        all.into_iter().filter(|(_, facts)| !facts.is_empty())
+    }
+
+    pub(super) fn markdown(&self) -> String {
+        let line = |(label, facts): (String, &[Fact])| {
             let facts: Vec<String> =
                 facts.iter().map(|fact| format!("{} {}", fact.text, fact.place)).collect();
-            (!facts.is_empty()).then(|| format!("- {label}: {}\n", facts.join("; ")))
+            format!("- {label}: {}\n", facts.join("; "))
         };
-        let lines: String =
-            [("Commits", &self.commits), (&files, &self.files), ("Commands that worked", &self.commands)]
-                .into_iter()
-                .filter_map(line)
-                .collect();
+        let lines: String = self.labelled().map(line).collect();
         if lines.is_empty() { lines } else { format!("\n## From the tool calls\n{lines}") }
     }
 }

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+pub use self::facts::Fact;
 use self::facts::Facts;
 use crate::Distillate;
 use crate::item::Place;
@@ -84,6 +85,16 @@ pub struct Brief {
 }
 
 impl Brief {
+    /// The quotes, in the order of the page.
+    pub fn turns(&self) -> impl Iterator<Item = Quoted<'_>> {
+        turns(&self.quotes)
+    }
+
+    /// What the tool calls prove, under each label.
+    pub fn facts(&self) -> impl Iterator<Item = (String, &[Fact])> {
+        self.facts.labelled()
+    }
+
     /// The page.
     pub fn markdown(&self) -> String {
         self.markdown.clone()
@@ -121,20 +132,38 @@ fn select(mut quotes: Vec<Quote>, mut room: usize) -> Vec<Quote> {
     quotes
 }
 
-fn render(quotes: &[Quote]) -> String {
-    let mut page = String::new();
-    for section in quotes.chunk_by(|one, next| one.section == next.section) {
-        page += section[0].section.heading();
-        for turn in section.chunk_by(|one, next| one.turn == next.turn) {
-            page += &turn[0].lead();
-            page += &turn[0].text;
-            for pair in turn.windows(2) {
-                page.extend([if pair[0].index + 1 == pair[1].index { " " } else { GAP }, &pair[1].text]);
-            }
-            page.push('\n');
+/// What a brief quotes of one turn.
+#[derive(Clone, Debug)]
+pub struct Quoted<'a> {
+    /// The heading that it stands under.
+    pub section: &'static str,
+    /// Its line.
+    pub place: &'a Place,
+    /// Who spoke, as Markdown.
+    pub speaker: &'a str,
+    /// The sentences, with `…` where some are left out.
+    pub text: String,
+}
+
+fn turns(quotes: &[Quote]) -> impl Iterator<Item = Quoted<'_>> {
+    quotes.chunk_by(|one, next| (one.section, one.turn) == (next.section, next.turn)).map(|turn| {
+        let mut text = turn[0].text.clone();
+        for pair in turn.windows(2) {
+            text.extend([if pair[0].index + 1 == pair[1].index { " " } else { GAP }, &pair[1].text]);
         }
-    }
-    page
+        let section = turn[0].section.heading().trim_matches(['\n', '#', ' ']);
+        Quoted { section, place: &turn[0].place, speaker: &turn[0].speaker, text }
+    })
+}
+
+fn render(quotes: &[Quote]) -> String {
+    let line = |Quoted { place, speaker, text, .. }| format!("- {place} {speaker}: {text}\n");
+    let sections = quotes.chunk_by(|one, next| one.section == next.section);
+    sections
+        .map(|section| {
+            section[0].section.heading().to_owned() + &turns(section).map(line).collect::<String>()
+        })
+        .collect()
 }
 
 impl Distillate {

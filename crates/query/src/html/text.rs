@@ -1,13 +1,23 @@
 //! Untrusted text as HTML.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use pulldown_cmark::{Alignment, BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd};
+use regex::Regex;
 
 use crate::export::is_unprintable;
+
+/// Tools print these for a terminal.
+fn without_colours(text: &str) -> Cow<'_, str> {
+    static CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:?]*[A-Za-z]").ok());
+    CODE.as_ref().filter(|_| text.contains('\x1b')).map_or(text.into(), |code| code.replace_all(text, ""))
+}
 
 /// Text for an element or a quoted attribute.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
+    for character in without_colours(text).chars() {
         match character {
             '&' | '<' | '>' | '"' | '\'' => escaped.push_str(&format!("&#{};", u32::from(character))),
             '\r' => {}

@@ -1,36 +1,63 @@
 //! The brief and the distillate.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use maud::{Markup, PreEscaped, html};
-use xscript_distill::{Content, DEFAULT_BRIEF_BYTES, Distillate, Item, grind_summary};
-use xscript_query::html::{cited_prose, prose, typed};
+use xscript_distill::{Brief, Content, DEFAULT_BRIEF_BYTES, Distillate, Item, Place, Quoted, grind_summary};
+use xscript_query::html::{cited_prose, escape, prose, typed};
 use xscript_query::{Basis, Conversation, Error, KeptBrief, Source};
 
 use crate::frame::{count, moment};
 use crate::links;
 
 const ITEMS_PER_PAGE: usize = 300;
-const MOST_KEPT: usize = 3;
 
-/// The last few distillates, so that turning a page does not read the session again.
+/// The last distillate, so that turning a page does not read the session again.
 #[derive(Default)]
-pub(crate) struct Distillates(Mutex<VecDeque<(Option<Basis>, Arc<Distillate>)>>);
+pub(crate) struct LastDistillate(Mutex<Option<(Option<Basis>, Arc<Distillate>)>>);
 
-impl Distillates {
+impl LastDistillate {
     pub(super) fn of(&self, conversation: &Conversation<'_>) -> Result<Arc<Distillate>, Error> {
         let (basis, kept) = (conversation.basis(conversation.source()), || {
             self.0.lock().unwrap_or_else(PoisonError::into_inner)
         });
-        if let Some((_, distillate)) = kept().iter().find(|(read, _)| *read == basis) {
-            return Ok(distillate.clone());
-        }
-        let distillate = Arc::new(Distillate::of(conversation)?);
-        let mut kept = kept();
-        kept.truncate(MOST_KEPT - 1);
-        kept.push_front((basis, distillate.clone()));
+        let last = kept().take().filter(|(read, _)| *read == basis);
+        let distillate =
+            last.map_or_else(|| Distillate::of(conversation).map(Arc::new), |(_, last)| Ok(last))?;
+        *kept() = Some((basis, distillate.clone()));
         Ok(distillate)
+    }
+}
+
+fn link(own: &Source, place: &Place) -> String {
+    links::line(&place.source.as_deref().map_or(own.clone(), Source::parse), place.line)
+}
+
+fn selection(own: &Source, brief: &Brief) -> Markup {
+    let turns: Vec<_> = brief.turns().collect();
+    let citation = |place: &Place| html! { a href=(link(own, place)) { "L" (place.line) } };
+    html! {
+        @if turns.is_empty() { p.faint { "Nothing was said in this session." } }
+        @for section in turns.chunk_by(|one, next| one.section == next.section) {
+            h2 { (section[0].section) }
+            ul {
+                @for Quoted { place, speaker, text, .. } in section {
+                    // Markdown would change the person's words, as in `__init__.py`.
+                    @if let Some(person) = speaker.strip_prefix("**") {
+                        li.own { (citation(place)) " " strong { (person.replace('*', "")) } ": " (PreEscaped(escape(text))) }
+                    } @else {
+                        li { (citation(place)) " " (PreEscaped(prose(&format!("{speaker}: {text}")))) }
+                    }
+                }
+            }
+        }
+        @if brief.facts().next().is_some() { h2 { "From the tool calls" } }
+        dl {
+            @for (label, facts) in brief.facts() {
+                dt { (label) }
+                dd { @for fact in facts { div { code { (fact.text.trim_matches('`')) } " " (citation(&fact.place)) } } }
+            }
+        }
     }
 }
 
@@ -53,12 +80,7 @@ pub(super) fn brief(
     pinned: &Source,
     distillate: &Distillate,
 ) -> Result<Markup, Error> {
-    let markdown = distillate.brief(DEFAULT_BRIEF_BYTES).markdown();
-    // The page has the heading's facts already.
-    let quotes =
-        markdown.find("\n## ").map_or(html! { p.faint { "Nothing was said in this session." } }, |start| {
-            cited(&markdown[start..], pinned)
-        });
+    let quotes = selection(pinned, &distillate.brief(DEFAULT_BRIEF_BYTES));
     Ok(html! {
         section.brief aria-label="Brief" {
             @match conversation.kept_brief()? {
@@ -70,7 +92,6 @@ pub(super) fn brief(
 }
 
 fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
-    let source = place.source.as_deref().map_or(own.clone(), Source::parse);
     let fold = |label: &str, headline: &str, body: Markup| html! { details { summary { b { (label) } " " span { (headline) } } (body) } };
     let (class, body) = match content {
         Content::Human { text, pivot, .. } => (
@@ -112,7 +133,7 @@ fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
             )
         }
     };
-    html! { div.(class).abandoned[*abandoned] title=[abandoned.then_some("Rewound or edited away")] { a.line href=(links::line(&source, place.line)) { (place.line) } (body) } }
+    html! { div.(class).abandoned[*abandoned] title=[abandoned.then_some("Rewound or edited away")] { a.line href=(link(own, place)) { (place.line) } (body) } }
 }
 
 pub(super) fn items(pinned: &Source, distillate: &Distillate, page: usize) -> Markup {

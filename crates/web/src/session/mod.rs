@@ -10,7 +10,7 @@ use maud::html;
 use serde::Deserialize;
 use xscript_query::{Archive, Source};
 
-pub(crate) use self::distilled::Distillates;
+pub(crate) use self::distilled::LastDistillate;
 use self::transcript::Window;
 use crate::server::Site;
 use crate::{frame, links};
@@ -54,13 +54,13 @@ pub(crate) fn page(site: &Site, archive: &Archive, source: &Source, view: &View)
     };
     let content = match (window, view.fragment) {
         (Some(window), true) => transcript::render(&conversation, &pinned, window, false)?,
-        (None, true) => distilled::brief(&conversation, &pinned, &*site.distillates.of(&conversation)?)?,
+        (None, true) => distilled::brief(&conversation, &pinned, &*site.distillate.of(&conversation)?)?,
         (Some(window), false) => html! {
             (tabs(true))
             (transcript::render(&conversation, &pinned, window, true)?)
         },
         (None, false) if is_quick || view.page.is_some() => {
-            let (distillate, page) = (site.distillates.of(&conversation)?, view.page.unwrap_or(0));
+            let (distillate, page) = (site.distillate.of(&conversation)?, view.page.unwrap_or(0));
             html! {
                 @if page == 0 { (distilled::brief(&conversation, &pinned, &distillate)?) }
                 div #views { (tabs(false)) }

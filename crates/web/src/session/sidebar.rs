@@ -11,9 +11,9 @@ use crate::server::Site;
 /// More subagents than this are folded.
 const MOST_LISTED: usize = 6;
 
-fn safety(state: State, transcript: &File, is_waiting: bool) -> (bool, &'static str) {
+fn safety(state: State, files: &[File], is_waiting: bool) -> (bool, &'static str) {
     match state {
-        _ if transcript.best().damaged => {
+        _ if files.iter().any(|file| file.best().damaged) => {
             (true, "Part of it is damaged in the archive. Run xscriptd verify --repair.")
         }
         _ if is_waiting => (true, "Its latest changes are not archived yet."),
@@ -33,8 +33,13 @@ pub(super) fn render(
     let (health, own) = (site.host.health()?, conversation.source());
     let session = health.update(conversation.session().clone());
     let (transcript, subagents) = (archive.transcript(&session)?, conversation.subagents()?);
-    let commands = site.host.commands(&session, &transcript);
-    let (is_alarming, safety) = safety(session.state, &transcript, health.waiting.contains(&transcript.path));
+    let mut commands = site.host.commands(&session, &transcript);
+    if let (Some(restore), Some(number), None) = (&mut commands.restore, own.version, &own.part) {
+        *restore += &format!(" --version {number}");
+    }
+    // Every file of a session has its id in its path, even one that the archive has not seen yet.
+    let is_waiting = health.waiting.iter().any(|path| path.to_string_lossy().contains(&session.id));
+    let (is_alarming, safety) = safety(session.state, &archive.files(&session)?, is_waiting);
     let in_version = |number| {
         let mut source = Source::of(&session.id);
         source.version = Some(number);
@@ -69,7 +74,10 @@ pub(super) fn render(
                 dt { "Id" } dd { a href=(links::session(&Source::of(&session.id))) { (session.id) } }
                 @if let Some(parent) = &session.parent {
                     dt { @if parent.relation == Relation::Fork { "Fork of" } @else { "Started by" } }
-                    dd { a href=(links::session(&Source::of(&parent.id))) { (parent.id) } }
+                    dd {
+                        @if archive.session(&parent.id).is_ok() { a href=(links::session(&Source::of(&parent.id))) { (parent.id) } }
+                        @else { (parent.id) ", which is not archived" }
+                    }
                 }
             }
             @if transcript.versions().len() > 1 {

@@ -1,5 +1,7 @@
 //! A page of the full transcript.
 
+use std::collections::HashMap;
+
 use maud::{Markup, PreEscaped, html};
 use xscript_query::html::{self, Setting};
 use xscript_query::{Conversation, Entry, Error, Outline, Source, Step};
@@ -22,14 +24,14 @@ struct Lines<'a> {
     /// False within another transcript's page, whose ids would clash.
     has_ids: bool,
     target: Option<u64>,
-    /// The line of the last entry, and how many of its images have been shown.
-    last: (u64, usize),
+    /// The lines so far, each with how many of its images have been shown.
+    images: HashMap<u64, usize>,
 }
 
 impl Setting for Lines<'_> {
     fn place(&mut self, entry: &Entry) -> (Option<String>, String) {
-        let (line, is_new) = (entry.event.line, entry.event.line != self.last.0);
-        self.last = if is_new { (line, 0) } else { self.last };
+        let (line, is_new) = (entry.event.line, !self.images.contains_key(&entry.event.line));
+        self.images.entry(line).or_default();
         ((self.has_ids && is_new).then(|| format!("L{line}")), links::line(self.source, line))
     }
 
@@ -38,13 +40,9 @@ impl Setting for Lines<'_> {
     }
 
     fn next_image(&mut self, entry: &Entry) -> Option<String> {
-        self.last.1 += 1;
-        Some(format!(
-            "{}?line={}&index={}",
-            links::to("image", self.source),
-            entry.event.line,
-            self.last.1 - 1
-        ))
+        let shown = self.images.entry(entry.event.line).or_default();
+        *shown += 1;
+        Some(format!("{}?line={}&index={}", links::to("image", self.source), entry.event.line, *shown - 1))
     }
 }
 
@@ -80,7 +78,7 @@ pub(super) fn render(
         Window::From(line) => (line.max(1), None),
         Window::Around(line) => (line.saturating_sub(LINES_BEFORE_TARGET).max(1), Some(line)),
     };
-    let mut lines = Lines { source: pinned, has_ids: is_alone, target, last: (0, 0) };
+    let mut lines = Lines { source: pinned, has_ids: is_alone, target, images: HashMap::new() };
     let (mut page, mut reached) = (String::new(), 0);
     let ending = conversation.outline(&Outline::default().page(first..=u64::MAX), &mut |step| {
         match step {
@@ -109,7 +107,10 @@ pub(super) fn render(
             nav.pages aria-label="Earlier lines" { a rel="prev" href=(from(first.saturating_sub(LINES_PER_PAGE).max(1))) { "← Before line " (first) } }
         } @else {
             @for earlier in conversation.earlier_sources() {
-                p.faint { "This continues " a href={ (links::session(earlier)) "?from=1" } { (earlier) } "." }
+                p.faint {
+                    "This branches off " a href={ (links::session(earlier)) "?from=1" } { (earlier) }
+                    ", whose later turns are no part of it. The distillate joins the two."
+                }
             }
         }
         @if !conversation.pages_show_abandoned() { p.faint { "In a transcript this long, only the distillate marks rewound turns." } }

@@ -18,7 +18,7 @@ use self::view::Page;
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::{self, note, say, text};
-use crate::reading::without_line;
+use crate::reading::distil;
 
 #[derive(Debug, clap::Args)]
 pub struct Brief {
@@ -46,7 +46,7 @@ pub struct Brief {
 
 impl Brief {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let (wanted, _) = without_line(&self.session);
+        let wanted = &self.session;
         match &self.model {
             Some(name) => self.by_model(context, wanted, &Model::named(name, context)?),
             None if self.kept => context.converse(wanted, None, |it| self.print_kept(it)),
@@ -67,7 +67,7 @@ impl Brief {
 
     fn print_plain(&self, conversation: &Conversation<'_>) -> Result<Outcome> {
         let kept = conversation.kept_brief()?;
-        self.print_selection(&Distillate::of(conversation)?)?;
+        self.print_selection(&distil(conversation)?)?;
         if let Some(kept) = kept {
             let state = if kept.stale { ", and is stale" } else { "" };
             note!("A brief by {} is kept{state}; --kept prints it.", text::line(&kept.brief.model));
@@ -101,7 +101,7 @@ impl Brief {
                 note!("This brief was kept and is up to date; --refresh calls the model again.");
                 return Ok(Outcome::Done);
             }
-            let distillate = Distillate::of(conversation)?;
+            let distillate = distil(conversation)?;
             let answer = answer.get_or_insert_with(|| {
                 let prompt = prompt::around(&distillate.markdown(), self.max_bytes);
                 model.ask(&prompt, Duration::from_secs(self.timeout.into()))

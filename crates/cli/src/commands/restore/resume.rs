@@ -21,6 +21,10 @@ pub fn command(
     session: &Session,
     cwd: Option<&str>,
 ) -> Option<String> {
+    // The client would take it for a flag.
+    if session.id.starts_with('-') {
+        return None;
+    }
     let layout = session.agent.layout();
     let is_default_root = root.path == context.home.join(layout.home_folder())
         && std::env::var_os(layout.root_variable()).is_none();
