@@ -20,7 +20,7 @@ const LATER_STEPS: &str = "  xscriptd status           Is everything safe?
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let is_new = matches!(Store::open(&context.settings.archive), Err(xscript_store::Error::Missing(_)));
-    say!("xscriptd keeps every Claude Code, Codex and Pi transcript, and brings pruned sessions back.\n")?;
+    say!("xscriptd keeps every Claude Code, Codex and Pi transcript,\nand brings pruned sessions back.\n")?;
     say!("{}\n  xscriptd --help           Every command", if is_new { FIRST_STEPS } else { LATER_STEPS })?;
     Ok(Outcome::Done)
 }
