@@ -27,8 +27,6 @@ pub struct Usage {
     pub content: u64,
     /// The bytes of all objects on disk.
     pub objects: u64,
-    /// How many objects are loose.
-    pub loose: u64,
 }
 
 impl Catalog {
@@ -36,10 +34,8 @@ impl Catalog {
     pub fn usage(&self) -> Result<Usage, Error> {
         let sql = "SELECT (SELECT coalesce(sum(size), 0) FROM (SELECT max(size) AS size FROM versions
                               WHERE file NOT IN (SELECT id FROM files WHERE role = 'brief') GROUP BY file)),
-                          coalesce(sum(bytes), 0), coalesce(sum(NOT is_pack), 0) FROM objects";
-        let usage = self.first(sql, [], |row| {
-            Ok(Usage { content: row.get(0)?, objects: row.get(1)?, loose: row.get(2)? })
-        })?;
+                          coalesce(sum(bytes), 0) FROM objects";
+        let usage = self.first(sql, [], |row| Ok(Usage { content: row.get(0)?, objects: row.get(1)? }))?;
         Ok(usage.unwrap_or_default())
     }
 

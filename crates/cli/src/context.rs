@@ -9,13 +9,14 @@ use directories::{BaseDirs, ProjectDirs};
 use xscript_agents::{Agent, Root};
 use xscript_archive::{Archive, Settings};
 use xscript_catalog::{Catalog, SessionKey};
-use xscript_query::{File, Secrets, Session, Source};
+use xscript_query::{Secrets, Session};
 use xscript_service::{Manager, Service};
 use xscript_store::{Reserve, Store};
 
 use crate::config::{self, Config, Installed, ModelCommand};
 use crate::output::progress::Progress;
 use crate::output::{note, text};
+use crate::reader::Reader;
 
 /// Gives a child of the daemon its configuration file, which unlike that of `--config` need not exist.
 pub const SERVICE_CONFIG: &str = "XSCRIPTD_CONFIG";
@@ -47,13 +48,6 @@ pub struct Context {
     pub secrets: Secrets,
     pub models: BTreeMap<String, ModelCommand>,
     config_home: PathBuf,
-}
-
-/// An archive open for reading.
-pub struct Reader {
-    pub query: xscript_query::Archive,
-    pub store: Store,
-    pub catalog: Catalog,
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
@@ -256,48 +250,4 @@ fn needs_rebuild(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(xscript_query::Error::NeedsReindex(_)))
         || matches!(error.downcast_ref().or(inner), Some(xscript_catalog::Error::NeedsRebuild { .. }))
         || error.downcast_ref().is_some_and(xscript_archive::Error::needs_rebuild)
-}
-
-pub fn looks_like_path(wanted: &str) -> bool {
-    wanted.contains('/') || wanted.ends_with(".jsonl") || wanted.ends_with(".jsonl.zst")
-}
-
-impl Reader {
-    fn archived_file(&self, wanted: &str) -> Result<Option<File>> {
-        if looks_like_path(wanted) {
-            Ok(self.query.file_at(&absolute(Path::new(wanted))?)?)
-        } else {
-            Ok(None)
-        }
-    }
-
-    /// The session named by an id, a prefix of one, or the path of one of its files.
-    pub fn session(&self, wanted: &str) -> Result<Session> {
-        let owner =
-            self.archived_file(wanted)?.and_then(|file| Some(format!("{}:{}", file.agent, file.session?)));
-        Ok(self.query.session(owner.as_deref().unwrap_or(crate::reading::without_line(wanted).0))?)
-    }
-
-    /// The file at a path, the transcript of the session with an id, or the part that a citation names.
-    pub fn file(&self, wanted: &str) -> Result<File> {
-        if let Some(file) = self.archived_file(wanted)? {
-            return Ok(file);
-        }
-        let cited = Source::parse(crate::reading::without_line(wanted).0);
-        if let Some(part) = cited
-            .part
-            .as_ref()
-            .filter(|_| cited.version.is_none())
-            .and_then(|_| self.query.conversation(&cited).ok()?.source().part.clone())
-        {
-            let files = self.query.files(&self.query.session(&cited.session)?)?;
-            if let Some(file) = files
-                .into_iter()
-                .find(|file| self.query.source(file).is_ok_and(|it| it.part.as_ref() == Some(&part)))
-            {
-                return Ok(file);
-            }
-        }
-        Ok(self.query.transcript(&self.session(wanted)?)?)
-    }
 }

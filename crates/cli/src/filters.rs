@@ -9,7 +9,8 @@ use jiff::{Span, Timestamp};
 use xscript_agents::Agent;
 use xscript_query::{Filter, State};
 
-use crate::context::{Context, Reader};
+use crate::context::Context;
+use crate::reader::Reader;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Filters")]

@@ -8,6 +8,7 @@ mod filters;
 mod logging;
 mod output;
 mod pusher;
+mod reader;
 mod reading;
 mod remotes;
 

@@ -6,8 +6,9 @@ use anyhow::Result;
 use xscript_distill::Distillate;
 use xscript_query::{Conversation, Source};
 
-use crate::context::{Context, Reader, absolute, looks_like_path};
+use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
+use crate::reader::{Reader, looks_like_path};
 
 /// Splits the line off a citation.
 pub fn without_line(wanted: &str) -> (&str, Option<u64>) {

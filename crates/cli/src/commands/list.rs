@@ -7,11 +7,12 @@ use console::{style, truncate_str};
 use xscript_query::{Relation, Session, State};
 
 use crate::Outcome;
-use crate::context::{Context, Reader, session_key};
+use crate::context::{Context, session_key};
 use crate::filters::Filters;
 use crate::output::table::{self, Column};
 use crate::output::units::{bytes, moment, number};
 use crate::output::{self, note, say, text};
+use crate::reader::Reader;
 
 const NEWEST: usize = 30;
 const SHORTEST_ID: usize = 8;
@@ -44,11 +45,15 @@ pub fn current_sessions(context: &Context, reader: &Reader) -> Result<Vec<Sessio
     Ok(sessions)
 }
 
-/// For each id, a prefix that no other has. Codex's ids start with their time, so eight letters are often too few.
-pub fn short_ids<'a>(ids: impl IntoIterator<Item = &'a str>) -> HashMap<&'a str, &'a str> {
-    let mut ids: Vec<&str> = ids.into_iter().collect();
+/// For each wanted id, a prefix that no other has. Codex's ids start with their time, so eight letters are often too few.
+pub fn short_ids<'a>(
+    all: impl IntoIterator<Item = &'a str>,
+    wanted: impl IntoIterator<Item = &'a str>,
+) -> HashMap<&'a str, &'a str> {
+    let mut ids: Vec<&str> = all.into_iter().collect();
     ids.sort_unstable();
-    let short = |(index, &id): (usize, &&'a str)| {
+    let short = |id: &'a str| {
+        let index = ids.partition_point(|other| *other < id);
         let neighbours =
             [index.checked_sub(1), Some(index + 1)].into_iter().filter_map(|other| ids.get(other?));
         let shared =
@@ -62,7 +67,7 @@ pub fn short_ids<'a>(ids: impl IntoIterator<Item = &'a str>) -> HashMap<&'a str,
         };
         (id, &id[..length])
     };
-    ids.iter().enumerate().map(short).collect()
+    wanted.into_iter().map(short).collect()
 }
 
 /// The last part of a project's path, from any system.
@@ -157,7 +162,14 @@ impl List {
         } else {
             let shown = if self.all { matches.len() } else { matches.len().min(NEWEST) };
             let newest: Vec<Session> = matches[..shown].iter().copied().cloned().collect();
-            say!("{}", table(&newest, &short_ids(all.iter().map(|session| session.id.as_str()))).join("\n"))?;
+            say!(
+                "{}",
+                table(
+                    &newest,
+                    &short_ids(all.iter().map(|it| it.id.as_str()), newest.iter().map(|it| it.id.as_str()))
+                )
+                .join("\n")
+            )?;
             if shown < matches.len() {
                 note!("\nThe newest {shown} of {}; --all shows the rest.", number(matches.len()));
             }

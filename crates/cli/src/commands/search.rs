@@ -169,7 +169,10 @@ impl Search {
         } else if hits.is_empty() {
             note!("No hits.{}", if self.raw { "" } else { " Tool output is searched only with --raw." });
         } else {
-            let short_ids = short_ids(ids.iter().map(String::as_str));
+            let short_ids = short_ids(
+                ids.iter().map(String::as_str),
+                hits.iter().filter_map(|hit| Some(hit.session.as_ref()?.id.as_str())),
+            );
             say!("{}", hits.iter().map(|hit| paragraph(hit, &short_ids)).collect::<Vec<_>>().join("\n\n"))?;
             note!("\nRead on from a hit:  xscriptd show CITATION");
         }

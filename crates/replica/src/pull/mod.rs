@@ -1,14 +1,15 @@
 //! Imports the versions that the archive lacks, from every machine's folder.
 
+mod wants;
+
 use std::collections::{BTreeSet, HashSet};
-use std::path::Component;
 
-use xscript_agents::Agent;
 use xscript_archive::{Archive, Intake, Monitor, Task, chunk_records};
-use xscript_catalog::{Catalog, Extent, ModelBrief, Version};
-use xscript_store::{CHUNKS_PER_LINE, Chunk, Record, Tombstone, VersionId, VersionInfo};
+use xscript_catalog::{Catalog, Extent};
+use xscript_store::{CHUNKS_PER_LINE, Chunk, Record, VersionInfo};
 
-use crate::agreement::{Agreement, Local, alias, is_copy};
+use self::wants::{Want, wants};
+use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::FORMAT_FILE;
 use crate::mirror::Mirror;
@@ -39,98 +40,6 @@ pub struct Pulled {
     pub incomplete: BTreeSet<String>,
     /// What is wrong with the remote.
     pub problems: Vec<String>,
-}
-
-/// A version of which the archive lacks something.
-struct Want {
-    theirs: VersionId,
-    /// As it will be here.
-    info: VersionInfo,
-    /// How much of it is here.
-    held: u64,
-}
-
-/// Whether restoring it would write only where the agent keeps transcripts.
-fn is_allowed(info: &VersionInfo) -> bool {
-    let is_listed = |agent: Agent| agent.layout().identify_path(&info.path).is_some();
-    info.path.components().all(|part| matches!(part, Component::Normal(_)))
-        && (ModelBrief::is_in(&info.file) || info.file.agent.parse().map_or(true, is_listed))
-}
-
-/// The local version, not yet `claimed` for another, that holds all of `theirs`.
-fn twin(
-    local: &mut Local<'_>,
-    own: &[Version],
-    claimed: &HashSet<VersionId>,
-    mirror: &Mirror,
-    theirs: &VersionInfo,
-    same_id: bool,
-) -> Result<Option<VersionId>, Error> {
-    let is_candidate = |it: &&VersionInfo| {
-        (it.id == theirs.id) == same_id && it.size >= theirs.size && !claimed.contains(&it.id)
-    };
-    for candidate in own.iter().map(|it| &it.info).filter(is_candidate) {
-        match local.compare(candidate, mirror, theirs.id)? {
-            Agreement::Same => return Ok(Some(candidate.id)),
-            Agreement::SameWhereReadable if same_id => return Ok(Some(candidate.id)),
-            _ => {}
-        }
-    }
-    Ok(None)
-}
-
-fn wants(local: &mut Local<'_>, mirror: &Mirror, pulled: &mut Pulled) -> Result<Vec<Want>, Error> {
-    let (catalog, mut wants) = (local.archive.catalog(), Vec::new());
-    let forgotten: HashSet<Tombstone> = catalog.forgotten()?.into_iter().collect();
-    for key in mirror.catalog.file_keys_by_pack()? {
-        if catalog.is_forgotten(&key)? {
-            continue;
-        }
-        let (own, mut claimed, mut unmatched) = (catalog.file(&key)?.versions, HashSet::new(), Vec::new());
-        let want = |theirs: &VersionInfo, id, held| Want {
-            theirs: theirs.id,
-            info: VersionInfo { id, pulled_from: Some(mirror.folder.clone()), ..theirs.clone() },
-            held,
-        };
-        for Version { info: theirs, .. } in mirror.catalog.file(&key)?.versions {
-            if [theirs.id, alias(theirs.id, &mirror.folder)]
-                .iter()
-                .any(|&id| forgotten.contains(&Tombstone::Version(id)))
-            {
-                continue;
-            }
-            if !is_allowed(&theirs) {
-                pulled.problems.push(format!(
-                    "the folder {} names {}, which is no agent's file",
-                    mirror.folder,
-                    theirs.path.display()
-                ));
-            } else if let Some(Version { info: copy, .. }) =
-                own.iter().find(|it| is_copy(&it.info, mirror, theirs.id))
-            {
-                claimed.insert(copy.id);
-                wants.extend(
-                    (theirs.size > copy.size || theirs.seen > copy.seen)
-                        .then(|| want(&theirs, copy.id, copy.size)),
-                );
-            } else if let Some(id) = twin(local, &own, &claimed, mirror, &theirs, true)? {
-                claimed.insert(id);
-            } else {
-                unmatched.push(theirs);
-            }
-        }
-        for theirs in unmatched {
-            if let Some(id) = twin(local, &own, &claimed, mirror, &theirs, false)? {
-                claimed.insert(id);
-                continue;
-            }
-            // The last resort is for an archive that was rolled back; the next pull finds it by its content.
-            let mut ids = [theirs.id, alias(theirs.id, &mirror.folder)].into_iter();
-            let free = ids.find(|&id| catalog.owner_of(id).is_ok_and(|owner| owner.is_none()));
-            wants.push(want(&theirs, free.unwrap_or_else(VersionId::random), 0));
-        }
-    }
-    Ok(wants)
 }
 
 impl Want {
@@ -238,7 +147,7 @@ impl Remote {
         let (mut intake, mut local) = (archive.intake()?, Local::new(archive));
         for mirror in &mut mirrors {
             let (wants, mut courier) =
-                (wants(&mut local, mirror, &mut pulled)?, Courier::new(&connection, &cache));
+                (wants(&mut local, mirror, &mut pulled.problems)?, Courier::new(&connection, &cache));
             fetch(&wants, mirror, &mut courier, archive, &mut intake, monitor)?;
             for want in &wants {
                 let VersionInfo { size, file, machine, .. } = &want.info;

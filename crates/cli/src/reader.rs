@@ -1,0 +1,62 @@
+//! An archive open for reading, and finding in it the session or file that a person typed.
+
+use std::path::Path;
+
+use anyhow::Result;
+use xscript_catalog::Catalog;
+use xscript_query::{File, Session, Source};
+use xscript_store::Store;
+
+use crate::context::absolute;
+use crate::reading::without_line;
+
+/// An archive open for reading.
+pub struct Reader {
+    pub query: xscript_query::Archive,
+    pub store: Store,
+    pub catalog: Catalog,
+}
+
+pub fn looks_like_path(wanted: &str) -> bool {
+    wanted.contains('/') || wanted.ends_with(".jsonl") || wanted.ends_with(".jsonl.zst")
+}
+
+impl Reader {
+    fn archived_file(&self, wanted: &str) -> Result<Option<File>> {
+        if looks_like_path(wanted) {
+            Ok(self.query.file_at(&absolute(Path::new(wanted))?)?)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// The session named by an id, a prefix of one, or the path of one of its files.
+    pub fn session(&self, wanted: &str) -> Result<Session> {
+        let owner =
+            self.archived_file(wanted)?.and_then(|file| Some(format!("{}:{}", file.agent, file.session?)));
+        Ok(self.query.session(owner.as_deref().unwrap_or(without_line(wanted).0))?)
+    }
+
+    /// The file at a path, the transcript of the session with an id, or the part that a citation names.
+    pub fn file(&self, wanted: &str) -> Result<File> {
+        if let Some(file) = self.archived_file(wanted)? {
+            return Ok(file);
+        }
+        let cited = Source::parse(without_line(wanted).0);
+        if let Some(part) = cited
+            .part
+            .as_ref()
+            .filter(|_| cited.version.is_none())
+            .and_then(|_| self.query.conversation(&cited).ok()?.source().part.clone())
+        {
+            let files = self.query.files(&self.query.session(&cited.session)?)?;
+            if let Some(file) = files
+                .into_iter()
+                .find(|file| self.query.source(file).is_ok_and(|it| it.part.as_ref() == Some(&part)))
+            {
+                return Ok(file);
+            }
+        }
+        Ok(self.query.transcript(&self.session(wanted)?)?)
+    }
+}
