@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use anstream::println;
 use anyhow::Result;
 use xscript_agents::{Agent, Root};
 use xscript_archive::{Settings, Silent};

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use anstream::println;
 use anyhow::{Result, ensure};
 use xscript_query::{Archive, Filter};
 

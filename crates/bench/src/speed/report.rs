@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use anstream::println;
+
 pub fn megabytes(bytes: f64) -> String {
     if bytes < 1e6 { format!("{:.0} kB", bytes / 1e3) } else { format!("{:.1} MB", bytes / 1e6) }
 }
