@@ -3,7 +3,8 @@
 CREATE TABLE passages (
     id      INTEGER PRIMARY KEY,
     version INTEGER NOT NULL REFERENCES parses ON DELETE CASCADE,
-    packed  BLOB NOT NULL
+    labels  BLOB NOT NULL, -- line, kind, time and length, apart so that ranking need not decode the texts
+    texts   BLOB NOT NULL
 ) STRICT;
 CREATE INDEX passages_of_version ON passages (version);
 

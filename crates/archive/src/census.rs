@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use xscript_agents::{Agent, Entry, Role, Root, open_regular};
+use xscript_agents::{Entry, Role, Root, open_regular};
 use xscript_catalog::{Catalog, Fact, SessionKey, State};
 use xscript_store::{FileKey, Millis, Room, Store};
 
@@ -91,8 +91,9 @@ fn survey(
     Surveyor { settings, catalog, exclusions: &Exclusions::new(settings) }.survey(&Scope::All, observe)
 }
 
-/// The recorded states, corrected for the transcripts that have come or gone since the last capture.
-fn states_after(catalog: &Catalog, mut states: States, survey: &Survey) -> Result<States, Error> {
+/// The states of the sessions whose files have come or gone since the last capture.
+fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
+    let mut states = States::new();
     let arrivals: HashSet<FileKey> =
         survey.pending.iter().filter(|it| it.reason == Reason::New).map(|it| file_key(&it.found)).collect();
     let departures = survey.missing.iter().map(|(root, path)| catalog.file_at(root, path));
@@ -100,7 +101,7 @@ fn states_after(catalog: &Catalog, mut states: States, survey: &Survey) -> Resul
     let session =
         |file: &FileKey| Some(SessionKey { agent: file.agent.parse().ok()?, id: file.session.clone() });
     for key in arrivals.iter().chain(&departures).filter_map(session).collect::<HashSet<_>>() {
-        let Some(state) = states.get_mut(&key) else { continue };
+        let Some(recorded) = catalog.session(&key)? else { continue };
         let transcripts = catalog.transcripts_of(key.agent.name(), &key.id)?;
         let exists: Vec<bool> = transcripts
             .iter()
@@ -108,25 +109,21 @@ fn states_after(catalog: &Catalog, mut states: States, survey: &Survey) -> Resul
                 arrivals.contains(&file.key) || file.live_places().any(|place| !is_missing(&place.path()))
             })
             .collect();
-        *state = match (exists.last(), *state) {
+        let state = match (exists.last(), recorded.state) {
             (Some(false), State::Elsewhere) => State::Elsewhere,
             (Some(false) | None, _) => State::Pruned,
             _ if exists.contains(&false) => State::Shrunk,
             (_, State::Pruned | State::Elsewhere) => State::Present,
             (_, recorded) => recorded,
         };
+        states.insert(key, state);
     }
     Ok(states)
 }
 
-/// The state now of every archived session.
-pub fn current_states(settings: &Settings, catalog: &Catalog) -> Result<States, Error> {
-    let (states, survey) = beside(
-        catalog,
-        |catalog| Ok(catalog.session_states()?),
-        || survey(settings, catalog, &mut |_, _| {}),
-    );
-    states_after(catalog, states?, &survey?)
+/// Looks at the source folders, and gives the state now of each session for which the catalog may be behind.
+pub fn changed_states(settings: &Settings, catalog: &Catalog) -> Result<States, Error> {
+    corrections(catalog, &survey(settings, catalog, &mut |_, _| {})?)
 }
 
 /// Counts the objects that are gone for good: compaction removes the row before the file.
@@ -143,12 +140,16 @@ impl Census {
     /// Looks at every source file. `store` is `None` if there is no archive yet.
     pub fn take(settings: &Settings, store: Option<&Store>, catalog: &Catalog) -> Result<Census, Error> {
         let now = SystemTime::now();
-        let mut written: HashMap<(Agent, PathBuf), HashMap<String, SystemTime>> = HashMap::new();
+        let mut written: Vec<HashMap<SessionKey, SystemTime>> = vec![HashMap::new(); settings.roots.len()];
         let mut skipped = Vec::new();
         let mut observe = |root: &Root, entry: &Entry| match entry {
             Entry::File(found) if found.agent.layout().role(&found.identity.name) == Role::Transcript => {
-                let sessions = written.entry((root.agent, root.path.clone())).or_default();
-                sessions.insert(found.identity.session.clone(), found.metadata.modified().unwrap_or(now));
+                let key = SessionKey { agent: root.agent, id: found.identity.session.clone() };
+                if let Some((sessions, _)) =
+                    written.iter_mut().zip(&settings.roots).find(|(_, it)| *it == root)
+                {
+                    sessions.insert(key, found.metadata.modified().unwrap_or(now));
+                }
             }
             Entry::Skipped(path) => skipped.push(path.clone()),
             _ => {}
@@ -156,17 +157,16 @@ impl Census {
         let recorded =
             |catalog: &Catalog| Ok((catalog.session_states()?, catalog.usage()?, catalog.overlong_lines()?));
         let (recorded, survey) = beside(catalog, recorded, || survey(settings, catalog, &mut observe));
-        let ((states, usage, overlong_lines), survey) = (recorded?, survey?);
-        let states = states_after(catalog, states, &survey)?;
-        let waits: HashSet<(Agent, String)> =
-            survey.pending.iter().map(|it| (it.found.agent, it.found.identity.session.clone())).collect();
-        let roots = settings.roots.iter().map(|root| {
-            let mut sessions = written.remove(&(root.agent, root.path.clone())).unwrap_or_default();
+        let ((mut states, usage, overlong_lines), survey) = (recorded?, survey?);
+        states.extend(corrections(catalog, &survey)?);
+        let waits = survey
+            .pending
+            .iter()
+            .map(|it| SessionKey { agent: it.found.agent, id: it.found.identity.session.clone() });
+        let waits: HashSet<SessionKey> = waits.collect();
+        let roots = settings.roots.iter().zip(written).map(|(root, mut sessions)| {
             let all = sessions.len();
-            sessions.retain(|id, _| {
-                states.contains_key(&SessionKey { agent: root.agent, id: id.clone() })
-                    || waits.contains(&(root.agent, id.clone()))
-            });
+            sessions.retain(|key, _| states.contains_key(key) || waits.contains(key));
             let left_out = (all - sessions.len()) as u64;
             let retention_days = root.agent.layout().retention_days(&root.path);
             let is_due = |written: &&SystemTime| {

@@ -26,7 +26,7 @@ mod upkeep;
 
 pub use archive::Archive;
 pub use capture::{Captured, Problem, chunk_records, open_transcript};
-pub use census::{Census, RootCensus, Waiting, current_states};
+pub use census::{Census, RootCensus, Waiting, changed_states};
 pub use error::Error;
 pub use intake::Intake;
 pub use monitor::{Monitor, Silent, Task};

@@ -197,8 +197,9 @@ impl Catalog {
 
     /// Every file, in an order in which reading them decodes each pack about once.
     pub fn file_keys_by_pack(&self) -> Result<Vec<FileKey>, Error> {
-        let pack = "SELECT object FROM versions v JOIN extents ON version = v.id JOIN chunks USING (hash)
-                    WHERE file = files.id LIMIT 1";
+        // The last chunk tells best: a file often starts as an older one did, and shares that one's chunk.
+        let pack = "SELECT object FROM chunks WHERE hash = (SELECT hash FROM extents
+                    WHERE version = (SELECT id FROM versions WHERE file = files.id) ORDER BY stop DESC)";
         self.collect(&format!("{KEYS} ORDER BY ({pack}), id"), [], |row| row.file_key(0))
     }
 
@@ -302,7 +303,7 @@ impl Catalog {
         } else {
             ([below, b"/"].concat(), [below, b"0"].concat())
         };
-        self.collect(
+        let places: Vec<_> = self.collect(
             "SELECT path, length, mtime, ctime, inode, certainty FROM places
              WHERE root = ?1 AND path >= ?2 AND path < ?4 AND (path = ?2 OR path >= ?3) AND gone IS NULL",
             (blob(root), below, from, to),
@@ -312,7 +313,9 @@ impl Catalog {
                     PlaceState { stamp: stamp(row, 1)?, check: row.word(5, Check::from_word)? },
                 ))
             },
-        )
+        )?;
+        // By way of a list, the map is made at its full size and never rehashed.
+        Ok(places.into_iter().collect())
     }
 
     /// The live files that an unseen edit could hide in and that last changed before `ctime`, with their sizes.

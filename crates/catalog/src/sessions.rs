@@ -138,9 +138,10 @@ impl Catalog {
 
     /// The recorded state of every session.
     pub fn session_states(&self) -> Result<std::collections::HashMap<SessionKey, State>, Error> {
-        self.collect("SELECT id, agent, state FROM sessions", [], |row| {
+        let states: Vec<_> = self.collect("SELECT id, agent, state FROM sessions", [], |row| {
             Ok((key(row)?, row.word(2, State::from_name)?))
-        })
+        })?;
+        Ok(states.into_iter().collect())
     }
 
     /// How many sessions there are.

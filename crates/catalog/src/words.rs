@@ -1,16 +1,9 @@
 //! Prepares text and queries for FTS5, whose tokenizer knows nothing of camelCase, `C++` or Chinese.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ops::Range;
-
-use rusqlite::Connection;
-
-use crate::Error;
 
 /// Ends a token without being text: control characters are blanked first.
-const BREAK: char = '\u{1}';
-const OPEN: char = '\u{2}';
-const CLOSE: char = '\u{3}';
+pub(crate) const BREAK: char = '\u{1}';
 /// Each term has a bit in a `u64`.
 const MOST_TERMS: usize = 64;
 /// Longer runs of letters are hashes or encoded data, whose humps mean nothing.
@@ -28,6 +21,10 @@ fn is_unspaced(character: char) -> bool {
 
 /// Blanks control characters, keeping every offset, and sets unspaced characters apart.
 pub(crate) fn spaced(text: &str) -> String {
+    if text.is_ascii() {
+        let blanked = text.bytes().map(|byte| if byte.is_ascii_control() { b' ' } else { byte });
+        return String::from_utf8(blanked.collect()).unwrap_or_default();
+    }
     let mut spaced = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
@@ -40,7 +37,7 @@ pub(crate) fn spaced(text: &str) -> String {
 }
 
 /// Puts a break before each hump: `parse|Retry|After`, `HTTP|Server`.
-fn humps_apart(text: &str) -> String {
+pub(crate) fn humps_apart(text: &str) -> String {
     let (mut apart, mut previous) = (String::with_capacity(text.len()), ' ');
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
@@ -136,7 +133,7 @@ pub struct Query {
     pub(crate) terms: Vec<String>,
     /// The first so many are the quoted ones, which must all be there.
     pub(crate) required: usize,
-    signed_names: Vec<String>,
+    pub(crate) signed_names: Vec<String>,
 }
 
 impl Query {
@@ -166,61 +163,4 @@ impl Query {
         query.signed_names = names.map(str::to_ascii_lowercase).collect();
         Some(query).filter(|query| !query.terms.is_empty())
     }
-
-    /// Where in each text the query matches, in order. SQLite does the matching, so stems and accents are
-    /// treated exactly as in the search.
-    pub fn matches_in(&self, texts: &[&str]) -> Result<Vec<Vec<Range<usize>>>, Error> {
-        let find = || {
-            let connection = Connection::open_in_memory()?;
-            connection.execute_batch("CREATE VIRTUAL TABLE t USING fts5 (whole, apart, tokenize = 'porter unicode61 remove_diacritics 2')")?;
-            let mut found: Vec<_> = texts.iter().map(|text| self.signed_names_in(text)).collect();
-            for (index, text) in texts.iter().map(|text| spaced(text)).enumerate() {
-                connection.execute(
-                    "INSERT INTO t (rowid, whole, apart) VALUES (?, ?, ?)",
-                    (index, &text, humps_apart(&text)),
-                )?;
-            }
-            let mut statement = connection
-                .prepare("SELECT rowid, highlight(t, 0, ?1, ?2), highlight(t, 1, ?1, ?2) FROM t(?3)")?;
-            let mut rows = statement.query((OPEN.to_string(), CLOSE.to_string(), self.terms.join(" OR ")))?;
-            while let Some(row) = rows.next()? {
-                let marked = [row.get::<_, String>(1)?, row.get(2)?];
-                found[row.get::<_, usize>(0)?].extend(marked.iter().flat_map(|marked| marked_ranges(marked)));
-            }
-            Ok(found.into_iter().map(merged).collect())
-        };
-        find().map_err(|cause| Error::from_sqlite(":memory:".into(), cause))
-    }
-
-    fn signed_names_in(&self, text: &str) -> Vec<Range<usize>> {
-        let lower = text.to_ascii_lowercase();
-        self.signed_names
-            .iter()
-            .flat_map(|name| lower.match_indices(name).map(|(at, name)| at..at + name.len()))
-            .collect()
-    }
-}
-
-/// The ranges between the marks, as offsets in the text without marks and breaks.
-fn marked_ranges(marked: &str) -> Vec<Range<usize>> {
-    let (mut ranges, mut start, mut offset) = (Vec::new(), 0, 0);
-    for character in marked.chars() {
-        match character {
-            OPEN => start = offset,
-            CLOSE => ranges.push(start..offset),
-            BREAK => {}
-            _ => offset += character.len_utf8(),
-        }
-    }
-    ranges
-}
-
-fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| {
-        let overlaps = next.start <= kept.end;
-        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
-        overlaps
-    });
-    ranges
 }

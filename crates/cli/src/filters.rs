@@ -67,7 +67,8 @@ impl Filters {
         if !self.pruned {
             return self.filter();
         }
-        let states = xscript_archive::current_states(&context.settings, &reader.catalog)?;
+        let mut states = reader.catalog.session_states()?;
+        states.extend(xscript_archive::changed_states(&context.settings, &reader.catalog)?);
         Ok(self
             .filter()?
             .ids(states.into_iter().filter(|(_, state)| *state == State::Pruned).map(|(key, _)| key.id)))

@@ -5,8 +5,8 @@ use std::io;
 
 use xscript_catalog::ArchivedFile;
 use xscript_store::{
-    Cause, Check, Chunk, Chunker, Departure, FileKey, Hash, LARGEST_CHUNK, Millis, Packing, Record, Sighting,
-    Stage, VersionId, VersionInfo,
+    Cause, Check, Chunk, Chunker, Departure, FileKey, Hash, LARGEST_CHUNK, Millis, PACK_BYTES, Packing,
+    Record, Sighting, Stage, VersionId, VersionInfo,
 };
 
 use super::plan::{Plan, plan};
@@ -18,6 +18,8 @@ use crate::{Archive, Error, Monitor, Pending};
 /// These bound the memory of a batch that stores little, and the time that its commit holds the lock.
 const MOST_CHUNKS: usize = 4096;
 const MOST_FILES: usize = 1024;
+/// A file up to this size starts a new pack rather than straddling two, so that reading it decodes one.
+const LARGEST_UNDIVIDED: u64 = PACK_BYTES as u64 / 4;
 /// Roughly what a journal line and its rows take.
 const BYTES_PER_RECORD: u64 = 1024;
 
@@ -145,7 +147,8 @@ impl<'a, 'b> Batch<'a, 'b> {
 
     /// Reads one file. Only a failure of the archive itself is an error.
     pub(super) fn add(&mut self, pending: &'a Pending, packing: Packing) -> Result<(), Error> {
-        if self.finished.len() >= MOST_FILES {
+        let would_straddle = pending.cost <= LARGEST_UNDIVIDED && !self.stage.fits(pending.cost as usize);
+        if self.finished.len() >= MOST_FILES || would_straddle {
             self.commit()?;
         }
         let mut shown = 0;

@@ -1,5 +1,7 @@
 //! Writes below one folder and nowhere else: each step opens a name relative to the last, and follows no link.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, FileTimes};
 use std::io::{self, Write};
@@ -11,10 +13,21 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 use xscript_store::{Context, Error, Hash, durable};
 
+/// Folders with new names in them. Many files share a folder, which then needs only one sync.
+#[derive(Default)]
+pub(super) struct Unsynced(RefCell<BTreeSet<PathBuf>>);
+
+impl Unsynced {
+    pub(super) fn sync(self) -> Result<(), Error> {
+        self.0.into_inner().iter().try_for_each(|folder| durable::sync_folder(folder))
+    }
+}
+
 /// The folder that a file goes in, held open.
-pub(super) struct Folder {
+pub(super) struct Folder<'a> {
     handle: File,
     path: PathBuf,
+    unsynced: &'a Unsynced,
 }
 
 fn explain(errno: Errno) -> io::Error {
@@ -26,15 +39,16 @@ fn explain(errno: Errno) -> io::Error {
     }
 }
 
-impl Folder {
+impl<'a> Folder<'a> {
     /// Opens `base`, which the user chose and so may be a link, and then `below`, making what is missing.
-    pub(super) fn create(base: &Path, below: &Path) -> Result<Folder, Error> {
+    pub(super) fn create(base: &Path, below: &Path, unsynced: &'a Unsynced) -> Result<Folder<'a>, Error> {
         durable::create_folder(base)?;
-        let mut folder = Folder { handle: File::open(base).cannot("open", base)?, path: base.to_owned() };
+        let mut folder =
+            Folder { handle: File::open(base).cannot("open", base)?, path: base.to_owned(), unsynced };
         for name in below {
             let path = folder.path.join(name);
             match rustix::fs::mkdirat(&folder.handle, name, Mode::RWXU) {
-                Ok(()) => folder.sync()?,
+                Ok(()) => folder.note_change(),
                 Err(Errno::EXIST) => {}
                 Err(errno) => return Err(errno).cannot("create", &path),
             }
@@ -42,7 +56,7 @@ impl Folder {
             let handle = rustix::fs::openat(&folder.handle, name, flags, Mode::empty())
                 .map_err(explain)
                 .cannot("write in", &path)?;
-            folder = Folder { handle: handle.into(), path };
+            folder = Folder { handle: handle.into(), path, unsynced };
         }
         Ok(folder)
     }
@@ -59,8 +73,8 @@ impl Folder {
         Ok(())
     }
 
-    pub(super) fn sync(&self) -> Result<(), Error> {
-        durable::sync(&self.handle, &self.path)
+    fn note_change(&self) {
+        self.unsynced.0.borrow_mut().insert(self.path.clone());
     }
 
     /// Gives a file the current mtime. A link is left alone.
@@ -91,7 +105,7 @@ impl Folder {
 
 /// A file under a temporary name. Dropping it removes it.
 pub(super) struct Draft<'a> {
-    folder: &'a Folder,
+    folder: &'a Folder<'a>,
     file: File,
     temporary: OsString,
     name: OsString,
@@ -125,7 +139,8 @@ impl Draft<'_> {
             result => result,
         }
         .cannot("create", &self.path())?;
-        self.folder.sync()
+        self.folder.note_change();
+        Ok(())
     }
 }
 

@@ -12,6 +12,7 @@ use xscript_agents::{Agent, Entry, Found, Root};
 use xscript_catalog::SessionKey;
 use xscript_store::{Duty, FileKey, Unpacker};
 
+use self::destination::Unsynced;
 use self::select::Group;
 use crate::capture::file_key;
 use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
@@ -145,7 +146,7 @@ impl Archive {
                 workers,
                 |(_, (group, _))| group.bytes(),
                 |archive, runs| {
-                    let mut unpacker = Unpacker::new(&archive.store);
+                    let (mut unpacker, unsynced) = (Unpacker::new(&archive.store), Unsynced::default());
                     let run = |&(index, (group, (ref root, in_place))): &(usize, (&Group, (Root, bool)))| {
                         let job = write::Job {
                             archive,
@@ -154,11 +155,15 @@ impl Archive {
                             root: root.clone(),
                             in_place,
                             live: &live,
+                            unsynced: &unsynced,
                             monitor,
                         };
                         Ok((index, job.run(&mut unpacker)?))
                     };
-                    std::iter::from_fn(|| runs.take()).flatten().map(run).collect::<Result<Vec<_>, Error>>()
+                    let done: Result<Vec<_>, Error> =
+                        std::iter::from_fn(|| runs.take()).flatten().map(run).collect();
+                    unsynced.sync()?;
+                    done
                 },
             )?;
             restored.extend(shares.into_iter().flatten());

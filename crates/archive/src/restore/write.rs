@@ -8,7 +8,7 @@ use xscript_agents::{Found, Role, Root, open_regular};
 use xscript_catalog::Content;
 use xscript_store::{Stamp, Unpacker};
 
-use super::destination::Folder;
+use super::destination::{Folder, Unsynced};
 use super::open_files::is_being_written;
 use super::select::{Group, Item, Need};
 use super::{Action, LiveFiles, Refusal, Restore, RestoredFile, RestoredSession};
@@ -23,6 +23,7 @@ pub(super) struct Job<'a> {
     pub(super) root: Root,
     pub(super) in_place: bool,
     pub(super) live: &'a LiveFiles,
+    pub(super) unsynced: &'a Unsynced,
     pub(super) monitor: &'a dyn Monitor,
 }
 
@@ -214,9 +215,9 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn folder_of(&self, path: &Path) -> Result<Folder, Error> {
+    fn folder_of(&self, path: &Path) -> Result<Folder<'a>, Error> {
         let (base, below) = self.route_to(path);
-        Ok(Folder::create(&base, &below)?)
+        Ok(Folder::create(&base, &below, self.unsynced)?)
     }
 
     /// Returns the bytes that had to be filled in for damage.

@@ -34,12 +34,12 @@ pub struct List {
 /// Every session, newest first, in the state that it is in now rather than at the last capture.
 pub fn current_sessions(context: &Context, reader: &Reader) -> Result<Vec<Session>> {
     let settings = &context.settings;
-    let look = |catalog: &_| xscript_archive::current_states(settings, catalog);
+    let look = |catalog: &_| xscript_archive::changed_states(settings, catalog);
     let (states, sessions) = xscript_archive::beside(&reader.catalog, look, || {
         reader.query.sessions(&xscript_query::Filter::default())
     });
     let (states, mut sessions) = (states?, sessions?);
-    for session in &mut sessions {
+    for session in sessions.iter_mut().filter(|_| !states.is_empty()) {
         session.state = states.get(&session_key(session)).copied().unwrap_or(session.state);
     }
     Ok(sessions)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use xscript_agents::Role;
-use xscript_catalog::{Kind, Match, Matches, ModelBrief, Passage, PassageId, SessionKey};
+use xscript_catalog::{Kind, Label, Match, Matches, ModelBrief, PassageId, SessionKey};
 use xscript_store::VersionId;
 
 use crate::family::Families;
@@ -16,7 +16,7 @@ const PER_HIT: usize = 10;
 const PER_HIT_AND_FAMILY: usize = 3;
 /// Asking for fewer hits than this gives the first of the same list.
 const FEWEST_HITS: usize = 20;
-const BLOCKS_KEPT: usize = 256;
+const BLOCKS_KEPT: usize = 1024;
 
 /// What is the same for every passage of a version.
 pub(super) struct Origin {
@@ -35,7 +35,7 @@ pub(super) struct Candidate {
     pub(super) origin: Rc<Origin>,
     /// `None` for a title.
     pub(super) id: Option<PassageId>,
-    pub(super) passage: Passage,
+    pub(super) label: Label,
     pub(super) score: f64,
     /// The share of the query that it holds.
     pub(super) coverage: f64,
@@ -45,20 +45,24 @@ pub(super) struct Candidate {
 
 impl Candidate {
     pub(super) fn is_call(&self) -> bool {
-        matches!(self.passage.kind, Kind::Command | Kind::Paths)
+        matches!(self.label.kind, Kind::Command | Kind::Paths)
+    }
+
+    pub(super) fn text(&self, archive: &Archive) -> Result<String, Error> {
+        let title = || Ok(self.origin.session.title.clone().unwrap_or_default());
+        self.id.map_or_else(title, |id| archive.catalog.text_of(id).map_err(Error::catalog))
     }
 
     /// The same words later in one file are another turn; in another file of the family, they are a copy.
-    fn is_copy_of(&self, other: &Candidate) -> bool {
+    fn may_be_copy_of(&self, other: &Candidate) -> bool {
         let is_elsewhere = self.origin.version != other.origin.version;
-        self.passage.kind == other.passage.kind
-            && self.passage.text == other.passage.text
+        (self.label.kind, self.label.length) == (other.label.kind, other.label.length)
             && (self.is_call() || is_elsewhere)
     }
 }
 
-pub(super) fn time_of(passage: &Passage) -> Option<Timestamp> {
-    passage.second.and_then(|second| Timestamp::from_second(second).ok())
+pub(super) fn time_of(label: Label) -> Option<Timestamp> {
+    label.second.and_then(|second| Timestamp::from_second(second).ok())
 }
 
 pub(super) struct Gatherer<'a> {
@@ -69,7 +73,7 @@ pub(super) struct Gatherer<'a> {
     /// `None` where the filter rules the session out.
     origins: HashMap<VersionId, Option<Rc<Origin>>>,
     versions: HashMap<i64, Option<VersionId>>,
-    blocks: HashMap<i64, Vec<Passage>>,
+    blocks: HashMap<i64, Vec<Label>>,
 }
 
 impl<'a> Gatherer<'a> {
@@ -129,25 +133,40 @@ impl<'a> Gatherer<'a> {
         Ok(self.origins.get(&version).cloned().flatten())
     }
 
-    /// The passage, and whether it is in mid-turn.
-    fn passage(&mut self, version: VersionId, id: PassageId) -> Result<Option<(Passage, bool)>, Error> {
+    /// The passage's label, and whether it is in mid-turn.
+    fn label(&mut self, version: VersionId, id: PassageId) -> Result<Option<(Label, bool)>, Error> {
         let catalog = &self.archive.catalog;
         if !self.blocks.contains_key(&id.block) {
             if self.blocks.len() >= BLOCKS_KEPT {
                 self.blocks.clear();
             }
-            self.blocks.insert(id.block, catalog.block(id.block).map_err(Error::catalog)?);
+            self.blocks.insert(id.block, catalog.labels(id.block).map_err(Error::catalog)?);
         }
-        let Some([passage, rest @ ..]) = self.blocks.get(&id.block).and_then(|block| block.get(id.index..))
+        let Some([label, rest @ ..]) = self.blocks.get(&id.block).and_then(|block| block.get(id.index..))
         else {
             return Ok(None);
         };
         let next = match rest.iter().map(|it| it.kind).find(|kind| kind.is_prose()) {
-            _ if !passage.kind.is_proposal() => None,
-            None => catalog.neighbour(version, id, true).map_err(Error::catalog)?.map(|next| next.kind),
+            _ if !label.kind.is_proposal() => None,
+            None => catalog.neighbour(version, id, true).map_err(Error::catalog)?.map(|(_, next)| next.kind),
             kind => kind,
         };
-        Ok(Some((passage.clone(), next.is_some_and(Kind::is_proposal))))
+        Ok(Some((*label, next.is_some_and(Kind::is_proposal))))
+    }
+
+    /// Which of the `siblings` among the `candidates` has the same words as `new`.
+    fn copy_among(
+        &self,
+        new: &Candidate,
+        siblings: &[usize],
+        candidates: &[Candidate],
+    ) -> Result<Option<usize>, Error> {
+        for &index in siblings.iter().filter(|&&index| new.may_be_copy_of(&candidates[index])) {
+            if new.text(self.archive)? == candidates[index].text(self.archive)? {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
     }
 
     /// Enough candidates for `limit` hits, titles among them.
@@ -161,28 +180,21 @@ impl<'a> Gatherer<'a> {
             let Some(origin) = self.origin_of(found)? else { continue };
             let coverage = self.matches.coverage(terms);
             let Match::Passage(id) = found else {
-                let passage = Passage {
-                    line: 1,
-                    kind: Kind::Human,
-                    second: None,
-                    text: origin.session.title.clone().unwrap_or_default(),
-                };
-                candidates.push(Candidate { origin, id: None, passage, score, coverage, is_mid_turn: false });
+                let label = Label { line: 1, kind: Kind::Human, second: None, length: 0 };
+                candidates.push(Candidate { origin, id: None, label, score, coverage, is_mid_turn: false });
                 continue;
             };
             let siblings = by_family.entry(origin.family.clone()).or_default();
             if siblings.len() >= limit.saturating_mul(PER_HIT_AND_FAMILY) {
                 continue;
             }
-            let passage = self.passage(origin.version, id)?;
-            let Some((passage, is_mid_turn)) =
-                passage.filter(|(it, _)| time_of(it).is_none_or(|time| self.filter.includes(time)))
-            else {
-                continue;
-            };
-            let candidate = Candidate { origin, id: Some(id), passage, score, coverage, is_mid_turn };
-            match siblings.iter().find(|&&other| candidate.is_copy_of(&candidates[other])) {
-                Some(&other) if candidate.origin.precedence < candidates[other].origin.precedence => {
+            let found = self.label(origin.version, id)?;
+            let is_in_time =
+                |(label, _): &(Label, bool)| time_of(*label).is_none_or(|time| self.filter.includes(time));
+            let Some((label, is_mid_turn)) = found.filter(is_in_time) else { continue };
+            let candidate = Candidate { origin, id: Some(id), label, score, coverage, is_mid_turn };
+            match self.copy_among(&candidate, siblings, &candidates)? {
+                Some(other) if candidate.origin.precedence < candidates[other].origin.precedence => {
                     candidates[other] = candidate
                 }
                 Some(_) => {}

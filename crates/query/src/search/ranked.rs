@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use xscript_catalog::{Kind, Passage, Query};
+use xscript_catalog::{Highlighter, Kind, Label, Query};
 
 use super::candidates::{Candidate, Gatherer, time_of};
 use super::snippet::{Favour, cut, one_line};
@@ -25,7 +25,7 @@ const NEAR: f64 = 0.5;
 
 fn weighed(candidate: &Candidate) -> f64 {
     let factors = [
-        (candidate.passage.kind == Kind::Human, HUMAN),
+        (candidate.label.kind == Kind::Human, HUMAN),
         (candidate.is_mid_turn, MID_TURN),
         (candidate.is_call(), CALL),
         (candidate.origin.is_subagent, SUBAGENT),
@@ -40,7 +40,7 @@ fn weighed(candidate: &Candidate) -> f64 {
 
 fn sort(candidates: &mut [Candidate]) {
     candidates.sort_by(|one, other| {
-        other.score.total_cmp(&one.score).then(other.passage.second.cmp(&one.passage.second))
+        other.score.total_cmp(&one.score).then(other.label.second.cmp(&one.label.second))
     });
 }
 
@@ -61,7 +61,7 @@ fn rank(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     for candidate in &mut candidates {
         let (earlier, place) = (
             taken.entry(candidate.origin.family.clone()).or_default(),
-            (candidate.origin.version, candidate.passage.line),
+            (candidate.origin.version, candidate.label.line),
         );
         candidate.score *=
             REPEAT.powf(earlier.len() as f64) * if earlier.len() >= FIRST_FEW { CROWDING } else { 1.0 };
@@ -79,10 +79,10 @@ fn rank(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
 fn shows(hit: &Hit, candidate: &Candidate) -> bool {
     let mut excerpts = hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply);
     // A claim's line is its place in the brief, and not in the transcript.
-    candidate.passage.kind != Kind::Brief
+    candidate.label.kind != Kind::Brief
         && hit.citation.source == candidate.origin.source
         && excerpts
-            .any(|it| it.line == candidate.passage.line && it.role == role(candidate, candidate.passage.kind))
+            .any(|it| it.line == candidate.label.line && it.role == role(candidate, candidate.label.kind))
 }
 
 fn role(candidate: &Candidate, kind: Kind) -> &'static str {
@@ -105,12 +105,13 @@ impl Archive {
         let Some(query) = Query::parse(query) else { return Ok(Vec::new()) };
         let _snapshot = self.catalog.snapshot().map_err(Error::catalog)?;
         let matches = self.catalog.matches(&query).map_err(Error::catalog)?;
+        let highlighter = Highlighter::new(&query).map_err(Error::catalog)?;
         let mut hits: Vec<Hit> = Vec::new();
         for candidate in rank(Gatherer::new(self, filter, &matches).gather(limit)?) {
             if hits.len() < limit && !hits.iter().any(|hit| shows(hit, &candidate)) {
-                let mut hit = self.hit(&query, &candidate)?;
-                if candidate.passage.kind == Kind::Brief {
-                    let cited = self.citation_of_claim(candidate.origin.version, candidate.passage.line)?;
+                let mut hit = self.hit(&highlighter, &candidate)?;
+                if candidate.label.kind == Kind::Brief {
+                    let cited = self.citation_of_claim(candidate.origin.version, candidate.label.line)?;
                     let Some(citation) = cited else { continue };
                     (hit.excerpt.line, hit.citation) = (citation.line, citation);
                 }
@@ -120,44 +121,41 @@ impl Archive {
         Ok(hits)
     }
 
-    fn hit(&self, query: &Query, candidate: &Candidate) -> Result<Hit, Error> {
-        let Candidate { origin, id, passage, .. } = candidate;
-        let is_human = passage.kind == Kind::Human;
+    fn hit(&self, highlighter: &Highlighter<'_>, candidate: &Candidate) -> Result<Hit, Error> {
+        let Candidate { origin, id, label, .. } = candidate;
+        let excerpt = |label: Label, text: String| {
+            let text = one_line(&self.secrets.apply(&text));
+            let matches = highlighter.matches_in(&text).map_err(Error::catalog)?;
+            let favour = if label.kind.is_proposal() { Favour::End } else { Favour::Start };
+            let (snippet, highlights) = cut(&text, &matches, favour);
+            Ok((label, Excerpt { line: label.line, role: role(candidate, label.kind), snippet, highlights }))
+        };
+        let is_human = label.kind == Kind::Human;
         let neighbour = id
-            .filter(|_| passage.kind.is_prose())
+            .filter(|_| label.kind.is_prose())
             .map(|id| self.catalog.neighbour(origin.version, id, !is_human));
-        let other = neighbour
+        let mut other = neighbour
             .transpose()
             .map_err(Error::catalog)?
             .flatten()
-            .filter(|other| (other.kind == Kind::Human) != is_human);
-        let passages: Vec<&Passage> = [passage].into_iter().chain(&other).collect();
-        let texts: Vec<String> = passages.iter().map(|it| one_line(&self.secrets.apply(&it.text))).collect();
-        let matches = query
-            .matches_in(&texts.iter().map(String::as_str).collect::<Vec<_>>())
-            .map_err(Error::catalog)?;
-        let excerpt = |index: usize| {
-            let Passage { line, kind, .. } = *passages[index];
-            let (snippet, highlights) = cut(
-                &texts[index],
-                &matches[index],
-                if kind.is_proposal() { Favour::End } else { Favour::Start },
-            );
-            Excerpt { line, role: role(candidate, kind), snippet, highlights }
-        };
+            .filter(|(_, other)| (other.kind == Kind::Human) != is_human)
+            .map(|(id, other)| excerpt(other, self.catalog.text_of(id).map_err(Error::catalog)?))
+            .transpose()?;
+        let mut cited = excerpt(*label, candidate.text(self)?)?;
         // A reply that was found only through what it answers cites that.
-        let cited =
-            usize::from(matches[0].is_empty() && matches.get(1).is_some_and(|other| !other.is_empty()));
-        let other = other.as_ref().map(|_| excerpt(1 - cited));
-        let (proposal, reply) =
-            if passages[cited].kind == Kind::Human { (other, None) } else { (None, other) };
-        let (session, citation) =
-            (Some(origin.session.clone().masked(self.secrets)), origin.source.at(passages[cited].line));
+        if let Some(other) =
+            other.as_mut().filter(|other| cited.1.highlights.is_empty() && !other.1.highlights.is_empty())
+        {
+            std::mem::swap(&mut cited, other);
+        }
+        let ((label, excerpt), other) = (cited, other.map(|(_, excerpt)| excerpt));
+        let (proposal, reply) = if label.kind == Kind::Human { (other, None) } else { (None, other) };
+        let session = Some(origin.session.clone().masked(self.secrets));
         Ok(Hit {
             session,
-            citation,
-            time: time_of(passages[cited]),
-            excerpt: excerpt(cited),
+            citation: origin.source.at(label.line),
+            time: time_of(label),
+            excerpt,
             proposal,
             reply,
         })
