@@ -13,14 +13,25 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::records::{
     claude, claude_exchange, claude_path, codex_exchange, codex_head, codex_path, id, noise, time,
 };
 use harness::{Home, append, tree, wait_until};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const MB: u64 = 1_000_000;
 const MOST_MEMORY: u64 = 200 * MB;
+
+/// Stands for a long text while its record is made. An unoptimised build would take minutes to escape them all.
+const SLOT: &str = "@slot@";
+
+/// `length` characters of base64 that do not compress.
+fn encoded_noise(seed: u64, length: usize) -> String {
+    let mut bytes = vec![0; length / 4 * 3];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    BASE64_STANDARD.encode(bytes)
+}
 
 /// A number from a file of `name: number` lines in `/proc`.
 fn process_figure(pid: u32, file: &str, name: &str) -> Option<u64> {
@@ -59,19 +70,19 @@ fn is_same(one: &Path, other: &Path) -> bool {
 /// A rollout of 1 GB in which every compaction repeats the same 40 images, on one line.
 fn write_rollout_with_images(path: &Path, thread: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
-    let images: Vec<String> = (0..40).map(|seed| noise(seed, 450_000)).collect();
+    let message = |index: u64| {
+        let image = format!("data:image/png;base64,{}", encoded_noise(index, 450_000));
+        let content = json!([{"type": "input_text", "text": format!("Screenshot {index}")},
+                             {"type": "input_image", "image_url": image}]);
+        json!({"type": "message", "role": "user", "content": content})
+    };
+    let history = Value::from_iter((0..40).map(message)).to_string();
     let mut file = BufWriter::new(File::create(path).unwrap());
     file.write_all(codex_head(thread, json!({})).as_bytes()).unwrap();
     for minute in 0..56 {
-        let message = |(index, image)| {
-            let content = json!([{"type": "input_text", "text": format!("Screenshot {index}")},
-                                 {"type": "input_image", "image_url": format!("data:image/png;base64,{image}")}]);
-            json!({"type": "message", "role": "user", "content": content})
-        };
-        let history: Vec<_> = images.iter().enumerate().map(message).collect();
-        let payload = json!({"message": noise(minute.into(), 3000), "replacement_history": history});
-        writeln!(file, "{}", json!({"timestamp": time(minute), "type": "compacted", "payload": payload}))
-            .unwrap();
+        let payload = json!({"message": noise(minute.into(), 3000), "replacement_history": SLOT});
+        let record = json!({"timestamp": time(minute), "type": "compacted", "payload": payload}).to_string();
+        writeln!(file, "{}", record.replace(&format!("\"{SLOT}\""), &history)).unwrap();
         file.write_all(
             codex_exchange(minute, &format!("Step {minute}"), &noise(100 + u64::from(minute), 5000))
                 .as_bytes(),
@@ -113,13 +124,9 @@ fn long_lines_are_stored_and_those_over_the_limit_are_counted() {
     let home = Home::new();
     let write = |number: u32| {
         let session = id(number);
-        let exchange = |minute, megabytes: usize| {
-            claude_exchange(
-                &session,
-                minute,
-                "Look at this",
-                &noise((number + minute).into(), megabytes * 1_000_000),
-            )
+        let exchange = |minute: u32, megabytes: usize| {
+            let reply = encoded_noise((number + minute).into(), megabytes * 1_000_000);
+            claude_exchange(&session, minute, "Look at this", SLOT).replace(SLOT, &reply)
         };
         home.write(
             claude_path(&session),
@@ -150,7 +157,8 @@ fn a_huge_file_delays_no_other_and_an_append_to_it_costs_little() {
     let mut file = BufWriter::new(File::create(&staged).unwrap());
     file.write_all(codex_head(&huge, json!({})).as_bytes()).unwrap();
     (0..500).for_each(|minute| {
-        file.write_all(codex_exchange(minute, "Go on", &noise(minute.into(), 1_000_000)).as_bytes()).unwrap()
+        let reply = encoded_noise(minute.into(), 1_000_000);
+        file.write_all(codex_exchange(minute, "Go on", SLOT).replace(SLOT, &reply).as_bytes()).unwrap()
     });
     drop(file);
     let archived = |session: &str| home.listed(session)["bytes"].as_u64().unwrap_or(0);

@@ -43,3 +43,12 @@ fn a_closed_pipe_is_no_failure() {
         assert!(ran.code == Some(0) && !ran.stderr.contains("pipe"), "{command}: {ran:?}");
     }
 }
+
+#[test]
+fn status_fits_a_narrow_terminal() {
+    let (home, ..) = archived();
+    let status =
+        Ran::from(home.command(&["status"]).env("COLUMNS", "44").output().unwrap()).says("stored in");
+    let report = status.stdout.lines().filter(|line| !line.contains("xscriptd "));
+    assert!(report.map(|line| line.chars().count()).max() <= Some(44), "{}", status.stdout);
+}

@@ -164,3 +164,17 @@ fn raw_search_covers_tool_output_and_long_lines() {
     home.ok(&["show", &format!("{s}:6")]).says("E4712");
     home.run(&["search", "--raw", "("]).expect(2);
 }
+
+#[test]
+fn a_repeated_command_is_one_hit_and_another_of_its_length_is_a_second() {
+    let (home, session, mut transcript) = (Home::new(), id(1), String::new());
+    for (minute, command) in (0..).zip(["deploy east", "deploy west", "deploy east"]) {
+        transcript += &(claude(&session, minute..minute + 1) + &shell(&session, minute, command, ""));
+        home.write(claude_path(&session), &transcript);
+        home.ok(&["sync"]);
+    }
+    let hits = found(&home, &["deploy"]);
+    let mut snippets = column(&hits, "snippet");
+    snippets.sort();
+    assert_eq!(snippets, ["deploy east", "deploy west"]);
+}

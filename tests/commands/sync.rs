@@ -114,3 +114,18 @@ fn a_move_is_not_a_new_file() {
     home.ok(&["restore", &s]);
     assert!(moved.exists() && !path.exists());
 }
+
+#[test]
+fn a_session_of_a_few_megabytes_lies_in_one_pack() {
+    let home = Home::new();
+    // These repeat within themselves, so they are quick to make and to compress, and no chunk is like another.
+    let content =
+        |number: u32| (0..3000).map(|line| format!("{number} {line}{:1000}\n", "")).collect::<String>();
+    (1..=14).for_each(|number| drop(home.write(claude_path(&id(number)), content(number))));
+    home.ok(&["sync"]);
+    let pack = fs::read_dir(home.archive().join("store/packs")).unwrap().next().unwrap().unwrap();
+    fs::remove_file(pack.path()).unwrap();
+
+    let restored = home.run(&["restore", "--all", "--to", "out"]).says("the archive is damaged from byte 0");
+    assert!(!restored.stderr.contains("is incomplete"), "{}", restored.stderr);
+}

@@ -1,15 +1,16 @@
 //! The `xscriptd` command. This is the only crate that sees the environment, the home folder and the terminal.
 
+mod access;
 mod allocator;
 mod commands;
 mod config;
 mod context;
+mod conversations;
 mod filters;
 mod logging;
 mod output;
 mod pusher;
 mod reader;
-mod reading;
 mod remotes;
 
 use std::io;
@@ -47,7 +48,7 @@ fn main() -> ExitCode {
             let label = console::style("error:").red().bold().for_stderr();
             note!("{label} {}", text::block(&format!("{error:#}")));
             if let Some(error) = error.downcast_ref() {
-                commands::list::print_candidates(error);
+                output::sessions::print_candidates(error);
             }
             ExitCode::FAILURE
         }

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
+use xscript_archive::Settings;
 use xscript_catalog::Catalog;
 use xscript_query::{File, Session, Source};
 use xscript_store::Store;
 
-use crate::context::absolute;
-use crate::reading::without_line;
+use crate::context::{absolute, session_key};
+use crate::conversations::without_line;
 
 /// An archive open for reading.
 pub struct Reader {
@@ -22,6 +23,19 @@ pub fn looks_like_path(wanted: &str) -> bool {
 }
 
 impl Reader {
+    /// Every session, newest first, in the state that it is in now rather than at the last capture.
+    pub fn current_sessions(&self, settings: &Settings) -> Result<Vec<Session>> {
+        let look = |catalog: &_| xscript_archive::changed_states(settings, catalog);
+        let (states, sessions) = xscript_archive::beside(&self.catalog, look, || {
+            self.query.sessions(&xscript_query::Filter::default())
+        });
+        let (states, mut sessions) = (states?, sessions?);
+        for session in sessions.iter_mut().filter(|_| !states.is_empty()) {
+            session.state = states.get(&session_key(session)).copied().unwrap_or(session.state);
+        }
+        Ok(sessions)
+    }
+
     fn archived_file(&self, wanted: &str) -> Result<Option<File>> {
         if looks_like_path(wanted) {
             Ok(self.query.file_at(&absolute(Path::new(wanted))?)?)

@@ -2,6 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use xscript_query::printable::{is_unprintable_in_block, spelled_out};
+
 /// Puts a warning and a pair of tags around `text`. The text never holds the tag, so it cannot close it.
 pub fn frame(text: &str) -> String {
     let mut hasher = DefaultHasher::new();
@@ -22,14 +24,6 @@ pub fn frame(text: &str) -> String {
 
 /// Escapes what drives a terminal, reorders text, or is seen by a model and not by the person beside it.
 pub fn visible(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.replace("\r\n", "\n").chars() {
-        let is_hidden = character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
-        match is_hidden && !matches!(character, '\n' | '\t') {
-            true => safe.extend(character.escape_default()),
-            false => safe.push(character),
-        }
-    }
-    safe
+    let is_hidden = |it: char| is_unprintable_in_block(it) || matches!(it, '\u{e0000}'..='\u{e007f}');
+    spelled_out(&text.replace("\r\n", "\n"), is_hidden)
 }

@@ -56,6 +56,8 @@ mod image;
 mod lookup;
 mod outline;
 mod part;
+#[doc(hidden)]
+pub mod printable;
 mod search;
 mod secrets;
 mod session;

@@ -6,8 +6,8 @@ use anyhow::Result;
 use xscript_archive::Verdict;
 use xscript_store::FileKey;
 
-use super::list::title;
 use crate::context::Context;
+use crate::output::sessions::title;
 use crate::output::units::count;
 use crate::output::{say, text};
 

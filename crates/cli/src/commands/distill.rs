@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use crate::Outcome;
 use crate::context::Context;
+use crate::conversations::distil;
 use crate::output::{self, pager, text};
-use crate::reading::distil;
 
 #[derive(Debug, clap::Args)]
 pub struct Distill {

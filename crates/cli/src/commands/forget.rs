@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use xscript_catalog::SessionKey;
 use xscript_query::{Session, State};
 
-use super::list::table;
 use crate::context::{Context, session_key};
 use crate::output::progress::Progress;
+use crate::output::sessions::table;
 use crate::output::units::{agreeing, count};
 use crate::output::{note, say};
 use crate::{Outcome, remotes};

@@ -8,12 +8,12 @@ use xscript_distill::{DEFAULT_BRIEF_BYTES, Distillate};
 use xscript_mcp::untrusted::{frame, visible};
 use xscript_query::{Conversation, Filter, Relation, Session};
 
-use super::list::title;
 use crate::Outcome;
 use crate::context::{Context, absolute};
+use crate::conversations::distil;
 use crate::filters::real_folder;
+use crate::output::sessions::title;
 use crate::output::{say, text};
-use crate::reading::distil;
 
 /// Linux takes at most 128 KiB in one argument. The rest is for the frame, and for words that a person adds.
 const MOST_BYTES: usize = 120_000;

@@ -13,7 +13,7 @@ mod handoff;
 pub mod help;
 mod import;
 mod install;
-pub mod list;
+mod list;
 mod manuals;
 mod mcp;
 mod pull;

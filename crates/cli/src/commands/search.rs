@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 use xscript_query::{Agent, Citation, Excerpt, Hit};
 
-use super::list::{project_name, short_ids, title};
 use crate::Outcome;
 use crate::context::Context;
 use crate::filters::Filters;
 use crate::output::progress::Progress;
+use crate::output::sessions::{project_name, short_ids, title};
 use crate::output::units::moment;
 use crate::output::{self, note, say, table, text};
 

@@ -12,6 +12,7 @@ use super::restore::resume;
 use super::status::report::Report;
 use super::{handoff, status};
 use crate::Outcome;
+use crate::access::is_archive_missing;
 use crate::context::Context;
 use crate::output::{note, say, text};
 
@@ -31,7 +32,7 @@ pub struct Serve {
 impl Host for Context {
     fn read(&self, work: &mut dyn FnMut(&Archive) -> Result<()>) -> Result<bool> {
         match Context::read(self, |reader| work(&reader.query)) {
-            Err(error) if matches!(error.downcast_ref(), Some(xscript_store::Error::Missing(_))) => Ok(false),
+            Err(error) if is_archive_missing(&error) => Ok(false),
             result => result.map(|()| true),
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod pager;
 pub mod progress;
+pub mod sessions;
 pub mod table;
 pub mod text;
 pub mod units;

@@ -7,6 +7,7 @@ mod sentences;
 use std::collections::HashSet;
 
 use serde::Serialize;
+use xscript_query::printable::{is_unprintable_in_block, spelled_out};
 
 pub use self::facts::Fact;
 use self::facts::Facts;
@@ -103,11 +104,7 @@ impl Brief {
 
 /// What a text takes once its control characters are spelled out for a terminal.
 fn printed_length(text: &str) -> usize {
-    let is_spelled_out = |it: char| {
-        (it.is_control() && it != '\n' && it != '\t')
-            || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().map(|it| if is_spelled_out(it) { it.escape_default().len() } else { it.len_utf8() }).sum()
+    spelled_out(text, is_unprintable_in_block).len()
 }
 
 /// The quotes worth most for their length that fit in `room`, in the order of the page.

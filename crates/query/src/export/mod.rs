@@ -9,8 +9,7 @@ use std::io::{self, Write};
 
 pub use self::scrub::Scrubbed;
 use self::scrub::Scrubber;
-use crate::secrets::replaced;
-use crate::{Body, Conversation, Entry, Error, Outline, Session, Source, Step, Via};
+use crate::{Body, Conversation, Entry, Error, Outline, Session, Source, Step, Via, printable};
 
 /// The kind of document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,20 +37,8 @@ struct Json<W> {
     has_events: bool,
 }
 
-/// Control characters drive a terminal, and direction marks can reorder what stands beside them.
-pub(crate) fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// serde_json leaves the C1 controls as they are, and a terminal obeys them.
 fn json(value: &impl serde::Serialize) -> io::Result<String> {
-    let text = serde_json::to_string(value)?;
-    let controls = text.char_indices().filter(|&(_, it)| is_unprintable(it));
-    Ok(replaced(
-        &text,
-        controls.map(|(at, it)| (at..at + it.len_utf8(), format!("\\u{:04x}", u32::from(it)))),
-    )
-    .into_owned())
+    Ok(printable::json(&serde_json::to_string(value)?).into_owned())
 }
 
 impl<W: Write> Document for Json<W> {

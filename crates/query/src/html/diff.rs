@@ -1,19 +1,35 @@
 //! An edit as a diff, from the input of any agent's tool.
 
-use std::time::Duration;
+use std::ops::Range;
 
+use imara_diff::{Algorithm, Diff, InternedInput};
 use serde_json::Value;
-use similar::TextDiff;
 
 use super::escape;
 use crate::entry::input_of;
 use crate::{Action, ToolCall};
 
-/// After this, a coarser diff will do.
-const PATIENCE: Duration = Duration::from_millis(100);
-
 fn text<'a>(value: &'a Value, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| value.get(name)?.as_str())
+}
+
+fn signed_lines(old: &str, new: &str) -> String {
+    let mut input = InternedInput::default();
+    input.update_before(old.lines());
+    input.update_after(new.lines());
+    let (diff, mut text, mut shown) = (Diff::compute(Algorithm::Myers, &input), String::new(), 0);
+    let mut push = |sign, lines: &[_], range: Range<u32>| {
+        let lines = lines.get(range.start as usize..range.end as usize).unwrap_or_default();
+        lines.iter().for_each(|&line| text.extend([sign, input.interner[line], "\n"]));
+    };
+    for hunk in diff.hunks() {
+        push(" ", &input.after, shown..hunk.after.start);
+        shown = hunk.after.end;
+        push("-", &input.before, hunk.before);
+        push("+", &input.after, hunk.after);
+    }
+    push(" ", &input.after, shown..input.after.len() as u32);
+    text
 }
 
 /// The lines of one replacement or one new file, each starting with its sign.
@@ -24,9 +40,7 @@ fn change(edit: &Value) -> Option<String> {
         (_, Some(content)) => ("", content),
         _ => (text(edit, &["old_string", "oldText"])?, text(edit, &["new_string", "newText"])?),
     };
-    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
-    Some(diff.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.value())).collect())
+    Some(signed_lines(old, new))
 }
 
 fn patch(call: &ToolCall) -> Option<String> {
@@ -55,4 +69,14 @@ pub(super) fn of(call: &ToolCall) -> Option<String> {
         format!("<span class=\"{class}\">{}\n</span>", escape(line))
     };
     Some(format!(r#"<pre class="input diff">{}</pre>"#, patch(call)?.lines().map(line).collect::<String>()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_line_is_shown_once_with_its_sign() {
+        assert_eq!(super::signed_lines("a\nb\nc\nd\ne", "a\nB\nc\ne\nf\n"), " a\n-b\n+B\n c\n-d\n e\n+f\n");
+        assert_eq!(super::signed_lines("a\nb", "b"), "-a\n b\n");
+        assert_eq!(super::signed_lines("", "a"), "+a\n");
+    }
 }

@@ -17,8 +17,8 @@ use self::model::Model;
 use self::view::Page;
 use crate::Outcome;
 use crate::context::Context;
+use crate::conversations::distil;
 use crate::output::{self, note, say, text};
-use crate::reading::distil;
 
 #[derive(Debug, clap::Args)]
 pub struct Brief {

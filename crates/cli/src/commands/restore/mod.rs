@@ -9,11 +9,11 @@ use xscript_agents::Agent;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_query::{Session, State};
 
-use super::list::{current_sessions, title};
 use crate::Outcome;
 use crate::context::{Context, absolute, session_key};
 use crate::filters::real_folder;
 use crate::output::progress::Progress;
+use crate::output::sessions::title;
 use crate::output::units::{agreeing, bytes, count};
 use crate::output::{note, say, text};
 
@@ -115,7 +115,7 @@ impl Restore {
             super::usage_error(&"--version takes one SESSION");
         }
         let (sessions, keys) = context.read(|reader| {
-            let mut sessions = current_sessions(context, reader)?;
+            let mut sessions = reader.current_sessions(&context.settings)?;
             // A name goes back to Codex, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
                 session.name = reader.catalog.session(&session_key(session))?.and_then(|row| row.name);

@@ -11,8 +11,8 @@ use xscript_query::{Conversation, Outline, Step};
 use self::view::{Unfolded, View};
 use crate::Outcome;
 use crate::context::Context;
+use crate::conversations::without_line;
 use crate::output::{note, pager, text};
-use crate::reading::without_line;
 
 /// A citation shows its line with this many on each side.
 const AROUND: u64 = 5;

@@ -75,7 +75,7 @@ impl<'a> View<'a> {
             Some(moment(session.started)),
             Some(conversation.source().to_string()),
         ];
-        writeln!(self.output, "{}", style(crate::commands::list::title(session)).bold())?;
+        writeln!(self.output, "{}", style(crate::output::sessions::title(session)).bold())?;
         writeln!(
             self.output,
             "{}",

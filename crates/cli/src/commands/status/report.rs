@@ -11,6 +11,7 @@ use xscript_store::Duty;
 
 use super::problems::{self, Problem};
 use super::remotes::Lag;
+use crate::access::is_archive_missing;
 use crate::context::Context;
 use crate::output::units::timestamp;
 
@@ -75,7 +76,7 @@ impl Report {
             Ok((census, reader.store.is_locked(Duty::Daemon), reader.store.is_locked(Duty::Upkeep)))
         });
         let (census, running, is_in_upkeep) = match taken {
-            Err(error) if matches!(error.downcast_ref(), Some(xscript_store::Error::Missing(_))) => {
+            Err(error) if is_archive_missing(&error) => {
                 (Census::take(settings, None, &Catalog::empty()?)?, false, false)
             }
             taken => taken?,

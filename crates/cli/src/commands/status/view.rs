@@ -124,15 +124,23 @@ pub fn facts(context: &Context, report: &Report) -> Vec<(&'static str, String)> 
     facts
 }
 
+/// Fixes and hints are not given to this, so that their commands can be copied whole.
+fn wrapped(line: &str, indent: usize) -> String {
+    let (width, indent) = (table::screen_width().unwrap_or(usize::MAX).max(2 * indent), " ".repeat(indent));
+    let options = textwrap::Options::new(width).subsequent_indent(&indent).break_words(false);
+    textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
 pub fn render(context: &Context, report: &Report) -> Vec<String> {
-    let mut facts = facts(context, report).into_iter().map(|(label, fact)| format!("  {label:10}{fact}"));
-    let mut lines = vec![verdict(report), String::new()];
+    let mut facts =
+        facts(context, report).into_iter().map(|(label, fact)| wrapped(&format!("  {label:10}{fact}"), 12));
+    let mut lines = vec![wrapped(&verdict(report), 0), String::new()];
     lines.extend(facts.next());
-    lines.extend(root_lines(context, report).iter().map(|line| format!("  {line}")));
+    lines.extend(root_lines(context, report).iter().map(|line| wrapped(&format!("  {line}"), 12)));
     lines.extend(facts);
     for problem in &report.problems {
         let mark = if problem.needs_attention { style("!").red().bold() } else { style("-").yellow() };
-        lines.push(format!("\n{mark} {}", problem.what));
+        lines.push(wrapped(&format!("\n{mark} {}", problem.what), 2));
         lines.extend(problem.examples.iter().map(|example| format!("    {example}")));
         lines.push(format!("  Fix: {}", problem.fix));
     }

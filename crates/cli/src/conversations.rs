@@ -6,6 +6,7 @@ use anyhow::Result;
 use xscript_distill::Distillate;
 use xscript_query::{Conversation, Source};
 
+use crate::access::is_archive_missing;
 use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
 use crate::reader::{Reader, looks_like_path};
@@ -56,7 +57,7 @@ impl Context {
         match from_archive {
             Ok(Some(value)) => return Ok(value),
             Err(error)
-                if !(matches!(error.downcast_ref(), Some(xscript_store::Error::Missing(_)))
+                if !(is_archive_missing(&error)
                     && (looks_like_path(wanted) || Path::new(wanted).is_file())) =>
             {
                 return Err(error);

@@ -1,0 +1,112 @@
+//! Sessions as people read them: short ids, titles and the table.
+
+use std::collections::HashMap;
+
+use console::{style, truncate_str};
+use xscript_query::{Relation, Session, State};
+
+use super::table::{self, Column};
+use super::units::{bytes, moment, number};
+use super::{note, text};
+
+const MOST_CANDIDATES: usize = 30;
+const SHORTEST_ID: usize = 8;
+const LONGEST_PROJECT: usize = 22;
+const LONGEST_TITLE: usize = 100;
+
+/// For each wanted id, a prefix that no other has. Codex's ids start with their time, so eight letters are often too few.
+pub fn short_ids<'a>(
+    all: impl IntoIterator<Item = &'a str>,
+    wanted: impl IntoIterator<Item = &'a str>,
+) -> HashMap<&'a str, &'a str> {
+    let mut ids: Vec<&str> = all.into_iter().collect();
+    ids.sort_unstable();
+    let short = |id: &'a str| {
+        let index = ids.partition_point(|other| *other < id);
+        let neighbours =
+            [index.checked_sub(1), Some(index + 1)].into_iter().filter_map(|other| ids.get(other?));
+        let shared =
+            neighbours.map(|other| id.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count()).max();
+        let length = id.ceil_char_boundary(SHORTEST_ID.max(shared.unwrap_or(0) + 1));
+        // Ending at a dash of a UUID reads better than ending just after one.
+        let length = if length > SHORTEST_ID {
+            id[length..].find('-').map_or(length, |dash| length + dash)
+        } else {
+            length
+        };
+        (id, &id[..length])
+    };
+    wanted.into_iter().map(short).collect()
+}
+
+/// The last part of a project's path, from any system.
+pub fn project_name(session: &Session) -> String {
+    let name = session.cwd.as_deref().and_then(|cwd| cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()));
+    truncate_str(&text::line(name.unwrap_or_default()), LONGEST_PROJECT, "…").into_owned()
+}
+
+pub fn title(session: &Session) -> String {
+    truncate_str(&text::line(session.title.as_deref().unwrap_or("(untitled)")), LONGEST_TITLE, "…")
+        .into_owned()
+}
+
+pub fn table(sessions: &[Session], short_ids: &HashMap<&str, &str>) -> Vec<String> {
+    let is_mixed =
+        sessions.iter().any(|it| it.state == State::Elsewhere || it.machine != sessions[0].machine);
+    let row = |session: &Session| {
+        let state = match session.state {
+            State::Present | State::Elsewhere => style(session.state.name()).dim(),
+            _ => style(session.state.name()).yellow(),
+        };
+        let kind = match session.parent.as_ref().map(|parent| parent.relation) {
+            Some(Relation::Fork) => style("fork: ").dim(),
+            Some(Relation::Subagent) => style("subagent: ").dim(),
+            None => style(""),
+        };
+        [
+            style(text::line(short_ids.get(session.id.as_str()).copied().unwrap_or(&session.id)))
+                .cyan()
+                .to_string(),
+            session.agent.to_string(),
+            moment(session.updated),
+            state.to_string(),
+            if is_mixed { text::line(&session.machine) } else { String::new() },
+            number(session.human_turns),
+            bytes(session.bytes),
+            project_name(session),
+            format!("{kind}{}", title(session)),
+        ]
+    };
+    let columns = [
+        Column::left("ID"),
+        Column::left("AGENT").expendable(4),
+        Column::left("UPDATED").expendable(1),
+        Column::left("STATE").expendable(2),
+        Column::left(if is_mixed { "MACHINE" } else { "" }).expendable(2),
+        Column::right("TURNS").expendable(5),
+        Column::right("SIZE").expendable(6),
+        Column::left("PROJECT").expendable(3),
+        Column::left("TITLE"),
+    ];
+    table::render(&columns, &sessions.iter().map(row).collect::<Vec<_>>(), table::screen_width())
+}
+
+/// Follows the message for an unknown or ambiguous id.
+pub fn print_candidates(error: &xscript_query::Error) {
+    let sessions = match error {
+        xscript_query::Error::UnknownSession { similar, .. } if similar.is_empty() => {
+            return note!(
+                "`xscriptd list --all` shows what is archived; a session from the last moments may need `xscriptd sync`."
+            );
+        }
+        xscript_query::Error::UnknownSession { similar, .. } => {
+            note!("These come close:");
+            similar
+        }
+        xscript_query::Error::AmbiguousSession { candidates, .. } => candidates,
+        _ => return,
+    };
+    for line in table(&sessions[..sessions.len().min(MOST_CANDIDATES)], &HashMap::new()) {
+        note!("{}", console::strip_ansi_codes(&line));
+    }
+}

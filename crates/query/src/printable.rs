@@ -1,0 +1,34 @@
+//! Which characters of untrusted text may be printed as they are. This is no part of the stable API.
+
+use std::borrow::Cow;
+
+/// Control characters drive a terminal, and direction marks can reorder what stands beside them.
+pub fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// As [`is_unprintable`], for text that keeps its lines and tabs.
+pub fn is_unprintable_in_block(character: char) -> bool {
+    is_unprintable(character) && !matches!(character, '\n' | '\t')
+}
+
+/// `text` with an escape, such as `\u{1b}`, for each character that `is_unsafe`.
+pub fn spelled_out(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match is_unsafe(character) {
+            true => safe.extend(character.escape_default()),
+            false => safe.push(character),
+        }
+    }
+    safe
+}
+
+/// JSON that means the same and cannot drive a terminal: serde_json leaves the C1 controls as they are.
+pub fn json(json: &str) -> Cow<'_, str> {
+    let raw = json.char_indices().filter(|&(_, it)| it > '~' && is_unprintable(it));
+    crate::secrets::replaced(
+        json,
+        raw.map(|(at, it)| (at..at + it.len_utf8(), format!("\\u{:04x}", u32::from(it)))),
+    )
+}
