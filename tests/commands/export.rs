@@ -34,16 +34,16 @@ fn a_tab_does_not_pass_markup_off_as_code() {
 #[test]
 fn scrubbing_removes_the_person_and_says_what_went() {
     let s = id(1);
-    let output = "\u{1b}[0m/home/carol/x /var/home/dmitri/x C:\\Users\\erika\\x -home-alice-shop";
+    let output = "\u{1b}[0m/home/carol/x /var/home/dmitri/x C:\\Users\\erika\\x /Users/Gus Hale/x josé@münchen.test -home-alice-shop";
     let transcript =
         claude_exchange(&s, 0, "Alice here, bob@example.com", "See src/home/index.ts, icon@2x.png")
             + &shell(&s, 0, "ls /Users/frank/src", output);
     let home = holding(&transcript.replace(CWD, "/home/alice/shop"));
     for format in ["md", "html", "json"] {
         let ran = home.ok(&["export", &s, "--scrub", "--format", format]).says("~/shop");
-        for name in ["alice", "bob", "carol", "dmitri", "erika", "frank"] {
+        for name in ["alice", "bob", "carol", "dmitri", "erika", "frank", "hale", "josé"] {
             assert!(!ran.stdout.to_lowercase().contains(name), "{name} in {}", ran.stdout);
-            assert!(ran.stderr.contains(name), "no {name} in {}", ran.stderr);
+            assert!(ran.stderr.to_lowercase().contains(name), "no {name} in {}", ran.stderr);
         }
         assert!(ran.stdout.contains("src/home/index.ts, icon@2x.png"));
     }
@@ -67,4 +67,12 @@ fn a_transcript_is_never_overwritten_under_another_name() {
     home.run(&["export", &s, "-o", &claude_path(&s)]).expect(1);
     home.run(&["export", "copy.jsonl", "-o", "./copy.jsonl"]).expect(1);
     assert_eq!(paths.map(text), [claude(&s, 0..1), claude(&s, 0..1)]);
+}
+
+#[test]
+fn a_line_separator_is_kept() {
+    let home = holding(&claude_exchange(&id(1), 0, "one\u{2028}two", "Done"));
+    for format in ["md", "html"] {
+        home.ok(&["export", &id(1), "--format", format]).says("one\u{2028}two");
+    }
 }

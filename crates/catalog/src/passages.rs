@@ -91,11 +91,16 @@ impl Catalog {
         Ok(labels.into_iter().flatten().map(label).collect())
     }
 
-    /// The text of a passage, with any secrets still in it.
+    /// The texts of the passages in a block, with any secrets still in them.
+    pub fn texts(&self, block: i64) -> Result<Vec<String>, Error> {
+        Ok(self
+            .first("SELECT texts FROM passages WHERE id = ?", [block], |row| unpack(row, 0))?
+            .unwrap_or_default())
+    }
+
+    /// One of those.
     pub fn text_of(&self, id: PassageId) -> Result<String, Error> {
-        let texts: Option<Vec<String>> =
-            self.first("SELECT texts FROM passages WHERE id = ?", [id.block], |row| unpack(row, 0))?;
-        Ok(texts.into_iter().flatten().nth(id.index).unwrap_or_default())
+        Ok(self.texts(id.block)?.into_iter().nth(id.index).unwrap_or_default())
     }
 
     /// The nearest turn, reply or plan before a place in a version, or after it.

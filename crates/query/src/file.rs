@@ -91,6 +91,8 @@ pub enum Cause {
     Imported,
     /// A version from another machine went on.
     Continued,
+    /// It was restored from a damaged version, with NUL bytes for what was lost.
+    Salvaged,
 }
 
 /// A file left a path.
@@ -142,6 +144,7 @@ impl Archive {
                     xscript_store::Cause::SecondCopy => Cause::SecondCopy,
                     xscript_store::Cause::Imported => Cause::Imported,
                     xscript_store::Cause::Continued => Cause::Continued,
+                    xscript_store::Cause::Salvaged => Cause::Salvaged,
                 },
                 archived: timestamp(info.born),
                 last_turn: version.last_turn.map(timestamp),

@@ -12,6 +12,11 @@ pub fn is_unprintable_in_block(character: char) -> bool {
     is_unprintable(character) && !matches!(character, '\n' | '\t')
 }
 
+/// As [`is_unprintable_in_block`], for HTML and Markdown, where Unicode's own line breaks do no harm.
+pub(crate) fn is_unprintable_in_document(character: char) -> bool {
+    is_unprintable_in_block(character) && !matches!(character, '\u{2028}' | '\u{2029}')
+}
+
 /// `text` with an escape, such as `\u{1b}`, for each character that `is_unsafe`.
 pub fn spelled_out(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::disarm::disarmed;
 use super::{Document, facts, remarks, speaker};
-use crate::printable::{is_unprintable, is_unprintable_in_block};
+use crate::printable::{is_unprintable, is_unprintable_in_document};
 use crate::{Action, Body, Entry, Outcome, Session, Source};
 
 const LONGEST_HEADLINE: usize = 160;
@@ -72,7 +72,7 @@ impl<W: Write> Markdown<W> {
     /// It is quoted before it is disarmed, because the marks move the tab stops that decide what is code.
     fn quote(&mut self, text: &str) -> io::Result<()> {
         self.end_list()?;
-        let text = text.replace(is_unprintable_in_block, "");
+        let text = text.replace(is_unprintable_in_document, "");
         self.output.write_all(disarmed(quoted(&text, self.depth + 1)).as_bytes())?;
         self.lines("")
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, LazyLock};
 
+use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
 
 use crate::secrets::{compile, replaced};
@@ -14,8 +15,12 @@ static HOME: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r#"(?:(?:/mnt/[a-z]|/var|/usr|/export|/data|/[a-z]|[A-Za-z]:)?(?:/|\\+)(?:home|Users)(?:/|\\+)([\w\x80-\xff][\w.\x80-\xff-]*[\w\x80-\xff]|\w)|\B/root\b)"#,
     )
 });
-static ADDRESS: LazyLock<Option<Regex>> =
-    LazyLock::new(|| compile(r"[\w.%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}\b"));
+/// Its letters may have accents. Other scripts are left out, since their words need not end before it.
+static ADDRESS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    compile(
+        r"(?:[\w.%+-]|[\xc3-\xc5][\x80-\xbf])+@(?:(?:[A-Za-z0-9-]|[\xc3-\xc5][\x80-\xbf])+\.)+[A-Za-z]{2,}\b",
+    )
+});
 /// Accounts that name nobody, and are everyday words besides.
 const IMPERSONAL: &[&str] = &[
     "root", "user", "users", "admin", "shared", "public", "default", "runner", "ubuntu", "node", "app",
@@ -37,6 +42,8 @@ pub struct Scrubbed {
 pub(super) struct Scrubber {
     /// In lower case.
     users: HashSet<String>,
+    /// Finds them all in one pass. It is made when it is first needed.
+    finder: Option<AhoCorasick>,
     removed: Scrubbed,
 }
 
@@ -64,17 +71,25 @@ fn is_within_path(text: &str, start: usize) -> bool {
         && !matches!(before, [.., b'-', _])
 }
 
+/// The rest of a home folder's name, with its space, as in `C:\Users\Jane Doe\`.
+fn surname_at(text: &str, end: usize) -> &str {
+    let rest = text.get(end..).unwrap_or_default();
+    let name = rest.strip_prefix(' ').filter(|name| name.starts_with(char::is_uppercase));
+    let after = name.map(|name| name.trim_start_matches(char::is_alphabetic));
+    after.filter(|after| after.starts_with(['/', '\\'])).map_or("", |after| &rest[..rest.len() - after.len()])
+}
+
 impl Scrubber {
     pub(super) fn new(users: &[&str]) -> Scrubber {
-        let mut scrubber = Scrubber { users: HashSet::new(), removed: Scrubbed::default() };
+        let mut scrubber = Scrubber { users: HashSet::new(), finder: None, removed: Scrubbed::default() };
         users.iter().for_each(|user| scrubber.add_user(user));
         scrubber
     }
 
     fn add_user(&mut self, user: &str) {
         let user = user.to_ascii_lowercase();
-        if user.len() >= 3 && !IMPERSONAL.contains(&user.as_str()) {
-            self.users.insert(user);
+        if user.len() >= 3 && !IMPERSONAL.contains(&user.as_str()) && self.users.insert(user) {
+            self.finder = None;
         }
     }
 
@@ -85,6 +100,7 @@ impl Scrubber {
                 name.get(0).zip(name.get(1)).filter(|(home, _)| !is_within_path(text, home.start()))
             {
                 self.add_user(text.get(user.start()..home.end()).unwrap_or_default());
+                self.add_user(surname_at(text, home.end()).trim_start());
             }
         }
     }
@@ -103,14 +119,16 @@ impl Scrubber {
         let text = remove(original, addresses, &mut self.removed.addresses, "[email]");
         let mut homes = find(&HOME, &text);
         homes.retain(|range| !is_within_path(&text, range.start));
+        homes.iter_mut().for_each(|range| range.end += surname_at(&text, range.end).len());
         let text = remove(&text, homes, &mut self.removed.homes, "~");
         let (lower, mut names) = (text.to_ascii_lowercase(), Vec::new());
-        for (at, user) in self.users.iter().flat_map(|user| lower.match_indices(user)) {
-            let (before, after) = (&lower[..at], &lower[at + user.len()..]);
+        self.finder = self.finder.take().or_else(|| AhoCorasick::new(&self.users).ok());
+        for name in self.finder.iter().flat_map(|finder| finder.find_overlapping_iter(&lower)) {
+            let (before, after) = (&lower[..name.start()], &lower[name.end()..]);
             if (!before.ends_with(char::is_alphanumeric) || ends_with_escape(before.as_bytes()))
                 && !after.starts_with(char::is_alphanumeric)
             {
-                names.push(at..at + user.len());
+                names.push(name.range());
             }
         }
         names.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));

@@ -9,11 +9,17 @@ use super::escape;
 use crate::entry::input_of;
 use crate::{Action, ToolCall};
 
+/// A diff can take time for each pair of an old and a new line. Beyond this, all of both are shown.
+const MOST_PAIRS: usize = 4000 * 4000;
+
 fn text<'a>(value: &'a Value, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| value.get(name)?.as_str())
 }
 
 fn signed_lines(old: &str, new: &str) -> String {
+    if old.lines().count().saturating_mul(new.lines().count()) > MOST_PAIRS {
+        return signed_lines(old, "") + &signed_lines("", new);
+    }
     let mut input = InternedInput::default();
     input.update_before(old.lines());
     input.update_after(new.lines());
@@ -78,5 +84,7 @@ mod tests {
         assert_eq!(super::signed_lines("a\nb\nc\nd\ne", "a\nB\nc\ne\nf\n"), " a\n-b\n+B\n c\n-d\n e\n+f\n");
         assert_eq!(super::signed_lines("a\nb", "b"), "-a\n b\n");
         assert_eq!(super::signed_lines("", "a"), "+a\n");
+        let long = "a\n".repeat(5000);
+        assert_eq!(super::signed_lines(&long, &long), "-a\n".repeat(5000) + &"+a\n".repeat(5000));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Alignment, BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use crate::printable::is_unprintable_in_block;
+use crate::printable::is_unprintable_in_document;
 
 /// Tools print these for a terminal.
 fn without_colours(text: &str) -> Cow<'_, str> {
@@ -21,7 +21,7 @@ pub fn escape(text: &str) -> String {
         match character {
             '&' | '<' | '>' | '"' | '\'' => escaped.push_str(&format!("&#{};", u32::from(character))),
             '\r' => {}
-            _ if is_unprintable_in_block(character) => escaped.push('\u{fffd}'),
+            _ if is_unprintable_in_document(character) => escaped.push('\u{fffd}'),
             _ => escaped.push(character),
         }
     }
@@ -39,7 +39,7 @@ pub fn prose(text: &str) -> String {
 
 /// As [`prose`], and `[label]` becomes a link wherever `address_of` has one for the label.
 pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> String {
-    let text = text.replace(|it: char| is_unprintable_in_block(it) && it != '\r', "\u{fffd}");
+    let text = text.replace(|it: char| is_unprintable_in_document(it) && it != '\r', "\u{fffd}");
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let cite = |link: BrokenLink<'_>| Some((address_of(&link.reference)?.into(), "".into()));
     let mut links = Vec::new();

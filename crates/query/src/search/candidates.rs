@@ -1,6 +1,7 @@
 //! Gathers the passages worth ranking: the index's best matches, with the copies in forks collapsed.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -74,12 +75,25 @@ pub(super) struct Gatherer<'a> {
     origins: HashMap<VersionId, Option<Rc<Origin>>>,
     versions: HashMap<i64, Option<VersionId>>,
     blocks: HashMap<i64, Vec<Label>>,
+    /// Of the texts in each block that had to be compared.
+    digests: HashMap<i64, Vec<u64>>,
+    hasher: RandomState,
 }
 
 impl<'a> Gatherer<'a> {
     pub(super) fn new(archive: &'a Archive, filter: &'a Filter, matches: &'a Matches) -> Gatherer<'a> {
-        let (origins, versions, blocks) = Default::default();
-        Gatherer { archive, filter, matches, families: Families::new(archive), origins, versions, blocks }
+        let (origins, versions, blocks, digests, hasher) = Default::default();
+        Gatherer {
+            archive,
+            filter,
+            matches,
+            families: Families::new(archive),
+            origins,
+            versions,
+            blocks,
+            digests,
+            hasher,
+        }
     }
 
     fn look_up(&mut self, version: VersionId) -> Result<Option<Origin>, Error> {
@@ -154,15 +168,24 @@ impl<'a> Gatherer<'a> {
         Ok(Some((*label, next.is_some_and(Kind::is_proposal))))
     }
 
+    fn digest(&mut self, candidate: &Candidate) -> Result<Option<u64>, Error> {
+        let Some(PassageId { block, index }) = candidate.id else { return Ok(None) };
+        if !self.digests.contains_key(&block) {
+            let texts = self.archive.catalog.texts(block).map_err(Error::catalog)?;
+            self.digests.insert(block, texts.iter().map(|text| self.hasher.hash_one(text)).collect());
+        }
+        Ok(self.digests.get(&block).and_then(|digests| digests.get(index)).copied())
+    }
+
     /// Which of the `siblings` among the `candidates` has the same words as `new`.
     fn copy_among(
-        &self,
+        &mut self,
         new: &Candidate,
         siblings: &[usize],
         candidates: &[Candidate],
     ) -> Result<Option<usize>, Error> {
         for &index in siblings.iter().filter(|&&index| new.may_be_copy_of(&candidates[index])) {
-            if new.text(self.archive)? == candidates[index].text(self.archive)? {
+            if self.digest(new)? == self.digest(&candidates[index])? {
                 return Ok(Some(index));
             }
         }

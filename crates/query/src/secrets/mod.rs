@@ -1,15 +1,19 @@
 //! Masks credentials. This happens on the way out, and before any text is cut short; stored bytes never change.
 
 mod rules;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::AhoCorasick;
-use regex::bytes::{Captures, Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 
-use self::rules::{ASSIGNMENT, FLAG, RULES, SECRET_KEY};
+use self::rules::{ASSIGNMENT, RULES, SECRET_KEY};
+use self::values::{is_placeholder, is_secret};
+
+const HEADERS: [&str; 4] = ["authorization", "proxy-authorization", "cookie", "set-cookie"];
 
 /// Whether credentials are masked in what a query returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,59 +28,6 @@ pub enum Secrets {
 /// The patterns are constants that the tests compile, so there is no error to report.
 pub(crate) fn compile(pattern: &str) -> Option<Regex> {
     RegexBuilder::new(pattern).unicode(false).build().ok()
-}
-
-/// `"apiKey": "SHOP_API_KEY"` says where the secret is kept.
-fn is_variable_name(value: &str) -> bool {
-    let name = value.rsplit('.').next().unwrap_or(value);
-    name.bytes().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == b'_')
-        && ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|end| value.ends_with(end))
-}
-
-/// `--token expires` is a sentence. A password may well be a plain word.
-fn is_prose(captures: &Captures<'_>, value: &str) -> bool {
-    let starts = |flag: &str| captures.get(0).is_some_and(|all| all.as_bytes().starts_with(flag.as_bytes()));
-    (starts("--token ") || starts("--api-key "))
-        && value.len() < 16
-        && value.trim_end_matches(['.', ',', '`', ')']).bytes().all(|it| it.is_ascii_lowercase())
-}
-
-fn is_placeholder(value: &str) -> bool {
-    let lower = value.to_ascii_lowercase();
-    let first = value.chars().next();
-    value.starts_with(['$', '<', '{', '%', '[']) && !value[1..].starts_with(|it: char| it.is_ascii_digit())
-        || value.chars().all(|it| Some(it) == first)
-        || ["your", "xxx", "..."].iter().any(|start| lower.starts_with(start))
-        || (value.len() <= 16 && value.ends_with("..."))
-        || is_variable_name(value)
-        || ["true", "false", "null", "none", "string", "password", "undefined"].contains(&lower.as_str())
-}
-
-/// Most things assigned to `token` in a transcript are code: `token = next_token()`, `password: String`.
-fn is_literal_secret(text: &str, captures: &Captures<'_>, value: &str) -> bool {
-    let lead = captures
-        .get(0)
-        .zip(captures.iter().skip(1).flatten().next())
-        .and_then(|(all, value)| text.get(all.start()..value.start()));
-    let lead = lead.unwrap_or_default();
-    let has_digit = value.contains(|it: char| it.is_ascii_digit());
-    let is_password = lead.to_ascii_lowercase().contains("pass");
-    if captures.get(3).is_none() {
-        return is_password || (value.len() >= 8 && !value.contains(' '));
-    }
-    let is_variable =
-        lead.ends_with('=') && !lead.contains(' ') && !lead.contains(|it: char| it.is_ascii_lowercase());
-    let is_code =
-        value.ends_with(['(', '[']) || value.contains("::") || value.starts_with(['/', '~', '.', '*']);
-    let is_number = value.bytes().all(|it| it.is_ascii_digit());
-    let is_colour = !is_variable
-        && value
-            .strip_prefix('#')
-            .is_some_and(|hex| hex.len() == 6 && hex.bytes().all(|it| it.is_ascii_hexdigit()));
-    !is_code
-        && !is_colour
-        && (is_variable
-            || (has_digit && if is_password { value.len() >= 6 } else { value.len() >= 10 && !is_number }))
 }
 
 /// For each rule, whether `text` holds one of its hints. One pass finds them all.
@@ -96,8 +47,10 @@ fn hinted_rules(text: &str) -> [bool; RULES.len()] {
     is_hinted
 }
 
-/// Where the secrets in `text` are, in order and without overlap, each with its rule's name.
-pub(crate) fn find(text: &str) -> Vec<(Range<usize>, &'static str)> {
+/// Where a secret is, and the name of its rule.
+type Finding = (Range<usize>, &'static str);
+
+fn by_rules(text: &str) -> Vec<Finding> {
     static COMPILED: [OnceLock<Option<Regex>>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
     let (is_hinted, mut found) = (hinted_rules(text), Vec::new());
     for ((rule, compiled), _) in
@@ -112,17 +65,42 @@ pub(crate) fn find(text: &str) -> Vec<(Range<usize>, &'static str)> {
                 continue;
             };
             let range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
-            let value = &text[range.clone()];
-            let is_secret = match rule.name {
-                ASSIGNMENT => is_literal_secret(text, &captures, value),
-                FLAG => !is_prose(&captures, value),
-                _ => true,
-            };
-            if is_secret && !is_placeholder(value) {
+            if is_secret(rule.name, text, &captures, &text[range.clone()]) {
                 found.push((range, rule.name));
             }
         }
     }
+    found
+}
+
+/// The secrets that show once the colour codes are gone, which `grep` puts between a name and its value.
+fn behind_colours(text: &str) -> Vec<Finding> {
+    static CODE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| compile(r"(?:\x1b|\\u001[bB])\[[0-9;:?]*[A-Za-z]"));
+    if !text.contains('\x1b') && !text.contains("\\u001") {
+        return Vec::new();
+    }
+    let codes: Vec<_> =
+        CODE.iter().flat_map(|it| it.find_iter(text.as_bytes())).map(|it| it.range()).collect();
+    // For each code: where it stood in the plain text, and the bytes of all codes up to its end.
+    let mut removed = 0;
+    let mut cut = |code: &Range<usize>| {
+        removed += code.len();
+        (code.end - removed, removed)
+    };
+    let cuts: Vec<_> = codes.iter().map(&mut cut).collect();
+    let original =
+        |at: usize| at + cuts[..cuts.partition_point(|cut| cut.0 <= at)].last().map_or(0, |cut| cut.1);
+    let found = by_rules(&replaced(text, codes.into_iter().map(|code| (code, ""))));
+    found
+        .into_iter()
+        .map(|(range, rule)| (original(range.start)..original(range.end - 1) + 1, rule))
+        .collect()
+}
+
+/// The secrets in `text`, in order and without overlap.
+pub(crate) fn find(text: &str) -> Vec<Finding> {
+    let mut found = [by_rules(text), behind_colours(text)].concat();
     found.sort_by_key(|(range, _)| range.start);
     found.dedup_by(|(next, _), (kept, _)| {
         let overlaps = next.start < kept.end;
@@ -181,6 +159,11 @@ impl Secrets {
     pub(crate) fn edit(self, key: Option<&str>, text: &str) -> Option<String> {
         static KEY: LazyLock<Option<Regex>> = LazyLock::new(|| compile(SECRET_KEY));
         let is_secret_key = |key: &str| KEY.as_ref().is_some_and(|regex| regex.is_match(key.as_bytes()));
+        // The rules know a header by its name, which JSON keeps apart from its value.
+        if let Some(key) = key.filter(|key| HEADERS.iter().any(|header| key.eq_ignore_ascii_case(header))) {
+            let lead = format!("{key}: ");
+            return self.edit(None, &format!("{lead}{text}"))?.strip_prefix(&lead).map(str::to_owned);
+        }
         match self.apply(text) {
             Cow::Owned(masked) => Some(masked),
             _ => (self == Secrets::Masked
@@ -245,6 +228,41 @@ mod tests {
     }
 
     #[test]
+    fn no_part_of_a_secret_is_left_in_the_usual_ways_to_write_one() {
+        let forms = [
+            "AWS_SECRET_ACCESS_KEY=/@",
+            "DB_PASSWORD='$@'",
+            "password: \"%@\"",
+            "DB_PASSWORD=Tr0ub&@",
+            "DB_PASSWORD=Gh7(@",
+            "const apiKey: string = \"@\"",
+            "const API_KEY: &str = \"@\"",
+            "os.environ[\"API_KEY\"] = \"@\"",
+            "password = `@`",
+            "STRIPE_API_KEY_PROD=@",
+            "DB_PASSWORD_2=@",
+            "pass: \"@\"",
+            "docker login -u me -p @",
+            "aws configure set aws_secret_access_key @",
+            "--client-secret @",
+            "--password \"two @\"",
+            "\x1b[01;31m\x1b[KAPI_KEY\x1b[m\x1b[K=@",
+            "API_KEY=\x1b[32m@\x1b[0m",
+            "é password: \\u001b[32m'@'",
+        ];
+        for text in
+            forms.map(|form| form.replace('@', "k9Fq2Lm7Xw")).iter().chain([&"db://me:ab/k9Fq@db".into()])
+        {
+            assert!(!mask(text).contains("k9Fq"), "{text:?}");
+        }
+        assert_eq!(mask("a\x1b[1mTOKEN\x1b[m=\x1b[1mk9Fq\x1b[m b").matches("redacted").count(), 1);
+        for (header, value) in [("Authorization", "Basic k9Fq2Lm7Xw"), ("Cookie", "sid=k9Fq2Lm7Xwk9Fq2Lm7Xw")]
+        {
+            assert!(!Secrets::Masked.edit(Some(header), value).unwrap().contains("k9Fq"));
+        }
+    }
+
+    #[test]
     fn hashes_ids_and_code_are_left_alone() {
         for text in [
             "commit 3f602d14c0ffee3f602d14c0ffee3f602d14c0ff and session 03ce845f-8c1c-45a5-a3f6-0314463c8387",
@@ -253,6 +271,7 @@ mod tests {
             "GITHUB_TOKEN=$GITHUB_TOKEN API_KEY=<your key> token: ${{ secrets.TOKEN }} PWD=/work/shop",
             "--api-key requires a model; SECRET_KEY=sk-... apiKey: \"SHOP_API_KEY\" CACHE_KEY=build-linux-2",
             "mysql -u app -p shop_production; mysql --port=330600 && mkdir -p something",
+            "--- PASS: TestCart2 DB_PASSWORD=${Vault2:-x} TOKEN=$(cat Key2) CREDENTIALS=/etc/Key2.json token: Token = lex()",
             "--pass: #22c55e; client_secret: env.OAUTH2_CLIENT_SECRET,",
             "a task-list-of-many-many-things-to-do, the sk-learn-compatible-estimator-api, https://example.com:8080/a@b",
         ] {

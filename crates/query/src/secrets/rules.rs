@@ -40,12 +40,13 @@ const HEX: &str = "0a1b2c3d4e5f60718293a4b5c6d7e8f90a1b2c3d4e5f60718293a4b5c6d7e
 /// Names that say that their value is a secret. `max_tokens` and `token_count` do not end this way.
 macro_rules! secret_name {
     () => {
-        r"(?i:(?:secret|passw(?:or)?d|passphrase|[_.-]pass|[_.-]pwd|token|credentials?|(?:api|access|account|private|secret|signing|encryption|license|master|auth)[_.-]?key)(?:[_-]?(?:base|value|id))?)"
+        r"(?i:(?:secret|passw(?:or)?d|passphrase|[_.-]pass|[_.-]pwd|token|credentials?|(?:api|access|account|private|secret|signing|encryption|license|master|auth)[_.-]?key)(?:[_-]?(?:base|value|id|[0-9]|prod(?:uction)?|staging|dev|test|live|old|new))?)"
     };
 }
 
 pub(super) const ASSIGNMENT: &str = "assignment";
 pub(super) const FLAG: &str = "password-flag";
+pub(super) const GENERATED: &str = "password-variable";
 pub(super) const SECRET_KEY: &str = concat!(secret_name!(), "$");
 
 pub(super) const RULES: &[Rule] = &[
@@ -54,7 +55,7 @@ pub(super) const RULES: &[Rule] = &[
         hints: &["private key"],
         // With no end line, as in a text that was cut short, it takes all that could be the key,
         // across the line numbers that tools put in front.
-        pattern: r"(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:.*?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|(?:(?:\s|\\+[nrt]|\d+(?:\xe2\x86\x92|:)?|(?:Proc-Type|DEK-Info): [\w,-]+)*[A-Za-z0-9+/=]{16,})+))",
+        pattern: r"(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:[^-]|-{1,4}[^-])*-{5,}END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|(?:(?:\s|\\+[nrt]|\d+(?:\xe2\x86\x92|:)?|(?:Proc-Type|DEK-Info): [\w,-]+)*[A-Za-z0-9+/=]{16,})+))",
         sample: Sample {
             before: "key:\n",
             secret: [
@@ -151,7 +152,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         name: "url-password",
         hints: &["://"],
-        pattern: r#"://[^\s:/@"'\\]*:([^\s/"'\\]+)@[\w\[]"#,
+        pattern: r#"://[^\s:/@"'\\]*:([^\s/"'\\]+|[A-Za-z][\w+=-]*/[\w/+=-]*)@[\w\[]"#,
         sample: Sample {
             before: "postgres://app:",
             secret: ["hunt@", "er2"],
@@ -166,8 +167,18 @@ pub(super) const RULES: &[Rule] = &[
     },
     Rule {
         name: FLAG,
-        hints: &["--password", "--token", "--api-key", "curl ", "sshpass", "mysql"],
-        pattern: r#"(?:(?:--(?:password|token|api-key)(?: +|=)|sshpass -p *|mysql\w*(?: [^\n|;&]*?)? -p)\\*["']?|curl [^\n|;]*?(?:-u|--user) +\\*["']?[\w.@-]+:)([^\s"'\\-][^\s"'\\]{5,})"#,
+        hints: &[
+            "--password",
+            "--token",
+            "--api-key",
+            "-secret",
+            "curl ",
+            "sshpass",
+            "mysql",
+            " login ",
+            "configure set",
+        ],
+        pattern: r#"--password(?: +|=)\\*(?:"([^"\\\n]{6,})\\*"|'([^'\n]{6,})')|(?:(?:--(?:password|token|api-key|client-secret)(?: +|=)|(?:docker|podman) login(?: [^\s|;&]+){0,8} -p +|configure set aws_(?:secret_access_key|session_token) +|sshpass -p *|mysql\w*(?: [^\n|;&]*?)? -p)\\*["']?|curl [^\n|;]*?(?:-u|--user) +\\*["']?[\w.@-]+:)([^\s"'\\-][^\s"'\\]{5,})"#,
         sample: Sample {
             before: "curl -sS -u dev:",
             secret: ["hunter", "2hunter2"],
@@ -198,11 +209,20 @@ pub(super) const RULES: &[Rule] = &[
         sample: Sample { before: "MAPS_KEY=", secret: ["q7Rt", MIXED], after: " make" },
     },
     Rule {
+        // Signs that would end any other value are common in a generated password.
+        name: GENERATED,
+        hints: &["pass"],
+        pattern: r#"(?:PASSW(?:OR)?D\w{0,16}=|(?:\b|\\n)(?:PASS=|pass: ))\\*["']?([^\s"'\\]{6,})"#,
+        sample: Sample { before: "PASS=", secret: ["Tr0u(b", "4dor&3"], after: " make" },
+    },
+    Rule {
         name: ASSIGNMENT,
         hints: &["secret", "pass", "pwd", "token", "credential", "key"],
         pattern: concat!(
             secret_name!(),
-            r#"\\*["']?[ \t]*(?::=|=>|[:=])[ \t]*(?:\\*"([^"\\\n]{4,})\\*"|'([^'\n]{4,})'|([^\s"'`\\,;&=<>(){}\[\]][^\s"'`\\,;&<>(){}\[\]]{3,}[(\[]?))"#
+            // The end of a quoted name or a subscript, then the sign, perhaps after a type.
+            r#"\\*["']?\]?[ \t]*(?::[ \t]*(?:&(?:'static )?)?\w+[ \t]+=|:=|=>|[:=])[ \t]*"#,
+            r#"(?:\\*"([^"\\\n]{4,})\\*"|'([^'\n]{4,})'|`?([^\s"'`\\,;&=<>(){}\[\]][^\s"'`\\,;&<>(){}\[\]]{3,}[(\[]?))"#
         ),
         sample: Sample {
             before: "export DB_PASSWORD=",

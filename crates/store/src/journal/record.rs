@@ -107,6 +107,8 @@ worded! {
         Imported = "imported",
         /// A version from another machine went on here.
         Continued = "continued",
+        /// `restore` wrote it in place of a damaged version, with NUL bytes for what was lost.
+        Salvaged = "salvaged",
     }
 }
 
