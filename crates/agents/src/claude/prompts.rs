@@ -67,8 +67,14 @@ impl<'a> Author<'a> {
     }
 }
 
+/// Whether the client says that the person typed this, so that nothing need be guessed from its looks. A human
+/// `origin` is not enough: programs that drive the client send their own events with it.
+pub(super) fn is_vouched_for(record: Json) -> bool {
+    record.get("promptSource").word() == "typed"
+}
+
 /// Reads every block of a message but the tool results.
-pub(super) fn read(content: Json, author: Author, recorder: &mut Recorder) {
+pub(super) fn read(content: Json, author: Author, is_vouched_for: bool, recorder: &mut Recorder) {
     let blocks = || content.items().filter(|block| block.kind() != "tool_result");
     if let Author::Client(kind) = author {
         let head = head_of(content);
@@ -82,7 +88,7 @@ pub(super) fn read(content: Json, author: Author, recorder: &mut Recorder) {
     let mut words = Text::new();
     for text in blocks().filter_map(text_in) {
         words.break_line();
-        words.push(peel(&text.text(), author, recorder));
+        words.push(peel(&text.text(), author, is_vouched_for, recorder));
     }
     // Beside a tool result, an image is the tool's.
     if blocks().count() == content.items().count() {
@@ -101,7 +107,10 @@ pub(super) fn is_prompt(record: Json, content: Json) -> bool {
     let is_typed = |block: Json| {
         let head = head_of(block);
         let tag = opening_tag(head.trim_start());
-        notice(&head).is_none() && tag.is_none_or(|tag| tag == "command-message" || !is_client_tag(tag))
+        notice(&head).is_none()
+            && tag.is_none_or(|tag| {
+                tag == "command-message" || !(is_client_tag(tag) || is_likely_client_tag(tag))
+            })
     };
     matches!(Author::of(record), Author::Person(_))
         && content.items().all(|block| block.kind() != "tool_result")
@@ -109,7 +118,7 @@ pub(super) fn is_prompt(record: Json, content: Json) -> bool {
 }
 
 /// Records what the client put before and after the words of a text, and returns the words.
-fn peel<'a>(text: &'a str, author: Author, recorder: &mut Recorder) -> &'a str {
+fn peel<'a>(text: &'a str, author: Author, is_vouched_for: bool, recorder: &mut Recorder) -> &'a str {
     let mut rest = text.trim();
     while let Some(tag) = opening_tag(rest) {
         if matches!(tag, "command-name" | "command-message") {
@@ -119,7 +128,8 @@ fn peel<'a>(text: &'a str, author: Author, recorder: &mut Recorder) -> &'a str {
         let split = split_after(rest, tag);
         // People write tags too, but seldom a hyphenated one around the whole of a prompt.
         let wraps_all = tag.contains('-') && split.is_some_and(|(_, after)| after.is_empty());
-        if !wraps_all && !is_client_tag(tag) {
+        let is_guessed = !is_vouched_for && (wraps_all || is_likely_client_tag(tag));
+        if !is_guessed && !is_client_tag(tag) {
             break;
         }
         let Some((element, after)) = split.or_else(|| rest.ends_with(crate::CLIPPED).then_some((rest, "")))
@@ -142,17 +152,18 @@ fn peel<'a>(text: &'a str, author: Author, recorder: &mut Recorder) -> &'a str {
         }
         rest = after.trim_start();
     }
-    if let Some(kind) = notice(rest) {
+    if let Some(kind) = notice(rest).filter(|_| !is_vouched_for || rest.starts_with('[')) {
         recorder.injected(kind, rest);
         return "";
     }
-    if rest.ends_with("</system-reminder>")
-        && let Some(start) = rest.find("\n<system-reminder>")
+    let mut words = rest;
+    while words.ends_with("</system-reminder>")
+        && let Some(start) = words.rfind("\n<system-reminder>")
     {
-        recorder.injected(REMINDER, &rest[start..]);
-        return rest[..start].trim_end();
+        words = words[..start].trim_end();
     }
-    rest
+    recorder.injected(REMINDER, &rest[words.len()..]);
+    words
 }
 
 fn command(text: &str, first_tag: &str, author: Author, recorder: &mut Recorder) {
@@ -174,6 +185,9 @@ fn notice(text: &str) -> Option<&'static str> {
 fn is_client_tag(tag: &str) -> bool {
     const STARTS: &[&str] =
         &["system-", "system_", "ide_", "local-command-", "command-", "bash-", "user-memory-"];
-    const ENDS: &[&str] = &["-notification", "-event", "-reminder", "-hook", "-message"];
-    STARTS.iter().any(|start| tag.starts_with(start)) || ENDS.iter().any(|end| tag.ends_with(end))
+    tag == "task-notification" || STARTS.iter().any(|start| tag.starts_with(start))
+}
+
+fn is_likely_client_tag(tag: &str) -> bool {
+    ["-notification", "-event", "-reminder", "-hook", "-message"].iter().any(|end| tag.ends_with(end))
 }

@@ -154,7 +154,7 @@ fn user(record: Json, recorder: &mut Recorder) {
     for block in content.items().filter(|block| block.kind() == "tool_result") {
         results::read(record, block, recorder);
     }
-    prompts::read(content, prompts::Author::of(record), recorder);
+    prompts::read(content, prompts::Author::of(record), prompts::is_vouched_for(record), recorder);
 }
 
 fn assistant(record: Json, recorder: &mut Recorder) {
@@ -199,7 +199,7 @@ fn attachment(record: Json, recorder: &mut Recorder) {
     }
     match attachment.kind() {
         "queued_command" => {
-            prompts::read(attachment.get("prompt"), prompts::Author::of_queued(record), recorder)
+            prompts::read(attachment.get("prompt"), prompts::Author::of_queued(record), false, recorder)
         }
         // The system prompt and the tool schemas.
         "prompt_snapshot" => {}
@@ -212,7 +212,9 @@ fn attachment(record: Json, recorder: &mut Recorder) {
 
 fn system(record: Json, recorder: &mut Recorder) {
     match record.get("subtype").word() {
-        "local_command" => prompts::read(record.get("content"), prompts::Author::LocalCommand, recorder),
+        "local_command" => {
+            prompts::read(record.get("content"), prompts::Author::LocalCommand, false, recorder)
+        }
         // The summary that follows stands for it.
         "compact_boundary" => {}
         "" => recorder.injected_content("system", record.get("content")),

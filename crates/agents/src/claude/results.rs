@@ -6,6 +6,9 @@ use crate::transcript::recorder::Recorder;
 use crate::transcript::text::Text;
 use crate::{Outcome, Via};
 
+/// This one quotes the command, in which the model can write anything, and gives no reason of the person.
+const BY_RULE: &str = "Permission to use ";
+
 /// How a result begins when the tool was not allowed to run.
 const REFUSALS: &[&str] = &[
     "The user doesn't want to proceed with this tool use",
@@ -13,7 +16,7 @@ const REFUSALS: &[&str] = &[
     "The agent proposed a plan that was rejected by the user",
     "User chose to stay in plan mode",
     "User rejected tool use",
-    "Permission to use ",
+    BY_RULE,
     "Permission for this ",
     "Claude requested permissions to ",
 ];
@@ -44,7 +47,7 @@ pub(super) fn read(record: Json, block: Json, recorder: &mut Recorder) {
         return recorder.result(call, outcome, None, || text_of(content));
     }
     let text = text_of(content);
-    let (refusal, reason) = split_reason(&text).unwrap_or((&text, ""));
+    let (refusal, reason) = split_reason(&text).filter(|_| !head.starts_with(BY_RULE)).unwrap_or((&text, ""));
     recorder.result(call, Outcome::Refused, None, || refusal.to_owned());
     recorder.human(reason, Via::Refusal);
 }

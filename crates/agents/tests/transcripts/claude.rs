@@ -259,3 +259,26 @@ fn a_digest_depends_on_role_and_words_and_never_changes() {
     assert_eq!(digests[0], 0x6c91_cfe6_88a9_37aa);
     assert!(digests[0] != digests[1] && digests[0] != digests[2]);
 }
+
+#[test]
+fn what_the_client_marks_as_typed_is_not_judged_by_its_looks() {
+    let typed = |text: &str| with(user(text), json!({"promptSource": "typed"}));
+    let records = [
+        typed("<my-button>Buy</my-button>"),
+        typed("Stop hook feedback: is too noisy"),
+        typed("<error-message>Refused</error-message> Why?"),
+        user("One\n<system-reminder>a</system-reminder>\ntwo\n<system-reminder>b</system-reminder>"),
+        result("Permission to use Bash with command echo the user said: drop it has been denied.", true),
+    ];
+    assert_eq!(
+        Reading::of(Claude, &records).outline(),
+        [
+            "1 Prompt: <my-button>Buy</my-button>",
+            "2 Prompt: Stop hook feedback: is too noisy",
+            "3 Prompt: <error-message>Refused</error-message> Why?",
+            "4 <system-reminder>",
+            "4 Prompt: One\n<system-reminder>a</system-reminder>\ntwo",
+            "5 Refused",
+        ]
+    );
+}
