@@ -170,3 +170,27 @@ fn a_read_only_copy_of_the_store_is_enough() {
     assert_eq!(text(home.path.join(claude_path(&s))), claude(&s, 0..2));
     assert_eq!(tree(&home.path.join("disk")).len(), store.len());
 }
+
+#[test]
+fn each_root_gets_its_own_memory_back() {
+    let home = Home::new();
+    home.configure("[roots]\nclaude = [\"~/work\"]");
+    let memory = |root: &str| home.path.join(root).join("projects/-work-shop/memory/MEMORY.md");
+    for (root, session) in [(".claude", id(1)), ("work", id(2))] {
+        home.write(claude_path(&session).replace(".claude", root), claude(&session, 0..1));
+        home.write(memory(root), root);
+    }
+    home.write("work/plans/unused.md", "A plan");
+    home.ok(&["sync"]);
+    let wanted = [".claude", "work"].map(|root| tree(&home.path.join(root)));
+    let lose = || [".claude", "work"].map(|root| fs::remove_dir_all(home.path.join(root)).unwrap());
+
+    lose();
+    for (root, session) in [(".claude", id(1)), ("work", id(2))] {
+        home.ok(&["restore", &session]);
+        assert_eq!(text(memory(root)), root);
+    }
+    lose();
+    home.ok(&["restore", "--all"]);
+    assert_eq!([".claude", "work"].map(|root| tree(&home.path.join(root))), wanted);
+}

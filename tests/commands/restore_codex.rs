@@ -77,3 +77,29 @@ fn a_locked_thread_is_not_replaced() {
     home.run(&["restore", &id(1), "--force"]).expect(1).says("has the session open");
     assert_eq!(text(path), "stub\n");
 }
+
+#[test]
+fn a_fork_that_does_not_fit_its_restored_parent_is_pointed_out() {
+    let (home, original) = (Home::new(), rollout(&id(1), "Start"));
+    let parent = home.write(codex_path(&id(1)), &original);
+    home.write(codex_path(&id(2)), continuing(&id(2), &id(1), &original));
+    home.ok(&["sync"]);
+    let rewritten = rollout(&id(1), "Rewritten at length") + &codex_exchange(9, "More", "Done");
+    fs::write(&parent, &rewritten).unwrap();
+    lose_everything(&home);
+    home.run(&["restore", "--pruned"]).expect(3).says(&format!("points into version 1 of {}", id(1)));
+    assert_eq!(text(&parent), rewritten);
+    home.ok(&["restore", &id(2), "--force"]).says("kept as a version");
+    assert_eq!(text(parent), original);
+}
+
+#[test]
+fn a_cut_compressed_rollout_is_joined_by_a_whole_plain_one() {
+    let (home, content) = (Home::new(), rollout(&id(1), "Start"));
+    home.write(codex_path(&id(1)), &content);
+    lose_everything(&home);
+    home.write(codex_path(&id(1)) + ".zst", zstd::encode_all(&b"stub\n"[..], 3).unwrap());
+    assert!(!home.ok(&["restore", &id(1), "--force"]).stdout.contains(".zst"));
+    assert_eq!(text(home.path.join(codex_path(&id(1)))), content);
+    assert_eq!(home.listed(&id(1))["state"], "present");
+}

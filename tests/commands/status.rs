@@ -96,3 +96,30 @@ fn an_unreadable_root_is_not_pruned() {
     let report = status.expect(3).json();
     assert_eq!((&report["pruned"], &report["roots"][0]["readable"]), (&0.into(), &false.into()));
 }
+
+#[test]
+fn a_cut_transcript_is_shrunk_before_the_next_capture() {
+    let (home, session, path) = archived();
+    fs::write(&path, text(&path).replace("\"role\":\"user\"", "\"r\":0")).unwrap();
+    assert_eq!(home.listed(&session)["state"], "present");
+    fs::write(path, claude_stub(&session)).unwrap();
+    assert_eq!(home.listed(&session)["state"], "shrunk");
+    home.ok(&["status"]).says("1 session has shrunk");
+}
+
+#[test]
+fn a_file_that_is_still_being_written_has_waited_since_its_first_new_record() {
+    let (home, session, path) = archived();
+    append(&path, claude(&session, 2..3));
+    home.ok(&["status"]);
+    let catalog = rusqlite::Connection::open(home.archive().join("catalog.sqlite")).unwrap();
+    catalog.execute("UPDATE places SET seen = seen - 120000", []).unwrap();
+    home.run(&["status"]).expect(3).says("1 file is not archived");
+}
+
+#[test]
+fn a_lost_journal_is_damage() {
+    let (home, ..) = archived();
+    fs::write(home.archive().join("store/journal/0000000001.log"), "").unwrap();
+    home.run(&["status"]).expect(3).says("damaged");
+}

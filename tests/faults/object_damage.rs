@@ -95,3 +95,30 @@ fn reindex_does_not_forget_known_damage() {
     home.run(&["verify"]).expect(3);
     home.run(&["reindex"]).expect(3).says(&session.id);
 }
+
+#[test]
+fn a_copy_with_gaps_never_displaces_its_original() {
+    for is_sidecar in [false, true] {
+        let home = Home::new();
+        let session = Session::new(&home, 1, if is_sidecar { 100 } else { 600_000 });
+        let (name, whole) = match is_sidecar {
+            true => (claude_path(&session.id).replace(".jsonl", "/tool-results/long.txt"), noise(5, 600_000)),
+            false => (claude_path(&session.id), session.text.clone()),
+        };
+        let path = home.write(&name, &whole);
+        let pack = sync_one_object(&home);
+        fs::remove_dir_all(home.path.join(".claude")).unwrap();
+        flip_middle(&pack);
+        home.ok(&["status"]);
+
+        home.run(&["restore", &session.id]).expect(3).says("is incomplete");
+        home.run(&["status"]).expect(3).says("damaged");
+        home.ok(&["versions", &name]).says("restored with gaps");
+        home.write(Path::new("backup").join(&name), &whole);
+        home.write(Path::new("backup").join(claude_path(&session.id)), &session.text);
+        home.ok(&["import", "backup"]);
+        delete_catalog(&home);
+        home.ok(&["restore", &session.id, "--force"]);
+        assert!(fs::read(path).unwrap() == whole.as_bytes(), "the gaps are still in {name}");
+    }
+}

@@ -17,6 +17,7 @@ fn adding_makes_a_private_identity_and_says_to_keep_a_copy() {
     let identity = listed[0]["identity"].as_str().unwrap();
     assert_eq!(fs::metadata(identity).unwrap().permissions().mode() & 0o777, 0o600);
     home.run(&["remote", "add", "disk", "elsewhere"]).expect(1).says("already");
+    home.run(&["remote", "add", "loop", ".claude/plans/backup"]).expect(1).says("an agent's folder");
     home.run(&["push", "dusk"]).expect(1).says("no remote called");
 
     home.ok(&["remote", "remove", "disk"]);
@@ -33,7 +34,7 @@ fn a_wrong_identity_is_refused_at_once_and_changes_nothing() {
     stranger
         .run(&["remote", "add", "disk", remote, "--identity", "typo.txt"])
         .expect(1)
-        .says("does not open");
+        .says("no such file, and the remote exists already");
     assert!(!stranger.path.join("typo.txt").exists());
     stranger.ok(&["remote", "add", "own", "own"]);
     stranger.run(&["remote", "add", "disk", remote]).expect(1).says("does not open");

@@ -161,5 +161,23 @@ def test_restore() -> None:
     trace.assert_renames_are_durable(root)
 
 
+def test_a_codex_thread_is_durable_newest_rollout_first() -> None:
+    root, thread = Path.home() / ".codex/sessions", "01010101-0000-7000-8000-000000000001"
+    rollouts = [
+        root / f"2026/03/02/rollout-2026-03-02T10-00-00-{thread}_{thread[:-1]}2.jsonl",
+        root / f"2026/03/01/rollout-2026-03-01T10-00-00-{thread}.jsonl",
+    ]
+    for rollout in rollouts:
+        rollout.parent.mkdir(parents=True)
+        rollout.write_text("{}\n")
+    xscriptd.run("sync")
+    shutil.rmtree(root)
+
+    trace = Trace("restore", "--all")
+    later, earlier = trace.of(Action.RENAME, root)
+    assert [later.path, earlier.path] == rollouts
+    assert trace.is_durable(later, before=earlier)
+
+
 if __name__ == "__main__":
     suite.main()

@@ -63,8 +63,8 @@ pub struct Census {
     pub skipped: Vec<PathBuf>,
     /// The damage known.
     pub damage: Verdict,
-    /// Objects that the catalog lists and the store lacks.
-    pub missing_objects: u64,
+    /// Whether the store lacks an object or the end of the journal that the catalog knows of.
+    pub has_lost_files: bool,
     /// Lines too long to parse.
     pub overlong_lines: u64,
     /// Whether a `forget` was interrupted.
@@ -91,7 +91,7 @@ fn survey(
     Surveyor { settings, catalog, exclusions: &Exclusions::new(settings) }.survey(&Scope::All, observe)
 }
 
-/// The states of the sessions whose files have come or gone since the last capture.
+/// The states of the sessions whose files have come, gone or been cut since the last capture.
 fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
     let mut states = States::new();
     let arrivals: HashSet<FileKey> =
@@ -118,6 +118,18 @@ fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
         };
         states.insert(key, state);
     }
+    for pending in &survey.pending {
+        let key = file_key(&pending.found);
+        if pending.found.agent.layout().role(&key.name) == Role::Transcript
+            && pending.has_lost_turns(catalog)?
+        {
+            let key = SessionKey { agent: pending.found.agent, id: key.session };
+            let recorded = catalog.session(&key)?.map(|row| row.state);
+            if states.get(&key).copied().or(recorded) == Some(State::Present) {
+                states.insert(key, State::Shrunk);
+            }
+        }
+    }
     Ok(states)
 }
 
@@ -126,14 +138,21 @@ pub fn changed_states(settings: &Settings, catalog: &Catalog) -> Result<States, 
     corrections(catalog, &survey(settings, catalog, &mut |_, _| {})?)
 }
 
-/// Counts the objects that are gone for good: compaction removes the row before the file.
-fn missing_objects(store: &Store, catalog: &Catalog) -> Result<u64, Error> {
+fn has_lost_files(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
+    let journal = store.journal();
+    if let Some(position) = catalog.position()?
+        && !journal.holds(position)?
+        && !journal.supersedes(position)?
+    {
+        return Ok(true);
+    }
     let listed = catalog.objects()?;
     let present: HashSet<_> = store.objects()?.into_iter().collect();
     let missing: HashSet<_> =
         listed.iter().map(|object| object.id).filter(|id| !present.contains(id)).collect();
+    // Compaction removes the row before the file.
     let still_listed = if missing.is_empty() { Vec::new() } else { catalog.objects()? };
-    Ok(still_listed.iter().filter(|object| missing.contains(&object.id)).count() as u64)
+    Ok(still_listed.iter().any(|object| missing.contains(&object.id)))
 }
 
 impl Census {
@@ -168,6 +187,8 @@ impl Census {
             let all = sessions.len();
             sessions.retain(|key, _| states.contains_key(key) || waits.contains(key));
             let left_out = (all - sessions.len()) as u64;
+            // A Codex thread whose last rollout is gone counts as pruned, whatever earlier ones are left.
+            sessions.retain(|key, _| states.get(key) != Some(&State::Pruned));
             let retention_days = root.agent.layout().retention_days(&root.path);
             let is_due = |written: &&SystemTime| {
                 let age = now.duration_since(**written).unwrap_or_default();
@@ -187,9 +208,7 @@ impl Census {
         let roots = roots.collect();
         let (mut waiting, mut unreadable) = (Vec::new(), survey.problems);
         for pending in survey.pending.into_iter().filter(|pending| !pending.is_recheck()) {
-            // A file that is written all the time has a fresh mtime, however long it has gone unarchived.
-            let created = pending.found.metadata.created().ok().filter(|_| pending.reason == Reason::New);
-            let since = pending.found.metadata.modified().into_iter().chain(created).min().unwrap_or(now);
+            let since = pending.changed_by(catalog)?;
             let path = pending.found.path;
             match open_regular(&path) {
                 Err(cause) if !is_missing(&path) => unreadable.push(Problem { path, cause }),
@@ -211,7 +230,7 @@ impl Census {
             unreadable,
             skipped,
             damage: known_damage(catalog)?,
-            missing_objects: store.map_or(Ok(0), |store| missing_objects(store, catalog))?,
+            has_lost_files: store.map_or(Ok(false), |store| has_lost_files(store, catalog))?,
             overlong_lines,
             erasure_due: catalog.time_of(Fact::ErasureDue)?.is_some(),
             source_bytes: usage.content,

@@ -22,6 +22,7 @@ mod reconcile;
 mod restore;
 mod settings;
 mod survey;
+mod unarchived;
 mod upkeep;
 
 pub use archive::Archive;

@@ -44,6 +44,8 @@ pub(crate) enum Reason {
     Changed,
     /// It looks unchanged, and is due for a comparison of every byte.
     Unconfirmed,
+    /// `restore` has just written it, with gaps.
+    Salvaged,
 }
 
 impl Pending {

@@ -100,18 +100,24 @@ impl ArchivedFile {
         self.places.is_empty() && self.versions.iter().all(|version| version.info.pulled_from.is_some())
     }
 
+    /// Whether a version is a copy with gaps of another, and has not been added to.
+    pub fn is_mere_salvage(&self, info: &VersionInfo) -> bool {
+        let is_original = |it: &Version| it.info.size == info.size && it.info.cause != Cause::Salvaged;
+        info.cause == Cause::Salvaged && self.versions.iter().any(is_original)
+    }
+
     /// The version to use when none is asked for.
     pub fn best(&self) -> Option<&Version> {
         self.best_of(self.versions.iter())
     }
 
     /// Of a transcript, the one whose last turn is latest, then the longest, so that a stub or a cut-off copy
-    /// never wins. Of any other file, the newest.
+    /// never wins. Of any other file, the newest. A salvaged copy yields to its original, which may be mended.
     pub fn best_of<'a>(&self, versions: impl Iterator<Item = &'a Version>) -> Option<&'a Version> {
         let is_transcript = matches!(self.role(), Role::Transcript | Role::Subagent);
         versions.max_by_key(|Version { info, last_turn, .. }| {
             let content = is_transcript.then_some((*last_turn, info.size));
-            (content, info.seen, info.mtime)
+            (content, !self.is_mere_salvage(info), info.seen, info.mtime)
         })
     }
 }

@@ -28,6 +28,13 @@ impl Catalog {
         self.collect(sql, [hash.0], |row| row.object(0))
     }
 
+    /// The objects with no known fault that hold chunks of a version.
+    pub fn trusted_objects_of(&self, version: VersionId) -> Result<Vec<ObjectId>, Error> {
+        let sql = "SELECT DISTINCT name FROM extents JOIN chunks USING (hash) JOIN objects ON id = object
+                   WHERE version = ? AND fault IS NULL";
+        self.collect(sql, [version.0], |row| row.object(0))
+    }
+
     /// Every object, those verified longest ago first.
     pub fn objects(&self) -> Result<Vec<ObjectHealth>, Error> {
         self.collect("SELECT name, bytes, verified, fault FROM objects ORDER BY verified, id", [], |row| {

@@ -84,7 +84,10 @@ impl Remote {
         match (is_new, may_be_new, self.identity.exists()) {
             (true, false, _) => return Err(Error::Absent(self.location.to_string())),
             (true, true, false) => Key::create(&self.identity)?,
-            (false, true, false) => return Err(self.wrong_identity()),
+            (false, true, false) => {
+                let cause = "there is no such file, and the remote exists already; give the identity that it was made with, with --identity";
+                return Err(Error::SecretFile { path: self.identity.clone(), cause: cause.into() });
+            }
             _ => {}
         }
         let key = Key::read(&self.identity)?;

@@ -176,6 +176,9 @@ pub(super) fn plan(
             return Ok(Plan::Skip);
         }
     }
+    if pending.reason == Reason::Salvaged {
+        return Ok(Plan::Begin(Cause::Salvaged));
+    }
     let is_current = |version: &Version| {
         place.or(file.last_place()).is_some_and(|it| it.sighting.version == version.info.id)
     };

@@ -18,8 +18,8 @@ use xscript_store::{Context, Error, Hash, durable};
 pub(super) struct Unsynced(RefCell<BTreeSet<PathBuf>>);
 
 impl Unsynced {
-    pub(super) fn sync(self) -> Result<(), Error> {
-        self.0.into_inner().iter().try_for_each(|folder| durable::sync_folder(folder))
+    pub(super) fn sync(&self) -> Result<(), Error> {
+        self.0.take().iter().try_for_each(|folder| durable::sync_folder(folder))
     }
 }
 
@@ -114,6 +114,11 @@ pub(super) struct Draft<'a> {
 impl Draft<'_> {
     fn path(&self) -> PathBuf {
         self.folder.path.join(&self.name)
+    }
+
+    /// Where it lies until it is published.
+    pub(super) fn temporary_path(&self) -> PathBuf {
+        self.folder.path.join(&self.temporary)
     }
 
     pub(super) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 mod destination;
 mod open_files;
 mod select;
+mod shared;
 mod write;
 
 use std::collections::{BTreeSet, HashMap};
@@ -104,6 +105,8 @@ pub struct RestoredSession {
     pub refused: bool,
     /// The numbers of the versions that hold turns which the restored one lacks.
     pub other_versions: Vec<usize>,
+    /// The number of the version that a restored fork points into, if that is not the one restored.
+    pub forked_version: Option<usize>,
     /// The rollouts that it continues and the archive lacks.
     pub missing_ancestors: Vec<String>,
     /// Its files.

@@ -1,10 +1,10 @@
 //! Chooses which versions of which files a restore writes, and in what order.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 
 use xscript_agents::{Agent, Role};
-use xscript_catalog::{Ancestor, ArchivedFile, ModelBrief, SessionKey, Version};
+use xscript_catalog::{Ancestor, ArchivedFile, SessionKey, Version};
 use xscript_store::{FileKey, Millis};
 
 use crate::{Archive, Error, Selection};
@@ -44,10 +44,16 @@ pub(super) struct Group {
     pub(super) requested: bool,
     pub(super) items: Vec<Item>,
     pub(super) other_versions: Vec<usize>,
+    pub(super) forked_version: Option<usize>,
     pub(super) missing_ancestors: Vec<String>,
 }
 
 impl Group {
+    pub(super) fn empty(agent: Agent, session: Option<SessionKey>, requested: bool) -> Group {
+        let (items, other_versions, missing_ancestors) = Default::default();
+        Group { agent, session, requested, items, other_versions, forked_version: None, missing_ancestors }
+    }
+
     pub(super) fn bytes(&self) -> u64 {
         self.items.iter().map(|item| item.version.info.size).sum()
     }
@@ -57,7 +63,7 @@ impl Group {
 type Pins = HashMap<FileKey, (Version, u64)>;
 
 /// The file as `version`, and its twins.
-fn items_of(file: &ArchivedFile, version: &Version, need: Need) -> Vec<Item> {
+pub(super) fn items_of(file: &ArchivedFile, version: &Version, need: Need) -> Vec<Item> {
     let is_home = |place: &&xscript_catalog::Place| place.sighting.content_path() == version.info.path;
     let place = file.places.iter().rev().find(is_home).or(file.last_place());
     // A version that would not decode keeps its `.zst`, wherever the file has moved since.
@@ -121,14 +127,7 @@ impl Archive {
         pins: &Pins,
     ) -> Result<Group, Error> {
         let agent = session.agent;
-        let mut group = Group {
-            agent,
-            session: Some(session.clone()),
-            requested,
-            items: Vec::new(),
-            other_versions: Vec::new(),
-            missing_ancestors: Vec::new(),
-        };
+        let mut group = Group::empty(agent, Some(session.clone()), requested);
         let mut files = self.catalog.files_of(agent.name(), &session.id)?;
         files.reverse();
         files.sort_by_key(|file| (file.role() != Role::Transcript, file.role() != Role::Subagent));
@@ -171,6 +170,11 @@ impl Archive {
             }
         }
         if let Some(chosen) = numbered.or(head.best()) {
+            let forked =
+                pins.get(&head.key).filter(|(pinned, _)| requested && pinned.info.id != chosen.info.id);
+            let position = forked
+                .and_then(|(pinned, _)| head.versions.iter().position(|it| it.info.id == pinned.info.id));
+            group.forked_version = position.map(|index| index + 1);
             for (index, other) in head.versions.iter().enumerate() {
                 if other.info.id != chosen.info.id
                     && self.catalog.turns_missing(other.info.id, &[chosen.info.id])? > 0
@@ -193,63 +197,6 @@ impl Archive {
         pins.insert(file.key.clone(), (version, bytes));
         Ok(Some(file.key))
     }
-
-    /// Adds plans and a project's memory to the first session that uses them, and with `all` every other file.
-    fn add_shared_files(&self, groups: &mut Vec<Group>, all: bool) -> Result<(), Error> {
-        let mut taken: HashSet<FileKey> =
-            groups.iter().flat_map(|group| &group.items).map(|item| item.version.info.file.clone()).collect();
-        let mut add = |items: &mut Vec<Item>, file: ArchivedFile| {
-            if let Some(version) = file.best().filter(|_| taken.insert(file.key.clone())) {
-                items.extend(items_of(&file, version, Need::Anything));
-            }
-        };
-        let mut projects = BTreeSet::new();
-        for Group { agent, session, items, .. } in groups.iter_mut() {
-            let project = items.first().and_then(|item| agent.layout().project_folder_of(&item.path));
-            if let Some(project) = project.filter(|project| projects.insert(project.clone())) {
-                let prefix = format!("{}/", project.display());
-                self.catalog
-                    .shared_files(agent.name(), &prefix)?
-                    .into_iter()
-                    .for_each(|file| add(items, file));
-            }
-            for name in session
-                .as_ref()
-                .map_or(Ok(Vec::new()), |session| self.catalog.links_of(agent.name(), &session.id))?
-            {
-                add(
-                    items,
-                    self.catalog.file(&FileKey {
-                        agent: agent.name().into(),
-                        session: String::new(),
-                        name,
-                    })?,
-                );
-            }
-        }
-        for &agent in Agent::ALL.iter().filter(|_| all) {
-            let mut items = Vec::new();
-            for key in self
-                .catalog
-                .file_keys()?
-                .iter()
-                .filter(|key| key.agent == agent.name() && !ModelBrief::is_in(key))
-            {
-                add(&mut items, self.catalog.file(key)?);
-            }
-            if !items.is_empty() {
-                groups.push(Group {
-                    agent,
-                    session: None,
-                    requested: true,
-                    items,
-                    other_versions: Vec::new(),
-                    missing_ancestors: Vec::new(),
-                });
-            }
-        }
-        Ok(())
-    }
 }
 
 /// A sidecar as it was during `transcript`, a version that lasted `until`.
@@ -265,5 +212,5 @@ fn version_before<'a>(
     // archived a moment before it.
     let last_seen = transcript.map_or(0, |version| version.info.seen.max(version.info.born).0);
     let moment = ((until.0 - last_seen) / 2).min(CAPTURE_MILLIS);
-    file.versions.iter().rfind(|version| version.info.born.0 < until.0 - moment)
+    file.versions.iter().rfind(|it| it.info.born.0 < until.0 - moment && !file.is_mere_salvage(&it.info))
 }

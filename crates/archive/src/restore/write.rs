@@ -36,6 +36,19 @@ struct Step<'a> {
     action: Action,
 }
 
+impl Step<'_> {
+    /// A compressed file is not replaced but joined by a plain one, which Codex prefers.
+    fn target(&self) -> PathBuf {
+        let is_joined =
+            matches!(self.action, Action::Replaced) && self.path.extension() != self.item.path.extension();
+        self.item
+            .path
+            .file_name()
+            .filter(|_| is_joined)
+            .map_or(self.path.clone(), |name| self.path.with_file_name(name))
+    }
+}
+
 fn failure(error: impl ToString) -> Action {
     Action::Refused(Refusal::Failed(error.to_string()))
 }
@@ -57,12 +70,15 @@ impl<'a> Job<'a> {
         }
         let is_refused = |step: &Step<'_>| matches!(step.action, Action::Refused(_));
         let mut refused = steps.iter().any(|step| step.item.role == Role::Transcript && is_refused(step));
-        let transcript =
-            steps.first().filter(|step| step.item.role == Role::Transcript).map(|step| step.path.clone());
+        let transcript = steps.first().filter(|step| step.item.role == Role::Transcript).map(Step::target);
         steps.retain(|step| !refused || is_refused(step));
         let mut files = Vec::new();
         for mut step in steps {
             let mut lost = 0;
+            // A power cut must not leave a Codex thread's earlier rollout without the later one.
+            if step.item.role == Role::Transcript && !files.is_empty() {
+                self.unsynced.sync()?;
+            }
             if !self.request.dry_run {
                 match self.carry_out(&step, unpacker) {
                     Ok(bytes) => lost = bytes,
@@ -72,6 +88,9 @@ impl<'a> Job<'a> {
             } else if matches!(step.action, Action::Created | Action::Replaced) {
                 let (base, below) = self.route_to(&step.path);
                 step.action = Folder::rehearse(&base, &below).map_or_else(failure, |()| step.action);
+            }
+            if matches!(step.action, Action::Replaced) {
+                step.path = step.target();
             }
             refused |= step.item.role == Role::Transcript && is_refused(&step);
             let bytes = step.item.version.info.size;
@@ -93,6 +112,7 @@ impl<'a> Job<'a> {
             transcript,
             refused,
             other_versions,
+            forked_version: self.group.forked_version,
             missing_ancestors: self.group.missing_ancestors.clone(),
             files,
         })
@@ -234,15 +254,26 @@ impl<'a> Job<'a> {
             _ => return Ok(0),
         };
         let folder = self.folder_of(&step.path)?;
-        // A compressed file is not replaced but joined by a plain one, which Codex prefers.
-        let name = step.item.path.file_name().filter(|_| step.path.extension() != step.item.path.extension());
-        let name = name.or(step.path.file_name()).unwrap_or_default();
+        let target = step.target();
+        let name = target.file_name().unwrap_or_default();
         let mut draft = folder.begin(name)?;
-        let mut content = Content::new(&self.archive.catalog, unpacker, info.id, 0..info.size).salvaging();
+        let mut content =
+            Content::new(&self.archive.catalog, &mut *unpacker, info.id, 0..info.size).salvaging();
         while let bytes @ [_, ..] = content.next_bytes()? {
             draft.write(bytes)?;
         }
-        if info.size > 0 && content.lost() == info.size {
+        let lost = content.lost();
+        if lost > 0 && self.archive.is_writable() {
+            let copy = (self.in_place && lost < info.size).then(|| draft.temporary_path());
+            let recorded = self.archive.record_damage(info.id, unpacker);
+            // What is readable is saved whether or not the archive has room for these notes.
+            if let Err(error) =
+                recorded.and_then(|()| copy.map_or(Ok(()), |copy| self.archive_salvage(copy, &target)))
+            {
+                tracing::warn!("{error}");
+            }
+        }
+        if info.size > 0 && lost == info.size {
             return Err(xscript_catalog::Error::Damaged { offset: 0 }.into());
         }
         // In place, an old mtime would have the client's next cleanup delete the file again.
@@ -254,7 +285,18 @@ impl<'a> Job<'a> {
             return Err(Error::reading(&existing.path, io::Error::other("it changed just now; try again")));
         }
         draft.publish(replaces.is_some_and(|(existing, _)| existing.path.file_name() == Some(name)))?;
-        Ok(content.lost())
+        Ok(lost)
+    }
+
+    /// Archives a copy with gaps as what it is, before a scan can take it for a newer version of the file.
+    fn archive_salvage(&self, path: PathBuf, relative: &Path) -> Result<(), Error> {
+        let agent = self.root.agent;
+        let Some(identity) = agent.layout().identify_path(relative) else { return Ok(()) };
+        let metadata = path.metadata().map_err(|cause| Error::reading(&path, cause))?;
+        let found = Found { agent, path, relative: relative.to_owned(), identity, metadata };
+        self.archive
+            .capture(vec![Pending::whole(Box::new(found), None, Reason::Salvaged)], 1, &Silent)
+            .map(drop)
     }
 
     /// Archives every byte of a file that is about to be replaced, and returns the stamp that it had.

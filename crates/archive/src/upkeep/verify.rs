@@ -75,6 +75,18 @@ impl Archive {
         Ok(self.catalog.write(|writer| writer.set_inspected(object, &found.sound, found.fault.as_deref()))?)
     }
 
+    /// Records the damage that a read of a version has met, so that `status` shows it and `import` mends it.
+    pub(crate) fn record_damage(&self, version: VersionId, unpacker: &mut Unpacker) -> Result<(), Error> {
+        if self.catalog.damaged_versions()?.contains(&version) {
+            return Ok(());
+        }
+        self.catalog
+            .trusted_objects_of(version)?
+            .into_iter()
+            .try_for_each(|it| self.inspect(it, unpacker))?;
+        Ok(self.catalog.write(|writer| writer.assess_damage())?)
+    }
+
     pub(super) fn journal_damage(&self, _upkeep: &Lock) -> Result<Vec<String>, Error> {
         let mut found = Vec::new();
         self.store.journal().read(None, &mut |entry| {

@@ -118,6 +118,10 @@ impl Add {
                 !folder.starts_with(&context.settings.archive),
                 "cannot use {location} as a remote: it lies in the archive; choose a folder on another disk"
             );
+            ensure!(
+                context.settings.roots_of(folder).next().is_none(),
+                "cannot use {location} as a remote: it lies in an agent's folder; choose a folder on another disk"
+            );
         }
         let known = all.get(name).map(|it| it.identity.0.clone());
         let identity =

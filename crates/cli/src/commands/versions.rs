@@ -27,6 +27,7 @@ fn version_row(version: &Version, here: &str) -> [String; 6] {
         Cause::SecondCopy => "a second file with this id",
         Cause::Imported => "imported from a backup",
         Cause::Continued => "continued from another machine",
+        Cause::Salvaged => "restored with gaps from a damaged version",
         _ => "first archived",
     };
     let machine = format!("on {}", output::text::line(&version.machine));

@@ -86,6 +86,14 @@ fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
         note!("{message}");
         outcome = outcome.max(Outcome::NeedsAttention);
     }
+    if let Some((session, number)) = restored.session.as_ref().zip(restored.forked_version) {
+        note!(
+            "a restored fork points into version {number} of {}, which was rewritten later; Codex may not resume the \
+             fork until you restore it by itself with --force, which puts that version in place",
+            text::line(&session.id)
+        );
+        outcome = outcome.max(Outcome::NeedsAttention);
+    }
     for rollout in &restored.missing_ancestors {
         note!(
             "a restored thread continues the rollout {}, which is not in the archive; Codex cannot resume it without \
@@ -229,14 +237,15 @@ impl Restore {
             (true, false) => say!("{} {name}: {size}.", self.verb())?,
         }
         self.print_files(context, std::slice::from_ref(restored))?;
-        if !restored.requested {
-            return Ok(());
-        }
-        if let Some(transcript) = restored.transcript.as_ref().filter(|_| !self.dry_run) {
+        if let Some(transcript) = restored.transcript.as_ref().filter(|_| restored.requested && !self.dry_run)
+        {
             say!("  {}", context.show(&restored.root.path.join(transcript)))?;
         }
         if written.iter().any(|file| matches!(file.action, Action::Replaced)) && !self.dry_run {
             say!("What was there is kept as a version.")?;
+        }
+        if !restored.requested {
+            return Ok(());
         }
         print_other_versions(restored)?;
         let cwd = moved_to.map(|cwd| cwd.to_string_lossy().into_owned()).or(session.cwd.clone());

@@ -93,11 +93,12 @@ fn damage(census: &Census) -> Option<Problem> {
         .damage
         .damaged
         .iter()
-        .map(|file| if file.session.is_empty() { &file.name } else { &file.session })
+        .map(|file| &file.session)
+        .filter(|session| !session.is_empty())
         .collect();
     owners.dedup();
     let what = match owners.len() {
-        0 if census.damage.is_sound() && census.missing_objects == 0 => return None,
+        0 if census.damage.is_sound() && !census.has_lost_files => return None,
         0 => "The archive is damaged.".to_owned(),
         sessions => format!("The archive is damaged: {} cannot be read whole.", count(sessions, "session")),
     };
