@@ -10,6 +10,8 @@ const FEWEST_ROUNDS: usize = 3;
 const LONGEST_SHORT_TURN: usize = 100;
 /// After this many calls and replies with neither a setback nor an edit of its files, the work has moved on.
 const LONGEST_LULL: usize = 12;
+/// So it has after this many without such an edit, whatever the setbacks. This also keeps the search linear.
+const LONGEST_ROUND: usize = 100;
 
 /// Before actions are merged, each item has the deeds of one call.
 fn deeds(item: &Item) -> &[Deed] {
@@ -46,7 +48,7 @@ fn run_at(items: &[Item]) -> (usize, usize, BTreeSet<&str>) {
         let changed: Vec<&str> =
             deeds(item).iter().filter(|deed| deed.is_change()).map(|deed| deed.target.as_str()).collect();
         let has_commit = deeds(item).iter().any(|deed| !deed.results.is_empty());
-        if index > last_event + LONGEST_LULL || has_commit {
+        if index > last_event + LONGEST_LULL || index > length + LONGEST_ROUND || has_commit {
             break;
         } else if is_setback(item, &turns) {
             (is_set_back, last_event) = (true, index);
