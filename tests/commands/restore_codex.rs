@@ -1,6 +1,7 @@
 //! `restore`, with Codex threads that point into other rollouts.
 
 use std::fs;
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -17,6 +18,18 @@ fn continuing(thread: &str, base: &str, inherited: &str) -> String {
 fn lose_everything(home: &Home) {
     home.ok(&["sync"]);
     fs::remove_dir_all(home.path.join(".codex")).unwrap();
+}
+
+/// Thread 2 forks thread 1, which is then rewritten. Gives the parent's path and both its versions.
+fn lost_fork_of_a_rewritten_parent() -> (Home, PathBuf, [String; 2]) {
+    let (home, original) = (Home::new(), rollout(&id(1), "Start"));
+    let parent = home.write(codex_path(&id(1)), &original);
+    home.write(codex_path(&id(2)), continuing(&id(2), &id(1), &original));
+    home.ok(&["sync"]);
+    let rewritten = rollout(&id(1), "Rewritten at length") + &codex_exchange(9, "More", "Done");
+    fs::write(&parent, &rewritten).unwrap();
+    lose_everything(&home);
+    (home, parent, [original, rewritten])
 }
 
 #[test]
@@ -37,12 +50,7 @@ fn a_fork_of_an_edited_thread_brings_every_ancestor_newest_first() {
 
 #[test]
 fn an_ancestor_comes_in_the_version_that_was_forked() {
-    let (home, original) = (Home::new(), rollout(&id(1), "Start"));
-    let parent = home.write(codex_path(&id(1)), &original);
-    home.write(codex_path(&id(2)), continuing(&id(2), &id(1), &original));
-    home.ok(&["sync"]);
-    fs::write(&parent, rollout(&id(1), "Rewritten at length") + &codex_exchange(9, "More", "Done")).unwrap();
-    lose_everything(&home);
+    let (home, parent, [original, _]) = lost_fork_of_a_rewritten_parent();
     home.ok(&["restore", &id(2)]);
     assert_eq!(text(parent), original);
 }
@@ -80,13 +88,7 @@ fn a_locked_thread_is_not_replaced() {
 
 #[test]
 fn a_fork_that_does_not_fit_its_restored_parent_is_pointed_out() {
-    let (home, original) = (Home::new(), rollout(&id(1), "Start"));
-    let parent = home.write(codex_path(&id(1)), &original);
-    home.write(codex_path(&id(2)), continuing(&id(2), &id(1), &original));
-    home.ok(&["sync"]);
-    let rewritten = rollout(&id(1), "Rewritten at length") + &codex_exchange(9, "More", "Done");
-    fs::write(&parent, &rewritten).unwrap();
-    lose_everything(&home);
+    let (home, parent, [original, rewritten]) = lost_fork_of_a_rewritten_parent();
     home.run(&["restore", "--pruned"]).expect(3).says(&format!("points into version 1 of {}", id(1)));
     assert_eq!(text(&parent), rewritten);
     home.ok(&["restore", &id(2), "--force"]).says("kept as a version");

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use xscript_agents::{Entry, Role, Root, open_regular};
+use xscript_agents::{Entry, Found, Role, Root, open_regular};
 use xscript_catalog::{Catalog, Fact, SessionKey, State};
 use xscript_store::{FileKey, Millis, Room, Store};
 
@@ -91,6 +91,15 @@ fn survey(
     Surveyor { settings, catalog, exclusions: &Exclusions::new(settings) }.survey(&Scope::All, observe)
 }
 
+/// The session that a file belongs to.
+fn session_of(found: &Found) -> SessionKey {
+    SessionKey { agent: found.agent, id: found.identity.session.clone() }
+}
+
+fn is_transcript(found: &Found) -> bool {
+    found.agent.layout().role(&found.identity.name) == Role::Transcript
+}
+
 /// The states of the sessions whose files have come, gone or been cut since the last capture.
 fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
     let mut states = States::new();
@@ -119,11 +128,8 @@ fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
         states.insert(key, state);
     }
     for pending in &survey.pending {
-        let key = file_key(&pending.found);
-        if pending.found.agent.layout().role(&key.name) == Role::Transcript
-            && pending.has_lost_turns(catalog)?
-        {
-            let key = SessionKey { agent: pending.found.agent, id: key.session };
+        if is_transcript(&pending.found) && pending.has_lost_turns(catalog)? {
+            let key = session_of(&pending.found);
             let recorded = catalog.session(&key)?.map(|row| row.state);
             if states.get(&key).copied().or(recorded) == Some(State::Present) {
                 states.insert(key, State::Shrunk);
@@ -162,12 +168,11 @@ impl Census {
         let mut written: Vec<HashMap<SessionKey, SystemTime>> = vec![HashMap::new(); settings.roots.len()];
         let mut skipped = Vec::new();
         let mut observe = |root: &Root, entry: &Entry| match entry {
-            Entry::File(found) if found.agent.layout().role(&found.identity.name) == Role::Transcript => {
-                let key = SessionKey { agent: root.agent, id: found.identity.session.clone() };
+            Entry::File(found) if is_transcript(found) => {
                 if let Some((sessions, _)) =
                     written.iter_mut().zip(&settings.roots).find(|(_, it)| *it == root)
                 {
-                    sessions.insert(key, found.metadata.modified().unwrap_or(now));
+                    sessions.insert(session_of(found), found.metadata.modified().unwrap_or(now));
                 }
             }
             Entry::Skipped(path) => skipped.push(path.clone()),
@@ -178,11 +183,7 @@ impl Census {
         let (recorded, survey) = beside(catalog, recorded, || survey(settings, catalog, &mut observe));
         let ((mut states, usage, overlong_lines), survey) = (recorded?, survey?);
         states.extend(corrections(catalog, &survey)?);
-        let waits = survey
-            .pending
-            .iter()
-            .map(|it| SessionKey { agent: it.found.agent, id: it.found.identity.session.clone() });
-        let waits: HashSet<SessionKey> = waits.collect();
+        let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
         let roots = settings.roots.iter().zip(written).map(|(root, mut sessions)| {
             let all = sessions.len();
             sessions.retain(|key, _| states.contains_key(key) || waits.contains(key));

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// The pattern of a colour code after its escape character. Masking must see through all that a page leaves out.
+pub(crate) const COLOUR_CODE: &str = r"\[[0-9;:?]*[A-Za-z]";
+
 /// Control characters drive a terminal, and direction marks can reorder what stands beside them.
 pub fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

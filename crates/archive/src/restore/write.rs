@@ -89,14 +89,11 @@ impl<'a> Job<'a> {
                 let (base, below) = self.route_to(&step.path);
                 step.action = Folder::rehearse(&base, &below).map_or_else(failure, |()| step.action);
             }
-            if matches!(step.action, Action::Replaced) {
-                step.path = step.target();
-            }
             refused |= step.item.role == Role::Transcript && is_refused(&step);
             let bytes = step.item.version.info.size;
             self.monitor.advance(bytes);
             files.push(RestoredFile {
-                path: self.root.path.join(step.path),
+                path: self.root.path.join(step.target()),
                 bytes,
                 lost,
                 action: step.action,

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Alignment, BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use crate::printable::is_unprintable_in_document;
+use crate::printable::{COLOUR_CODE, is_unprintable_in_document};
 
 /// Tools print these for a terminal.
 fn without_colours(text: &str) -> Cow<'_, str> {
-    static CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:?]*[A-Za-z]").ok());
+    static CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(&format!(r"\x1b{COLOUR_CODE}")).ok());
     CODE.as_ref().filter(|_| text.contains('\x1b')).map_or(text.into(), |code| code.replace_all(text, ""))
 }
 

@@ -12,6 +12,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use self::rules::{ASSIGNMENT, RULES, SECRET_KEY};
 use self::values::{is_placeholder, is_secret};
+use crate::printable::COLOUR_CODE;
 
 const HEADERS: [&str; 4] = ["authorization", "proxy-authorization", "cookie", "set-cookie"];
 
@@ -76,7 +77,7 @@ fn by_rules(text: &str) -> Vec<Finding> {
 /// The secrets that show once the colour codes are gone, which `grep` puts between a name and its value.
 fn behind_colours(text: &str) -> Vec<Finding> {
     static CODE: LazyLock<Option<Regex>> =
-        LazyLock::new(|| compile(r"(?:\x1b|\\u001[bB])\[[0-9;:?]*[A-Za-z]"));
+        LazyLock::new(|| compile(&format!(r"(?:\x1b|\\u001[bB]){COLOUR_CODE}")));
     if !text.contains('\x1b') && !text.contains("\\u001") {
         return Vec::new();
     }
