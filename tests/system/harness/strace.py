@@ -1,6 +1,7 @@
-"""Records the order in which a program writes, syncs, renames and removes files."""
+"""Records the order in which a program writes, syncs, renames and removes files, and makes calls fail."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -62,3 +63,28 @@ def paths_in(action: Action, arguments: str) -> list[Path]:
     if action in (Action.WRITE, Action.SYNC):
         return [Path(DESCRIPTOR.findall(arguments)[0])]
     return [Path(folder, name).absolute() for folder, name in NAME_IN_FOLDER.findall(arguments)]
+
+
+READS = ("read", "pread64", "readv", "preadv", "preadv2")
+OPENS = ("open", "openat", "openat2")
+STATS = ("stat", "lstat", "fstat", "newfstatat", "statx")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Tampers with some system calls, on one file or on all. `effect` is as in `strace --inject`."""
+
+    calls: Sequence[str]
+    effect: str
+    path: Path | None = None
+    log: Path = Path("/tmp/fault.log")
+
+    def launcher(self) -> list[str | Path]:
+        names = ",".join(f"?{name}" for name in self.calls)
+        # With -D the program keeps the process id, so signals and the exit status are its own.
+        words = ["strace", "-D", "-f", "-qq", "-s0", "-e", "signal=none", "-o", self.log]
+        words += ["-P", self.path] if self.path else []
+        return [*words, "-e", f"trace={names}", "-e", f"inject={names}:{self.effect}"]
+
+    def failed_calls(self) -> int:
+        return self.log.read_text().count("(INJECTED)")
