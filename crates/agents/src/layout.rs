@@ -5,6 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+
 use crate::Summary;
 
 /// Which file this is, wherever it lies: a move keeps the identity.
@@ -21,6 +23,15 @@ pub struct Identity {
 impl Identity {
     pub(crate) fn new(session: &str, name: impl Into<String>) -> Identity {
         Identity { session: session.to_owned(), name: name.into(), compressed: false }
+    }
+
+    /// Whether a file that was archived under this session and name is this one.
+    pub fn was_archived_as(&self, session: &str, name: &str) -> bool {
+        // Release 0.1.0 wrote names that are not UTF-8 without the slash, and left `%` alone.
+        let is_same = |now: &str, then: &str| {
+            now == then || now.trim_start_matches('/').replace("//", "/").replace("%25", "%") == then
+        };
+        is_same(&self.session, session) && is_same(&self.name, name)
     }
 }
 
@@ -57,6 +68,15 @@ pub enum Project {
     AsRecordedIn(PathBuf),
     /// Only the session that uses the file can tell.
     Unknown,
+}
+
+/// The transcript that a single record says it is from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recognised {
+    /// Where that belongs within a root.
+    pub path: PathBuf,
+    /// Whether the record is the one that such a transcript begins with.
+    pub is_first: bool,
 }
 
 /// Whether a walk goes into a folder.
@@ -101,6 +121,9 @@ pub trait Layout: Sync {
     /// Where in a root a stray transcript belongs, if its name and first records are this agent's.
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf>;
 
+    /// Where a line belongs, for text whose file names have been lost.
+    fn recognise(&self, line: &[u8]) -> Option<Recognised>;
+
     /// Names of the folders beside a transcript that go with it.
     fn companions(&self, _session: &str) -> Vec<String> {
         Vec::new()
@@ -144,11 +167,13 @@ impl dyn Layout {
     }
 }
 
-/// A file name as text. Bytes that are not UTF-8 are written as `%XX`, so that such names stay distinct.
+/// A file name as text. One that is not UTF-8 is written with `%XX` after a slash, which no real name has, so that all
+/// names stay distinct.
 pub(crate) fn name_text(name: &OsStr) -> Cow<'_, str> {
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
     match name.to_str() {
         Some(text) => Cow::Borrowed(text),
-        None => percent_encoding::percent_encode(name.as_bytes(), percent_encoding::CONTROLS).into(),
+        None => format!("/{}", percent_encode(name.as_bytes(), ESCAPED)).into(),
     }
 }
 

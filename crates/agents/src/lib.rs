@@ -18,6 +18,6 @@ mod walk;
 pub use agent::{Agent, UnknownAgent};
 pub use backup::walk_backup;
 pub use codex::picker::list_in_codex_picker;
-pub use layout::{Identity, Layout, Project, Role, SessionName};
+pub use layout::{Identity, Layout, Project, Recognised, Role, SessionName};
 pub use transcript::*;
 pub use walk::{Entry, Found, Root, open_regular};

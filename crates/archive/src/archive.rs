@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use xscript_catalog::Catalog;
-use xscript_store::{Context, Duty, Entry, Lock, Store, Unpacker};
+use xscript_store::{Context, Duty, Entry, Lock, Store};
 
 use crate::commit::{Fill, refresh_objects};
 use crate::exclusion::Exclusions;
-use crate::{Error, Monitor, Settings, Verdict};
+use crate::{Copies, Error, Monitor, Settings, Verdict};
 
 /// One thread's handle on an archive.
 pub struct Archive {
@@ -18,6 +18,7 @@ pub struct Archive {
     pub(crate) store: Store,
     pub(crate) catalog: Catalog,
     pub(crate) exclusions: Arc<Exclusions>,
+    pub(crate) copies: Option<Arc<dyn Copies>>,
     /// For an archive that cannot be written to: holds its catalog, and a store that lends locks and space.
     stand_in: Option<Arc<(TempDir, Store)>>,
 }
@@ -39,6 +40,9 @@ fn open_catalog(folder: &Path, store: &Store, trust: Trust) -> Result<Catalog, E
             refresh_objects(store, writer)?;
             if !writer.has_current_parses()? {
                 writer.restart_parsing()?;
+            }
+            if !writer.has_roles()? {
+                writer.assign_roles()?;
             }
             Ok::<_, Error>(())
         })?;
@@ -64,13 +68,18 @@ impl Archive {
     fn with_catalog(settings: Arc<Settings>, trust: Trust) -> Result<Archive, Error> {
         let store = Store::create(&settings.archive)?.with_reserve(settings.reserve);
         let catalog = open_catalog(&settings.archive, &store, trust)?;
-        Ok(Archive {
-            exclusions: Arc::new(Exclusions::new(&settings)),
-            settings,
-            store,
-            catalog,
-            stand_in: None,
-        })
+        Ok(Archive::of(settings, store, catalog))
+    }
+
+    fn of(settings: Arc<Settings>, store: Store, catalog: Catalog) -> Archive {
+        let exclusions = Arc::new(Exclusions::new(&settings));
+        Archive { settings, store, catalog, exclusions, copies: None, stand_in: None }
+    }
+
+    /// The same archive, which turns to `copies` for damage that it cannot mend by itself.
+    #[must_use]
+    pub fn with_copies(self, copies: Arc<dyn Copies>) -> Archive {
+        Archive { copies: Some(copies), ..self }
     }
 
     /// Opens an archive that exists. On a read-only or full disk, only its store is used, and nothing can be
@@ -85,8 +94,17 @@ impl Archive {
         match Archive::create(settings.clone()) {
             Err(Error::Store(error)) if error.is_read_only() => Archive::read_only(settings, store),
             Err(error) if error.is_no_room() => Archive::read_only(settings, store),
+            // Every commit will fail in the same way, but the catalog is enough to restore from.
+            Err(error) if error.is_unreadable() => Archive::as_found(settings, store).map_err(|_| error),
             opened => opened,
         }
+    }
+
+    fn as_found(settings: Arc<Settings>, store: Store) -> Result<Archive, Error> {
+        Catalog::open_read_only(&settings.archive)?;
+        let catalog = Catalog::open(&settings.archive, &store.lock_commits()?)?;
+        let store = store.with_reserve(settings.reserve);
+        Ok(Archive::of(settings, store, catalog))
     }
 
     fn read_only(settings: Arc<Settings>, store: Store) -> Result<Archive, Error> {
@@ -96,13 +114,14 @@ impl Archive {
         let lock = lender.lock_commits()?;
         let catalog = Catalog::open(folder.path(), &lock)?;
         catalog.write(|writer| {
-            writer.set_position(lender.journal().recover(&lock, None, &mut |_| Ok::<_, Error>(()))?)?;
-            let mut fill = Fill::new(writer);
+            let mut fill = Fill::anew(writer)?;
             store.journal().read(None, &mut |entry: Entry| fill.add(entry))?;
-            fill.finish(&store)
+            fill.finish(&store)?;
+            Ok::<_, Error>(
+                writer.set_position(lender.journal().recover(&lock, None, &mut |_| Ok::<_, Error>(()))?)?,
+            )
         })?;
-        let exclusions = Arc::new(Exclusions::new(&settings));
-        Ok(Archive { settings, store, catalog, exclusions, stand_in: Some(Arc::new((folder, lender))) })
+        Ok(Archive { stand_in: Some(Arc::new((folder, lender))), ..Archive::of(settings, store, catalog) })
     }
 
     /// Builds the catalog from the store alone, and says what damage that has shown.
@@ -111,29 +130,26 @@ impl Archive {
         let store = Store::create(&settings.archive)?;
         // Not while a repair or a compaction compares the catalog with the journal.
         let upkeep = store.lock(Duty::Upkeep)?;
-        let (mut journal, mut objects) = (Vec::new(), Vec::new());
+        let mut journal = Vec::new();
         // In place where that can be done, since deleting the file would fail the commands that have it open.
         let in_place = Archive::create(settings.clone()).and_then(|archive| {
+            if archive.catalog.has_newer_parses()? {
+                return Err(xscript_catalog::Error::Newer(archive.catalog.path().to_owned()).into());
+            }
             archive.catalog.check()?;
             // The old catalog may be the only thing that still knows what a damaged line said.
-            (journal, objects) = (archive.rescue_journal(&upkeep)?, archive.catalog.objects()?);
+            journal = archive.rescue_journal(&upkeep)?;
             archive.commit()?.refill()?;
             Ok(archive)
         });
         let archive = match in_place {
-            Err(Error::Catalog(_)) => Archive::with_catalog(settings, Trust::Never)?,
+            Err(error) if error.needs_rebuild() => Archive::with_catalog(settings, Trust::Never)?,
             archive => archive?,
         };
-        // A pack's index lists its damaged chunks too, and capture must not rely on those again.
-        let mut unpacker = Unpacker::new(&store);
-        for object in objects.iter().filter(|object| object.fault.is_some()) {
-            archive.inspect(object.id, &mut unpacker)?;
-        }
-        drop(unpacker);
-        archive.catalog.write(|writer| writer.assess_damage())?;
         drop(upkeep);
-        archive.index(monitor)?;
+        let indexed = archive.index(monitor);
         archive.settle()?;
+        indexed?;
         let mut verdict = archive.known_damage()?;
         verdict.journal.extend(journal);
         Ok((archive, verdict))
@@ -146,6 +162,7 @@ impl Archive {
             store: self.store.clone(),
             catalog: self.catalog.connect_again()?,
             exclusions: self.exclusions.clone(),
+            copies: self.copies.clone(),
             stand_in: self.stand_in.clone(),
         })
     }
@@ -165,7 +182,8 @@ impl Archive {
     /// Replaces a catalog found corrupt, unless another process has done so already.
     pub fn rebuild_catalog(&mut self) -> Result<(), Error> {
         let trust = if self.catalog.is_detached() { Trust::IfSound } else { Trust::Never };
-        *self = Archive::with_catalog(self.settings.clone(), trust)?;
+        let rebuilt = Archive::with_catalog(self.settings.clone(), trust)?;
+        *self = Archive { copies: self.copies.take(), ..rebuilt };
         Ok(())
     }
 

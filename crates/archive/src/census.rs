@@ -6,13 +6,13 @@ use std::time::{Duration, SystemTime};
 
 use xscript_agents::{Entry, Found, Role, Root, open_regular};
 use xscript_catalog::{Catalog, Fact, SessionKey, State};
-use xscript_store::{FileKey, Millis, Room, Store};
+use xscript_store::{FileKey, Millis, Room, Store, Unreadable};
 
 use crate::capture::file_key;
 use crate::exclusion::Exclusions;
 use crate::parallel::beside;
 use crate::survey::{Reason, Survey, Surveyor, is_missing};
-use crate::upkeep::known_damage;
+use crate::upkeep::{known_damage, left_to_erase};
 use crate::{Error, Problem, Scope, Settings, Verdict};
 
 type States = HashMap<SessionKey, State>;
@@ -67,6 +67,10 @@ pub struct Census {
     pub has_lost_files: bool,
     /// Lines too long to parse.
     pub overlong_lines: u64,
+    /// The objects that could not be read at the last try, and still cannot.
+    pub unreadable_objects: Vec<Unreadable>,
+    /// Damaged files that may hold something forgotten, and that other sessions still need.
+    pub to_erase: Vec<PathBuf>,
     /// Whether a `forget` was interrupted.
     pub erasure_due: bool,
     /// The bytes of the archived files.
@@ -161,6 +165,14 @@ fn has_lost_files(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
     Ok(still_listed.iter().any(|object| missing.contains(&object.id)))
 }
 
+fn still_unreadable(store: &Store, catalog: &Catalog) -> Result<Vec<Unreadable>, Error> {
+    let failure = |object| match store.condition(object) {
+        Err(xscript_store::Error::Unreadable(failure)) => Some(failure),
+        _ => None,
+    };
+    Ok(catalog.last_unreadable()?.into_iter().filter_map(failure).collect())
+}
+
 impl Census {
     /// Looks at every source file. `store` is `None` if there is no archive yet.
     pub fn take(settings: &Settings, store: Option<&Store>, catalog: &Catalog) -> Result<Census, Error> {
@@ -223,7 +235,8 @@ impl Census {
         waiting.sort_by_key(|waiting| std::cmp::Reverse(waiting.for_at_least));
         let objects = catalog.objects()?;
         let journal = store.map(|store| store.journal().sizes()).transpose()?.unwrap_or_default();
-        let journal_verified = catalog.time_of(Fact::JournalVerified)?;
+        let is_past = |time: &Millis| *time <= Millis::now();
+        let journal_verified = catalog.time_of(Fact::JournalVerified)?.filter(is_past);
         Ok(Census {
             states,
             roots,
@@ -233,12 +246,14 @@ impl Census {
             damage: known_damage(catalog)?,
             has_lost_files: store.map_or(Ok(false), |store| has_lost_files(store, catalog))?,
             overlong_lines,
+            unreadable_objects: store.map_or(Ok(Vec::new()), |store| still_unreadable(store, catalog))?,
+            to_erase: store.map_or(Ok(Vec::new()), left_to_erase)?,
             erasure_due: catalog.time_of(Fact::ErasureDue)?.is_some(),
             source_bytes: usage.content,
             stored_bytes: usage.objects + journal.0 + journal.1,
             room: store.map(Store::room).transpose()?,
-            captured: catalog.time_of(Fact::Captured)?,
-            verified: catalog.time_of(Fact::Verified)?,
+            captured: catalog.time_of(Fact::Captured)?.filter(is_past),
+            verified: catalog.time_of(Fact::Verified)?.filter(is_past),
             last_checked: objects.iter().filter_map(|object| object.verified).max().max(journal_verified),
         })
     }

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use xscript_catalog::{Catalog, Writer};
-use xscript_store::{CommitLock, Entry, ObjectId, Position, Record, Staged, Store};
+use xscript_store::{CommitLock, Condition, Entry, Members, ObjectId, Position, Record, Staged, Store};
 
+use crate::accounting::{Accounts, trim_note};
+use crate::upkeep::fault_of;
 use crate::{Archive, Error};
 
 /// The right to change the archive, with the catalog known to be current.
@@ -37,6 +39,7 @@ impl Commit<'_> {
     /// Adds objects and the records that refer to them.
     pub(crate) fn add(&mut self, mut objects: Vec<Staged>, records: &[Record]) -> Result<(), Error> {
         let Archive { store, catalog, .. } = self.archive;
+        objects.iter().try_for_each(|object| self.announce(object))?;
         store.publish(&self.lock, &mut objects)?;
         self.end = store.journal().append(&self.lock, self.end, records)?;
         catalog.write(|writer| {
@@ -44,8 +47,39 @@ impl Commit<'_> {
                 .iter()
                 .try_for_each(|object| writer.add_object(object.id, object.bytes, &object.members))?;
             records.iter().try_for_each(|record| writer.apply(record))?;
-            Ok(writer.set_position(self.end)?)
-        })
+            writer.set_position(self.end)
+        })?;
+        objects.iter().try_for_each(|object| trim_note(store, catalog, &self.lock, object.id))
+    }
+
+    /// Notes the chunks of a new pack as unused for now, so that a crash before the journal names them does not look
+    /// like a lost journal.
+    fn announce(&self, object: &Staged) -> Result<(), Error> {
+        let Archive { store, catalog, .. } = self.archive;
+        // A pack that only takes the place of its damaged self is as accounted for as it was.
+        if matches!(object.id, ObjectId::Loose(_)) || store.has_object(object.id).unwrap_or(true) {
+            return Ok(());
+        }
+        let mut unused = HashSet::new();
+        for chunk in &object.members {
+            if !catalog.is_referenced(chunk.hash)? {
+                unused.insert(chunk.hash);
+            }
+        }
+        Ok(store.note_unused(&self.lock, object.id, &unused)?)
+    }
+
+    /// Brings every pack's note of unused chunks up to date with what has come into use.
+    pub(crate) fn trim_notes(&self) -> Result<(), Error> {
+        let Archive { store, catalog, .. } = self.archive;
+        for pack in store.packs_with_notes()? {
+            if store.has_object(pack).unwrap_or(true) {
+                trim_note(store, catalog, &self.lock, pack)?;
+            } else {
+                store.note_unused(&self.lock, pack, &HashSet::new())?;
+            }
+        }
+        Ok(())
     }
 
     /// Removes objects whose chunks are unused or held by others.
@@ -80,7 +114,7 @@ pub(crate) struct Fill<'a, 'b> {
 }
 
 impl<'a, 'b> Fill<'a, 'b> {
-    pub(crate) fn new(writer: &'a mut Writer<'b>) -> Fill<'a, 'b> {
+    fn new(writer: &'a mut Writer<'b>) -> Fill<'a, 'b> {
         Fill { writer, entries: 0 }
     }
 
@@ -93,10 +127,20 @@ impl<'a, 'b> Fill<'a, 'b> {
         Ok(())
     }
 
-    /// Completes a catalog that was empty.
+    /// Starts on a catalog that is emptied first.
+    pub(crate) fn anew(writer: &'a mut Writer<'b>) -> Result<Fill<'a, 'b>, Error> {
+        writer.clear()?;
+        writer.remember_mentions()?;
+        Ok(Fill::new(writer))
+    }
+
+    /// Completes what [`Fill::anew`] began.
     pub(crate) fn finish(self, store: &Store) -> Result<(), Error> {
         refresh_objects(store, self.writer)?;
         self.writer.assess_damage()?;
+        Accounts { store, catalog: self.writer, journal: self.writer }.record(self.writer)?;
+        self.writer.drop_mentions()?;
+        self.writer.assign_roles()?;
         Ok(self.writer.restart_parsing()?)
     }
 }
@@ -118,7 +162,7 @@ pub(crate) fn catch_up(store: &Store, catalog: &Catalog, lock: &CommitLock) -> R
         let mut end = match lost {
             // The catalog alone knows what the lost lines said, so it is kept for the repair.
             Some(position) if has_every_object(store, writer)? => {
-                if journal.reaches(position) {
+                if journal.reaches(position)? {
                     follow(store, writer, lock, lost)?
                 } else {
                     journal.recover(lock, None, &mut |_| Ok::<_, Error>(()))?
@@ -144,10 +188,7 @@ fn follow(
     lock: &CommitLock,
     from: Option<Position>,
 ) -> Result<Position, Error> {
-    if from.is_none() {
-        writer.clear()?;
-    }
-    let mut fill = Fill::new(writer);
+    let mut fill = if from.is_none() { Fill::anew(writer)? } else { Fill::new(writer) };
     let end = store.journal().recover(lock, from, &mut |entry| fill.add(entry))?;
     if from.is_none() {
         fill.finish(store)?;
@@ -159,7 +200,8 @@ fn follow(
 
 /// False if the store was swapped for another, or for an older copy, which the catalog does not describe.
 fn has_every_object(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
-    Ok(catalog.objects()?.iter().all(|object| store.object_path(object.id).exists()))
+    let present: HashSet<ObjectId> = store.objects()?.into_iter().collect();
+    Ok(catalog.objects()?.iter().all(|object| present.contains(&object.id)))
 }
 
 /// Makes the catalog's list of objects equal the store's.
@@ -170,13 +212,29 @@ pub(crate) fn refresh_objects(store: &Store, writer: &Writer<'_>) -> Result<(), 
     lost.iter().try_for_each(|object| writer.remove_object(*object))?;
     // Their writer may have died before it synced their names, and new versions are about to rely on them.
     _ = store.sync_folders_of(unknown.iter().copied());
-    for &object in &unknown {
+    let unread = writer.unread_objects()?;
+    for &object in unknown.iter().chain(&unread) {
         match store.object_stat(object).and_then(|(bytes, _)| Ok((bytes, store.members(object)?))) {
-            Ok((bytes, members)) => writer.add_object(object, bytes, &members)?,
-            Err(error) => tracing::warn!("{error}"),
+            Ok((bytes, Members { chunks, .. })) => {
+                writer.add_object(object, bytes, &chunks)?;
+                writer.set_unreadable(object, false)?;
+                if chunks.is_empty() {
+                    writer.set_inspected(
+                        object,
+                        &[],
+                        fault_of(store, object, Condition::Damaged).as_deref(),
+                    )?;
+                }
+            }
+            // It is listed without content, and tried again each time.
+            Err(_) => {
+                writer.add_object(object, 0, &[])?;
+                writer.set_unreadable(object, true)?;
+            }
         }
     }
-    if !lost.is_empty() || (!unknown.is_empty() && !writer.damaged_versions()?.is_empty()) {
+    let may_mend = !unknown.is_empty() && !writer.damaged_versions()?.is_empty();
+    if !lost.is_empty() || !unread.is_empty() || may_mend {
         writer.assess_damage()?;
     }
     Ok(())

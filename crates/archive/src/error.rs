@@ -33,11 +33,12 @@ pub enum Error {
         /// The one that needs it.
         fork: String,
     },
-    /// A reader kept the catalog from being cleaned.
+    /// Collecting could destroy text that only a lost journal named.
     #[error(
-        "cannot erase the catalog's WAL while another program reads it; close that program and run `xscriptd compact`"
+        "cannot erase anything while the store holds text that its journal does not account for; get that back \
+         first with `xscriptd verify --recover DIR`"
     )]
-    ReaderInTheWay,
+    Unaccounted,
     /// The session has fewer versions.
     #[error(
         "session {session} has no version {wanted}: its versions are 1 to {count}; see `xscriptd versions {session}`"
@@ -72,6 +73,16 @@ impl Error {
     /// Whether building the catalog again would help.
     pub fn needs_rebuild(&self) -> bool {
         matches!(self, Error::Catalog(xscript_catalog::Error::NeedsRebuild { .. }))
+    }
+
+    /// Whether part of a version is lost.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Error::Catalog(xscript_catalog::Error::Damaged { .. }))
+    }
+
+    /// Whether a file of the store could not be read.
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self, Error::Store(xscript_store::Error::Unreadable(_)))
     }
 
     /// Whether the archive's disk is full, or as good as full.

@@ -19,7 +19,7 @@ impl Archive {
             Entry::Folder(..) | Entry::Skipped(_) => {}
         };
         paths.iter().for_each(|path| walk_backup(path, &mut visit));
-        self.mend_from_backup(&waiting)?;
+        total.mended = self.mend_from_backup(&waiting)?;
         // The second round is for files that only the transcripts of the first can vouch for.
         for _ in 0..2 {
             let mut admitted = Vec::new();
@@ -32,20 +32,24 @@ impl Archive {
             }
             sort_by_urgency(&mut admitted);
             total.add(self.capture(admitted, usize::MAX, monitor)?);
-            self.index(monitor)?;
+            self.index_if_possible(monitor)?;
         }
         total.left_out += waiting.len() as u64;
         Ok(total)
     }
 
-    fn mend_from_backup(&self, files: &[Pending]) -> Result<(), Error> {
-        if self.catalog.damaged_versions()?.is_empty() {
-            return Ok(());
+    /// Returns how many versions are whole again.
+    fn mend_from_backup(&self, files: &[Pending]) -> Result<u64, Error> {
+        let damaged = self.catalog.damaged_versions()?.len();
+        if damaged == 0 {
+            return Ok(0);
         }
         let upkeep = self.take_duty(xscript_store::Duty::Upkeep)?;
         for Pending { found, .. } in files {
-            self.mend(&upkeep, &self.catalog.file(&file_key(found))?, || Source::open(self, found))?;
+            self.mend_file(&upkeep, &self.catalog.file(&file_key(found))?, || Source::open(self, found))?;
         }
-        Ok(self.catalog.write(|writer| writer.assess_damage())?)
+        self.catalog.write(|writer| writer.assess_damage())?;
+        self.erase_what_waited(&upkeep)?;
+        Ok(damaged.saturating_sub(self.catalog.damaged_versions()?.len()) as u64)
     }
 }

@@ -1,10 +1,11 @@
 //! Parses what has been stored. It reads from the store, so it works on pruned sessions too.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, Read};
 
 use xscript_agents::{Agent, Detail, Parser, Role};
 use xscript_catalog::{Content, Findings, ModelBrief, Progress, Unparsed};
-use xscript_store::{Reserve, Unpacker};
+use xscript_store::{Reserve, Unpacker, VersionId};
 
 use crate::extract::Extractor;
 use crate::{Archive, Error, Monitor, Task, parallel};
@@ -46,38 +47,82 @@ impl Archive {
         self.index(monitor).or_else(|error| if error.is_no_room() { Ok(()) } else { Err(error) })
     }
 
-    /// As [`Archive::index`], on no more than `workers` threads.
-    pub fn index_with(&self, workers: usize, monitor: &dyn Monitor) -> Result<(), Error> {
-        let rest = |work: &Unparsed| work.size.saturating_sub(work.start());
-        let mut queue = self.catalog.unparsed()?;
-        if !queue.is_empty() {
-            monitor.begin(Task::Indexing, queue.iter().map(rest).sum());
-        }
-        while !queue.is_empty() && !monitor.should_stop() {
-            let workers = parallel::workers(workers.min(MOST_WORKERS));
-            let finished = self.share(
-                &queue,
-                workers,
-                |work| rest(work).min(SLICE),
-                |archive, runs| {
-                    let mut unpacker = Unpacker::new(&archive.store);
-                    let mut batch =
-                        Batch { archive, monitor, results: Vec::new(), text_bytes: 0, is_complete: true };
-                    for work in
-                        std::iter::from_fn(|| runs.take()).flatten().take_while(|_| !monitor.should_stop())
-                    {
-                        batch.parse(work.clone(), &mut unpacker)?;
-                    }
-                    batch.commit().map(|()| batch.is_complete)
-                },
-            )?;
-            if !finished.contains(&false) {
-                break;
-            }
-            queue = self.catalog.unparsed()?;
+    /// As [`Archive::index_if_room`], for work that can also go on without what the disk will not give.
+    pub fn index_if_possible(&self, monitor: &dyn Monitor) -> Result<(), Error> {
+        match self.index_if_room(monitor) {
+            Err(error) if error.is_unreadable() => tracing::warn!("{error}"),
+            result => result?,
         }
         Ok(())
     }
+
+    /// As [`Archive::index`], on no more than `workers` threads. A version that cannot be read stays queued and holds
+    /// up no other; the error comes at the end.
+    pub fn index_with(&self, workers: usize, monitor: &dyn Monitor) -> Result<(), Error> {
+        self.attend_to_incidents(monitor)?;
+        let mut queue = self.catalog.unparsed()?;
+        if !queue.is_empty() {
+            monitor.begin(Task::Indexing, queue.iter().map(rest_of).sum());
+        }
+        let (mut failure, mut tried_again, mut given_up) = (None, HashSet::new(), HashSet::new());
+        while !queue.is_empty() && !monitor.should_stop() {
+            let mut is_complete = true;
+            for round in self.parse_all(&queue, workers, monitor)? {
+                is_complete &= round.is_complete;
+                for (version, error) in round.skipped {
+                    // Damage is recorded or mended before the next round, which then gets past it.
+                    if error.is_unreadable() || !tried_again.insert(version) {
+                        given_up.insert(version);
+                        failure.get_or_insert(error);
+                    } else {
+                        is_complete = false;
+                    }
+                }
+            }
+            let has_mended = self.attend_to_incidents(monitor)?;
+            if is_complete && !has_mended {
+                break;
+            }
+            queue = self.catalog.unparsed()?;
+            queue.retain(|work| !given_up.contains(&work.version));
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn parse_all(
+        &self,
+        queue: &[Unparsed],
+        workers: usize,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Round>, Error> {
+        let workers = parallel::workers(workers.min(MOST_WORKERS));
+        let cost = |work: &Unparsed| rest_of(work).min(SLICE);
+        self.share(queue, workers, cost, |archive, runs| {
+            let mut unpacker = Unpacker::new(&archive.store);
+            let mut batch = Batch { archive, monitor, results: Vec::new(), text_bytes: 0, is_complete: true };
+            let mut skipped = Vec::new();
+            for work in std::iter::from_fn(|| runs.take()).flatten().take_while(|_| !monitor.should_stop()) {
+                match batch.parse(work.clone(), &mut unpacker) {
+                    Err(Error::Catalog(xscript_catalog::Error::Forgotten)) => {}
+                    Err(error) if error.is_unreadable() || error.is_damage() => {
+                        skipped.push((work.version, error))
+                    }
+                    result => result?,
+                }
+            }
+            batch.commit().map(|()| Round { is_complete: batch.is_complete, skipped })
+        })
+    }
+}
+
+fn rest_of(work: &Unparsed) -> u64 {
+    work.size.saturating_sub(work.start())
+}
+
+/// How one worker's pass over the queue went.
+struct Round {
+    is_complete: bool,
+    skipped: Vec<(VersionId, Error)>,
 }
 
 /// One worker's findings, committed together.
@@ -97,7 +142,11 @@ impl Batch<'_> {
             return self.add(work, Findings { reached_end: true, ..Findings::default() }, 0);
         };
         let failed = |cause| Error::reading(store.path(), cause);
-        let mut content = Content::new(catalog, unpacker, work.version, work.start()..work.size).salvaging();
+        let mut content = Content::new(catalog, unpacker, work.version, work.start()..work.size);
+        // Only damage that is on record is parsed around, since only then does mending have it parsed again.
+        if catalog.is_damaged(work.version)? {
+            content = content.salvaging();
+        }
         if ModelBrief::is_in(&work.file) {
             let passages =
                 ModelBrief::parse(content).map_err(failed)?.map(ModelBrief::passages).unwrap_or_default();

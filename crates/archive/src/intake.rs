@@ -36,7 +36,7 @@ impl Intake<'_> {
     /// Adds a chunk.
     pub fn add_chunk(&mut self, bytes: &[u8]) -> Result<(), Error> {
         if !self.stage.fits(bytes.len()) {
-            self.commit()?;
+            self.flush()?;
         }
         Ok(self.stage.add(Chunk::of(bytes), bytes, Packing::Packed)?)
     }
@@ -44,11 +44,16 @@ impl Intake<'_> {
     /// Adds a record whose chunks the archive holds.
     pub fn add_record(&mut self, record: Record) -> Result<(), Error> {
         self.records.push(record);
-        if self.records.len() >= RECORDS_PER_COMMIT { self.commit() } else { Ok(()) }
+        if self.records.len() >= RECORDS_PER_COMMIT { self.flush() } else { Ok(()) }
     }
 
     /// Makes all that was added durable.
     pub fn commit(&mut self) -> Result<(), Error> {
+        self.flush()?;
+        self.archive.commit()?.trim_notes()
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
         let (objects, records) = (self.stage.finish()?, std::mem::take(&mut self.records));
         if objects.is_empty() && records.is_empty() {
             Ok(())
@@ -59,7 +64,7 @@ impl Intake<'_> {
 
     /// Mends the damaged versions of a file with whatever `copy` has of their bytes.
     pub fn mend(&self, file: &FileKey, copy: &Path) -> Result<(), Error> {
-        self.archive.mend(&self.upkeep, &self.archive.catalog.file(file)?, || {
+        self.archive.mend_file(&self.upkeep, &self.archive.catalog.file(file)?, || {
             Source::of_file(copy, open_regular(copy), false)
         })
     }

@@ -5,6 +5,7 @@
 //! comparison and changes nothing. Restoring, importing, verifying, compacting and forgetting are methods of
 //! [`Archive`] too, and any number of them may run at once, in any processes.
 
+mod accounting;
 mod archive;
 mod briefs;
 mod capture;
@@ -36,4 +37,4 @@ pub use reconcile::{Everything, Policy, Report};
 pub use restore::{Action, Refusal, Restore, RestoredFile, RestoredSession, Selection};
 pub use settings::Settings;
 pub use survey::{Pending, Scope};
-pub use upkeep::{Compacted, Compaction, Forgetting, Repair, Verdict};
+pub use upkeep::{Compacted, Compaction, Copies, Forgetting, Recovered, Repair, Verdict};

@@ -38,6 +38,8 @@ pub struct Report {
     pub gone: u64,
     /// Files that wait for an archived session to use them, because projects are excluded.
     pub unclaimed: Vec<PathBuf>,
+    /// Why something that is archived could not be indexed.
+    pub unindexed: Option<Error>,
 }
 
 impl Archive {
@@ -69,7 +71,7 @@ impl Archive {
             captured.add(self.capture(lists, 1, monitor)?);
         }
         captured.problems.extend(problems);
-        Ok(Report { captured, gone: self.record_missing(missing, &arrivals)?, unclaimed })
+        Ok(Report { captured, gone: self.record_missing(missing, &arrivals)?, unclaimed, unindexed: None })
     }
 
     /// A file that has arrived elsewhere is left to its capture, which records the move.
@@ -118,13 +120,17 @@ impl Archive {
     pub fn sync(&self, monitor: &dyn Monitor) -> Result<Report, Error> {
         let reconciled = self.reconcile(&Scope::All, &mut Everything, monitor);
         // What was stored before a failure should still be listed.
-        let indexed = self.index(monitor);
+        let index = || match self.index(monitor) {
+            Err(error) if error.is_unreadable() => Ok(Some(error)),
+            indexed => indexed.map(|()| None),
+        };
+        let indexed = index();
         let mut report = reconciled?;
-        indexed?;
+        report.unindexed = indexed?;
         if !report.unclaimed.is_empty() {
             let unclaimed = Scope::Paths(report.unclaimed.drain(..).collect());
             report.captured.add(self.reconcile(&unclaimed, &mut Everything, monitor)?.captured);
-            self.index(monitor)?;
+            report.unindexed = index()?;
         }
         Ok(report)
     }

@@ -73,7 +73,7 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
         Content { catalog, unpacker, version, rest: range, window: Vec::new(), consumed: 0, lost: None }
     }
 
-    /// Goes on past damage, and gives a line of NUL bytes for it. That keeps every offset, and the clients
+    /// Goes on past damage, but not past a file that cannot be read, and gives a line of NUL bytes for it. That keeps every offset, and the clients
     /// skip such a line.
     #[must_use]
     pub fn salvaging(self) -> Self {
@@ -99,13 +99,18 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
         self.consumed = 0;
         let mut damaged_until = self.rest.end;
         for _ in 0..ATTEMPTS {
-            damaged_until = self.fetch()?;
+            damaged_until = self.fetch().inspect_err(|_| self.window.clear())?;
             if !self.window.is_empty() {
                 self.rest.start += self.window.len() as u64;
                 return Ok(());
             }
         }
-        // A version that was forgotten meanwhile ends up here too.
+        if self.catalog.owner_of(self.version)?.is_none() {
+            return Err(Error::Forgotten);
+        }
+        if !self.catalog.is_damaged(self.version)? {
+            self.unpacker.borrow().store().incidents().lost_bytes = true;
+        }
         let Some(lost) = &mut self.lost else { return Err(Error::Damaged { offset: self.rest.start }) };
         let length = (damaged_until.min(self.rest.end) - self.rest.start).min(WINDOW_BYTES);
         self.window.resize(length as usize, 0);
@@ -131,7 +136,11 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
                 break;
             }
             let stop = extent.stop.min(self.rest.end);
-            pieces.push((self.catalog.objects_holding(extent.chunk.hash)?, reach..stop, extent));
+            let mut holders = self.catalog.objects_holding(extent.chunk.hash)?;
+            if holders.is_empty() {
+                holders = self.catalog.unread_objects()?;
+            }
+            pieces.push((holders, reach..stop, extent));
             reach = stop;
         }
         drop(snapshot);
@@ -144,8 +153,15 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
             objects.first().map(|&object| (!self.unpacker.borrow().has_decoded(object), object))
         });
         for (objects, range, extent) in pieces {
-            if range.start < sound_until && !self.copy(&objects, &range, extent)? {
-                sound_until = range.start;
+            if range.start >= sound_until {
+                continue;
+            }
+            match self.copy(&objects, &range, extent) {
+                Ok(true) => {}
+                Ok(false) => sound_until = range.start,
+                // What comes before it is given first.
+                Err(error) if error.is_unreadable() && range.start > start => sound_until = range.start,
+                Err(error) => return Err(error),
             }
         }
         self.window.truncate((sound_until - start) as usize);
@@ -154,18 +170,20 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
 
     fn copy(&mut self, objects: &[ObjectId], range: &Range<u64>, extent: Extent) -> Result<bool, Error> {
         let from = |origin: u64| (range.start - origin) as usize..(range.end - origin) as usize;
+        let mut failure = None;
         for &object in objects {
-            if let Some(bytes) = self
-                .unpacker
-                .borrow_mut()
-                .read(object, extent.chunk.hash)?
-                .and_then(|bytes| bytes.get(from(extent.start())))
-            {
-                self.window[from(self.rest.start)].copy_from_slice(bytes);
-                return Ok(true);
+            match self.unpacker.borrow_mut().read(object, extent.chunk.hash) {
+                Ok(lookup) => {
+                    if let Some(bytes) = lookup.found().and_then(|bytes| bytes.get(from(extent.start()))) {
+                        self.window[from(self.rest.start)].copy_from_slice(bytes);
+                        return Ok(true);
+                    }
+                }
+                Err(error) => failure = Some(error),
             }
         }
-        Ok(false)
+        // While one of its holders cannot be read, a chunk is not known to be lost.
+        failure.map_or(Ok(false), |error| Err(error.into()))
     }
 }
 

@@ -18,7 +18,8 @@ pub enum Error {
     },
     /// A later release wrote it.
     #[error(
-        "cannot use the catalog {}: a newer xscriptd wrote it; upgrade xscriptd, or run `xscriptd reindex`",
+        "cannot use the catalog {}: a newer xscriptd wrote it; upgrade xscriptd, or restart the program that runs this \
+         older one; to go back to this release for good, delete that file",
         .0.display()
     )]
     Newer(PathBuf),
@@ -39,12 +40,20 @@ pub enum Error {
         /// The first byte that is lost.
         offset: u64,
     },
+    /// The version was forgotten while it was being read.
+    #[error("it was forgotten just now")]
+    Forgotten,
     /// The store failed.
     #[error(transparent)]
     Store(#[from] xscript_store::Error),
 }
 
 impl Error {
+    /// Whether a file of the store could not be read.
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self, Error::Store(xscript_store::Error::Unreadable(_)))
+    }
+
     pub(crate) fn from_sqlite(path: PathBuf, cause: rusqlite::Error) -> Error {
         use rusqlite::Error::{
             FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error,

@@ -1,5 +1,7 @@
 //! Turns the catalog back into journal records, for a checkpoint.
 
+use std::hash::{DefaultHasher, Hasher};
+
 use xscript_store::{CHUNKS_PER_LINE, Departure, FileKey, Record, Tombstone, VersionId};
 
 use crate::rows::Columns;
@@ -30,6 +32,16 @@ impl Catalog {
             self.export_file(self.file(&key)?, emit)?;
         }
         Ok(())
+    }
+
+    /// A number that is the same for two catalogs of this process exactly when they say the same of the journal.
+    pub fn digest(&self) -> Result<u64, Error> {
+        let mut hasher = DefaultHasher::new();
+        self.export(&mut |record| {
+            hasher.write(record.to_line().as_bytes());
+            Ok::<_, Error>(())
+        })?;
+        Ok(hasher.finish())
     }
 
     fn export_file<E: From<Error>>(&self, file: ArchivedFile, emit: Emit<'_, E>) -> Result<(), E> {

@@ -21,6 +21,8 @@ pub struct Version {
     pub last_turn: Option<Millis>,
     /// The id of the rollout that it continues, and how many bytes of that it inherits.
     pub base: Option<(String, u64)>,
+    /// Whether the parser has seen any of it.
+    pub is_parsed: bool,
     /// Whether some of it cannot be read.
     pub damaged: bool,
 }
@@ -113,10 +115,16 @@ impl ArchivedFile {
 
     /// Of a transcript, the one whose last turn is latest, then the longest, so that a stub or a cut-off copy
     /// never wins. Of any other file, the newest. A salvaged copy yields to its original, which may be mended.
+    ///
+    /// A version that could not be parsed may hold anything, so beside one of those only the length counts.
     pub fn best_of<'a>(&self, versions: impl Iterator<Item = &'a Version>) -> Option<&'a Version> {
         let is_transcript = matches!(self.role(), Role::Transcript | Role::Subagent);
+        let is_unknown =
+            |it: &Version| it.last_turn.is_none() && it.info.size > 0 && (it.damaged || !it.is_parsed);
+        let are_comparable = !self.versions.iter().any(is_unknown);
         versions.max_by_key(|Version { info, last_turn, .. }| {
-            let content = is_transcript.then_some((*last_turn, info.size));
+            let last_turn = if are_comparable { *last_turn } else { None };
+            let content = is_transcript.then_some((last_turn, info.size));
             (content, !self.is_mere_salvage(info), info.seen, info.mtime)
         })
     }
@@ -149,7 +157,7 @@ impl Catalog {
         };
         let versions = self.collect(
             "SELECT id, size, born, seen, mtime, path, cause, machine, last_turn, base, base_bytes,
-                    id IN (SELECT version FROM damaged_versions), pulled_from
+                    id IN (SELECT version FROM damaged_versions), pulled_from, version NOTNULL
              FROM versions LEFT JOIN parses ON version = id WHERE file = ? ORDER BY born, id",
             [id],
             |row| {
@@ -170,10 +178,15 @@ impl Catalog {
                     info,
                     last_turn: row.get::<_, Option<i64>>(8)?.map(Millis),
                     base,
+                    is_parsed: row.get(13)?,
                     damaged: row.get(11)?,
                 })
             },
         )?;
+        let is_cut = "SELECT 1 FROM versions WHERE file = ? AND size < (SELECT max(stop) FROM extents WHERE version = id)";
+        if self.exists(is_cut, [id])? {
+            return Err(self.needs_rebuild("it gives a version fewer bytes than its chunks have"));
+        }
         let places = self.collect(
             "SELECT version, size, seen, root, path, length, mtime, ctime, inode, certainty, coding, gone
              FROM places WHERE file = ? ORDER BY seen, root, path",
@@ -256,6 +269,11 @@ impl Catalog {
             [version.0],
             |row| row.file_key(0),
         )
+    }
+
+    /// The length of a version.
+    pub fn size_of(&self, version: VersionId) -> Result<Option<u64>, Error> {
+        self.value("SELECT size FROM versions WHERE id = ?", [version.0])
     }
 
     /// The file last seen at this path.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use xscript_store::VersionId;
 
 use crate::passages::PER_BLOCK;
+use crate::rows::of_known_agent;
 use crate::words::{Query, parts, spaced};
 use crate::{Catalog, Error, PassageId, SessionKey, Writer};
 
@@ -83,12 +84,8 @@ impl Catalog {
 
     /// The session that has this title.
     pub fn titled(&self, title: i64) -> Result<Option<SessionKey>, Error> {
-        self.first("SELECT session, agent FROM titles WHERE id = ?", [title], crate::sessions::key)
-    }
-
-    /// Merges the index into one piece, which also drops the words of what was deleted.
-    pub(crate) fn optimize_words(&self) -> Result<(), Error> {
-        self.batch("INSERT INTO words (words) VALUES ('optimize')")
+        let sql = format!("SELECT session, agent FROM titles WHERE id = ? AND {}", of_known_agent());
+        self.first(&sql, [title], crate::sessions::key)
     }
 }
 
@@ -106,7 +103,7 @@ impl Writer<'_> {
         )?;
         let Some(title) = title else { return Ok(()) };
         if self.execute("INSERT OR IGNORE INTO titles VALUES (NULL, ?, ?, ?)", (agent, session, title))? > 0 {
-            self.add_words(-self.connection.last_insert_rowid(), title, "")?;
+            self.add_words(-self.connection().last_insert_rowid(), title, "")?;
         }
         Ok(())
     }

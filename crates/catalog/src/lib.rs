@@ -8,6 +8,7 @@
 mod activity;
 mod ancestry;
 mod briefs;
+mod concerns;
 mod connection;
 mod content;
 mod error;
@@ -22,10 +23,12 @@ mod packed;
 mod parses;
 mod passages;
 mod replay;
+mod roles;
 mod rows;
 mod session_update;
 mod sessions;
 mod usage;
+mod vacuum;
 mod words;
 mod writer;
 

@@ -36,7 +36,7 @@ impl Catalog {
         self.value("SELECT value FROM meta WHERE key = ?", [key])
     }
 
-    /// When it happened.
+    /// When it happened, by the clock of that time.
     pub fn time_of(&self, fact: Fact) -> Result<Option<Millis>, Error> {
         Ok(self.meta(fact.key())?.map(Millis))
     }
@@ -52,6 +52,11 @@ impl Catalog {
     /// The first damage known in the journal.
     pub fn journal_damage(&self) -> Result<Option<String>, Error> {
         self.meta("journal_damage")
+    }
+
+    /// The first damage known in the journal that its parity makes up for.
+    pub fn journal_wear(&self) -> Result<Option<String>, Error> {
+        self.meta("journal_wear")
     }
 }
 
@@ -77,5 +82,10 @@ impl Writer<'_> {
     /// Records damage in the journal, or that there is none.
     pub fn set_journal_damage(&self, damage: Option<&str>) -> Result<(), Error> {
         self.set_meta("journal_damage", damage)
+    }
+
+    /// Records damage that the journal's parity makes up for, or that there is none.
+    pub fn set_journal_wear(&self, wear: Option<&str>) -> Result<(), Error> {
+        self.set_meta("journal_wear", wear)
     }
 }

@@ -28,16 +28,18 @@ impl Catalog {
         self.collect(sql, [hash.0], |row| row.object(0))
     }
 
-    /// The objects with no known fault that hold chunks of a version.
-    pub fn trusted_objects_of(&self, version: VersionId) -> Result<Vec<ObjectId>, Error> {
+    /// The objects that hold chunks of a version.
+    pub fn objects_of(&self, version: VersionId) -> Result<Vec<ObjectId>, Error> {
         let sql = "SELECT DISTINCT name FROM extents JOIN chunks USING (hash) JOIN objects ON id = object
-                   WHERE version = ? AND fault IS NULL";
+                   WHERE version = ?";
         self.collect(sql, [version.0], |row| row.object(0))
     }
 
     /// Every object, those verified longest ago first.
     pub fn objects(&self) -> Result<Vec<ObjectHealth>, Error> {
-        self.collect("SELECT name, bytes, verified, fault FROM objects ORDER BY verified, id", [], |row| {
+        // A check that is dated in the future must not put off the next for years.
+        let sql = "SELECT name, bytes, iif(verified <= ?, verified, NULL), fault FROM objects ORDER BY 3, id";
+        self.collect(sql, [Millis::now().0], |row| {
             let verified = row.get::<_, Option<i64>>(2)?.map(Millis);
             Ok(ObjectHealth { id: row.object(0)?, bytes: row.get(1)?, verified, fault: row.get(3)? })
         })
@@ -49,14 +51,14 @@ impl Catalog {
         self.collect(sql, [object.file_name()], |row| row.hash(0))
     }
 
-    /// Whether an object is known to be damaged.
-    pub fn has_fault(&self, object: ObjectId) -> Result<bool, Error> {
-        self.exists("SELECT 1 FROM objects WHERE name = ? AND fault NOTNULL", [object.file_name()])
-    }
-
     /// Whether any version uses the chunk.
     pub fn is_referenced(&self, hash: Hash) -> Result<bool, Error> {
         self.exists("SELECT 1 FROM extents WHERE hash = ?", [hash.0])
+    }
+
+    /// Whether a version is known not to be whole.
+    pub fn is_damaged(&self, version: VersionId) -> Result<bool, Error> {
+        self.exists("SELECT 1 FROM damaged_versions WHERE version = ?", [version.0])
     }
 
     /// The versions that cannot be read whole.
@@ -74,7 +76,7 @@ impl Writer<'_> {
             "INSERT INTO objects (name, is_pack, bytes) VALUES (?, ?, ?)",
             (object.file_name(), is_pack, bytes),
         )?;
-        self.add_members(self.connection.last_insert_rowid(), members)
+        self.add_members(self.connection().last_insert_rowid(), members)
     }
 
     fn add_members(&self, object: i64, members: &[Chunk]) -> Result<(), Error> {
@@ -93,6 +95,7 @@ impl Writer<'_> {
         let Some(id) = self.value::<i64>(sql, (Millis::now().0, fault, object.file_name()))? else {
             return Ok(());
         };
+        self.set_unreadable(object, false)?;
         if self.members(object)? != sound.iter().map(|chunk| chunk.hash).collect() {
             self.execute("DELETE FROM chunks WHERE object = ?", [id])?;
             self.add_members(id, sound)?;
@@ -102,6 +105,10 @@ impl Writer<'_> {
 
     /// Works out anew which versions have a hole or use a chunk that no object holds.
     pub fn assess_damage(&self) -> Result<(), Error> {
+        // An object that has never been read may hold any chunk.
+        if !self.unread_objects()?.is_empty() {
+            return Ok(());
+        }
         let before = self.damaged_versions()?;
         self.batch(
             "DELETE FROM damaged_versions;

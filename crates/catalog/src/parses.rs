@@ -68,8 +68,11 @@ pub struct Findings {
 }
 
 impl Catalog {
-    /// The versions with bytes to parse, in the order they were archived.
+    /// The versions that this build has to parse, in the order they were archived.
     pub fn unparsed(&self) -> Result<Vec<Unparsed>, Error> {
+        if self.has_newer_parses()? {
+            return Ok(Vec::new());
+        }
         let sql = "SELECT v.id, agent, session, name, size, coalesce(offset, 0), coalesce(has_turns, 0),
                           role = 'transcript' AND (SELECT count(*) FROM versions WHERE file = f.id) > 1
                    FROM unparsed u CROSS JOIN versions v ON v.id = u.version JOIN files f ON f.id = v.file
@@ -86,14 +89,35 @@ impl Catalog {
         })
     }
 
-    /// Whether any version has bytes to parse.
+    /// Whether this build has any bytes to parse.
     pub fn has_unparsed(&self) -> Result<bool, Error> {
-        self.exists("SELECT 1 FROM unparsed", [])
+        Ok(self.exists("SELECT 1 FROM unparsed", [])? && !self.has_newer_parses()?)
     }
 
-    /// Whether what is recorded came from this build's parsers.
+    /// How many sessions have a transcript that no parser has looked at.
+    pub fn unread_sessions(&self) -> Result<u64, Error> {
+        let sql = "SELECT count(DISTINCT session) FROM unparsed u CROSS JOIN versions v ON v.id = u.version
+                   JOIN files f ON f.id = v.file
+                   WHERE role = 'transcript' AND NOT EXISTS (SELECT 1 FROM parses WHERE version = v.id)";
+        Ok(self.value(sql, [])?.unwrap_or(0))
+    }
+
+    fn parser_version(&self) -> Result<Option<u32>, Error> {
+        // Not through `meta`, whose failures ask for this.
+        let sql = "SELECT max(value) FROM meta WHERE key = 'parser_version'";
+        let version =
+            self.connection().prepare_cached(sql).and_then(|mut it| it.query_row([], |row| row.get(0)));
+        version.map_err(|cause| Error::from_sqlite(self.path().to_owned(), cause))
+    }
+
+    /// Whether what is recorded came from this build's parsers, or from later ones.
     pub fn has_current_parses(&self) -> Result<bool, Error> {
-        Ok(self.meta("parser_version")? == Some(PARSER_VERSION))
+        Ok(self.parser_version()? >= Some(PARSER_VERSION))
+    }
+
+    /// Whether a later release does the parsing. This one then leaves all that it found alone, and adds nothing.
+    pub fn has_newer_parses(&self) -> Result<bool, Error> {
+        Ok(self.parser_version()? > Some(PARSER_VERSION))
     }
 
     /// The parser of a version, where it stopped.
@@ -111,8 +135,11 @@ impl Catalog {
         let Some(json) = self.value::<String>(sql, params)? else {
             return Ok(None);
         };
-        serde_json::from_str(&json)
-            .map_err(|_| self.needs_rebuild("it holds a parser state that cannot be read"))
+        match serde_json::from_str(&json) {
+            Ok(parser) => Ok(parser),
+            Err(_) if self.has_newer_parses()? => Ok(None),
+            Err(_) => Err(self.needs_rebuild("it holds a parser state that cannot be read")),
+        }
     }
 
     /// What a version says about its session.
@@ -180,7 +207,7 @@ impl Writer<'_> {
     /// Drops what other parsers have found, and queues everything for this build's.
     pub fn restart_parsing(&self) -> Result<(), Error> {
         self.batch(&format!("DELETE FROM parses; INSERT OR IGNORE INTO unparsed {PARSEABLE}"))?;
-        self.set_meta("parser_version", Some(PARSER_VERSION))
+        self.set_meta("parser_version", self.parser_version()?.max(Some(PARSER_VERSION)))
     }
 
     /// Records a sitting, unless the version was forgotten or another writer has parsed it meanwhile.
@@ -189,6 +216,7 @@ impl Writer<'_> {
         let sql = "SELECT coalesce(offset, 0), coalesce(has_turns, 0) FROM versions LEFT JOIN parses ON version = id WHERE id = ?";
         if self.first(sql, [id], |row| Ok(Progress { offset: row.get(0)?, has_turns: row.get(1)? }))?
             != Some(work.progress)
+            || self.has_newer_parses()?
         {
             return Ok(());
         }

@@ -145,7 +145,7 @@ impl Writer<'_> {
             .and_then(|labels| Ok((labels, pack(&texts)?)))
             .cannot("compress text for", self.path())?;
         self.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (version.0, labels, texts))?;
-        Ok(self.connection.last_insert_rowid())
+        Ok(self.connection().last_insert_rowid())
     }
 
     /// Adds passages to the end of a version's.

@@ -30,11 +30,12 @@ impl Writer<'_> {
             Some(file) => file,
             None => {
                 let role = role_word(&info.file);
+                self.note_if_unknown(&info.file)?;
                 self.execute(
                     "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)",
                     params![agent, session, name, role],
                 )?;
-                self.connection.last_insert_rowid()
+                self.connection().last_insert_rowid()
             }
         };
         let (id, path, cause) = (info.id.0, blob(&info.path), info.cause.word());
@@ -55,6 +56,9 @@ impl Writer<'_> {
             )?;
         if is_new {
             self.queue_for_comparison(file)?;
+            // Its chunks come first if the line that introduced it is damaged.
+            let known = self.value("SELECT max(stop) FROM extents WHERE version = ?", [id])?;
+            self.grow(info.id, known.unwrap_or(0))?;
         } else {
             let sql = "UPDATE versions SET seen = ?2, mtime = ?3, path = ?4 WHERE id = ?1 AND seen <= ?2";
             self.execute(sql, params![id, info.seen.0, info.mtime, path])?;
@@ -120,11 +124,10 @@ impl Writer<'_> {
                 coding.word()
             ],
         )?;
-        self.execute(
-            "INSERT INTO meta VALUES ('captured', ?) ON CONFLICT DO UPDATE SET value = max(value, excluded.value)",
-            [at.0],
-        )
-        .map(drop)
+        // A time in the future comes from a wrong clock, and would hide every later capture.
+        let now = Millis::now();
+        let last = self.time_of(Fact::Captured)?.filter(|&last| last <= now);
+        self.set_time(Fact::Captured, last.max(Some(*at).filter(|&at| at <= now)))
     }
 
     fn put_departure(

@@ -23,6 +23,12 @@ pub(crate) fn role_of(file: &FileKey) -> Role {
     file.agent.parse::<Agent>().map_or(Role::Other, |agent| agent.layout().role(&file.name))
 }
 
+/// A condition on the column `agent`. A later release may have left rows of agents that this one does not know.
+pub(crate) fn of_known_agent() -> String {
+    let names: Vec<String> = Agent::ALL.iter().map(|agent| format!("'{agent}'")).collect();
+    format!("+agent IN ({})", names.join(", "))
+}
+
 pub(crate) fn role_word(file: &FileKey) -> &'static str {
     match role_of(file) {
         Role::Transcript => "transcript",

@@ -53,10 +53,19 @@ impl Writer<'_> {
     pub(crate) fn update_session(&self, agent: &str, id: &str) -> Result<(), Error> {
         let transcripts = self.transcripts_of(agent, id)?;
         let best: Vec<_> = transcripts.iter().filter_map(ArchivedFile::best).collect();
-        let Some(head) = best.last().filter(|_| agent.parse::<Agent>().is_ok()) else {
+        if agent.parse::<Agent>().is_err() && !self.files_of(agent, id)?.is_empty() {
+            return Ok(());
+        }
+        let Some(head) = best.last() else {
             self.set_title(agent, id, None)?;
             return self.execute("DELETE FROM sessions WHERE id = ? AND agent = ?", [id, agent]).map(drop);
         };
+        if self.has_newer_parses()? {
+            let sql = "UPDATE sessions SET state = ? WHERE id = ? AND agent = ?";
+            if self.execute(sql, [self.state_of(&transcripts)?.name(), id, agent])? > 0 {
+                return Ok(());
+            }
+        }
         let summaries: Vec<Summary> =
             best.iter().map(|version| self.summary(version.info.id)).collect::<Result<_, _>>()?;
         let first = |field: fn(&Summary) -> &Option<String>| {
@@ -108,7 +117,8 @@ impl Writer<'_> {
                 sum(|it| it.unreadable_lines),
                 sum(|it| it.overlong_lines),
                 is_named,
- first(|it| &it.commit), head.info.machine,
+                first(|it| &it.commit),
+                head.info.machine,
             ],
         )
         .map(drop)

@@ -5,7 +5,7 @@ use serde::Serialize;
 use xscript_agents::{Agent, Parent, Relation};
 use xscript_store::Millis;
 
-use crate::rows::Columns;
+use crate::rows::{Columns, of_known_agent};
 use crate::{Catalog, Error};
 
 /// How a session in the archive compares with the agent's own folder.
@@ -119,13 +119,12 @@ impl Catalog {
     /// The sessions whose id starts with `prefix`, newest first.
     pub fn sessions(&self, prefix: &str) -> Result<Vec<SessionRow>, Error> {
         // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
+        let all = format!("SELECT * FROM sessions WHERE {}", of_known_agent());
         let mut rows: Vec<SessionRow> = match prefix {
-            "" => self.collect("SELECT * FROM sessions", [], session)?,
-            _ => self.collect(
-                "SELECT * FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111)",
-                [prefix],
-                session,
-            )?,
+            "" => self.collect(&all, [], session)?,
+            _ => {
+                self.collect(&format!("{all} AND id >= ?1 AND id < ?1 || char(1114111)"), [prefix], session)?
+            }
         };
         rows.sort_by_cached_key(|row| (std::cmp::Reverse(row.updated), row.key.id.clone()));
         Ok(rows)
@@ -138,15 +137,19 @@ impl Catalog {
 
     /// The recorded state of every session.
     pub fn session_states(&self) -> Result<std::collections::HashMap<SessionKey, State>, Error> {
-        let states: Vec<_> = self.collect("SELECT id, agent, state FROM sessions", [], |row| {
-            Ok((key(row)?, row.word(2, State::from_name)?))
-        })?;
+        let sql = format!("SELECT id, agent, state FROM sessions WHERE {}", of_known_agent());
+        let states: Vec<_> = self.collect(&sql, [], |row| Ok((key(row)?, row.word(2, State::from_name)?)))?;
         Ok(states.into_iter().collect())
     }
 
     /// How many sessions there are.
     pub fn session_count(&self) -> Result<u64, Error> {
-        Ok(self.value("SELECT count(*) FROM sessions", [])?.unwrap_or(0))
+        Ok(self.value(&format!("SELECT count(*) FROM sessions WHERE {}", of_known_agent()), [])?.unwrap_or(0))
+    }
+
+    /// How many sessions are recorded as being in this state.
+    pub fn count_in(&self, state: State) -> Result<u64, Error> {
+        Ok(self.value("SELECT count(*) FROM sessions WHERE state = ?", [state.name()])?.unwrap_or(0))
     }
 
     /// Whether a session with exactly this id was forgotten.

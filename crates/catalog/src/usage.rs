@@ -55,11 +55,12 @@ impl Catalog {
 
     /// The undamaged versions that have loose chunks and were last seen before `quiet_since`, by path.
     pub fn versions_with_tails(&self, quiet_since: Millis) -> Result<Vec<VersionId>, Error> {
-        let sql = "SELECT id FROM versions WHERE seen <= ? AND id NOT IN (SELECT version FROM damaged_versions) AND id IN (
+        let sql = "SELECT id FROM versions WHERE (seen <= ? OR seen > ?) AND id NOT IN (SELECT version FROM damaged_versions) AND id IN (
                        SELECT version FROM objects CROSS JOIN chunks ON object = objects.id CROSS JOIN extents USING (hash)
                        WHERE NOT is_pack)
                    ORDER BY path";
-        self.collect(sql, [quiet_since.0], |row| row.version(0))
+        // A time in the future says nothing about the file.
+        self.collect(sql, [quiet_since.0, Millis::now().0], |row| row.version(0))
     }
 
     /// The ranges of a version that are in loose objects, each with the chunk before it: that one was cut by
@@ -85,11 +86,18 @@ impl Catalog {
 }
 
 impl Writer<'_> {
-    /// Makes a scratch catalog remember the chunks that versions give up, to tell them from orphans.
+    /// Makes this connection remember the chunks that versions give up, to tell them from those that no line names.
     pub fn remember_mentions(&self) -> Result<(), Error> {
         self.batch(
-            "CREATE TABLE released (hash BLOB PRIMARY KEY) WITHOUT ROWID;
-             CREATE TRIGGER release AFTER DELETE ON extents BEGIN INSERT OR IGNORE INTO released VALUES (old.hash); END",
+            "CREATE TEMP TABLE released (hash BLOB PRIMARY KEY) WITHOUT ROWID;
+             CREATE TEMP TRIGGER release AFTER DELETE ON main.extents
+             WHEN EXISTS (SELECT 1 FROM versions WHERE id = old.version)
+             BEGIN INSERT OR IGNORE INTO released VALUES (old.hash); END",
         )
+    }
+
+    /// Ends that.
+    pub fn drop_mentions(&self) -> Result<(), Error> {
+        self.batch("DROP TRIGGER temp.release; DROP TABLE temp.released")
     }
 }

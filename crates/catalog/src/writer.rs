@@ -29,7 +29,8 @@ impl Catalog {
         &self,
         change: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
+        let connection = self.connection();
+        let transaction = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate);
         let transaction = transaction.map_err(|cause| self.failure(cause))?;
         let mut writer = Writer { catalog: self, touched: BTreeSet::new() };
         let value = change(&mut writer)?;
@@ -64,6 +65,8 @@ impl Writer<'_> {
     pub fn clear(&mut self) -> Result<(), Error> {
         let tables = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite%'";
         let tables: Vec<String> = self.collect(tables, [], |row| row.get(0))?;
-        tables.iter().try_for_each(|table| self.batch(&format!("DELETE FROM {table}")))
+        // The version of the parsers stays, so that it is never lowered.
+        let rows = |table: &str| if table == "meta" { "WHERE key != 'parser_version'" } else { "" };
+        tables.iter().try_for_each(|table| self.batch(&format!("DELETE FROM {table} {}", rows(table))))
     }
 }

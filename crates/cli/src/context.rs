@@ -19,6 +19,9 @@ use crate::output::text;
 /// Gives a child of the daemon its configuration file, which unlike that of `--config` need not exist.
 pub const SERVICE_CONFIG: &str = "XSCRIPTD_CONFIG";
 
+/// That of a host name. It goes into every line that introduces a version.
+const LONGEST_MACHINE_NAME: usize = 255;
+
 /// The options that every command takes.
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -152,6 +155,11 @@ impl Context {
                 .filter(|name| !name.is_empty())
                 .unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned()),
         };
+        anyhow::ensure!(
+            settings.machine.len() <= LONGEST_MACHINE_NAME,
+            "cannot use {}: `machine` is longer than {LONGEST_MACHINE_NAME} bytes; shorten it",
+            config_path.display()
+        );
         refuse_feedback(&settings)?;
         let config_home = variable("XDG_CONFIG_HOME")
             .filter(|path| path.is_absolute())

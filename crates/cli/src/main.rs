@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod context;
 mod conversations;
+mod expected;
 mod filters;
 mod logging;
 mod output;

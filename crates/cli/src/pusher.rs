@@ -7,8 +7,9 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
+use xscript_catalog::Catalog;
 use xscript_replica::Remote;
-use xscript_store::Store;
+use xscript_store::{Store, VersionId};
 
 use crate::remotes;
 
@@ -35,13 +36,24 @@ pub struct Pusher {
     config_path: PathBuf,
     interval: Duration,
     looked: Instant,
+    looked_for_damage: Instant,
+    damaged: Vec<VersionId>,
     attempts: HashMap<String, Attempt>,
 }
 
 impl Pusher {
     pub fn new(program: PathBuf, archive: &Path, config_path: &Path, interval: Duration) -> Pusher {
         let (archive, config_path) = (archive.to_owned(), config_path.to_owned());
-        Pusher { program, archive, config_path, interval, looked: Instant::now(), attempts: HashMap::new() }
+        Pusher {
+            program,
+            archive,
+            config_path,
+            interval,
+            looked: Instant::now(),
+            looked_for_damage: Instant::now(),
+            damaged: Vec::new(),
+            attempts: HashMap::new(),
+        }
     }
 
     pub fn tick(&mut self) {
@@ -50,9 +62,11 @@ impl Pusher {
         }
         self.looked = Instant::now();
         // `status` reports a file that cannot be read.
-        for (name, remote) in remotes::recorded(&self.config_path).unwrap_or_default() {
+        let remotes = remotes::recorded(&self.config_path).unwrap_or_default();
+        let has_new_damage = !remotes.is_empty() && self.has_new_damage();
+        for (name, remote) in remotes {
             let remote = Remote::from(remote);
-            if self.has_rested(&name, &remote) && self.is_due(&remote) {
+            if self.has_rested(&name, &remote) && (has_new_damage || self.is_due(&remote)) {
                 let running = self
                     .start(&name)
                     .inspect_err(|error| tracing::error!("cannot start a push: {error}"))
@@ -61,6 +75,20 @@ impl Pusher {
                 self.attempts.insert(name, Attempt { started: Instant::now(), running, has_failed });
             }
         }
+    }
+
+    /// A push also mends the archive from its remote, which the daemon itself never reaches for.
+    fn has_new_damage(&mut self) -> bool {
+        let is_resting = |attempt: &Attempt| attempt.started.elapsed() < self.interval;
+        if self.looked_for_damage.elapsed() < self.interval || self.attempts.values().any(is_resting) {
+            return false;
+        }
+        self.looked_for_damage = Instant::now();
+        let damaged = Catalog::open_read_only(&self.archive).and_then(|catalog| catalog.damaged_versions());
+        let damaged = damaged.unwrap_or_default();
+        let is_news = damaged.iter().any(|version| !self.damaged.contains(version));
+        self.damaged = damaged;
+        is_news
     }
 
     pub fn is_pushing(&self) -> bool {

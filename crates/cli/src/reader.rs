@@ -6,10 +6,12 @@ use anyhow::Result;
 use xscript_archive::Settings;
 use xscript_catalog::Catalog;
 use xscript_query::{File, Session, Source};
-use xscript_store::Store;
+use xscript_store::{Duty, Store};
 
 use crate::context::{absolute, session_key};
 use crate::conversations::without_line;
+use crate::output::note;
+use crate::output::units::count;
 
 /// An archive open for reading.
 pub struct Reader {
@@ -34,6 +36,23 @@ impl Reader {
             session.state = states.get(&session_key(session)).copied().unwrap_or(session.state);
         }
         Ok(sessions)
+    }
+
+    /// Says so if some sessions have no title and cannot be searched yet.
+    pub fn note_unread(&self) -> Result<()> {
+        let unread = self.catalog.unread_sessions()?;
+        if unread == 0 {
+            return Ok(());
+        }
+        let why = if self.catalog.has_newer_parses()? {
+            "a newer xscriptd keeps this archive's index; upgrade this one"
+        } else if self.store.is_locked(Duty::Daemon) {
+            "the service is working on that"
+        } else {
+            "`xscriptd sync` says why"
+        };
+        note!("Not indexed yet, and so without a title or search hits: {}; {why}.", count(unread, "session"));
+        Ok(())
     }
 
     fn archived_file(&self, wanted: &str) -> Result<Option<File>> {

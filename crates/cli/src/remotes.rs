@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use xscript_archive::Archive;
+use xscript_archive::{Archive, Copies, Monitor};
 use xscript_replica::{Access, Credentials, Holder, Location, Remote};
 
 use crate::Outcome;
 use crate::config::{self, RecordedPath};
 use crate::context::Context;
+use crate::output::progress::Progress;
 use crate::output::units::count;
 use crate::output::{note, text};
 
@@ -46,6 +47,38 @@ pub fn all(context: &Context) -> Result<BTreeMap<String, Remote>> {
     Ok(recorded(&context.config_path)?.into_iter().map(|(name, it)| (text::line(&name), it.into())).collect())
 }
 
+/// The remotes, as a source to mend from.
+pub struct RemoteCopies {
+    config_path: PathBuf,
+}
+
+impl RemoteCopies {
+    pub fn of(context: &Context) -> RemoteCopies {
+        RemoteCopies { config_path: context.config_path.clone() }
+    }
+}
+
+impl Copies for RemoteCopies {
+    fn mend(&self, archive: &Archive, monitor: &dyn Monitor) {
+        // `status` reports a file that cannot be read.
+        for (name, recorded) in recorded(&self.config_path).unwrap_or_default() {
+            let remote = Remote::from(recorded);
+            let is_needed = archive.known_damage().is_ok_and(|damage| !damage.damaged.is_empty());
+            // It may be this very process that is pushing or pulling.
+            if is_needed
+                && !remote.is_busy(&archive.settings().archive)
+                && let Err(error) = remote.mend(archive, monitor)
+            {
+                note!(
+                    "Cannot mend from the remote {}: {}",
+                    text::line(&name),
+                    text::line(&error.to_string())
+                );
+            }
+        }
+    }
+}
+
 /// Runs `work` on the remote that is `wanted`, or on all. One that fails stops no other.
 pub fn for_each(
     context: &Context,
@@ -74,6 +107,17 @@ pub fn for_each(
         })
     });
     Ok(outcomes.max().unwrap_or(Outcome::Done))
+}
+
+/// Mends the versions that are known to be damaged. A push or a pull cannot, while it has the remote.
+pub fn mend_known_damage(context: &Context) -> Result<()> {
+    context.maintain(|archive| {
+        if archive.known_damage()?.damaged.is_empty() {
+            return Ok(());
+        }
+        archive.mend(&Progress::new())?;
+        archive.index_if_possible(&Progress::new())
+    })
 }
 
 /// As [`Context::maintain`], for work on a remote.

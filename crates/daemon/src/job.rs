@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use xscript_agents::{Entry, Root};
 use xscript_archive::{Archive, Error, Monitor, Pending, Policy, Report, Scope, Settings, Silent};
-use xscript_store::{Millis, Stamp};
+use xscript_store::{Incidents, Millis, Stamp};
 
 use crate::poll::Polled;
 use crate::upkeep::Upkeep;
@@ -37,6 +37,8 @@ pub(crate) enum Job {
     /// Captures these files, however long it takes.
     Bulk(BTreeSet<PathBuf>),
     Index,
+    /// Records and mends the damage that other jobs have met.
+    Attend(Incidents),
     FinishForgetting,
     Upkeep {
         state: Upkeep,
@@ -136,6 +138,8 @@ pub(crate) struct Done {
     pub(crate) archive: Option<Archive>,
     pub(crate) result: Result<Report, Error>,
     pub(crate) has_unparsed: bool,
+    /// What its reads ran into, which is left to a lane that has the time.
+    pub(crate) incidents: Incidents,
     pub(crate) took: Duration,
 }
 
@@ -151,7 +155,8 @@ impl Job {
         };
         let has_unparsed =
             archive.as_ref().is_some_and(|archive| archive.catalog().has_unparsed().unwrap_or(true));
-        Done { job: self, archive, result, has_unparsed, took: started.elapsed() }
+        let incidents = archive.as_ref().map(|archive| archive.store().take_incidents()).unwrap_or_default();
+        Done { job: self, archive, result, has_unparsed, incidents, took: started.elapsed() }
     }
 
     fn work(&mut self, archive: &Archive, stop: &Stop) -> Result<Report, Error> {
@@ -161,6 +166,13 @@ impl Job {
                 return archive.reconcile(&Scope::Paths(paths.clone()), &mut BulkPolicy, stop);
             }
             Job::Index => archive.index_with(1, stop)?,
+            Job::Attend(incidents) => {
+                archive.store().incidents().merge(std::mem::take(incidents));
+                let attended = archive.attend_to_incidents(stop);
+                // What this has just looked into must not come round again.
+                archive.store().take_incidents();
+                attended?;
+            }
             Job::FinishForgetting => _ = archive.finish_forgetting(stop)?,
             Job::Upkeep { state, is_quiet } => state.run(archive, *is_quiet, stop)?,
             Job::Farewell => {

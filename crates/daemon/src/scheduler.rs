@@ -11,7 +11,7 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{Id, JoinError, JoinSet};
 use xscript_archive::{Archive, Report, Scope, Settings};
-use xscript_store::{Lock, Store};
+use xscript_store::{Incidents, Lock, Store};
 
 use crate::backlog::Backlog;
 use crate::heap::Heap;
@@ -72,6 +72,7 @@ pub(crate) struct Scheduler {
     backlog: Backlog,
     unclaimed: BTreeSet<PathBuf>,
     has_unparsed: bool,
+    incidents: Incidents,
     upkeep: Upkeep,
     heap: Heap,
     heartbeat: Heartbeat,
@@ -155,6 +156,7 @@ impl Scheduler {
             backlog: Backlog::default(),
             unclaimed: BTreeSet::new(),
             has_unparsed: false,
+            incidents: Incidents::default(),
             upkeep: Upkeep::new(),
             heap,
         }
@@ -306,6 +308,10 @@ impl Scheduler {
         if self.is_free(Lane::Index) && std::mem::take(&mut self.has_unparsed) {
             self.start(Lane::Index, Job::Index, None);
         }
+        if self.is_free(Lane::Upkeep) && !self.incidents.is_empty() {
+            let incidents = std::mem::take(&mut self.incidents);
+            self.start(Lane::Upkeep, Job::Attend(incidents), None);
+        }
         if self.is_free(Lane::Upkeep) && is_due(&mut self.next.upkeep, self.options.upkeep_interval) {
             self.start(
                 Lane::Upkeep,
@@ -330,17 +336,18 @@ impl Scheduler {
         self.next.idle = Some(Instant::now() + IDLE_AFTER);
         // It may have grown while it was read.
         self.inbox.dirty().add(huge_file);
-        let Done { job, archive, result, has_unparsed, took } = match ended {
+        let Done { job, archive, result, has_unparsed, incidents, took } = match ended {
             Ok((_, done)) => done,
             Err(panic) => return self.setbacks.lane_failed(lane, panic.to_string(), None),
         };
         self.idle_handles.extend(archive.filter(|archive| Arc::ptr_eq(archive.settings(), &self.settings)));
         self.has_unparsed |= has_unparsed;
+        self.incidents.merge(incidents);
         match job {
             Job::Live(policy, scope) => self.learn(policy, &scope, took),
             Job::Upkeep { state, .. } => (self.upkeep, self.heap.may_be_renewed) = (state, true),
             Job::Index => self.inbox.dirty().add(std::mem::take(&mut self.unclaimed)),
-            Job::Bulk(_) | Job::FinishForgetting | Job::Farewell => {}
+            Job::Bulk(_) | Job::Attend(_) | Job::FinishForgetting | Job::Farewell => {}
         }
         match result {
             Ok(report) => self.succeed(lane, report),
@@ -370,7 +377,7 @@ impl Scheduler {
         self.backlog.add(policy.deferred);
     }
 
-    fn succeed(&mut self, lane: Lane, Report { captured, gone, unclaimed }: Report) {
+    fn succeed(&mut self, lane: Lane, Report { captured, gone, unclaimed, .. }: Report) {
         self.setbacks.lane_succeeded(lane);
         if captured.files > 0 {
             self.next.quiet = Instant::now() + QUIET_AFTER;

@@ -31,6 +31,19 @@ impl Policy for OneThread {
     }
 }
 
+fn mend(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
+    if archive.known_damage()?.is_sound() {
+        return Ok(());
+    }
+    archive.mend(monitor)?;
+    if archive.known_damage()?.is_sound() {
+        tracing::warn!("the archive was damaged, and is whole again; check the disk");
+    } else {
+        tracing::error!("the archive is damaged; run `xscriptd verify --repair`");
+    }
+    Ok(())
+}
+
 impl Upkeep {
     pub(crate) fn new() -> Upkeep {
         Upkeep { credit: 0, credited: Instant::now(), compaction_considered: None }
@@ -45,15 +58,19 @@ impl Upkeep {
     ) -> Result<(), Error> {
         self.recheck(archive, monitor)?;
         let verified = archive.catalog().time_of(Fact::JournalVerified)?;
-        if verified.is_none_or(|time| Millis::now().0.abs_diff(time.0) >= DAY_MILLIS)
-            && !archive.verify_daily_share(monitor)?.is_sound()
-        {
-            tracing::error!("the archive is damaged; run `xscriptd verify --repair`");
+        if verified.is_none_or(|time| Millis::now().0.abs_diff(time.0) >= DAY_MILLIS) {
+            let verdict = archive.verify_daily_share(monitor)?;
+            verdict.unreadable.iter().for_each(|failure| tracing::error!("{failure}"));
+            mend(archive, monitor)?;
         }
         archive.finish_forgetting(monitor)?;
         let wait = if is_quiet { COMPACTION_INTERVAL } else { 2 * COMPACTION_INTERVAL };
         if self.compaction_considered.is_none_or(|time| time.elapsed() >= wait) {
             self.compaction_considered = Some(Instant::now());
+            // Damage that was found while other upkeep ran is still waiting.
+            if !archive.known_damage()?.faults.is_empty() {
+                mend(archive, monitor)?;
+            }
             if archive.has_compaction_to_do()? {
                 let done = archive.compact(Compaction::Routine, monitor)?;
                 tracing::info!("compacted the store from {} to {} bytes", done.before, done.after);

@@ -38,6 +38,12 @@ impl Archive {
         Archive { secrets, ..self }
     }
 
+    /// The damage and the failures that reads have run into since the last call, for a writer to look into.
+    #[doc(hidden)]
+    pub fn take_incidents(&self) -> xscript_store::Incidents {
+        self.store.take_incidents()
+    }
+
     /// For another thread.
     pub(crate) fn open_again(&self) -> Result<Archive, Error> {
         let folder = self.catalog.path().parent().unwrap_or(Path::new("."));

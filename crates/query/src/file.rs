@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
 use xscript_catalog::{ArchivedFile, Content};
-use xscript_store::{Unpacker, VersionId};
+use xscript_store::{Millis, Unpacker, VersionId};
 
 use crate::session::timestamp;
 use crate::{Agent, Archive, Error, Session};
@@ -146,7 +146,12 @@ impl Archive {
                     xscript_store::Cause::Continued => Cause::Continued,
                     xscript_store::Cause::Salvaged => Cause::Salvaged,
                 },
-                archived: timestamp(info.born),
+                // A clock that was wrong once dates every later version of the file.
+                archived: timestamp(if info.born > Millis::now() {
+                    Millis(info.mtime / 1_000_000)
+                } else {
+                    info.born
+                }),
                 last_turn: version.last_turn.map(timestamp),
                 human_turns: summary.human_turns,
                 assistant_turns: summary.assistant_turns,

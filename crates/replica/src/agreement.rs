@@ -38,7 +38,9 @@ impl<'a> Local<'a> {
         loop {
             match content.next_bytes() {
                 Ok([]) => return Ok(Some(bytes)),
-                Err(xscript_catalog::Error::Damaged { .. }) => return Ok(None),
+                Err(xscript_catalog::Error::Damaged { .. } | xscript_catalog::Error::Forgotten) => {
+                    return Ok(None);
+                }
                 more => bytes.extend_from_slice(more?),
             }
         }

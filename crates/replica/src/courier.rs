@@ -39,7 +39,7 @@ impl<'a> Courier<'a> {
             self.unpacker
                 .load(name, &self.connection.fetch(&pack_path(&mirror.folder, name))?.unwrap_or_default());
         }
-        let bytes = self.unpacker.read(pack, hash)?;
+        let bytes = self.unpacker.read(pack, hash)?.found();
         self.damaged.extend(bytes.is_none().then_some(name));
         Ok(bytes)
     }

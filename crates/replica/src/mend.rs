@@ -63,6 +63,6 @@ impl Remote {
             catalog.write(|writer| writer.assess_damage())?;
         }
         drop(intake);
-        Ok(archive.index(monitor)?)
+        Ok(archive.index_if_possible(monitor)?)
     }
 }

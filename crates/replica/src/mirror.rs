@@ -1,10 +1,11 @@
 //! A local catalog of one machine's folder: its journal's records, and which pack holds which chunk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use xscript_catalog::Catalog;
+use xscript_archive::Archive;
+use xscript_catalog::{Catalog, SessionKey};
 use xscript_store::{Context, Hash, ObjectId, Record, Store, Tombstone};
 
 use crate::layout::{Contents, PieceId, is_folder_name, pack_path};
@@ -170,13 +171,18 @@ impl Mirror {
         self.progress.applied.push((id, size));
         self.progress.since = self.progress.since.max(header.since);
         self.progress.machine.clone_from(&header.machine);
-        Ok(self.catalog.write(|writer| {
+        self.catalog.write(|writer| {
             header.packs.iter().try_for_each(|pack| {
                 writer.add_object(ObjectId::Pack(pack.name), pack.bytes, &pack.chunks)
             })?;
             records.iter().try_for_each(|record: &Record| writer.apply(record))?;
             writer.set_mirrored(&self.progress.to_json())
-        })?)
+        })?;
+        // The paths of what is forgotten would stay in the file's free space.
+        if records.iter().any(|record| matches!(record, Record::Forgotten(_))) {
+            self.catalog.vacuum_in_place()?;
+        }
+        Ok(())
     }
 
     pub(crate) fn damage(&self) -> impl Iterator<Item = String> {
@@ -209,10 +215,12 @@ impl Progress {
 }
 
 impl Remote {
-    /// The other machines' folders that held something forgotten here, as of the last push or pull.
-    pub fn holders(&self, archive: &xscript_archive::Archive) -> Result<Vec<Holder>, Error> {
-        let (folder, forgotten) =
-            (self.cache_folder(&archive.settings().archive), archive.catalog().forgotten()?);
+    /// The other machines' folders that held one of these sessions, as of the last push or pull.
+    pub fn holders(&self, archive: &Archive, sessions: &BTreeSet<SessionKey>) -> Result<Vec<Holder>, Error> {
+        let folder = self.cache_folder(&archive.settings().archive);
+        let tombstone =
+            |key: &SessionKey| Tombstone::Session { agent: key.agent.name().into(), session: key.id.clone() };
+        let forgotten: Vec<Tombstone> = sessions.iter().map(tombstone).collect();
         let own = crate::machine::folder_name(archive.store())?;
         let holder = |(name, _): (String, _)| {
             Mirror::cached(&folder, &Store::create(&folder)?, &name)?.holder_of(&forgotten)

@@ -6,7 +6,8 @@ use fastcdc::v2020::FastCDC;
 
 use crate::{LARGEST_CHUNK, Packing};
 
-const SMALLEST: usize = 8 << 10;
+/// Only the last chunk of a stream is shorter than this.
+pub const SMALLEST_CUT: usize = 8 << 10;
 const AVERAGE: usize = 32 << 10;
 const LARGEST: usize = 128 << 10;
 
@@ -41,7 +42,7 @@ impl<R: Read> Chunker<R> {
         let rest = &self.buffer[self.start..];
         let length = match self.packing {
             Packing::Packed => {
-                FastCDC::new(rest, SMALLEST, AVERAGE, LARGEST).next().map_or(0, |cut| cut.length)
+                FastCDC::new(rest, SMALLEST_CUT, AVERAGE, LARGEST).next().map_or(0, |cut| cut.length)
             }
             Packing::Loose => rest.len(),
         };

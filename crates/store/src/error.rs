@@ -2,8 +2,39 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::FORMAT;
+
+/// The disk would not give a file. That says nothing about what the file holds, so nothing may be concluded from it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot read {}: {cause}{}", path.display(), self.advice())]
+pub struct Unreadable {
+    /// The file.
+    pub path: PathBuf,
+    /// The system's answer.
+    pub cause: Arc<io::Error>,
+}
+
+impl Unreadable {
+    /// The failure to read `path`.
+    pub fn new(path: &Path, cause: io::Error) -> Unreadable {
+        Unreadable { path: path.to_owned(), cause: Arc::new(cause) }
+    }
+
+    fn advice(&self) -> &'static str {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        let is_replaceable = ["packs", "loose", "journal"].iter().any(|name| folder.ends_with(name));
+        match advice(&self.cause) {
+            "" if is_replaceable => {
+                "; check the disk and try again, or if the file stays unreadable, move it to store/damaged/ and run \
+                 `xscriptd verify --repair`"
+            }
+            "" => "; check the disk and try again",
+            advice => advice,
+        }
+    }
+}
 
 /// A failure to read or write the store.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +49,15 @@ pub enum Error {
         /// The answer.
         cause: io::Error,
     },
+    /// A file could not be read.
+    #[error(transparent)]
+    Unreadable(#[from] Unreadable),
+    /// A record would not fit in a line of the journal.
+    #[error("cannot write to {}: a name or a path is too long for the journal; shorten it", .0.display())]
+    LineTooLong(PathBuf),
+    /// A file that was to replace others is not as it was written.
+    #[error("cannot read back {}: it differs from what was just written; check the disk and the memory", .0.display())]
+    Miswritten(PathBuf),
     /// A write would have eaten into the reserve.
     #[error(
         "cannot write to {}: the disk is nearly full, and xscriptd leaves the last {} kB of free space alone; \
@@ -62,7 +102,11 @@ impl Error {
 
     /// Whether a file was not there.
     pub fn is_not_found(&self) -> bool {
-        matches!(self, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+        match self {
+            Error::Io { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
+            Error::Unreadable(failure) => failure.cause.kind() == io::ErrorKind::NotFound,
+            _ => false,
+        }
     }
 
     /// Whether writing is not allowed here.

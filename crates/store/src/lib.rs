@@ -7,32 +7,44 @@
 //! A write takes three steps, in this order: [`Stage`] writes objects to temporary files with no lock held,
 //! [`Store::publish`] moves them into place, and [`Journal::append`] refers to them. The last two need the
 //! [`CommitLock`]. [`Unpacker`] reads chunks back and checks each hash.
+//!
+//! A read has three ways of giving nothing, which are never confused: the file is absent, it is damaged (both a
+//! [`Condition`]), or it is [`Unreadable`], which is an error.
 
 mod chunker;
+pub mod disk;
 pub mod durable;
 mod error;
 mod hash;
+mod incidents;
 mod journal;
 mod lock;
 mod object;
 mod pack;
+mod parity;
+mod set_aside;
 mod stage;
 mod store;
+mod stored;
 mod unpacker;
+mod unused;
 
-pub use chunker::Chunker;
-pub use error::{Context, Error};
+pub use chunker::{Chunker, SMALLEST_CUT};
+pub use error::{Context, Error, Unreadable};
 pub use hash::{Chunk, Hash};
+pub use incidents::Incidents;
 pub use journal::record::{
     CHUNKS_PER_LINE, Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone,
     VersionId, VersionInfo,
 };
 pub use journal::{Checkpoint, Damage, Entry, Journal, Position};
 pub use lock::{CommitLock, Duty, Lock};
-pub use object::ObjectId;
+pub use object::{Members, ObjectId};
+pub use set_aside::{Remains, SetAside};
 pub use stage::{Packing, Stage, Staged};
 pub use store::{FORMAT, Reserve, Room, Store};
-pub use unpacker::{Inspection, Unpacker};
+pub use stored::Condition;
+pub use unpacker::{Inspection, Lookup, Unpacker};
 
 /// The most that one chunk holds. A longer append is cut by content at once.
 pub const LARGEST_CHUNK: usize = 1 << 20;

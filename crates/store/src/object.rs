@@ -1,12 +1,14 @@
 //! Objects: the immutable files that hold chunks.
 
-use std::fs;
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::{Chunk, CommitLock, Context, Error, Hash, Staged, Store, Unpacker, durable, pack};
-
-const SET_ASIDE: &str = "damaged";
+use crate::parity::Shape;
+use crate::unpacker::Decoded;
+use crate::{Chunk, CommitLock, Condition, Context, Error, Hash, Staged, Store, Unreadable, disk, durable};
 
 /// The name of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +17,15 @@ pub enum ObjectId {
     Loose(Hash),
     /// Many chunks, by the hash of the file.
     Pack(Hash),
+}
+
+/// What an object lists, whether or not all of it is sound.
+#[derive(Debug)]
+pub struct Members {
+    /// In order.
+    pub chunks: Vec<Chunk>,
+    /// The state of its file.
+    pub condition: Condition,
 }
 
 impl ObjectId {
@@ -61,16 +72,39 @@ impl Store {
             .collect())
     }
 
+    /// Whether an object's file is there.
+    pub fn has_object(&self, object: ObjectId) -> Result<bool, Error> {
+        Ok(disk::look_at(&self.object_path(object))?.is_some())
+    }
+
     /// An object's size on disk and the time it was written.
     pub fn object_stat(&self, object: ObjectId) -> Result<(u64, SystemTime), Error> {
         let path = self.object_path(object);
-        fs::metadata(&path).and_then(|stat| Ok((stat.len(), stat.modified()?))).cannot("look at", &path)
+        let stat = fs::metadata(&path).and_then(|stat| Ok((stat.len(), stat.modified()?)));
+        Ok(stat.map_err(|cause| Unreadable::new(&path, cause))?)
     }
 
-    /// The chunks that an object holds, from a pack's index or, where that is damaged, by decoding it.
-    pub fn members(&self, object: ObjectId) -> Result<Vec<Chunk>, Error> {
-        let index = matches!(object, ObjectId::Pack(_)).then(|| pack::read_index(&self.object_path(object)));
-        index.flatten().map_or_else(|| Ok(Unpacker::new(self).inspect(object)?.sound), Ok)
+    /// The chunks that an object holds, from a pack's index or, where that is lost, by decoding it.
+    pub fn members(&self, object: ObjectId) -> Result<Members, Error> {
+        let stored = self.load(object)?;
+        let chunks = stored.index().unwrap_or_else(|| {
+            let decoded = Decoded::new(object, &stored.bytes, Vec::new());
+            decoded.sound().map(|(_, bytes)| Chunk::of(bytes)).collect()
+        });
+        Ok(Members { chunks, condition: stored.condition })
+    }
+
+    /// Whether the object is a pack that does not end in parity, as release 0.1.0 wrote them.
+    pub fn lacks_parity(&self, object: ObjectId) -> Result<bool, Error> {
+        let ObjectId::Pack(_) = object else { return Ok(false) };
+        let path = self.object_path(object);
+        let lacks = |file: File| {
+            let Some(shape) = Shape::of_file(file.metadata()?.len() as usize) else { return Ok(true) };
+            let mut header = [0; 8];
+            file.read_exact_at(&mut header, shape.payload as u64)?;
+            Ok(header != shape.header())
+        };
+        Ok(disk::if_present(&path, File::open(&path).and_then(lacks))?.unwrap_or(false))
     }
 
     /// Gives staged objects their names, durably.
@@ -78,6 +112,7 @@ impl Store {
         for object in objects.iter_mut() {
             let path = self.object_path(object.id);
             if let Some(file) = object.file.take() {
+                self.folder(object.id.folder())?;
                 durable::step();
                 file.persist(&path).cannot("create", &path)?;
             }
@@ -92,45 +127,9 @@ impl Store {
     }
 
     /// Deletes objects that nothing refers to any more.
-    pub fn remove(&self, _lock: &CommitLock, objects: &[ObjectId]) -> Result<(), Error> {
+    pub fn remove(&self, lock: &CommitLock, objects: &[ObjectId]) -> Result<(), Error> {
         objects.iter().try_for_each(|object| durable::remove(&self.object_path(*object)))?;
-        self.sync_folders_of(objects.iter().copied())
-    }
-
-    /// Keeps a copy of a file of the store in `damaged/`, where only `forget` removes it.
-    pub fn set_aside(&self, path: &Path) -> Result<(), Error> {
-        let folder = self.path().join(SET_ASIDE);
-        let target = folder.join(path.file_name().unwrap_or_default());
-        durable::create_folder(&folder)?;
-        if target.exists() || !path.exists() {
-            return Ok(());
-        }
-        // Not every file system has hard links.
-        if fs::hard_link(path, &target).is_err() {
-            fs::copy(path, &target).cannot("set aside", path)?;
-        }
-        durable::sync(&fs::File::open(&target).cannot("open", &target)?, &target)?;
-        durable::sync_folder(&folder)
-    }
-
-    /// Removes each set-aside file unless its chunks are all known and `may_stay` accepts them.
-    pub fn purge_set_aside<E: From<Error>>(
-        &self,
-        mut may_stay: impl FnMut(&[Hash]) -> Result<bool, E>,
-    ) -> Result<(), E> {
-        let paths = self.list(SET_ASIDE)?;
-        for path in &paths {
-            let hashes = ObjectId::of_path(path).and_then(|object| match object {
-                ObjectId::Loose(hash) => Some(vec![hash]),
-                ObjectId::Pack(_) => Some(pack::read_index(path)?.iter().map(|chunk| chunk.hash).collect()),
-            });
-            if !hashes.map_or(Ok(false), |hashes| may_stay(&hashes))? {
-                durable::remove(path)?;
-            }
-        }
-        if !paths.is_empty() {
-            durable::sync_folder(&self.path().join(SET_ASIDE))?;
-        }
-        Ok(())
+        self.sync_folders_of(objects.iter().copied())?;
+        objects.iter().try_for_each(|object| self.note_unused(lock, *object, &HashSet::new()))
     }
 }

@@ -1,10 +1,7 @@
-//! The layout of a pack: a `.tar.zst` of chunks, then an index in a frame that `zstd` skips.
+//! The layout of a pack: a `.tar.zst` of chunks, then an index in a frame that `zstd` skips. Parity follows.
 
-use std::fs::File;
 use std::io::{self, Cursor, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
 
 use zstd::zstd_safe::CParameter;
 
@@ -84,23 +81,17 @@ impl<W: Write> PackWriter<W> {
     }
 }
 
-/// The index at the end of a pack, if it is whole.
-pub(crate) fn read_index(path: &Path) -> Option<Vec<Chunk>> {
-    let file = File::open(path).ok()?;
-    let footer_at = file.metadata().ok()?.len().checked_sub(INDEX_FOOTER as u64)?;
-    let mut footer = [0; INDEX_FOOTER];
-    file.read_exact_at(&mut footer, footer_at).ok()?;
+/// The index with which these bytes end, if it is whole.
+pub(crate) fn index(pack: &[u8]) -> Option<Vec<Chunk>> {
+    let (before, footer) = pack.split_last_chunk::<INDEX_FOOTER>()?;
     let (count, checksum) = footer.split_first_chunk()?;
-    let count =
-        usize::try_from(u32::from_le_bytes(*count)).ok().filter(|&count| count <= PACK_BYTES / TAR_BLOCK)?;
-    let mut entries = vec![0; count * INDEX_ENTRY];
-    let entries_at = footer_at.checked_sub(entries.len() as u64)?;
-    file.read_exact_at(&mut entries, entries_at).ok()?;
+    let length = usize::try_from(u32::from_le_bytes(*count)).ok()?.checked_mul(INDEX_ENTRY)?;
+    let entries = &before[before.len().checked_sub(length)?..];
     let entry = |entry: &[u8]| {
         let (hash, length) = entry.split_first_chunk()?;
         Some(Chunk { hash: Hash(*hash), length: u32::from_le_bytes(length.try_into().ok()?) })
     };
-    Hash::of(&entries).0.starts_with(checksum).then(|| entries.chunks(INDEX_ENTRY).map(entry).collect())?
+    Hash::of(entries).0.starts_with(checksum).then(|| entries.chunks(INDEX_ENTRY).map(entry).collect())?
 }
 
 /// Where each member lies in a decoded pack, up to the first damage.

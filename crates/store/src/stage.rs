@@ -1,13 +1,16 @@
 //! Writes new chunks to temporary files, with no lock held.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io::{self, BufReader, Seek, Write};
+use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::pack::PackWriter;
-use crate::{Chunk, Context, Error, Hash, ObjectId, Store, Unpacker, durable};
+use crate::parity::Shape;
+use crate::stored::Stored;
+use crate::{Chunk, Condition, Context, Error, Hash, ObjectId, Store, Unpacker, durable};
 
 /// How new chunks are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,16 +34,29 @@ pub struct Staged {
 }
 
 impl Staged {
+    fn path(&self) -> &Path {
+        self.file.as_ref().map_or(Path::new(""), NamedTempFile::path)
+    }
+
     /// Its bytes, for an object that is sent elsewhere rather than published.
     pub fn read(&self) -> Result<Vec<u8>, Error> {
-        let path = self.file.as_ref().map_or(std::path::Path::new(""), NamedTempFile::path);
-        std::fs::read(path).cannot("read", path)
+        std::fs::read(self.path()).cannot("read", self.path())
+    }
+
+    fn is_sound(&self, unpacker: &mut Unpacker) -> Result<bool, Error> {
+        let found = unpacker.inspect_file(self.id, self.path())?;
+        Ok(found.condition == Condition::Sound && found.sound == self.members)
+    }
+
+    fn read_back(&self, unpacker: &mut Unpacker) -> Result<(), Error> {
+        if self.is_sound(unpacker)? { Ok(()) } else { Err(Error::Miswritten(self.path().to_owned())) }
     }
 }
 
 /// Collects the chunks of one commit.
 pub struct Stage {
     store: Store,
+    has_parity: bool,
     held: HashSet<Hash>,
     pack: Option<PackWriter<Output>>,
     staged: Vec<Staged>,
@@ -49,7 +65,12 @@ pub struct Stage {
 impl Stage {
     /// An empty stage.
     pub fn new(store: &Store) -> Stage {
-        Stage { store: store.clone(), held: HashSet::new(), pack: None, staged: Vec::new() }
+        Stage { store: store.clone(), has_parity: true, held: HashSet::new(), pack: None, staged: Vec::new() }
+    }
+
+    /// An empty stage for packs that will be encrypted. Those cannot be opened once damaged, so parity is of no use.
+    pub fn without_parity(store: &Store) -> Stage {
+        Stage { has_parity: false, ..Stage::new(store) }
     }
 
     /// Whether the chunk has been added since the last [`Stage::finish`].
@@ -87,7 +108,10 @@ impl Stage {
 
     fn close_pack(&mut self) -> Result<(), Error> {
         if let Some(pack) = self.pack.take() {
-            let (output, members) = pack.finish().cannot("write to", self.store.path())?;
+            let (mut output, members) = pack.finish().cannot("write to", self.store.path())?;
+            if self.has_parity {
+                output.append_parity().cannot("write to", self.store.path())?;
+            }
             self.staged.push(output.finish(ObjectId::Pack, members)?);
         }
         Ok(())
@@ -104,16 +128,27 @@ impl Stage {
     pub fn finish_checked(&mut self) -> Result<Vec<Staged>, Error> {
         let objects = self.finish()?;
         let mut unpacker = Unpacker::new(&self.store);
-        for object in &objects {
-            let path = object.file.as_ref().map_or(self.store.path(), NamedTempFile::path);
-            let found = unpacker.inspect_file(object.id, path)?;
-            if found.fault.is_some() || found.sound != object.members {
-                let cause =
-                    io::Error::other("it differs from what was just written; check the disk and the memory");
-                return Err(cause).cannot("read back", path);
-            }
-        }
+        objects.iter().try_for_each(|object| object.read_back(&mut unpacker))?;
         Ok(objects)
+    }
+}
+
+impl Store {
+    /// A pack as it would be written now: healed if its parity can do that, and with parity if it has none. `None`
+    /// if it is absent or damaged for good.
+    pub fn stage_renewed(&self, pack: ObjectId) -> Result<Option<Staged>, Error> {
+        let stored = Stored::read(pack, &self.object_path(pack))?;
+        let (Condition::Sound | Condition::Healed, Some(members)) = (stored.condition, stored.index()) else {
+            return Ok(None);
+        };
+        let mut output = Output::new(self)?;
+        output.write_all(&stored.bytes).cannot("write to", self.path())?;
+        if stored.condition == Condition::Sound && self.lacks_parity(pack)? {
+            output.append_parity().cannot("write to", self.path())?;
+        }
+        let staged = output.finish(ObjectId::Pack, members)?;
+        // Every replacement is read back. Here a failure may be as old as the pack, so it is no error.
+        Ok(staged.is_sound(&mut Unpacker::new(self))?.then_some(staged))
     }
 }
 
@@ -134,6 +169,15 @@ struct Output {
 impl Output {
     fn new(store: &Store) -> Result<Output, Error> {
         Ok(Output { store: store.clone(), file: store.temporary()?, hasher: Sha256::new(), bytes: 0 })
+    }
+
+    fn append_parity(&mut self) -> io::Result<()> {
+        let mut file = self.file.as_file();
+        file.rewind()?;
+        let frame =
+            Shape::of_payload(self.bytes as usize).frame(BufReader::with_capacity(256 << 10, file))?;
+        file.seek(io::SeekFrom::End(0))?;
+        self.write_all(&frame)
     }
 
     fn finish(self, name: impl FnOnce(Hash) -> ObjectId, members: Vec<Chunk>) -> Result<Staged, Error> {

@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use tempfile::NamedTempFile;
 
-use crate::{CommitLock, Context, Error, Journal, durable};
+use crate::{CommitLock, Context, Error, Incidents, Journal, VersionId, disk, durable};
 
 /// The version of the format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -57,20 +59,24 @@ impl Room {
 pub struct Store {
     path: PathBuf,
     reserve: Reserve,
+    pub(crate) incidents: Arc<Mutex<Incidents>>,
 }
 
 impl Store {
+    fn at(archive: &Path) -> Store {
+        Store { path: archive.join("store"), reserve: Reserve::Automatic, incidents: Arc::default() }
+    }
+
     /// Opens the store of the archive folder `archive`, and writes nothing.
     pub fn open(archive: &Path) -> Result<Store, Error> {
-        let store = Store { path: archive.join("store"), reserve: Reserve::Automatic };
+        let store = Store::at(archive);
         let path = store.path.join("format");
-        let text = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !store.has_content() => {
-                return Err(Error::Missing(archive.to_owned()));
-            }
+        let read = || disk::if_present(&path, fs::read(&path));
+        let text = match read()? {
+            Some(text) => text,
             // The format is written before any content, so it may have appeared since the first look.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => fs::read(&path).unwrap_or_default(),
-            text => text.cannot("read", &path)?,
+            None if store.has_content()? => read()?.unwrap_or_default(),
+            None => return Err(Error::Missing(archive.to_owned())),
         };
         let text = String::from_utf8_lossy(&text);
         match text.split_once(FORMAT_PREFIX).and_then(|(_, number)| number.trim().parse().ok()) {
@@ -83,9 +89,7 @@ impl Store {
     /// Opens the store for writing, and makes it if there is none.
     pub fn create(archive: &Path) -> Result<Store, Error> {
         let (store, is_new) = match Store::open(archive) {
-            Err(Error::Missing(_)) => {
-                (Store { path: archive.join("store"), reserve: Reserve::Automatic }, true)
-            }
+            Err(Error::Missing(_)) => (Store::at(archive), true),
             opened => (opened?, false),
         };
         // Backup tools drop empty folders, so an existing store may lack some too.
@@ -93,26 +97,67 @@ impl Store {
         if is_new {
             let lock = store.lock_commits()?;
             store.journal().begin(&lock)?;
-            let mut format = store.temporary()?;
-            writeln!(format, "{FORMAT_PREFIX}{FORMAT}").cannot("write", &store.path)?;
-            durable::sync(format.as_file(), format.path())?;
-            format.persist(store.path.join("format")).cannot("create", &store.path)?;
-            durable::sync_folder(&store.path)?;
+            store.put(&store.path.join("format"), format!("{FORMAT_PREFIX}{FORMAT}\n").as_bytes())?;
         }
         Ok(store)
     }
 
-    fn has_content(&self) -> bool {
-        ["packs", "loose", "journal"].iter().any(|folder| {
-            let mut entries = fs::read_dir(self.path.join(folder)).into_iter().flatten().flatten();
-            entries.any(|entry| entry.metadata().is_ok_and(|metadata| metadata.len() > 0))
-        })
+    fn has_content(&self) -> Result<bool, Error> {
+        for folder in ["packs", "loose", "journal"] {
+            for path in self.list(folder)? {
+                if disk::look_at(&path)?.is_some_and(|metadata| metadata.len() > 0) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The file with the random token that tells this store from any other.
+    pub fn token_path(&self) -> PathBuf {
+        self.path.join("machine")
+    }
+
+    /// That token, if one has been made.
+    pub fn token(&self) -> Result<Option<Vec<u8>>, Error> {
+        let path = self.token_path();
+        disk::if_present(&path, fs::read(&path))
+    }
+
+    /// That token, which is made if there is none.
+    pub fn make_token(&self) -> Result<Vec<u8>, Error> {
+        let _lock = self.lock_commits()?;
+        if let Some(token) = self.token()? {
+            return Ok(token);
+        }
+        let token = format!("{}\n", VersionId::random()).into_bytes();
+        self.put(&self.token_path(), &token).map(|()| token)
+    }
+
+    /// Writes a file whole or not at all, durably.
+    pub(crate) fn put(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        let mut file = self.temporary()?;
+        file.write_all(bytes).cannot("write", path)?;
+        durable::sync(file.as_file(), file.path())?;
+        file.persist(path).cannot("create", path)?;
+        durable::sync_folder(path.parent().unwrap_or(&self.path))
+    }
+
+    /// One of the store's folders. Cleaners delete empty ones, so it is made if need be; a store that is gone is not.
+    pub(crate) fn folder(&self, name: &str) -> Result<PathBuf, Error> {
+        let path = self.path.join(name);
+        match fs::DirBuilder::new().mode(0o700).create(&path) {
+            Ok(()) => durable::sync_folder(&self.path)?,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(error).cannot("create", &path),
+        }
+        Ok(path)
     }
 
     /// The same store, with another reserve.
     #[must_use]
     pub fn with_reserve(&self, reserve: Reserve) -> Store {
-        Store { path: self.path.clone(), reserve }
+        Store { reserve, ..self.clone() }
     }
 
     /// The `store/` folder.
@@ -149,12 +194,12 @@ impl Store {
 
     /// A private file that is removed when dropped. It is locked, which tells it from one left by a crash.
     pub fn temporary(&self) -> Result<NamedTempFile, Error> {
-        let folder = self.path.join("tmp");
+        let folder = self.folder("tmp")?;
         loop {
             let file = NamedTempFile::new_in(&folder).cannot("create a file in", &folder)?;
             file.as_file().lock().cannot("lock", file.path())?;
             // A sweep may have come between the two steps.
-            if file.path().exists() {
+            if disk::look_at(file.path())?.is_some() {
                 return Ok(file);
             }
         }
@@ -164,9 +209,10 @@ impl Store {
     pub fn sweep_temporaries(&self, _lock: &CommitLock) -> Result<(), Error> {
         for path in self.list("tmp")? {
             // SQLite locks a scratch database in its own way, so that has a locked twin without the extension.
-            match fs::File::open(path.with_file_name(stem(&path))) {
-                Ok(owner) if owner.try_lock().is_err() => {}
-                _ => durable::remove(&path)?,
+            let owner = path.with_file_name(stem(&path));
+            let owner = disk::if_present(&owner, fs::File::open(&owner))?;
+            if owner.is_none_or(|owner| owner.try_lock().is_ok()) {
+                durable::remove(&path)?;
             }
         }
         Ok(())

@@ -1,23 +1,41 @@
 //! Reads chunks out of objects. No chunk leaves here without its hash being checked.
 
 use std::collections::{HashMap, VecDeque};
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
-use crate::{Chunk, Context, Error, Hash, LARGEST_CHUNK, ObjectId, PACK_BYTES, Store, pack};
+use crate::stored::Stored;
+use crate::{Chunk, Condition, Error, Hash, LARGEST_CHUNK, ObjectId, PACK_BYTES, Store, Unreadable, pack};
 
 /// A file often straddles two packs. Each one kept costs up to [`PACK_BYTES`] of memory.
 const PACKS_KEPT: usize = 2;
+
+/// What an object that could be read has to offer of a chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup<'a> {
+    /// Its bytes, which match its hash.
+    Found(&'a [u8]),
+    /// The object is not there. Compaction may have just replaced it.
+    Absent,
+    /// The object is there, and does not hold those bytes.
+    Damaged,
+}
+
+impl<'a> Lookup<'a> {
+    /// The bytes, if they were found.
+    pub fn found(self) -> Option<&'a [u8]> {
+        if let Lookup::Found(bytes) = self { Some(bytes) } else { None }
+    }
+}
 
 /// What a full read of an object found.
 #[derive(Debug)]
 pub struct Inspection {
     /// The chunks that match their hash, in order.
     pub sound: Vec<Chunk>,
-    /// What is wrong with the object, if anything.
-    pub fault: Option<String>,
+    /// The state of its file.
+    pub condition: Condition,
 }
 
 /// Reads chunks, and keeps the last packs that it decoded.
@@ -25,18 +43,59 @@ pub struct Unpacker {
     store: Store,
     packs: VecDeque<(ObjectId, Decoded)>,
     loose: Decoded,
+    /// So that a failing disk is not asked again for every chunk.
+    unreadable: HashMap<ObjectId, Unreadable>,
 }
 
+/// The plain bytes of an object, up to any damage.
 #[derive(Default)]
-struct Decoded {
+pub(crate) struct Decoded {
     plain: Vec<u8>,
     members: HashMap<Hash, Range<usize>>,
+}
+
+impl Decoded {
+    /// Decodes into `plain`, whose memory is used again.
+    pub(crate) fn new(object: ObjectId, stored: &[u8], mut plain: Vec<u8>) -> Decoded {
+        let members = match object {
+            ObjectId::Loose(hash) => {
+                decompress(stored, &mut plain, LARGEST_CHUNK);
+                HashMap::from([(hash, 0..plain.len())])
+            }
+            ObjectId::Pack(_) => {
+                decompress(stored, &mut plain, PACK_BYTES);
+                pack::members(&plain).into_iter().collect()
+            }
+        };
+        Decoded { plain, members }
+    }
+
+    fn get(&self, hash: Hash) -> Option<&[u8]> {
+        let bytes = self.plain.get(self.members.get(&hash)?.clone())?;
+        (Hash::of(bytes) == hash).then_some(bytes)
+    }
+
+    pub(crate) fn sound(&self) -> impl Iterator<Item = (Hash, &[u8])> {
+        let mut members: Vec<_> = self.members.iter().collect();
+        members.sort_by_key(|(_, range)| range.start);
+        members.into_iter().filter_map(|(&hash, _)| Some((hash, self.get(hash)?)))
+    }
 }
 
 impl Unpacker {
     /// A reader with nothing decoded yet.
     pub fn new(store: &Store) -> Unpacker {
-        Unpacker { store: store.clone(), packs: VecDeque::new(), loose: Decoded::default() }
+        Unpacker {
+            store: store.clone(),
+            packs: VecDeque::new(),
+            loose: Decoded::default(),
+            unreadable: HashMap::new(),
+        }
+    }
+
+    /// The store that it reads.
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
     /// Whether a read from this object needs no decoding.
@@ -44,21 +103,27 @@ impl Unpacker {
         self.packs.iter().any(|(kept, _)| *kept == object)
     }
 
-    /// The bytes of a chunk, or `None` if this object is gone or does not hold them undamaged.
-    pub fn read(&mut self, object: ObjectId, hash: Hash) -> Result<Option<&[u8]>, Error> {
+    /// Looks for a chunk in an object. An error says nothing about the chunk.
+    pub fn read(&mut self, object: ObjectId, hash: Hash) -> Result<Lookup<'_>, Error> {
+        if let Some(failure) = self.unreadable.get(&object) {
+            return Err(failure.clone().into());
+        }
         let decoded = match self.packs.iter().position(|(kept, _)| *kept == object) {
             Some(index) => {
                 self.packs.make_contiguous()[..=index].rotate_right(1);
                 &self.packs[0].1
             }
-            None => match read_file(&self.store.object_path(object)) {
-                Ok(stored) => self.decode(object, &stored),
-                Err(error) if error.is_not_found() || is_bad_sector(&error) => return Ok(None),
+            None => match self.store.load(object) {
+                Ok(stored) if stored.condition == Condition::Absent => return Ok(Lookup::Absent),
+                Ok(stored) => self.decode(object, &stored.bytes),
+                Err(Error::Unreadable(failure)) => {
+                    self.unreadable.insert(object, failure.clone());
+                    return Err(failure.into());
+                }
                 Err(error) => return Err(error),
             },
         };
-        let bytes = decoded.members.get(&hash).and_then(|range| decoded.plain.get(range.clone()));
-        Ok(bytes.filter(|bytes| Hash::of(bytes) == hash))
+        Ok(decoded.get(hash).map_or(Lookup::Damaged, Lookup::Found))
     }
 
     /// Decodes a pack that was fetched from elsewhere, so that [`Unpacker::read`] finds its chunks under `name`.
@@ -72,62 +137,31 @@ impl Unpacker {
     }
 
     pub(crate) fn inspect_file(&mut self, object: ObjectId, path: &Path) -> Result<Inspection, Error> {
-        let stored = match read_file(path) {
-            Ok(stored) => stored,
-            Err(error) if error.is_not_found() || is_bad_sector(&error) => {
-                return Ok(Inspection { sound: Vec::new(), fault: Some(error.to_string()) });
-            }
-            Err(error) => return Err(error),
-        };
+        let stored = Stored::read(object, path)?;
         self.packs.truncate(1);
-        let decoded = self.decode(object, &stored);
-        let mut members: Vec<_> = decoded.members.iter().collect();
-        members.sort_by_key(|(_, range)| range.start);
-        let check = |(hash, range): &(&Hash, &Range<usize>)| {
-            decoded.plain.get((*range).clone()).map(Chunk::of).filter(|chunk| chunk.hash == **hash)
+        let decoded = self.decode(object, &stored.bytes);
+        let chunk = |(hash, bytes): (Hash, &[u8])| Chunk { hash, length: bytes.len() as u32 };
+        let sound: Vec<Chunk> = decoded.sound().map(chunk).collect();
+        // Faulty memory can spoil a chunk before the file is named.
+        let lacks_some = sound.is_empty() || sound.len() < decoded.members.len();
+        let condition = match stored.condition {
+            Condition::Sound | Condition::Healed if lacks_some => Condition::Damaged,
+            condition => condition,
         };
-        let sound: Vec<Chunk> = members.iter().filter_map(check).collect();
-        let is_whole = match object {
-            ObjectId::Pack(name) => {
-                Hash::of(&stored) == name && sound.len() == members.len() && !sound.is_empty()
-            }
-            // Stock zstd must be able to read it too, which a damaged checksum would prevent.
-            ObjectId::Loose(_) => !sound.is_empty() && zstd::bulk::decompress(&stored, LARGEST_CHUNK).is_ok(),
-        };
-        Ok(Inspection {
-            sound,
-            fault: (!is_whole).then(|| format!("{} does not match its hash", path.display())),
-        })
+        Ok(Inspection { sound, condition })
     }
 
     fn decode(&mut self, object: ObjectId, stored: &[u8]) -> &Decoded {
-        if let ObjectId::Loose(hash) = object {
-            decompress(stored, &mut self.loose.plain, LARGEST_CHUNK);
-            self.loose.members = HashMap::from([(hash, 0..self.loose.plain.len())]);
+        if let ObjectId::Loose(_) = object {
+            self.loose = Decoded::new(object, stored, std::mem::take(&mut self.loose.plain));
             return &self.loose;
         }
         self.packs.retain(|(kept, _)| *kept != object);
         let oldest = (self.packs.len() >= PACKS_KEPT).then(|| self.packs.pop_back()).flatten();
-        let mut plain = oldest.map(|(_, decoded)| decoded.plain).unwrap_or_default();
-        decompress(stored, &mut plain, PACK_BYTES);
-        let members = pack::members(&plain).into_iter().collect();
-        self.packs.push_front((object, Decoded { plain, members }));
+        let plain = oldest.map(|(_, decoded)| decoded.plain).unwrap_or_default();
+        self.packs.push_front((object, Decoded::new(object, stored, plain)));
         &self.packs[0].1
     }
-}
-
-fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
-    // No object is near this size, so a foreign file cannot exhaust the memory.
-    const LIMIT: u64 = 2 * PACK_BYTES as u64;
-    let read = |file: File| {
-        let mut stored = Vec::with_capacity(file.metadata()?.len().min(LIMIT) as usize);
-        file.take(LIMIT).read_to_end(&mut stored).map(|_| stored)
-    };
-    File::open(path).and_then(read).cannot("read", path)
-}
-
-fn is_bad_sector(error: &Error) -> bool {
-    matches!(error, Error::Io { cause, .. } if rustix::io::Errno::from_io_error(cause) == Some(rustix::io::Errno::IO))
 }
 
 /// Decodes as much of `stored` as can be decoded.

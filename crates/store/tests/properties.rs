@@ -12,8 +12,8 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 use xscript_store::{
-    Cause, Check, Chunk, Coding, Departure, Entry, Error, FileKey, Millis, Packing, Record, Sighting, Stage,
-    Stamp, Store, Tombstone, Unpacker, VersionId, VersionInfo,
+    Cause, Check, Chunk, Coding, Condition, Departure, Entry, Error, FileKey, Millis, Packing, Record,
+    Sighting, Stage, Stamp, Store, Tombstone, Unpacker, VersionId, VersionInfo,
 };
 
 /// One record of each kind.
@@ -150,10 +150,10 @@ proptest! {
         fs::write(path, stored).unwrap();
 
         let mut unpacker = Unpacker::new(&store);
-        prop_assert!(unpacker.inspect(pack).unwrap().fault.is_some());
+        prop_assert!(unpacker.inspect(pack).unwrap().condition != Condition::Sound);
         for bytes in &chunks {
-            prop_assert!(unpacker.read(pack, Chunk::of(bytes).hash).unwrap().is_none_or(|found| found == bytes));
+            prop_assert!(unpacker.read(pack, Chunk::of(bytes).hash).unwrap().found().is_none_or(|found| found == bytes));
         }
-        prop_assert!(store.members(pack).unwrap().iter().all(|chunk| staged[0].members.contains(chunk)));
+        prop_assert!(store.members(pack).unwrap().chunks.iter().all(|chunk| staged[0].members.contains(chunk)));
     }
 }

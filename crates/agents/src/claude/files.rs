@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::layout::{Descent, is_uuid, name_text, words};
-use crate::{Identity, Layout, Project, Role, SessionName, Summary, open_regular};
+use crate::{Identity, Layout, Project, Recognised, Role, SessionName, Summary, open_regular};
 
 const TRANSCRIPT: &str = "transcript";
 const DEFAULT_RETENTION_DAYS: u32 = 30;
@@ -117,6 +117,23 @@ impl Layout for Files {
             _ => folder_name(Path::new(cwd)),
         };
         Some(Path::new("projects").join(folder).join(name))
+    }
+
+    fn recognise(&self, line: &[u8]) -> Option<Recognised> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Record {
+            session_id: String,
+            cwd: PathBuf,
+            agent_id: Option<String>,
+            parent_uuid: Option<String>,
+        }
+        let Record { session_id, cwd, agent_id, parent_uuid } = parse(line)?;
+        let name = match agent_id {
+            Some(agent) => format!("{session_id}/subagents/agent-{agent}.jsonl"),
+            None => format!("{session_id}.jsonl"),
+        };
+        Some(Recognised { path: self.project_folder_for(&cwd)?.join(name), is_first: parent_uuid.is_none() })
     }
 
     fn companions(&self, session: &str) -> Vec<String> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::layout::{Descent, has_shape, is_uuid, words};
-use crate::{Identity, Layout, Project, Role, SessionName, Summary, open_regular};
+use crate::{Identity, Layout, Project, Recognised, Role, SessionName, Summary, open_regular};
 
 const NAMES: &str = "session_index.jsonl";
 const ARCHIVED: &str = "archived_sessions";
@@ -82,6 +82,17 @@ impl Layout for Files {
             true => Path::new(ARCHIVED).join(name),
             false => Path::new("sessions").join(date.replace('-', "/")).join(name),
         })
+    }
+
+    fn recognise(&self, line: &[u8]) -> Option<Recognised> {
+        #[derive(Deserialize)]
+        #[serde(tag = "type", content = "payload", rename_all = "snake_case")]
+        enum Record {
+            SessionMeta { id: String, timestamp: String },
+        }
+        let Record::SessionMeta { id, timestamp } = serde_json::from_slice(line).ok()?;
+        let name = format!("rollout-{}-{id}.jsonl", timestamp.get(..19)?.replace(':', "-"));
+        Some(Recognised { path: self.adopt(Path::new(&name), &Summary::default())?, is_first: true })
     }
 
     fn read_name(&self, line: &[u8]) -> Option<SessionName> {

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+
 use crate::layout::{Descent, has_shape, words};
-use crate::{Identity, Layout, Role, Summary};
+use crate::{Identity, Layout, Recognised, Role, Summary};
 
 pub(crate) struct Files;
 
@@ -52,6 +54,18 @@ impl Layout for Files {
         let name = file.file_name()?.to_str().filter(|name| id_in(name).is_some())?;
         let folder = head.cwd.as_deref()?.trim_start_matches(['/', '\\']).replace(['/', '\\', ':'], "-");
         Some(Path::new("sessions").join(format!("--{folder}--")).join(name))
+    }
+
+    fn recognise(&self, line: &[u8]) -> Option<Recognised> {
+        #[derive(Deserialize)]
+        #[serde(tag = "type", rename_all = "lowercase")]
+        enum Record {
+            Session { id: String, timestamp: String, cwd: String },
+        }
+        let Record::Session { id, timestamp, cwd } = serde_json::from_slice(line).ok()?;
+        let name = format!("{}_{id}.jsonl", timestamp.replace([':', '.'], "-"));
+        let head = Summary { cwd: Some(cwd), ..Summary::default() };
+        Some(Recognised { path: self.adopt(Path::new(&name), &head)?, is_first: true })
     }
 
     fn resume(&self, session: &str, _path: &Path) -> Vec<Vec<String>> {

@@ -1,17 +1,16 @@
 //! One worker's captures: staged with no lock held, then committed together.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 
-use xscript_catalog::ArchivedFile;
+use xscript_catalog::{ArchivedFile, Fact};
 use xscript_store::{
-    Cause, Check, Chunk, Chunker, Departure, FileKey, Hash, LARGEST_CHUNK, Millis, PACK_BYTES, Packing,
-    Record, Sighting, Stage, VersionId, VersionInfo,
+    Cause, Check, Chunk, Chunker, Condition, Departure, FileKey, Hash, LARGEST_CHUNK, Millis, ObjectId,
+    PACK_BYTES, Packing, Record, Sighting, Stage, VersionId, VersionInfo,
 };
 
 use super::plan::{Plan, plan};
 use super::{Captured, Problem, Source, chunk_records, file_key};
-use crate::commit::refresh_objects;
 use crate::survey::is_missing;
 use crate::{Archive, Error, Monitor, Pending};
 
@@ -33,8 +32,8 @@ struct Change<'a> {
     begins: Option<Cause>,
     offset: u64,
     chunks: Vec<Chunk>,
-    /// Chunks that were not staged because the store had them.
-    reused: Vec<Hash>,
+    /// Chunks that were not staged because the store had them, with the objects that were checked for that.
+    reused: Vec<(Hash, ObjectId)>,
 }
 
 /// A change that is ready to commit.
@@ -51,6 +50,8 @@ pub(super) struct Batch<'a, 'b> {
     finished: Vec<Finished<'a>>,
     keys: HashSet<FileKey>,
     chunks: usize,
+    /// Whether each object that offered a chunk could be read back.
+    checked: HashMap<ObjectId, bool>,
     /// If this changes before the commit, the staged objects may hold something forgotten.
     tombstones: u64,
     captured: Captured,
@@ -139,6 +140,7 @@ impl<'a, 'b> Batch<'a, 'b> {
             finished: Vec::new(),
             keys: HashSet::new(),
             chunks: 0,
+            checked: HashMap::new(),
             tombstones: archive.catalog.tombstones()?,
             captured: Captured::default(),
             overtaken: Vec::new(),
@@ -202,10 +204,9 @@ impl<'a, 'b> Batch<'a, 'b> {
                 change = rest;
             }
             let chunk = Chunk::of(bytes);
-            if self.stage.holds(&chunk.hash) || catalog.objects_holding(chunk.hash)?.is_empty() {
-                self.stage.add(chunk, bytes, packing)?;
-            } else {
-                change.reused.push(chunk.hash);
+            match self.sound_holder_of(chunk.hash)? {
+                Some(object) => change.reused.push((chunk.hash, object)),
+                None => self.stage.add(chunk, bytes, packing)?,
             }
             change.chunks.push(chunk);
             self.chunks += 1;
@@ -223,6 +224,15 @@ impl<'a, 'b> Batch<'a, 'b> {
             self.finished.push(change.finish(&source, check, &settings.machine, had_more));
         }
         failure.map_or(Ok(()), Err)
+    }
+
+    /// An object that has the chunk and has just been read back. A file must not depend on one that has rotted.
+    fn sound_holder_of(&mut self, hash: Hash) -> Result<Option<ObjectId>, Error> {
+        let Archive { store, catalog, .. } = self.archive;
+        let reads_back =
+            |object: &ObjectId| matches!(store.condition(*object), Ok(Condition::Sound | Condition::Healed));
+        let mut holders = catalog.objects_holding(hash)?.into_iter();
+        Ok(holders.find(|&object| *self.checked.entry(object).or_insert_with_key(reads_back)))
     }
 
     /// Commits in the middle of a file, and returns the change for the rest unless it was overtaken.
@@ -264,10 +274,9 @@ impl<'a, 'b> Batch<'a, 'b> {
             return Ok(false);
         }
         let mut objects = HashSet::new();
-        for &hash in &change.reused {
-            let Some(&object) = catalog.objects_holding(hash)?.first() else { return Ok(false) };
-            if objects.insert(object) && !store.object_path(object).exists() {
-                catalog.write(|writer| refresh_objects(store, writer))?;
+        for &(hash, object) in &change.reused {
+            let is_gone = objects.insert(object) && !store.has_object(object).unwrap_or(false);
+            if is_gone || !catalog.objects_holding(hash)?.contains(&object) {
                 return Ok(false);
             }
         }
@@ -298,7 +307,13 @@ impl<'a, 'b> Batch<'a, 'b> {
         if !records.is_empty() {
             self.archive.store.need_room(records.len() as u64 * BYTES_PER_RECORD)?;
             counts.stored_bytes = objects.iter().map(|object| object.bytes).sum();
+            // Lines that had to be dated after one from a wrong clock do not tell when this was.
+            let is_postdated =
+                records.iter().any(|it| matches!(it, Record::Seen(seen) if seen.at > Millis::now()));
             commit.add(objects, &records)?;
+            if is_postdated {
+                self.archive.catalog.write(|writer| writer.set_time(Fact::Captured, Some(Millis::now())))?;
+            }
             self.captured.add(counts);
         }
         Ok(last.map(|key| self.archive.catalog.file(&key)).transpose()?)

@@ -51,6 +51,8 @@ pub struct Captured {
     pub recognised: u64,
     /// Files of a backup that are forgotten or excluded.
     pub left_out: u64,
+    /// Damaged versions that a backup has made whole.
+    pub mended: u64,
     /// Files that shrank or were rewritten, and so began a new version.
     pub rewritten: u64,
     /// The new bytes of those files.
@@ -68,6 +70,7 @@ impl Captured {
         self.files += other.files;
         self.recognised += other.recognised;
         self.left_out += other.left_out;
+        self.mended += other.mended;
         self.rewritten += other.rewritten;
         self.bytes += other.bytes;
         self.stored_bytes += other.stored_bytes;

@@ -91,7 +91,9 @@ pub(crate) fn is_prefix_of(
     loop {
         let expected = match stored.next_bytes() {
             Ok([]) => return Ok(true),
-            Err(xscript_catalog::Error::Damaged { .. }) => return Ok(false),
+            Err(xscript_catalog::Error::Damaged { .. } | xscript_catalog::Error::Forgotten) => {
+                return Ok(false);
+            }
             bytes => bytes?,
         };
         found.clear();

@@ -8,6 +8,7 @@ mod write;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use xscript_agents::{Agent, Entry, Found, Root};
 use xscript_catalog::SessionKey;
@@ -129,9 +130,8 @@ impl Archive {
     /// Restores. A session that cannot be restored stops no other; each one's fate is in the result.
     pub fn restore(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Vec<RestoredSession>, Error> {
         let _alone = self.take_duty(Duty::Restore)?;
-        // The best version is known only once every version is parsed.
-        self.index_if_room(monitor)?;
-        let groups = self.select(&request.selection)?;
+        let mending = Mutex::new(());
+        let groups = self.select_checked(request, monitor)?;
         let roots: Vec<(Root, bool)> = groups
             .iter()
             .map(|group| self.root_for(group, request.to.as_deref()))
@@ -159,6 +159,7 @@ impl Archive {
                             in_place,
                             live: &live,
                             unsynced: &unsynced,
+                            mending: &mending,
                             monitor,
                         };
                         Ok((index, job.run(&mut unpacker)?))
@@ -182,11 +183,36 @@ impl Archive {
                 .reconcile(&Scope::Paths(touched), &mut OneThread, &Silent)
                 .and_then(|_| self.index(&Silent))
             {
-                Err(error) if error.is_no_room() => tracing::warn!("{error}"),
+                Err(error) if error.is_no_room() || error.is_unreadable() => tracing::warn!("{error}"),
                 result => result?,
             }
         }
         Ok(restored)
+    }
+
+    /// Chooses what to write, once the catalog is known to be right about it and what can be mended has been.
+    fn select_checked(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Vec<Group>, Error> {
+        let select = || {
+            // The best version is known only once every version is parsed.
+            self.index_if_possible(monitor)?;
+            self.select(&request.selection)
+        };
+        let groups = select()?;
+        let versions = || groups.iter().flat_map(|group| &group.items).map(|item| &item.version);
+        let was_wrong = match self.audit_lengths(&versions().map(|it| it.info.id).collect::<Vec<_>>()) {
+            // Compaction has just replaced the file.
+            Err(Error::Store(error)) if error.is_not_found() => false,
+            Err(error) if error.is_unreadable() => {
+                tracing::warn!("restoring without checking lengths against the journal: {error}");
+                false
+            }
+            audited => audited?,
+        };
+        let may_mend = !request.dry_run && versions().any(|version| version.damaged);
+        if may_mend {
+            self.mend(monitor)?;
+        }
+        if was_wrong || may_mend { select() } else { Ok(groups) }
     }
 
     /// The folder to restore into, and whether the agent uses it. A stored path never decides this alone.

@@ -2,13 +2,14 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, UNIX_EPOCH};
 
 use xscript_agents::{Found, Role, Root, open_regular};
 use xscript_catalog::Content;
-use xscript_store::{Stamp, Unpacker};
+use xscript_store::{Stamp, Unpacker, VersionInfo};
 
-use super::destination::{Folder, Unsynced};
+use super::destination::{Draft, Folder, Unsynced};
 use super::open_files::is_being_written;
 use super::select::{Group, Item, Need};
 use super::{Action, LiveFiles, Refusal, Restore, RestoredFile, RestoredSession};
@@ -24,6 +25,8 @@ pub(super) struct Job<'a> {
     pub(super) in_place: bool,
     pub(super) live: &'a LiveFiles,
     pub(super) unsynced: &'a Unsynced,
+    /// Makes a worker wait for the one that is mending, in place of giving up on the same damage.
+    pub(super) mending: &'a Mutex<()>,
     pub(super) monitor: &'a dyn Monitor,
 }
 
@@ -139,7 +142,7 @@ impl<'a> Job<'a> {
         let (layout, key) = (self.root.agent.layout(), &item.version.info.file);
         let mut step = Step { item, path: item.path.clone(), existing: None, action: Action::Created };
         let Some(identity) =
-            layout.identify_path(&item.path).filter(|it| it.session == key.session && it.name == key.name)
+            layout.identify_path(&item.path).filter(|it| it.was_archived_as(&key.session, &key.name))
         else {
             step.path = PathBuf::new();
             step.action = failure(format_args!(
@@ -188,6 +191,7 @@ impl<'a> Job<'a> {
         if let Some(existing) = &step.existing {
             step.action = match self.compare(item, existing) {
                 Err(error @ Error::Source { .. }) => failure(error),
+                Err(error) if error.is_unreadable() => failure(error),
                 action => action?,
             };
         }
@@ -254,19 +258,10 @@ impl<'a> Job<'a> {
         let target = step.target();
         let name = target.file_name().unwrap_or_default();
         let mut draft = folder.begin(name)?;
-        let mut content =
-            Content::new(&self.archive.catalog, &mut *unpacker, info.id, 0..info.size).salvaging();
-        while let bytes @ [_, ..] = content.next_bytes()? {
-            draft.write(bytes)?;
-        }
-        let lost = content.lost();
-        if lost > 0 && self.archive.is_writable() {
-            let copy = (self.in_place && lost < info.size).then(|| draft.temporary_path());
-            let recorded = self.archive.record_damage(info.id, unpacker);
-            // What is readable is saved whether or not the archive has room for these notes.
-            if let Err(error) =
-                recorded.and_then(|()| copy.map_or(Ok(()), |copy| self.archive_salvage(copy, &target)))
-            {
+        let lost = self.copy(info, &mut draft, unpacker)?;
+        if self.in_place && self.archive.is_writable() && (1..info.size).contains(&lost) {
+            // What is readable is saved whether or not the archive has room for this note.
+            if let Err(error) = self.archive_salvage(draft.temporary_path(), &target) {
                 tracing::warn!("{error}");
             }
         }
@@ -283,6 +278,35 @@ impl<'a> Job<'a> {
         }
         draft.publish(replaces.is_some_and(|(existing, _)| existing.path.file_name() == Some(name)))?;
         Ok(lost)
+    }
+
+    /// Writes a version, and returns the bytes that had to be filled in. New damage is first given a chance to be
+    /// mended.
+    fn copy(&self, info: &VersionInfo, draft: &mut Draft<'_>, unpacker: &mut Unpacker) -> Result<u64, Error> {
+        let Archive { catalog, store, .. } = self.archive;
+        let mut content = Content::new(catalog, &mut *unpacker, info.id, 0..info.size);
+        let damaged_from = loop {
+            match content.next_bytes() {
+                Ok([]) => return Ok(0),
+                Ok(bytes) => draft.write(bytes)?,
+                Err(xscript_catalog::Error::Damaged { offset }) => break offset,
+                Err(error) => return Err(error.into()),
+            }
+        };
+        let turn = self.mending.lock();
+        if let Err(error) = self.archive.attend_to_incidents(&Silent) {
+            tracing::warn!("{error}");
+        }
+        drop(turn);
+        // It may have the damaged pack in memory, and a mended one can have the same name.
+        if !catalog.is_damaged(info.id)? {
+            *unpacker = Unpacker::new(store);
+        }
+        let mut content = Content::new(catalog, unpacker, info.id, damaged_from..info.size).salvaging();
+        while let bytes @ [_, ..] = content.next_bytes()? {
+            draft.write(bytes)?;
+        }
+        Ok(content.lost())
     }
 
     /// Archives a copy with gaps as what it is, before a scan can take it for a newer version of the file.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use xscript_catalog::Catalog;
-use xscript_store::{Hash, Lock, ObjectId, PACK_BYTES, Packing, Stage, Unpacker};
+use xscript_store::{Condition, Hash, Lock, Members, ObjectId, PACK_BYTES, Packing, Stage, Unpacker};
 
 use crate::{Archive, Error, Monitor, Task};
 
@@ -27,13 +27,18 @@ pub(super) struct Collector<'a> {
 
 impl Collector<'_> {
     /// Replaces `objects`, each given with the plain bytes needed of it. Returns those that had to stay.
+    /// If any cannot be read, that is an error, and its group stays as it is.
     pub(super) fn replace(
         &self,
         objects: &[(ObjectId, u64)],
         monitor: &dyn Monitor,
     ) -> Result<Vec<ObjectId>, Error> {
+        let unaccounted = self.archive.catalog.unaccounted_packs()?;
+        let (spared, objects): (Vec<_>, Vec<_>) =
+            objects.iter().copied().partition(|(object, _)| unaccounted.contains(object));
         monitor.begin(Task::Compacting, objects.iter().map(|(_, needed)| needed).sum());
-        let (mut rest, mut kept) = (objects, Vec::new());
+        let mut kept: Vec<ObjectId> = spared.into_iter().map(|(object, _)| object).collect();
+        let mut rest = &objects[..];
         while !rest.is_empty() && !monitor.should_stop() {
             let mut bytes = 0;
             // Tar adds about a fiftieth.
@@ -58,8 +63,8 @@ impl Collector<'_> {
         let (mut stage, mut unpacker) = (Stage::new(store), Unpacker::new(store));
         let (mut handled, mut damaged, mut members) = (HashSet::new(), HashSet::new(), Vec::new());
         for &object in group {
-            let chunks = store.members(object)?;
-            let mut is_damaged = chunks.is_empty() || catalog.has_fault(object)?;
+            let Members { chunks, condition } = store.members(object)?;
+            let mut is_damaged = matches!(condition, Condition::Damaged | Condition::Absent);
             for &chunk in &chunks {
                 if handled.contains(&chunk.hash) || !self.is_used(chunk.hash)? {
                     continue;
@@ -67,10 +72,10 @@ impl Collector<'_> {
                 let other =
                     catalog.objects_holding(chunk.hash)?.into_iter().find(|other| !group.contains(other));
                 if other.map_or(Ok(false), |other| {
-                    unpacker.read(other, chunk.hash).map(|bytes| bytes.is_some())
+                    unpacker.read(other, chunk.hash).map(|lookup| lookup.found().is_some())
                 })? {
                     handled.insert(chunk.hash);
-                } else if let Some(bytes) = unpacker.read(object, chunk.hash)? {
+                } else if let Some(bytes) = unpacker.read(object, chunk.hash)?.found() {
                     stage.add(chunk, bytes, Packing::Packed)?;
                     handled.insert(chunk.hash);
                 } else {

@@ -6,11 +6,11 @@ use xscript_catalog::{Fact, ObjectUse};
 use xscript_store::{Duty, Lock, Millis, ObjectId, PACK_BYTES};
 
 use super::collect::{Collector, IfDamaged};
-use super::replay::Replay;
-use crate::commit::refresh_objects;
+use super::replay::{Reach, Replay, ScratchFile};
+use crate::commit::{catch_up, refresh_objects};
 use crate::{Archive, Error, Monitor};
 
-/// An object that the journal never named may be what is left of a journal restored from an old backup.
+/// An object that the journal never named may be of use to the capture or the pull that was interrupted.
 const ORPHAN_GRACE: Duration = Duration::from_secs(24 * 60 * 60);
 const QUIET_MILLIS: i64 = 10 * 60 * 1000;
 const SMALL_PACK: u64 = PACK_BYTES as u64 / 4;
@@ -35,6 +35,8 @@ pub struct Compacted {
     pub merged: u64,
     /// The objects that were removed or rewritten.
     pub replaced: u64,
+    /// The packs that were given parity.
+    pub protected: u64,
     /// Orphans that are too young to go.
     pub young_orphans: u64,
 }
@@ -72,6 +74,8 @@ impl Archive {
         let routine = Compaction::Routine;
         Ok(!self.catalog.versions_with_tails(routine.quiet_since())?.is_empty()
             || self.wants_checkpoint(routine)?
+            || self.store.journal().lacks_parity()?
+            || !self.packs_without_parity()?.is_empty()
             || !routine.choose(self.catalog.object_uses()?).is_empty())
     }
 
@@ -80,17 +84,43 @@ impl Archive {
         Ok(segments > if compaction == Compaction::Full { 0 } else { (checkpoint / 2).max(1 << 20) })
     }
 
-    /// Replays the journal, and refuses to go on if it is damaged.
-    pub(super) fn replay_sound(&self, upkeep: &Lock, seal: bool) -> Result<Replay, Error> {
-        let replay = self.replay(upkeep, seal)?;
-        let Some(damage) = replay.damage.first().map(ToString::to_string) else { return Ok(replay) };
-        self.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;
-        Err(Error::JournalDamaged(damage))
+    fn packs_without_parity(&self) -> Result<Vec<ObjectId>, Error> {
+        let mut packs = Vec::new();
+        for object in self.catalog.objects()?.into_iter().filter(|object| object.fault.is_none()) {
+            // One that cannot be read gets its turn when it can.
+            if self.store.lacks_parity(object.id).unwrap_or(false) {
+                packs.push(object.id);
+            }
+        }
+        Ok(packs)
+    }
+
+    /// Gives parity to the packs and the files of the journal that have none. Returns how many packs got it.
+    fn add_parity(&self, upkeep: &Lock, monitor: &dyn Monitor) -> Result<u64, Error> {
+        let mut protected = 0;
+        for pack in self.packs_without_parity()?.into_iter().take_while(|_| !monitor.should_stop()) {
+            protected += u64::from(self.renew_pack(upkeep, pack)?);
+        }
+        self.store.journal().protect()?;
+        Ok(protected)
+    }
+
+    /// Replaces the catalog with a clean copy. Capture waits only while the two change places.
+    pub(super) fn vacuum_catalog(&self, _upkeep: &Lock) -> Result<(), Error> {
+        let copy = ScratchFile::new(&self.store)?;
+        self.catalog.write_clean_copy(copy.path())?;
+        let lock = self.store.lock_commits()?;
+        self.catalog.replace_with(copy.path(), &lock)?;
+        self.catalog.expect_attached()?;
+        catch_up(&self.store, &self.catalog, &lock)?;
+        self.catalog.write(|writer| refresh_objects(&self.store, writer))
     }
 
     /// Learns of objects that a crash left, and removes what else it left.
     pub(super) fn clear_leftovers(&self) -> Result<(), Error> {
+        self.sweep_caches()?;
         let commit = self.commit()?;
+        commit.trim_notes()?;
         self.store.sweep_temporaries(&commit.lock)?;
         self.store.journal().remove_superseded(&commit.lock)?;
         self.catalog.write(|writer| refresh_objects(&self.store, writer))
@@ -106,13 +136,26 @@ impl Archive {
         }
         self.clear_leftovers()?;
         let merged = self.merge_tails(&upkeep, compaction.quiet_since(), monitor)?;
-        let replay = self.replay_sound(&upkeep, self.wants_checkpoint(compaction)?)?;
+        let reach = if self.wants_checkpoint(compaction)? { Reach::Sealed } else { Reach::All };
+        let replay = self.replay_sound(&upkeep, reach)?;
+        // Beside a pack that the journal has lost, a loose orphan is more likely lost too than left by a crash.
+        let has_lost_lines = !self.catalog.unaccounted_packs()?.is_empty();
         let (mut doomed, mut young_orphans) = (Vec::new(), 0);
         for object in compaction.choose(self.catalog.object_uses()?) {
-            match self.is_young_orphan(&object, &replay)? {
-                true => young_orphans += 1,
-                false => doomed.push((object.id, object.needed)),
+            if self.is_orphan(&object, &replay)? {
+                if has_lost_lines {
+                    continue;
+                }
+                if !self.store.object_stat(object.id)?.1.elapsed().is_ok_and(|age| age > ORPHAN_GRACE) {
+                    young_orphans += 1;
+                    continue;
+                }
+                // It has no note that could say why the journal does not name it.
+                if let ObjectId::Loose(_) = object.id {
+                    self.store.set_aside(&self.store.object_path(object.id))?;
+                }
             }
+            doomed.push((object.id, object.needed));
         }
         let collector = Collector {
             archive: self,
@@ -121,21 +164,22 @@ impl Archive {
             if_damaged: IfDamaged::Leave,
         };
         let replaced = (doomed.len() - collector.replace(&doomed, monitor)?.len()) as u64;
+        let protected = self.add_parity(&upkeep, monitor)?;
+        self.erase_what_waited(&upkeep)?;
         // The checkpoint comes last: after it, a superseded tail looks like an orphan.
         if !monitor.should_stop() {
             self.checkpoint(&replay)?;
             self.catalog.write(|writer| writer.set_time(Fact::Compacted, Some(Millis::now())))?;
         }
         if compaction == Compaction::Full && self.catalog.free_share()? > 0.1 {
-            self.catalog.vacuum(&self.commit()?.lock)?;
+            self.vacuum_catalog(&upkeep)?;
         }
-        Ok(Compacted { before, after: self.stored_bytes()?, merged, replaced, young_orphans })
+        Ok(Compacted { before, after: self.stored_bytes()?, merged, replaced, protected, young_orphans })
     }
 
-    fn is_young_orphan(&self, object: &ObjectUse, replay: &Replay) -> Result<bool, Error> {
-        if object.unused * 2 <= object.total
-            || self.store.object_stat(object.id)?.1.elapsed().is_ok_and(|age| age > ORPHAN_GRACE)
-        {
+    /// Whether the journal never named most of an object.
+    fn is_orphan(&self, object: &ObjectUse, replay: &Replay) -> Result<bool, Error> {
+        if object.unused * 2 <= object.total {
             return Ok(false);
         }
         let members = self.catalog.members(object.id)?;

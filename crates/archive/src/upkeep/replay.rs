@@ -4,50 +4,105 @@
 //! never cost data.
 
 use std::fs::File;
+use std::path::Path;
 
 use tempfile::{NamedTempFile, TempPath};
 use xscript_catalog::Catalog;
-use xscript_store::{Context, Damage, Entry, Lock};
+use xscript_store::{Context, Damage, Entry, Lock, Position, Store};
 
+use crate::accounting::Accounts;
 use crate::{Archive, Error};
+
+/// How much of the journal to replay.
+#[derive(Clone, Copy)]
+pub(super) enum Reach {
+    All,
+    /// All, after closing the last segment, so that it can become a checkpoint.
+    Sealed,
+    Until(Position),
+}
+
+/// An empty private file for SQLite, which goes when this is dropped or with the next sweep after a crash.
+pub(super) struct ScratchFile {
+    path: TempPath,
+    _owner: NamedTempFile,
+}
+
+impl ScratchFile {
+    pub(super) fn new(store: &Store) -> Result<ScratchFile, Error> {
+        let owner = store.temporary()?;
+        let path = owner.path().with_added_extension("sqlite");
+        File::create_new(&path)
+            .and_then(|file| file.set_permissions(owner.as_file().metadata()?.permissions()))
+            .cannot("create", &path)?;
+        Ok(ScratchFile { path: TempPath::try_from_path(&path).cannot("create", &path)?, _owner: owner })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+}
 
 pub(super) struct Replay {
     pub(super) catalog: Catalog,
     pub(super) damage: Vec<Damage>,
     /// The sealed segment that it ends with, if it is to become a checkpoint.
     through: Option<u64>,
-    _files: (TempPath, NamedTempFile),
+    _file: ScratchFile,
 }
 
 impl Archive {
-    /// Replays the journal. With `seal`, the last segment is closed first.
-    pub(super) fn replay(&self, _upkeep: &Lock, seal: bool) -> Result<Replay, Error> {
-        let through = seal.then(|| self.commit()?.seal()).transpose()?;
-        let owner = self.workspace().temporary()?;
-        let path = owner.path().with_added_extension("sqlite");
-        File::create_new(&path)
-            .and_then(|file| file.set_permissions(owner.as_file().metadata()?.permissions()))
-            .cannot("create", &path)?;
-        let path = TempPath::try_from_path(&path).cannot("create", &path)?;
-        let (catalog, mut damage) = (Catalog::scratch(&path)?, Vec::new());
+    pub(super) fn replay(&self, _upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
+        let through = matches!(reach, Reach::Sealed).then(|| self.commit()?.seal()).transpose()?;
+        let file = ScratchFile::new(self.workspace())?;
+        let (catalog, mut damage) = (Catalog::scratch(file.path())?, Vec::new());
         catalog.write(|writer| {
             writer.remember_mentions()?;
-            self.store.journal().read(through, &mut |entry| {
+            let mut visit = |entry| {
                 match entry {
                     Entry::Record(record) => writer.apply(&record)?,
                     Entry::Damage(found) => damage.push(found),
                 }
                 Ok::<_, Error>(())
-            })
+            };
+            match reach {
+                Reach::Until(end) => self.store.journal().read_until(end, &mut visit),
+                Reach::All | Reach::Sealed => self.store.journal().read(through, &mut visit),
+            }
         })?;
-        Ok(Replay { catalog, damage, through, _files: (path, owner) })
+        Ok(Replay { catalog, damage, through, _file: file })
+    }
+
+    /// Replays the journal before something is removed. Refuses to go on if it is damaged, and brings the list of
+    /// packs that it does not account for up to date.
+    pub(super) fn replay_sound(&self, upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
+        // Nothing can be said of an object that has never been read.
+        self.catalog
+            .unread_objects()?
+            .into_iter()
+            .try_for_each(|object| self.store.members(object).map(drop))?;
+        let replay = self.replay(upkeep, reach)?;
+        if let Some(damage) = replay.damage.first().map(ToString::to_string) {
+            self.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;
+            return Err(Error::JournalDamaged(damage));
+        }
+        self.catalog.write(|writer| self.accounts(&replay).record(writer))?;
+        Ok(replay)
+    }
+
+    pub(super) fn accounts<'a>(&'a self, replay: &'a Replay) -> Accounts<'a> {
+        Accounts { store: &self.store, catalog: &self.catalog, journal: &replay.catalog }
     }
 
     /// Replaces the segments that were replayed with what they come to.
     pub(super) fn checkpoint(&self, replay: &Replay) -> Result<(), Error> {
         let Some(through) = replay.through else { return Ok(()) };
+        for pack in self.catalog.packs_with_unused_chunks()? {
+            self.accounts(replay).note_released(&self.commit()?.lock, pack)?;
+        }
         let mut checkpoint = self.store.journal().checkpoint(through)?;
         replay.catalog.export(&mut |record| Ok::<_, Error>(checkpoint.add(&record)?))?;
-        Ok(checkpoint.commit()?)
+        checkpoint.commit()?;
+        Ok(self.catalog.write(|writer| writer.set_journal_wear(None))?)
     }
 }

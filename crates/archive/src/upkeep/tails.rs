@@ -53,7 +53,7 @@ impl Archive {
     /// Reads the chunk back, because tails are about to be dropped in its favour.
     fn is_packed(&self, chunk: Chunk, unpacker: &mut Unpacker) -> Result<bool, Error> {
         match self.catalog.objects_holding(chunk.hash)?.first() {
-            Some(&pack @ ObjectId::Pack(_)) => Ok(unpacker.read(pack, chunk.hash)?.is_some()),
+            Some(&pack @ ObjectId::Pack(_)) => Ok(unpacker.read(pack, chunk.hash)?.found().is_some()),
             _ => Ok(false),
         }
     }

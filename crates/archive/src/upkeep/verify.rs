@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 
 use xscript_catalog::{Catalog, Fact, ObjectHealth};
-use xscript_store::{Duty, Entry, FileKey, Lock, Millis, ObjectId, Unpacker, VersionId};
+use xscript_store::{
+    Condition, Duty, Entry, FileKey, Lock, Millis, ObjectId, Store, Unpacker, Unreadable, VersionId,
+};
 
+use super::audit::Audit;
 use crate::{Archive, Error, Monitor, Task, parallel};
 
 /// Each holds a pack twice over: as stored and decoded.
@@ -28,13 +31,35 @@ pub struct Verdict {
     pub damaged: BTreeSet<FileKey>,
     /// The files that only the catalog still knows whole, because of damage in the journal.
     pub at_risk: BTreeSet<FileKey>,
+    /// The packs with text that no journal accounts for.
+    pub unaccounted: Vec<ObjectId>,
+    /// The objects that could not be read, of which nothing is known.
+    pub unreadable: Vec<Unreadable>,
+    /// Whether the catalog differed from the journal, and was built again.
+    pub rebuilt_catalog: bool,
 }
 
 impl Verdict {
-    /// Whether nothing is wrong.
+    /// Whether nothing is known to be wrong.
     pub fn is_sound(&self) -> bool {
-        self.faults.is_empty() && self.journal.is_empty() && self.damaged.is_empty()
+        !self.needs_repair() && self.unaccounted.is_empty()
     }
+
+    /// Whether something is damaged that a repair may mend.
+    pub fn needs_repair(&self) -> bool {
+        !self.faults.is_empty() || !self.journal.is_empty() || !self.damaged.is_empty()
+    }
+}
+
+/// What to say of an object in this condition.
+pub(crate) fn fault_of(store: &Store, object: ObjectId, condition: Condition) -> Option<String> {
+    let fault = match condition {
+        Condition::Sound => return None,
+        Condition::Healed => "is damaged; its parity makes up for that",
+        Condition::Damaged => "does not match its hash",
+        Condition::Absent => "is missing",
+    };
+    Some(format!("{} {fault}", store.object_path(object).display()))
 }
 
 /// The damage that earlier checks have recorded.
@@ -42,7 +67,13 @@ pub(crate) fn known_damage(catalog: &Catalog) -> Result<Verdict, Error> {
     let owners =
         catalog.damaged_versions()?.into_iter().filter_map(|version| catalog.owner_of(version).transpose());
     Ok(Verdict {
-        faults: catalog.objects()?.into_iter().filter_map(|object| object.fault).collect(),
+        faults: catalog
+            .objects()?
+            .into_iter()
+            .filter_map(|object| object.fault)
+            .chain(catalog.journal_wear()?)
+            .collect(),
+        unaccounted: catalog.unaccounted_packs()?,
         journal: catalog.journal_damage()?.into_iter().collect(),
         damaged: owners.collect::<Result<_, _>>()?,
         ..Verdict::default()
@@ -69,22 +100,24 @@ impl Archive {
         known_damage(&self.catalog)
     }
 
-    /// Reads an object whole, and records the result.
-    pub(crate) fn inspect(&self, object: ObjectId, unpacker: &mut Unpacker) -> Result<(), Error> {
-        let found = unpacker.inspect(object)?;
-        Ok(self.catalog.write(|writer| writer.set_inspected(object, &found.sound, found.fault.as_deref()))?)
-    }
-
-    /// Records the damage that a read of a version has met, so that `status` shows it and `import` mends it.
-    pub(crate) fn record_damage(&self, version: VersionId, unpacker: &mut Unpacker) -> Result<(), Error> {
-        if self.catalog.damaged_versions()?.contains(&version) {
-            return Ok(());
+    /// Reads an object whole, and records the result. Of one that cannot be read, it records only that.
+    pub(crate) fn inspect(
+        &self,
+        object: ObjectId,
+        unpacker: &mut Unpacker,
+    ) -> Result<Option<Unreadable>, Error> {
+        match unpacker.inspect(object) {
+            Ok(found) => {
+                let fault = fault_of(&self.store, object, found.condition);
+                self.catalog.write(|writer| writer.set_inspected(object, &found.sound, fault.as_deref()))?;
+                Ok(None)
+            }
+            Err(xscript_store::Error::Unreadable(failure)) => {
+                self.catalog.write(|writer| writer.set_unreadable(object, true))?;
+                Ok(Some(failure))
+            }
+            Err(error) => Err(error.into()),
         }
-        self.catalog
-            .trusted_objects_of(version)?
-            .into_iter()
-            .try_for_each(|it| self.inspect(it, unpacker))?;
-        Ok(self.catalog.write(|writer| writer.assess_damage())?)
     }
 
     pub(super) fn journal_damage(&self, _upkeep: &Lock) -> Result<Vec<String>, Error> {
@@ -95,10 +128,7 @@ impl Archive {
             }
             Ok::<_, Error>(())
         })?;
-        self.catalog.write(|writer| {
-            writer.set_journal_damage(found.first().map(String::as_str))?;
-            writer.set_time(Fact::JournalVerified, Some(Millis::now()))
-        })?;
+        self.catalog.write(|writer| writer.set_journal_damage(found.first().map(String::as_str)))?;
         Ok(found)
     }
 
@@ -109,18 +139,20 @@ impl Archive {
 
     pub(super) fn verify_all(&self, upkeep: &Lock, monitor: &dyn Monitor) -> Result<Verdict, Error> {
         self.catalog.check()?;
-        let mut verdict = self.verify_some(upkeep, u64::MAX, MOST_WORKERS, monitor)?;
-        if !verdict.journal.is_empty() {
-            let keys = self.catalog.file_keys()?;
-            let files: Vec<_> = keys.iter().map(|key| self.catalog.file(key)).collect::<Result<_, _>>()?;
-            let replay = self.replay(upkeep, false)?;
-            for version in files.iter().flat_map(|file| &file.versions).filter(|version| !version.damaged) {
-                if !covers(&replay.catalog, version.info.id, version.info.size)? {
-                    verdict.at_risk.insert(version.info.file.clone());
+        self.verify_some(upkeep, u64::MAX, MOST_WORKERS, monitor)
+    }
+
+    /// The files that a replay of the damaged journal does not give whole.
+    fn known_only_to_catalog(&self, journal: &Catalog) -> Result<BTreeSet<FileKey>, Error> {
+        let mut files = BTreeSet::new();
+        for key in self.catalog.file_keys()? {
+            for version in self.catalog.file(&key)?.versions.iter().filter(|version| !version.damaged) {
+                if !covers(journal, version.info.id, version.info.size)? {
+                    files.insert(key.clone());
                 }
             }
         }
-        Ok(verdict)
+        Ok(files)
     }
 
     /// The daemon's daily share: the journal, and the objects that were checked longest ago.
@@ -139,6 +171,11 @@ impl Archive {
         if self.is_writable() {
             self.clear_leftovers()?;
         }
+        let Audit { replay, rebuilt_catalog } = self.audit(upkeep)?;
+        let journal: Vec<String> = replay.damage.iter().map(ToString::to_string).collect();
+        let at_risk =
+            if journal.is_empty() { BTreeSet::new() } else { self.known_only_to_catalog(&replay.catalog)? };
+        drop(replay);
         let (mut objects, mut bytes, started) = (self.catalog.objects()?, 0, Millis::now());
         // New objects come first and count for less, or a busy archive would never get to the rest.
         let due = objects.iter().take_while(|object| {
@@ -149,28 +186,33 @@ impl Archive {
         let later = objects.split_off(due.count());
         let bytes = objects.iter().map(|object| object.bytes).sum();
         monitor.begin(Task::Verifying, bytes);
-        self.share(
+        let unreadable = self.share(
             &objects,
             parallel::workers(workers),
             |object| object.bytes * 4,
             |archive, runs| {
                 let mut unpacker = Unpacker::new(&archive.store);
+                let mut unreadable = Vec::new();
                 for ObjectHealth { id, bytes, .. } in
                     std::iter::from_fn(|| runs.take()).flatten().take_while(|_| !monitor.should_stop())
                 {
-                    archive.inspect(*id, &mut unpacker)?;
+                    unreadable.extend(archive.inspect(*id, &mut unpacker)?);
                     monitor.advance(*bytes);
                 }
-                Ok(())
+                Ok(unreadable)
             },
         )?;
+        let unreadable = unreadable.concat();
         self.catalog.write(|writer| writer.assess_damage())?;
         if monitor.should_stop() {
             return self.known_damage();
         }
-        let journal = self.journal_damage(upkeep)?;
         let all_since = later.first().map_or(Some(started), |oldest| oldest.verified);
-        self.catalog.write(|writer| writer.set_time(Fact::Verified, all_since))?;
-        Ok(Verdict { objects: objects.len() as u64, bytes, journal, ..self.known_damage()? })
+        self.catalog.write(|writer| {
+            writer.set_time(Fact::JournalVerified, Some(started))?;
+            if unreadable.is_empty() { writer.set_time(Fact::Verified, all_since) } else { Ok(()) }
+        })?;
+        let objects = (objects.len() - unreadable.len()) as u64;
+        Ok(Verdict { objects, bytes, journal, at_risk, unreadable, rebuilt_catalog, ..self.known_damage()? })
     }
 }

@@ -1,13 +1,13 @@
 //! `xscriptd cat`
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use xscript_query::{File, Version};
 
-use crate::Outcome;
 use crate::context::Context;
+use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]
 pub struct Cat {
@@ -29,12 +29,16 @@ pub fn choose<'a>(file: &'a File, number: Option<usize>, wanted: &str) -> Result
     })
 }
 
-fn print(mut input: impl BufRead, wanted: &str) -> Result<Outcome> {
+/// Prints `input` from byte `*printed` on, and counts on in that.
+fn print(mut input: impl BufRead, wanted: &str, printed: &mut u64) -> Result<Outcome> {
+    let failed = || format!("cannot read {wanted}");
+    io::copy(&mut input.by_ref().take(*printed), &mut io::sink()).with_context(failed)?;
     let mut output = io::stdout().lock();
-    while let bytes @ [_, ..] = input.fill_buf().with_context(|| format!("cannot read {wanted}"))? {
+    while let bytes @ [_, ..] = input.fill_buf().with_context(failed)? {
         output.write_all(bytes)?;
         let length = bytes.len();
         input.consume(length);
+        *printed += length as u64;
     }
     output.flush()?;
     Ok(Outcome::Done)
@@ -42,23 +46,29 @@ fn print(mut input: impl BufRead, wanted: &str) -> Result<Outcome> {
 
 impl Cat {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let mut is_archived = false;
-        let printed = context.read(|reader| {
+        let (mut number, mut printed) = (None, 0);
+        let result = context.read(|reader| {
             let file = reader.file(&self.session)?;
-            let version = choose(&file, self.version, &self.session)?;
-            // Once output has begun, starting again would print it twice.
-            anyhow::ensure!(
-                !std::mem::replace(&mut is_archived, true),
-                "the catalog had to be built again; run the command once more"
-            );
-            print(reader.query.read(version), &self.session)
+            // If the catalog is built again on the way, this goes on where it stopped.
+            let version = choose(&file, number.or(self.version), &self.session)?;
+            number = Some(version.number);
+            if version.damaged {
+                remotes::mend_known_damage(context)?;
+            }
+            let result = print(reader.query.read(version), &self.session, &mut printed);
+            let incidents = reader.query.take_incidents();
+            if incidents.is_empty() {
+                return result;
+            }
+            context.attend_to(incidents);
+            result.or_else(|_| print(reader.query.read(version), &self.session, &mut printed))
         });
         let path = Path::new(&self.session);
-        if printed.is_err() && !is_archived && self.version.is_none() && path.is_file() {
+        if result.is_err() && number.is_none() && self.version.is_none() && path.is_file() {
             let input = xscript_archive::open_transcript(path)
                 .with_context(|| format!("cannot read {}", path.display()))?;
-            return print(io::BufReader::new(input), &self.session);
+            return print(io::BufReader::new(input), &self.session, &mut 0);
         }
-        printed
+        result
     }
 }

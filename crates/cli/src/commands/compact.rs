@@ -11,7 +11,9 @@ use crate::output::{note, say};
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let (done, damage) = context.maintain(|archive| {
-        Ok((archive.compact(Compaction::Full, &Progress::new())?, archive.known_damage()?))
+        let done = archive.compact(Compaction::Full, &Progress::new())?;
+        archive.attend_to_incidents(&Progress::new())?;
+        Ok((done, archive.known_damage()?))
     })?;
     if done.merged + done.replaced == 0 && done.after >= done.before {
         say!("Nothing to compact: the store takes {}.", bytes(done.after))?;
@@ -22,6 +24,9 @@ pub fn run(context: &Context) -> Result<Outcome> {
             count(done.merged, "file"),
             count(done.replaced, "object")
         )?;
+    }
+    if done.protected > 0 {
+        say!("Added parity to {}.", count(done.protected, "pack"))?;
     }
     if done.young_orphans > 0 {
         say!("Left {} that nothing refers to; orphans go after a day.", count(done.young_orphans, "object"))?;

@@ -11,10 +11,16 @@ use crate::output::sessions::title;
 use crate::output::units::count;
 use crate::output::{say, text};
 
+pub const RECOVER: &str = "xscriptd verify --recover ~/xscriptd-recovered";
 const MOST_FAULTS_SHOWN: usize = 20;
 
 pub fn print_faults(verdict: &Verdict) -> Result<()> {
-    let faults: Vec<&String> = verdict.faults.iter().chain(&verdict.journal).collect();
+    let mut faults: Vec<String> = verdict.faults.iter().chain(&verdict.journal).cloned().collect();
+    faults.extend(verdict.unreadable.iter().map(ToString::to_string));
+    let unaccounted = verdict.unaccounted.iter().map(|pack| pack.file_name());
+    faults.extend(
+        unaccounted.map(|name| format!("the pack {name} holds text that the journal does not account for")),
+    );
     faults.iter().take(MOST_FAULTS_SHOWN).try_for_each(|fault| say!("  {}", text::line(fault)))?;
     if faults.len() > MOST_FAULTS_SHOWN {
         say!("  and {}", count(faults.len() - MOST_FAULTS_SHOWN, "more fault"))?;

@@ -74,7 +74,19 @@ impl Forget {
         if !self.yes {
             confirm(&sessions)?;
         }
-        context.maintain(|archive| archive.forget(&keys, &Progress::new()))?;
+        // This is read first, because forgetting also erases what the archive knows of those folders.
+        let mut remote_notes = Vec::new();
+        for (name, remote) in remotes::all(context)? {
+            remote_notes.push(format!(
+                "\nThe next push removes it from this machine's folder of the remote {name}:  xscriptd push"
+            ));
+            let holders = context.maintain(|archive| Ok(remote.holders(archive, &plan.sessions)))??;
+            remote_notes.extend(holders.iter().map(|holder| remotes::describe(&remote, holder)));
+        }
+        let kept = context.maintain(|archive| {
+            archive.forget(&keys, &Progress::new())?;
+            archive.left_to_erase()
+        })?;
         say!(
             "Forgot {}. {} will not be archived again.",
             count(sessions.len(), "session"),
@@ -87,14 +99,16 @@ impl Forget {
             say!("\nThese share its history through a fork, and still hold a copy of that part:")?;
             say!("{}", table(&copies, &HashMap::new()).join("\n"))?;
         }
-        for (name, remote) in remotes::all(context)? {
-            say!(
-                "\nThe next push removes it from this machine's folder of the remote {name}:  xscriptd push"
-            )?;
-            for holder in context.maintain(|archive| Ok(remote.holders(archive)))?? {
-                say!("{}", remotes::describe(&remote, &holder))?;
-            }
+        remote_notes.iter().try_for_each(|line| say!("{line}"))?;
+        if !kept.is_empty() {
+            note!(
+                "\nThese damaged files may still hold its text. They were kept, because they may be all that is left of"
+            );
+            note!(
+                "other sessions, and go once those are mended or forgotten. To erase them now, delete them."
+            );
+            kept.iter().for_each(|path| note!("  {}", context.show(path)));
         }
-        Ok(Outcome::Done)
+        Ok(Outcome::attention_if(!kept.is_empty()))
     }
 }

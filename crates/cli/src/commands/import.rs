@@ -40,6 +40,9 @@ impl Import {
             );
         }
         print_captured(&captured, started)?;
+        if captured.mended > 0 {
+            say!("Mended {}.", count(captured.mended, "damaged version"))?;
+        }
         if captured.recognised > 0 {
             say!(
                 "{} {} in the archive already.",

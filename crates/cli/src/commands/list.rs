@@ -29,7 +29,9 @@ impl List {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let filter =
             if self.filters.pruned { self.filters.filter()?.pruned() } else { self.filters.filter()? };
-        let all = match context.read(|reader| reader.current_sessions(&context.settings)) {
+        let all = match context
+            .read(|reader| reader.note_unread().and_then(|()| reader.current_sessions(&context.settings)))
+        {
             Err(error) if is_archive_missing(&error) => Vec::new(),
             sessions => sessions?,
         };

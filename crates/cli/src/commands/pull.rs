@@ -27,6 +27,7 @@ impl Pull {
                 remotes::with_archive(context, |archive| {
                     remote.pull(archive, if_incomplete, &Progress::new())
                 })?;
+            remotes::mend_known_damage(context)?;
             if versions == 0 {
                 say!("{name}: nothing new to pull.")?;
             } else {

@@ -1,6 +1,7 @@
 //! `xscriptd push`
 
 use anyhow::Result;
+use xscript_archive::Archive;
 use xscript_replica::{Pushed, Thoroughness};
 
 use crate::context::Context;
@@ -22,10 +23,20 @@ impl Push {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let thoroughness = if self.check { Thoroughness::ReadBack } else { Thoroughness::Listing };
         remotes::for_each(context, self.name.as_deref(), |name, remote| {
-            let Pushed { versions, bytes: sent, removed, mended, problems, holders, forgotten_elsewhere } =
-                remotes::with_archive(context, |archive| {
-                    remote.push(archive, thoroughness, &Progress::new())
-                })?;
+            let push = || {
+                remotes::with_archive(context, |archive| remote.push(archive, thoroughness, &Progress::new()))
+            };
+            let mut pushed = push()?;
+            remotes::mend_known_damage(context)?;
+            // What it could not read has perhaps been mended by now.
+            if pushed.unreadable > 0 && context.maintain(Archive::known_damage)?.damaged.is_empty() {
+                let again = push()?;
+                let (versions, bytes) = (pushed.versions.max(again.versions), pushed.bytes + again.bytes);
+                pushed = Pushed { versions, bytes, ..again };
+            }
+            let Pushed {
+                versions, bytes: sent, removed, mended, problems, holders, forgotten_elsewhere, ..
+            } = pushed;
             let removed = if removed > 0 {
                 format!(", and removed {} that it no longer needs", count(removed, "object"))
             } else {

@@ -8,18 +8,20 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use xscript_agents::Root;
 use xscript_archive::Settings;
 use xscript_daemon::Options;
-use xscript_store::Stamp;
+use xscript_store::{Stamp, Store};
 
 use crate::context::{Context, Global, absolute};
 use crate::pusher::Pusher;
 use crate::{Outcome, allocator, logging};
+
+const NOTE_INTERVAL: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Debug, clap::Args)]
 pub struct Run {
@@ -52,10 +54,26 @@ fn stamp(path: &Path) -> Option<Stamp> {
     path.metadata().ok().map(|metadata| Stamp::from(&metadata))
 }
 
+fn note_archive(context: &Context) {
+    if let Err(error) = context.expect_archive() {
+        tracing::warn!("cannot note which archive this is: {error:#}");
+    }
+}
+
 impl Run {
     pub fn run(self, global: Global) -> Result<Outcome> {
         logging::for_daemon(self.log);
-        let Context { settings, config_path, .. } = Context::resolve(&global, &self.roots)?;
+        let context = Context::resolve(&global, &self.roots)?;
+        let Context { settings, config_path, .. } = context.clone();
+        if let Ok(Some(_)) = context.vanished_archive() {
+            tracing::error!(
+                "the archive that was at {} is gone; see `xscriptd status`",
+                settings.archive.display()
+            );
+        }
+        Store::create(&settings.archive)?;
+        note_archive(&context);
+        let mut noted = Instant::now();
         let (archive, mut seen, mut is_loaded) = (settings.archive.clone(), None, false);
         // The system's answer changes once an upgrade has replaced the file.
         let program = std::env::current_exe().unwrap_or_else(|_| "xscriptd".into());
@@ -74,6 +92,10 @@ impl Run {
         };
         let reload = move || {
             pusher.borrow_mut().tick();
+            if noted.elapsed() >= NOTE_INTERVAL {
+                noted = Instant::now();
+                note_archive(&context);
+            }
             // An editor empties or moves the file as it saves, and reading it then would lift every exclusion.
             let is_at_rest = std::mem::replace(&mut seen, stamp(&config_path)) == seen;
             if std::mem::replace(&mut is_loaded, is_at_rest) || !is_at_rest {

@@ -144,6 +144,7 @@ impl Search {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let limit = self.limit.unwrap_or(if self.raw { RAW_LIMIT } else { RANKED_LIMIT });
         let found = context.read(|reader| {
+            reader.note_unread()?;
             let filter = self.filters.current(context, reader)?;
             let hits = if self.raw {
                 let _spinner = Progress::spinner("Reading the whole archive");

@@ -19,7 +19,7 @@ pub fn run(context: &Context) -> Result<Outcome> {
         let progress = Progress::new();
         let report = archive.sync(&progress)?;
         let damage = archive.known_damage()?;
-        if damage.journal.is_empty() {
+        if damage.journal.is_empty() && damage.unaccounted.is_empty() {
             archive.finish_forgetting(&progress)?;
         }
         Ok((report, archive.catalog().session_count()?, damage))
@@ -40,12 +40,16 @@ pub fn run(context: &Context) -> Result<Outcome> {
     if !damage.is_sound() {
         note!("The archive is damaged; run `xscriptd verify --repair`.");
     }
-    Ok(print_problems(context, &report.captured.problems).max(Outcome::attention_if(!damage.is_sound())))
+    if let Some(error) = &report.unindexed {
+        note!("Not everything could be indexed: {}", text::line(&error.to_string()));
+    }
+    let is_unwell = !damage.is_sound() || report.unindexed.is_some();
+    Ok(print_problems(context, &report.captured.problems).max(Outcome::attention_if(is_unwell)))
 }
 
 pub fn print_captured(captured: &Captured, started: Instant) -> std::io::Result<()> {
     if captured.files == 0 {
-        return say!("Nothing new to archive.");
+        return if captured.mended > 0 { Ok(()) } else { say!("Nothing new to archive.") };
     }
     let (files, seconds) = (count(captured.files, "file"), started.elapsed().as_secs_f64());
     say!(

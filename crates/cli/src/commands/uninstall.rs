@@ -19,6 +19,7 @@ impl Uninstall {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let was_installed = context.service(self.manager).1.uninstall()?;
         durable::remove(&context.installed_path)?;
+        context.stop_expecting_archive()?;
         say!("{}", if was_installed { "The service is removed." } else { "No service was installed." })?;
         if context.settings.archive.exists() {
             say!("The archive stays in {}.", context.show(&context.settings.archive))?;

@@ -1,10 +1,12 @@
 //! `xscriptd verify`
 
-use anyhow::Result;
-use xscript_archive::{Archive, Repair, Verdict};
+use std::path::{Path, PathBuf};
 
-use super::damage::{print_faults, print_sessions};
-use crate::context::Context;
+use anyhow::Result;
+use xscript_archive::{Archive, Recovered, Repair, Verdict};
+
+use super::damage::{RECOVER, print_faults, print_sessions};
+use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
 use crate::output::units::{bytes, count};
 use crate::output::{note, say, text};
@@ -12,18 +14,32 @@ use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]
 pub struct Verify {
-    /// Mend what source files, the catalog and the remotes still hold, and set damaged objects aside
+    /// Mend what parity, source files, the catalog and the remotes still hold, and set damaged objects aside
     #[arg(long)]
     repair: bool,
+    /// Write the text that a lost journal named into this new folder, and import the transcripts in it
+    #[arg(long, value_name = "DIR", conflicts_with = "repair")]
+    recover: Option<PathBuf>,
 }
 
 fn print_verdict(verdict: &Verdict) -> Result<()> {
     let read = format!("{} ({}) and the journal", count(verdict.objects, "object"), bytes(verdict.bytes));
-    if verdict.is_sound() {
-        return Ok(say!("No damage. Read {read}.")?);
+    match (verdict.is_sound(), verdict.unreadable.len()) {
+        (true, 0) => say!("No damage. Read {read}.")?,
+        (true, unreadable) => {
+            say!("{} cannot be read. Found no damage in {read}.", count(unreadable, "object"))?
+        }
+        (false, _) => say!("The archive is damaged. Read {read}.")?,
     }
-    say!("The archive is damaged. Read {read}.")?;
-    print_faults(verdict)
+    print_faults(verdict)?;
+    if verdict.rebuilt_catalog {
+        say!("The catalog differed from the journal, and has been built again from that.")?;
+    }
+    Ok(())
+}
+
+fn outcome(verdict: &Verdict) -> Outcome {
+    Outcome::attention_if(!verdict.is_sound() || !verdict.unreadable.is_empty())
 }
 
 impl Verify {
@@ -31,18 +47,28 @@ impl Verify {
         if self.repair {
             return repair(context);
         }
-        let verdict = context.maintain(|archive| archive.verify(&Progress::new()))?;
+        if let Some(folder) = &self.recover {
+            return recover(context, &absolute(folder)?);
+        }
+        let verdict = context.maintain(|archive| {
+            let verdict = archive.verify(&Progress::new())?;
+            archive.index_if_possible(&Progress::new()).map(|()| verdict)
+        })?;
         print_verdict(&verdict)?;
         print_sessions(context, "These cannot be read whole:", &verdict.damaged)?;
         print_sessions(context, "Only the catalog still knows all of these:", &verdict.at_risk)?;
-        if !verdict.is_sound() {
+        if verdict.needs_repair() {
             say!("\nMend what can be mended:  xscriptd verify --repair")?;
+        } else if !verdict.unaccounted.is_empty() {
+            say!("\nGet that text back:  {RECOVER}")?;
         }
-        Ok(Outcome::attention_if(!verdict.is_sound()))
+        Ok(outcome(&verdict))
     }
 }
 
 fn repair(context: &Context) -> Result<Outcome> {
+    let set_aside = || context.maintain(|archive| Ok(archive.store().set_aside_files()?.len()));
+    let set_aside_before = set_aside()?;
     let Repair { found, mut left } = context.maintain(|archive| archive.repair(&Progress::new()))?;
     for (name, remote) in remotes::all(context)? {
         if !left.damaged.is_empty() {
@@ -51,23 +77,50 @@ fn repair(context: &Context) -> Result<Outcome> {
             {
                 note!("Cannot mend from the remote {name}: {}", text::line(&error.to_string()));
             }
-            left = context.maintain(Archive::known_damage)?;
+            left = Verdict { unreadable: left.unreadable, ..context.maintain(Archive::known_damage)? };
         }
     }
     print_verdict(&found)?;
     print_sessions(context, "Mended:", &(&(&found.damaged | &found.at_risk) - &left.damaged))?;
     print_sessions(context, "Still damaged, with no source left to mend them from:", &left.damaged)?;
-    if !left.is_sound() {
+    if !left.damaged.is_empty() {
         say!("\n`xscriptd restore ID` saves what is readable, `xscriptd import PATH` mends from a backup,")?;
         say!("and `xscriptd forget ID` gives a session up.")?;
-    } else if !found.is_sound() {
+    }
+    if !left.unaccounted.is_empty() {
+        say!(
+            "\nThe journal has lost lines, and sessions may be missing from the archive. Their text is still in"
+        )?;
+        say!("{}. Get it back:  {RECOVER}", count(left.unaccounted.len(), "pack"))?;
+    }
+    if outcome(&left) == Outcome::Done && !found.is_sound() {
         say!("\nThe archive is whole again.")?;
     }
-    if !found.faults.is_empty() || !found.journal.is_empty() {
-        say!(
-            "The damaged files were set aside in {}.",
-            context.show(&context.settings.archive.join("store/damaged"))
-        )?;
+    if set_aside()? > set_aside_before {
+        let folder = context.show(&context.settings.archive.join("store/damaged"));
+        say!("The damaged files were set aside in {folder}.")?;
     }
-    Ok(Outcome::attention_if(!left.is_sound()))
+    Ok(outcome(&left))
+}
+
+fn recover(context: &Context, folder: &Path) -> Result<Outcome> {
+    let (Recovered { bytes: written, transcripts, others }, left) = context
+        .maintain(|archive| Ok((archive.recover(folder, &Progress::new())?, archive.known_damage()?)))?;
+    if written == 0 {
+        say!("Nothing to recover: the journal accounts for all that can be read.")?;
+    } else {
+        say!("Wrote {} to {}.", bytes(written), context.show(folder))?;
+    }
+    if transcripts > 0 {
+        say!("Put together and imported {}:  xscriptd list --pruned", count(transcripts, "transcript"))?;
+        say!("One can have gaps, where it shared text with another or had lost only some of its lines.")?;
+    }
+    if others > 0 {
+        let other = context.show(&folder.join("other"));
+        say!("What could not be placed is in {other}. Keep that: the archive will drop its copy.")?;
+    }
+    if !left.is_sound() {
+        note!("The archive is damaged; run `xscriptd verify --repair`.");
+    }
+    Ok(outcome(&left))
 }

@@ -174,7 +174,7 @@ impl Remote {
         if pulled.versions > 0 {
             archive.erase_forgotten_names(monitor)?;
         }
-        archive.index(monitor)?;
+        archive.index_if_possible(monitor)?;
 
         // Only now is it known which forks and plans the sessions that stay need.
         let tombstones =

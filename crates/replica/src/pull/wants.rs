@@ -99,8 +99,12 @@ pub(super) fn wants(
                 continue;
             }
             // The last resort is for an archive that was rolled back; the next pull finds it by its content.
-            let mut ids = [theirs.id, alias(theirs.id, &mirror.folder)].into_iter();
-            let free = ids.find(|&id| catalog.owner_of(id).is_ok_and(|owner| owner.is_none()));
+            let mut free = None;
+            for id in [theirs.id, alias(theirs.id, &mirror.folder)] {
+                if free.is_none() && catalog.owner_of(id)?.is_none() {
+                    free = Some(id);
+                }
+            }
             wants.push(want(&theirs, free.unwrap_or_else(VersionId::random), 0));
         }
     }

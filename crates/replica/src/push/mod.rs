@@ -30,6 +30,8 @@ pub enum Thoroughness {
 pub struct Pushed {
     /// The versions that were new or had grown.
     pub versions: u64,
+    /// The versions of which something is damaged here, and was not sent.
+    pub unreadable: u64,
     /// The encrypted bytes sent.
     pub bytes: u64,
     /// How many objects were removed.
@@ -134,6 +136,7 @@ impl Remote {
 
         let mut pushed = Pushed {
             versions: sent.versions,
+            unreadable: sent.unreadable,
             forgotten_elsewhere: sent.forgotten_elsewhere.len(),
             bytes: uploader.sent_bytes,
             removed: uploader.removed,

@@ -62,9 +62,13 @@ fn is_at_its_origin<'a>(
 
 /// Whether another machine has forgotten the file's session, and no fork here needs that.
 fn goes_with_next_pull(file: &FileKey, local: &Catalog, others: &[Mirror]) -> Result<bool, Error> {
-    let Some(agent) = file.agent.parse().ok().filter(|_| !file.session.is_empty()) else { return Ok(false) };
+    if file.session.is_empty() {
+        return Ok(false);
+    }
     for mirror in others {
         if mirror.catalog.is_forgotten(file)? {
+            // No fork of an agent that this build does not know can be known.
+            let Ok(agent) = file.agent.parse() else { return Ok(true) };
             return Ok(local.dependents(&SessionKey { agent, id: file.session.clone() })?.is_empty());
         }
     }

@@ -31,7 +31,7 @@ impl<'a> Uploader<'a> {
         mirror: &'a mut Mirror,
         machine: &'a str,
     ) -> Uploader<'a> {
-        let (stage, packs, records) = (Stage::new(cache), Vec::new(), Vec::new());
+        let (stage, packs, records) = (Stage::without_parity(cache), Vec::new(), Vec::new());
         Uploader { connection, cache, mirror, sent_bytes: 0, removed: 0, machine, stage, packs, records }
     }
 

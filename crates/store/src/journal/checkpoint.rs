@@ -4,7 +4,8 @@ use std::io::{BufWriter, Write};
 
 use tempfile::NamedTempFile;
 
-use super::{Journal, line};
+use super::lines::is_sound_and_sealed;
+use super::{Journal, Listing, line};
 use crate::{CommitLock, Context, Error, Record, durable};
 
 /// A checkpoint being written. Dropping it changes nothing.
@@ -23,7 +24,8 @@ impl Journal {
 
     /// Deletes the files that a checkpoint has superseded.
     pub fn remove_superseded(&self, _lock: &CommitLock) -> Result<(), Error> {
-        let superseded = self.list()?.superseded;
+        let Listing { checkpoint, superseded, .. } = self.list()?;
+        checkpoint.map_or(Ok(()), |number| self.remove_parity_before(number))?;
         if superseded.is_empty() {
             return Ok(());
         }
@@ -53,6 +55,11 @@ impl Checkpoint {
         let path = self.journal.checkpoint_path(self.through);
         let file = self.output.into_inner().map_err(|error| error.into_error()).cannot("write", &path)?;
         durable::sync(file.as_file(), file.path())?;
+        // What it supersedes is about to be deleted.
+        if !file.reopen().is_ok_and(is_sound_and_sealed) {
+            return Err(Error::Miswritten(file.path().to_owned()));
+        }
+        self.journal.write_parity(&path, file.path())?;
         let lock = self.journal.store.lock_commits()?;
         file.persist(&path).cannot("create", &path)?;
         self.journal.remove_superseded(&lock)

@@ -5,18 +5,20 @@
 
 mod checkpoint;
 mod line;
+mod lines;
+mod protect;
 mod read;
 pub(crate) mod record;
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 
 pub use checkpoint::Checkpoint;
-pub use read::{Damage, Entry};
+pub use lines::{Damage, Entry};
 
-use crate::{CommitLock, Context, Error, Hash, Record, Store, durable};
+use crate::{CommitLock, Context, Error, Hash, Record, Store, Unreadable, disk, durable};
 
 const SEGMENT_BYTES: u64 = 8 << 20;
 const FINGERPRINTED_BYTES: u64 = 256;
@@ -83,7 +85,12 @@ impl Journal {
 
     fn open_segment(&self, number: u64) -> Result<(File, PathBuf), Error> {
         let path = self.segment_path(number);
-        let is_new = !path.exists();
+        let is_new = disk::look_at(&path)?.is_none();
+        if is_new {
+            // A journal that was lost may have used this number.
+            self.remove_parity(&path)?;
+            self.store.folder("journal")?;
+        }
         durable::step();
         let file = File::options()
             .read(true)
@@ -102,25 +109,34 @@ impl Journal {
         self.open_segment(1).map(drop)
     }
 
-    fn position(&self, segment: u64, offset: u64) -> Result<Position, Error> {
+    /// `None` if the segment is not there, or is shorter.
+    fn find_position(&self, segment: u64, offset: u64) -> Result<Option<Position>, Error> {
         let path = self.segment_path(segment);
         let mut before = vec![0; offset.min(FINGERPRINTED_BYTES) as usize];
         let start = offset - before.len() as u64;
-        File::open(&path).and_then(|file| file.read_exact_at(&mut before, start)).cannot("read", &path)?;
+        let read = File::open(&path).and_then(|file| file.read_exact_at(&mut before, start));
+        let is_shorter = read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::UnexpectedEof);
+        if is_shorter || disk::if_present(&path, read)?.is_none() {
+            return Ok(None);
+        }
         let [a, b, c, d, e, f, g, h, ..] = Hash::of(&before).0;
-        Ok(Position { segment, offset, fingerprint: i64::from_le_bytes([a, b, c, d, e, f, g, h]) })
+        Ok(Some(Position { segment, offset, fingerprint: i64::from_le_bytes([a, b, c, d, e, f, g, h]) }))
+    }
+
+    fn position(&self, segment: u64, offset: u64) -> Result<Position, Error> {
+        let vanished = || Unreadable::new(&self.segment_path(segment), io::ErrorKind::UnexpectedEof.into());
+        Ok(self.find_position(segment, offset)?.ok_or_else(vanished)?)
     }
 
     /// Whether `position` is a place in this journal, so that reading can go on from it.
     pub fn holds(&self, position: Position) -> Result<bool, Error> {
         let is_current = self.list()?.segments.contains(&position.segment);
-        Ok(is_current
-            && self.position(position.segment, position.offset).is_ok_and(|found| found == position))
+        Ok(is_current && self.find_position(position.segment, position.offset)? == Some(position))
     }
 
     /// Whether the segment of `position` is still that long, whatever it holds.
-    pub fn reaches(&self, position: Position) -> bool {
-        self.position(position.segment, position.offset).is_ok()
+    pub fn reaches(&self, position: Position) -> Result<bool, Error> {
+        Ok(self.find_position(position.segment, position.offset)?.is_some())
     }
 
     /// Whether a checkpoint has replaced the segment that `position` was in.
@@ -145,8 +161,12 @@ impl Journal {
         if records.is_empty() {
             return Ok(end);
         }
+        let lines: Vec<String> = records.iter().map(Record::to_line).collect();
+        if lines.iter().any(|text| text.len() > line::LONGEST) {
+            return Err(Error::LineTooLong(self.segment_path(end.segment)));
+        }
         let end = if end.offset >= SEGMENT_BYTES { self.seal(lock, end)? } else { end };
-        self.write(end.segment, &records.iter().map(Record::to_line).collect::<String>())
+        self.write(end.segment, &lines.concat())
     }
 
     /// Notes that lines were lost, so that nothing is collected until a repair.
@@ -158,6 +178,8 @@ impl Journal {
     pub fn seal(&self, _lock: &CommitLock, end: Position) -> Result<Position, Error> {
         self.open_segment(end.segment + 1)?;
         self.write(end.segment, &line::sealed())?;
+        let path = self.segment_path(end.segment);
+        self.write_parity(&path, &path)?;
         self.position(end.segment + 1, 0)
     }
 

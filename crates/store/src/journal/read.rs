@@ -1,104 +1,46 @@
-//! Reads the journal, and tells damage from what a crash leaves.
+//! Reads the journal from file to file, and mends what a crash has left at its end.
 
-use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::io::Cursor;
+use std::path::Path;
 
-use super::line::{self, Line};
-use super::{Journal, Position};
-use crate::{CommitLock, Context, Error, Record, durable};
-
-/// Something in the journal that a crash does not explain.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Damage {
-    /// The file.
-    pub path: PathBuf,
-    /// What is wrong with it.
-    pub fault: String,
-}
-
-impl fmt::Display for Damage {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.path.display(), self.fault)
-    }
-}
-
-/// What reading the journal comes across.
-#[derive(Debug)]
-pub enum Entry {
-    /// A sound line.
-    Record(Record),
-    /// Damage. Reading goes on after it.
-    Damage(Damage),
-}
-
-type Visit<'a, E> = &'a mut dyn FnMut(Entry) -> Result<(), E>;
-
-/// How a file of the journal ends.
-struct Ending {
-    /// Just after the last complete line.
-    offset: u64,
-    sealed: bool,
-    torn: bool,
-    /// The last line is whole but for its newline, which no crash explains.
-    unterminated: bool,
-}
-
-fn damage(path: &Path, fault: impl Into<String>) -> Entry {
-    Entry::Damage(Damage { path: path.to_owned(), fault: fault.into() })
-}
-
-fn read_file<E: From<Error>>(path: &Path, from: u64, visit: Visit<'_, E>) -> Result<Ending, E> {
-    let mut file = File::open(path).cannot("read", path)?;
-    file.seek(SeekFrom::Start(from)).cannot("read", path)?;
-    let mut input = BufReader::new(file);
-    let mut ending = Ending { offset: from, sealed: false, torn: false, unterminated: false };
-    let (mut text, mut length) = (Vec::new(), 0);
-    loop {
-        text.clear();
-        let read =
-            (&mut input).take(line::LONGEST as u64).read_until(b'\n', &mut text).cannot("read", path)?;
-        length += read as u64;
-        if read == 0 {
-            return Ok(Ending { torn: length > 0, ..ending });
-        }
-        let Some((&last, whole)) = text.split_last() else { continue };
-        let decoded = line::decode(whole).filter(|_| length == read as u64);
-        if last != b'\n' {
-            if decoded.is_none() {
-                continue;
-            }
-            visit(damage(path, format!("has a damaged line at byte {}", ending.offset)))?;
-            ending.unterminated = true;
-        }
-        ending.sealed = decoded == Some(Line::Sealed);
-        match decoded {
-            Some(Line::Record(record)) => visit(Entry::Record(record))?,
-            Some(Line::Sealed) => {}
-            Some(Line::Gap) => visit(damage(path, format!("lost lines before byte {}", ending.offset)))?,
-            None => visit(damage(path, format!("has a damaged line at byte {}", ending.offset)))?,
-        }
-        ending.offset += std::mem::take(&mut length);
-    }
-}
-
-fn read_sealed<E: From<Error>>(path: &Path, from: u64, visit: Visit<'_, E>) -> Result<(), E> {
-    let ending = read_file(path, from, visit)?;
-    if !ending.sealed || ending.torn { visit(damage(path, "is cut short")) } else { Ok(()) }
-}
+use super::lines::{Ending, Span, Visit, damage, read_lines};
+use super::protect::Protection;
+use super::{Journal, Position, line};
+use crate::{CommitLock, Context, Error, Unreadable, disk, durable, set_aside};
 
 impl Journal {
-    /// Reads from `from`, or from the start, through the segment `last`, and says how that one ends.
+    fn read_file<E: From<Error>>(&self, path: &Path, span: Span, visit: Visit<'_, E>) -> Result<Ending, E> {
+        let protection = self.protection(path)?;
+        if matches!(protection, Protection::Healed(_) | Protection::BadParity) {
+            self.store.incidents().worn_journal = true;
+        }
+        // Parity is made after the last sync.
+        let may_be_unsynced = span.may_be_unsynced && matches!(protection, Protection::Missing);
+        let span = Span { may_be_unsynced, ..span };
+        if let Protection::Healed(bytes) = protection {
+            return read_lines(Cursor::new(bytes), path, span, visit);
+        }
+        let file = File::open(path).map_err(|cause| Error::from(Unreadable::new(path, cause)))?;
+        read_lines(file, path, span, visit)
+    }
+
+    fn read_sealed<E: From<Error>>(&self, path: &Path, from: u64, visit: Visit<'_, E>) -> Result<(), E> {
+        let ending = self.read_file(path, Span::from(from), visit)?;
+        if !ending.sealed || ending.torn { visit(damage(path, "is cut short")) } else { Ok(()) }
+    }
+
+    /// Reads from `from`, or from the start, up to the byte `until` of the segment `last`, and says how that ends.
     fn read_through<E: From<Error>>(
         &self,
         from: Option<Position>,
         last: u64,
+        until: u64,
         visit: Visit<'_, E>,
     ) -> Result<Option<Ending>, E> {
         let listing = self.list()?;
         if let (None, Some(number)) = (from, listing.checkpoint) {
-            read_sealed(&self.checkpoint_path(number), 0, visit)?;
+            self.read_sealed(&self.checkpoint_path(number), 0, visit)?;
         }
         let first = listing.checkpoint.map_or(1, |number| number + 1);
         let (mut expected, mut offset) = from.map_or((first, 0), |from| (from.segment, from.offset));
@@ -108,9 +50,10 @@ impl Journal {
                 visit(damage(&self.segment_path(expected), "is missing"))?;
             }
             if number == last {
-                return read_file(&self.segment_path(number), offset, visit).map(Some);
+                let span = Span { bytes: offset..until, may_be_unsynced: from.is_some() };
+                return self.read_file(&self.segment_path(number), span, visit).map(Some);
             }
-            read_sealed(&self.segment_path(number), offset, visit)?;
+            self.read_sealed(&self.segment_path(number), offset, visit)?;
             (expected, offset) = (number + 1, 0);
         }
         visit(damage(&self.segment_path(expected), "is missing"))?;
@@ -124,18 +67,33 @@ impl Journal {
             Some(last) => last,
             None => self.last_in_use()?.unwrap_or(0),
         };
-        self.read_through(None, last, visit).map(drop)
+        self.read_through(None, last, u64::MAX, visit).map(drop)
+    }
+
+    /// As [`Journal::read`], up to a position.
+    pub fn read_until<E: From<Error>>(&self, end: Position, visit: Visit<'_, E>) -> Result<(), E> {
+        self.read_through(None, end.segment, end.offset, visit).map(drop)
     }
 
     /// The segment that appends go to. An empty one after it means that a crash interrupted its sealing.
     fn last_in_use(&self) -> Result<Option<u64>, Error> {
-        let is_empty =
-            |number| self.segment_path(number).metadata().is_ok_and(|metadata| metadata.len() == 0);
+        let is_empty = |number| {
+            let metadata = disk::look_at(&self.segment_path(number))?;
+            Ok::<_, Error>(metadata.is_some_and(|metadata| metadata.len() == 0))
+        };
         Ok(match self.list()?.segments[..] {
-            [.., previous, last] if previous + 1 == last && is_empty(last) => Some(previous),
+            [.., previous, last] if previous + 1 == last && is_empty(last)? => Some(previous),
             [.., last] => Some(last),
             [] => None,
         })
+    }
+
+    /// Keeps what is about to be cut from a segment, in case it was synced after all and the hole is damage.
+    fn set_end_aside(&self, segment: u64, offset: u64) -> Result<(), Error> {
+        let path = self.segment_path(segment);
+        let bytes = std::fs::read(&path).map_err(|cause| Unreadable::new(&path, cause))?;
+        let copy = self.store.folder(set_aside::FOLDER)?.join(format!("{segment:010}.log.from-{offset}"));
+        self.store.put(&copy, bytes.get(offset as usize..).unwrap_or_default())
     }
 
     /// Reads what follows `from`, or everything, mends what a crash left, and returns where to append.
@@ -148,9 +106,12 @@ impl Journal {
         let listing = self.list()?;
         let after_checkpoint = listing.checkpoint.map_or(1, |number| number + 1);
         let last = self.last_in_use()?.max(from.map(|from| from.segment)).unwrap_or(after_checkpoint);
-        let Some(ending) = self.read_through(from, last, visit)? else {
+        let Some(ending) = self.read_through(from, last, u64::MAX, visit)? else {
             return Ok(self.write(last, &line::gap())?);
         };
+        if ending.has_hole {
+            self.set_end_aside(last, ending.offset)?;
+        }
         if ending.torn || from.is_none_or(|from| (from.segment, from.offset) != (last, ending.offset)) {
             // The writer of these lines may have died before it synced them.
             let (file, path) = self.open_segment(last)?;

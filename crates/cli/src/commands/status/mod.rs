@@ -16,10 +16,18 @@ pub struct Status {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Accept that an archive which has vanished is gone for good, and stop reporting it
+    #[arg(long)]
+    acknowledge: bool,
 }
 
 impl Status {
     pub fn run(self, context: &Context) -> Result<Outcome> {
+        if self.acknowledge && context.vanished_archive()?.is_some() {
+            context.stop_expecting_archive()?;
+            // With no archive there yet, the service notes the new one when it starts.
+            _ = context.expect_archive();
+        }
         let report = Report::gather(context)?;
         if self.json {
             output::json(&report)?;

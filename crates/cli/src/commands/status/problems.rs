@@ -9,9 +9,10 @@ use xscript_daemon::Watching;
 use xscript_service::Service;
 
 use super::report::Daemon;
+use crate::commands::damage::RECOVER;
 use crate::context::Context;
 use crate::output::text;
-use crate::output::units::{agreeing, bytes, count, duration, since};
+use crate::output::units::{agreeing, bytes, count, duration, number, since};
 
 const OVERDUE: Duration = Duration::from_secs(60);
 const MOST_EXAMPLES: usize = 5;
@@ -75,11 +76,14 @@ pub fn find(
     });
     let checks = [
         damage(census),
+        unaccounted(census),
+        failing_disk(census),
         no_room(context, census, daemon),
         unreadable(context, census),
         overdue(context, census, daemon, service),
         service_trouble(daemon, service),
         unfinished,
+        left_to_erase(context, census),
         shrunk(census),
         polling(daemon),
         skipped,
@@ -98,7 +102,7 @@ fn damage(census: &Census) -> Option<Problem> {
         .collect();
     owners.dedup();
     let what = match owners.len() {
-        0 if census.damage.is_sound() && !census.has_lost_files => return None,
+        0 if !census.damage.needs_repair() && !census.has_lost_files => return None,
         0 => "The archive is damaged.".to_owned(),
         sessions => format!("The archive is damaged: {} cannot be read whole.", count(sessions, "session")),
     };
@@ -106,6 +110,61 @@ fn damage(census: &Census) -> Option<Problem> {
         Problem::urgent("damage", what, "xscriptd verify --repair")
             .about(owners.into_iter().map(|id| text::line(id))),
     )
+}
+
+pub fn vanished(context: &Context) -> Option<Problem> {
+    let path = context.show(&context.settings.archive);
+    let expected = match context.vanished_archive() {
+        Ok(expected) => expected?,
+        Err(error) => {
+            let what = format!("It is not known whether {path} is the archive that was there before.");
+            return Some(
+                Problem::urgent("archive_unknown", what, "make that file readable")
+                    .about([text::line(&format!("{error:#}"))]),
+            );
+        }
+    };
+    let what = format!(
+        "The archive that was at {path} is gone. It was last seen {} ago with {}, of which {} existed nowhere else on \
+         this machine.",
+        since(expected.seen),
+        count(expected.sessions, "session"),
+        number(expected.pruned)
+    );
+    let hint = "If it is on a disk, mount that; if it was moved, put it back; if it has a remote, run xscriptd pull.";
+    Some(
+        Problem::urgent("archive_vanished", what, "xscriptd status --acknowledge, if it is gone for good")
+            .about([hint.into()]),
+    )
+}
+
+fn unaccounted(census: &Census) -> Option<Problem> {
+    let packs = census.damage.unaccounted.len();
+    let what = format!(
+        "The journal has lost lines, so sessions may be missing: {} {} text that it does not account for.",
+        count(packs, "pack"),
+        agreeing(packs, "holds", "hold")
+    );
+    (packs > 0).then(|| Problem::urgent("unaccounted", what, RECOVER))
+}
+
+fn failing_disk(census: &Census) -> Option<Problem> {
+    let failures = &census.unreadable_objects;
+    let what = format!("{} of the archive cannot be read.", count(failures.len(), "file"));
+    let examples = failures.iter().map(|failure| text::line(&failure.to_string()));
+    (!failures.is_empty())
+        .then(|| Problem::urgent("store_unreadable", what, "xscriptd verify").about(examples))
+}
+
+fn left_to_erase(context: &Context, census: &Census) -> Option<Problem> {
+    let what = format!(
+        "{} may still hold forgotten text, and {} kept for other sessions that are damaged.",
+        count(census.to_erase.len(), "damaged file"),
+        agreeing(census.to_erase.len(), "is", "are")
+    );
+    let fix = "mend or forget those sessions, then xscriptd compact; or delete the files";
+    let examples = census.to_erase.iter().map(|path| context.show(path));
+    (!census.to_erase.is_empty()).then(|| Problem::urgent("left_to_erase", what, fix).about(examples))
 }
 
 fn no_room(context: &Context, census: &Census, daemon: &Daemon) -> Option<Problem> {

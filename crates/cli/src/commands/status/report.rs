@@ -105,7 +105,8 @@ impl Report {
         });
         let in_state = |state| census.states.values().filter(|&&it| it == state).count() as u64;
         let remotes = Lag::of_all(context, census.room.is_some())?;
-        let mut problems = problems::find(context, &census, &daemon, &service, is_in_upkeep);
+        let mut problems = Vec::from_iter(problems::vanished(context));
+        problems.extend(problems::find(context, &census, &daemon, &service, is_in_upkeep));
         problems.extend(remotes.iter().flat_map(|remote| remote.problems(&daemon)));
         Ok(Report {
             needs_attention: problems.iter().any(|problem| problem.needs_attention),

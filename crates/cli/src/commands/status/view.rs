@@ -10,7 +10,9 @@ use crate::output::units::{agreeing, bytes, count, number, since, timestamp};
 
 pub fn verdict(report: &Report) -> String {
     if let Some(worst) = report.problems.iter().find(|problem| problem.needs_attention) {
-        let lead = if report.pending_files > 0 || worst.kind == "damage" {
+        let lead = if report.pending_files > 0
+            || ["damage", "unaccounted", "archive_vanished"].contains(&worst.kind)
+        {
             "Not everything is safe."
         } else {
             "Needs attention."

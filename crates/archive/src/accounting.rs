@@ -1,0 +1,89 @@
+//! Tells chunks that are no longer wanted from chunks that a lost journal named.
+//!
+//! An unused chunk is accounted for if a line of the journal gave it up, or if its pack's note lists it. A pack with
+//! any other is never collected.
+
+use std::collections::HashSet;
+
+use xscript_catalog::{Catalog, Writer};
+use xscript_store::{Chunk, CommitLock, Hash, ObjectId, Store};
+
+use crate::Error;
+
+pub(crate) struct Accounts<'a> {
+    pub(crate) store: &'a Store,
+    /// Says what is in use now.
+    pub(crate) catalog: &'a Catalog,
+    /// Was filled from the whole journal, and remembers what that mentions.
+    pub(crate) journal: &'a Catalog,
+}
+
+fn bytes_of(chunks: &[Chunk]) -> u64 {
+    chunks.iter().map(|chunk| u64::from(chunk.length)).sum()
+}
+
+impl Accounts<'_> {
+    /// The chunks of a pack that nothing accounts for.
+    pub(crate) fn unaccounted_in(&self, pack: ObjectId) -> Result<HashSet<Hash>, Error> {
+        let noted = self.store.noted_unused(pack)?;
+        let mut unexplained = Vec::new();
+        for chunk in self.catalog.unused_chunks(pack)? {
+            if !noted.contains(&chunk.hash) && !self.journal.was_mentioned(chunk.hash)? {
+                unexplained.push(chunk);
+            }
+        }
+        // Release 0.1.0 kept no notes, but it rewrote a pack once a quarter of it was unused.
+        let is_old_waste = !unexplained.is_empty()
+            && self.store.lacks_parity(pack)?
+            && 4 * bytes_of(&unexplained) < bytes_of(&self.catalog.chunks_of(pack)?);
+        Ok(if is_old_waste { HashSet::new() } else { unexplained.iter().map(|chunk| chunk.hash).collect() })
+    }
+
+    /// Records which packs are not accounted for.
+    pub(crate) fn record(&self, writer: &Writer<'_>) -> Result<(), Error> {
+        writer.clear_unaccounted()?;
+        for pack in self.catalog.packs_with_unused_chunks()? {
+            let unaccounted = self.unaccounted_in(pack)?.len();
+            if unaccounted > 0 {
+                writer.set_unaccounted(
+                    pack,
+                    self.catalog.unused_chunks(pack)?.len().saturating_sub(unaccounted),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves into the notes what only the journal's history explains, which a checkpoint is about to drop.
+    pub(crate) fn note_released(&self, lock: &CommitLock, pack: ObjectId) -> Result<(), Error> {
+        let explained = &unused_in(self.catalog, pack)? - &self.unaccounted_in(pack)?;
+        if explained != self.store.noted_unused(pack)? {
+            self.store.note_unused(lock, pack, &explained)?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn unused_in(catalog: &Catalog, pack: ObjectId) -> Result<HashSet<Hash>, Error> {
+    Ok(catalog.unused_chunks(pack)?.iter().map(|chunk| chunk.hash).collect())
+}
+
+/// Takes out of a pack's note the chunks that have come into use, so that it cannot excuse their loss later.
+pub(crate) fn trim_note(
+    store: &Store,
+    catalog: &Catalog,
+    lock: &CommitLock,
+    pack: ObjectId,
+) -> Result<(), Error> {
+    let noted = store.noted_unused(pack)?;
+    let mut kept = HashSet::new();
+    for &hash in &noted {
+        if !catalog.is_referenced(hash)? {
+            kept.insert(hash);
+        }
+    }
+    if kept.len() < noted.len() {
+        store.note_unused(lock, pack, &kept)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Mends damaged versions from files that still hold their bytes.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use xscript_agents::open_regular;
+use xscript_catalog::{ArchivedFile, Version};
+use xscript_store::{Chunk, Chunker, Coding, Lock, Packing, Stage};
+
+use crate::capture::{Source, chunk_records};
+use crate::{Archive, Error};
+
+impl Archive {
+    pub(super) fn mend_from_sources(&self, upkeep: &Lock) -> Result<(), Error> {
+        for key in self.known_damage()?.damaged {
+            let file = self.catalog.file(&key)?;
+            let mut sources: BTreeSet<_> = file
+                .places
+                .iter()
+                .map(|place| (place.path(), place.sighting.coding == Coding::Decoded))
+                .collect();
+            // The lines that say where it lies may be among the lost.
+            let roots = self.settings.roots.iter().filter(|root| root.agent.name() == key.agent);
+            for root in roots.filter(|_| file.places.is_empty()) {
+                sources.extend(file.versions.iter().map(|it| (root.path.join(&it.info.path), false)));
+            }
+            for (path, compressed) in sources {
+                self.mend_file(upkeep, &file, || Source::of_file(&path, open_regular(&path), compressed))?;
+            }
+        }
+        Ok(self.catalog.write(|writer| writer.assess_damage())?)
+    }
+
+    /// Stores again whatever the damaged versions of `file` lack and the source has.
+    pub(crate) fn mend_file(
+        &self,
+        _upkeep: &Lock,
+        file: &ArchivedFile,
+        open: impl Fn() -> Result<Source, Error>,
+    ) -> Result<(), Error> {
+        for version in file.versions.iter().filter(|version| version.damaged) {
+            match open().and_then(|source| self.mend_version(version, &source)) {
+                Ok(()) | Err(Error::Source { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn mend_version(&self, version: &Version, source: &Source) -> Result<(), Error> {
+        let (id, size) = (version.info.id, version.info.size);
+        let (mut stage, mut holes, mut bytes) = (Stage::new(&self.store), Vec::new(), Vec::new());
+        let (mut input, mut reach) = (source.read_from(0)?, 0);
+        let (mut agrees, mut differs) = (false, source.length < size);
+        while let extents @ [_, ..] = &self.catalog.extents(id, reach, 256)?[..] {
+            for extent in extents {
+                if extent.start() != reach {
+                    holes.extend((extent.start() > reach).then(|| reach..extent.start()));
+                    input = source.read_from(extent.start())?;
+                }
+                bytes.clear();
+                input
+                    .by_ref()
+                    .take(extent.chunk.length.into())
+                    .read_to_end(&mut bytes)
+                    .map_err(|cause| source.failed(cause))?;
+                let is_same = Chunk::of(&bytes) == extent.chunk;
+                if is_same && self.catalog.objects_holding(extent.chunk.hash)?.is_empty() {
+                    stage.add(extent.chunk, &bytes, Packing::Packed)?;
+                }
+                (agrees, differs, reach) = (agrees || is_same, differs || !is_same, extent.stop);
+            }
+        }
+        holes.extend((reach < size).then_some(reach..size));
+        // No hash is left to check a hole against, so the source must be known to be this version.
+        let is_unchanged = source.length == size
+            && source.stamp.mtime == version.info.mtime
+            && source.stamp.ctime / 1_000_000 <= version.info.seen.0;
+        let mut records = Vec::new();
+        for hole in holes.into_iter().filter(|_| !differs && (agrees || is_unchanged)) {
+            let mut chunker =
+                Chunker::new(source.read_from(hole.start)?.take(hole.end - hole.start), Packing::Packed);
+            let mut chunks = Vec::new();
+            while let Some(bytes) = chunker.next_chunk().map_err(|cause| source.failed(cause))? {
+                let chunk = Chunk::of(bytes);
+                if self.catalog.objects_holding(chunk.hash)?.is_empty() {
+                    stage.add(chunk, bytes, Packing::Packed)?;
+                }
+                chunks.push(chunk);
+            }
+            records.extend(chunk_records(id, hole.start, &chunks));
+        }
+        let objects = stage.finish_checked()?;
+        self.commit()?.add(objects, if source.is_unchanged() { &records } else { &[] })
+    }
+}

@@ -1,0 +1,50 @@
+//! `unused/`: for a pack, the chunks that no version uses for a known reason.
+//!
+//! A crash before the journal was written leaves such chunks, and so does a merge once a checkpoint has dropped its
+//! history. So does a journal that has lost lines, and these notes are what tells the two apart.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+
+use crate::{CommitLock, Error, Hash, ObjectId, Store, disk, durable};
+
+const FOLDER: &str = "unused";
+
+impl Store {
+    /// The chunks of a pack that are noted. A damaged line only makes its chunk look needed.
+    pub fn noted_unused(&self, pack: ObjectId) -> Result<HashSet<Hash>, Error> {
+        let Some(path) = self.note_path(pack) else { return Ok(HashSet::new()) };
+        let text = disk::if_present(&path, fs::read(&path))?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&text).lines().filter_map(|line| line.parse().ok()).collect())
+    }
+
+    /// Replaces the note of a pack.
+    pub fn note_unused(
+        &self,
+        _lock: &CommitLock,
+        pack: ObjectId,
+        chunks: &HashSet<Hash>,
+    ) -> Result<(), Error> {
+        let Some(path) = self.note_path(pack) else { return Ok(()) };
+        if chunks.is_empty() {
+            return durable::remove(&path);
+        }
+        self.folder(FOLDER)?;
+        self.put(&path, chunks.iter().map(|hash| format!("{hash}\n")).collect::<String>().as_bytes())
+    }
+
+    /// The packs that have a note. A crash can leave one whose pack never came.
+    pub fn packs_with_notes(&self) -> Result<Vec<ObjectId>, Error> {
+        let paths = self.list(FOLDER)?;
+        Ok(paths
+            .iter()
+            .filter_map(|path| path.file_name()?.to_str()?.parse().ok().map(ObjectId::Pack))
+            .collect())
+    }
+
+    fn note_path(&self, object: ObjectId) -> Option<PathBuf> {
+        let ObjectId::Pack(name) = object else { return None };
+        Some(self.path().join(FOLDER).join(name.to_string()))
+    }
+}
