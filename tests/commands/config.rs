@@ -21,6 +21,7 @@ fn a_mistake_stops_the_command_and_is_named() {
         ("exclude = [\"work\"]", "must start with"),
         ("exclude = [\"~/work/*\"]", "cannot have *"),
         ("exclude = \"/work\"", "line 1"),
+        (&format!("machine = {:?}", "m".repeat(70_000)), "shorten"),
         ("[roots]\ncursor = []", "claude"),
     ] {
         home.configure(config);

@@ -45,6 +45,15 @@ fn the_archive_opens_whole_and_stays_whole_when_compacted() {
     assert_whole(&home);
     home.ok(&["versions", "1978a8e5"]).says("shrank").says("moved");
     home.ok(&["compact"]);
+    // Compaction has given parity to every pack and to the checkpoint.
+    let store = home.archive().join("store");
+    for (path, mut bytes) in tree(&store) {
+        if path.starts_with("packs") || path.starts_with("journal") && !bytes.is_empty() {
+            bytes[20] ^= 1;
+            home.write(store.join(path), bytes);
+        }
+    }
+    home.ok(&["verify", "--repair"]);
     assert_whole(&home);
 }
 

@@ -125,6 +125,7 @@ fn a_session_of_a_few_megabytes_lies_in_one_pack() {
     home.ok(&["sync"]);
     let pack = fs::read_dir(home.archive().join("store/packs")).unwrap().next().unwrap().unwrap();
     fs::remove_file(pack.path()).unwrap();
+    fs::remove_dir_all(home.path.join(".claude")).unwrap();
 
     let restored = home.run(&["restore", "--all", "--to", "out"]).says("the archive is damaged from byte 0");
     assert!(!restored.stderr.contains("is incomplete"), "{}", restored.stderr);

@@ -4,7 +4,7 @@ use xscript_archive::{Everything, Scope, Silent};
 
 use crate::harness::records::{claude_path, noise};
 use crate::harness::{Home, set_age};
-use crate::stored::{Session, files, open, store_bytes, sync_one_object};
+use crate::stored::{Session, files, open, orphan, store_bytes, sync_one_object};
 
 #[test]
 fn a_thousand_appends_end_as_small_as_one_import() {
@@ -26,13 +26,10 @@ fn a_thousand_appends_end_as_small_as_one_import() {
 
 #[test]
 fn an_orphan_goes_only_after_its_grace() {
-    let (home, other) = (Home::new(), Home::new());
+    let home = Home::new();
     let session = Session::new(&home, 1, 100);
     set_age(&sync_one_object(&home), 30);
-    Session::new(&other, 2, 100);
-    let pack = sync_one_object(&other);
-    let orphan = home.archive().join(pack.strip_prefix(other.archive()).unwrap());
-    std::fs::copy(pack, &orphan).unwrap();
+    let orphan = orphan(&home);
     home.ok(&["compact"]).says("orphans go after a day");
     set_age(&orphan, 2);
     home.ok(&["compact"]);

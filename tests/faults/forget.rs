@@ -93,6 +93,8 @@ fn with_damaged_pack() -> (Home, Session, Session) {
     edit(&sync_one_object(&home), |bytes| {
         let at = bytes.windows(SECRET.len()).position(|window| window == SECRET.as_bytes()).unwrap();
         bytes[at - 1] ^= 1;
+        // The parity would make up for that.
+        bytes.pop();
     });
     (home, session, kept)
 }
@@ -147,5 +149,23 @@ fn an_excluded_project_is_never_archived() {
     home.configure("exclude = [\"/work/shop\"]");
     home.ok(&["sync"]);
     home.ok(&["import", ".claude"]).says("Left out");
+    assert!(!home.archive_holds(SECRET));
+}
+
+#[test]
+fn a_damaged_pack_that_another_session_needs_waits_to_be_erased() {
+    let home = Home::new();
+    let (mut session, other) = (Session::new(&home, 1, 100), Session::new(&home, 2, 600_000));
+    session.say(SECRET);
+    let pack = sync_one_object(&home);
+    let sound = fs::read(&pack).unwrap();
+    other.prune();
+    edit(&pack, |bytes| bytes[200_000..240_000].fill(0x55));
+    home.run(&["forget", &session.id, "--yes"]).expect(3);
+    home.run(&["status"]).expect(3).says("may still hold forgotten text");
+
+    fs::write(&files(&home, "damaged")[0], sound).unwrap();
+    home.ok(&["verify", "--repair"]);
+    other.assert_archived(&home);
     assert!(!home.archive_holds(SECRET));
 }

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use crate::harness::{Home, append, set_age};
 use crate::stored::{Session, cut_in_half, delete, delete_catalog, edit, files, objects};
 
-/// The first session is in the checkpoint and the second in the segment after it.
+/// The first session is in the checkpoint and the second in the segment after it. Parity, which would make up for
+/// most of the harms here, is lost.
 fn archived() -> (Home, [Session; 2], [PathBuf; 2]) {
     let home = Home::new();
     let first = Session::new(&home, 1, 500);
@@ -14,6 +15,7 @@ fn archived() -> (Home, [Session; 2], [PathBuf; 2]) {
     home.ok(&["compact"]);
     let second = Session::new(&home, 2, 500);
     home.ok(&["sync"]);
+    files(&home, "parity").iter().for_each(|path| delete(path));
     let journal = files(&home, "journal").try_into().unwrap();
     (home, [first, second], journal)
 }

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::harness::records::{claude_path, noise};
+use crate::harness::records::{claude_path, id, noise};
 use crate::harness::{Home, contains};
-use crate::stored::{Session, cut_in_half, delete, delete_catalog, files, flip_middle, sync_one_object};
+use crate::stored::{Session, cut_in_half, delete, delete_catalog, edit, files, spoil, sync_one_object};
 
-const HARMS: [fn(&Path); 3] = [flip_middle, cut_in_half, delete];
+const HARMS: [fn(&Path); 3] = [spoil, cut_in_half, delete];
 
 /// A session in a pack and a loose object, and a bystander in an object of its own.
 fn archived() -> (Home, Session, Session, [PathBuf; 2]) {
@@ -30,10 +30,8 @@ fn is_named_and_mended(keeps_catalog: bool) {
         if !keeps_catalog {
             delete_catalog(&home);
         }
-        assert!(home.cat(&session.id, None).is_none());
         let verified = home.run(&["verify"]).expect(3).says(&session.id);
         assert!(!verified.stdout.contains(&bystander.id));
-        home.run(&["compact"]).expect(3);
         home.ok(&["verify", "--repair"]).says("whole again");
         assert_eq!(files(&home, "damaged").first().map(|path| fs::read(path).unwrap()), damaged);
         delete_catalog(&home);
@@ -51,6 +49,50 @@ fn damage_is_named_and_mended_from_the_source() {
 #[test]
 fn damage_is_named_and_mended_without_the_catalog() {
     is_named_and_mended(false);
+}
+
+#[test]
+fn whoever_meets_damage_mends_it_from_the_source_or_records_it() {
+    let commands: [&[&str]; 4] =
+        [&["cat", "01"], &["restore", "01", "--to", "out"], &["search", "--raw", "absent"], &["show", "01"]];
+    for command in commands {
+        println!("{command:?}");
+        let (home, session, _, [pack, _]) = archived();
+        spoil(&pack);
+        home.run(command);
+        session.prune();
+        home.ok(&["verify"]);
+        session.assert_archived(&home);
+
+        let (home, session, _, [pack, _]) = archived();
+        session.prune();
+        spoil(&pack);
+        home.run(command);
+        home.run(&["status"]).expect(3).says("damaged").says(&session.id);
+    }
+}
+
+#[test]
+fn a_new_file_does_not_lean_on_rotten_chunks() {
+    let (home, session, _, [pack, _]) = archived();
+    session.prune();
+    spoil(&pack);
+    let fork = home.write(claude_path(&id(3)), &session.text);
+    home.run(&["sync"]);
+    fs::remove_file(fork).unwrap();
+    assert!(home.cat(&id(3), None).as_deref() == Some(session.text.as_bytes()));
+}
+
+#[test]
+fn repair_tries_what_it_set_aside_again() {
+    let (home, session, _, [pack, _]) = archived();
+    session.prune();
+    let sound = fs::read(&pack).unwrap();
+    spoil(&pack);
+    home.run(&["verify", "--repair"]).expect(3);
+    fs::write(&files(&home, "damaged")[0], sound).unwrap();
+    home.ok(&["verify", "--repair"]).says("whole again");
+    session.assert_archived(&home);
 }
 
 #[test]
@@ -72,7 +114,7 @@ fn without_a_source_what_is_readable_is_saved_and_a_backup_mends_the_rest() {
 #[test]
 fn a_source_that_has_moved_still_mends() {
     let (home, session, _, [pack, _]) = archived();
-    flip_middle(&pack);
+    spoil(&pack);
     let project = session.path.parent().unwrap();
     fs::rename(project, project.with_file_name("-elsewhere")).unwrap();
     home.ok(&["verify", "--repair"]);
@@ -91,7 +133,8 @@ fn a_source_that_has_changed_mends_nothing_wrongly() {
 #[test]
 fn reindex_does_not_forget_known_damage() {
     let (home, session, _, [pack, _]) = archived();
-    flip_middle(&pack);
+    session.prune();
+    spoil(&pack);
     home.run(&["verify"]).expect(3);
     home.run(&["reindex"]).expect(3).says(&session.id);
 }
@@ -108,7 +151,7 @@ fn a_copy_with_gaps_never_displaces_its_original() {
         let path = home.write(&name, &whole);
         let pack = sync_one_object(&home);
         fs::remove_dir_all(home.path.join(".claude")).unwrap();
-        flip_middle(&pack);
+        edit(&pack, |bytes| bytes[200_000..240_000].fill(0x55));
         home.ok(&["status"]);
 
         home.run(&["restore", &session.id]).expect(3).says("is incomplete");

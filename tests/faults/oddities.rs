@@ -46,7 +46,7 @@ fn odd_names_come_back_as_they_were() {
     let mut names: Vec<&[u8]> = vec![b"two\nlines", b" 100% \\ ", b"%", b"-rf", "snö".as_bytes()];
     // macOS has no names that are not UTF-8.
     if cfg!(target_os = "linux") {
-        names.extend([&b"\xff\xfe"[..], b"\xff\xfd", b"%FF%FE"]);
+        names.extend([&b"\xff\xfe"[..], b"\xff\xfd", b"%FF%FE", b"%FF", b"\xff"]);
     }
     for name in names {
         home.write(folder.join(std::ffi::OsStr::from_bytes(name)), name);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use xscript_agents::{Agent, Root};
 use xscript_archive::{Archive, Settings};
 use xscript_catalog::Content;
-use xscript_store::{Reserve, Unpacker};
+use xscript_store::{Hash, Reserve, Unpacker};
 
 use crate::harness::records::{claude_exchange, claude_path, id, noise};
 use crate::harness::{Home, tree};
@@ -71,6 +71,20 @@ pub fn sync_one_object(home: &Home) -> PathBuf {
     added.remove(0)
 }
 
+/// A pack that a capture wrote just before it crashed, of a file that is gone by now.
+pub fn orphan(home: &Home) -> PathBuf {
+    let before = objects(home);
+    let session = Session::new(home, 99, 100);
+    for step in 1.. {
+        home.command(&["sync"]).env("XSCRIPTD_CRASH_AT", step.to_string()).output().unwrap();
+        if objects(home) != before {
+            break;
+        }
+    }
+    session.prune();
+    objects(home).into_iter().find(|path| !before.contains(path)).unwrap()
+}
+
 pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
     let mut bytes = fs::read(path).unwrap();
     change(&mut bytes);
@@ -81,6 +95,14 @@ pub fn flip_middle(path: &Path) {
     edit(path, |bytes| {
         let middle = bytes.len() / 2;
         bytes[middle] ^= 1;
+    });
+}
+
+/// More than a pack's parity makes up for.
+pub fn spoil(path: &Path) {
+    edit(path, |bytes| {
+        let length = bytes.len();
+        bytes[length / 2..].fill(0x55);
     });
 }
 
@@ -96,6 +118,29 @@ pub fn delete_catalog(home: &Home) {
     for suffix in ["", "-wal", "-shm"] {
         _ = fs::remove_file(home.archive().join(format!("catalog.sqlite{suffix}")));
     }
+}
+
+/// Changes the catalog behind the program's back.
+pub fn execute(home: &Home, sql: &str) {
+    let catalog = rusqlite::Connection::open(home.archive().join("catalog.sqlite")).unwrap();
+    catalog.execute_batch(sql).unwrap();
+}
+
+/// Adds a line to the journal, as another build would.
+pub fn journal(home: &Home, line: &str) {
+    let checksum = Hash::of(line.as_bytes()).to_string();
+    let segment = files(home, "journal").pop().unwrap();
+    crate::harness::append(&segment, format!("{} {line}\n", &checksum[..8]));
+}
+
+/// Runs `action` while every open of a file fails, whoever runs the test.
+pub fn while_unreadable(home: &Home, path: &Path, action: impl FnOnce()) {
+    let hidden = home.path.join("hidden");
+    fs::rename(path, &hidden).unwrap();
+    std::os::unix::fs::symlink(path, path).unwrap();
+    action();
+    assert!(path.is_symlink(), "{path:?} was removed or replaced");
+    fs::rename(hidden, path).unwrap();
 }
 
 /// The library on the same archive, for what takes too many steps to start the binary for each.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::harness::records::*;
-use crate::harness::tree;
+use crate::harness::{Home, tree};
 use crate::site::*;
 
 fn truncate(path: &Path) {
@@ -76,8 +76,8 @@ fn the_start_of_a_damaged_session_can_be_asked_for() {
     assert_eq!(text_of(&new, 1), Some(start));
 }
 
-#[test]
-fn repair_mends_a_pruned_session_from_the_remote() {
+/// A pruned session that is whole only on the remote.
+fn damaged_here() -> (Site, Home, String) {
     let site = Site::new();
     let (laptop, whole) = (site.machine("laptop"), bulky(1, 200_000) + &claude(&id(1), 1..2));
     publish(&laptop, 1, &bulky(1, 200_000));
@@ -86,13 +86,28 @@ fn repair_mends_a_pruned_session_from_the_remote() {
     laptop.ok(&["compact"]);
     fs::remove_dir_all(laptop.path.join(".claude")).unwrap();
     let packs = laptop.archive().join("store/packs");
-    tree(&packs).keys().for_each(|name| flip_a_byte(&packs.join(name)));
+    tree(&packs).keys().for_each(|name| truncate(&packs.join(name)));
+    (site, laptop, whole)
+}
 
+#[test]
+fn repair_mends_a_pruned_session_from_the_remote() {
+    let (_site, laptop, whole) = damaged_here();
     laptop.run(&["verify"]).expect(3);
-    laptop.run(&["push"]);
     laptop.ok(&["verify", "--repair"]).says("whole again");
     assert_eq!(text_of(&laptop, 1), Some(whole));
     laptop.ok(&["verify"]);
+}
+
+#[test]
+fn whoever_meets_damage_mends_it_from_the_remote() {
+    for command in [&["cat", &id(1)][..], &["restore", &id(1), "--to", "out"]] {
+        let (site, laptop, whole) = damaged_here();
+        laptop.ok(command);
+        drop(site);
+        assert_eq!(text_of(&laptop, 1), Some(whole));
+        laptop.ok(&["verify"]);
+    }
 }
 
 #[test]
@@ -105,7 +120,8 @@ fn damage_that_cannot_be_mended_stays_reported() {
         .keys()
         .map(|name| packs.join(name))
         .chain(site.paths_in("packs"))
-        .for_each(|path| flip_a_byte(&path));
+        .for_each(|path| truncate(&path));
+    fs::remove_dir_all(laptop.path.join(".claude")).unwrap();
 
     laptop.run(&["push", "--check"]).expect(3);
     laptop.run(&["push"]).expect(3);

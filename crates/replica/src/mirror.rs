@@ -33,6 +33,8 @@ pub(crate) struct Mirror {
     pub journal_damage: Vec<String>,
     /// What is wrong with its packs.
     pub pack_damage: Vec<String>,
+    /// Whether a tombstone was applied since the file was last rewritten.
+    has_forgotten: bool,
 }
 
 /// A folder that still holds what was forgotten here.
@@ -66,7 +68,8 @@ impl Mirror {
         let progress =
             catalog.mirrored()?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
         let (contents, journal_damage, pack_damage) = Default::default();
-        Ok(Mirror { folder: folder.to_owned(), catalog, progress, contents, journal_damage, pack_damage })
+        let folder = folder.to_owned();
+        Ok(Mirror { folder, catalog, progress, contents, journal_damage, pack_damage, has_forgotten: false })
     }
 
     /// Goes on from the cache if that is sound and still fits the folder, and else reads the whole journal.
@@ -117,6 +120,7 @@ impl Mirror {
                 None => _ = damaged.insert(id, format!("{path} is damaged or foreign")),
             }
         }
+        self.erase_forgotten()?;
         let since = self.progress.since;
         self.journal_damage
             .extend(damaged.into_iter().filter(|(id, _)| id.number >= since).map(|(_, fault)| fault));
@@ -178,8 +182,13 @@ impl Mirror {
             records.iter().try_for_each(|record: &Record| writer.apply(record))?;
             writer.set_mirrored(&self.progress.to_json())
         })?;
-        // The paths of what is forgotten would stay in the file's free space.
-        if records.iter().any(|record| matches!(record, Record::Forgotten(_))) {
+        self.has_forgotten |= records.iter().any(|record| matches!(record, Record::Forgotten(_)));
+        Ok(())
+    }
+
+    /// The paths of what is forgotten would stay in the file's free space. This waits for any reader of the catalog.
+    pub(crate) fn erase_forgotten(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.has_forgotten) {
             self.catalog.vacuum_in_place()?;
         }
         Ok(())

@@ -133,6 +133,33 @@ proptest! {
     }
 
     #[test]
+    fn parity_makes_up_for_any_one_block_of_a_pack(length in 1..300_000_usize, seed: u64, at: Index, is_bit: bool) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let bytes: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(length).collect();
+        let (_folder, store, _) = journalled(&[]);
+        let mut stage = Stage::new(&store);
+        stage.add(Chunk::of(&bytes), &bytes, Packing::Packed).unwrap();
+        let mut staged = stage.finish_checked().unwrap();
+        store.publish(&store.lock_commits().unwrap(), &mut staged).unwrap();
+        let (pack, path) = (staged[0].id, store.object_path(staged[0].id));
+        let sound = fs::read(&path).unwrap();
+        // The index and the parity lie at the end, where a random place seldom falls.
+        let near_the_end = (0..5).filter_map(|blocks| sound.len().checked_sub(1 + blocks * 4096));
+        for at in near_the_end.chain([0, at.index(sound.len())]) {
+            let mut stored = sound.clone();
+            if is_bit {
+                stored[at] ^= 4;
+            } else {
+                random.fill(stored.chunks_mut(4096).nth(at / 4096).unwrap());
+            }
+            fs::write(&path, stored).unwrap();
+            let mut unpacker = Unpacker::new(&store);
+            prop_assert_eq!(unpacker.inspect(pack).unwrap().condition, Condition::Healed, "byte {}", at);
+            prop_assert_eq!(unpacker.read(pack, Chunk::of(&bytes).hash).unwrap().found(), Some(&bytes[..]));
+        }
+    }
+
+    #[test]
     fn a_damaged_pack_is_seen_and_never_yields_wrong_bytes(
         chunks in vec(vec(any::<u8>(), 1..2000), 1..6), at: Index, mask in 1..=u8::MAX, is_cut: bool,
     ) {

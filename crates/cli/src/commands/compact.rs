@@ -7,7 +7,7 @@ use crate::Outcome;
 use crate::context::Context;
 use crate::output::progress::Progress;
 use crate::output::units::{bytes, count};
-use crate::output::{note, say};
+use crate::output::say;
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let (done, damage) = context.maintain(|archive| {
@@ -31,8 +31,6 @@ pub fn run(context: &Context) -> Result<Outcome> {
     if done.young_orphans > 0 {
         say!("Left {} that nothing refers to; orphans go after a day.", count(done.young_orphans, "object"))?;
     }
-    if !damage.is_sound() {
-        note!("The archive is damaged; run `xscriptd verify --repair`.");
-    }
+    super::damage::advise(&damage);
     Ok(Outcome::attention_if(!damage.is_sound()))
 }

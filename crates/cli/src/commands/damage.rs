@@ -9,10 +9,19 @@ use xscript_store::FileKey;
 use crate::context::Context;
 use crate::output::sessions::title;
 use crate::output::units::count;
-use crate::output::{say, text};
+use crate::output::{note, say, text};
 
 pub const RECOVER: &str = "xscriptd verify --recover ~/xscriptd-recovered";
 const MOST_FAULTS_SHOWN: usize = 20;
+
+/// Says on stderr what to run, if anything is wrong.
+pub fn advise(verdict: &Verdict) {
+    if verdict.needs_repair() {
+        note!("The archive is damaged; run `xscriptd verify --repair`.");
+    } else if !verdict.unaccounted.is_empty() {
+        note!("The journal has lost lines; run `{RECOVER}`.");
+    }
+}
 
 pub fn print_faults(verdict: &Verdict) -> Result<()> {
     let mut faults: Vec<String> = verdict.faults.iter().chain(&verdict.journal).cloned().collect();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use xscript_archive::{Archive, Recovered, Repair, Verdict};
 
-use super::damage::{RECOVER, print_faults, print_sessions};
+use super::damage::{RECOVER, advise, print_faults, print_sessions};
 use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
 use crate::output::units::{bytes, count};
@@ -119,8 +119,6 @@ fn recover(context: &Context, folder: &Path) -> Result<Outcome> {
         let other = context.show(&folder.join("other"));
         say!("What could not be placed is in {other}. Keep that: the archive will drop its copy.")?;
     }
-    if !left.is_sound() {
-        note!("The archive is damaged; run `xscriptd verify --repair`.");
-    }
+    advise(&left);
     Ok(outcome(&left))
 }

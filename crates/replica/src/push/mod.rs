@@ -122,6 +122,7 @@ impl Remote {
         let mut uploader = Uploader::new(&connection, &cache, &mut own, &archive.settings().machine);
         let mut local = Local::new(archive);
         send::tombstones(&mut uploader, archive)?;
+        uploader.mirror.erase_forgotten()?;
         let sent = send::versions(&mut uploader, &mut local, &mirrors, monitor)?;
         let knows_all = sent.unreadable == 0
             && archive.known_damage()?.is_sound()
