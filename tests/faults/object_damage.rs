@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use crate::harness::records::{claude_path, id, noise};
 use crate::harness::{Home, contains};
-use crate::stored::{Session, cut_in_half, delete, delete_catalog, edit, files, spoil, sync_one_object};
+use crate::stored::{
+    Session, cut_in_half, delete, delete_catalog, edit, files, flip_middle, spoil, sync_one_object,
+};
 
 const HARMS: [fn(&Path); 3] = [spoil, cut_in_half, delete];
 
@@ -151,7 +153,9 @@ fn a_copy_with_gaps_never_displaces_its_original() {
         let path = home.write(&name, &whole);
         let pack = sync_one_object(&home);
         fs::remove_dir_all(home.path.join(".claude")).unwrap();
-        edit(&pack, |bytes| bytes[200_000..240_000].fill(0x55));
+        flip_middle(&pack);
+        // The parity would make up for that.
+        edit(&pack, |bytes| _ = bytes.pop());
         home.ok(&["status"]);
 
         home.run(&["restore", &session.id]).expect(3).says("is incomplete");

@@ -9,14 +9,14 @@ use crate::stored::{Session, delete_catalog, edit, execute, files, flip_middle, 
 
 const BLOCK: usize = 4096;
 
-/// Pruned sessions in a large and a small pack, a checkpoint with a tombstone, and a sealed segment.
+/// Pruned sessions in two packs, a checkpoint with a tombstone, and a sealed segment.
 fn archived() -> (Home, Vec<Session>, Session) {
     let home = Home::new();
     let mut kept: Vec<Session> = (1..40).map(|number| Session::new(&home, number, 10_000)).collect();
     let forgotten = Session::new(&home, 50, 100);
     home.ok(&["sync"]);
     home.ok(&["forget", &forgotten.id, "--yes"]);
-    kept.push(Session::new(&home, 60, 200));
+    kept.push(Session::new(&home, 60, 600_000));
     home.ok(&["sync"]);
     let store = xscript_store::Store::open(&home.archive()).unwrap();
     let lock = store.lock_commits().unwrap();

@@ -37,9 +37,7 @@ pub fn run(context: &Context) -> Result<Outcome> {
         let roots: Vec<_> = context.settings.roots.iter().map(|root| context.show(&root.path)).collect();
         note!("Looked in {}.", roots.join(", "));
     }
-    if !damage.is_sound() {
-        note!("The archive is damaged; run `xscriptd verify --repair`.");
-    }
+    super::damage::advise(&damage);
     if let Some(error) = &report.unindexed {
         note!("Not everything could be indexed: {}", text::line(&error.to_string()));
     }
