@@ -243,7 +243,7 @@ impl Census {
             waiting,
             unreadable,
             skipped,
-            damage: known_damage(catalog)?,
+            damage: store.map_or(Ok(Verdict::default()), |store| known_damage(store, catalog))?,
             has_lost_files: store.map_or(Ok(false), |store| has_lost_files(store, catalog))?,
             overlong_lines,
             unreadable_objects: store.map_or(Ok(Vec::new()), |store| still_unreadable(store, catalog))?,

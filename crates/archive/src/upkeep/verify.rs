@@ -63,7 +63,9 @@ pub(crate) fn fault_of(store: &Store, object: ObjectId, condition: Condition) ->
 }
 
 /// The damage that earlier checks have recorded.
-pub(crate) fn known_damage(catalog: &Catalog) -> Result<Verdict, Error> {
+pub(crate) fn known_damage(store: &Store, catalog: &Catalog) -> Result<Verdict, Error> {
+    // What parity made up for may have been a read that failed only for a while.
+    let is_still_worn = |_: &String| !store.journal().wear().is_ok_and(|wear| wear.is_empty());
     let owners =
         catalog.damaged_versions()?.into_iter().filter_map(|version| catalog.owner_of(version).transpose());
     Ok(Verdict {
@@ -71,7 +73,7 @@ pub(crate) fn known_damage(catalog: &Catalog) -> Result<Verdict, Error> {
             .objects()?
             .into_iter()
             .filter_map(|object| object.fault)
-            .chain(catalog.journal_wear()?)
+            .chain(catalog.journal_wear()?.filter(is_still_worn))
             .collect(),
         unaccounted: catalog.unaccounted_packs()?,
         journal: catalog.journal_damage()?.into_iter().collect(),
@@ -97,7 +99,7 @@ fn covers(catalog: &Catalog, version: VersionId, size: u64) -> Result<bool, Erro
 impl Archive {
     /// The damage that earlier checks have recorded.
     pub fn known_damage(&self) -> Result<Verdict, Error> {
-        known_damage(&self.catalog)
+        known_damage(&self.store, &self.catalog)
     }
 
     /// Reads an object whole, and records the result. Of one that cannot be read, it records only that.
