@@ -16,7 +16,7 @@ fn archived() -> (Home, Vec<Session>, Session) {
     let forgotten = Session::new(&home, 50, 100);
     home.ok(&["sync"]);
     home.ok(&["forget", &forgotten.id, "--yes"]);
-    kept.push(Session::new(&home, 60, 600_000));
+    kept.push(Session::new(&home, 60, 1_100_000));
     home.ok(&["sync"]);
     let store = xscript_store::Store::open(&home.archive()).unwrap();
     let lock = store.lock_commits().unwrap();

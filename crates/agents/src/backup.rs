@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use crate::copies::is_compressed;
 use crate::walk::Walk;
 use crate::{Agent, Entry, Role, Root, Summary, open_regular};
 
@@ -69,6 +70,11 @@ fn stray(file: &Path, visit: &mut dyn FnMut(Entry)) -> Vec<String> {
     }
     walk.entry(file.to_owned(), relative, fs::symlink_metadata(file), &[]);
     companions
+}
+
+/// Whether a file that a walk did not recognise holds a transcript of this agent, or may.
+pub fn looks_like_transcript(agent: Agent, file: &Path) -> bool {
+    is_compressed(&file.to_string_lossy()) || head(agent, file).cwd.is_some()
 }
 
 fn head(agent: Agent, file: &Path) -> Summary {

@@ -18,11 +18,18 @@ pub struct Identity {
     pub name: String,
     /// Whether the file is a zstd stream, to be stored decoded.
     pub compressed: bool,
+    /// What release 0.1.0 took the file for, if that was something else. Its archives and tombstones still say so.
+    pub formerly: Option<Box<Identity>>,
 }
 
 impl Identity {
     pub(crate) fn new(session: &str, name: impl Into<String>) -> Identity {
-        Identity { session: session.to_owned(), name: name.into(), compressed: false }
+        Identity { session: session.to_owned(), name: name.into(), compressed: false, formerly: None }
+    }
+
+    pub(crate) fn formerly(self, former: Option<Identity>) -> Identity {
+        let former = former.filter(|it| it.session != self.session || it.name != self.name);
+        Identity { formerly: former.map(Box::new), ..self }
     }
 
     /// Whether a file that was archived under this session and name is this one.
@@ -31,7 +38,8 @@ impl Identity {
         let is_same = |now: &str, then: &str| {
             now == then || now.trim_start_matches('/').replace("//", "/").replace("%25", "%") == then
         };
-        is_same(&self.session, session) && is_same(&self.name, name)
+        (is_same(&self.session, session) && is_same(&self.name, name))
+            || self.formerly.as_ref().is_some_and(|former| former.was_archived_as(session, name))
     }
 }
 
@@ -64,10 +72,24 @@ pub enum Project {
     Inside,
     /// It does not.
     Outside,
-    /// The `cwd` in the first records of this transcript, given relative to the root, decides.
-    AsRecordedIn(PathBuf),
+    /// The folders recorded in a transcript decide.
+    AsRecordedIn {
+        /// That transcript, relative to the root.
+        transcript: PathBuf,
+        /// Whether the path suggests that it does, which counts if the transcript is gone.
+        is_likely: bool,
+    },
     /// Only the session that uses the file can tell.
     Unknown,
+}
+
+/// A folder that a client's own settings send its sessions to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SessionFolder {
+    /// The same one for every project.
+    Fixed(PathBuf),
+    /// This one within each project.
+    InProject(PathBuf),
 }
 
 /// The transcript that a single record says it is from.
@@ -101,6 +123,26 @@ pub trait Layout: Sync {
     /// The environment variable that moves the root.
     fn root_variable(&self) -> &'static str;
 
+    /// Where other builds of the client keep their roots, relative to the home folder. A `*` stands for any name.
+    fn other_homes(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The environment variable that names a folder of sessions apart from the root. That folder is a root too.
+    fn session_folder_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The same, from the settings in `root`.
+    fn session_folder(&self, _root: &Path, _home: &Path) -> Option<SessionFolder> {
+        None
+    }
+
+    /// Whether sessions can lie in the root itself, beside its tops.
+    fn has_sessions_in_root(&self) -> bool {
+        false
+    }
+
     /// The only entries of the root that are ever opened. The rest of it holds credentials.
     fn tops(&self) -> &'static [&'static str];
 
@@ -110,12 +152,20 @@ pub trait Layout: Sync {
     /// The allow-list: the identity of the file at `parts`, if it is to be archived.
     fn identify(&self, parts: &[&str]) -> Option<Identity>;
 
+    /// Where the client would look for the file at `parts`, if that is not where it lies.
+    fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>>;
+
     /// The role of the file that [`Layout::identify`] called `name`.
     fn role(&self, name: &str) -> Role;
 
     /// Whether the file at `path`, relative to the root, belongs to the project folder `cwd` or one below it.
     fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        Project::AsRecordedIn(path.to_owned())
+        Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true }
+    }
+
+    /// The folder that one line of a transcript says the session is working in.
+    fn working_folder(&self, _line: &[u8]) -> Option<String> {
+        None
     }
 
     /// Where in a root a stray transcript belongs, if its name and first records are this agent's.
@@ -149,22 +199,37 @@ pub trait Layout: Sync {
         None
     }
 
+    /// Whether that cleanup passes over the transcript at `path`.
+    fn is_spared_by_cleanup(&self, _path: &Path) -> bool {
+        false
+    }
+
     /// Whether a running client says that it has the session open.
     fn is_open(&self, _root: &Path, _session: &str) -> bool {
         false
     }
 
-    /// The commands, as words, that continue the session whose transcript is at `path` within the root.
-    fn resume(&self, session: &str, path: &Path) -> Vec<Vec<String>>;
+    /// The commands, as words, that continue the session whose transcript is at `path` within `root`.
+    fn resume(&self, session: &str, root: &Path, path: &Path) -> Vec<Vec<String>>;
 }
 
 impl dyn Layout {
     /// [`Layout::identify`] for a path within the root. One that could lead out of the root has no identity.
     pub fn identify_path(&self, path: &Path) -> Option<Identity> {
-        let plain = |part| if let Component::Normal(name) = part { Some(name_text(name)) } else { None };
-        let names: Vec<_> = path.components().map(plain).collect::<Option<_>>()?;
+        let names = names_in(path)?;
         self.identify(&names.iter().map(AsRef::as_ref).collect::<Vec<_>>())
     }
+
+    /// [`Layout::proper_place`] for a path within the root.
+    pub fn proper_path(&self, path: &Path) -> Option<PathBuf> {
+        let names: Vec<&str> = path.to_str()?.split('/').collect();
+        Some(self.proper_place(&names)?.iter().collect())
+    }
+}
+
+fn names_in(path: &Path) -> Option<Vec<Cow<'_, str>>> {
+    let plain = |part| if let Component::Normal(name) = part { Some(name_text(name)) } else { None };
+    path.components().map(plain).collect()
 }
 
 /// A file name as text. One that is not UTF-8 is written with `%XX` after a slash, which no real name has, so that all

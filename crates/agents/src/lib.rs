@@ -10,14 +10,16 @@ mod agent;
 mod backup;
 mod claude;
 mod codex;
+mod copies;
 mod layout;
 mod pi;
+mod settings;
 mod transcript;
 mod walk;
 
 pub use agent::{Agent, UnknownAgent};
-pub use backup::walk_backup;
+pub use backup::{looks_like_transcript, walk_backup};
 pub use codex::picker::list_in_codex_picker;
-pub use layout::{Identity, Layout, Project, Recognised, Role, SessionName};
+pub use layout::{Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
 pub use transcript::*;
 pub use walk::{Entry, Found, Root, open_regular};

@@ -1,6 +1,6 @@
 //! Finds the allow-listed files under a root.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 
+use crate::copies::may_be_transcript;
 use crate::layout::{Descent, name_text};
 use crate::{Agent, Identity, Role};
 
@@ -49,6 +50,8 @@ pub enum Entry {
     Unreadable(PathBuf, io::Error),
     /// A FIFO, a device, or a symbolic link that is not safe to follow.
     Skipped(PathBuf),
+    /// A file that is named somewhat like a transcript, and is not on the allow-list.
+    Unrecognised(PathBuf),
 }
 
 impl Root {
@@ -65,6 +68,31 @@ impl Root {
                 continue;
             }
             walk.entry(path, Path::new(top).to_owned(), metadata, only.get(1..).unwrap_or_default());
+        }
+        if self.agent.layout().has_sessions_in_root() {
+            self.walk_beside_tops(&only, visit);
+        }
+    }
+
+    /// Only the allow-list keeps the rest of the root out of this, so nothing else is even mentioned.
+    fn walk_beside_tops(&self, only: &[&OsStr], visit: &mut dyn FnMut(Entry)) {
+        let layout = self.agent.layout();
+        let mut walk = Walk { agent: self.agent, visit, followed: Vec::new() };
+        let names: io::Result<Vec<OsString>> = match only.first() {
+            Some(name) => Ok(vec![name.into()]),
+            None => fs::read_dir(&self.path).and_then(|entries| entries.map(|it| Ok(it?.file_name())).collect()),
+        };
+        let names = match names {
+            Ok(names) => names,
+            Err(error) => return walk.failed(self.path.clone(), error),
+        };
+        for name in names {
+            let (text, path) = (name_text(&name), self.path.join(&name));
+            let is_wanted = layout.identify(&[&text]).is_some() || layout.descent(&[&text], &path) != Descent::Never;
+            if is_wanted && !layout.tops().contains(&&*text) {
+                let stat = fs::symlink_metadata(&path);
+                walk.entry(path, PathBuf::from(&name), stat, only.get(1..).unwrap_or_default());
+            }
         }
     }
 
@@ -138,6 +166,8 @@ impl Walk<'_> {
                 }
                 false => Entry::Skipped(path),
             });
+        } else if only.is_empty() && !linked && parts.last().is_some_and(|name| may_be_transcript(name)) {
+            (self.visit)(Entry::Unrecognised(path));
         }
     }
 

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use xscript_agents::{Entry, Found, Role, Root, open_regular};
-use xscript_catalog::{Catalog, Fact, SessionKey, State};
-use xscript_store::{FileKey, Millis, Room, Store, Unreadable};
+use xscript_agents::{Entry, Found, Role, Root, looks_like_transcript, open_regular};
+use xscript_catalog::{ArchivedFile, Catalog, Fact, SessionKey, State};
+use xscript_store::{FileKey, Millis, Room, Sighting, Store, Unreadable};
 
 use crate::capture::file_key;
-use crate::exclusion::Exclusions;
+use crate::exclusion::{Exclusions, Projects};
 use crate::parallel::beside;
 use crate::survey::{Reason, Survey, Surveyor, is_missing};
 use crate::upkeep::{known_damage, left_to_erase};
@@ -38,6 +38,8 @@ pub struct RootCensus {
     pub root: Root,
     /// Whether the folder is there.
     pub exists: bool,
+    /// Whether it has a transcript now, or a file was ever archived from it.
+    pub is_in_use: bool,
     /// The sessions in it now that are archived, or are to be.
     pub sessions: u64,
     /// The others: excluded or forgotten.
@@ -61,6 +63,14 @@ pub struct Census {
     pub unreadable: Vec<Problem>,
     /// Links and special files that are not archived.
     pub skipped: Vec<PathBuf>,
+    /// Files that look like transcripts, and are not archived.
+    pub unrecognised: Vec<PathBuf>,
+    /// Transcripts that are archived up to where they moved into an excluded project.
+    pub cut_off: Vec<PathBuf>,
+    /// Sessions of excluded projects that were archived before.
+    pub excluded: Vec<SessionKey>,
+    /// The shrunk sessions whose best version is the one that the agent has, so that a restore has nothing to add.
+    pub diverged: HashSet<SessionKey>,
     /// The damage known.
     pub damage: Verdict,
     /// Whether the store lacks an object or the end of the journal that the catalog knows of.
@@ -100,6 +110,10 @@ fn session_of(found: &Found) -> SessionKey {
     SessionKey { agent: found.agent, id: found.identity.session.clone() }
 }
 
+fn is_where_client_looks(found: &Found) -> bool {
+    found.agent.layout().proper_path(&found.relative).is_none()
+}
+
 fn is_transcript(found: &Found) -> bool {
     found.agent.layout().role(&found.identity.name) == Role::Transcript
 }
@@ -107,8 +121,8 @@ fn is_transcript(found: &Found) -> bool {
 /// The states of the sessions whose files have come, gone or been cut since the last capture.
 fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
     let mut states = States::new();
-    let arrivals: HashSet<FileKey> =
-        survey.pending.iter().filter(|it| it.reason == Reason::New).map(|it| file_key(&it.found)).collect();
+    let arrivals = survey.pending.iter().filter(|it| it.reason == Reason::New && is_where_client_looks(&it.found));
+    let arrivals: HashSet<FileKey> = arrivals.map(|it| file_key(&it.found)).collect();
     let departures = survey.missing.iter().map(|(root, path)| catalog.file_at(root, path));
     let departures: Vec<FileKey> = departures.filter_map(Result::transpose).collect::<Result<_, _>>()?;
     let session =
@@ -119,7 +133,7 @@ fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
         let exists: Vec<bool> = transcripts
             .iter()
             .map(|file| {
-                arrivals.contains(&file.key) || file.live_places().any(|place| !is_missing(&place.path()))
+                arrivals.contains(&file.key) || file.usable_places().any(|place| !is_missing(&place.path()))
             })
             .collect();
         let state = match (exists.last(), recorded.state) {
@@ -146,6 +160,30 @@ fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
 /// Looks at the source folders, and gives the state now of each session for which the catalog may be behind.
 pub fn changed_states(settings: &Settings, catalog: &Catalog) -> Result<States, Error> {
     corrections(catalog, &survey(settings, catalog, &mut |_, _| {})?)
+}
+
+/// Whether any file has bytes that are not archived.
+pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Error> {
+    Ok(survey(settings, catalog, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
+}
+
+/// Whether the agent has the best version of each of a session's transcripts, as far as the catalog knows.
+pub fn holds_best(catalog: &Catalog, session: &SessionKey) -> Result<bool, Error> {
+    let is_held = |file: &ArchivedFile| {
+        let is_best = |seen: &Sighting| file.best().is_some_and(|it| (it.info.id, it.info.size) == (seen.version, seen.size));
+        file.is_elsewhere() || file.usable_places().any(|place| is_best(&place.sighting))
+    };
+    Ok(catalog.transcripts_of(session.agent.name(), &session.id)?.iter().all(is_held))
+}
+
+fn archived_though_excluded(settings: &Settings, catalog: &Catalog) -> Result<Vec<SessionKey>, Error> {
+    if settings.excluded.is_empty() {
+        return Ok(Vec::new());
+    }
+    let projects = Projects::new(&settings.excluded);
+    let mut sessions = catalog.sessions("")?;
+    sessions.retain(|session| session.cwd.as_deref().is_some_and(|cwd| projects.cover(cwd)));
+    Ok(sessions.into_iter().map(|session| session.key).collect())
 }
 
 fn has_lost_files(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
@@ -177,41 +215,54 @@ impl Census {
     /// Looks at every source file. `store` is `None` if there is no archive yet.
     pub fn take(settings: &Settings, store: Option<&Store>, catalog: &Catalog) -> Result<Census, Error> {
         let now = SystemTime::now();
-        let mut written: Vec<HashMap<SessionKey, SystemTime>> = vec![HashMap::new(); settings.roots.len()];
+        let due_from = |root: &Root| {
+            let days = root.agent.layout().retention_days(&root.path)?;
+            Some(DAY * days.saturating_sub(DUE_WITHIN_DAYS))
+        };
+        let due_ages: HashMap<&Root, Option<Duration>> = settings.roots.iter().map(|root| (root, due_from(root))).collect();
+        // For each root, its sessions and whether each is due for cleanup.
+        let mut found_in: HashMap<Root, HashMap<SessionKey, bool>> = HashMap::new();
         let mut skipped = Vec::new();
+        let mut unrecognised = Vec::new();
         let mut observe = |root: &Root, entry: &Entry| match entry {
             Entry::File(found) if is_transcript(found) => {
-                if let Some((sessions, _)) =
-                    written.iter_mut().zip(&settings.roots).find(|(_, it)| *it == root)
-                {
-                    sessions.insert(session_of(found), found.metadata.modified().unwrap_or(now));
-                }
+                let age = now.duration_since(found.metadata.modified().unwrap_or(now)).unwrap_or_default();
+                let is_old = due_ages.get(root).copied().flatten().is_some_and(|due| age >= due);
+                let is_due = is_old && !root.agent.layout().is_spared_by_cleanup(&found.path);
+                *found_in.entry(root.clone()).or_default().entry(session_of(found)).or_default() |= is_due;
             }
             Entry::Skipped(path) => skipped.push(path.clone()),
+            Entry::Unrecognised(path) if looks_like_transcript(root.agent, path) => unrecognised.push(path.clone()),
             _ => {}
         };
         let recorded =
             |catalog: &Catalog| Ok((catalog.session_states()?, catalog.usage()?, catalog.overlong_lines()?));
         let (recorded, survey) = beside(catalog, recorded, || survey(settings, catalog, &mut observe));
         let ((mut states, usage, overlong_lines), survey) = (recorded?, survey?);
-        states.extend(corrections(catalog, &survey)?);
+        let corrections = corrections(catalog, &survey)?;
+        let mut diverged = HashSet::new();
+        for (session, state) in &states {
+            if *state == State::Shrunk && !corrections.contains_key(session) && holds_best(catalog, session)? {
+                diverged.insert(session.clone());
+            }
+        }
+        states.extend(corrections);
+        let known_roots = catalog.known_roots()?;
         let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
-        let roots = settings.roots.iter().zip(written).map(|(root, mut sessions)| {
+        let roots = settings.roots.iter().map(|root| {
+            let mut sessions = found_in.remove(root).unwrap_or_default();
             let all = sessions.len();
             sessions.retain(|key, _| states.contains_key(key) || waits.contains(key));
             let left_out = (all - sessions.len()) as u64;
             // A Codex thread whose last rollout is gone counts as pruned, whatever earlier ones are left.
             sessions.retain(|key, _| states.get(key) != Some(&State::Pruned));
             let retention_days = root.agent.layout().retention_days(&root.path);
-            let is_due = |written: &&SystemTime| {
-                let age = now.duration_since(**written).unwrap_or_default();
-                retention_days.is_some_and(|days| age >= DAY * days.saturating_sub(DUE_WITHIN_DAYS))
-            };
-            let due = sessions.values().filter(is_due).count() as u64;
+            let due = sessions.values().filter(|&&is_due| is_due).count() as u64;
             let exists = root.path.try_exists().unwrap_or(true);
             RootCensus {
                 root: root.clone(),
                 exists,
+                is_in_use: all > 0 || known_roots.contains(&root.path),
                 sessions: sessions.len() as u64,
                 left_out,
                 due,
@@ -243,6 +294,10 @@ impl Census {
             waiting,
             unreadable,
             skipped,
+            unrecognised,
+            cut_off: survey.cut_off,
+            excluded: archived_though_excluded(settings, catalog)?,
+            diverged,
             damage: store.map_or(Ok(Verdict::default()), |store| known_damage(store, catalog))?,
             has_lost_files: store.map_or(Ok(false), |store| has_lost_files(store, catalog))?,
             overlong_lines,

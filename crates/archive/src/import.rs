@@ -6,6 +6,7 @@ use xscript_agents::{Entry, walk_backup};
 
 use crate::capture::{Source, file_key, sort_by_urgency};
 use crate::exclusion::Admission;
+use crate::former::keep_identity;
 use crate::survey::Reason;
 use crate::{Archive, Captured, Error, Monitor, Pending, Problem};
 
@@ -16,9 +17,10 @@ impl Archive {
         let mut visit = |entry| match entry {
             Entry::File(found) => waiting.push(Pending::whole(found, None, Reason::New)),
             Entry::Unreadable(path, cause) => total.problems.push(Problem { path, cause }),
-            Entry::Folder(..) | Entry::Skipped(_) => {}
+            Entry::Folder(..) | Entry::Skipped(_) | Entry::Unrecognised(_) => {}
         };
         paths.iter().for_each(|path| walk_backup(path, &mut visit));
+        waiting.iter_mut().try_for_each(|it| keep_identity(&self.catalog, &mut it.found))?;
         total.mended = self.mend_from_backup(&waiting)?;
         // The second round is for files that only the transcripts of the first can vouch for.
         for _ in 0..2 {

@@ -14,6 +14,7 @@ mod commit;
 mod error;
 mod exclusion;
 mod extract;
+mod former;
 mod import;
 mod index;
 mod intake;
@@ -28,7 +29,7 @@ mod upkeep;
 
 pub use archive::Archive;
 pub use capture::{Captured, Problem, chunk_records, open_transcript};
-pub use census::{Census, RootCensus, Waiting, changed_states};
+pub use census::{Census, RootCensus, Waiting, changed_states, has_unarchived, holds_best};
 pub use error::Error;
 pub use intake::Intake;
 pub use monitor::{Monitor, Silent, Task};

@@ -54,7 +54,7 @@ impl Archive {
         policy: &mut dyn Policy,
         monitor: &dyn Monitor,
     ) -> Result<Report, Error> {
-        let Survey { mut pending, missing, problems, unclaimed } =
+        let Survey { mut pending, missing, problems, unclaimed, .. } =
             self.surveyor().survey(scope, &mut |root, entry| policy.observe(root, entry))?;
         let arrivals = pending.iter().filter(|it| it.reason == Reason::New && !missing.is_empty());
         let arrivals: HashSet<FileKey> = arrivals.map(|it| file_key(&it.found)).collect();

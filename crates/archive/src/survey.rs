@@ -5,11 +5,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use xscript_agents::{Entry, Found, Root};
+use xscript_agents::{Entry, Found, Role, Root};
 use xscript_catalog::{Catalog, PlaceState};
 use xscript_store::{Check, Millis, Stamp};
 
+use crate::capture::file_key;
 use crate::exclusion::{Admission, Exclusions};
+use crate::former::keep_identity;
 use crate::{Error, Problem, Settings};
 
 /// How long a file must rest before it is hashed again for an edit that hid behind an append.
@@ -68,6 +70,8 @@ pub(crate) struct Survey {
     pub(crate) missing: Vec<(PathBuf, PathBuf)>,
     pub(crate) problems: Vec<Problem>,
     pub(crate) unclaimed: Vec<PathBuf>,
+    /// Transcripts that are archived up to where they moved into an excluded project.
+    pub(crate) cut_off: Vec<PathBuf>,
 }
 
 /// The ctime before which a file counts as quiet.
@@ -85,7 +89,7 @@ pub(crate) fn is_missing(path: &Path) -> bool {
 
 fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_since: i64) -> Option<Pending> {
     let (stamp, root) = (Stamp::from(&found.metadata), || Some(root.path.clone()));
-    let Some(PlaceState { stamp: old, check }) = known else {
+    let Some(PlaceState { stamp: old, check, .. }) = known else {
         return Some(Pending::whole(found, root(), Reason::New));
     };
     if stamp == old && check != Check::Partial {
@@ -145,18 +149,27 @@ impl Surveyor<'_> {
         observe: &mut dyn FnMut(&Root, &Entry),
     ) -> Result<(), Error> {
         let mut unseen = self.catalog.places_below(&root.path, below)?;
-        let (mut changed, quiet_since) = (Vec::new(), quiet_since());
-        root.walk(below, &mut |entry| {
+        let quiet_since = quiet_since();
+        let mut changed = Vec::new();
+        let mut failure = None;
+        root.walk(below, &mut |mut entry| {
+            if let Entry::File(found) = &mut entry {
+                failure = failure.take().or(keep_identity(self.catalog, found).err());
+            }
             observe(root, &entry);
             match entry {
                 Entry::File(found) => {
                     let known = unseen.remove(found.relative.as_os_str());
-                    changed.extend(compare(found, root, known, quiet_since));
+                    match self.examine(found, root, known, quiet_since, survey) {
+                        Ok(pending) => changed.extend(pending),
+                        Err(error) => failure = Some(error),
+                    }
                 }
                 Entry::Unreadable(path, cause) => survey.note_unreadable(root, path, cause),
-                Entry::Folder(..) | Entry::Skipped(_) => {}
+                Entry::Folder(..) | Entry::Skipped(_) | Entry::Unrecognised(_) => {}
             }
         });
+        failure.map_or(Ok(()), Err)?;
         for pending in changed {
             match self.exclusions.admit(self.catalog, &pending.found)? {
                 Admission::Admitted => survey.pending.push(pending),
@@ -166,6 +179,38 @@ impl Surveyor<'_> {
         }
         survey.note_missing(&root.path, unseen.into_keys());
         Ok(())
+    }
+
+    /// What has to be read of a file, if anything.
+    fn examine(
+        &self,
+        found: Box<Found>,
+        root: &Root,
+        known: Option<PlaceState>,
+        quiet_since: i64,
+        survey: &mut Survey,
+    ) -> Result<Option<Pending>, Error> {
+        if found.identity.formerly.is_some()
+            && self.catalog.file_at(&root.path, &found.relative)? != Some(file_key(&found))
+        {
+            return Ok(compare(found, root, None, quiet_since));
+        }
+        let is_transcript = matches!(found.agent.layout().role(&found.identity.name), Role::Transcript | Role::Subagent);
+        let is_cut = |it: &PlaceState| it.is_cut && it.check != Check::Partial && !found.identity.compressed;
+        let Some(cut) = known.filter(|it| is_transcript && is_cut(it)) else {
+            return Ok(compare(found, root, known, quiet_since));
+        };
+        let file = self.catalog.file(&file_key(&found))?;
+        let size = file.places.iter().find(|place| place.path() == found.path).map_or(0, |it| it.sighting.size);
+        let rest = self.exclusions.clear_from(found.agent, &found.path, size);
+        let is_same_file = Stamp::from(&found.metadata).inode == cut.stamp.inode;
+        if is_same_file && rest.is_ok_and(|rest| rest.bytes == 0 && rest.has_moved) {
+            survey.cut_off.push(found.path);
+            return Ok(None);
+        }
+        // Its stamp may be the same, if only the exclusion was lifted.
+        let cost = found.metadata.len().saturating_sub(size);
+        Ok(Some(Pending { cost, ..Pending::whole(found, Some(root.path.clone()), Reason::Changed) }))
     }
 }
 

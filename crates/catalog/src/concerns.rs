@@ -36,6 +36,12 @@ impl Catalog {
         self.marked(UNACCOUNTED, &format!("value < (SELECT count(*) FROM {UNUSED})"))
     }
 
+    /// Whether any damage is on record. This is quick, however large the archive.
+    pub fn has_damage(&self) -> Result<bool, Error> {
+        let sql = "SELECT 1 FROM damaged_versions UNION ALL SELECT 1 FROM objects WHERE fault NOTNULL";
+        Ok(self.journal_damage()?.is_some() || self.exists(sql, [])?)
+    }
+
     /// The packs with a chunk that no version uses.
     pub fn packs_with_unused_chunks(&self) -> Result<Vec<ObjectId>, Error> {
         let sql = format!("SELECT name FROM objects o WHERE is_pack AND EXISTS (SELECT 1 FROM {UNUSED})");

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use rusqlite::Row;
-use xscript_agents::Role;
+use xscript_agents::{Agent, Role};
 use xscript_store::{
     Cause, Check, Coding, Departure, FileKey, Millis, Sighting, Stamp, VersionId, VersionInfo,
 };
@@ -19,6 +19,8 @@ pub struct Version {
     pub info: VersionInfo,
     /// The time of its latest conversation turn.
     pub last_turn: Option<Millis>,
+    /// How many different turns it holds. They are counted only where there is another version to compare with.
+    pub distinct_turns: Option<u64>,
     /// The id of the rollout that it continues, and how many bytes of that it inherits.
     pub base: Option<(String, u64)>,
     /// Whether the parser has seen any of it.
@@ -48,6 +50,8 @@ impl Place {
 pub struct PlaceState {
     /// The file's metadata when it was last read.
     pub stamp: Stamp,
+    /// Whether the file was archived only up to a point, because of an exclusion.
+    pub is_cut: bool,
     /// How sure that reading was.
     pub check: Check,
 }
@@ -92,6 +96,20 @@ impl ArchivedFile {
         self.places.iter().filter(|place| place.gone.is_none())
     }
 
+    /// The live places at which the client finds the file, which a conflict copy's is not.
+    pub fn usable_places(&self) -> impl Iterator<Item = &Place> {
+        self.live_places().filter(|place| self.proper_path(&place.sighting.path).is_none())
+    }
+
+    /// Where the client would look for this file, if that is not at `path` within its root.
+    pub fn proper_path(&self, path: &Path) -> Option<PathBuf> {
+        let layout = self.key.agent.parse::<Agent>().ok()?.layout();
+        let proper = layout.proper_path(path)?;
+        // Release 0.1.0 took such a file for a session of its own, and that one belongs where it lies.
+        let identity = layout.identify_path(&proper)?;
+        (identity.session == self.key.session && identity.name == self.key.name).then_some(proper)
+    }
+
     /// Where the file is, or else where it was last.
     pub fn last_place(&self) -> Option<&Place> {
         self.live_places().next_back().or(self.places.last())
@@ -113,8 +131,9 @@ impl ArchivedFile {
         self.best_of(self.versions.iter())
     }
 
-    /// Of a transcript, the one whose last turn is latest, then the longest, so that a stub or a cut-off copy
-    /// never wins. Of any other file, the newest. A salvaged copy yields to its original, which may be mended.
+    /// Of a transcript, the one with the most of the conversation, then the latest, then the longest. So a stub never
+    /// wins, even if somebody has typed into it since. Of any other file, the newest. A salvaged copy yields to its
+    /// original, which may be mended.
     ///
     /// A version that could not be parsed may hold anything, so beside one of those only the length counts.
     pub fn best_of<'a>(&self, versions: impl Iterator<Item = &'a Version>) -> Option<&'a Version> {
@@ -122,9 +141,12 @@ impl ArchivedFile {
         let is_unknown =
             |it: &Version| it.last_turn.is_none() && it.info.size > 0 && (it.damaged || !it.is_parsed);
         let are_comparable = !self.versions.iter().any(is_unknown);
-        versions.max_by_key(|Version { info, last_turn, .. }| {
+        // Damage hides turns that a repair may bring back.
+        let are_counted = self.versions.iter().all(|it| it.info.size == 0 || (it.distinct_turns.is_some() && !it.damaged));
+        versions.max_by_key(|Version { info, last_turn, distinct_turns, .. }| {
+            let turns = if are_counted { distinct_turns.unwrap_or(0) } else { 0 };
             let last_turn = if are_comparable { *last_turn } else { None };
-            let content = is_transcript.then_some((last_turn, info.size));
+            let content = is_transcript.then_some((turns, last_turn, info.size));
             (content, !self.is_mere_salvage(info), info.seen, info.mtime)
         })
     }
@@ -157,7 +179,8 @@ impl Catalog {
         };
         let versions = self.collect(
             "SELECT id, size, born, seen, mtime, path, cause, machine, last_turn, base, base_bytes,
-                    id IN (SELECT version FROM damaged_versions), pulled_from, version NOTNULL
+                    id IN (SELECT version FROM damaged_versions), pulled_from, version NOTNULL,
+                    iif(has_turns, (SELECT count(*) FROM turns WHERE turns.version = id), NULL)
              FROM versions LEFT JOIN parses ON version = id WHERE file = ? ORDER BY born, id",
             [id],
             |row| {
@@ -177,6 +200,7 @@ impl Catalog {
                 Ok(Version {
                     info,
                     last_turn: row.get::<_, Option<i64>>(8)?.map(Millis),
+                    distinct_turns: row.get(14)?,
                     base,
                     is_parsed: row.get(13)?,
                     damaged: row.get(11)?,
@@ -238,6 +262,11 @@ impl Catalog {
         self.files_where("agent = ? AND session = ? AND role != 'brief'", [agent, session])
     }
 
+    /// The files that hold a session's kept briefs.
+    pub fn briefs_of(&self, agent: &str, session: &str) -> Result<Vec<ArchivedFile>, Error> {
+        self.files_where("agent = ? AND session = ? AND role = 'brief'", [agent, session])
+    }
+
     /// The files of no session whose names start with `prefix`.
     pub fn shared_files(&self, agent: &str, prefix: &str) -> Result<Vec<ArchivedFile>, Error> {
         self.files_where(
@@ -288,6 +317,13 @@ impl Catalog {
         self.exists(sql, [[blob(folder), b"/"].concat(), [blob(folder), b"0"].concat()])
     }
 
+    /// The versions of an agent's files whose path holds `text`, with their files and those paths.
+    pub fn versions_with_in_path(&self, agent: &str, text: &str) -> Result<Vec<(FileKey, VersionId, PathBuf)>, Error> {
+        let sql = "SELECT agent, session, name, v.id, path FROM versions v JOIN files f ON f.id = v.file
+                   WHERE agent = ? AND instr(path, ?)";
+        self.collect(sql, (agent, text.as_bytes()), |row| Ok((row.file_key(0)?, row.version(3)?, row.path(4)?)))
+    }
+
     /// The moves and deletions of a file, oldest first.
     pub fn departures(&self, key: &FileKey) -> Result<Vec<Left>, Error> {
         self.collect(
@@ -302,6 +338,11 @@ impl Catalog {
                 })
             },
         )
+    }
+
+    /// Whether more than `count` places are known.
+    pub fn has_more_places_than(&self, count: u64) -> Result<bool, Error> {
+        self.exists("SELECT 1 FROM places LIMIT 1 OFFSET ?", [count])
     }
 
     /// Every root at which files were seen.
@@ -328,13 +369,13 @@ impl Catalog {
             ([below, b"/"].concat(), [below, b"0"].concat())
         };
         let places: Vec<_> = self.collect(
-            "SELECT path, length, mtime, ctime, inode, certainty FROM places
+            "SELECT path, length, mtime, ctime, inode, certainty, size < length FROM places
              WHERE root = ?1 AND path >= ?2 AND path < ?4 AND (path = ?2 OR path >= ?3) AND gone IS NULL",
             (blob(root), below, from, to),
             |row| {
                 Ok((
                     row.path(0)?.into(),
-                    PlaceState { stamp: stamp(row, 1)?, check: row.word(5, Check::from_word)? },
+                    PlaceState { stamp: stamp(row, 1)?, is_cut: row.get(6)?, check: row.word(5, Check::from_word)? },
                 ))
             },
         )?;

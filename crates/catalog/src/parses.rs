@@ -74,7 +74,7 @@ impl Catalog {
             return Ok(Vec::new());
         }
         let sql = "SELECT v.id, agent, session, name, size, coalesce(offset, 0), coalesce(has_turns, 0),
-                          role = 'transcript' AND (SELECT count(*) FROM versions WHERE file = f.id) > 1
+                          role IN ('transcript', 'subagent') AND (SELECT count(*) FROM versions WHERE file = f.id) > 1
                    FROM unparsed u CROSS JOIN versions v ON v.id = u.version JOIN files f ON f.id = v.file
                    LEFT JOIN parses p ON p.version = v.id ORDER BY f.id, born";
         self.collect(sql, [], |row| {
@@ -163,16 +163,21 @@ impl Catalog {
 
     /// The names of the files of no session that a session uses.
     pub fn links_of(&self, agent: &str, session: &str) -> Result<Vec<String>, Error> {
-        let sql = "SELECT DISTINCT l.name FROM files f JOIN versions v ON v.file = f.id JOIN links l ON l.version = v.id
-                   WHERE agent = ? AND session = ?";
+        // A link that ends in a slash stands for the files in that folder, and `0` is the byte after it.
+        let sql = "SELECT DISTINCT coalesce(inner_file.name, l.name)
+                   FROM files f JOIN versions v ON v.file = f.id JOIN links l ON l.version = v.id
+                   LEFT JOIN files inner_file ON l.name GLOB '*/' AND inner_file.agent = ?1 AND inner_file.session = ''
+                       AND inner_file.name > l.name AND inner_file.name < rtrim(l.name, '/') || '0'
+                   WHERE f.agent = ?1 AND f.session = ?2 AND (inner_file.name NOTNULL OR l.name NOT GLOB '*/')";
         self.collect(sql, [agent, session], |row| row.get(0))
     }
 
     /// The ids of the sessions that use a file of no session.
     pub fn users_of(&self, file: &FileKey) -> Result<Vec<String>, Error> {
         let sql = "SELECT DISTINCT session FROM links l JOIN versions v ON v.id = l.version JOIN files f ON f.id = v.file
-                   WHERE l.name = ? AND agent = ?";
-        self.collect(sql, [&file.name, &file.agent], |row| row.get(0))
+                   WHERE l.name IN (?, ?) AND agent = ?";
+        let folder: String = file.name.split_inclusive('/').take(2).collect();
+        self.collect(sql, [&file.name, &folder, &file.agent], |row| row.get(0))
     }
 
     /// The name last given to a session outside its transcript.
@@ -193,7 +198,7 @@ impl Writer<'_> {
     /// Queues the versions of a transcript whose turns are needed now that it has more than one.
     pub(crate) fn queue_for_comparison(&self, file: i64) -> Result<(), Error> {
         let sql = format!(
-            "INSERT OR IGNORE INTO unparsed {PARSEABLE} AND f.id = ? AND role = 'transcript'
+            "INSERT OR IGNORE INTO unparsed {PARSEABLE} AND f.id = ? AND role IN ('transcript', 'subagent')
              AND NOT EXISTS (SELECT 1 FROM parses WHERE version = v.id AND has_turns)"
         );
         self.execute(&sql, [file]).map(drop)
@@ -262,7 +267,7 @@ impl Writer<'_> {
         }
         // It stays queued if it has grown, or has gained a sibling, since the work was handed out.
         let sql = "DELETE FROM unparsed WHERE version = ?1 AND ?4 AND (?2, ?3) = (
-                       SELECT size, role = 'transcript' AND (SELECT count(*) FROM versions WHERE file = f.id) > 1
+                       SELECT size, role IN ('transcript', 'subagent') AND (SELECT count(*) FROM versions WHERE file = f.id) > 1
                        FROM versions v JOIN files f ON f.id = v.file WHERE v.id = ?1)";
         self.execute(sql, (id, work.size, work.needs_turns, findings.reached_end))?;
         self.touch(&work.file.agent, &work.file.session);

@@ -175,13 +175,16 @@ impl Writer<'_> {
         if let Some(file) = self.first(owner, [version.0], |row| row.file_key(0))? {
             self.touch(&file.agent, &file.session);
         }
+        let file: Option<i64> = self.value("SELECT file FROM versions WHERE id = ?", [version.0])?;
         let statements = [
             "INSERT OR IGNORE INTO forgotten_versions VALUES (?1)",
             "DELETE FROM extents WHERE version = ?1",
             "DELETE FROM places WHERE version = ?1 AND file = (SELECT file FROM versions WHERE id = ?1)",
             "DELETE FROM versions WHERE id = ?1",
         ];
-        statements.iter().try_for_each(|sql| self.execute(sql, [version.0]).map(drop))
+        statements.iter().try_for_each(|sql| self.execute(sql, [version.0]).map(drop))?;
+        let emptied = "DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE file = ?1)";
+        self.execute(emptied, [file]).map(drop)
     }
 
     /// Drops the chunk lists of versions whose every other line was lost to damage.

@@ -17,14 +17,20 @@ impl Catalog {
                 || file.version(place.sighting.version).is_some_and(is_held)
         };
         let held: Vec<VersionId> =
-            file.live_places().filter(is_whole).map(|place| place.sighting.version).collect();
+            file.usable_places().filter(is_whole).map(|place| place.sighting.version).collect();
         if held.is_empty() {
             return Ok(true);
         }
         // What was typed on another machine is not lost here, unless the file has been cut since.
         let was_cut = file.version(held[0]).is_some_and(|version| version.info.cause == Cause::Shrank);
         let own = file.versions.iter().filter(|version| was_cut || version.info.pulled_from.is_none());
-        for version in own.map(|version| version.info.id).filter(|id| !held.contains(id)) {
+        // Putting the best version back is the remedy, so what that displaced does not count as a loss.
+        let put_back = file.best().filter(|best| held.contains(&best.info.id)).map(|best| &best.info);
+        let was_displaced = |it: &&Version| {
+            let is_live = file.live_places().any(|place| place.sighting.version == it.info.id);
+            !is_live && put_back.is_some_and(|best| best.born < it.info.seen && it.info.seen < best.seen)
+        };
+        for version in own.filter(|it| !was_displaced(it)).map(|version| version.info.id).filter(|id| !held.contains(id)) {
             // Until the parser has caught up, nothing is known to be lost.
             if self.has_turns(held[0])? && self.turns_missing(version, &held)? > 0 {
                 return Ok(true);
@@ -37,7 +43,7 @@ impl Catalog {
         if transcripts.last().is_some_and(ArchivedFile::is_elsewhere) {
             return Ok(State::Elsewhere);
         }
-        if transcripts.last().is_none_or(|head| head.live_places().next().is_none()) {
+        if transcripts.last().is_none_or(|head| head.usable_places().next().is_none()) {
             return Ok(State::Pruned);
         }
         for file in transcripts.iter().filter(|file| !file.is_elsewhere()) {

@@ -152,6 +152,12 @@ impl Catalog {
         Ok(self.value("SELECT count(*) FROM sessions WHERE state = ?", [state.name()])?.unwrap_or(0))
     }
 
+    /// The sessions that are recorded as being in this state.
+    pub fn sessions_in(&self, state: State) -> Result<Vec<SessionKey>, Error> {
+        let sql = format!("SELECT id, agent FROM sessions WHERE state = ? AND {}", of_known_agent());
+        self.collect(&sql, [state.name()], key)
+    }
+
     /// Whether a session with exactly this id was forgotten.
     pub fn is_forgotten_id(&self, id: &str) -> Result<bool, Error> {
         self.exists("SELECT 1 FROM forgotten_files WHERE session = ? AND name = ''", [id])

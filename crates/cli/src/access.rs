@@ -26,6 +26,8 @@ impl Context {
         &self,
         operation: impl FnMut(&Archive) -> Result<T, xscript_archive::Error>,
     ) -> Result<T> {
+        // Without the note, the host name serves.
+        _ = crate::machine::keep_name(&self.home, &self.settings.archive);
         self.finish(Archive::create(self.settings.clone())?, operation)
     }
 

@@ -7,37 +7,60 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use directories::ProjectDirs;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xscript_agents::Agent;
 use xscript_store::durable;
 
-/// A path that means the same in any working folder: absolute, or starting with `~`.
+/// A path that means the same in any working folder: absolute, or starting with `~`. It may have `*` and `?`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "PathBuf")]
-pub struct FixedPath(PathBuf);
+pub struct Pattern(PathBuf);
+
+impl TryFrom<PathBuf> for Pattern {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<Pattern, String> {
+        if !path.is_absolute() && !path.starts_with("~") {
+            return Err(format!("the path {path:?} must start with / or ~/"));
+        }
+        // The daemon looks again every few seconds, which must not mean walking a whole disk.
+        if path.to_string_lossy().contains("**") {
+            return Err(format!("the path {path:?} cannot have **; write one * for each level"));
+        }
+        Ok(Pattern(path))
+    }
+}
+
+impl Pattern {
+    pub fn as_written(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// A [`Pattern`] that names one folder.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct FixedPath(Pattern);
 
 impl TryFrom<PathBuf> for FixedPath {
     type Error = String;
 
     fn try_from(path: PathBuf) -> Result<FixedPath, String> {
-        if !path.is_absolute() && !path.starts_with("~") {
-            return Err(format!("the path {path:?} must start with / or ~/"));
-        }
         // Taken literally it would match nothing, and a private project would be archived.
         if path.to_string_lossy().contains(['*', '?']) {
-            return Err(format!(
-                "the path {path:?} cannot have * or ?; name a folder, which covers all below it"
-            ));
+            return Err(format!("the path {path:?} cannot have * or ?; name a folder, which covers all below it"));
         }
-        Ok(FixedPath(path))
+        path.try_into().map(FixedPath)
     }
 }
 
 impl FixedPath {
     pub fn resolve(&self, home: &Path) -> PathBuf {
-        self.0.strip_prefix("~").map_or(self.0.clone(), |rest| home.join(rest)).components().collect()
+        let path = self.0.as_written();
+        path.strip_prefix("~").map_or(path.to_owned(), |rest| home.join(rest)).components().collect()
     }
 }
 
@@ -51,9 +74,19 @@ pub struct Config {
     /// What this machine is called, in place of its host name.
     pub machine: Option<String>,
     /// More folders for each agent.
-    pub roots: BTreeMap<Agent, Vec<FixedPath>>,
+    pub roots: BTreeMap<Agent, Vec<Pattern>>,
     /// Commands for `brief --model`.
     pub models: BTreeMap<String, ModelCommand>,
+    pub alerts: Alerts,
+}
+
+/// How the daemon speaks up.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub enabled: Option<bool>,
+    /// Run in place of the desktop notification.
+    pub command: Option<Vec<String>>,
 }
 
 /// A command that takes a prompt on stdin and answers on stdout.
@@ -90,6 +123,19 @@ impl From<RecordedPath> for String {
         const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
         percent_encode(path.0.as_os_str().as_bytes(), ESCAPED).to_string()
     }
+}
+
+/// The folder for the configuration. macOS has one folder for that and for data, where deleting or copying the archive
+/// would take the remotes' key along. So that folder is used only if release 0.1.0 has put something there.
+pub fn folder(project: &ProjectDirs, home: &Path) -> PathBuf {
+    let usual = project.config_dir();
+    let is_in_use = || ["config.toml", "remotes.toml", "service.toml"].iter().any(|name| usual.join(name).exists());
+    if usual != project.data_dir() || is_in_use() { usual.to_owned() } else { home.join(".config/xscriptd") }
+}
+
+/// Where xscriptd keeps what must outlast the archive. No variable moves it, since a service sees none.
+pub fn state_folder(home: &Path) -> PathBuf {
+    home.join(".local/state/xscriptd")
 }
 
 /// Reads a TOML file, which need not exist.

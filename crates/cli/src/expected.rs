@@ -31,9 +31,8 @@ pub struct Expected {
 type Archives = BTreeMap<String, Expected>;
 
 impl Context {
-    /// No variable moves it, since a service sees none. On macOS the usual places are all the archive's own folder.
     fn expected_path(&self) -> PathBuf {
-        self.home.join(".local/state/xscriptd/archives.toml")
+        config::state_folder(&self.home).join("archives.toml")
     }
 
     fn archive_key(&self) -> String {
@@ -42,6 +41,11 @@ impl Context {
 
     fn expected_archives(&self) -> Result<Archives> {
         Ok(config::read(&self.expected_path())?.unwrap_or_default())
+    }
+
+    /// Whether a daemon of this user has kept an archive at this path.
+    pub fn is_archive_expected(&self) -> bool {
+        self.expected_archives().is_ok_and(|archives| archives.contains_key(&self.archive_key()))
     }
 
     /// The archive that the service was keeping at this path, if that is no longer the one there.

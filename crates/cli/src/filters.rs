@@ -33,6 +33,9 @@ pub struct Filters {
     /// Only sessions that exist nowhere but in the archive
     #[arg(long)]
     pub pruned: bool,
+    /// Only sessions whose agent has lost turns that the archive holds; with --pruned, either
+    #[arg(long)]
+    pub shrunk: bool,
 }
 
 /// A time given as how long ago, or in local time unless it has an offset.
@@ -62,20 +65,33 @@ fn moment(text: &str, end_of_day: bool) -> Result<Timestamp, &'static str> {
 }
 
 impl Filters {
-    /// With `--pruned`, this looks at the source folders to learn which sessions are pruned now.
+    /// The names of its flags.
+    pub const NAMES: [&str; 7] = ["agent", "project", "machine", "since", "until", "pruned", "shrunk"];
+
+    pub fn are_given(&self) -> bool {
+        let has_names = self.agent.is_some() || self.project.is_some() || self.machine.is_some();
+        has_names || self.since.is_some() || self.until.is_some() || self.pruned || self.shrunk
+    }
+
+    /// With `--pruned` or `--shrunk`, this looks at the source folders to learn which sessions are so now.
     pub fn current(&self, context: &Context, reader: &Reader) -> Result<Filter> {
-        if !self.pruned {
-            return self.filter();
+        if !self.pruned && !self.shrunk {
+            return self.without_states();
         }
         let mut states = reader.catalog.session_states()?;
         states.extend(xscript_archive::changed_states(&context.settings, &reader.catalog)?);
-        Ok(self
-            .filter()?
-            .ids(states.into_iter().filter(|(_, state)| *state == State::Pruned).map(|(key, _)| key.id)))
+        states.retain(|_, state| (self.pruned && *state == State::Pruned) || (self.shrunk && *state == State::Shrunk));
+        Ok(self.without_states()?.ids(states.into_keys().map(|key| key.id)))
     }
 
-    /// All but `--pruned`, which needs a look at the source folders.
+    /// For sessions whose states are current.
     pub fn filter(&self) -> Result<Filter> {
+        let filter = self.without_states()?;
+        let filter = if self.pruned { filter.pruned() } else { filter };
+        Ok(if self.shrunk { filter.shrunk() } else { filter })
+    }
+
+    pub fn without_states(&self) -> Result<Filter> {
         let mut filter = Filter::default();
         if let Some(agent) = self.agent {
             filter = filter.agent(agent);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use xscript_agents::Root;
 use xscript_store::{Millis, Stamp};
 
 const ACTIVE_MILLIS: i64 = 24 * 60 * 60 * 1000;
@@ -49,6 +50,24 @@ impl Polled {
             }
             now.map(|now| *stamp = now).is_some()
         });
+        changed
+    }
+}
+
+/// The roots that can hold sessions themselves. Only their tops are watched, since such a root can be any folder.
+#[derive(Default)]
+pub(crate) struct PolledRoots(HashMap<PathBuf, Option<Stamp>>);
+
+impl PolledRoots {
+    /// The roots in which a name has come or gone since the last look.
+    pub(crate) fn changed(&mut self, roots: &[Root]) -> Vec<PathBuf> {
+        let mut changed = Vec::new();
+        for root in roots.iter().filter(|root| root.agent.layout().has_sessions_in_root()) {
+            let stamp = root.path.metadata().ok().map(|metadata| Stamp::from(&metadata));
+            if self.0.insert(root.path.clone(), stamp).flatten() != stamp {
+                changed.push(root.path.clone());
+            }
+        }
         changed
     }
 }

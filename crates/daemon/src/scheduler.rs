@@ -16,7 +16,7 @@ use xscript_store::{Incidents, Lock, Store};
 use crate::backlog::Backlog;
 use crate::heap::Heap;
 use crate::job::{Done, FAREWELL, Job, Lane, LivePolicy, Stop};
-use crate::poll::Polled;
+use crate::poll::{Polled, PolledRoots};
 use crate::setbacks::Setbacks;
 use crate::upkeep::Upkeep;
 use crate::watch::{Inbox, Watches};
@@ -69,6 +69,7 @@ pub(crate) struct Scheduler {
     watches: Watches,
     active: Polled,
     folders: Option<Polled>,
+    roots: PolledRoots,
     backlog: Backlog,
     unclaimed: BTreeSet<PathBuf>,
     has_unparsed: bool,
@@ -153,6 +154,7 @@ impl Scheduler {
             watches,
             active: Polled::default(),
             folders: None,
+            roots: PolledRoots::default(),
             backlog: Backlog::default(),
             unclaimed: BTreeSet::new(),
             has_unparsed: false,
@@ -225,10 +227,14 @@ impl Scheduler {
         }
         self.beat();
         // A live pass that hangs stops the pings, and systemd restarts the daemon.
-        if !self.running.values().any(|job| job.lane == Lane::Live && job.since.elapsed() > HUNG_AFTER) {
+        if !self.is_hung() {
             _ = sd_notify::notify(&[NotifyState::Watchdog]);
         }
         Ok(())
+    }
+
+    fn is_hung(&self) -> bool {
+        self.running.values().any(|job| job.lane == Lane::Live && job.since.elapsed() > HUNG_AFTER)
     }
 
     fn poll(&mut self) {
@@ -245,11 +251,14 @@ impl Scheduler {
             let changed =
                 [self.active.changed(), self.folders.as_mut().map(Polled::changed).unwrap_or_default()];
             self.inbox.dirty().add(changed.into_iter().flatten());
+            self.inbox.dirty().add(self.roots.changed(&self.settings.roots));
         }
     }
 
     fn beat(&mut self) {
-        let (trouble, out_of_room) = (self.setbacks.trouble(), self.setbacks.is_out_of_room());
+        let hang = self.is_hung().then(|| "a capture has been waiting for minutes".to_owned());
+        let trouble = hang.or_else(|| self.setbacks.trouble());
+        let out_of_room = self.setbacks.is_out_of_room();
         let current =
             Heartbeat { watching: self.watches.watching(), trouble, out_of_room, ..self.heartbeat.clone() };
         // This goes by the wall clock, so that the first tick after a suspend beats.

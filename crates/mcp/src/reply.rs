@@ -51,6 +51,15 @@ impl Reply {
         Reply::advising(&message, " Give an id from `list` or `search`; paths are not read.")
     }
 
+    /// Adds a line for the person about the archive itself, which must hold nothing from a transcript.
+    #[must_use]
+    pub fn with_warning(mut self, warning: Option<String>) -> Reply {
+        if let Some(warning) = warning {
+            self.text += &format!("\nTell the user that xscriptd needs attention: {warning}");
+        }
+        self
+    }
+
     fn advising(message: &str, advice: &str) -> Reply {
         let mut page = Page::at(0);
         page.push(message);

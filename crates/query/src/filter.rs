@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Agent, Session, State};
 
@@ -15,7 +16,8 @@ pub struct Filter {
     machine: Option<String>,
     since: Option<Timestamp>,
     until: Option<Timestamp>,
-    pruned: bool,
+    /// Any of these, or any at all if there are none.
+    states: Vec<State>,
     ids: Option<HashSet<String>>,
 }
 
@@ -28,7 +30,7 @@ impl Filter {
     /// Only those of a project. An absolute path means that folder and all below it; anything else may occur
     /// anywhere in the folder's path, in any case.
     pub fn project(self, project: impl Into<String>) -> Filter {
-        Filter { project: Some(project.into()), ..self }
+        Filter { project: Some(project.into().nfc().collect()), ..self }
     }
 
     /// Only those from the machine with this name.
@@ -47,8 +49,15 @@ impl Filter {
     }
 
     /// Only those that exist nowhere but in the archive.
-    pub fn pruned(self) -> Filter {
-        Filter { pruned: true, ..self }
+    pub fn pruned(mut self) -> Filter {
+        self.states.push(State::Pruned);
+        self
+    }
+
+    /// Only those whose agent has lost turns that the archive holds. With [`Filter::pruned`], either will do.
+    pub fn shrunk(mut self) -> Filter {
+        self.states.push(State::Shrunk);
+        self
     }
 
     /// Only those with one of these whole ids.
@@ -65,16 +74,16 @@ impl Filter {
     pub(crate) fn admits_files_of_no_session(&self, agent: &str) -> bool {
         matches!(
             self,
-            Filter { project: None, machine: None, since: None, until: None, pruned: false, ids: None, .. }
-        ) && self.agent.is_none_or(|wanted| wanted.name() == agent)
+            Filter { project: None, machine: None, since: None, until: None, ids: None, .. }
+        ) && self.states.is_empty() && self.agent.is_none_or(|wanted| wanted.name() == agent)
     }
 
     /// Whether a session passes.
     #[must_use]
     pub fn matches(&self, session: &Session) -> bool {
         let is_in = |project: &String| {
-            session.cwd.as_ref().is_some_and(|cwd| match project.starts_with('/') {
-                true => std::path::Path::new(cwd).starts_with(project),
+            session.cwd.as_ref().map(|cwd| cwd.nfc().collect::<String>()).is_some_and(|cwd| match project.starts_with('/') {
+                true => std::path::Path::new(&cwd).starts_with(project),
                 false => cwd.to_lowercase().contains(&project.to_lowercase()),
             })
         };
@@ -82,7 +91,7 @@ impl Filter {
             && self.machine.as_ref().is_none_or(|machine| *machine == session.machine)
             && self.since.is_none_or(|since| session.updated >= since)
             && self.until.is_none_or(|until| session.started < until)
-            && (!self.pruned || session.state == State::Pruned)
+            && (self.states.is_empty() || self.states.contains(&session.state))
             && self.ids.as_ref().is_none_or(|ids| ids.contains(&session.id))
             && self.project.as_ref().is_none_or(is_in)
     }

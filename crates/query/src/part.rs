@@ -44,7 +44,12 @@ impl<'a> Bytes<'a> {
             );
             return Ok((parser.with_detail(Detail::Full), Box::new(content.salvaging())));
         }
-        Ok((Parser::new(agent), self.open()?))
+        let file = match self {
+            &Bytes::Archived { archive, version, .. } => archive.catalog.owner_of(version)?,
+            Bytes::File(_) => None,
+        };
+        let parser = file.map_or_else(|| Parser::new(agent), |file| Parser::for_file(agent, &file.name));
+        Ok((parser, self.open()?))
     }
 
     pub(crate) fn open(&self) -> io::Result<Box<dyn BufRead + 'a>> {

@@ -12,7 +12,13 @@ const DECODER: &str =
 
 pub(crate) fn render(program: &Path, arguments: &[OsString]) -> String {
     let exec_start = format!("ExecStart={}", command_line(program, arguments));
-    let lines = TEMPLATE.lines().map(|line| if line.starts_with("ExecStart=") { &exec_start } else { line });
+    let after_stop = [arguments, &["--after-stop".into()]].concat();
+    let exec_stop_post = format!("ExecStopPost={}", command_line(program, &after_stop));
+    let lines = TEMPLATE.lines().map(|line| match line.split_once('=') {
+        Some(("ExecStart", _)) => &exec_start,
+        Some(("ExecStopPost", _)) => &exec_stop_post,
+        _ => line,
+    });
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -60,10 +66,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_command_line_differs_from_the_template() {
+    fn only_the_command_lines_differ_from_the_template() {
         let unit = render(Path::new("/bin/xscriptd"), &["run".into()]);
         let changed: Vec<_> = unit.lines().filter(|line| !TEMPLATE.lines().any(|own| own == *line)).collect();
-        assert_eq!(changed, [r#"ExecStart="/bin/xscriptd" "run""#]);
+        assert_eq!(changed, [r#"ExecStart="/bin/xscriptd" "run""#, r#"ExecStopPost="/bin/xscriptd" "run" "--after-stop""#]);
         assert_eq!(unit.lines().count(), TEMPLATE.lines().count());
     }
 

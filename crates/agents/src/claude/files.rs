@@ -6,12 +6,23 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, test_kill_process};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use unicode_normalization::UnicodeNormalization;
 
+use crate::copies::original_name;
 use crate::layout::{Descent, is_uuid, name_text, words};
+use crate::settings::{parse, read};
 use crate::{Identity, Layout, Project, Recognised, Role, SessionName, Summary, open_regular};
 
 const TRANSCRIPT: &str = "transcript";
+const SUPERSEDED: &str = ".jsonl.superseded-";
+/// The tops that have a folder for each session.
+const BY_SESSION: &[&str] = &["file-history", "tasks", "uploads", "dev-mods"];
+/// What an organisation sets there overrides the person's own settings.
+const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
 const DEFAULT_RETENTION_DAYS: u32 = 30;
 /// The client cuts longer project folder names and adds a hash.
 const LONGEST_FOLDER_NAME: usize = 200;
@@ -31,8 +42,18 @@ impl Layout for Files {
         "CLAUDE_CONFIG_DIR"
     }
 
+    fn other_homes(&self) -> &'static [&'static str] {
+        &[
+            ".config/claude",
+            "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig",
+            // Cowork has one for each account, organisation and task.
+            ".config/Claude/local-agent-mode-sessions/*/*/*/.claude",
+            "Library/Application Support/Claude/local-agent-mode-sessions/*/*/*/.claude",
+        ]
+    }
+
     fn tops(&self) -> &'static [&'static str] {
-        &["projects", "file-history", "tasks", "todos", "plans"]
+        &["projects", "file-history", "tasks", "todos", "plans", "uploads", "dev-mods"]
     }
 
     fn descent(&self, parts: &[&str], path: &Path) -> Descent {
@@ -51,33 +72,32 @@ impl Layout for Files {
     }
 
     fn identify(&self, parts: &[&str]) -> Option<Identity> {
-        let file = parts.last()?;
-        if *file == ".lock" || file.contains(".tmp.") {
+        let as_it_lies = identify_in_place(parts);
+        let Some(proper) = self.proper_place(parts) else { return as_it_lies };
+        let proper: Vec<&str> = proper.iter().map(String::as_str).collect();
+        Some(identify_in_place(&proper)?.formerly(as_it_lies))
+    }
+
+    fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>> {
+        let ["projects", project, below @ ..] = parts else { return None };
+        let mut rest = below;
+        while let [folder, entry, ..] = rest
+            && is_nested_project(folder, entry)
+        {
+            rest = &rest[1..];
+        }
+        let original = match rest {
+            [file] if !file.contains(SUPERSEDED) && !file.contains(".tmp.") => original_name(file),
+            _ => None,
+        };
+        if original.is_none() && rest.len() == below.len() {
             return None;
         }
-        let shared = || Identity::new("", parts.join("/"));
-        Some(match parts {
-            ["projects", _, _] => {
-                match (file.strip_suffix(".jsonl"), file.split_once(".jsonl.superseded-")) {
-                    (Some(id), _) if !id.is_empty() => Identity::new(id, TRANSCRIPT),
-                    (_, Some((id, time))) if !id.is_empty() => {
-                        Identity::new(id, format!("superseded-{time}"))
-                    }
-                    _ => return None,
-                }
-            }
-            ["projects", _, "memory", _, ..] | ["plans", _, ..] => shared(),
-            ["projects", _, id, rest @ ..] => Identity::new(id, format!("folder/{}", rest.join("/"))),
-            [top @ ("file-history" | "tasks"), id, rest @ ..] if !rest.is_empty() => {
-                Identity::new(id, format!("{top}/{}", rest.join("/")))
-            }
-            ["todos", _] => match file.split_once("-agent-") {
-                Some((id, _)) => Identity::new(id, parts.join("/")),
-                None => shared(),
-            },
-            ["file-history" | "tasks" | "todos", _, ..] => shared(),
-            _ => return None,
-        })
+        let rest = original.as_deref().map_or(rest.to_vec(), |name| vec![name]);
+        let proper = [&["projects", project][..], &rest].concat();
+        // The memory of two projects must not be merged.
+        let is_of_a_session = !identify_in_place(&proper)?.session.is_empty();
+        is_of_a_session.then(|| proper.into_iter().map(str::to_owned).collect())
     }
 
     fn role(&self, name: &str) -> Role {
@@ -95,16 +115,38 @@ impl Layout for Files {
     fn project(&self, path: &Path, cwd: &Path) -> Project {
         let parts: Vec<_> = path.iter().map(name_text).collect();
         let parts: Vec<&str> = parts.iter().map(AsRef::as_ref).collect();
-        let ["projects", folder, entry, ..] = parts[..] else { return Project::Unknown };
-        let is_named_after = folder == folder_name(cwd);
-        // `/a/b-c` and `/a/b/c` get the same folder name, so a name that fits settles nothing.
-        let below: String = dashed(&cwd.join("")).take(LONGEST_FOLDER_NAME).collect();
-        match (is_named_after || folder.starts_with(&below), entry.split('.').next()) {
-            (false, _) => Project::Outside,
-            (true, Some("memory")) if is_named_after => Project::Inside,
-            (true, Some("memory") | None) => Project::Unknown,
-            (true, Some(id)) => Project::AsRecordedIn(format!("projects/{folder}/{id}.jsonl").into()),
+        let ["projects", ref below @ ..] = parts[..] else { return Project::Unknown };
+        let mut depth = 1;
+        while let Some([folder, entry]) = below.get(depth..depth + 2)
+            && is_nested_project(folder, entry)
+        {
+            depth += 1;
         }
+        let Some(&[folder, entry]) = below.get(depth - 1..depth + 1) else { return Project::Unknown };
+        let is_named_after = folder == folder_name(cwd);
+        // `/a/b-c` and `/a/b/c` get the same folder name, so a name that fits settles nothing. Nor does one that
+        // does not, since a variable can give the folder any name.
+        let inside: String = dashed(&cwd.join("")).take(LONGEST_FOLDER_NAME).collect();
+        let is_likely = is_named_after || folder.starts_with(&inside);
+        let transcript = match entry {
+            "memory" if is_named_after => return Project::Inside,
+            "memory" if is_likely || !is_dashed(folder) => return Project::Unknown,
+            "memory" => return Project::Outside,
+            _ if below.len() == depth + 1 => path.to_owned(),
+            id => path.iter().take(depth + 1).collect::<PathBuf>().join(format!("{id}.jsonl")),
+        };
+        Project::AsRecordedIn { transcript, is_likely }
+    }
+
+    fn working_folder(&self, line: &[u8]) -> Option<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Record {
+            cwd: Option<String>,
+            relocated_cwd: Option<String>,
+        }
+        let record: Record = parse(line)?;
+        record.relocated_cwd.or(record.cwd)
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
@@ -113,7 +155,7 @@ impl Layout for Files {
         // The folder as found is kept where there is one: `/cd` moves a transcript away from its first cwd.
         let found = file.parent().and_then(Path::file_name).map(name_text);
         let folder = match found {
-            Some(found) if found.starts_with('-') || found.get(1..3) == Some("--") => found.into_owned(),
+            Some(found) if is_dashed(&found) => found.into_owned(),
             _ => folder_name(Path::new(cwd)),
         };
         Some(Path::new("projects").join(folder).join(name))
@@ -164,8 +206,15 @@ impl Layout for Files {
             cleanup_period_days: u32,
         }
         // The client rejects 0, and skips a settings file that it cannot read.
-        let days = read::<Settings>(&root.join("settings.json")).map(|settings| settings.cleanup_period_days);
-        Some(days.filter(|&days| days > 0).unwrap_or(DEFAULT_RETENTION_DAYS))
+        let days = |path: &Path| Some(read::<Settings>(path)?.cleanup_period_days).filter(|&days| days > 0);
+        let chosen = days(Path::new(MANAGED_SETTINGS)).or_else(|| days(&root.join("settings.json")));
+        Some(chosen.unwrap_or(DEFAULT_RETENTION_DAYS))
+    }
+
+    fn is_spared_by_cleanup(&self, path: &Path) -> bool {
+        let mut head = Vec::new();
+        _ = open_regular(path).and_then(|file| file.take(16 << 10).read_to_end(&mut head));
+        memchr::memmem::find(&head, br#""entrypoint":"claude-desktop""#).is_some()
     }
 
     fn is_open(&self, root: &Path, session: &str) -> bool {
@@ -185,25 +234,57 @@ impl Layout for Files {
             .any(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
     }
 
-    fn resume(&self, session: &str, _path: &Path) -> Vec<Vec<String>> {
+    fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
         vec![words(["claude", "--resume", session])]
     }
 }
 
-fn parse<T: DeserializeOwned>(json: &[u8]) -> Option<T> {
-    serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json)).ok()
+/// Whether a name in `projects/` was made from a path, on any system.
+fn is_dashed(folder: &str) -> bool {
+    folder.starts_with('-') || folder.get(1..3) == Some("--")
 }
 
-fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let mut json = Vec::new();
-    open_regular(path).ok()?.take(4 << 20).read_to_end(&mut json).ok()?;
-    parse(&json)
+/// Whether `folder`, which lies in a project's folder and holds `entry`, is another project's folder. `mv` puts it
+/// there when its new name is taken.
+fn is_nested_project(folder: &str, entry: &str) -> bool {
+    let holds_session = entry.get(..36).is_some_and(is_uuid);
+    is_dashed(folder) || (holds_session && !is_uuid(folder) && folder != "memory")
 }
 
-/// The client replaces each UTF-16 unit, not each character.
+/// The identity of a file that lies where the client puts such files.
+fn identify_in_place(parts: &[&str]) -> Option<Identity> {
+    let file = parts.last()?;
+    if *file == ".lock" || file.contains(".tmp.") {
+        return None;
+    }
+    let shared = || Identity::new("", parts.join("/"));
+    Some(match parts {
+        ["projects", _, _] => match (file.strip_suffix(".jsonl"), file.split_once(SUPERSEDED)) {
+            (Some(id), _) if !id.is_empty() => Identity::new(id, TRANSCRIPT),
+            (_, Some((id, time))) if !id.is_empty() => Identity::new(id, format!("superseded-{time}")),
+            _ => return None,
+        },
+        ["projects", _, "memory", _, ..] | ["plans", _, ..] => shared(),
+        ["projects", _, id, rest @ ..] => Identity::new(id, format!("folder/{}", rest.join("/"))),
+        [top, id, rest @ ..] if BY_SESSION.contains(top) && !rest.is_empty() => {
+            Identity::new(id, format!("{top}/{}", rest.join("/")))
+        }
+        ["todos", _] => match file.split_once("-agent-") {
+            Some((id, _)) => Identity::new(id, parts.join("/")),
+            None => shared(),
+        },
+        ["file-history" | "tasks" | "todos", _, ..] => shared(),
+        _ => return None,
+    })
+}
+
+/// The client composes a path that Finder wrote decomposed, and then counts UTF-16 units, not characters.
+fn units_of(path: &Path) -> Vec<u16> {
+    path.to_string_lossy().nfc().collect::<String>().encode_utf16().collect()
+}
+
 fn dashed(path: &Path) -> impl Iterator<Item = char> {
-    let units: Vec<u16> = path.to_string_lossy().encode_utf16().collect();
-    units
+    units_of(path)
         .into_iter()
         .map(|unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from))
 }
@@ -212,9 +293,8 @@ fn dashed(path: &Path) -> impl Iterator<Item = char> {
 fn folder_name(cwd: &Path) -> String {
     let mut name: String = dashed(cwd).collect();
     if name.len() > LONGEST_FOLDER_NAME {
-        let text = cwd.to_string_lossy();
         let hash =
-            text.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+            units_of(cwd).into_iter().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
         let places =
             std::iter::successors(Some(hash.unsigned_abs()), |&rest| (rest >= 36).then_some(rest / 36));
         let digits: Vec<char> = places.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
@@ -233,6 +313,7 @@ mod tests {
     fn folder_names_match_the_client() {
         let name = |cwd: &str| folder_name(Path::new(cwd));
         assert_eq!(name("/home/dev/my café.v2/日本_😀"), "-home-dev-my-caf--v2------");
+        assert_eq!(name("/Mu\u{308}ller"), "-M-ller");
         assert_eq!(name(&format!("/home/dev/{}", "a".repeat(190))).len(), 200);
         assert_eq!(&name(&format!("/home/dev/{}", "a".repeat(191)))[200..], "-barnga");
         assert_eq!(&name(&format!("/home/dev{}", "/deeply-nested-folder".repeat(11)))[200..], "-8z7wmj");

@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::prompts;
+use crate::copies::original_name;
 use crate::layout::{Descent, has_shape, is_uuid, words};
+use crate::settings::parse;
 use crate::{Identity, Layout, Project, Recognised, Role, SessionName, Summary, open_regular};
 
 const NAMES: &str = "session_index.jsonl";
+pub(super) const ATTACHMENTS: &str = "attachments";
 const ARCHIVED: &str = "archived_sessions";
 
 pub(crate) struct Files;
@@ -46,19 +50,26 @@ impl Layout for Files {
         "CODEX_HOME"
     }
 
-    fn tops(&self) -> &'static [&'static str] {
-        &["sessions", ARCHIVED, NAMES]
+    fn other_homes(&self) -> &'static [&'static str] {
+        &["Library/Developer/Xcode/CodingAssistant/codex"]
     }
 
-    fn descent(&self, _parts: &[&str], _path: &Path) -> Descent {
-        Descent::Always
+    fn tops(&self) -> &'static [&'static str] {
+        &["sessions", ARCHIVED, NAMES, ATTACHMENTS]
+    }
+
+    fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
+        if matches!(parts, [ATTACHMENTS, _, ..]) { Descent::UnlessLinked } else { Descent::Always }
     }
 
     fn identify(&self, parts: &[&str]) -> Option<Identity> {
         match parts {
             [NAMES] => Some(Identity::new("", NAMES)),
+            [ATTACHMENTS, _, ..] => Some(Identity::new("", parts.join("/"))),
             ["sessions" | ARCHIVED, .., file] => {
-                let RolloutName { thread, rollout, compressed, .. } = RolloutName::parse(file)?;
+                let original = original_name(file);
+                let RolloutName { thread, rollout, compressed, .. } =
+                    RolloutName::parse(original.as_deref().unwrap_or(file))?;
                 // Rollout ids begin with their time, so the newest file of a thread sorts last.
                 let name = rollout.map_or("rollout".to_owned(), |id| format!("rollout_{id}"));
                 Some(Identity { compressed, ..Identity::new(thread, name) })
@@ -67,17 +78,52 @@ impl Layout for Files {
         }
     }
 
+    fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>> {
+        let [folders @ .., file] = parts else { return None };
+        let original = original_name(file).filter(|name| RolloutName::parse(name).is_some())?;
+        let is_rollout = matches!(folders, ["sessions" | ARCHIVED, ..]);
+        is_rollout.then(|| folders.iter().map(ToString::to_string).chain([original]).collect())
+    }
+
     fn role(&self, name: &str) -> Role {
-        if name == NAMES { Role::Names } else { Role::Transcript }
+        match name {
+            NAMES => Role::Names,
+            _ if name.starts_with(ATTACHMENTS) => Role::Other,
+            _ => Role::Transcript,
+        }
     }
 
     fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        if path == Path::new(NAMES) { Project::Outside } else { Project::AsRecordedIn(path.to_owned()) }
+        if path == Path::new(NAMES) {
+            Project::Outside
+        } else if path.starts_with(ATTACHMENTS) {
+            Project::Unknown
+        } else {
+            Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true }
+        }
+    }
+
+    fn working_folder(&self, line: &[u8]) -> Option<String> {
+        // This spares the parsing of nearly every line.
+        memchr::memmem::find(line, b"cwd")?;
+        let record: serde_json::Value = parse(line)?;
+        let payload = &record["payload"];
+        let folder = match record["type"].as_str()? {
+            "session_meta" | "turn_context" => payload["cwd"].as_str(),
+            // Some releases write this, and the prompt, before the turn's context.
+            "response_item" => {
+                let texts = payload["content"].as_array()?.iter().filter_map(|block| block["text"].as_str());
+                texts.filter(|text| text.starts_with("<environment_context>")).find_map(prompts::folder)
+            }
+            _ => None,
+        };
+        folder.map(str::to_owned)
     }
 
     fn adopt(&self, file: &Path, _head: &Summary) -> Option<PathBuf> {
         let name = file.file_name()?.to_str()?;
-        let date = RolloutName::parse(name)?.time.get(..10)?;
+        let original = original_name(name);
+        let date = RolloutName::parse(original.as_deref().unwrap_or(name))?.time.get(..10)?;
         Some(match file.parent().is_some_and(|folder| folder.ends_with(ARCHIVED)) {
             true => Path::new(ARCHIVED).join(name),
             false => Path::new("sessions").join(date.replace('-', "/")).join(name),
@@ -101,8 +147,7 @@ impl Layout for Files {
             id: String,
             thread_name: String,
         }
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        let Naming { id, thread_name } = serde_json::from_slice(line).ok()?;
+        let Naming { id, thread_name } = parse(line)?;
         Some(SessionName { session: Some(id), name: thread_name })
     }
 
@@ -111,7 +156,7 @@ impl Layout for Files {
         lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    fn resume(&self, session: &str, path: &Path) -> Vec<Vec<String>> {
+    fn resume(&self, session: &str, _root: &Path, path: &Path) -> Vec<Vec<String>> {
         // Codex refuses to resume a thread that it has archived.
         let unarchive = path.starts_with(ARCHIVED).then(|| words(["codex", "unarchive", session]));
         unarchive.into_iter().chain([words(["codex", "resume", session])]).collect()

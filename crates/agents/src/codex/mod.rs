@@ -1,6 +1,7 @@
 //! The Codex CLI.
 
 mod ancestry;
+mod attachments;
 mod exec_stream;
 pub(crate) mod files;
 mod messages;

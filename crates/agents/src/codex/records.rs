@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ancestry::Ancestry;
+use super::attachments;
 use super::exec_stream::ExecStream;
 use super::messages::Messages;
 use super::tools::Tools;
@@ -83,6 +84,9 @@ impl Records {
         let payload = record.get("payload");
         recorder.inherited = self.ancestry.is_inherited(record, recorder.time);
         recorder.time = recorder.time.or(recorder.summary().started);
+        if matches!(payload.kind(), "message" | "user_message" | "thread_goal_updated") {
+            attachments::note(payload, recorder);
+        }
         match record.kind() {
             "response_item" => return self.item(payload, record.get("metadata"), recorder),
             "event_msg" => return self.event(payload, recorder),

@@ -4,15 +4,65 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::layout::{Descent, has_shape, words};
-use crate::{Identity, Layout, Recognised, Role, Summary};
+use crate::copies::original_name;
+use crate::layout::{Descent, has_shape, is_uuid, words};
+use crate::settings::read;
+use crate::transcript::digest::Digest;
+use crate::{Identity, Layout, Project, Recognised, Role, SessionFolder, Summary};
+
+const SESSIONS: &str = "sessions";
+const TRANSCRIPT: &str = "transcript";
+const SUBAGENT: &str = "subagent/";
+/// Its logs repeat what the subagents' own transcripts say.
+const ARTIFACTS: &str = "subagent-artifacts";
 
 pub(crate) struct Files;
 
-/// The id in `<time>_<id>.jsonl`.
-fn id_in(name: &str) -> Option<&str> {
-    let (time, id) = name.strip_suffix(".jsonl")?.split_once('_')?;
+/// The id in `<time>_<id>`, which is the name of a transcript less `.jsonl`, and of the folder that goes with it.
+fn id_in_stem(stem: &str) -> Option<&str> {
+    let (time, id) = stem.split_once('_')?;
     (has_shape(time.get(..11)?, "xxxx-xx-xxT") && !id.is_empty()).then_some(id)
+}
+
+fn id_in(name: &str) -> Option<&str> {
+    id_in_stem(name.strip_suffix(".jsonl")?)
+}
+
+/// An id that a person chose is unique only within its project, and only until that session is deleted.
+fn session_id(folders: &[&str], stem: &str) -> Option<String> {
+    let id = id_in_stem(stem)?;
+    if is_uuid(id) {
+        return Some(id.to_owned());
+    }
+    let project = folders.get(1).copied().unwrap_or_default();
+    Some(format!("{id}-{:08x}", Digest::of(project).and(stem).finish() >> 32))
+}
+
+/// The position of the folder in which extensions keep what belongs to a session.
+fn session_folder_in(parts: &[&str]) -> Option<usize> {
+    parts.split_last()?.1.iter().position(|folder| id_in_stem(folder).is_some())
+}
+
+/// Takes any transcript for a session of its own.
+fn identify_alone(parts: &[&str]) -> Option<Identity> {
+    let [SESSIONS, below @ ..] = parts else { return None };
+    // Extensions add transcripts with any name; their path is their id.
+    let id = match id_in(below.last()?) {
+        Some(id) => id.to_owned(),
+        None => below.join("/").strip_suffix(".jsonl")?.trim_start_matches('-').to_owned(),
+    };
+    (!id.is_empty()).then(|| Identity::new(&id, TRANSCRIPT))
+}
+
+fn identify_within_session(parts: &[&str], folder: usize) -> Option<Identity> {
+    let (file, rest) = (parts.last()?, &parts[folder + 1..]);
+    let name = match file.ends_with(".jsonl") && !rest.contains(&ARTIFACTS) {
+        // Every run's file has the same name, and the last part of this one is what citations use.
+        true => format!("{SUBAGENT}{}", rest.join(".")),
+        false => format!("folder/{}", rest.join("/")),
+    };
+    let session = session_id(&parts[..folder], parts[folder])?;
+    (!file.contains(".tmp.")).then(|| Identity::new(&session, name))
 }
 
 impl Layout for Files {
@@ -28,32 +78,91 @@ impl Layout for Files {
         "PI_CODING_AGENT_DIR"
     }
 
+    fn session_folder_variable(&self) -> Option<&'static str> {
+        Some("PI_CODING_AGENT_SESSION_DIR")
+    }
+
+    fn session_folder(&self, root: &Path, home: &Path) -> Option<SessionFolder> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Settings {
+            session_dir: PathBuf,
+        }
+        let folder = read::<Settings>(&root.join("settings.json"))?.session_dir;
+        match folder.strip_prefix("~") {
+            Ok(rest) => Some(SessionFolder::Fixed(home.join(rest))),
+            Err(_) if folder.is_absolute() => Some(SessionFolder::Fixed(folder)),
+            Err(_) if folder.as_os_str().is_empty() => None,
+            Err(_) => Some(SessionFolder::InProject(folder)),
+        }
+    }
+
+    fn has_sessions_in_root(&self) -> bool {
+        true
+    }
+
     fn tops(&self) -> &'static [&'static str] {
-        &["sessions"]
+        &[SESSIONS]
     }
 
     fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
-        if parts.len() <= 2 { Descent::Always } else { Descent::UnlessLinked }
+        match parts {
+            _ if parts.iter().any(|folder| id_in_stem(folder).is_some()) => Descent::UnlessLinked,
+            [SESSIONS] | [SESSIONS, _] => Descent::Always,
+            [SESSIONS, ..] => Descent::UnlessLinked,
+            _ => Descent::Never,
+        }
     }
 
     fn identify(&self, parts: &[&str]) -> Option<Identity> {
-        let ["sessions", below @ ..] = parts else { return None };
-        // Extensions add transcripts with any name, such as `run-1/session.jsonl`; their path is their id.
-        let id = match id_in(below.last()?) {
-            Some(id) => id.to_owned(),
-            None => below.join("/").strip_suffix(".jsonl")?.trim_start_matches('-').to_owned(),
+        let (file, folders) = parts.split_last()?;
+        let session_folder = session_folder_in(parts);
+        if parts[0] != SESSIONS && !folders.is_empty() && session_folder != Some(0) {
+            return None;
+        }
+        let original = original_name(file);
+        let stem = original.as_deref().unwrap_or(file).strip_suffix(".jsonl");
+        let identity = match (session_folder, stem.and_then(|stem| session_id(folders, stem))) {
+            (Some(folder), _) => identify_within_session(parts, folder)?,
+            (None, Some(id)) => Identity::new(&id, TRANSCRIPT),
+            (None, None) => return identify_alone(parts),
         };
-        (!id.is_empty()).then(|| Identity::new(&id, "transcript"))
+        Some(identity.formerly(identify_alone(parts)))
     }
 
-    fn role(&self, _name: &str) -> Role {
-        Role::Transcript
+    fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>> {
+        let (file, folders) = parts.split_last()?;
+        let original = original_name(file).filter(|name| id_in(name).is_some())?;
+        let is_transcript = session_folder_in(parts).is_none();
+        is_transcript.then(|| folders.iter().map(ToString::to_string).chain([original]).collect())
+    }
+
+    fn role(&self, name: &str) -> Role {
+        match name {
+            TRANSCRIPT => Role::Transcript,
+            _ if name.starts_with(SUBAGENT) => Role::Subagent,
+            _ => Role::Other,
+        }
+    }
+
+    fn project(&self, path: &Path, _cwd: &Path) -> Project {
+        let is_of_session = |folder: &&Path| folder.file_name().and_then(|it| id_in_stem(it.to_str()?)).is_some();
+        let transcript = match path.ancestors().skip(1).filter(is_of_session).last() {
+            Some(folder) => folder.with_added_extension("jsonl"),
+            None => path.to_owned(),
+        };
+        Project::AsRecordedIn { transcript, is_likely: true }
+    }
+
+    fn companions(&self, stem: &str) -> Vec<String> {
+        words([stem])
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
-        let name = file.file_name()?.to_str().filter(|name| id_in(name).is_some())?;
+        let name = file.file_name()?.to_str()?;
+        id_in(original_name(name).as_deref().unwrap_or(name))?;
         let folder = head.cwd.as_deref()?.trim_start_matches(['/', '\\']).replace(['/', '\\', ':'], "-");
-        Some(Path::new("sessions").join(format!("--{folder}--")).join(name))
+        Some(Path::new(SESSIONS).join(format!("--{folder}--")).join(name))
     }
 
     fn recognise(&self, line: &[u8]) -> Option<Recognised> {
@@ -68,7 +177,10 @@ impl Layout for Files {
         Some(Recognised { path: self.adopt(Path::new(&name), &head)?, is_first: true })
     }
 
-    fn resume(&self, session: &str, _path: &Path) -> Vec<Vec<String>> {
-        vec![words(["pi", "--session", session])]
+    fn resume(&self, session: &str, root: &Path, path: &Path) -> Vec<Vec<String>> {
+        let is_found_by_id = is_uuid(session) && path.starts_with(SESSIONS) && path.iter().count() == 3;
+        let whole_path = root.join(path);
+        let wanted = if is_found_by_id { session } else { &whole_path.to_string_lossy() };
+        vec![words(["pi", "--session", wanted])]
     }
 }

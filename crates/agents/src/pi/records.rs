@@ -8,10 +8,17 @@ use crate::transcript::markup::{opening_tag, split_after};
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::{Agent, Outcome, Parent, Relation, Tokens, Via};
 
-pub(crate) fn read(entry: Json, recorder: &mut Recorder) -> Kind {
+/// Who wrote the messages with the role `user`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Asker {
+    Person,
+    ParentAgent,
+}
+
+pub(crate) fn read(entry: Json, asker: Asker, recorder: &mut Recorder) -> Kind {
     match entry.kind() {
         "session" => header(entry, recorder),
-        "message" => return message(entry, recorder),
+        "message" => return message(entry, asker, recorder),
         "model_change" => recorder.model(entry.get("modelId")),
         "session_info" => recorder.given_title(entry.get("name")),
         "custom_message" => recorder.injected_content("extension", entry.get("content")),
@@ -46,11 +53,12 @@ fn session_id(path: &str) -> String {
     Agent::Pi.layout().identify(&parts).map_or_else(|| path.to_owned(), |identity| identity.session)
 }
 
-fn message(entry: Json, recorder: &mut Recorder) -> Kind {
+fn message(entry: Json, asker: Asker, recorder: &mut Recorder) -> Kind {
     let message = entry.get("message");
     let content = message.get("content");
     recorder.time = recorder.time.or_else(|| message.get("timestamp").time());
     match message.get("role").word() {
+        "user" if asker == Asker::ParentAgent => recorder.task(&text_of(content)),
         "user" => prompt(&text_of(content), recorder),
         "assistant" => assistant(entry, message, recorder),
         "toolResult" => {

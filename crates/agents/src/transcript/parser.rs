@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::lines::Cursor;
 use super::recorder::{Recorder, Session};
 use super::{Event, Summary};
-use crate::{Agent, claude, codex, pi};
+use crate::pi::records::Asker;
+use crate::{Agent, Role, claude, codex, pi};
 
 /// Raised whenever the same bytes would give other events or another summary, or a saved [`Parser`] would
 /// no longer load, or more is kept of the events, so that indexes are rebuilt.
-pub const PARSER_VERSION: u32 = 4;
+pub const PARSER_VERSION: u32 = 5;
 
 /// How much text is decoded. The events, the summary and the digests are otherwise the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +30,7 @@ enum Format {
     Claude(claude::records::Records),
     Codex(Box<codex::records::Records>),
     Pi,
+    PiSubagent,
 }
 
 /// Reads a transcript in any number of sittings.
@@ -65,6 +67,14 @@ impl Parser {
             Agent::Pi => Format::Pi,
         };
         Parser { cursor: Cursor::default(), detail: Detail::Full, session: Session::default(), format }
+    }
+
+    /// A parser for the file that is archived under `name`. Only that tells a Pi subagent from a session.
+    pub fn for_file(agent: Agent, name: &str) -> Parser {
+        match (agent, agent.layout().role(name)) {
+            (Agent::Pi, Role::Subagent) => Parser { format: Format::PiSubagent, ..Parser::new(agent) },
+            _ => Parser::new(agent),
+        }
     }
 
     /// Sets how much is decoded from here on.
@@ -107,7 +117,8 @@ impl Parser {
             match format {
                 Format::Claude(records) => records.read(record, &mut recorder),
                 Format::Codex(records) => records.read(record, &mut recorder),
-                Format::Pi => pi::records::read(record, &mut recorder),
+                Format::Pi => pi::records::read(record, Asker::Person, &mut recorder),
+                Format::PiSubagent => pi::records::read(record, Asker::ParentAgent, &mut recorder),
             }
         });
         session.summary.unknown_records = cursor.skipped.unknown_records;

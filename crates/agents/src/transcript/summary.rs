@@ -74,7 +74,7 @@ pub struct Summary {
     pub lineage: Option<String>,
     /// The file that this one continues.
     pub base: Option<Base>,
-    /// Files of no session that this one uses, relative to the root.
+    /// Files of no session that this one uses, relative to the root. One that ends in `/` stands for a folder.
     pub links: Vec<String>,
     /// Records of a kind that is not known.
     pub unknown_records: u64,

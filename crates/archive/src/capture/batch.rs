@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
+use xscript_agents::Role;
 use xscript_catalog::{ArchivedFile, Fact};
 use xscript_store::{
     Cause, Check, Chunk, Chunker, Condition, Departure, FileKey, Hash, LARGEST_CHUNK, Millis, ObjectId,
@@ -176,7 +177,7 @@ impl<'a, 'b> Batch<'a, 'b> {
             return Ok(());
         }
         let file = catalog.file(&key)?;
-        let source = Source::open(self.archive, &pending.found)?;
+        let mut source = Source::open(self.archive, &pending.found)?;
         let (version, begins, offset, check) = match plan(self.archive, pending, &file, &source)? {
             Plan::Continue { version, size, check } => (version, None, size, check),
             Plan::Begin(cause) => (VersionId::random(), Some(cause), 0, Check::Whole),
@@ -189,6 +190,12 @@ impl<'a, 'b> Batch<'a, 'b> {
                 return Ok(());
             }
         };
+        let exclusions = &self.archive.exclusions;
+        if !exclusions.is_empty() && matches!(file.role(), Role::Transcript | Role::Subagent) {
+            let length = source.length;
+            source.end_before_move(&exclusions.projects, pending.found.agent, offset)?;
+            self.captured.withheld += length - source.length;
+        }
         let packing = if source.length - offset <= LARGEST_CHUNK as u64 { packing } else { Packing::Packed };
         let mut change =
             Change { pending, file, version, begins, offset, chunks: Vec::new(), reused: Vec::new() };

@@ -57,6 +57,8 @@ pub struct Captured {
     pub rewritten: u64,
     /// The new bytes of those files.
     pub bytes: u64,
+    /// The bytes that were left out, because they were written in an excluded project.
+    pub withheld: u64,
     /// What they take in the store.
     pub stored_bytes: u64,
     /// Files that could not be read.
@@ -73,6 +75,7 @@ impl Captured {
         self.mended += other.mended;
         self.rewritten += other.rewritten;
         self.bytes += other.bytes;
+        self.withheld += other.withheld;
         self.stored_bytes += other.stored_bytes;
         self.problems.extend(other.problems);
         self.deferred.extend(other.deferred);

@@ -1,12 +1,13 @@
 //! A source file as the archive sees it: as found, decoded, or without the names of forgotten sessions.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use xscript_agents::{Agent, Found, Role, open_regular};
 use xscript_store::{Coding, FileKey, Millis, Stamp};
 
+use crate::exclusion::{Projects, is_past_grace};
 use crate::{Archive, Error};
 
 /// A frame that needs a window of more than 32 MiB is stored undecoded, which keeps the memory bounded.
@@ -107,6 +108,18 @@ impl Source {
         if let Some(kept) = without_unwanted_names(agent, &names, is_unwanted)? {
             self.length = kept.len() as u64;
             self.form = Form::Filtered(kept);
+        }
+        Ok(())
+    }
+
+    /// Ends the content where its session moves into an excluded project, if that happens after `offset`.
+    pub(crate) fn end_before_move(&mut self, projects: &Projects, agent: Agent, offset: u64) -> Result<(), Error> {
+        let clear = projects.clear_part(agent, BufReader::new(self.read_from(offset)?));
+        let clear = clear.map_err(|cause| self.failed(cause))?;
+        // A last line that was never finished is kept like any other byte.
+        let is_abandoned = self.file.metadata().and_then(|it| it.modified()).is_ok_and(is_past_grace);
+        if clear.has_moved || !is_abandoned {
+            self.length = offset + clear.bytes;
         }
         Ok(())
     }

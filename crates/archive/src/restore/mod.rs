@@ -1,22 +1,23 @@
 //! Writes archived files back. This is the only code that writes in an agent's folder.
 
 mod destination;
+mod live;
 mod open_files;
 mod select;
 mod shared;
 mod write;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use xscript_agents::{Agent, Entry, Found, Root};
+use xscript_agents::{Agent, Root};
 use xscript_catalog::SessionKey;
-use xscript_store::{Duty, FileKey, Unpacker};
+use xscript_store::{Duty, Unpacker};
 
 use self::destination::Unsynced;
+use self::live::LiveFiles;
 use self::select::Group;
-use crate::capture::file_key;
 use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
 
 /// Each holds two decoded packs. They spend much of their time waiting for the disk, so they may outnumber the cores.
@@ -44,6 +45,8 @@ pub struct Restore {
     pub cwd: Option<PathBuf>,
     /// Whether a file that differs may be replaced.
     pub force: bool,
+    /// Whether the session that a client would continue in each project must stay that one.
+    pub keep_newest: bool,
     /// Whether only to say what would be done.
     pub dry_run: bool,
 }
@@ -114,9 +117,6 @@ pub struct RestoredSession {
     pub files: Vec<RestoredFile>,
 }
 
-/// The files now in the agents' folders, which the catalog may not have heard of yet.
-type LiveFiles = HashMap<(FileKey, PathBuf), Vec<Found>>;
-
 /// After a restore, reads only what it touched.
 struct OneThread;
 
@@ -136,7 +136,8 @@ impl Archive {
             .iter()
             .map(|group| self.root_for(group, request.to.as_deref()))
             .collect::<Result<_, _>>()?;
-        let live = self.live_files(&groups, &roots);
+        let mut live = self.look_at_roots(&groups, &roots)?;
+        let left_behind = self.copies_to_move(request, &groups, &mut live.files)?;
         monitor.begin(Task::Restoring, groups.iter().map(Group::bytes).sum());
 
         let mut restored = Vec::new();
@@ -157,7 +158,7 @@ impl Archive {
                             group,
                             root: root.clone(),
                             in_place,
-                            live: &live,
+                            live: &live.files,
                             unsynced: &unsynced,
                             mending: &mending,
                             monitor,
@@ -176,7 +177,13 @@ impl Archive {
         let restored: Vec<RestoredSession> = restored.into_iter().map(|(_, session)| session).collect();
 
         let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
-        let touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
+        let mut touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
+        if !request.dry_run {
+            touched.extend(live::remove_moved(left_behind, &restored)?);
+        }
+        if !request.dry_run && request.keep_newest {
+            touched.extend(live.keep_newest(&groups, &restored));
+        }
         if !request.dry_run && self.is_writable() {
             // The files are back whether or not the archive has room to note it.
             match self
@@ -236,26 +243,5 @@ impl Archive {
             resolve(&root.path) == resolve(to).join(agent.layout().home_folder()) || root.path == path
         });
         Ok(same.map_or((Root { agent, path }, false), |root| (root.clone(), true)))
-    }
-
-    fn live_files(&self, groups: &[Group], roots: &[(Root, bool)]) -> LiveFiles {
-        let wanted: BTreeSet<&FileKey> =
-            groups.iter().flat_map(|group| &group.items).map(|item| &item.version.info.file).collect();
-        let mut live = LiveFiles::new();
-        for root in self
-            .settings
-            .roots
-            .iter()
-            .filter(|&root| roots.iter().any(|(used, in_place)| used == root && *in_place))
-        {
-            root.walk(Path::new(""), &mut |entry| {
-                if let Entry::File(found) = entry
-                    && wanted.contains(&file_key(&found))
-                {
-                    live.entry((file_key(&found), root.path.clone())).or_default().push(*found);
-                }
-            });
-        }
-        live
     }
 }

@@ -70,6 +70,7 @@ pub(super) fn items_of(file: &ArchivedFile, version: &Version, need: Need) -> Ve
     let latest = file.versions.iter().filter(|_| file.is_elsewhere()).max_by_key(|it| it.info.seen);
     let last_path = place.map_or(&latest.unwrap_or(version).info.path, |place| &place.sighting.path);
     let path = last_path.with_file_name(version.info.path.file_name().unwrap_or_default());
+    let path = file.proper_path(&path).unwrap_or(path);
     let last_root = place.map(|place| place.sighting.root.clone());
     let item = Item { version: version.clone(), role: file.role(), need, path, last_root, is_twin: false };
     let twins =

@@ -7,6 +7,7 @@ use xscript_catalog::SessionKey;
 use xscript_store::{Duty, FileKey, Record, Tombstone};
 
 use super::replay::Reach;
+use crate::former::misfiled_versions;
 use crate::{Archive, Error, Monitor};
 
 /// What forgetting some sessions involves.
@@ -67,6 +68,11 @@ impl Archive {
         self.expect_readable(&plan)?;
         // Files go first: once a session is gone, nothing says that they were its own.
         let files = plan.files.iter().cloned().map(Tombstone::File);
+        let mut misfiled = Vec::new();
+        for session in &plan.sessions {
+            misfiled.extend(misfiled_versions(&self.catalog, session)?);
+        }
+        let files = files.chain(misfiled.into_iter().map(Tombstone::Version));
         let subagents_first = plan.sessions.iter().filter(|it| !sessions.contains(it)).chain(sessions);
         let tombstones = subagents_first
             .map(|it| Tombstone::Session { agent: it.agent.name().into(), session: it.id.clone() });

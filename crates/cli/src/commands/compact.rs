@@ -16,7 +16,8 @@ pub fn run(context: &Context) -> Result<Outcome> {
         Ok((done, archive.known_damage()?))
     })?;
     if done.merged + done.replaced == 0 && done.after >= done.before {
-        say!("Nothing to compact: the store takes {}.", bytes(done.after))?;
+        let lead = if done.protected > 0 { "The store" } else { "Nothing to compact: the store" };
+        say!("{lead} takes {}.", bytes(done.after))?;
     } else {
         say!("Compacted the store from {} to {}.", bytes(done.before), bytes(done.after))?;
         say!(

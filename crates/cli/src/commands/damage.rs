@@ -10,8 +10,8 @@ use crate::context::Context;
 use crate::output::sessions::title;
 use crate::output::units::count;
 use crate::output::{note, say, text};
+use crate::problem::RECOVER;
 
-pub const RECOVER: &str = "xscriptd verify --recover ~/xscriptd-recovered";
 const MOST_FAULTS_SHOWN: usize = 20;
 
 /// Says on stderr what to run, if anything is wrong.

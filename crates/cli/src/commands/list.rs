@@ -27,8 +27,7 @@ pub struct List {
 
 impl List {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let filter =
-            if self.filters.pruned { self.filters.filter()?.pruned() } else { self.filters.filter()? };
+        let filter = self.filters.filter()?;
         let all = match context
             .read(|reader| reader.note_unread().and_then(|()| reader.current_sessions(&context.settings)))
         {

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, anyhow};
 use xscript_mcp::{Call, Reply};
 
-use crate::Outcome;
+use crate::{Outcome, lapse};
 use crate::context::Context;
 use crate::output::note;
 
@@ -23,9 +23,10 @@ pub struct Mcp {
 }
 
 fn answer(context: &Context, call: &Call) -> Reply {
-    context.read(|reader| Ok(call.answer(&reader.query)?)).unwrap_or_else(|error| {
+    let reply = context.read(|reader| Ok(call.answer(&reader.query)?)).unwrap_or_else(|error| {
         error.downcast_ref().map_or_else(|| Reply::failure(&format!("{error:#}")), Reply::of_error)
-    })
+    });
+    reply.with_warning(lapse::warning(context))
 }
 
 impl Mcp {

@@ -37,7 +37,8 @@ mod welcome;
 use anyhow::Result;
 
 use crate::context::{Context, Global};
-use crate::{Outcome, allocator, logging};
+use crate::output::note;
+use crate::{Outcome, allocator, lapse, logging};
 
 /// Keeps every Claude Code, Codex and Pi transcript, and brings pruned sessions back.
 #[derive(Debug, clap::Parser)]
@@ -120,6 +121,16 @@ fn usage_error(message: &dyn std::fmt::Display) -> ! {
     clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{message}\n")).exit()
 }
 
+type Work = Box<dyn FnOnce(&Context) -> Result<Outcome>>;
+
+/// Tells of a lapse in protection, unless the command has just done so itself.
+fn warn_of_lapse(context: &Context, has_spoken: bool) {
+    let Some(lapse) = lapse::all(context).into_iter().next() else { return };
+    if !(has_spoken && ["damage", "unaccounted"].contains(&lapse.kind)) {
+        note!("{} {}", console::style("warning:").yellow().bold().for_stderr(), lapse::line(&lapse));
+    }
+}
+
 impl Arguments {
     pub fn run(self) -> Result<Outcome> {
         let context = || {
@@ -130,37 +141,47 @@ impl Arguments {
         if !matches!(command, Command::Status(_) | Command::List(_) | Command::Search(_)) {
             allocator::restart_frugal();
         }
-        match command {
-            Command::Install(command) => command.run(&context()?),
-            Command::Status(command) => command.run(&context()?),
-            Command::List(command) => command.run(&context()?),
-            Command::Restore(command) => command.run(&context()?),
-            Command::Search(command) => command.run(&context()?),
-            Command::Show(command) => command.run(&context()?),
-            Command::Serve(command) => command.run(context()?),
-            Command::Brief(command) => command.run(&context()?),
-            Command::Distill(command) => command.run(&context()?),
-            Command::Handoff(command) => command.run(&context()?),
-            Command::Mcp(command) => command.run(&context()?),
-            Command::Trace(command) => command.run(&context()?),
-            Command::Compare(command) => command.run(&context()?),
-            Command::Stats(command) => command.run(&context()?),
-            Command::Export(command) => command.run(&context()?),
-            Command::Versions(command) => command.run(&context()?),
-            Command::Cat(command) => command.run(&context()?),
-            Command::Sync => sync::run(&context()?),
-            Command::Run(command) => command.run(self.global.clone()),
-            Command::Remote(command) => command.run(&context()?),
-            Command::Push(command) => command.run(&context()?),
-            Command::Pull(command) => command.run(&context()?),
-            Command::Import(command) => command.run(&context()?),
-            Command::Verify(command) => command.run(&context()?),
-            Command::Compact => compact::run(&context()?),
-            Command::Reindex => reindex::run(&context()?),
-            Command::Forget(command) => command.run(&context()?),
-            Command::Uninstall(command) => command.run(&context()?),
-            Command::Completions(command) => command.run(),
-            Command::Manuals(command) => command.run(),
-        }
+        let tells_of_damage = matches!(command, Command::Sync | Command::Verify(_) | Command::Compact | Command::Reindex);
+        let run: Work = match command {
+            Command::Status(command) => return command.run(&context()?),
+            Command::Run(command) => return command.run(self.global.clone()),
+            Command::Completions(command) => return command.run(),
+            Command::Manuals(command) => return command.run(),
+            Command::Serve(command) => {
+                let context = context()?;
+                warn_of_lapse(&context, false);
+                return command.run(context);
+            }
+            Command::Install(command) => Box::new(|context| command.run(context)),
+            Command::List(command) => Box::new(|context| command.run(context)),
+            Command::Restore(command) => Box::new(|context| command.run(context)),
+            Command::Search(command) => Box::new(|context| command.run(context)),
+            Command::Show(command) => Box::new(|context| command.run(context)),
+            Command::Brief(command) => Box::new(|context| command.run(context)),
+            Command::Distill(command) => Box::new(|context| command.run(context)),
+            Command::Handoff(command) => Box::new(|context| command.run(context)),
+            Command::Mcp(command) => Box::new(|context| command.run(context)),
+            Command::Trace(command) => Box::new(|context| command.run(context)),
+            Command::Compare(command) => Box::new(|context| command.run(context)),
+            Command::Stats(command) => Box::new(|context| command.run(context)),
+            Command::Export(command) => Box::new(|context| command.run(context)),
+            Command::Versions(command) => Box::new(|context| command.run(context)),
+            Command::Cat(command) => Box::new(|context| command.run(context)),
+            Command::Sync => Box::new(sync::run),
+            Command::Remote(command) => Box::new(|context| command.run(context)),
+            Command::Push(command) => Box::new(|context| command.run(context)),
+            Command::Pull(command) => Box::new(|context| command.run(context)),
+            Command::Import(command) => Box::new(|context| command.run(context)),
+            Command::Verify(command) => Box::new(|context| command.run(context)),
+            Command::Compact => Box::new(compact::run),
+            Command::Reindex => Box::new(reindex::run),
+            Command::Forget(command) => Box::new(|context| command.run(context)),
+            Command::Uninstall(command) => Box::new(|context| command.run(context)),
+        };
+        let context = context()?;
+        let result = run(&context);
+        // The warning comes last, where it is seen, and so that it is not about what the command has put right.
+        warn_of_lapse(&context, tells_of_damage && matches!(result, Ok(Outcome::NeedsAttention)));
+        result
     }
 }

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use xscript_archive::{Archive, Recovered, Repair, Verdict};
 
-use super::damage::{RECOVER, advise, print_faults, print_sessions};
+use super::damage::{advise, print_faults, print_sessions};
 use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
 use crate::output::units::{bytes, count};
 use crate::output::{note, say, text};
+use crate::problem::RECOVER;
 use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]

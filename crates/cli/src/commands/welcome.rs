@@ -3,6 +3,8 @@
 use anyhow::Result;
 use xscript_store::Store;
 
+use super::status::report::Report;
+use super::status::view;
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::say;
@@ -21,6 +23,12 @@ const LATER_STEPS: &str = "  xscriptd status           Is everything safe?
 pub fn run(context: &Context) -> Result<Outcome> {
     let is_new = matches!(Store::open(&context.settings.archive), Err(xscript_store::Error::Missing(_)));
     say!("xscriptd keeps every Claude Code, Codex and Pi transcript,\nand brings pruned sessions back.\n")?;
+    if !is_new || context.is_archive_expected() {
+        let report = Report::gather(context)?;
+        say!("{}", view::verdict(&report))?;
+        let worst = report.problems.iter().find(|problem| problem.needs_attention);
+        say!("{}", worst.map_or(String::new(), |problem| format!("Fix: {}\n", problem.first_step())))?;
+    }
     say!("{}\n  xscriptd --help           Every command", if is_new { FIRST_STEPS } else { LATER_STEPS })?;
     Ok(Outcome::Done)
 }

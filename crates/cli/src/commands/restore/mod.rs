@@ -9,9 +9,9 @@ use xscript_agents::Agent;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_query::{Session, State};
 
-use crate::Outcome;
+use crate::{Outcome, problem};
 use crate::context::{Context, absolute, session_key};
-use crate::filters::real_folder;
+use crate::filters::{Filters, real_folder};
 use crate::output::progress::Progress;
 use crate::output::sessions::title;
 use crate::output::units::{agreeing, bytes, count};
@@ -21,25 +21,22 @@ use crate::output::{note, say, text};
 const MOST_DESCRIBED: usize = 10;
 
 #[derive(Debug, clap::Args)]
-#[command(group = clap::ArgGroup::new("what").required(true))]
+#[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(Filters::NAMES))]
 pub struct Restore {
     /// The sessions
-    #[arg(group = "what", value_name = "SESSION")]
+    #[arg(group = "what", value_name = "SESSION", conflicts_with = "all", conflicts_with_all = Filters::NAMES)]
     sessions: Vec<String>,
-    /// Every session that exists only in the archive
-    #[arg(long, group = "what")]
-    pruned: bool,
     /// Every archived file
-    #[arg(long, group = "what")]
+    #[arg(long, group = "what", conflicts_with_all = ["pruned", "shrunk"])]
     all: bool,
     /// Write under this folder, laid out as a home, and not in place
     #[arg(long, value_name = "DIR")]
     to: Option<PathBuf>,
     /// This version of the transcript, with the sidecars of that time
-    #[arg(long, value_name = "N", conflicts_with_all = ["pruned", "all"])]
+    #[arg(long, value_name = "N", conflicts_with = "all", conflicts_with_all = Filters::NAMES)]
     version: Option<usize>,
     /// The folder that the project has moved to
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["pruned", "all"])]
+    #[arg(long, value_name = "DIR", conflicts_with = "all", conflicts_with_all = Filters::NAMES)]
     cwd: Option<PathBuf>,
     /// Replace a file that differs, after archiving it
     #[arg(long)]
@@ -47,6 +44,8 @@ pub struct Restore {
     /// Say what would be done, and write nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 fn is_written(file: &&RestoredFile) -> bool {
@@ -122,22 +121,21 @@ impl Restore {
         if self.version.is_some() && self.sessions.len() > 1 {
             super::usage_error(&"--version takes one SESSION");
         }
+        let filter = self.filters.filter()?;
         let (sessions, keys) = context.read(|reader| {
             let mut sessions = reader.current_sessions(&context.settings)?;
             // A name goes back to Codex, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
                 session.name = reader.catalog.session(&session_key(session))?.and_then(|row| row.name);
             }
-            let pruned = sessions
-                .iter()
-                .filter(|session| self.pruned && session.state == State::Pruned)
-                .map(|session| Ok(session_key(session)));
+            let matching = sessions.iter().filter(|session| self.filters.are_given() && filter.matches(session));
+            let matching = matching.map(|session| Ok(session_key(session)));
             let named = self.sessions.iter().map(|wanted| Ok(session_key(&reader.session(wanted)?)));
-            let keys: Vec<_> = named.chain(pruned).collect::<Result<_>>()?;
+            let keys: Vec<_> = named.chain(matching).collect::<Result<_>>()?;
             Ok((sessions, keys))
         })?;
         let selection = match (self.version, &keys[..]) {
-            _ if self.all => Selection::All,
+            _ if self.all && !self.filters.are_given() => Selection::All,
             (Some(number), [key]) => Selection::Version(key.clone(), number),
             _ => Selection::Sessions(keys),
         };
@@ -146,7 +144,7 @@ impl Restore {
             self.cwd.as_deref().map(real_folder).transpose()?,
         );
         let request =
-            xscript_archive::Restore { selection, to, cwd, force: self.force, dry_run: self.dry_run };
+            xscript_archive::Restore { selection, to, cwd, force: self.force, keep_newest: self.sessions.is_empty(), dry_run: self.dry_run };
         let restored = context.maintain(|archive| archive.restore(&request, &Progress::new()))?;
         if !self.dry_run {
             resume::list_in_picker(&restored, &sessions);
@@ -154,7 +152,7 @@ impl Restore {
         let outcomes: Vec<Outcome> =
             restored.iter().map(|restored| print_trouble(context, restored)).collect();
         if restored.is_empty() {
-            say!("Nothing to restore{}.", if self.pruned { ": no session is pruned" } else { "" })?;
+            say!("Nothing to restore{}.", self.why_nothing(&sessions))?;
         } else if self.sessions.is_empty() || self.sessions.len() > MOST_DESCRIBED {
             self.print_summary(context, &restored)?;
         } else {
@@ -165,10 +163,31 @@ impl Restore {
                 })?;
             }
         }
+        self.note_shrunk_left_out(context, &sessions)?;
         // Some sessions refused among others restored is not a failure of the whole.
         let any_restored = restored.iter().any(|restored| restored.requested && !restored.refused);
         let worst = outcomes.into_iter().max().unwrap_or(Outcome::Done);
         Ok(if any_restored { worst.min(Outcome::NeedsAttention) } else { worst })
+    }
+
+    fn why_nothing(&self, sessions: &[Session]) -> &'static str {
+        let has_none = |state| sessions.iter().all(|session| session.state != state);
+        match (self.filters.pruned, self.filters.shrunk) {
+            (true, false) if has_none(State::Pruned) => ": no session is pruned",
+            (false, true) if has_none(State::Shrunk) => ": no session has shrunk",
+            _ if self.filters.are_given() => ": no session matches",
+            _ => "",
+        }
+    }
+
+    fn note_shrunk_left_out(&self, context: &Context, sessions: &[Session]) -> Result<()> {
+        let filter = self.filters.without_states()?.shrunk();
+        let shrunk = sessions.iter().filter(|session| filter.matches(session)).count();
+        if self.filters.pruned && !self.filters.shrunk && shrunk > 0 {
+            let problem = problem::shrunk(shrunk).addressed(context);
+            note!("{} --pruned leaves such sessions alone. Fix: {}", problem.what, problem.fix);
+        }
+        Ok(())
     }
 
     fn verb(&self) -> &'static str {
@@ -212,6 +231,9 @@ impl Restore {
         restored.iter().filter(|it| it.requested && !it.refused).try_for_each(print_other_versions)?;
         if self.to.is_none() && !self.dry_run && sessions > 0 {
             say!("`xscriptd restore ID` prints the command that resumes one.")?;
+            if self.sessions.is_empty() && restored.iter().any(|it| it.root.agent == Agent::Claude) {
+                say!("`claude --continue` still opens the session that it did, in each project that had one.")?;
+            }
         }
         Ok(())
     }
@@ -259,9 +281,11 @@ impl Restore {
         {
             say!("\nResume it:\n  {command}\n")?;
             if cwd.is_some_and(|cwd| !Path::new(&cwd).is_dir()) {
-                note!(
-                    "Its project folder is not on this machine. If the project has moved, restore with --cwd DIR."
-                );
+                let advice = match session.agent.layout().project_folder_for(Path::new("/")) {
+                    Some(_) => "restore with --cwd DIR",
+                    None => "resume it from the new folder",
+                };
+                note!("Its project folder is not on this machine. If the project has moved, {advice}.");
             }
             if session.agent == Agent::Claude {
                 note!(

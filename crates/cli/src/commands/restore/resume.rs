@@ -28,7 +28,9 @@ pub fn command(
     let layout = session.agent.layout();
     let is_default_root = root.path == context.home.join(layout.home_folder())
         && std::env::var_os(layout.root_variable()).is_none();
-    let variable = match is_default_root {
+    // A folder of sessions is not the client's root, and the command then names the file.
+    let is_below_top = layout.tops().iter().any(|top| transcript.starts_with(top));
+    let variable = match is_default_root || (layout.has_sessions_in_root() && !is_below_top) {
         true => String::new(),
         false => format!("{}={} ", layout.root_variable(), text::shell_word(root.path.to_str()?)?),
     };
@@ -36,7 +38,7 @@ pub fn command(
         let words: Vec<String> = words.iter().map(|word| text::shell_word(word)).collect::<Option<_>>()?;
         Some(format!("{variable}{}", words.join(" ")))
     };
-    let commands = layout.resume(&session.id, transcript).into_iter().map(command);
+    let commands = layout.resume(&session.id, &root.path, transcript).into_iter().map(command);
     let change_folder = cwd
         .filter(|cwd| cwd.starts_with('/'))
         .and_then(text::shell_word)

@@ -1,5 +1,6 @@
 //! `xscriptd status`: a report is gathered, then shown as text or JSON.
 
+mod coverage;
 mod problems;
 mod remotes;
 pub mod report;
@@ -16,6 +17,9 @@ pub struct Status {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print only the first line, for a shell prompt or cron
+    #[arg(long, conflicts_with = "json")]
+    short: bool,
     /// Accept that an archive which has vanished is gone for good, and stop reporting it
     #[arg(long)]
     acknowledge: bool,
@@ -31,6 +35,8 @@ impl Status {
         let report = Report::gather(context)?;
         if self.json {
             output::json(&report)?;
+        } else if self.short {
+            output::say!("{}", view::verdict(&report))?;
         } else {
             output::say!("{}", view::render(context, &report).join("\n"))?;
         }

@@ -81,13 +81,10 @@ impl Report {
             }
             taken => taken?,
         };
-        let (manager, service) = context.service(None);
-        let is_ours = service.is_installed()
-            && context.installed.as_ref().is_none_or(|installed| installed.archive.0 == settings.archive);
         let heartbeat = Heartbeat::read(&settings.archive).filter(|_| running);
         let daemon = Daemon {
             running,
-            service: is_ours.then(|| manager.to_string()),
+            service: context.has_service().then(|| context.service(None).0.to_string()),
             pid: heartbeat.as_ref().map(|heartbeat| heartbeat.pid),
             started: heartbeat.as_ref().map(|heartbeat| heartbeat.started),
             events: heartbeat.as_ref().map(|heartbeat| heartbeat.watching == Watching::Events),
@@ -105,9 +102,10 @@ impl Report {
         });
         let in_state = |state| census.states.values().filter(|&&it| it == state).count() as u64;
         let remotes = Lag::of_all(context, census.room.is_some())?;
-        let mut problems = Vec::from_iter(problems::vanished(context));
-        problems.extend(problems::find(context, &census, &daemon, &service, is_in_upkeep));
+        let mut problems = Vec::from_iter(crate::problem::vanished(context));
+        problems.extend(problems::find(context, &census, &daemon, is_in_upkeep));
         problems.extend(remotes.iter().flat_map(|remote| remote.problems(&daemon)));
+        let problems: Vec<Problem> = problems.into_iter().map(|problem| problem.addressed(context)).collect();
         Ok(Report {
             needs_attention: problems.iter().any(|problem| problem.needs_attention),
             sessions: census.states.len() as u64,

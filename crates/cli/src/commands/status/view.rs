@@ -1,6 +1,7 @@
 //! `status` as text. The first line says whether everything is safe.
 
 use console::style;
+use xscript_agents::Agent;
 use xscript_catalog::State;
 
 use super::report::Report;
@@ -8,7 +9,17 @@ use crate::context::Context;
 use crate::output::table::{self, Column};
 use crate::output::units::{agreeing, bytes, count, number, since, timestamp};
 
+/// The first line: whether everything is safe, and whether a session has shrunk.
 pub fn verdict(report: &Report) -> String {
+    let mut line = safety(report);
+    if report.shrunk > 0 {
+        let shrunk = format!("{} {} shrunk.", count(report.shrunk, "session"), agreeing(report.shrunk, "has", "have"));
+        line += &format!(" {}", style(shrunk).yellow().bold());
+    }
+    line
+}
+
+fn safety(report: &Report) -> String {
     if let Some(worst) = report.problems.iter().find(|problem| problem.needs_attention) {
         let lead = if report.pending_files > 0
             || ["damage", "unaccounted", "archive_vanished"].contains(&worst.kind)
@@ -20,8 +31,14 @@ pub fn verdict(report: &Report) -> String {
         return format!("{} {}", style(lead).red().bold(), worst.what);
     }
     let (sessions, pending) = (report.sessions, report.pending_files);
-    let leaves_out = report.roots.iter().any(|root| root.left_out > 0);
+    let leaves_out = report.roots.iter().any(|root| root.left_out > 0) || !report.census.cut_off.is_empty();
+    let passed_over = report.census.unrecognised.len() + report.census.skipped.len();
     let mut line = match (sessions, pending) {
+        (_, 0) if passed_over > 0 => {
+            let archived = format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
+            let left = format!("{} {} skipped", count(passed_over, "path"), agreeing(passed_over, "was", "were"));
+            style(format!("{archived}; {left}.")).yellow().bold().to_string()
+        }
         (_, 0) if leaves_out => {
             let archived =
                 format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
@@ -70,35 +87,64 @@ fn service_line(report: &Report) -> String {
     report.last_capture.map_or(state.clone(), |time| format!("{state}, last capture {} ago", since(time)))
 }
 
+/// One root, or all those that a pattern stands for.
+struct RootRow {
+    agent: Agent,
+    name: String,
+    exists: bool,
+    readable: bool,
+    sessions: u64,
+    due: u64,
+    left_out: u64,
+}
+
+fn root_rows(context: &Context, report: &Report) -> Vec<RootRow> {
+    let mut rows: Vec<RootRow> = Vec::new();
+    for (root, census) in report.roots.iter().zip(&report.census.roots) {
+        let pattern = context.lookouts.iter().find(|it| it.is_pattern() && it.roots().any(|found| found == census.root));
+        let name = context.show(pattern.map_or(&census.root.path, |lookout| &lookout.pattern));
+        match rows.iter_mut().find(|row| row.agent == root.agent && row.name == name) {
+            Some(row) => {
+                row.readable &= root.readable;
+                row.sessions += root.sessions;
+                row.due += root.due_for_cleanup;
+                row.left_out += root.left_out;
+            }
+            None => rows.push(RootRow {
+                agent: root.agent,
+                name,
+                exists: root.exists,
+                readable: root.readable,
+                sessions: root.sessions,
+                due: root.due_for_cleanup,
+                left_out: root.left_out,
+            }),
+        }
+    }
+    rows
+}
+
 fn root_lines(context: &Context, report: &Report) -> Vec<String> {
-    let row = |(index, (root, census)): (usize, (&super::report::Root, &xscript_archive::RootCensus))| {
+    let rows = root_rows(context, report);
+    let cells = |(index, root): (usize, &RootRow)| {
         // A pruned session is in no folder, so it counts with its agent's first.
-        let is_first = report.roots[..index].iter().all(|earlier| earlier.agent != root.agent);
-        let states = report
-            .census
-            .states
-            .iter()
-            .filter(|(key, state)| is_first && key.agent == root.agent && **state == State::Pruned);
-        let pruned = states.count() as u64;
+        let is_first = rows[..index].iter().all(|earlier| earlier.agent != root.agent);
+        let states = report.census.states.iter();
+        let pruned = states.filter(|(key, state)| is_first && key.agent == root.agent && **state == State::Pruned).count() as u64;
         let mut remarks = Vec::new();
         remarks.extend((!root.readable).then(|| style("cannot be read").red().to_string()));
         remarks.extend((!root.exists).then(|| style("no such folder").dim().to_string()));
         remarks.extend((pruned > 0).then(|| format!("{} pruned", number(pruned))));
-        remarks.extend(
-            (root.due_for_cleanup > 0)
-                .then(|| format!("{} due for cleanup within 7 days", number(root.due_for_cleanup))),
-        );
-        remarks.extend(
-            (root.left_out > 0).then(|| format!("{} more excluded or forgotten", number(root.left_out))),
-        );
+        remarks.extend((root.due > 0).then(|| format!("{} due for cleanup within 7 days", number(root.due))));
+        remarks.extend((root.left_out > 0).then(|| format!("{} more excluded or forgotten", number(root.left_out))));
         let sessions = match root.sessions + pruned {
             0 if !root.exists || !root.readable => String::new(),
             sessions => count(sessions, "session"),
         };
-        [format!("{:8}", root.agent), context.show(&census.root.path), sessions, remarks.join(", ")]
+        [format!("{:8}", root.agent), root.name.clone(), sessions, remarks.join(", ")]
     };
-    let rows: Vec<_> = report.roots.iter().zip(&report.census.roots).enumerate().map(row).collect();
-    table::render(&[Column::left(""), Column::left(""), Column::right(""), Column::left("")], &rows, None)
+    let cells: Vec<_> = rows.iter().enumerate().map(cells).collect();
+    table::render(&[Column::left(""), Column::left(""), Column::right(""), Column::left("")], &cells, None)
 }
 
 fn archive_line(context: &Context, report: &Report) -> String {

@@ -1,0 +1,144 @@
+//! What is in the agents' folders before a restore, and what a restore does about it besides writing files.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use xscript_agents::{Entry, Found, Role, Root, open_regular};
+use xscript_store::{Context, FileKey, Stamp, durable};
+
+use super::open_files::is_being_written;
+use super::select::{Group, Item};
+use super::{Action, Restore, RestoredSession};
+use crate::capture::{Source, file_key, is_prefix_of};
+use crate::former::keep_identity;
+use crate::{Archive, Error};
+
+/// By file and root, the copies that a client would find. The catalog may not have heard of them yet.
+pub(super) type LiveFiles = HashMap<(FileKey, PathBuf), Vec<Found>>;
+
+#[derive(Default)]
+pub(super) struct Live {
+    pub(super) files: LiveFiles,
+    /// For each project's folder, the transcript written last. That is the one which the client continues.
+    newest: HashMap<PathBuf, (SystemTime, PathBuf)>,
+}
+
+/// A file in a project's old folder, and where a restore puts the same bytes.
+pub(super) struct Moved {
+    from: Found,
+    to: PathBuf,
+}
+
+fn project_folder(root: &Root, path: &Path) -> Option<PathBuf> {
+    Some(root.path.join(root.agent.layout().project_folder_of(path)?))
+}
+
+impl Live {
+    fn note(&mut self, root: &Root, found: &Found) {
+        let is_transcript = root.agent.layout().role(&found.identity.name) == Role::Transcript;
+        if let Some(folder) = project_folder(root, &found.relative)
+            && let Ok(written) = found.metadata.modified()
+            && is_transcript
+            && self.newest.get(&folder).is_none_or(|(newest, _)| *newest < written)
+        {
+            self.newest.insert(folder, (written, found.path.clone()));
+        }
+    }
+
+    /// Restored files have the time of the restore. So in each project that got one, this touches the transcript that
+    /// was the newest, or else the restored one with the latest turn. Returns those.
+    pub(super) fn keep_newest(&self, groups: &[Group], restored: &[RestoredSession]) -> Vec<PathBuf> {
+        let mut by_last_turn: Vec<_> = groups.iter().zip(restored).filter(|(_, it)| it.in_place && !it.refused).collect();
+        by_last_turn.sort_by_key(|(group, _)| group.items.first().and_then(|item| item.version.last_turn));
+        let mut chosen = HashMap::new();
+        for (_, RestoredSession { root, transcript, .. }) in by_last_turn {
+            if let Some(transcript) = transcript
+                && let Some(folder) = project_folder(root, transcript)
+            {
+                let newest = self.newest.get(&folder).map(|(_, path)| path.clone());
+                chosen.insert(folder, newest.unwrap_or_else(|| root.path.join(transcript)));
+            }
+        }
+        for path in chosen.values() {
+            if let Err(error) = open_regular(path).and_then(|file| file.set_modified(SystemTime::now())) {
+                tracing::warn!("cannot keep {} the newest session of its project: {error}", path.display());
+            }
+        }
+        chosen.into_values().collect()
+    }
+}
+
+/// Removes the old copies of the files that now lie in their new project's folder, and returns their paths.
+pub(super) fn remove_moved(moved: Vec<Moved>, restored: &[RestoredSession]) -> Result<Vec<PathBuf>, Error> {
+    let mut removed = Vec::new();
+    for Moved { from, to } in moved {
+        let mut files = restored.iter().flat_map(|session| &session.files);
+        let has_arrived = files.any(|it| it.path == to && it.lost == 0 && matches!(it.action, Action::Created | Action::Identical));
+        let is_unchanged = from.path.metadata().is_ok_and(|now| Stamp::from(&now) == Stamp::from(&from.metadata));
+        // The two folders may be one, under a link.
+        let is_distinct = from.path.canonicalize().ok() != to.canonicalize().ok();
+        if has_arrived && is_unchanged && is_distinct {
+            std::fs::remove_file(&from.path).cannot("remove", &from.path)?;
+            from.path.parent().map_or(Ok(()), durable::sync_folder)?;
+            removed.push(from.path);
+        }
+    }
+    Ok(removed)
+}
+
+impl Archive {
+    pub(super) fn look_at_roots(&self, groups: &[Group], roots: &[(Root, bool)]) -> Result<Live, Error> {
+        let wanted: BTreeSet<&FileKey> =
+            groups.iter().flat_map(|group| &group.items).map(|item| &item.version.info.file).collect();
+        let is_used = |root: &&Root| roots.iter().any(|(used, in_place)| used == *root && *in_place);
+        let mut live = Live::default();
+        let mut failure = None;
+        for root in self.settings.roots.iter().filter(is_used) {
+            root.walk(Path::new(""), &mut |entry| {
+                let Entry::File(mut found) = entry else { return };
+                if root.agent.layout().proper_path(&found.relative).is_some() {
+                    return;
+                }
+                failure = failure.take().or(keep_identity(&self.catalog, &mut found).err());
+                live.note(root, &found);
+                if wanted.contains(&file_key(&found)) {
+                    live.files.entry((file_key(&found), root.path.clone())).or_default().push(*found);
+                }
+            });
+        }
+        failure.map_or(Ok(live), Err)
+    }
+
+    /// With `cwd`, a session that lies in another project's folder just as it is archived moves from there. This takes
+    /// such files out of `live`, so that they do not count as being in the way.
+    pub(super) fn copies_to_move(&self, request: &Restore, groups: &[Group], live: &mut LiveFiles) -> Result<Vec<Moved>, Error> {
+        let Some(cwd) = &request.cwd else { return Ok(Vec::new()) };
+        let mut moved = Vec::new();
+        for item in groups.iter().flat_map(|group| &group.items).filter(|item| !item.is_twin) {
+            for ((_, root), copies) in live.iter_mut().filter(|((key, _), _)| *key == item.version.info.file) {
+                for copy in std::mem::take(copies) {
+                    let layout = copy.agent.layout();
+                    let within = layout.project_folder_of(&copy.relative).and_then(|old| copy.relative.strip_prefix(old).ok());
+                    let to = layout.project_folder_for(cwd).zip(within).map(|(new, rest)| root.join(new).join(rest));
+                    let is_free = !copy.identity.session.is_empty()
+                        && !layout.is_open(root, &copy.identity.session)
+                        && !is_being_written(&copy.path);
+                    match to {
+                        Some(to) if to != copy.path && is_free && self.is_exactly(item, &copy)? => {
+                            moved.push(Moved { from: copy, to });
+                        }
+                        _ => copies.push(copy),
+                    }
+                }
+            }
+        }
+        Ok(moved)
+    }
+
+    fn is_exactly(&self, item: &Item, copy: &Found) -> Result<bool, Error> {
+        let info = &item.version.info;
+        let source = Source::of_file(&copy.path, open_regular(&copy.path), false)?;
+        Ok(source.length == info.size && is_prefix_of(self, &source, info.id, info.size)?)
+    }
+}

@@ -1,0 +1,119 @@
+//! The daemon speaks up: once for each problem, and daily while it lasts.
+
+mod delivery;
+pub mod desktop;
+pub mod failures;
+mod history;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use xscript_catalog::{Catalog, State};
+use xscript_store::Stamp;
+
+use self::delivery::{Alert, Delivery};
+use self::history::History;
+use crate::context::Context;
+use crate::output::text;
+use crate::{lapse, problem};
+
+const GLANCE_INTERVAL: Duration = Duration::from_secs(3);
+/// Some lapses change no file: the disk fills, or a day passes.
+const LONGEST_REST: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(30);
+const SIGNS_OF_CHANGE: [&str; 3] = ["catalog.sqlite", "catalog.sqlite-wal", "daemon.json"];
+
+pub struct Alerter {
+    program: PathBuf,
+    history: History,
+    glanced: Instant,
+    checked: Instant,
+    stamps: Vec<Option<Stamp>>,
+    /// Each with the kind of problem that it tells of.
+    deliveries: Vec<(&'static str, Delivery)>,
+}
+
+impl Alerter {
+    pub fn new(program: PathBuf, context: &Context) -> Alerter {
+        Alerter {
+            program,
+            history: History::load(&context.home, &context.settings.archive),
+            glanced: Instant::now(),
+            checked: Instant::now(),
+            stamps: Vec::new(),
+            deliveries: Vec::new(),
+        }
+    }
+
+    pub fn is_delivering(&self) -> bool {
+        !self.deliveries.is_empty()
+    }
+
+    /// Never waits.
+    pub fn tick(&mut self, context: &Context) {
+        self.collect_deliveries();
+        if self.glanced.elapsed() < GLANCE_INTERVAL {
+            return;
+        }
+        self.glanced = Instant::now();
+        let stamp = |name| context.settings.archive.join(name).metadata().ok().map(|it| Stamp::from(&it));
+        let stamps: Vec<_> = SIGNS_OF_CHANGE.into_iter().map(stamp).collect();
+        if stamps == self.stamps && self.checked.elapsed() < LONGEST_REST {
+            return;
+        }
+        self.stamps = stamps;
+        self.checked = Instant::now();
+        self.check(context);
+        self.history.save();
+    }
+
+    fn check(&mut self, context: &Context) {
+        let mut lapses = lapse::all(context);
+        // This daemon is running; its heartbeat is old only because the machine has just woken.
+        lapses.retain(|lapse| !["service_down", "stalled"].contains(&lapse.kind));
+        self.history.close_all_but(&lapses.iter().map(|lapse| lapse.kind).collect::<Vec<_>>());
+        for lapse in lapses {
+            if self.history.begin(lapse.kind) {
+                tracing::warn!("{}", lapse::line(&lapse));
+                self.send(context, &lapse);
+            }
+        }
+        let shrunk = Catalog::open_read_only(&context.settings.archive).and_then(|catalog| {
+            // While the catalog is being built, a shrunk session looks whole, and would be news again afterwards.
+            Ok((catalog.sessions_in(State::Shrunk)?, catalog.has_unparsed()?))
+        });
+        let Ok((shrunk, is_incomplete)) = shrunk else { return };
+        let shrunk: BTreeSet<String> = shrunk.iter().map(|key| format!("{}:{}", key.agent, key.id)).collect();
+        let news = self.history.note_shrunk(shrunk, is_incomplete);
+        for session in &news {
+            tracing::warn!("the session {} has shrunk; the archive keeps what it had", text::line(session));
+        }
+        if !news.is_empty() {
+            self.send(context, &problem::shrunk(news.len()).addressed(context));
+        }
+    }
+
+    fn send(&mut self, context: &Context, problem: &problem::Problem) {
+        match Delivery::start(&self.program, &context.alerts, &Alert::of(problem), PATIENCE) {
+            Ok(delivery) => self.deliveries.extend(delivery.map(|delivery| (problem.kind, delivery))),
+            Err(error) => self.note_failure(problem.kind, &error),
+        }
+    }
+
+    fn collect_deliveries(&mut self) {
+        for (kind, mut delivery) in std::mem::take(&mut self.deliveries) {
+            match delivery.result() {
+                None => self.deliveries.push((kind, delivery)),
+                Some(Ok(())) => {}
+                Some(Err(error)) => self.note_failure(kind, &error),
+            }
+        }
+    }
+
+    fn note_failure(&mut self, kind: &str, error: &anyhow::Error) {
+        tracing::warn!("cannot raise an alert: {error:#}");
+        self.history.retry_soon(kind);
+        self.history.save();
+    }
+}
