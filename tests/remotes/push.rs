@@ -117,3 +117,29 @@ fn the_daemon_pushes_by_itself_and_status_says_why_it_cannot() {
     home.ok(&["status"]).says("up to date");
     assert_eq!(text_of(&site.newcomer(), 1), Some(bulky(1, 1000)));
 }
+
+#[test]
+fn a_push_by_hand_does_not_hide_that_the_service_fails() {
+    let site = Site::new();
+    let (home, away) = (site.machine("laptop"), site.remote.with_extension("unmounted"));
+    let remote = || home.json(&["status"])["remotes"][0].clone();
+    publish(&home, 1, &bulky(1, 1000));
+    fs::rename(&site.remote, &away).unwrap();
+    home.run(&["push"]).expect(1);
+    let first_failure = remote()["failing_since"].clone();
+    assert!(first_failure.is_string() && remote()["service_error"].is_null());
+
+    let daemon = home.daemon(&["--push-seconds", "3600"]);
+    wait_until("the service's push has failed", || remote()["service_error"].is_string());
+    assert_eq!(remote()["failing_since"], first_failure);
+    fs::rename(&away, &site.remote).unwrap();
+    home.ok(&["push"]);
+    assert!(remote()["error"].is_null() && remote()["failing_since"].is_string());
+    home.run(&["status"]).expect(3).says("The service's last push").says("mount");
+
+    drop(daemon);
+    home.ok(&["status"]);
+    let _daemon = home.daemon(&["--push-seconds", "1"]);
+    wait_until("the service has pushed", || remote()["failing_since"].is_null());
+    home.ok(&["status"]);
+}

@@ -115,6 +115,7 @@ impl Pusher {
         let standing = remote.standing(&self.archive);
         let journal = Store::open(&self.archive).and_then(|store| store.journal().sizes());
         standing.trouble.is_some()
+            || standing.service_failure.is_some()
             || journal.is_ok_and(|sizes| sizes != standing.mark.journal)
             || standing.pushed.is_none_or(|time| Timestamp::now().duration_since(time).abs() > LONGEST_REST)
     }
@@ -122,7 +123,7 @@ impl Pusher {
     fn start(&self, name: &str) -> std::io::Result<Child> {
         let mut command = Command::new(&self.program);
         command.arg("--archive").arg(&self.archive).env(crate::context::SERVICE_CONFIG, &self.config_path);
-        command.args(["push", "--", name]).env_remove("NOTIFY_SOCKET");
+        command.args(["push", "--service", "--", name]).env_remove("NOTIFY_SOCKET");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
     }
 }

@@ -28,4 +28,4 @@ pub use mirror::Holder;
 pub use pull::{Incomplete, Pulled};
 pub use push::{Pushed, Thoroughness};
 pub use remote::{Prepared, Remote};
-pub use standing::{Mark, Standing};
+pub use standing::{Mark, Origin, ServiceFailure, Standing};

@@ -34,6 +34,24 @@ impl Mark {
     }
 }
 
+/// Who started a push.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A person or a script.
+    Hand,
+    /// The daemon, which has neither the variables of a shell nor the permissions of a terminal.
+    Service,
+}
+
+/// The service's pushes are failing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ServiceFailure {
+    /// Why the last of them failed.
+    pub cause: String,
+    /// When the first of them began.
+    pub since: Timestamp,
+}
+
 /// How the last push went.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
@@ -43,6 +61,12 @@ pub struct Standing {
     pub mark: Mark,
     /// Why the last attempt failed, if it did.
     pub trouble: Option<String>,
+    /// Since when every push has failed, whoever started it.
+    #[serde(default)]
+    pub failing_since: Option<Timestamp>,
+    /// Kept apart, since a push by hand can work where the service's cannot. Only the service clears it.
+    #[serde(default)]
+    pub service_failure: Option<ServiceFailure>,
     /// The other folders that hold something forgotten here.
     pub holders: Vec<Holder>,
     /// How many sessions that are here another machine has forgotten.
@@ -63,6 +87,29 @@ impl Remote {
 }
 
 impl Standing {
+    /// Since when pushes have been failing: all of them or only the service's, whichever is earlier.
+    pub fn failing_since(&self) -> Option<Timestamp> {
+        let of_service = self.service_failure.as_ref().map(|failure| failure.since);
+        self.failing_since.into_iter().chain(of_service).min()
+    }
+
+    pub(crate) fn note_failure(&mut self, origin: Origin, started: Timestamp, cause: String) {
+        if origin == Origin::Service {
+            let since = self.service_failure.as_ref().map_or(started, |failure| failure.since);
+            self.service_failure = Some(ServiceFailure { cause: cause.clone(), since });
+        }
+        self.failing_since.get_or_insert(started);
+        self.trouble = Some(cause);
+    }
+
+    pub(crate) fn note_success(&mut self, origin: Origin) {
+        self.trouble = None;
+        self.failing_since = None;
+        if origin == Origin::Service {
+            self.service_failure = None;
+        }
+    }
+
     /// It is not synced: losing it only makes `status` more cautious.
     pub(crate) fn write(&self, cache: &Store) -> Result<(), Error> {
         let (mut file, path) = (cache.temporary()?, cache.path().with_file_name(FILE_NAME));

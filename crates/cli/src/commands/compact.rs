@@ -6,8 +6,8 @@ use xscript_archive::Compaction;
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::progress::Progress;
-use crate::output::units::{bytes, count};
 use crate::output::say;
+use crate::output::units::{bytes, count};
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let (done, damage) = context.maintain(|archive| {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use xscript_archive::Archive;
-use xscript_replica::{Pushed, Thoroughness};
+use xscript_replica::{Origin, Pushed, Thoroughness};
 
 use crate::context::Context;
 use crate::output::progress::Progress;
@@ -17,14 +17,20 @@ pub struct Push {
     /// First download and check all that is there, and send again what is damaged
     #[arg(long)]
     check: bool,
+    /// Marks the daemon's own pushes
+    #[arg(long, hide = true)]
+    service: bool,
 }
 
 impl Push {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let thoroughness = if self.check { Thoroughness::ReadBack } else { Thoroughness::Listing };
+        let origin = if self.service { Origin::Service } else { Origin::Hand };
         remotes::for_each(context, self.name.as_deref(), |name, remote| {
             let push = || {
-                remotes::with_archive(context, |archive| remote.push(archive, thoroughness, &Progress::new()))
+                remotes::with_archive(context, |archive| {
+                    remote.push(archive, origin, thoroughness, &Progress::new())
+                })
             };
             let mut pushed = push()?;
             remotes::mend_known_damage(context)?;

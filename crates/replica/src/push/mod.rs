@@ -14,7 +14,7 @@ use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::MACHINES;
 use crate::remote::{Purpose, Visit};
-use crate::{Error, Holder, Mark, Remote, Standing, machine};
+use crate::{Error, Holder, Mark, Origin, Remote, machine};
 
 /// How far a push trusts what is on the remote already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,23 +73,29 @@ impl Remote {
     pub fn push(
         &self,
         archive: &Archive,
+        origin: Origin,
         thoroughness: Thoroughness,
         monitor: &dyn Monitor,
     ) -> Result<Pushed, Error> {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
-        let (before, started) = (self.standing(&archive.settings().archive), Timestamp::now());
+        let started = Timestamp::now();
         let mark = Mark::of(archive.store(), archive.catalog())?;
         let pushed = self.update_folder(archive, cache.clone(), thoroughness, monitor);
-        let standing = match &pushed {
-            Ok(Pushed { problems, holders, forgotten_elsewhere, .. }) => Standing {
-                pushed: Some(started),
-                mark,
-                trouble: problems.first().cloned(),
-                holders: holders.clone(),
-                forgotten_elsewhere: *forgotten_elsewhere,
-            },
-            Err(error) => Standing { trouble: Some(error.to_string()), ..before },
+        let mut standing = self.standing(&archive.settings().archive);
+        let trouble = match &pushed {
+            Ok(pushed) => {
+                standing.pushed = Some(started);
+                standing.mark = mark;
+                standing.holders.clone_from(&pushed.holders);
+                standing.forgotten_elsewhere = pushed.forgotten_elsewhere;
+                pushed.problems.first().cloned()
+            }
+            Err(error) => Some(error.to_string()),
         };
+        match trouble {
+            Some(cause) => standing.note_failure(origin, started, cause),
+            None => standing.note_success(origin),
+        }
         let noted = standing.write(&cache);
         pushed.and_then(|pushed| noted.map(|()| pushed))
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use xscript_replica::{Mark, Standing};
+use xscript_replica::Mark;
 
 use super::problems::Problem;
 use super::report::Daemon;
@@ -28,6 +28,10 @@ pub struct Lag {
     busy: bool,
     /// Why the last push failed.
     error: Option<String>,
+    /// Why the service's last push failed, even if one by hand has worked since.
+    service_error: Option<String>,
+    /// When the first of those failures was.
+    failing_since: Option<Timestamp>,
     /// Sessions that another machine has forgotten, and the next pull will.
     forgotten_elsewhere: usize,
     #[serde(skip)]
@@ -42,17 +46,19 @@ impl Lag {
             false => Mark::default(),
         };
         let lag = |(name, remote): (String, xscript_replica::Remote)| {
-            let Standing { pushed, mark, trouble, holders, forgotten_elsewhere } = remote.standing(archive);
+            let standing = remote.standing(archive);
             Lag {
                 name,
                 url: context.show(remote.location.to_string().as_ref()),
-                last_push: pushed,
-                behind_bytes: now.bytes.saturating_sub(mark.bytes),
-                forget_pending: now.tombstones > mark.tombstones,
+                last_push: standing.pushed,
+                behind_bytes: now.bytes.saturating_sub(standing.mark.bytes),
+                forget_pending: now.tombstones > standing.mark.tombstones,
                 busy: remote.is_busy(archive),
-                error: trouble,
-                forgotten_elsewhere,
-                holders: holders.iter().map(|holder| remotes::describe(&remote, holder)).collect(),
+                failing_since: standing.failing_since(),
+                error: standing.trouble,
+                service_error: standing.service_failure.map(|failure| failure.cause),
+                forgotten_elsewhere: standing.forgotten_elsewhere,
+                holders: standing.holders.iter().map(|holder| remotes::describe(&remote, holder)).collect(),
             }
         };
         Ok(all.into_iter().map(lag).collect())
@@ -72,6 +78,21 @@ impl Lag {
             self.last_push.map_or("never pushed to".into(), |time| format!("pushed {} ago", since(time)));
         let busy = if self.busy { ", in use now" } else { "" };
         format!("{}  {}  {}, {pushed}{busy}", self.name, self.url, self.distance())
+    }
+
+    /// A service that has been removed is not expected to push.
+    fn service_problem(&self, daemon: &Daemon) -> Option<Problem> {
+        let error = self.service_error.as_ref()?;
+        if !daemon.running && daemon.service.is_none() {
+            return None;
+        }
+        let what = format!(
+            "The service's last push to the remote {} failed, though one by hand has worked since.",
+            self.name
+        );
+        let fix =
+            "the service keeps trying; it has neither your shell's variables nor your terminal's permissions";
+        Some(Problem::urgent("remote_failing", what, fix).about([text::line(error)]))
     }
 
     pub fn problems(&self, daemon: &Daemon) -> Vec<Problem> {
@@ -102,7 +123,7 @@ impl Lag {
                     "xscriptd push",
                 ))
             }
-            None => None,
+            None => self.service_problem(daemon),
         };
         let held = self.holders.iter().map(|holder| {
             Problem::notice("forgotten_but_held", holder.clone(), "xscriptd push, once that is done")
