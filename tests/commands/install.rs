@@ -29,19 +29,23 @@ fn install(
     (child.wait_with_output().unwrap().into(), daemon)
 }
 
-fn life_cycle(manager: &str, program: &str, start: &str, definition: &str) {
-    let (home, s) = (Home::new(), id(1));
-    home.write(claude_path(&s).replace(".claude", "moved"), claude(&s, 0..1));
+fn put_stand_in_on_path(home: &Home, program: &str) {
     home.write("bin/calls", "");
     symlink(STAND_IN, home.path.join("bin").join(program)).unwrap();
     symlink("/usr/bin/dirname", home.path.join("bin/dirname")).unwrap();
+}
+
+fn life_cycle(manager: &str, program: &str, start: &str, definition: &str, advice: &str) {
+    let (home, s) = (Home::new(), id(1));
+    home.write(claude_path(&s).replace(".claude", "moved"), claude(&s, 0..1));
+    put_stand_in_on_path(&home, program);
 
     let (ran, daemon) = install(&home, manager, start, &[("CLAUDE_CONFIG_DIR", "moved")]);
     ran.expect(0).says("Archived 1 file").says("installed and running");
     assert!(text(home.path.join(definition)).contains(&format!("claude={}/moved", home.path.display())));
     home.ok(&["status"]).says(&format!("({manager})")).says("~/moved");
     drop(daemon);
-    home.run(&["status"]).expect(3).says("installed but not running").says(program);
+    home.run(&["status"]).expect(3).says("installed but not running").says(advice);
 
     let (ran, daemon) = install(&home, manager, start, &[]);
     ran.expect(0).says("updated and running");
@@ -57,12 +61,28 @@ fn life_cycle(manager: &str, program: &str, start: &str, definition: &str) {
 
 #[test]
 fn under_systemd() {
-    life_cycle("systemd", "systemctl", "restart", ".config/systemd/user/xscriptd.service");
+    life_cycle("systemd", "systemctl", "restart", ".config/systemd/user/xscriptd.service", "systemctl");
 }
 
 #[test]
 fn under_launchd() {
-    life_cycle("launchd", "launchctl", "bootstrap", "Library/LaunchAgents/local.xscriptd.plist");
+    let definition = "Library/LaunchAgents/local.xscriptd.plist";
+    life_cycle("launchd", "launchctl", "kickstart", definition, "xscriptd install (");
+}
+
+#[test]
+fn a_slow_manager_does_not_use_up_the_daemons_time_to_start() {
+    let home = Home::new();
+    put_stand_in_on_path(&home, "launchctl");
+    home.write("bin/bootout.seconds", "10");
+    home.write("bin/bootstrap.seconds", "11");
+    let mut command = home.command(&["install", "--manager", "launchd"]);
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    for verb in ["bootstrap", "kickstart"] {
+        wait_until(verb, || text(home.path.join("bin/calls")).contains(verb));
+    }
+    let _daemon = home.daemon(&[]);
+    Ran::from(child.wait_with_output().unwrap()).expect(0).says("installed and running");
 }
 
 #[test]

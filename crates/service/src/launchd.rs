@@ -19,8 +19,13 @@ const BUSY_CODES: [i32; 2] = [5, 37];
 /// `bootout` exits with ESRCH or "could not find service" when no such job is loaded, and with
 /// EINPROGRESS when the job is still on its way out.
 const UNLOADED_CODES: [i32; 3] = [3, 113, 36];
+/// `kickstart` exits with EINPROGRESS or EALREADY when launchd is starting the job by itself.
+const STARTING_CODES: [i32; 2] = [36, 37];
+/// Since macOS 13 a job can be switched off there, and then nothing starts it.
+const LOGIN_ITEMS: &str = "System Settings > General > Login Items";
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
-const PATIENCE: Duration = Duration::from_secs(3);
+/// `bootstrap` can be busy for about 5 s after any `bootout`.
+const PATIENCE: Duration = Duration::from_secs(15);
 /// A little more than the template's `ExitTimeOut`.
 const PATIENCE_WITH_OLD_DAEMON: Duration = Duration::from_secs(35);
 
@@ -43,8 +48,9 @@ impl Agent {
         self.home.join(LOG_FILE)
     }
 
+    /// Not `launchctl kickstart`, which fails for a job that is not loaded.
     pub(crate) fn restart_command(&self) -> String {
-        format!("launchctl kickstart -k {}", self.target())
+        format!("xscriptd install (xscriptd must be switched on in {LOGIN_ITEMS})")
     }
 
     pub(crate) fn logs_command(&self) -> String {
@@ -72,7 +78,8 @@ impl Agent {
         self.boot_out(control)?;
         // The disabled state is kept outside the definition, and outlives it.
         control.run(&[&"enable", &self.target()]).map_err(|failure| self.refusal(failure))?;
-        self.bootstrap(control, if was_installed { PATIENCE_WITH_OLD_DAEMON } else { PATIENCE })
+        self.bootstrap(control, if was_installed { PATIENCE_WITH_OLD_DAEMON } else { PATIENCE })?;
+        self.kickstart(control)
     }
 
     pub(crate) fn uninstall(&self, control: &Control) -> Result<(), Error> {
@@ -104,14 +111,25 @@ impl Agent {
         Ok(())
     }
 
+    /// `bootstrap` can succeed and leave the start pending. Without `-k`, a daemon that has started is left alone.
+    fn kickstart(&self, control: &Control) -> Result<(), Error> {
+        match control.run(&[&"kickstart", &self.target()]) {
+            Ok(_) => Ok(()),
+            Err(failure) if failure.exit_code.is_some_and(|code| STARTING_CODES.contains(&code)) => Ok(()),
+            Err(failure) => Err(self.refusal(failure)),
+        }
+    }
+
     fn target(&self) -> String {
         format!("{}/{LABEL}", self.domain)
     }
 
     fn refusal(&self, failure: Failure) -> Error {
         let target = self.target();
-        failure
-            .into_refusal(format!("Look at `launchctl print {target}`, then try again from a desktop login."))
+        failure.into_refusal(format!(
+            "Check that xscriptd is switched on in {LOGIN_ITEMS}.\n\
+             Look at `launchctl print {target}`, then try again from a desktop login."
+        ))
     }
 }
 

@@ -72,13 +72,12 @@ impl Install {
                 "cannot start the service while `xscriptd run` is running (process {pid}); stop that, then install again"
             );
         }
-        let (program, asked, waiting) = (
-            std::env::current_exe().context("cannot find this program's path")?,
-            Timestamp::now(),
-            Instant::now(),
-        );
+        let program = std::env::current_exe().context("cannot find this program's path")?;
+        let asked = Timestamp::now();
         record(context, manager)?;
         service.install(&program, &arguments(context, &service))?;
+        // The manager may have spent longer than this patience on stopping the old daemon.
+        let waiting = Instant::now();
         while daemon().is_none_or(|heartbeat| heartbeat.started < asked) {
             if waiting.elapsed() > START_PATIENCE {
                 bail!(

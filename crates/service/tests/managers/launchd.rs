@@ -3,6 +3,7 @@ use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use plist::{Dictionary, Value};
 use xscript_service::{Error, Manager};
@@ -11,17 +12,21 @@ use crate::machine::Machine;
 
 const BOOTOUT: &str = "bootout gui/UID/local.xscriptd";
 const BOOTSTRAP: &str = "bootstrap gui/UID ~/Library/LaunchAgents/local.xscriptd.plist";
+const KICKSTART: &str = "kickstart gui/UID/local.xscriptd";
 
 fn bootstraps(machine: &Machine) -> usize {
     machine.take_calls().iter().filter(|call| *call == BOOTSTRAP).count()
 }
 
 #[test]
-fn a_first_install_boots_out_enables_and_bootstraps() {
+fn a_first_install_boots_out_enables_bootstraps_and_kickstarts() {
     let machine = Machine::new(Manager::Launchd);
     machine.fail("bootout", &[3]);
     machine.install().unwrap();
-    assert_eq!(machine.take_calls(), ["print gui/UID", BOOTOUT, "enable gui/UID/local.xscriptd", BOOTSTRAP]);
+    assert_eq!(
+        machine.take_calls(),
+        ["print gui/UID", BOOTOUT, "enable gui/UID/local.xscriptd", BOOTSTRAP, KICKSTART]
+    );
 }
 
 #[test]
@@ -37,6 +42,10 @@ fn the_property_list_holds_the_exact_words_and_an_openable_log() {
     assert_eq!(job["ProgramArguments"], Value::Array(words.map(Value::from).to_vec()));
     assert_eq!(job["Label"].as_string(), path.file_stem().unwrap().to_str());
     assert_eq!(job["KeepAlive"], Value::Boolean(true));
+    assert_eq!(job["ProcessType"].as_string(), Some("Standard"));
+    assert_eq!(job["MaterializeDatalessFiles"], Value::Boolean(true));
+    let limits = job["SoftResourceLimits"].as_dictionary().unwrap();
+    assert!(limits["NumberOfFiles"].as_unsigned_integer() > Some(12 * 500));
     assert_eq!(job["Umask"].as_unsigned_integer(), Some(0o077));
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o022, 0);
     let log_file = service.log_file().unwrap();
@@ -63,6 +72,24 @@ fn bootstrap_is_retried_while_the_old_job_unloads() {
     machine.fail("bootstrap", &[5, 37]);
     machine.install().unwrap();
     assert_eq!(bootstraps(&machine), 3);
+}
+
+#[test]
+fn a_first_install_outlasts_five_busy_seconds() {
+    let machine = Machine::new(Manager::Launchd);
+    let free_at = UNIX_EPOCH.elapsed().unwrap().as_secs() + 6;
+    fs::write(machine.path("bootstrap.busy"), free_at.to_string()).unwrap();
+    machine.install().unwrap();
+    assert!(bootstraps(&machine) > 1);
+}
+
+#[test]
+fn kickstart_may_find_the_job_starting_but_not_switched_off() {
+    let machine = Machine::new(Manager::Launchd);
+    machine.fail("kickstart", &[37, 113]);
+    machine.install().unwrap();
+    let message = machine.install().unwrap_err().to_string();
+    assert!(message.contains("kickstart failed: 113") && message.contains("Login Items"), "{message}");
 }
 
 #[test]
