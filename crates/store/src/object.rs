@@ -123,7 +123,7 @@ impl Store {
     /// Makes the names of these objects durable, whoever wrote or removed them.
     pub fn sync_folders_of(&self, objects: impl IntoIterator<Item = ObjectId>) -> Result<(), Error> {
         let folders: std::collections::BTreeSet<_> = objects.into_iter().map(ObjectId::folder).collect();
-        folders.iter().try_for_each(|folder| durable::sync_folder(&self.path().join(folder)))
+        durable::sync_folders(folders.iter().map(|folder| self.path().join(folder)))
     }
 
     /// Deletes objects that nothing refers to any more.

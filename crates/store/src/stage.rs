@@ -91,7 +91,7 @@ impl Stage {
         if packing == Packing::Loose {
             let mut output = Output::new(&self.store)?;
             write_loose(&mut output, bytes).cannot("write to", self.store.path())?;
-            self.staged.push(output.finish(|_| ObjectId::Loose(chunk.hash), vec![chunk])?);
+            self.staged.push(output.finish(|_| ObjectId::Loose(chunk.hash), vec![chunk]));
             return Ok(());
         }
         if !self.fits(bytes.len()) {
@@ -112,7 +112,7 @@ impl Stage {
             if self.has_parity {
                 output.append_parity().cannot("write to", self.store.path())?;
             }
-            self.staged.push(output.finish(ObjectId::Pack, members)?);
+            self.staged.push(output.finish(ObjectId::Pack, members));
         }
         Ok(())
     }
@@ -120,6 +120,7 @@ impl Stage {
     /// Hands over the objects and leaves the stage empty.
     pub fn finish(&mut self) -> Result<Vec<Staged>, Error> {
         self.close_pack()?;
+        sync(&self.staged)?;
         self.held.clear();
         Ok(std::mem::take(&mut self.staged))
     }
@@ -146,10 +147,19 @@ impl Store {
         if stored.condition == Condition::Sound && self.lacks_parity(pack)? {
             output.append_parity().cannot("write to", self.path())?;
         }
-        let staged = output.finish(ObjectId::Pack, members)?;
+        let staged = output.finish(ObjectId::Pack, members);
+        sync(std::slice::from_ref(&staged))?;
         // Every replacement is read back. Here a failure may be as old as the pack, so it is no error.
         Ok(staged.is_sound(&mut Unpacker::new(self))?.then_some(staged))
     }
+}
+
+/// This cannot wait for the sync of their folder: an object may take the name of a sound one.
+fn sync(objects: &[Staged]) -> Result<(), Error> {
+    let mut files = objects.iter().filter_map(|object| object.file.as_ref());
+    let Some(last) = files.next_back() else { return Ok(()) };
+    files.try_for_each(|file| durable::write_out(file.as_file(), file.path()))?;
+    durable::sync(last.as_file(), last.path())
 }
 
 fn write_loose(output: &mut Output, bytes: &[u8]) -> io::Result<()> {
@@ -180,14 +190,13 @@ impl Output {
         self.write_all(&frame)
     }
 
-    fn finish(self, name: impl FnOnce(Hash) -> ObjectId, members: Vec<Chunk>) -> Result<Staged, Error> {
-        durable::sync(self.file.as_file(), self.file.path())?;
-        Ok(Staged {
+    fn finish(self, name: impl FnOnce(Hash) -> ObjectId, members: Vec<Chunk>) -> Staged {
+        Staged {
             id: name(Hash(self.hasher.finalize().into())),
             bytes: self.bytes,
             members,
             file: Some(self.file),
-        })
+        }
     }
 }
 

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use tempfile::NamedTempFile;
 
-use crate::{CommitLock, Context, Error, Incidents, Journal, VersionId, disk, durable};
+use crate::{CommitLock, Context, Error, Hash, Incidents, Journal, VersionId, disk, durable};
 
 /// The version of the format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -134,6 +135,17 @@ impl Store {
         self.put(&self.token_path(), &token).map(|()| token)
     }
 
+    /// Whether `hardware` is what this store was first asked this on. A clone of the whole disk carries that along.
+    pub fn began_on(&self, hardware: Hash) -> Result<bool, Error> {
+        let _lock = self.lock_commits()?;
+        let path = self.path.join("hardware");
+        let line = format!("{hardware}\n").into_bytes();
+        match disk::if_present(&path, fs::read(&path))? {
+            Some(first) => Ok(first == line),
+            None => self.put(&path, &line).map(|()| true),
+        }
+    }
+
     /// Writes a file whole or not at all, durably.
     pub(crate) fn put(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let mut file = self.temporary()?;
@@ -172,13 +184,18 @@ impl Store {
 
     /// The free space now.
     pub fn room(&self) -> Result<Room, Error> {
-        let disk = rustix::fs::statvfs(&self.path).cannot("measure the free space at", &self.path)?;
+        // On macOS, `statvfs` cuts the counts to 32 bits.
+        let disk = rustix::fs::statfs(&self.path).cannot("measure the free space at", &self.path)?;
+        #[cfg(target_os = "linux")]
+        let block = disk.f_frsize as u64;
+        #[cfg(not(target_os = "linux"))]
+        let block = u64::from(disk.f_bsize);
         let reserve = match self.reserve {
-            Reserve::Automatic => (disk.f_blocks.saturating_mul(disk.f_frsize) / 20).min(256 << 20),
+            Reserve::Automatic => (disk.f_blocks.saturating_mul(block) / 20).min(256 << 20),
             Reserve::Bytes(bytes) => bytes,
         };
         // Some network file systems report no size at all.
-        let free = if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(disk.f_frsize) };
+        let free = if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(block) };
         Ok(Room { free, reserve })
     }
 
@@ -203,6 +220,11 @@ impl Store {
                 return Ok(file);
             }
         }
+    }
+
+    /// When a temporary file last came or went.
+    pub fn last_temporary(&self) -> Option<SystemTime> {
+        self.path.join("tmp").metadata().ok()?.modified().ok()
     }
 
     /// Removes the temporary files of writers that have died.
