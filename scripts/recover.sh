@@ -1,5 +1,5 @@
 #!/bin/sh
-# Recovers every file from an xscriptd store with zstd, tar, sha256sum and the POSIX utilities.
+# Recovers every file from an xscriptd store with zstd, tar, sha256sum or shasum, and the POSIX utilities.
 #
 #   recover.sh ARCHIVE/store OUT
 #   recover.sh REMOTE OUT IDENTITY      also needs age; copy an S3 remote to a folder first
@@ -15,7 +15,14 @@ store=$1 out=$2 work=$2/.recovering
 mkdir -p "$work/chunks"
 trap 'rm -rf "$work"' EXIT
 damaged() { echo "damaged: $*" | tee -a "$work/damage" >&2; }
-sum() { sha256sum | cut -c "1-$1"; }
+if command -v sha256sum >/dev/null; then
+    sum() { sha256sum | cut -c "1-$1"; }
+elif command -v shasum >/dev/null; then # Older macOS has only this.
+    sum() { shasum -a 256 | cut -c "1-$1"; }
+else
+    echo "cannot check anything without sha256sum or shasum; install one of them" >&2
+    exit 1
+fi
 
 if [ $# = 3 ]; then
     for folder in "$1"/machines/*; do

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import suite
 from harness.transcripts import append_turn, new_transcript, noise
 from harness.trees import Tree, assert_same, read_tree
-from harness.xscriptd import DEFAULT_ARCHIVE, NEEDS_ATTENTION, Xscriptd
+from harness.xscriptd import DEFAULT_ARCHIVE, FAILED, NEEDS_ATTENTION, Xscriptd
 
 ROOT, STORE, OUT = Path.home() / ".claude", DEFAULT_ARCHIVE / "store", Path("/tmp/recovered here")
 SCRIPT = Path(__file__).parents[2] / "scripts/recover.sh"
@@ -62,6 +62,20 @@ def test_every_version_comes_back() -> None:
     expected = fill_archive()
     assert recover() == 0
     assert_same(read_tree(OUT), expected)
+
+
+def test_shasum_does_for_sha256sum_and_without_either_nothing_is_called_damaged() -> None:
+    expected, tools = fill_archive(), Path("/tmp/tools")
+    tools.mkdir()
+    for tool in Path("/usr/bin").iterdir():
+        if tool.name != "sha256sum":
+            (tools / tool.name).symlink_to(tool)
+    os.environ["PATH"] = str(tools)
+    assert recover() == 0
+    assert_same(read_tree(OUT), expected)
+
+    (tools / "shasum").unlink()
+    assert recover() == FAILED
 
 
 def test_every_version_comes_back_from_a_remote_with_stock_age() -> None:
