@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
-use notify::{Config, ErrorKind, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher, WatcherKind};
 use tokio::sync::Notify;
 use xscript_agents::Root;
 use xscript_archive::Scope;
@@ -90,14 +90,19 @@ impl Inbox {
             // A folder that vanished before it could be watched needs no watch.
             ErrorKind::PathNotFound => return,
             ErrorKind::Io(cause) if cause.kind() == std::io::ErrorKind::NotFound => return,
-            ErrorKind::MaxFilesWatch => {
-                "the limit on watches is reached (fs.inotify.max_user_watches)".to_owned()
-            }
+            ErrorKind::MaxFilesWatch => limit_reached(RecommendedWatcher::kind()).to_owned(),
             _ => error.to_string(),
         };
         if self.refusal().replace(reason.clone()).is_none() {
             tracing::warn!("polling for changes, because {reason}");
         }
+    }
+}
+
+fn limit_reached(kind: WatcherKind) -> &'static str {
+    match kind {
+        WatcherKind::Inotify => "the limit on watches is reached (fs.inotify.max_user_watches)",
+        _ => "there are more folders to watch than the limit on open files allows (ulimit -n)",
     }
 }
 
@@ -141,6 +146,8 @@ impl Watches {
         };
         // Folders made while events were being lost have no watch.
         let has_overflowed = self.inbox.has_overflowed.swap(false, Ordering::Relaxed);
+        let mut changes = Vec::new();
+        let mut changed_tops = Vec::new();
         for (path, known) in &mut self.tops {
             let now = match path.metadata() {
                 Ok(stat) if stat.is_dir() => Identity::Folder {
@@ -159,16 +166,33 @@ impl Watches {
             if now == *known && !is_unwatched && !has_overflowed {
                 continue;
             }
-            if let Some(watcher) = &mut self.watcher {
-                _ = watcher.unwatch(path);
-                if let Some(Err(error)) = matches!(now, Identity::Folder { .. })
-                    .then(|| watcher.watch(path, RecursiveMode::Recursive))
-                {
-                    self.inbox.note_failure(&error);
-                }
+            if matches!(known, Identity::Folder { .. }) {
+                changes.push(PathOp::unwatch(&*path));
+            }
+            if matches!(now, Identity::Folder { .. }) {
+                changes.push(PathOp::watch_recursive(&*path));
             }
             *known = now;
-            self.inbox.dirty().add([path.clone()]);
+            changed_tops.push(path.clone());
+        }
+        self.apply(changes);
+        self.inbox.dirty().add(changed_tops);
+    }
+
+    /// All at once, because FSEvents starts its stream again for each call, and there can be hundreds of roots.
+    fn apply(&mut self, mut changes: Vec<PathOp>) {
+        let Some(watcher) = &mut self.watcher else { return };
+        while !changes.is_empty() {
+            let Err(failure) = watcher.update_paths(changes) else { return };
+            if matches!(failure.source.kind, ErrorKind::MaxFilesWatch) {
+                // Polling covers the rest.
+                return self.inbox.note_failure(&failure.source);
+            }
+            // A folder that is gone has lost its watch already.
+            if !matches!(failure.origin, Some(PathOp::Unwatch(_))) {
+                self.inbox.note_failure(&failure.source);
+            }
+            changes = failure.remaining;
         }
     }
 
@@ -178,5 +202,16 @@ impl Watches {
             Some(reason) => Watching::FallenBack(reason),
             None => Watching::Events,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_system_is_told_of_its_own_limit() {
+        assert!(limit_reached(WatcherKind::Inotify).contains("max_user_watches"));
+        assert!(limit_reached(WatcherKind::Fsevent).contains("ulimit -n"));
     }
 }
