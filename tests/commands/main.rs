@@ -17,6 +17,7 @@ mod handoff;
 mod install;
 mod list;
 mod mcp;
+mod mcp_protocol;
 mod model_brief;
 mod query;
 mod restore;

@@ -35,16 +35,26 @@ fn moment(text: &str, end_of_day: bool) -> Result<Timestamp, String> {
     text.parse().ok().or_else(day).ok_or_else(advice)
 }
 
+/// To JSON Schema, `5.0` is an integer.
+fn whole_number(value: &Value) -> Option<u64> {
+    let number = value.as_f64().filter(|_| value.is_f64())?;
+    let fits = number.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&number);
+    fits.then_some(number as u64)
+}
+
 impl Arguments {
     pub(crate) fn parse(tool: Tool, mut given: JsonObject) -> Result<Arguments, String> {
         // Models often fill in what they mean to leave out.
         given.retain(|_, value| !value.is_null() && value != "");
         let parameters = tool.parameters();
-        for (name, value) in &given {
+        for (name, value) in &mut given {
             let Some(parameter) = parameters.iter().find(|it| it.name == name) else {
                 let names: Vec<_> = parameters.iter().map(|it| it.name).collect();
                 return Err(format!("it takes {}, not {name:?}", names.join(", ")));
             };
+            if let Some(number) = whole_number(value) {
+                *value = number.into();
+            }
             let (fits, wanted) = match parameter.kind {
                 "integer" => (value.is_u64(), "a whole number, not negative"),
                 "boolean" => (value.is_boolean(), "true or false"),

@@ -4,12 +4,14 @@
 //! server starts without an archive, and every call sees the archive as it is then.
 
 mod arguments;
+mod batches;
 mod call;
 mod listing;
 mod page;
 mod reading;
 mod reply;
 mod server;
+mod stdio;
 mod tools;
 pub mod untrusted;
 

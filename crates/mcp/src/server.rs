@@ -68,7 +68,7 @@ impl ServerHandler for Server {
 fn speak(server: Server) -> Result<(), Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let ended = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve(crate::stdio::open()?).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::from),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),
