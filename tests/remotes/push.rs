@@ -1,9 +1,10 @@
 //! What `push` sends and removes.
 
 use std::fs;
+use std::process::{Command, Stdio};
 
 use crate::harness::records::*;
-use crate::harness::{append, contains, wait_until};
+use crate::harness::{Daemon, append, contains, wait_until};
 use crate::site::*;
 
 #[test]
@@ -142,4 +143,26 @@ fn a_push_by_hand_does_not_hide_that_the_service_fails() {
     let _daemon = home.daemon(&["--push-seconds", "1"]);
     wait_until("the service has pushed", || remote()["failing_since"].is_null());
     home.ok(&["status"]);
+}
+
+#[test]
+fn the_service_stops_a_push_that_waits_for_ever() {
+    let site = Site::new();
+    let home = site.machine("laptop");
+    let remote = || home.json(&["status"])["remotes"][0].clone();
+    // Opening a pipe with no writer blocks, as opening a file behind a prompt does.
+    let format = site.remote.join("format.age");
+    let kept = site.outside.path.join("kept");
+    fs::rename(&format, &kept).unwrap();
+    assert!(Command::new("mkfifo").arg(&format).status().unwrap().success());
+    home.write(claude_path(&id(1)), bulky(1, 1000));
+    home.ok(&["sync"]);
+    let mut command = home.command(&["run", "--push-seconds", "1"]);
+    command.env("XSCRIPTD_PUSH_STALL_SECONDS", "3").stderr(Stdio::null());
+    let _daemon = Daemon(command.spawn().unwrap());
+
+    wait_until("the push is stopped", || remote()["service_error"].is_string());
+    home.run(&["status"]).expect(3).says("without progress").says("prompt");
+    fs::rename(&kept, &format).unwrap();
+    wait_until("a later push works", || remote()["behind_bytes"] == 0 && remote()["failing_since"].is_null());
 }

@@ -3,6 +3,9 @@
 
 Killing a process cannot show a missing fsync, since the page cache survives. These tests read the order
 of the system calls instead.
+
+They hold xscriptd to the rule of macOS: a plain flush, which is fdatasync here, counts only once a full one, which is
+fsync here, has followed it.
 """
 
 import io
@@ -28,6 +31,8 @@ class Trace:
         log = Path("/tmp/strace.log")
         Xscriptd([*strace.launcher(log), "xscriptd"]).run(*arguments)
         self.calls = strace.read_calls(log)
+        lines = log.read_text().splitlines()
+        self.full_flushes = [call for call in self.calls if " fsync(" in lines[call.start]]
 
     def of(self, action: Action, *places: Path) -> list[Call]:
         """The calls on these files, or on anything in these folders."""
@@ -41,7 +46,11 @@ class Trace:
         """A write needs its file synced; a rename or a removal, its folder."""
         needed = change.path if change.action == Action.WRITE else change.path.parent
         syncs = (sync for sync in self.of(Action.SYNC, needed) if sync.path == needed)
-        return any(change.precedes(sync) and (before is None or sync.precedes(before)) for sync in syncs)
+        in_time = [full for full in self.full_flushes if before is None or full.precedes(before)]
+        return any(
+            change.precedes(sync) and any(sync == full or sync.precedes(full) for full in in_time)
+            for sync in syncs
+        )
 
     def assert_durable_before(self, changes: Iterable[Call], later_calls: list[Call]) -> None:
         for change in changes:
@@ -118,6 +127,28 @@ def test_an_append() -> None:
     transcript, _ = archive_two_sessions()
     append_turn(transcript, "One more thing.")
     assert traced_in_order("sync").of(Action.RENAME, LOOSE)
+
+
+def test_a_batch_of_appends_has_one_full_flush() -> None:
+    transcripts = [new_transcript("shop") for _ in range(10)]
+    xscriptd.run("sync")
+    for transcript in transcripts:
+        append_turn(transcript, "One more thing.")
+    trace = traced_in_order("sync")
+    objects = {rename.renamed_from for rename in trace.of(Action.RENAME, LOOSE)}
+    assert len(objects) == 10
+    assert sum(flush.path in objects for flush in trace.full_flushes) == 1
+
+
+def test_a_push_to_a_folder() -> None:
+    archive_two_sessions()
+    remote = Path("/tmp/remote")
+    xscriptd.run("remote", "add", "disk", remote)
+    trace = Trace("push")
+    pack, piece = trace.of(Action.RENAME, remote)
+    assert (pack.path.parent.name, piece.path.parent.name) == ("packs", "journal")
+    trace.assert_renames_are_durable(remote)
+    assert trace.is_durable(pack, before=piece)
 
 
 def test_compact() -> None:

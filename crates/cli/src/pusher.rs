@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use jiff::{SignedDuration, Timestamp};
 use xscript_catalog::Catalog;
@@ -16,11 +16,52 @@ use crate::remotes;
 const LOOK_INTERVAL: Duration = Duration::from_secs(3);
 /// A push with nothing new still notices a remote that has lost something.
 const LONGEST_REST: SignedDuration = SignedDuration::from_hours(12);
+/// A push has no limit as a whole, since a first one can take hours. One pack on the slowest line takes half of this.
+const LONGEST_STALL: Duration = Duration::from_secs(60 * 60);
+/// Lets tests see a stall without waiting for it.
+const STALL_VARIABLE: &str = "XSCRIPTD_PUSH_STALL_SECONDS";
 
 struct Attempt {
     started: Instant,
+    /// The remote's last sign of activity, and when that was first seen.
+    activity: Option<SystemTime>,
+    quiet_since: Instant,
+    was_stopped: bool,
     running: Option<Child>,
     has_failed: bool,
+}
+
+impl Attempt {
+    fn new(running: Option<Child>, has_failed: bool) -> Attempt {
+        let now = Instant::now();
+        Attempt { started: now, activity: None, quiet_since: now, was_stopped: false, running, has_failed }
+    }
+
+    /// A push can wait for ever on a dead mount, or on a macOS prompt that nobody sees.
+    fn stop_if_stalled(&mut self, remote: &Remote, archive: &Path, limit: Duration) {
+        let Some(child) = &mut self.running else { return };
+        let activity = remote.last_activity(archive);
+        if activity != self.activity {
+            self.activity = activity;
+            self.quiet_since = Instant::now();
+        }
+        if self.was_stopped || self.quiet_since.elapsed() < limit || !matches!(child.try_wait(), Ok(None)) {
+            return;
+        }
+        _ = child.kill();
+        self.was_stopped = true;
+        let cause = format!(
+            "the push to {} was stopped after {} minutes without progress; check that its disk or server answers, \
+             and on macOS look for a prompt that asks to allow xscriptd",
+            remote.location,
+            limit.as_secs() / 60
+        );
+        let started =
+            Timestamp::now().checked_sub(self.started.elapsed()).unwrap_or_else(|_| Timestamp::now());
+        if let Err(error) = remote.note_stopped_push(archive, started, cause) {
+            tracing::error!("{error}");
+        }
+    }
 }
 
 impl Drop for Attempt {
@@ -35,6 +76,7 @@ pub struct Pusher {
     archive: PathBuf,
     config_path: PathBuf,
     interval: Duration,
+    longest_stall: Duration,
     looked: Instant,
     looked_for_damage: Instant,
     damaged: Vec<VersionId>,
@@ -44,11 +86,13 @@ pub struct Pusher {
 impl Pusher {
     pub fn new(program: PathBuf, archive: &Path, config_path: &Path, interval: Duration) -> Pusher {
         let (archive, config_path) = (archive.to_owned(), config_path.to_owned());
+        let stall_seconds = std::env::var(STALL_VARIABLE).ok().and_then(|text| text.parse().ok());
         Pusher {
             program,
             archive,
             config_path,
             interval,
+            longest_stall: stall_seconds.map_or(LONGEST_STALL, Duration::from_secs),
             looked: Instant::now(),
             looked_for_damage: Instant::now(),
             damaged: Vec::new(),
@@ -72,7 +116,7 @@ impl Pusher {
                     .inspect_err(|error| tracing::error!("cannot start a push: {error}"))
                     .ok();
                 let has_failed = self.attempts.get(&name).is_some_and(|last| last.has_failed);
-                self.attempts.insert(name, Attempt { started: Instant::now(), running, has_failed });
+                self.attempts.insert(name, Attempt::new(running, has_failed));
             }
         }
     }
@@ -97,6 +141,7 @@ impl Pusher {
 
     fn has_rested(&mut self, name: &str, remote: &Remote) -> bool {
         let Some(attempt) = self.attempts.get_mut(name) else { return true };
+        attempt.stop_if_stalled(remote, &self.archive, self.longest_stall);
         if let Some(status) = attempt.running.as_mut().and_then(|child| child.try_wait().ok()?) {
             attempt.running = None;
             match (std::mem::replace(&mut attempt.has_failed, !status.success()), status.success()) {

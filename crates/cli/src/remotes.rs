@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use xscript_archive::{Archive, Copies, Monitor};
-use xscript_replica::{Access, Credentials, Holder, Location, Remote};
+use xscript_replica::{Access, Credentials, Holder, Location, Network, Proxy, Remote};
 
 use crate::Outcome;
 use crate::config::{self, RecordedPath};
@@ -15,21 +15,31 @@ use crate::output::progress::Progress;
 use crate::output::units::count;
 use crate::output::{note, text};
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Recorded {
     #[serde(flatten)]
     pub location: Location,
     pub identity: RecordedPath,
     pub credentials: Option<RecordedPath>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub virtual_hosted: bool,
+    /// `SSL_CERT_FILE`, which the service lacks as it does the proxy's variables.
+    pub certificates: Option<RecordedPath>,
+    pub proxy: Option<Proxy>,
 }
 
 impl From<Recorded> for Remote {
-    fn from(Recorded { location, identity, credentials }: Recorded) -> Remote {
+    fn from(recorded: Recorded) -> Remote {
         let given = || Access::Given(Credentials::from_variables(|name| std::env::var(name).ok()));
         Remote {
-            location,
-            identity: identity.0,
-            access: credentials.map_or_else(given, |path| Access::File(path.0)),
+            location: recorded.location,
+            identity: recorded.identity.0,
+            access: recorded.credentials.map_or_else(given, |path| Access::File(path.0)),
+            network: Network {
+                virtual_hosted: recorded.virtual_hosted,
+                certificates: recorded.certificates.map(|path| path.0),
+                proxy: recorded.proxy,
+            },
         }
     }
 }

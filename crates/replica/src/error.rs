@@ -18,8 +18,14 @@ pub enum Error {
         /// The answer, with no credential in it.
         cause: String,
         /// What to do.
-        advice: &'static str,
+        advice: String,
     },
+    /// The object has been moved to a storage class that cannot be read at once.
+    #[error(
+        "cannot read {0}: it is in a cold storage class; restore it with your provider's tools, and keep the remote \
+         out of lifecycle rules that archive objects"
+    )]
+    Cold(String),
     /// There is nothing where the remote was.
     #[error(
         "there is no remote at {0}; if it is on a disk, mount that; to start a new one, run `xscriptd remote add` again"

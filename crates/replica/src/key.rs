@@ -32,9 +32,9 @@ impl Key {
                 identities: file.into_identities().map_err(io::Error::other)?,
             })
         };
-        read().map_err(|cause| Error::SecretFile {
-            path: path.to_owned(),
-            cause: format!("{cause}; put your copy of the identity there"),
+        read().map_err(|cause| {
+            let advice = crate::advice::for_errno(&cause).unwrap_or("put your copy of the identity there");
+            Error::SecretFile { path: path.to_owned(), cause: format!("{cause}; {advice}") }
         })
     }
 

@@ -4,27 +4,32 @@
 //! itself: packs of chunks, and a journal in pieces. What may be removed from it is decided by what its own journal
 //! refers to, never by what the local archive happens to hold.
 
+mod advice;
 mod agreement;
 mod bucket;
 mod courier;
 mod credentials;
 mod error;
+mod folder;
 mod key;
 mod layout;
 mod location;
 mod machine;
 mod mend;
 mod mirror;
+mod network;
 mod piece;
 mod pull;
 mod push;
 mod remote;
+mod s3;
 mod standing;
 
 pub use credentials::{Access, Credentials};
 pub use error::Error;
 pub use location::Location;
 pub use mirror::Holder;
+pub use network::{Network, Proxy};
 pub use pull::{Incomplete, Pulled};
 pub use push::{Pushed, Thoroughness};
 pub use remote::{Prepared, Remote};

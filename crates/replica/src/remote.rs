@@ -10,7 +10,7 @@ use crate::courier::corruption_mark;
 use crate::key::Key;
 use crate::layout::{FORMAT_FILE, Listing, MACHINES};
 use crate::mirror::Mirror;
-use crate::{Access, Error, Location, Thoroughness};
+use crate::{Access, Error, Location, Network, Thoroughness};
 
 const FORMAT_PREFIX: &str = "xscriptd store format ";
 /// How many pieces may vouch for an identity when the format file cannot.
@@ -25,6 +25,8 @@ pub struct Remote {
     pub identity: PathBuf,
     /// For S3.
     pub access: Access,
+    /// For S3.
+    pub network: Network,
 }
 
 /// What [`Remote::prepare`] found and did.
@@ -78,7 +80,7 @@ impl Remote {
 
     /// With `may_be_new`, an empty place will do, and the identity is made if there is none.
     fn connect(&self, may_be_new: bool) -> Result<Connection, Error> {
-        let bucket = Bucket::open(&self.location, &self.access)?;
+        let bucket = Bucket::open(self)?;
         let (format, listing) = (bucket.get(FORMAT_FILE)?, Listing::of(bucket.list(MACHINES)?));
         let is_new = format.is_none() && listing.folders.is_empty();
         match (is_new, may_be_new, self.identity.exists()) {

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -78,6 +79,20 @@ impl Remote {
     pub fn standing(&self, archive: &Path) -> Standing {
         let json = std::fs::read(self.cache_folder(archive).join(FILE_NAME)).unwrap_or_default();
         serde_json::from_slice(&json).unwrap_or_default()
+    }
+
+    /// Records a push of the service that was stopped, and so could not say why itself.
+    pub fn note_stopped_push(&self, archive: &Path, started: Timestamp, cause: String) -> Result<(), Error> {
+        // A process that is stuck on a dead mount keeps the cache's lock even when it is killed.
+        let cache = Store::create(&self.cache_folder(archive))?;
+        let mut standing = self.standing(archive);
+        standing.note_failure(Origin::Service, started, cause);
+        standing.write(&cache)
+    }
+
+    /// Changes with every pack that a push makes, since each passes through the cache's scratch space.
+    pub fn last_activity(&self, archive: &Path) -> Option<SystemTime> {
+        Store::open(&self.cache_folder(archive)).ok()?.last_temporary()
     }
 
     /// Whether a push or a pull is running.

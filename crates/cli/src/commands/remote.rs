@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use xscript_replica::{Location, Prepared};
+use xscript_replica::{Location, Prepared, Proxy};
 
 use super::usage_error;
 use crate::Outcome;
@@ -57,6 +57,13 @@ pub struct Add {
     /// A private file with AWS_ACCESS_KEY_ID=... and AWS_SECRET_ACCESS_KEY=... [default: those variables]
     #[arg(long, value_name = "FILE")]
     credentials: Option<PathBuf>,
+    /// Put the bucket's name in the host name, as Alibaba OSS, Tencent COS and Huawei OBS require
+    #[arg(long)]
+    virtual_hosted: bool,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 fn plain_word(text: &str) -> Result<String, &'static str> {
@@ -127,8 +134,25 @@ impl Add {
         let identity =
             self.identity.or(known).unwrap_or_else(|| context.config_path.with_file_name("identity.txt"));
         let credentials = self.credentials.map(|path| absolute(&path).map(RecordedPath)).transpose()?;
-        let needs_variables = credentials.is_none() && matches!(location, Location::S3 { .. });
-        let recorded = Recorded { location, identity: RecordedPath(absolute(&identity)?), credentials };
+        let identity = RecordedPath(absolute(&identity)?);
+        let mut recorded = Recorded {
+            location,
+            identity,
+            credentials,
+            virtual_hosted: false,
+            certificates: None,
+            proxy: None,
+        };
+        let mut needs_variables = false;
+        if let Location::S3 { endpoint, .. } = &recorded.location {
+            let is_plain = endpoint.as_ref().is_some_and(|endpoint| endpoint.starts_with("http://"));
+            if !is_plain && let Some(path) = variable("SSL_CERT_FILE") {
+                recorded.certificates = Some(RecordedPath(absolute(path.as_ref())?));
+            }
+            recorded.proxy = Proxy::from_variables(if is_plain { "http" } else { "https" }, variable);
+            recorded.virtual_hosted = self.virtual_hosted;
+            needs_variables = recorded.credentials.is_none();
+        }
         let remote = xscript_replica::Remote::from(recorded.clone());
         let Prepared { made_identity, machines } = remote.prepare()?;
         drop_cache(context, &remote);
@@ -136,6 +160,15 @@ impl Add {
         config::write(&remotes::path(&context.config_path), "remote", &all)?;
 
         say!("Added the remote {name} at {}.", context.show(remote.location.to_string().as_ref()))?;
+        if let Some(proxy) = &remote.network.proxy {
+            say!(
+                "It keeps your shell's proxy, {}. To change that, add it again.",
+                text::line(&proxy.to_string())
+            )?;
+        }
+        if let Some(certificates) = &remote.network.certificates {
+            say!("It also trusts the certificates in {}.", context.show(certificates))?;
+        }
         let identity = context.show(&remote.identity);
         say!(
             "\n{} {identity}.",

@@ -7,10 +7,12 @@ use std::collections::HashSet;
 
 use xscript_archive::{Archive, Monitor, Task};
 use xscript_catalog::{Fact, ObjectUse};
-use xscript_store::{Hash, ObjectId, PACK_BYTES, Record};
+use xscript_store::{Chunk, Hash, ObjectId, PACK_BYTES, Record, Store};
 
+use super::cold;
 use super::uploader::Uploader;
 use crate::Error;
+use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::pack_path;
 use crate::mirror::{Mirror, pack_name};
@@ -40,59 +42,123 @@ fn is_erasing(mirror: &Mirror) -> Result<bool, Error> {
     Ok(mirror.catalog.time_of(Fact::ErasureDue)?.is_some())
 }
 
-fn doomed_packs(mirror: &Mirror) -> Result<Vec<ObjectUse>, Error> {
-    let (mut packs, is_erasing) = (mirror.catalog.object_uses()?, is_erasing(mirror)?);
+/// Any unused chunk may be of a forgotten session.
+fn must_go(pack: &ObjectUse, is_erasing: bool) -> bool {
+    is_erasing && pack.unused > 0
+}
+
+fn doomed_packs(mirror: &Mirror, cache: &Store) -> Result<Vec<ObjectUse>, Error> {
+    let is_erasing = is_erasing(mirror)?;
+    let mut packs = mirror.catalog.object_uses()?;
+    // Saving space is no reason to replace a pack that cannot be read.
+    packs.retain(|it| it.needed == 0 || must_go(it, is_erasing) || !cold::is_marked(cache, it.id));
     let is_small = |pack: &ObjectUse| pack.needed < SMALL_PACK;
     let merges_small = packs.iter().filter(|pack| is_small(pack)).count() > MOST_SMALL_PACKS;
-    // Any unused chunk may be of a forgotten session.
-    packs.retain(|it| {
-        it.needed * 2 <= it.total || (is_erasing && it.unused > 0) || (merges_small && is_small(it))
-    });
+    packs.retain(|it| it.needed * 2 <= it.total || must_go(it, is_erasing) || (merges_small && is_small(it)));
     Ok(packs)
 }
 
-/// Replaces wasteful and small packs. Returns true if it met a damaged one, and so removed nothing.
+/// How far [`packs`] came.
+pub(super) enum Collected {
+    Done,
+    /// A pack was damaged, and so nothing was removed.
+    MetDamage,
+    /// This pack may hold something forgotten, is in cold storage, and has something that the archive lacks.
+    HeldUpBy(Hash),
+}
+
+/// The chunks of a pack that would be lost with the packs that are `leaving`.
+fn chunks_at_stake(
+    mirror: &Mirror,
+    pack: ObjectId,
+    leaving: &HashSet<ObjectId>,
+) -> Result<Vec<Chunk>, Error> {
+    let mut chunks = Vec::new();
+    for chunk in mirror.catalog.chunks_of(pack)? {
+        if mirror.catalog.is_referenced(chunk.hash)?
+            && mirror.catalog.objects_holding(chunk.hash)?.iter().all(|holder| leaving.contains(holder))
+        {
+            chunks.push(chunk);
+        }
+    }
+    Ok(chunks)
+}
+
+fn copy_out(
+    uploader: &mut Uploader<'_>,
+    courier: &mut Courier<'_>,
+    pack: ObjectId,
+    leaving: &HashSet<ObjectId>,
+) -> Result<(), Error> {
+    for chunk in chunks_at_stake(uploader.mirror, pack, leaving)? {
+        if let Some(bytes) = courier.read(uploader.mirror, pack, chunk.hash)? {
+            uploader.add_chunk(chunk, bytes)?;
+        }
+    }
+    Ok(())
+}
+
+/// Replaces wasteful and small packs, and those that may hold something forgotten.
 pub(super) fn packs(
     uploader: &mut Uploader<'_>,
+    local: &mut Local<'_>,
     knows_all: bool,
     monitor: &dyn Monitor,
-) -> Result<bool, Error> {
+) -> Result<Collected, Error> {
     if !knows_all && !uploader.mirror.journal_damage.is_empty() {
-        return Ok(false);
+        return Ok(Collected::Done);
     }
-    let doomed = doomed_packs(uploader.mirror)?;
+    let is_erasing = is_erasing(uploader.mirror)?;
+    let doomed = doomed_packs(uploader.mirror, uploader.cache)?;
     let leaving: HashSet<ObjectId> = doomed.iter().map(|pack| pack.id).collect();
     let mut courier = Courier::new(uploader.connection, uploader.cache);
+    let mut cold_packs = HashSet::new();
+    let mut wanted = HashSet::new();
     monitor.begin(Task::Compacting, doomed.iter().map(|pack| pack.needed).sum());
     for pack in &doomed {
-        for chunk in uploader.mirror.catalog.chunks_of(pack.id)? {
-            let catalog = &uploader.mirror.catalog;
-            if catalog.is_referenced(chunk.hash)?
-                && catalog.objects_holding(chunk.hash)?.iter().all(|holder| leaving.contains(holder))
-                && let Some(bytes) = courier.read(uploader.mirror, pack.id, chunk.hash)?
-            {
-                uploader.add_chunk(chunk, bytes)?;
+        match copy_out(uploader, &mut courier, pack.id, &leaving) {
+            Err(Error::Cold(_)) => {
+                cold::mark(uploader.cache, pack.id)?;
+                cold_packs.insert(pack.id);
+                if must_go(pack, is_erasing) {
+                    wanted.extend(
+                        chunks_at_stake(uploader.mirror, pack.id, &leaving)?.iter().map(|it| it.hash),
+                    );
+                }
             }
+            copied => copied?,
         }
         monitor.advance(pack.needed);
     }
+    cold::send_from_archive(uploader, local, wanted)?;
     uploader.flush()?;
     if courier.report(uploader.mirror)? {
-        return Ok(true);
+        return Ok(Collected::MetDamage);
     }
-    for name in doomed.iter().filter_map(|pack| pack_name(pack.id)) {
-        delete_pack(uploader, name)?;
+    let mut collected = Collected::Done;
+    let mut removed = Vec::new();
+    for pack in &doomed {
+        let Some(name) = pack_name(pack.id) else { continue };
+        let stays =
+            cold_packs.contains(&pack.id) && !chunks_at_stake(uploader.mirror, pack.id, &leaving)?.is_empty();
+        if !stays {
+            delete_pack(uploader, name)?;
+            removed.push(pack.id);
+        } else if must_go(pack, is_erasing) {
+            collected = Collected::HeldUpBy(name);
+        }
     }
     uploader
         .mirror
         .catalog
-        .write(|writer| leaving.iter().try_for_each(|pack| writer.remove_object(*pack)))?;
-    Ok(false)
+        .write(|writer| removed.iter().try_for_each(|pack| writer.remove_object(*pack)))?;
+    Ok(collected)
 }
 
 fn delete_pack(uploader: &mut Uploader<'_>, name: Hash) -> Result<(), Error> {
     uploader.mirror.contents.packs.remove(&name);
-    uploader.delete(&pack_path(&uploader.mirror.folder, name))
+    uploader.delete(&pack_path(&uploader.mirror.folder, name))?;
+    cold::unmark(uploader.cache, ObjectId::Pack(name))
 }
 
 /// Removes the packs that the journal does not name, and shortens the journal if that is due.

@@ -1,6 +1,7 @@
 //! Brings this machine's folder up to date: tombstones, then what it lacks, then the removal of what it no
 //! longer needs.
 
+mod cold;
 mod collect;
 mod send;
 mod uploader;
@@ -9,10 +10,11 @@ use jiff::Timestamp;
 use xscript_archive::{Archive, Monitor, Task};
 use xscript_store::Store;
 
+use self::collect::Collected;
 use self::uploader::Uploader;
 use crate::agreement::Local;
 use crate::courier::Courier;
-use crate::layout::MACHINES;
+use crate::layout::{MACHINES, pack_path};
 use crate::remote::{Purpose, Visit};
 use crate::{Error, Holder, Mark, Origin, Remote, machine};
 
@@ -135,11 +137,20 @@ impl Remote {
             && collect::is_covered(uploader.mirror, archive)?;
         let mut found: Vec<String> = uploader.mirror.damage().collect();
         // A damaged pack that turns up as it is merged leaves chunks to be sent again.
-        while collect::packs(&mut uploader, knows_all, monitor)? {
-            found = uploader.mirror.damage().collect();
-            send::versions(&mut uploader, &mut local, &mirrors, monitor)?;
+        let held_up_by = loop {
+            match collect::packs(&mut uploader, &mut local, knows_all, monitor)? {
+                Collected::Done => break None,
+                Collected::HeldUpBy(pack) => break Some(pack),
+                Collected::MetDamage => {
+                    found = uploader.mirror.damage().collect();
+                    send::versions(&mut uploader, &mut local, &mirrors, monitor)?;
+                }
+            }
+        };
+        // Finishing would record the erasure as done.
+        if held_up_by.is_none() {
+            collect::finish(&mut uploader, knows_all)?;
         }
-        collect::finish(&mut uploader, knows_all)?;
 
         let mut pushed = Pushed {
             versions: sent.versions,
@@ -149,6 +160,10 @@ impl Remote {
             removed: uploader.removed,
             ..Pushed::default()
         };
+        if let Some(pack) = held_up_by {
+            let cold = Error::Cold(format!("{}/{}", self.location, pack_path(&name, pack)));
+            pushed.problems.push(format!("what was forgotten is not erased yet: {cold}"));
+        }
         if sent.unreadable > 0 {
             pushed.problems.push(format!(
                 "{} of the archive's versions cannot be read whole; run `xscriptd verify --repair`",
