@@ -4,8 +4,8 @@
 Killing a process cannot show a missing fsync, since the page cache survives. These tests read the order
 of the system calls instead.
 
-They hold xscriptd to the rule of macOS: a plain flush, which is fdatasync here, counts only once a full one, which is
-fsync here, has followed it.
+They hold xscriptd to the rule of macOS: a plain flush, which is fdatasync here, counts only once a full
+one, which is fsync here, has followed it.
 """
 
 import io
