@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -34,6 +35,24 @@ impl Mark {
     }
 }
 
+/// Who started a push.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A person or a script.
+    Hand,
+    /// The daemon, which has neither the variables of a shell nor the permissions of a terminal.
+    Service,
+}
+
+/// The service's pushes are failing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ServiceFailure {
+    /// Why the last of them failed.
+    pub cause: String,
+    /// When the first of them began.
+    pub since: Timestamp,
+}
+
 /// How the last push went.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
@@ -43,6 +62,12 @@ pub struct Standing {
     pub mark: Mark,
     /// Why the last attempt failed, if it did.
     pub trouble: Option<String>,
+    /// Since when every push has failed, whoever started it.
+    #[serde(default)]
+    pub failing_since: Option<Timestamp>,
+    /// Kept apart, since a push by hand can work where the service's cannot. Only the service clears it.
+    #[serde(default)]
+    pub service_failure: Option<ServiceFailure>,
     /// The other folders that hold something forgotten here.
     pub holders: Vec<Holder>,
     /// How many sessions that are here another machine has forgotten.
@@ -56,6 +81,20 @@ impl Remote {
         serde_json::from_slice(&json).unwrap_or_default()
     }
 
+    /// Records a push of the service that was stopped, and so could not say why itself.
+    pub fn note_stopped_push(&self, archive: &Path, started: Timestamp, cause: String) -> Result<(), Error> {
+        // A process that is stuck on a dead mount keeps the cache's lock even when it is killed.
+        let cache = Store::create(&self.cache_folder(archive))?;
+        let mut standing = self.standing(archive);
+        standing.note_failure(Origin::Service, started, cause);
+        standing.write(&cache)
+    }
+
+    /// Changes with every pack that a push makes, since each passes through the cache's scratch space.
+    pub fn last_activity(&self, archive: &Path) -> Option<SystemTime> {
+        Store::open(&self.cache_folder(archive)).ok()?.last_temporary()
+    }
+
     /// Whether a push or a pull is running.
     pub fn is_busy(&self, archive: &Path) -> bool {
         Store::open(&self.cache_folder(archive)).is_ok_and(|cache| cache.is_locked(Duty::Upkeep))
@@ -63,6 +102,29 @@ impl Remote {
 }
 
 impl Standing {
+    /// Since when pushes have been failing: all of them or only the service's, whichever is earlier.
+    pub fn failing_since(&self) -> Option<Timestamp> {
+        let of_service = self.service_failure.as_ref().map(|failure| failure.since);
+        self.failing_since.into_iter().chain(of_service).min()
+    }
+
+    pub(crate) fn note_failure(&mut self, origin: Origin, started: Timestamp, cause: String) {
+        if origin == Origin::Service {
+            let since = self.service_failure.as_ref().map_or(started, |failure| failure.since);
+            self.service_failure = Some(ServiceFailure { cause: cause.clone(), since });
+        }
+        self.failing_since.get_or_insert(started);
+        self.trouble = Some(cause);
+    }
+
+    pub(crate) fn note_success(&mut self, origin: Origin) {
+        self.trouble = None;
+        self.failing_since = None;
+        if origin == Origin::Service {
+            self.service_failure = None;
+        }
+    }
+
     /// It is not synced: losing it only makes `status` more cautious.
     pub(crate) fn write(&self, cache: &Store) -> Result<(), Error> {
         let (mut file, path) = (cache.temporary()?, cache.path().with_file_name(FILE_NAME));
