@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import strace, suite
 from harness.strace import Fault
 from harness.transcripts import append_turn, new_transcript
+from harness.trees import read_tree
 from harness.xscriptd import DONE, FAILED, Xscriptd
 from rigs.waiting import wait_until
 
@@ -53,6 +54,17 @@ def test_a_remote_on_a_share_that_refuses_to_flush_a_folder() -> None:
     new.run("remote", "add", "disk", REMOTE, "--identity", "/tmp/identity")
     new.run("pull")
     assert new.holds(transcript)
+
+
+def test_restore_with_neither_an_exclusive_rename_nor_links() -> None:
+    transcript = new_transcript("shop")
+    xscriptd.run("sync")
+    for errno in ("EOPNOTSUPP", "EPERM"):
+        # Only the first of each is refused: on some processors a plain rename is renameat2 too.
+        refusal = Fault(["renameat2", "linkat"], f"error={errno}:when=1")
+        under(refusal).run("restore", transcript.stem, "--to", f"/tmp/{errno}")
+        assert refusal.failed_calls() == 2
+        assert list(read_tree(Path("/tmp", errno)).values()) == [transcript.read_bytes()]
 
 
 def test_each_refusal_of_a_remote_has_its_own_advice() -> None:

@@ -189,7 +189,20 @@ def test_restore() -> None:
     trace = Trace("restore", transcript.stem)
     assert {rename.path for rename in trace.of(Action.RENAME, root)} == {transcript, sidecar}
     assert not trace.of(Action.WRITE, transcript, sidecar), "a file was written in place"
-    trace.assert_renames_are_durable(root)
+    for rename in trace.of(Action.RENAME, root):
+        written_out = trace.of(Action.SYNC, rename.renamed_from)
+        writes = trace.of(Action.WRITE, rename.renamed_from)
+        assert writes[-1].precedes(written_out[-1]) and written_out[-1].precedes(rename), rename
+        assert trace.is_durable(rename), f"the folder is not synced after {rename}"
+    assert sum(flush.path.is_relative_to(root / "projects") for flush in trace.full_flushes) == 1
+
+
+def test_restore_over_a_file() -> None:
+    transcript, _ = archive_two_sessions()
+    transcript.write_text("{}\n")
+    trace = Trace("restore", transcript.stem, "--force", "--version", "1")
+    assert trace.of(Action.RENAME, transcript)
+    trace.assert_renames_are_durable(transcript.parent)
 
 
 def test_a_codex_thread_is_durable_newest_rollout_first() -> None:

@@ -13,13 +13,13 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 use xscript_store::{Context, Error, Hash, durable};
 
-/// Folders with new names in them. Many files share a folder, which then needs only one sync.
+/// Folders with new names in them. Syncing them together also makes their new files durable.
 #[derive(Default)]
 pub(super) struct Unsynced(RefCell<BTreeSet<PathBuf>>);
 
 impl Unsynced {
     pub(super) fn sync(&self) -> Result<(), Error> {
-        self.0.take().iter().try_for_each(|folder| durable::sync_folder(folder))
+        durable::sync_folders(self.0.take())
     }
 }
 
@@ -125,25 +125,48 @@ impl Draft<'_> {
         self.file.write_all(bytes).cannot("write", &self.path())
     }
 
-    /// Makes it durable, with this mtime or else the current one.
+    /// Writes it out, with this mtime or else the current one.
     pub(super) fn seal(&self, mtime: Option<SystemTime>) -> Result<(), Error> {
         let times = FileTimes::new().set_modified(mtime.unwrap_or_else(SystemTime::now));
         self.file.set_times(times).cannot("set the time of", &self.path())?;
-        durable::sync(&self.file, &self.path())
+        durable::write_out(&self.file, &self.path())
+    }
+
+    fn rename(&self) -> Result<(), Errno> {
+        rustix::fs::renameat(&self.folder.handle, &self.temporary, &self.folder.handle, &self.name)
+    }
+
+    fn rename_if_free(&self) -> Result<(), Errno> {
+        let folder = &self.folder.handle;
+        // Linux says EPERM where there are no links. ENOTSUP and EOPNOTSUPP differ on macOS.
+        let unsupported = [Errno::INVAL, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOSYS, Errno::PERM];
+        match rustix::fs::renameat_with(folder, &self.temporary, folder, &self.name, RenameFlags::NOREPLACE) {
+            Err(errno) if unsupported.contains(&errno) => {}
+            result => return result,
+        }
+        // NFS has no such rename, but its links do not overwrite either.
+        match rustix::fs::linkat(folder, &self.temporary, folder, &self.name, AtFlags::empty()) {
+            Err(errno) if unsupported.contains(&errno) => {}
+            result => return result,
+        }
+        // SMB and exFAT have neither, which leaves an instant in which another program could take the name.
+        match rustix::fs::statat(folder, &self.name, AtFlags::SYMLINK_NOFOLLOW) {
+            Ok(_) => Err(Errno::EXIST),
+            Err(Errno::NOENT) => self.rename(),
+            Err(errno) => Err(errno),
+        }
     }
 
     /// Gives it its name. Unless `replace`, this fails if the name has been taken meanwhile.
     pub(super) fn publish(self, replace: bool) -> Result<(), Error> {
-        let folder = &self.folder.handle;
-        let flags = if replace { RenameFlags::empty() } else { RenameFlags::NOREPLACE };
-        match rustix::fs::renameat_with(folder, &self.temporary, folder, &self.name, flags) {
-            // NFS has no such rename, but its links do not overwrite either.
-            Err(Errno::INVAL | Errno::NOTSUP) => {
-                rustix::fs::linkat(folder, &self.temporary, folder, &self.name, AtFlags::empty())
-            }
-            result => result,
-        }
-        .cannot("create", &self.path())?;
+        let renamed = if replace {
+            // What was there must not give way to content that a power cut could still take.
+            durable::sync(&self.file, &self.path())?;
+            self.rename()
+        } else {
+            self.rename_if_free()
+        };
+        renamed.cannot("create", &self.path())?;
         self.folder.note_change();
         Ok(())
     }
