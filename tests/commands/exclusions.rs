@@ -73,3 +73,64 @@ fn codex_and_pi_sessions_and_thread_names_are_left_out() {
     assert_eq!(home.listed(&id(2))["title"], "Named");
     assert!(!home.archive_holds("private"));
 }
+
+#[test]
+fn the_recorded_folder_counts_in_any_spelling_and_under_any_name() {
+    let home = Home::new();
+    home.configure("exclude = [\"/work/Mu\u{308}ller\", \"/work/caf\u{e9}\"]");
+    for (number, cwd) in [(1, "/work/M\u{fc}ller"), (2, "/work/cafe\u{301}/web")] {
+        let folder = format!(".claude/projects/named-{number}");
+        home.write(
+            format!("{folder}/{}.jsonl", id(number)),
+            claude_exchange(&id(number), 0, "Private", "Yes").replace(CWD, cwd),
+        );
+        home.write(format!("{folder}/{}/tool-results/a.txt", id(number)), "Private");
+        home.write(format!("{folder}/memory/MEMORY.md"), "Private");
+    }
+    home.ok(&["sync"]);
+    assert!(!home.archive_holds("Private"));
+
+    home.configure("");
+    home.ok(&["sync"]);
+    assert_eq!(crate::scenes::listed_ids(&home, &["--project", "/work/Mu\u{308}ller"]), [id(1)]);
+}
+
+#[test]
+fn a_session_is_archived_only_up_to_its_move_into_an_excluded_project() {
+    let moved = |text: String| text.replace(CWD, "/work/client");
+    let codex = codex_head(&id(1), serde_json::json!({})) + &codex_exchange(1, "Open", "Yes");
+    let agents = [
+        (
+            claude_path(&id(1)),
+            claude(&id(1), 0..1),
+            moved(claude_exchange(&id(1), 1, "Private", "Private too")),
+        ),
+        (codex_path(&id(1)), codex, moved(codex_exchange(2, "Private", "Private too"))),
+    ];
+    for ((path, before, after), is_at_once) in agents.iter().flat_map(|it| [(it, false), (it, true)]) {
+        let home = Home::new();
+        home.configure("exclude = [\"/work/client\"]");
+        let path = home.write(path, before);
+        if !is_at_once {
+            home.ok(&["sync"]);
+        }
+        for part in [&after[..20], &after[20..], before] {
+            crate::harness::append(&path, part);
+            if !is_at_once {
+                home.ok(&["sync"]);
+            }
+        }
+        home.write(claude_path(&id(1)).replace(".jsonl", "/tool-results/a.txt"), "Private");
+        home.write(format!(".claude/file-history/{}/a@v1", id(1)), "Private");
+        home.ok(&["sync"]);
+        home.ok(&["import", ".claude"]);
+        assert!(!home.archive_holds("Private"));
+        assert_eq!(home.versions(&id(1)), [before.as_bytes()]);
+        let status = home.ok(&["status"]).says("moved into an excluded project");
+        assert!(!status.stdout.contains("no others") && !status.stdout.contains("not yet"));
+
+        home.configure("");
+        home.ok(&["sync"]);
+        assert_eq!(home.versions(&id(1)), [std::fs::read(&path).unwrap()]);
+    }
+}

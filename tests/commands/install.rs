@@ -67,7 +67,7 @@ fn under_systemd() {
 #[test]
 fn under_launchd() {
     let definition = "Library/LaunchAgents/local.xscriptd.plist";
-    life_cycle("launchd", "launchctl", "kickstart", definition, "xscriptd install (");
+    life_cycle("launchd", "launchctl", "kickstart", definition, "Fix: xscriptd install\n");
 }
 
 #[test]

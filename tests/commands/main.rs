@@ -4,6 +4,8 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod alerts;
+mod best_version;
 mod blocks;
 mod compare;
 mod config;
@@ -12,16 +14,20 @@ mod distill;
 mod exclusions;
 mod export;
 mod first_steps;
+mod fixes;
 mod frozen;
 mod handoff;
 mod install;
+mod lapses;
 mod list;
 mod mcp;
 mod mcp_protocol;
 mod model_brief;
+mod odd_places;
 mod query;
 mod restore;
 mod restore_codex;
+mod roots;
 mod scenes;
 mod search;
 mod secrets;

@@ -194,3 +194,15 @@ fn mistakes_are_tool_errors_and_no_path_is_read() {
     }
     assert_eq!(client.request("tools/call", json!({"name": "forget"}))["error"]["code"], -32602);
 }
+
+#[test]
+fn replies_carry_a_lapse_while_it_lasts() {
+    let home = Home::new();
+    home.write(claude_path(&id(1)), claude(&id(1), 0..1));
+    drop(home.daemon(&[]));
+    home.write(claude_path(&id(2)), claude(&id(2), 0..1));
+    let mut client = Client::start(&home);
+    assert!(client.call("list", json!({}), false).contains("needs attention: The daemon has stopped"));
+    home.ok(&["sync"]);
+    assert!(!client.call("list", json!({}), false).contains("needs attention"));
+}

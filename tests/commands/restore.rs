@@ -71,11 +71,13 @@ fn turns_typed_since_the_last_capture_survive_force() {
 #[test]
 fn a_moved_project_gets_the_session_but_never_a_second_copy() {
     let (home, s, path) = archived();
+    fs::write(&path, claude(&s, 0..3)).unwrap();
     home.run(&["restore", &s, "--cwd", "/work/new.shop", "--force"]).expect(1).says("two copies");
+    home.ok(&["sync"]);
     fs::remove_file(&path).unwrap();
     home.ok(&["restore", &s, "--cwd", "/work/new.shop"]).says("cd /work/new.shop && ");
     home.ok(&["restore", &s]);
-    let only = (format!("-work-new-shop/{s}.jsonl").into(), claude(&s, 0..2).into_bytes());
+    let only = (format!("-work-new-shop/{s}.jsonl").into(), claude(&s, 0..3).into_bytes());
     assert_eq!(tree(&home.path.join(".claude/projects")), [only].into());
 }
 
@@ -83,7 +85,7 @@ fn a_moved_project_gets_the_session_but_never_a_second_copy() {
 fn a_version_comes_with_the_sidecars_of_its_time() {
     let (home, s) = (Home::new(), id(1));
     let sidecar = format!(".claude/tasks/{s}/1.json");
-    for (minutes, task) in [(0..2, "early"), (5..6, "later on")] {
+    for (minutes, task) in [(0..2, "early"), (5..8, "later on")] {
         home.write(claude_path(&s), claude(&s, minutes));
         home.write(&sidecar, task);
         home.ok(&["sync"]);
@@ -106,10 +108,13 @@ fn no_link_leads_a_write_elsewhere() {
     let victim = home.write("elsewhere/file", "untouched");
     symlink(&victim, &path).unwrap();
     home.run(&["restore", &s, "--force"]).expect(1).says("move it away");
-    fs::remove_dir_all(path.parent().unwrap()).unwrap();
-    symlink(home.path.join("elsewhere"), path.parent().unwrap()).unwrap();
-    for flag in ["--force", "--dry-run"] {
-        home.run(&["restore", &s, flag]).expect(1).says("symbolic link");
+    fs::remove_file(&path).unwrap();
+    let sidecar = home.write(path.with_extension("").join("a.txt"), "output");
+    home.ok(&["sync"]);
+    fs::remove_dir_all(sidecar.parent().unwrap()).unwrap();
+    symlink(home.path.join("elsewhere"), sidecar.parent().unwrap()).unwrap();
+    for flag in ["--dry-run", "--force"] {
+        home.run(&["restore", &s, flag]).expect(3).says("symbolic link");
     }
     fs::create_dir(home.path.join("out")).unwrap();
     symlink(home.path.join("elsewhere"), home.path.join("out/.claude")).unwrap();

@@ -31,7 +31,7 @@ fn pruned_and_shrunk_sessions_are_counted() {
     );
     fs::write(other, claude(&id(2), 7..8)).unwrap();
     home.ok(&["sync"]);
-    home.ok(&["status"]).says("1 session has shrunk").says("restore --force");
+    home.ok(&["status"]).says("1 session has shrunk").says("restore --shrunk --force");
     let report = home.json(&["status"]);
     assert_eq!(["sessions", "pruned", "shrunk", "pending_files"].map(|field| &report[field]), [2, 1, 1, 0]);
     assert_eq!(report["daemon"]["running"], false);

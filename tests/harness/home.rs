@@ -136,6 +136,19 @@ impl Home {
             .unwrap_or_default()
     }
 
+    /// The problem of this kind in `status`; null if there is none.
+    #[track_caller]
+    pub fn problem(&self, kind: &str) -> Value {
+        let status = self.json(&["status"]);
+        status["problems"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["kind"] == kind)
+            .cloned()
+            .unwrap_or_default()
+    }
+
     /// Whether `text` is anywhere in the archive's files, as they are or decoded.
     pub fn archive_holds(&self, text: &str) -> bool {
         tree(&self.archive()).values().any(|stored| {

@@ -20,6 +20,6 @@ mod walk;
 pub use agent::{Agent, UnknownAgent};
 pub use backup::{looks_like_transcript, walk_backup};
 pub use codex::picker::list_in_codex_picker;
-pub use layout::{Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
+pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
 pub use transcript::*;
 pub use walk::{Entry, Found, Root, open_regular};

@@ -80,7 +80,9 @@ impl Root {
         let mut walk = Walk { agent: self.agent, visit, followed: Vec::new() };
         let names: io::Result<Vec<OsString>> = match only.first() {
             Some(name) => Ok(vec![name.into()]),
-            None => fs::read_dir(&self.path).and_then(|entries| entries.map(|it| Ok(it?.file_name())).collect()),
+            None => {
+                fs::read_dir(&self.path).and_then(|entries| entries.map(|it| Ok(it?.file_name())).collect())
+            }
         };
         let names = match names {
             Ok(names) => names,
@@ -88,7 +90,8 @@ impl Root {
         };
         for name in names {
             let (text, path) = (name_text(&name), self.path.join(&name));
-            let is_wanted = layout.identify(&[&text]).is_some() || layout.descent(&[&text], &path) != Descent::Never;
+            let is_wanted =
+                layout.identify(&[&text]).is_some() || layout.descent(&[&text], &path) != Descent::Never;
             if is_wanted && !layout.tops().contains(&&*text) {
                 let stat = fs::symlink_metadata(&path);
                 walk.entry(path, PathBuf::from(&name), stat, only.get(1..).unwrap_or_default());

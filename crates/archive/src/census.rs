@@ -121,7 +121,8 @@ fn is_transcript(found: &Found) -> bool {
 /// The states of the sessions whose files have come, gone or been cut since the last capture.
 fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
     let mut states = States::new();
-    let arrivals = survey.pending.iter().filter(|it| it.reason == Reason::New && is_where_client_looks(&it.found));
+    let arrivals =
+        survey.pending.iter().filter(|it| it.reason == Reason::New && is_where_client_looks(&it.found));
     let arrivals: HashSet<FileKey> = arrivals.map(|it| file_key(&it.found)).collect();
     let departures = survey.missing.iter().map(|(root, path)| catalog.file_at(root, path));
     let departures: Vec<FileKey> = departures.filter_map(Result::transpose).collect::<Result<_, _>>()?;
@@ -170,7 +171,9 @@ pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Er
 /// Whether the agent has the best version of each of a session's transcripts, as far as the catalog knows.
 pub fn holds_best(catalog: &Catalog, session: &SessionKey) -> Result<bool, Error> {
     let is_held = |file: &ArchivedFile| {
-        let is_best = |seen: &Sighting| file.best().is_some_and(|it| (it.info.id, it.info.size) == (seen.version, seen.size));
+        let is_best = |seen: &Sighting| {
+            file.best().is_some_and(|it| (it.info.id, it.info.size) == (seen.version, seen.size))
+        };
         file.is_elsewhere() || file.usable_places().any(|place| is_best(&place.sighting))
     };
     Ok(catalog.transcripts_of(session.agent.name(), &session.id)?.iter().all(is_held))
@@ -219,7 +222,8 @@ impl Census {
             let days = root.agent.layout().retention_days(&root.path)?;
             Some(DAY * days.saturating_sub(DUE_WITHIN_DAYS))
         };
-        let due_ages: HashMap<&Root, Option<Duration>> = settings.roots.iter().map(|root| (root, due_from(root))).collect();
+        let due_ages: HashMap<&Root, Option<Duration>> =
+            settings.roots.iter().map(|root| (root, due_from(root))).collect();
         // For each root, its sessions and whether each is due for cleanup.
         let mut found_in: HashMap<Root, HashMap<SessionKey, bool>> = HashMap::new();
         let mut skipped = Vec::new();
@@ -232,7 +236,9 @@ impl Census {
                 *found_in.entry(root.clone()).or_default().entry(session_of(found)).or_default() |= is_due;
             }
             Entry::Skipped(path) => skipped.push(path.clone()),
-            Entry::Unrecognised(path) if looks_like_transcript(root.agent, path) => unrecognised.push(path.clone()),
+            Entry::Unrecognised(path) if looks_like_transcript(root.agent, path) => {
+                unrecognised.push(path.clone())
+            }
             _ => {}
         };
         let recorded =
@@ -242,12 +248,12 @@ impl Census {
         let corrections = corrections(catalog, &survey)?;
         let mut diverged = HashSet::new();
         for (session, state) in &states {
-            if *state == State::Shrunk && !corrections.contains_key(session) && holds_best(catalog, session)? {
+            if *state == State::Shrunk && !corrections.contains_key(session) && holds_best(catalog, session)?
+            {
                 diverged.insert(session.clone());
             }
         }
         states.extend(corrections);
-        let known_roots = catalog.known_roots()?;
         let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
         let roots = settings.roots.iter().map(|root| {
             let mut sessions = found_in.remove(root).unwrap_or_default();
@@ -259,17 +265,17 @@ impl Census {
             let retention_days = root.agent.layout().retention_days(&root.path);
             let due = sessions.values().filter(|&&is_due| is_due).count() as u64;
             let exists = root.path.try_exists().unwrap_or(true);
-            RootCensus {
+            Ok(RootCensus {
                 root: root.clone(),
                 exists,
-                is_in_use: all > 0 || known_roots.contains(&root.path),
+                is_in_use: all > 0 || catalog.has_place_in(root.agent.name(), &root.path)?,
                 sessions: sessions.len() as u64,
                 left_out,
                 due,
                 retention_days,
-            }
+            })
         });
-        let roots = roots.collect();
+        let roots = roots.collect::<Result<_, Error>>()?;
         let (mut waiting, mut unreadable) = (Vec::new(), survey.problems);
         for pending in survey.pending.into_iter().filter(|pending| !pending.is_recheck()) {
             let since = pending.changed_by(catalog)?;

@@ -7,7 +7,11 @@ use xscript_store::{FileKey, VersionId};
 use crate::Error;
 
 fn key_of(found: &Found, identity: &Identity) -> FileKey {
-    FileKey { agent: found.agent.name().into(), session: identity.session.clone(), name: identity.name.clone() }
+    FileKey {
+        agent: found.agent.name().into(),
+        session: identity.session.clone(),
+        name: identity.name.clone(),
+    }
 }
 
 pub(crate) fn former_key(found: &Found) -> Option<FileKey> {
@@ -34,7 +38,8 @@ pub(crate) fn misfiled_versions(catalog: &Catalog, session: &SessionKey) -> Resu
     let mut versions = Vec::new();
     let mut owners = Vec::new();
     for (file, version, path) in catalog.versions_with_in_path(agent, stem)? {
-        let belongs = layout.identify_path(&path).is_some_and(|it| it.session == session.id && it.formerly.is_some());
+        let belongs =
+            layout.identify_path(&path).is_some_and(|it| it.session == session.id && it.formerly.is_some());
         if belongs && file.session != session.id {
             versions.push(version);
             owners.push(file.session);

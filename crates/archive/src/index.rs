@@ -158,7 +158,9 @@ impl Batch<'_> {
             return self.add(work, findings, 0);
         }
         let resumed = if work.start() > 0 { catalog.parser(work.version)? } else { None };
-        let mut parser = resumed.unwrap_or_else(|| Parser::for_file(agent, &work.file.name)).with_detail(Detail::Conversation);
+        let mut parser = resumed
+            .unwrap_or_else(|| Parser::for_file(agent, &work.file.name))
+            .with_detail(Detail::Conversation);
         if parser.offset() != work.start() {
             // Another writer has parsed it since the work was handed out.
             self.is_complete = false;

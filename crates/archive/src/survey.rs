@@ -195,13 +195,15 @@ impl Surveyor<'_> {
         {
             return Ok(compare(found, root, None, quiet_since));
         }
-        let is_transcript = matches!(found.agent.layout().role(&found.identity.name), Role::Transcript | Role::Subagent);
+        let is_transcript =
+            matches!(found.agent.layout().role(&found.identity.name), Role::Transcript | Role::Subagent);
         let is_cut = |it: &PlaceState| it.is_cut && it.check != Check::Partial && !found.identity.compressed;
         let Some(cut) = known.filter(|it| is_transcript && is_cut(it)) else {
             return Ok(compare(found, root, known, quiet_since));
         };
         let file = self.catalog.file(&file_key(&found))?;
-        let size = file.places.iter().find(|place| place.path() == found.path).map_or(0, |it| it.sighting.size);
+        let size =
+            file.places.iter().find(|place| place.path() == found.path).map_or(0, |it| it.sighting.size);
         let rest = self.exclusions.clear_from(found.agent, &found.path, size);
         let is_same_file = Stamp::from(&found.metadata).inode == cut.stamp.inode;
         if is_same_file && rest.is_ok_and(|rest| rest.bytes == 0 && rest.has_moved) {

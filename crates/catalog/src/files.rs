@@ -142,7 +142,8 @@ impl ArchivedFile {
             |it: &Version| it.last_turn.is_none() && it.info.size > 0 && (it.damaged || !it.is_parsed);
         let are_comparable = !self.versions.iter().any(is_unknown);
         // Damage hides turns that a repair may bring back.
-        let are_counted = self.versions.iter().all(|it| it.info.size == 0 || (it.distinct_turns.is_some() && !it.damaged));
+        let are_counted =
+            self.versions.iter().all(|it| it.info.size == 0 || (it.distinct_turns.is_some() && !it.damaged));
         versions.max_by_key(|Version { info, last_turn, distinct_turns, .. }| {
             let turns = if are_counted { distinct_turns.unwrap_or(0) } else { 0 };
             let last_turn = if are_comparable { *last_turn } else { None };
@@ -318,10 +319,16 @@ impl Catalog {
     }
 
     /// The versions of an agent's files whose path holds `text`, with their files and those paths.
-    pub fn versions_with_in_path(&self, agent: &str, text: &str) -> Result<Vec<(FileKey, VersionId, PathBuf)>, Error> {
+    pub fn versions_with_in_path(
+        &self,
+        agent: &str,
+        text: &str,
+    ) -> Result<Vec<(FileKey, VersionId, PathBuf)>, Error> {
         let sql = "SELECT agent, session, name, v.id, path FROM versions v JOIN files f ON f.id = v.file
                    WHERE agent = ? AND instr(path, ?)";
-        self.collect(sql, (agent, text.as_bytes()), |row| Ok((row.file_key(0)?, row.version(3)?, row.path(4)?)))
+        self.collect(sql, (agent, text.as_bytes()), |row| {
+            Ok((row.file_key(0)?, row.version(3)?, row.path(4)?))
+        })
     }
 
     /// The moves and deletions of a file, oldest first.
@@ -337,6 +344,14 @@ impl Catalog {
                     path: row.path(3)?,
                 })
             },
+        )
+    }
+
+    /// Whether a file of this agent was ever seen in this root.
+    pub fn has_place_in(&self, agent: &str, root: &Path) -> Result<bool, Error> {
+        self.exists(
+            "SELECT 1 FROM places JOIN files f ON f.id = file WHERE root = ? AND agent = ?",
+            (blob(root), agent),
         )
     }
 
@@ -375,7 +390,11 @@ impl Catalog {
             |row| {
                 Ok((
                     row.path(0)?.into(),
-                    PlaceState { stamp: stamp(row, 1)?, is_cut: row.get(6)?, check: row.word(5, Check::from_word)? },
+                    PlaceState {
+                        stamp: stamp(row, 1)?,
+                        is_cut: row.get(6)?,
+                        check: row.word(5, Check::from_word)?,
+                    },
                 ))
             },
         )?;

@@ -183,7 +183,8 @@ impl Writer<'_> {
             "DELETE FROM versions WHERE id = ?1",
         ];
         statements.iter().try_for_each(|sql| self.execute(sql, [version.0]).map(drop))?;
-        let emptied = "DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE file = ?1)";
+        let emptied =
+            "DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE file = ?1)";
         self.execute(emptied, [file]).map(drop)
     }
 

@@ -30,7 +30,9 @@ impl Catalog {
             let is_live = file.live_places().any(|place| place.sighting.version == it.info.id);
             !is_live && put_back.is_some_and(|best| best.born < it.info.seen && it.info.seen < best.seen)
         };
-        for version in own.filter(|it| !was_displaced(it)).map(|version| version.info.id).filter(|id| !held.contains(id)) {
+        for version in
+            own.filter(|it| !was_displaced(it)).map(|version| version.info.id).filter(|id| !held.contains(id))
+        {
             // Until the parser has caught up, nothing is known to be lost.
             if self.has_turns(held[0])? && self.turns_missing(version, &held)? > 0 {
                 return Ok(true);

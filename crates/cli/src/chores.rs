@@ -36,14 +36,20 @@ fn stamp(path: &Path) -> Option<Stamp> {
 }
 
 fn note_archive(context: &Context) {
-    let noted = context.expect_archive().and_then(|()| machine::keep_name(&context.home, &context.settings.archive));
+    let noted =
+        context.expect_archive().and_then(|()| machine::keep_name(&context.home, &context.settings.archive));
     if let Err(error) = noted {
         tracing::warn!("cannot note which archive this is: {error:#}");
     }
 }
 
 impl Chores {
-    pub fn new(global: Global, given_roots: Vec<Root>, program: &Path, push_interval: Duration) -> Result<Chores> {
+    pub fn new(
+        global: Global,
+        given_roots: Vec<Root>,
+        program: &Path,
+        push_interval: Duration,
+    ) -> Result<Chores> {
         let context = Context::resolve(&global, &given_roots)?;
         let archive = &context.settings.archive;
         if let Ok(Some(_)) = context.vanished_archive() {

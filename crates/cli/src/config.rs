@@ -51,7 +51,9 @@ impl TryFrom<PathBuf> for FixedPath {
     fn try_from(path: PathBuf) -> Result<FixedPath, String> {
         // Taken literally it would match nothing, and a private project would be archived.
         if path.to_string_lossy().contains(['*', '?']) {
-            return Err(format!("the path {path:?} cannot have * or ?; name a folder, which covers all below it"));
+            return Err(format!(
+                "the path {path:?} cannot have * or ?; name a folder, which covers all below it"
+            ));
         }
         path.try_into().map(FixedPath)
     }
@@ -129,7 +131,8 @@ impl From<RecordedPath> for String {
 /// would take the remotes' key along. So that folder is used only if release 0.1.0 has put something there.
 pub fn folder(project: &ProjectDirs, home: &Path) -> PathBuf {
     let usual = project.config_dir();
-    let is_in_use = || ["config.toml", "remotes.toml", "service.toml"].iter().any(|name| usual.join(name).exists());
+    let is_in_use =
+        || ["config.toml", "remotes.toml", "service.toml"].iter().any(|name| usual.join(name).exists());
     if usual != project.data_dir() || is_in_use() { usual.to_owned() } else { home.join(".config/xscriptd") }
 }
 

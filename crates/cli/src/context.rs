@@ -145,8 +145,15 @@ impl Places {
 impl Context {
     /// `given_roots` are those that the service was started with; they stand in for the environment.
     pub fn resolve(global: &Global, given_roots: &[Root]) -> Result<Context> {
-        let Places { home, config_path, archive, installed, installed_path, is_usual_archive, is_usual_config } =
-            Places::resolve(global)?;
+        let Places {
+            home,
+            config_path,
+            archive,
+            installed,
+            installed_path,
+            is_usual_archive,
+            is_usual_config,
+        } = Places::resolve(global)?;
         let config: Option<Config> = config::read(&config_path)?;
         // A mistyped name would silently archive the excluded projects. The service is always given a name.
         anyhow::ensure!(
@@ -174,7 +181,9 @@ impl Context {
                 paths.push(home.join(agent.layout().home_folder()));
             }
             if let Some(folder) = agent.layout().session_folder_variable().and_then(variable) {
-                paths.push(absolute(&folder.strip_prefix("~").map_or(folder.clone(), |rest| home.join(rest)))?);
+                paths.push(absolute(
+                    &folder.strip_prefix("~").map_or(folder.clone(), |rest| home.join(rest)),
+                )?);
             }
             resolved_roots.extend(paths.into_iter().map(|path| Root { agent, path }));
         }

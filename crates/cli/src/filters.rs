@@ -80,7 +80,9 @@ impl Filters {
         }
         let mut states = reader.catalog.session_states()?;
         states.extend(xscript_archive::changed_states(&context.settings, &reader.catalog)?);
-        states.retain(|_, state| (self.pruned && *state == State::Pruned) || (self.shrunk && *state == State::Shrunk));
+        states.retain(|_, state| {
+            (self.pruned && *state == State::Pruned) || (self.shrunk && *state == State::Shrunk)
+        });
         Ok(self.without_states()?.ids(states.into_keys().map(|key| key.id)))
     }
 

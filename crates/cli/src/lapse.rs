@@ -26,8 +26,13 @@ pub fn all(context: &Context) -> Vec<Problem> {
     if let Ok(store) = Store::open(&context.settings.archive) {
         let catalog = Catalog::open_read_only(&context.settings.archive).ok();
         lapses.extend(catalog.as_ref().and_then(damage));
-        lapses.extend(capture(context, &store.with_reserve(context.settings.reserve), catalog.as_ref(), is_kept));
-        lapses.extend(failing_remote(context));
+        lapses.extend(capture(
+            context,
+            &store.with_reserve(context.settings.reserve),
+            catalog.as_ref(),
+            is_kept,
+        ));
+        lapses.extend(failing_remote(context, is_kept));
     }
     lapses.into_iter().map(|lapse| lapse.addressed(context)).collect()
 }
@@ -50,7 +55,7 @@ fn capture(context: &Context, store: &Store, catalog: Option<&Catalog>, is_kept:
     let is_running = store.is_locked(Duty::Daemon);
     let heartbeat = Heartbeat::read(&context.settings.archive).filter(|_| is_running);
     let waits_for_room = heartbeat.as_ref().is_some_and(|heartbeat| heartbeat.out_of_room);
-    if let Some(room) = store.room().ok().filter(|room| room.is_exhausted() || waits_for_room) {
+    if let Some(room) = store.room().ok().filter(|room| !room.fits(0) || waits_for_room) {
         return Some(problem::disk_full(context, room, is_running));
     }
     let trouble = match heartbeat {
@@ -58,7 +63,8 @@ fn capture(context: &Context, store: &Store, catalog: Option<&Catalog>, is_kept:
         None if is_kept && !is_running => problem::service_down(context),
         None => return None,
     };
-    let is_harmless = trouble.kind != "daemon_error" && catalog.is_some_and(|it| has_nothing_to_archive(context, it));
+    let is_harmless =
+        trouble.kind != "daemon_error" && catalog.is_some_and(|it| has_nothing_to_archive(context, it));
     (!is_harmless).then_some(trouble)
 }
 
@@ -71,10 +77,12 @@ fn has_nothing_to_archive(context: &Context, catalog: &Catalog) -> bool {
     !context.has_service() && captured.is_some_and(|time| Timestamp::now().duration_since(time) < DAY)
 }
 
-fn failing_remote(context: &Context) -> Option<Problem> {
+fn failing_remote(context: &Context, is_kept: bool) -> Option<Problem> {
     remotes::recorded(&context.config_path).ok()?.into_iter().find_map(|(name, remote)| {
         let standing = Remote::from(remote).standing(&context.settings.archive);
-        let began = standing.failing_since().filter(|&began| Timestamp::now().duration_since(began) >= DAY)?;
+        // A service that has been removed is not expected to push.
+        let began = if is_kept { standing.failing_since() } else { standing.failing_since };
+        let began = began.filter(|&began| Timestamp::now().duration_since(began) >= DAY)?;
         let what = format!("Pushes to the remote {name} have failed for {}.", since(began));
         Some(Problem::urgent("remote_failing", what, "xscriptd push"))
     })

@@ -116,14 +116,20 @@ fn of_daemon(context: &Context, kind: &'static str, what: String) -> Problem {
         return Problem::urgent(kind, what, "stop `xscriptd run`, and start it again");
     }
     let service = context.service(None).1;
-    Problem::urgent(kind, what, service.restart_command()).advising(format!("Its log: {}", service.logs_command()))
+    Problem::urgent(kind, what, service.restart_command())
+        .about(service.restart_advice())
+        .advising(format!("Its log: {}", service.logs_command()))
 }
 
 pub fn service_down(context: &Context) -> Problem {
     if context.has_service() {
         return of_daemon(context, "service_down", "The service is installed but not running.".into());
     }
-    Problem::urgent("service_down", "The daemon has stopped, and nothing is being archived.".into(), "xscriptd install")
+    Problem::urgent(
+        "service_down",
+        "The daemon has stopped, and nothing is being archived.".into(),
+        "xscriptd install",
+    )
 }
 
 /// What the heartbeat of a daemon that holds its lock says is wrong, other than a full disk.
@@ -133,12 +139,18 @@ pub fn daemon_trouble(context: &Context, heartbeat: &Heartbeat) -> Option<Proble
         return Some(of_daemon(context, "stalled", what));
     }
     let trouble = heartbeat.trouble.as_ref().filter(|_| !heartbeat.out_of_room)?;
-    Some(of_daemon(context, "daemon_error", format!("The daemon keeps trying, but reports: {}", text::line(trouble))))
+    Some(of_daemon(
+        context,
+        "daemon_error",
+        format!("The daemon keeps trying, but reports: {}", text::line(trouble)),
+    ))
 }
 
 pub fn shrunk(sessions: usize) -> Problem {
     let (has, its) = (agreeing(sessions, "has", "have"), agreeing(sessions, "its", "their"));
-    let what =
-        format!("{} {has} shrunk: the archive holds turns that {its} source has lost.", count(sessions, "session"));
+    let what = format!(
+        "{} {has} shrunk: the archive holds turns that {its} source has lost.",
+        count(sessions, "session")
+    );
     Problem::notice("shrunk", what, "xscriptd restore --shrunk --force")
 }

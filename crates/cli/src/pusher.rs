@@ -153,7 +153,17 @@ impl Pusher {
                 _ => {}
             }
         }
-        attempt.running.is_none() && attempt.started.elapsed() >= self.interval
+        let since_start = attempt.started.elapsed();
+        // Somebody who has mended the remote and pushed by hand should not go on hearing of the service's failure.
+        let has_worked_since = || {
+            let standing = remote.standing(&self.archive);
+            standing.trouble.is_none()
+                && standing
+                    .pushed
+                    .is_some_and(|time| Timestamp::now().duration_since(time).unsigned_abs() < since_start)
+        };
+        attempt.running.is_none()
+            && (since_start >= self.interval || (attempt.has_failed && has_worked_since()))
     }
 
     fn is_due(&self, remote: &Remote) -> bool {

@@ -52,7 +52,8 @@ impl Lookout {
 
     /// The roots that it stands for at this moment.
     pub fn look(&self, home: &Path) -> Vec<PathBuf> {
-        let (start, rest) = self.pattern.strip_prefix("~").map_or((Path::new(""), &*self.pattern), |rest| (home, rest));
+        let (start, rest) =
+            self.pattern.strip_prefix("~").map_or((Path::new(""), &*self.pattern), |rest| (home, rest));
         let mut paths = vec![start.to_owned()];
         for name in rest.components() {
             let name: &Path = name.as_ref();

@@ -72,19 +72,20 @@ impl Filter {
 
     /// Nothing is known of a plan or a memory file but its agent.
     pub(crate) fn admits_files_of_no_session(&self, agent: &str) -> bool {
-        matches!(
-            self,
-            Filter { project: None, machine: None, since: None, until: None, ids: None, .. }
-        ) && self.states.is_empty() && self.agent.is_none_or(|wanted| wanted.name() == agent)
+        matches!(self, Filter { project: None, machine: None, since: None, until: None, ids: None, .. })
+            && self.states.is_empty()
+            && self.agent.is_none_or(|wanted| wanted.name() == agent)
     }
 
     /// Whether a session passes.
     #[must_use]
     pub fn matches(&self, session: &Session) -> bool {
         let is_in = |project: &String| {
-            session.cwd.as_ref().map(|cwd| cwd.nfc().collect::<String>()).is_some_and(|cwd| match project.starts_with('/') {
-                true => std::path::Path::new(&cwd).starts_with(project),
-                false => cwd.to_lowercase().contains(&project.to_lowercase()),
+            session.cwd.as_ref().map(|cwd| cwd.nfc().collect::<String>()).is_some_and(|cwd| {
+                match project.starts_with('/') {
+                    true => std::path::Path::new(&cwd).starts_with(project),
+                    false => cwd.to_lowercase().contains(&project.to_lowercase()),
+                }
             })
         };
         self.agent.is_none_or(|agent| agent == session.agent)

@@ -48,9 +48,8 @@ impl Agent {
         self.home.join(LOG_FILE)
     }
 
-    /// Not `launchctl kickstart`, which fails for a job that is not loaded.
-    pub(crate) fn restart_command(&self) -> String {
-        format!("xscriptd install (xscriptd must be switched on in {LOGIN_ITEMS})")
+    pub(crate) fn restart_advice(&self) -> String {
+        format!("xscriptd must be switched on in {LOGIN_ITEMS}.")
     }
 
     pub(crate) fn logs_command(&self) -> String {

@@ -105,7 +105,16 @@ impl Service {
     pub fn restart_command(&self) -> String {
         match &self.job {
             Job::Systemd(_) => systemd::RESTART_COMMAND.to_owned(),
-            Job::Launchd(agent) => agent.restart_command(),
+            // Not `launchctl kickstart`, which fails for a job that is not loaded.
+            Job::Launchd(_) => "xscriptd install".to_owned(),
+        }
+    }
+
+    /// What else has to be so for that to work.
+    pub fn restart_advice(&self) -> Option<String> {
+        match &self.job {
+            Job::Systemd(_) => None,
+            Job::Launchd(agent) => Some(agent.restart_advice()),
         }
     }
 

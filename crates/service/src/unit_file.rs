@@ -69,7 +69,10 @@ mod tests {
     fn only_the_command_lines_differ_from_the_template() {
         let unit = render(Path::new("/bin/xscriptd"), &["run".into()]);
         let changed: Vec<_> = unit.lines().filter(|line| !TEMPLATE.lines().any(|own| own == *line)).collect();
-        assert_eq!(changed, [r#"ExecStart="/bin/xscriptd" "run""#, r#"ExecStopPost="/bin/xscriptd" "run" "--after-stop""#]);
+        assert_eq!(
+            changed,
+            [r#"ExecStart="/bin/xscriptd" "run""#, r#"ExecStopPost="/bin/xscriptd" "run" "--after-stop""#]
+        );
         assert_eq!(unit.lines().count(), TEMPLATE.lines().count());
     }
 

@@ -293,8 +293,9 @@ fn dashed(path: &Path) -> impl Iterator<Item = char> {
 fn folder_name(cwd: &Path) -> String {
     let mut name: String = dashed(cwd).collect();
     if name.len() > LONGEST_FOLDER_NAME {
-        let hash =
-            units_of(cwd).into_iter().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        let hash = units_of(cwd)
+            .into_iter()
+            .fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
         let places =
             std::iter::successors(Some(hash.unsigned_abs()), |&rest| (rest >= 36).then_some(rest / 36));
         let digits: Vec<char> = places.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();

@@ -146,7 +146,8 @@ impl Layout for Files {
     }
 
     fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        let is_of_session = |folder: &&Path| folder.file_name().and_then(|it| id_in_stem(it.to_str()?)).is_some();
+        let is_of_session =
+            |folder: &&Path| folder.file_name().and_then(|it| id_in_stem(it.to_str()?)).is_some();
         let transcript = match path.ancestors().skip(1).filter(is_of_session).last() {
             Some(folder) => folder.with_added_extension("jsonl"),
             None => path.to_owned(),

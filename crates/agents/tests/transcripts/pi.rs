@@ -16,7 +16,7 @@ pub fn session() -> Vec<Value> {
     ]);
     let usage = json!({"input": 1, "cacheWrite": 2, "cacheRead": 3, "output": 4});
     vec![
-        json!({"type": "session", "cwd": "/pottery", "parentSession": "/h/sessions/--p--/2026-03-01T09-00-00-000Z_abc.jsonl"}),
+        json!({"type": "session", "cwd": "/pottery", "parentSession": "/h/sessions/--p--/2026-03-01T09-00-00-000Z_0a0a0a0a-0000-7000-8000-000000000001.jsonl"}),
         message(json!({"role": "user", "content": "<skill name=\"glaze\">Dip.</skill>\n\nThe tall one."})),
         message(json!({"role": "assistant", "model": "opus", "content": blocks, "usage": usage})),
         message(json!({"role": "toolResult", "toolCallId": "t", "content": [], "isError": true})),
@@ -43,7 +43,10 @@ fn reads_a_session() {
         ]
     );
     assert_eq!(reading.usage()[0].1, Tokens { input: 1, cache_write: 2, cache_read: 3, output: 4 });
-    assert_eq!(reading.summary.parent, Some(Parent { id: "abc".into(), relation: Relation::Fork }));
+    assert_eq!(
+        reading.summary.parent,
+        Some(Parent { id: "0a0a0a0a-0000-7000-8000-000000000001".into(), relation: Relation::Fork })
+    );
     assert_eq!(reading.summary.given_title.as_deref(), Some("tall pot"));
 }
 

@@ -178,7 +178,7 @@ impl<'a, 'b> Batch<'a, 'b> {
         }
         let file = catalog.file(&key)?;
         let mut source = Source::open(self.archive, &pending.found)?;
-        let (version, begins, offset, check) = match plan(self.archive, pending, &file, &source)? {
+        let (version, begins, offset, check) = match self.plan(pending, &file, &mut source)? {
             Plan::Continue { version, size, check } => (version, None, size, check),
             Plan::Begin(cause) => (VersionId::random(), Some(cause), 0, Check::Whole),
             Plan::Defer => {
@@ -190,12 +190,6 @@ impl<'a, 'b> Batch<'a, 'b> {
                 return Ok(());
             }
         };
-        let exclusions = &self.archive.exclusions;
-        if !exclusions.is_empty() && matches!(file.role(), Role::Transcript | Role::Subagent) {
-            let length = source.length;
-            source.end_before_move(&exclusions.projects, pending.found.agent, offset)?;
-            self.captured.withheld += length - source.length;
-        }
         let packing = if source.length - offset <= LARGEST_CHUNK as u64 { packing } else { Packing::Packed };
         let mut change =
             Change { pending, file, version, begins, offset, chunks: Vec::new(), reused: Vec::new() };
@@ -231,6 +225,29 @@ impl<'a, 'b> Batch<'a, 'b> {
             self.finished.push(change.finish(&source, check, &settings.machine, had_more));
         }
         failure.map_or(Ok(()), Err)
+    }
+
+    /// Also shortens a transcript to what lies outside the excluded projects.
+    fn plan(&mut self, pending: &Pending, file: &ArchivedFile, source: &mut Source) -> Result<Plan, Error> {
+        let exclusions = &self.archive.exclusions;
+        let whole = plan(self.archive, pending, file, source)?;
+        let offset = match whole {
+            _ if exclusions.is_empty() || !matches!(file.role(), Role::Transcript | Role::Subagent) => {
+                return Ok(whole);
+            }
+            Plan::Defer | Plan::Skip => return Ok(whole),
+            Plan::Continue { size, .. } => size,
+            Plan::Begin(_) => 0,
+        };
+        let length = source.length;
+        source.end_before_move(&exclusions.projects, pending.found.agent, offset)?;
+        self.captured.withheld += length - source.length;
+        // A version may hold what is left, although none held the whole.
+        if offset == 0 && source.length < length {
+            plan(self.archive, pending, file, source)
+        } else {
+            Ok(whole)
+        }
     }
 
     /// An object that has the chunk and has just been read back. A file must not depend on one that has rotted.

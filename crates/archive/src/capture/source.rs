@@ -113,7 +113,12 @@ impl Source {
     }
 
     /// Ends the content where its session moves into an excluded project, if that happens after `offset`.
-    pub(crate) fn end_before_move(&mut self, projects: &Projects, agent: Agent, offset: u64) -> Result<(), Error> {
+    pub(crate) fn end_before_move(
+        &mut self,
+        projects: &Projects,
+        agent: Agent,
+        offset: u64,
+    ) -> Result<(), Error> {
         let clear = projects.clear_part(agent, BufReader::new(self.read_from(offset)?));
         let clear = clear.map_err(|cause| self.failed(cause))?;
         // A last line that was never finished is kept like any other byte.

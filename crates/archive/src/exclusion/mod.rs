@@ -54,7 +54,11 @@ fn locate(found: &Found, transcript: &Path) -> Option<PathBuf> {
 
 impl Exclusions {
     pub(crate) fn new(settings: &Settings) -> Exclusions {
-        Exclusions { projects: Projects::new(&settings.excluded), decided: Mutex::default(), searched: Mutex::default() }
+        Exclusions {
+            projects: Projects::new(&settings.excluded),
+            decided: Mutex::default(),
+            searched: Mutex::default(),
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -72,7 +76,9 @@ impl Exclusions {
             let is_inside = match found.agent.layout().project(&found.relative, project) {
                 Project::Inside => Some(true),
                 Project::Outside => Some(false),
-                Project::AsRecordedIn { transcript, is_likely } => self.is_recorded_inside(found, &transcript, is_likely),
+                Project::AsRecordedIn { transcript, is_likely } => {
+                    self.is_recorded_inside(found, &transcript, is_likely)
+                }
                 Project::Unknown => None,
             };
             if is_inside == Some(true) {

@@ -49,7 +49,8 @@ impl Live {
     /// Restored files have the time of the restore. So in each project that got one, this touches the transcript that
     /// was the newest, or else the restored one with the latest turn. Returns those.
     pub(super) fn keep_newest(&self, groups: &[Group], restored: &[RestoredSession]) -> Vec<PathBuf> {
-        let mut by_last_turn: Vec<_> = groups.iter().zip(restored).filter(|(_, it)| it.in_place && !it.refused).collect();
+        let mut by_last_turn: Vec<_> =
+            groups.iter().zip(restored).filter(|(_, it)| it.in_place && !it.refused).collect();
         by_last_turn.sort_by_key(|(group, _)| group.items.first().and_then(|item| item.version.last_turn));
         let mut chosen = HashMap::new();
         for (_, RestoredSession { root, transcript, .. }) in by_last_turn {
@@ -74,8 +75,11 @@ pub(super) fn remove_moved(moved: Vec<Moved>, restored: &[RestoredSession]) -> R
     let mut removed = Vec::new();
     for Moved { from, to } in moved {
         let mut files = restored.iter().flat_map(|session| &session.files);
-        let has_arrived = files.any(|it| it.path == to && it.lost == 0 && matches!(it.action, Action::Created | Action::Identical));
-        let is_unchanged = from.path.metadata().is_ok_and(|now| Stamp::from(&now) == Stamp::from(&from.metadata));
+        let has_arrived = files.any(|it| {
+            it.path == to && it.lost == 0 && matches!(it.action, Action::Created | Action::Identical)
+        });
+        let is_unchanged =
+            from.path.metadata().is_ok_and(|now| Stamp::from(&now) == Stamp::from(&from.metadata));
         // The two folders may be one, under a link.
         let is_distinct = from.path.canonicalize().ok() != to.canonicalize().ok();
         if has_arrived && is_unchanged && is_distinct {
@@ -112,15 +116,26 @@ impl Archive {
 
     /// With `cwd`, a session that lies in another project's folder just as it is archived moves from there. This takes
     /// such files out of `live`, so that they do not count as being in the way.
-    pub(super) fn copies_to_move(&self, request: &Restore, groups: &[Group], live: &mut LiveFiles) -> Result<Vec<Moved>, Error> {
+    pub(super) fn copies_to_move(
+        &self,
+        request: &Restore,
+        groups: &[Group],
+        live: &mut LiveFiles,
+    ) -> Result<Vec<Moved>, Error> {
         let Some(cwd) = &request.cwd else { return Ok(Vec::new()) };
         let mut moved = Vec::new();
         for item in groups.iter().flat_map(|group| &group.items).filter(|item| !item.is_twin) {
-            for ((_, root), copies) in live.iter_mut().filter(|((key, _), _)| *key == item.version.info.file) {
+            for ((_, root), copies) in live.iter_mut().filter(|((key, _), _)| *key == item.version.info.file)
+            {
                 for copy in std::mem::take(copies) {
                     let layout = copy.agent.layout();
-                    let within = layout.project_folder_of(&copy.relative).and_then(|old| copy.relative.strip_prefix(old).ok());
-                    let to = layout.project_folder_for(cwd).zip(within).map(|(new, rest)| root.join(new).join(rest));
+                    let within = layout
+                        .project_folder_of(&copy.relative)
+                        .and_then(|old| copy.relative.strip_prefix(old).ok());
+                    let to = layout
+                        .project_folder_for(cwd)
+                        .zip(within)
+                        .map(|(new, rest)| root.join(new).join(rest));
                     let is_free = !copy.identity.session.is_empty()
                         && !layout.is_open(root, &copy.identity.session)
                         && !is_being_written(&copy.path);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, UNIX_EPOCH};
 
-use xscript_agents::{Found, Role, Root, open_regular};
+use xscript_agents::{Descent, Found, Role, Root, open_regular};
 use xscript_catalog::Content;
 use xscript_store::{Stamp, Unpacker, VersionInfo};
 
@@ -228,11 +228,18 @@ impl<'a> Job<'a> {
             Some(to) if !self.in_place => {
                 (to.clone(), Path::new(self.root.agent.layout().home_folder()).join(folder))
             }
-            // `projects` itself may have been moved to another disk and linked to: that is where it is read from.
-            _ => (
-                self.root.path.join(folder.iter().take(1).collect::<PathBuf>()),
-                folder.iter().skip(1).collect(),
-            ),
+            _ => {
+                // `projects` or one project's folder may have been moved and linked to. A scan reads from there too.
+                let parts: Vec<&str> = folder.iter().map_while(|name| name.to_str()).collect();
+                let is_followed = |&depth: &usize| {
+                    let path = self.root.path.join(parts[..depth].iter().collect::<PathBuf>());
+                    path.is_symlink()
+                        && self.root.agent.layout().descent(&parts[..depth], &path) == Descent::Always
+                };
+                let depth = (2..=parts.len()).rfind(is_followed).unwrap_or(1);
+                let base = self.root.path.join(folder.iter().take(depth).collect::<PathBuf>());
+                (base, folder.iter().skip(depth).collect())
+            }
         }
     }
 
@@ -329,6 +336,10 @@ impl<'a> Job<'a> {
         let mut captured = self.archive.capture(vec![pending], 1, &Silent)?;
         match captured.problems.pop() {
             Some(problem) => Err(Error::reading(problem.path, problem.cause)),
+            None if captured.withheld > 0 => {
+                let cause = "part of it is excluded, so it cannot be archived first; move it away";
+                Err(Error::reading(&existing.path, io::Error::other(cause)))
+            }
             None if captured.files + captured.recognised == 0 => {
                 Err(Error::reading(&existing.path, io::Error::other("it could not be archived first")))
             }

@@ -36,7 +36,12 @@ pub struct Delivery {
 
 impl Delivery {
     /// `None` if alerts are turned off. `program` is xscriptd, which shows the desktop notification.
-    pub fn start(program: &Path, alerts: &Alerts, alert: &Alert, patience: Duration) -> Result<Option<Delivery>> {
+    pub fn start(
+        program: &Path,
+        alerts: &Alerts,
+        alert: &Alert,
+        patience: Duration,
+    ) -> Result<Option<Delivery>> {
         let (mut command, name) = match alerts.command.as_deref() {
             _ if alerts.enabled == Some(false) => return Ok(None),
             Some([]) => return Ok(None),

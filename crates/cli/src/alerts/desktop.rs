@@ -20,7 +20,8 @@ pub fn notify() -> Result<()> {
 
 fn through_osascript(body: &str) -> Result<()> {
     // As arguments, the words are never taken for a script.
-    let script = ["on run argv", "display notification (item 1 of argv) with title (item 2 of argv)", "end run"];
+    let script =
+        ["on run argv", "display notification (item 1 of argv) with title (item 2 of argv)", "end run"];
     let mut command = Command::new("osascript");
     command.args(script.iter().flat_map(|line| ["-e", line])).args([body, TITLE]);
     let status = command.status()?;
@@ -32,7 +33,8 @@ fn over_session_bus(body: &str) -> Result<()> {
     const SERVICE: &str = "org.freedesktop.Notifications";
     const UNTIL_DISMISSED: i32 = 0;
     // With neither, the library would guess at the bus of a login that this process is no part of.
-    let is_in_login = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"].iter().any(|it| std::env::var_os(it).is_some());
+    let is_in_login =
+        ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"].iter().any(|it| std::env::var_os(it).is_some());
     ensure!(is_in_login, "there is no session bus");
     // The body is markup, and a path can hold anything.
     let body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");

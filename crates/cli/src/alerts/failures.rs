@@ -50,7 +50,9 @@ pub fn after_stop(global: &Global) -> Result<()> {
 }
 
 fn deliver(alerts: &Alerts, alert: &Alert) -> Result<()> {
-    let Some(mut delivery) = Delivery::start(&std::env::current_exe()?, alerts, alert, PATIENCE)? else { return Ok(()) };
+    let Some(mut delivery) = Delivery::start(&std::env::current_exe()?, alerts, alert, PATIENCE)? else {
+        return Ok(());
+    };
     loop {
         match delivery.result() {
             Some(result) => return result,

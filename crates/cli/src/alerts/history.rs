@@ -57,7 +57,10 @@ impl History {
 
     fn is_silenced(&self, kind: &str) -> bool {
         // A time further off was set by a wrong clock.
-        self.said.silent_until.get(kind).is_some_and(|&until| Timestamp::now() < until && until <= after(REMINDER))
+        self.said
+            .silent_until
+            .get(kind)
+            .is_some_and(|&until| Timestamp::now() < until && until <= after(REMINDER))
     }
 
     /// Whether it is time to tell of a problem. If so, that is taken as done.

@@ -141,7 +141,8 @@ impl Arguments {
         if !matches!(command, Command::Status(_) | Command::List(_) | Command::Search(_)) {
             allocator::restart_frugal();
         }
-        let tells_of_damage = matches!(command, Command::Sync | Command::Verify(_) | Command::Compact | Command::Reindex);
+        let tells_of_damage =
+            matches!(command, Command::Sync | Command::Verify(_) | Command::Compact | Command::Reindex);
         let run: Work = match command {
             Command::Status(command) => return command.run(&context()?),
             Command::Run(command) => return command.run(self.global.clone()),

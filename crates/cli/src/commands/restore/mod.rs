@@ -9,13 +9,13 @@ use xscript_agents::Agent;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_query::{Session, State};
 
-use crate::{Outcome, problem};
 use crate::context::{Context, absolute, session_key};
 use crate::filters::{Filters, real_folder};
 use crate::output::progress::Progress;
 use crate::output::sessions::title;
 use crate::output::units::{agreeing, bytes, count};
 use crate::output::{note, say, text};
+use crate::{Outcome, problem};
 
 /// With more sessions than this, each gets no paragraph of its own.
 const MOST_DESCRIBED: usize = 10;
@@ -128,7 +128,8 @@ impl Restore {
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
                 session.name = reader.catalog.session(&session_key(session))?.and_then(|row| row.name);
             }
-            let matching = sessions.iter().filter(|session| self.filters.are_given() && filter.matches(session));
+            let matching =
+                sessions.iter().filter(|session| self.filters.are_given() && filter.matches(session));
             let matching = matching.map(|session| Ok(session_key(session)));
             let named = self.sessions.iter().map(|wanted| Ok(session_key(&reader.session(wanted)?)));
             let keys: Vec<_> = named.chain(matching).collect::<Result<_>>()?;
@@ -143,8 +144,14 @@ impl Restore {
             self.to.as_deref().map(absolute).transpose()?,
             self.cwd.as_deref().map(real_folder).transpose()?,
         );
-        let request =
-            xscript_archive::Restore { selection, to, cwd, force: self.force, keep_newest: self.sessions.is_empty(), dry_run: self.dry_run };
+        let request = xscript_archive::Restore {
+            selection,
+            to,
+            cwd,
+            force: self.force,
+            keep_newest: self.sessions.is_empty(),
+            dry_run: self.dry_run,
+        };
         let restored = context.maintain(|archive| archive.restore(&request, &Progress::new()))?;
         if !self.dry_run {
             resume::list_in_picker(&restored, &sessions);
@@ -232,7 +239,9 @@ impl Restore {
         if self.to.is_none() && !self.dry_run && sessions > 0 {
             say!("`xscriptd restore ID` prints the command that resumes one.")?;
             if self.sessions.is_empty() && restored.iter().any(|it| it.root.agent == Agent::Claude) {
-                say!("`claude --continue` still opens the session that it did, in each project that had one.")?;
+                say!(
+                    "`claude --continue` still opens the session that it did, in each project that had one."
+                )?;
             }
         }
         Ok(())
@@ -282,6 +291,7 @@ impl Restore {
             say!("\nResume it:\n  {command}\n")?;
             if cwd.is_some_and(|cwd| !Path::new(&cwd).is_dir()) {
                 let advice = match session.agent.layout().project_folder_for(Path::new("/")) {
+                    Some(_) if moved_to.is_some() => "check the folder given to --cwd",
                     Some(_) => "restore with --cwd DIR",
                     None => "resume it from the new folder",
                 };

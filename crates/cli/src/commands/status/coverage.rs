@@ -18,7 +18,8 @@ const DEEPEST_SEARCH: usize = 5;
 const MOST_FOLDERS_SEARCHED: usize = 2000;
 
 pub fn problems(context: &Context, census: &Census) -> Vec<Problem> {
-    let mut problems: Vec<Problem> = context.lookouts.iter().filter_map(|it| empty_root(context, census, it)).collect();
+    let mut problems: Vec<Problem> =
+        context.lookouts.iter().filter_map(|it| empty_root(context, census, it)).collect();
     problems.extend(context.settings.roots.iter().filter_map(|root| sessions_in_projects(context, root)));
     problems.extend(unrecognised(context, census));
     problems.extend(skipped(context, census));
@@ -60,7 +61,8 @@ fn roots_near(agent: Agent, folder: &Path) -> Vec<PathBuf> {
 /// One pattern for the roots that lie as deep as the first.
 fn pattern_for(roots: &[PathBuf]) -> Option<PathBuf> {
     let first = roots.first()?;
-    let peers: Vec<&PathBuf> = roots.iter().filter(|root| root.iter().count() == first.iter().count()).collect();
+    let peers: Vec<&PathBuf> =
+        roots.iter().filter(|root| root.iter().count() == first.iter().count()).collect();
     let shared = |(index, name)| {
         let is_shared = peers.iter().all(|root| root.iter().nth(index) == Some(name));
         if is_shared { name } else { "*".as_ref() }
@@ -71,14 +73,18 @@ fn pattern_for(roots: &[PathBuf]) -> Option<PathBuf> {
 fn empty_root(context: &Context, census: &Census, lookout: &Lookout) -> Option<Problem> {
     // One that is not in the census is another name for a root that is.
     let is_empty = |root: Root| census.roots.iter().any(|it| it.root == root && !it.is_in_use);
-    let is_unreadable = census.unreadable.iter().any(|it| lookout.found.iter().any(|root| it.path.starts_with(root)));
+    let is_unreadable =
+        census.unreadable.iter().any(|it| lookout.found.iter().any(|root| it.path.starts_with(root)));
     if lookout.origin != Origin::Configured || is_unreadable || !lookout.roots().all(is_empty) {
         return None;
     }
     let written = text::line(&lookout.pattern.to_string_lossy());
     let what = format!("No {} session is found in {written}, which [roots] names.", lookout.agent);
-    let near: Vec<PathBuf> = lookout.found.iter().take(MOST_IN_A_FIX).flat_map(|it| roots_near(lookout.agent, it)).collect();
-    let is_theirs = |agent: &&Agent| lookout.found.iter().any(|it| has_sessions(&Root { agent: **agent, path: it.clone() }));
+    let near: Vec<PathBuf> =
+        lookout.found.iter().take(MOST_IN_A_FIX).flat_map(|it| roots_near(lookout.agent, it)).collect();
+    let is_theirs = |agent: &&Agent| {
+        lookout.found.iter().any(|it| has_sessions(&Root { agent: **agent, path: it.clone() }))
+    };
     let config = context.show(&context.config_path);
     let fix = match (pattern_for(&near), Agent::ALL.iter().find(is_theirs)) {
         (_, Some(agent)) => format!("in {config}, list it under {agent}"),
@@ -93,16 +99,21 @@ fn empty_root(context: &Context, census: &Census, lookout: &Lookout) -> Option<P
 
 /// The daemon never opens a project's folder unless it is told to.
 fn sessions_in_projects(context: &Context, root: &Root) -> Option<Problem> {
-    let SessionFolder::InProject(folder) = root.agent.layout().session_folder(&root.path, &context.home)? else {
+    let SessionFolder::InProject(folder) = root.agent.layout().session_folder(&root.path, &context.home)?
+    else {
         return None;
     };
     if context.lookouts.iter().any(|it| it.agent == root.agent && it.origin == Origin::Configured) {
         return None;
     }
     let folder = text::line(&folder.strip_prefix(".").unwrap_or(&folder).to_string_lossy());
-    let what = format!("Sessions of {} go to {folder} within each project, where they are not archived.", root.agent);
+    let what = format!(
+        "Sessions of {} go to {folder} within each project, where they are not archived.",
+        root.agent
+    );
     let config = context.show(&context.config_path);
-    let fix = format!("in {config}, under [roots], name your projects: {} = [\"~/src/*/{folder}\"]", root.agent);
+    let fix =
+        format!("in {config}, under [roots], name your projects: {} = [\"~/src/*/{folder}\"]", root.agent);
     Some(Problem::urgent("sessions_in_projects", what, fix))
 }
 
@@ -115,14 +126,19 @@ fn unrecognised(context: &Context, census: &Census) -> Option<Problem> {
         agreeing(files.len(), "is", "are")
     );
     let fix = "unpack it if it is compressed, and give it the name and place that its client would";
-    (!files.is_empty()).then(|| Problem::notice("unrecognised", what, fix).about(files.iter().map(|it| context.show(it))))
+    (!files.is_empty())
+        .then(|| Problem::notice("unrecognised", what, fix).about(files.iter().map(|it| context.show(it))))
 }
 
 fn skipped(context: &Context, census: &Census) -> Option<Problem> {
     let paths = &census.skipped;
-    let what = format!("Not archived, being a special file or a link that could lead anywhere: {}.", count(paths.len(), "path"));
+    let what = format!(
+        "Not archived, being a special file or a link that could lead anywhere: {}.",
+        count(paths.len(), "path")
+    );
     let fix = "put a real file or folder there, if it should be kept";
-    (!paths.is_empty()).then(|| Problem::notice("skipped", what, fix).about(paths.iter().map(|it| context.show(it))))
+    (!paths.is_empty())
+        .then(|| Problem::notice("skipped", what, fix).about(paths.iter().map(|it| context.show(it))))
 }
 
 fn excluded(census: &Census) -> Option<Problem> {
@@ -145,5 +161,6 @@ fn cut_off(context: &Context, census: &Census) -> Option<Problem> {
         agreeing(files.len(), "is", "are")
     );
     let fix = "none is needed; the rest is archived if you lift the exclusion";
-    (!files.is_empty()).then(|| Problem::notice("partly_excluded", what, fix).about(files.iter().map(|it| context.show(it))))
+    (!files.is_empty())
+        .then(|| Problem::notice("partly_excluded", what, fix).about(files.iter().map(|it| context.show(it))))
 }

@@ -12,18 +12,12 @@ use super::report::Daemon;
 use crate::context::Context;
 use crate::output::text;
 use crate::output::units::{agreeing, count, duration};
-pub use crate::problem::Problem;
-use crate::problem;
+use crate::problem::{self, Problem};
 
 const OVERDUE: Duration = Duration::from_secs(60);
 pub const MOST_IN_A_FIX: usize = 20;
 
-pub fn find(
-    context: &Context,
-    census: &Census,
-    daemon: &Daemon,
-    is_in_upkeep: bool,
-) -> Vec<Problem> {
+pub fn find(context: &Context, census: &Census, daemon: &Daemon, is_in_upkeep: bool) -> Vec<Problem> {
     let unfinished = (census.erasure_due && !is_in_upkeep).then(|| {
         Problem::urgent(
             "forget_unfinished",
@@ -108,7 +102,8 @@ fn unreadable(context: &Context, census: &Census) -> Option<Problem> {
         count(census.unreadable.len(), "path")
     );
     let paths = census.unreadable.iter().take(MOST_IN_A_FIX).map(|it| context.shell_path(&it.path));
-    let is_denied = |it: &xscript_archive::Problem| it.cause.raw_os_error() == Some(Errno::ACCESS.raw_os_error());
+    let is_denied =
+        |it: &xscript_archive::Problem| it.cause.raw_os_error() == Some(Errno::ACCESS.raw_os_error());
     let fix = match census.unreadable.iter().all(is_denied) {
         true => format!("chmod -R u+rX {}", paths.collect::<Vec<_>>().join(" ")),
         false => "check the disk, and the owner and permissions".to_owned(),
@@ -124,7 +119,8 @@ fn overdue(context: &Context, census: &Census, daemon: &Daemon) -> Option<Proble
         count(files.len(), "file"),
         agreeing(files.len(), "is", "are")
     );
-    let problem = Problem::urgent("overdue", what, "xscriptd sync").about(files.iter().map(|file| context.show(&file.path)));
+    let problem = Problem::urgent("overdue", what, "xscriptd sync")
+        .about(files.iter().map(|file| context.show(&file.path)));
     Some(match (&daemon.service, daemon.running) {
         (Some(_), true) => problem.advising(format!(
             "If this keeps happening, run xscriptd install again and see {}",
@@ -149,9 +145,13 @@ fn sorted_ids<'a>(sessions: impl Iterator<Item = &'a SessionKey>) -> Vec<String>
 }
 
 fn shrunk(census: &Census) -> Option<Problem> {
-    let shrunk = census.states.iter().filter(|(key, state)| **state == State::Shrunk && !census.diverged.contains(key));
+    let shrunk = census
+        .states
+        .iter()
+        .filter(|(key, state)| **state == State::Shrunk && !census.diverged.contains(key));
     let ids = sorted_ids(shrunk.map(|(key, _)| key));
-    let advice = "The fix archives what is there now, and puts back the version with the most of the conversation.";
+    let advice =
+        "The fix archives what is there now, and puts back the version with the most of the conversation.";
     (!ids.is_empty()).then(|| problem::shrunk(ids.len()).about(ids).advising(advice))
 }
 

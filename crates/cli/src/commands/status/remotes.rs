@@ -5,11 +5,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use xscript_replica::Mark;
 
-use super::problems::Problem;
 use super::report::Daemon;
 use crate::context::Context;
 use crate::output::text;
 use crate::output::units::{bytes, count, since};
+use crate::problem::Problem;
 use crate::remotes;
 
 /// The daemon pushes within minutes, so a change that has waited this long has been missed.
@@ -101,19 +101,10 @@ impl Lag {
         let what = format!("The remote {} is {}", self.name, self.distance());
         let trouble = match &self.error {
             Some(error) => {
-                let fix = if daemon.running {
-                    "the service keeps trying; or run xscriptd push"
-                } else {
-                    "xscriptd push"
-                };
-                Some(
-                    Problem::urgent(
-                        "remote_failing",
-                        format!("The last push to the remote {} failed.", self.name),
-                        fix,
-                    )
-                    .about([text::line(error)]),
-                )
+                let what = format!("The last push to the remote {} failed.", self.name);
+                let problem =
+                    Problem::urgent("remote_failing", what, "xscriptd push").about([text::line(error)]);
+                Some(if daemon.running { problem.advising("The service keeps trying.") } else { problem })
             }
             None if is_behind && !daemon.running && !self.busy => {
                 let problem = if is_overdue { Problem::urgent } else { Problem::notice };
@@ -125,9 +116,10 @@ impl Lag {
             }
             None => self.service_problem(daemon),
         };
-        let held = self.holders.iter().map(|holder| {
-            Problem::notice("forgotten_but_held", holder.clone(), "xscriptd push, once that is done")
-        });
+        let held = self
+            .holders
+            .iter()
+            .map(|holder| Problem::notice("forgotten_but_held", holder.clone(), "xscriptd push"));
         let forgotten = (self.forgotten_elsewhere > 0).then(|| {
             let what = format!(
                 "Another machine forgot {} that this one holds.",

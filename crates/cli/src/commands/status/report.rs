@@ -9,11 +9,12 @@ use xscript_catalog::{Catalog, State};
 use xscript_daemon::{Heartbeat, Watching};
 use xscript_store::Duty;
 
-use super::problems::{self, Problem};
+use super::problems;
 use super::remotes::Lag;
 use crate::access::is_archive_missing;
 use crate::context::Context;
 use crate::output::units::timestamp;
+use crate::problem::{self, Problem};
 
 #[derive(Serialize)]
 pub struct Daemon {
@@ -102,7 +103,7 @@ impl Report {
         });
         let in_state = |state| census.states.values().filter(|&&it| it == state).count() as u64;
         let remotes = Lag::of_all(context, census.room.is_some())?;
-        let mut problems = Vec::from_iter(crate::problem::vanished(context));
+        let mut problems = Vec::from_iter(problem::vanished(context));
         problems.extend(problems::find(context, &census, &daemon, is_in_upkeep));
         problems.extend(remotes.iter().flat_map(|remote| remote.problems(&daemon)));
         let problems: Vec<Problem> = problems.into_iter().map(|problem| problem.addressed(context)).collect();

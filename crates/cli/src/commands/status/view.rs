@@ -13,7 +13,8 @@ use crate::output::units::{agreeing, bytes, count, number, since, timestamp};
 pub fn verdict(report: &Report) -> String {
     let mut line = safety(report);
     if report.shrunk > 0 {
-        let shrunk = format!("{} {} shrunk.", count(report.shrunk, "session"), agreeing(report.shrunk, "has", "have"));
+        let shrunk =
+            format!("{} {} shrunk.", count(report.shrunk, "session"), agreeing(report.shrunk, "has", "have"));
         line += &format!(" {}", style(shrunk).yellow().bold());
     }
     line
@@ -35,8 +36,10 @@ fn safety(report: &Report) -> String {
     let passed_over = report.census.unrecognised.len() + report.census.skipped.len();
     let mut line = match (sessions, pending) {
         (_, 0) if passed_over > 0 => {
-            let archived = format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
-            let left = format!("{} {} skipped", count(passed_over, "path"), agreeing(passed_over, "was", "were"));
+            let archived =
+                format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
+            let left =
+                format!("{} {} skipped", count(passed_over, "path"), agreeing(passed_over, "was", "were"));
             style(format!("{archived}; {left}.")).yellow().bold().to_string()
         }
         (_, 0) if leaves_out => {
@@ -101,7 +104,10 @@ struct RootRow {
 fn root_rows(context: &Context, report: &Report) -> Vec<RootRow> {
     let mut rows: Vec<RootRow> = Vec::new();
     for (root, census) in report.roots.iter().zip(&report.census.roots) {
-        let pattern = context.lookouts.iter().find(|it| it.is_pattern() && it.roots().any(|found| found == census.root));
+        let pattern = context
+            .lookouts
+            .iter()
+            .find(|it| it.is_pattern() && it.roots().any(|found| found == census.root));
         let name = context.show(pattern.map_or(&census.root.path, |lookout| &lookout.pattern));
         match rows.iter_mut().find(|row| row.agent == root.agent && row.name == name) {
             Some(row) => {
@@ -130,13 +136,17 @@ fn root_lines(context: &Context, report: &Report) -> Vec<String> {
         // A pruned session is in no folder, so it counts with its agent's first.
         let is_first = rows[..index].iter().all(|earlier| earlier.agent != root.agent);
         let states = report.census.states.iter();
-        let pruned = states.filter(|(key, state)| is_first && key.agent == root.agent && **state == State::Pruned).count() as u64;
+        let pruned = states
+            .filter(|(key, state)| is_first && key.agent == root.agent && **state == State::Pruned)
+            .count() as u64;
         let mut remarks = Vec::new();
         remarks.extend((!root.readable).then(|| style("cannot be read").red().to_string()));
         remarks.extend((!root.exists).then(|| style("no such folder").dim().to_string()));
         remarks.extend((pruned > 0).then(|| format!("{} pruned", number(pruned))));
         remarks.extend((root.due > 0).then(|| format!("{} due for cleanup within 7 days", number(root.due))));
-        remarks.extend((root.left_out > 0).then(|| format!("{} more excluded or forgotten", number(root.left_out))));
+        remarks.extend(
+            (root.left_out > 0).then(|| format!("{} more excluded or forgotten", number(root.left_out))),
+        );
         let sessions = match root.sessions + pruned {
             0 if !root.exists || !root.readable => String::new(),
             sessions => count(sessions, "session"),
