@@ -71,6 +71,15 @@ fn shrunk() {
 }
 
 #[test]
+fn misplaced() {
+    let scene = Scene::new();
+    fs::rename(&scene.transcript, scene.transcript.with_extension("jsonl.bak")).unwrap();
+    scene.run(&["sync"]).expect(0);
+    assert!(!scene.run(&["status", "--short"]).stdout.contains("only here"));
+    scene.assert_fixed_by_pasting("misplaced");
+}
+
+#[test]
 fn damage() {
     let scene = Scene::new();
     fs::remove_dir_all(scene.stored("store/packs")).unwrap();

@@ -49,7 +49,7 @@ def paste_fix(message: str) -> None:
 
 def assert_all_is_well() -> None:
     wait_until("status has no problem", lambda: xscriptd.json("status")["problems"] == [])
-    assert xscriptd.attempt("list").stderr == b""
+    wait_until("commands are silent", lambda: xscriptd.attempt("list").stderr == b"")
 
 
 def test_a_shrunk_session() -> None:

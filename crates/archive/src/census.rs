@@ -1,6 +1,6 @@
 //! How the archive compares with the source folders at this moment. Nothing is written.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -63,6 +63,8 @@ pub struct Census {
     pub unreadable: Vec<Problem>,
     /// Links and special files that are not archived.
     pub skipped: Vec<PathBuf>,
+    /// Pruned sessions of which a copy lies where their client does not look.
+    pub misplaced: Vec<SessionKey>,
     /// Files that look like transcripts, and are not archived.
     pub unrecognised: Vec<PathBuf>,
     /// Transcripts that are archived up to where they moved into an excluded project.
@@ -228,8 +230,12 @@ impl Census {
         let mut found_in: HashMap<Root, HashMap<SessionKey, bool>> = HashMap::new();
         let mut skipped = Vec::new();
         let mut unrecognised = Vec::new();
+        let mut oddly_placed = BTreeSet::new();
         let mut observe = |root: &Root, entry: &Entry| match entry {
             Entry::File(found) if is_transcript(found) => {
+                if !is_where_client_looks(found) {
+                    oddly_placed.insert(session_of(found));
+                }
                 let age = now.duration_since(found.metadata.modified().unwrap_or(now)).unwrap_or_default();
                 let is_old = due_ages.get(root).copied().flatten().is_some_and(|due| age >= due);
                 let is_due = is_old && !root.agent.layout().is_spared_by_cleanup(&found.path);
@@ -295,6 +301,7 @@ impl Census {
         let is_past = |time: &Millis| *time <= Millis::now();
         let journal_verified = catalog.time_of(Fact::JournalVerified)?.filter(is_past);
         Ok(Census {
+            misplaced: oddly_placed.into_iter().filter(|it| states.get(it) == Some(&State::Pruned)).collect(),
             states,
             roots,
             waiting,

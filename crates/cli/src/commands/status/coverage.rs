@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use xscript_agents::{Agent, Entry, Role, Root, SessionFolder};
 use xscript_archive::Census;
+use xscript_catalog::SessionKey;
 
 use super::problems::MOST_IN_A_FIX;
 use crate::context::Context;
@@ -22,6 +23,7 @@ pub fn problems(context: &Context, census: &Census) -> Vec<Problem> {
         context.lookouts.iter().filter_map(|it| empty_root(context, census, it)).collect();
     problems.extend(context.settings.roots.iter().filter_map(|root| sessions_in_projects(context, root)));
     problems.extend(unrecognised(context, census));
+    problems.extend(misplaced(census));
     problems.extend(skipped(context, census));
     problems.extend(excluded(census));
     problems.extend(cut_off(context, census));
@@ -141,6 +143,21 @@ fn skipped(context: &Context, census: &Census) -> Option<Problem> {
         .then(|| Problem::notice("skipped", what, fix).about(paths.iter().map(|it| context.show(it))))
 }
 
+fn command_for(verb: &str, sessions: &[SessionKey]) -> String {
+    let words = sessions.iter().filter_map(|key| text::shell_word(&format!("{}:{}", key.agent, key.id)));
+    format!("xscriptd {verb} {}", words.take(MOST_IN_A_FIX).collect::<Vec<_>>().join(" "))
+}
+
+fn misplaced(census: &Census) -> Option<Problem> {
+    let sessions = &census.misplaced;
+    let what = format!(
+        "{} {} as pruned, since the file that is left has a name or place that the client does not find.",
+        count(sessions.len(), "session"),
+        agreeing(sessions.len(), "counts", "count")
+    );
+    (!sessions.is_empty()).then(|| Problem::notice("misplaced", what, command_for("restore", sessions)))
+}
+
 fn excluded(census: &Census) -> Option<Problem> {
     let sessions = &census.excluded;
     let what = format!(
@@ -148,8 +165,7 @@ fn excluded(census: &Census) -> Option<Problem> {
         count(sessions.len(), "session"),
         agreeing(sessions.len(), "was", "were")
     );
-    let words = sessions.iter().filter_map(|key| text::shell_word(&format!("{}:{}", key.agent, key.id)));
-    let fix = format!("xscriptd forget {}", words.take(MOST_IN_A_FIX).collect::<Vec<_>>().join(" "));
+    let fix = command_for("forget", sessions);
     (!sessions.is_empty()).then(|| Problem::notice("excluded_but_archived", what, fix))
 }
 

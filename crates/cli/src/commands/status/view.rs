@@ -66,7 +66,7 @@ fn safety(report: &Report) -> String {
         }
     };
     let here = if report.remotes.is_empty() { "here" } else { "in the archive" };
-    match (report.pruned, sessions) {
+    match (report.pruned.saturating_sub(report.census.misplaced.len() as u64), sessions) {
         (0, _) => {}
         (_, 1) => line.push_str(&format!(" It now exists only {here}.")),
         (pruned, _) => line.push_str(&format!(
