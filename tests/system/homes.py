@@ -22,8 +22,9 @@ xscriptd = Xscriptd()
 # Written from the documentation, and on purpose not shared with the program.
 ALLOWED = re.compile(
     r"""\.claude/projects/[^/]+/([^/]+\.jsonl(\.superseded-\d+)?|[^/]+/.+)
-      | \.claude/(file-history|tasks|todos|plans)/.+
+      | \.claude/(file-history|tasks|todos|plans|uploads|dev-mods)/.+
       | \.codex/(sessions|archived_sessions)/(.+/)?rollout-[^/]+\.jsonl(\.zst)?
+      | \.codex/attachments/.+
       | \.codex/session_index\.jsonl
       | \.pi/agent/sessions/.+\.jsonl""",
     re.VERBOSE,
