@@ -75,12 +75,6 @@ impl Chores {
         Settings::clone(&self.context.settings)
     }
 
-    /// Whether the program may start again now. A new one could not keep the old settings, as this one does when the
-    /// file has a mistake.
-    pub fn can_be_interrupted(&self) -> bool {
-        !self.pusher.is_pushing() && !self.alerter.is_delivering() && self.resolve().is_ok()
-    }
-
     /// Gives the settings if they may have changed.
     pub fn tick(&mut self) -> Option<Settings> {
         self.pusher.tick();

@@ -2,7 +2,6 @@
 
 mod access;
 mod alerts;
-mod allocator;
 mod chores;
 mod commands;
 mod config;
@@ -24,6 +23,12 @@ use std::io;
 use std::process::ExitCode;
 
 use crate::output::{note, text};
+
+/// glibc keeps what a large job has freed, tens of megabytes for each thread, and the daemon would idle with that for
+/// weeks. jemalloc gives it back, and serves SQLite and zstd too. `.cargo/config.toml` tunes it.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// How a command that ran to its end went. Wrong usage, which clap reports, is 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

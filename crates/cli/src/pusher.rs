@@ -135,10 +135,6 @@ impl Pusher {
         is_news
     }
 
-    pub fn is_pushing(&self) -> bool {
-        self.attempts.values().any(|attempt| attempt.running.is_some())
-    }
-
     fn has_rested(&mut self, name: &str, remote: &Remote) -> bool {
         let Some(attempt) = self.attempts.get_mut(name) else { return true };
         attempt.stop_if_stalled(remote, &self.archive, self.longest_stall);

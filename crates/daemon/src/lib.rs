@@ -5,7 +5,6 @@
 //! daemon runs, and a [`Heartbeat`] file says how it is doing.
 
 mod backlog;
-mod heap;
 mod heartbeat;
 mod job;
 mod poll;
@@ -14,7 +13,6 @@ mod setbacks;
 mod upkeep;
 mod watch;
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -30,11 +28,6 @@ pub struct Options {
     pub upkeep_interval: Duration,
     /// Called every second. Gives new settings when the configuration has changed.
     pub reload: Box<dyn FnMut() -> Option<Settings>>,
-    /// Called when the idle daemon holds memory that a large job has left behind. It may start the program again in
-    /// this process, and gives that the file, which keeps the daemon's lock held. If it returns, the daemon goes on.
-    pub renew: Box<dyn FnMut(File)>,
-    /// That file, in the program started again.
-    pub inherited: Option<File>,
 }
 
 /// Why a daemon cannot run.
@@ -75,17 +68,14 @@ fn become_the_daemon(store: &Store, settings: &Settings) -> Result<Lock, Error> 
 }
 
 /// Archives until SIGTERM or SIGINT, then saves what is pending.
-pub fn run(settings: Settings, mut options: Options) -> Result<(), Error> {
+pub fn run(settings: Settings, options: Options) -> Result<(), Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         // Listening begins before anyone can see the lock, so that no signal finds the daemon unready.
         let signals = scheduler::Signals::listen()?;
         let store = Store::create(&settings.archive)?;
-        let inherited = options.inherited.take().and_then(|file| store.inherit(Duty::Daemon, file));
-        let started =
-            Heartbeat::read(&settings.archive).filter(|_| inherited.is_some()).map(|before| before.started);
-        let lock = inherited.map_or_else(|| become_the_daemon(&store, &settings), Ok)?;
-        scheduler::Scheduler::new(settings, options, store, lock, started).run(signals).await
+        let lock = become_the_daemon(&store, &settings)?;
+        scheduler::Scheduler::new(settings, options, store, lock).run(signals).await
     });
     // A job that is still waiting for a lock or a disk is safe to abandon, as a crash would.
     runtime.shutdown_background();

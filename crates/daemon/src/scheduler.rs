@@ -14,7 +14,6 @@ use xscript_archive::{Archive, Report, Scope, Settings};
 use xscript_store::{Incidents, Lock, Store};
 
 use crate::backlog::Backlog;
-use crate::heap::Heap;
 use crate::job::{Done, FAREWELL, Job, Lane, LivePolicy, Stop};
 use crate::poll::{Polled, PolledRoots};
 use crate::setbacks::Setbacks;
@@ -75,7 +74,6 @@ pub(crate) struct Scheduler {
     has_unparsed: bool,
     incidents: Incidents,
     upkeep: Upkeep,
-    heap: Heap,
     heartbeat: Heartbeat,
     next: Times,
 }
@@ -103,29 +101,16 @@ fn is_due(time: &mut Instant, interval: Duration) -> bool {
 }
 
 impl Scheduler {
-    /// `started` is given if the daemon has been renewed.
-    pub(crate) fn new(
-        settings: Settings,
-        options: Options,
-        store: Store,
-        lock: Lock,
-        started: Option<Timestamp>,
-    ) -> Scheduler {
+    pub(crate) fn new(settings: Settings, options: Options, store: Store, lock: Lock) -> Scheduler {
         let (now, inbox) = (Instant::now(), Arc::<Inbox>::default());
         // Watching starts before the first scan, so that nothing falls between them.
         let watches = Watches::new(&settings.roots, options.events, &inbox);
-        let heap = Heap::new(started.is_some());
-        let (pid, version, started) = (
-            std::process::id(),
-            env!("CARGO_PKG_VERSION").to_owned(),
-            started.unwrap_or_else(Timestamp::now),
-        );
         let (rewatch, upkeep) = (now + REWATCH_INTERVAL, now + options.upkeep_interval);
         Scheduler {
             heartbeat: Heartbeat {
-                pid,
-                version,
-                started,
+                pid: std::process::id(),
+                version: env!("CARGO_PKG_VERSION").to_owned(),
+                started: Timestamp::now(),
                 beat: Timestamp::UNIX_EPOCH,
                 watching: watches.watching(),
                 trouble: None,
@@ -160,7 +145,6 @@ impl Scheduler {
             has_unparsed: false,
             incidents: Incidents::default(),
             upkeep: Upkeep::new(),
-            heap,
         }
     }
 
@@ -216,14 +200,6 @@ impl Scheduler {
             self.next.idle = None;
             self.idle_handles.truncate(1);
             self.idle_handles.retain(|archive| archive.settle().is_ok());
-            let is_at_peace = self.setbacks.trouble().is_none() && self.inbox.dirty().since.is_none();
-            if is_at_peace
-                && self.heap.is_bloated()
-                && let Ok(lock) = self.lock.bequeath()
-            {
-                self.idle_handles.clear();
-                (self.options.renew)(lock);
-            }
         }
         self.beat();
         // A live pass that hangs stops the pings, and systemd restarts the daemon.
@@ -354,7 +330,7 @@ impl Scheduler {
         self.incidents.merge(incidents);
         match job {
             Job::Live(policy, scope) => self.learn(policy, &scope, took),
-            Job::Upkeep { state, .. } => (self.upkeep, self.heap.may_be_renewed) = (state, true),
+            Job::Upkeep { state, .. } => self.upkeep = state,
             Job::Index => self.inbox.dirty().add(std::mem::take(&mut self.unclaimed)),
             Job::Bulk(_) | Job::Attend(_) | Job::FinishForgetting | Job::Farewell => {}
         }

@@ -46,10 +46,6 @@ impl Alerter {
         }
     }
 
-    pub fn is_delivering(&self) -> bool {
-        !self.deliveries.is_empty()
-    }
-
     /// Never waits.
     pub fn tick(&mut self, context: &Context) {
         self.collect_deliveries();

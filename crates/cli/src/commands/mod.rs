@@ -38,7 +38,7 @@ use anyhow::Result;
 
 use crate::context::{Context, Global};
 use crate::output::note;
-use crate::{Outcome, allocator, lapse, logging};
+use crate::{Outcome, lapse, logging};
 
 /// Keeps every Claude Code, Codex and Pi transcript, and brings pruned sessions back.
 #[derive(Debug, clap::Parser)]
@@ -138,9 +138,6 @@ impl Arguments {
             Context::resolve(&self.global, &[])
         };
         let Some(command) = self.command else { return welcome::run(&context()?) };
-        if !matches!(command, Command::Status(_) | Command::List(_) | Command::Search(_)) {
-            allocator::restart_frugal();
-        }
         let tells_of_damage =
             matches!(command, Command::Sync | Command::Verify(_) | Command::Compact | Command::Reindex);
         let run: Work = match command {

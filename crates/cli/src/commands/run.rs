@@ -1,13 +1,8 @@
 //! `xscriptd run`
 
-use std::cell::RefCell;
 use std::ffi::OsString;
-use std::fs::File;
-use std::os::fd::AsFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -17,7 +12,7 @@ use xscript_daemon::Options;
 
 use crate::chores::Chores;
 use crate::context::{Global, absolute};
-use crate::{Outcome, alerts, allocator, logging};
+use crate::{Outcome, alerts, logging};
 
 #[derive(Debug, clap::Args)]
 pub struct Run {
@@ -64,24 +59,12 @@ impl Run {
         // The system's answer changes once an upgrade has replaced the file.
         let program = std::env::current_exe().unwrap_or_else(|_| "xscriptd".into());
         let push_interval = Duration::from_secs(self.push_seconds.into());
-        let chores = Chores::new(global, self.roots, &program, push_interval)?;
+        let mut chores = Chores::new(global, self.roots, &program, push_interval)?;
         let settings = chores.settings();
-        let chores = Rc::new(RefCell::new(chores));
-        let renew = {
-            let chores = chores.clone();
-            move |lock: File| {
-                if chores.borrow().can_be_interrupted() {
-                    tracing::debug!("starting again, to give memory back");
-                    _ = allocator::again(&program).stdin(lock).exec();
-                }
-            }
-        };
         let options = Options {
             events: !self.no_events,
             upkeep_interval: Duration::from_secs(self.upkeep_seconds.into()),
-            reload: Box::new(move || chores.borrow_mut().tick()),
-            renew: Box::new(renew),
-            inherited: std::io::stdin().as_fd().try_clone_to_owned().ok().map(File::from),
+            reload: Box::new(move || chores.tick()),
         };
         xscript_daemon::run(settings, options)?;
         Ok(Outcome::Done)
