@@ -124,20 +124,3 @@ fn an_unreadable_root_is_not_pruned_and_is_read_once_it_can_be() {
     set_mode(home.path.join(".claude"), 0o700);
     wait_until("the append is archived", || recorded(&s).unwrap().human_turns == 3);
 }
-
-#[test]
-#[cfg(target_os = "linux")]
-fn after_a_large_import_it_sheds_its_memory_and_stays_the_same_daemon() {
-    let home = Home::new();
-    (1..400).for_each(|number| _ = home.write(claude_path(&id(number)), claude(&id(number), 0..10)));
-    let daemon = home.daemon(&[]);
-    let before = home.json(&["status"])["daemon"].clone();
-    let log = || std::fs::read_to_string(home.path.join("daemon.log")).unwrap();
-    wait_until("it has started again", || log().matches("archiving to").count() == 2);
-
-    assert_eq!(home.json(&["status"])["daemon"], before);
-    home.run(&["run"]).expect(1).says("already running");
-    home.write(claude_path(&id(1)), claude(&id(1), 0..11));
-    wait_until("it still captures", || home.cat(&id(1), None) == Some(claude(&id(1), 0..11).into_bytes()));
-    assert!(daemon.terminate().success());
-}

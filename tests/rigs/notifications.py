@@ -42,7 +42,7 @@ def serve(address: str) -> None:
 
     class Server(dbus.service.Object):
         @dbus.service.method(NAME, in_signature="susssasa{sv}i", out_signature="u", message_keyword="message")
-        def Notify(  # noqa: N802
+        def Notify(
             self,
             _program: str,
             _replaces: int,
