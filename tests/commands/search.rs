@@ -130,9 +130,9 @@ fn the_daemon_s_index_answers_as_a_rebuilt_one_does() {
 fn the_index_is_rebuilt_after_the_parsers_change() {
     let (home, s, _) = pruned();
     let before = home.json(&["stats"]);
-    rusqlite::Connection::open(home.archive().join("catalog.sqlite"))
+    rusqlite::Connection::open(home.archive().join("index.sqlite"))
         .unwrap()
-        .execute_batch("DELETE FROM passages; DELETE FROM activity; UPDATE meta SET value = 0 WHERE key = 'parser_version'")
+        .execute_batch("DELETE FROM placements; UPDATE meta SET value = 0 WHERE key = 'parser_version'")
         .unwrap();
     assert_eq!(found(&home, &["Answer"])[0]["session"], s);
     assert_eq!(home.json(&["stats"]), before);

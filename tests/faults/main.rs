@@ -10,6 +10,7 @@ mod concurrency;
 mod crashes;
 mod forget;
 mod import;
+mod index;
 mod journal_damage;
 mod loss;
 mod model;

@@ -3,9 +3,12 @@
 use crate::harness::Home;
 use crate::stored::{Session, delete_catalog, execute, journal};
 
-fn count(home: &Home, sql: &str) -> i64 {
-    let catalog = rusqlite::Connection::open(home.archive().join("catalog.sqlite")).unwrap();
-    catalog.query_row(sql, [], |row| row.get(0)).unwrap()
+fn database(home: &Home, name: &str) -> rusqlite::Connection {
+    rusqlite::Connection::open(home.archive().join(name)).unwrap()
+}
+
+fn number(database: rusqlite::Connection, sql: &str) -> i64 {
+    database.query_row(sql, [], |row| row.get(0)).unwrap()
 }
 
 #[test]
@@ -13,15 +16,21 @@ fn a_newer_index_is_read_and_left_as_it_is() {
     let home = Home::new();
     let mut session = Session::new(&home, 1, 100);
     home.ok(&["sync"]);
-    execute(&home, "UPDATE meta SET value = 999 WHERE key = 'parser_version'");
+    let raise = "UPDATE meta SET value = 999 WHERE key = 'parser_version'";
+    database(&home, "index.sqlite").execute_batch(raise).unwrap();
     session.say("More");
+    let later = Session::new(&home, 2, 100);
     for command in ["list", "sync", "verify", "compact"] {
         home.ok(&[command]);
     }
     home.run(&["reindex"]).expect(1).says("upgrade");
     home.ok(&["search", "Begin"]).says(&session.id[..8]);
     session.assert_archived(&home);
-    assert_eq!(count(&home, "SELECT value FROM meta WHERE key = 'parser_version'"), 999);
+    later.assert_archived(&home);
+    home.ok(&["forget", &session.id, "--yes"]);
+    assert_eq!(number(database(&home, "index.sqlite"), "SELECT count(*) FROM blocks"), 0);
+    let version = "SELECT value FROM meta WHERE key = 'parser_version'";
+    assert_eq!(number(database(&home, "index.sqlite"), version), 999);
 }
 
 #[test]
@@ -33,7 +42,7 @@ fn a_newer_schema_is_refused_and_not_lowered() {
     for command in ["list", "sync", "verify", "compact", "reindex"] {
         home.run(&[command]).expect(1).says("upgrade");
     }
-    assert_eq!(count(&home, "PRAGMA user_version"), 999);
+    assert_eq!(number(database(&home, "catalog.sqlite"), "PRAGMA user_version"), 999);
 }
 
 #[test]
@@ -55,9 +64,7 @@ fn files_become_visible_once_their_agent_is_known() {
     home.ok(&["sync"]);
     session.prune();
     // What a build that does not know the agent leaves.
-    execute(
-        &home,
-        "UPDATE files SET role = ''; DELETE FROM sessions; DELETE FROM meta WHERE key = 'has_roles/claude'",
-    );
+    execute(&home, "UPDATE files SET role = ''; DELETE FROM meta WHERE key = 'has_roles/claude'");
+    database(&home, "index.sqlite").execute_batch("DELETE FROM parses; DELETE FROM sessions").unwrap();
     assert_eq!(home.listed(&session.id)["title"], "Begin");
 }

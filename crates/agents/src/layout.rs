@@ -189,6 +189,11 @@ pub trait Layout: Sync {
         None
     }
 
+    /// What a fork calls this file of a session, where forks point into their original and do not copy it.
+    fn id_for_forks<'a>(&self, _session: &'a str, _name: &'a str) -> Option<&'a str> {
+        None
+    }
+
     /// Reads one line of a [`Role::Names`] file.
     fn read_name(&self, _line: &[u8]) -> Option<SessionName> {
         None

@@ -1,11 +1,12 @@
 //! Opening an archive, and getting a usable catalog whatever state it was left in.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use tempfile::TempDir;
 use xscript_catalog::Catalog;
+use xscript_index::Index;
 use xscript_store::{Context, Duty, Entry, Lock, Store};
 
 use crate::commit::{Fill, refresh_objects};
@@ -17,6 +18,8 @@ pub struct Archive {
     pub(crate) settings: Arc<Settings>,
     pub(crate) store: Store,
     pub(crate) catalog: Catalog,
+    /// Opened when it is first needed, so that capture goes on without it.
+    pub(crate) index: OnceCell<Index>,
     pub(crate) exclusions: Arc<Exclusions>,
     pub(crate) copies: Option<Arc<dyn Copies>>,
     /// For an archive that cannot be written to: holds its catalog, and a store that lends locks and space.
@@ -38,8 +41,8 @@ fn open_catalog(folder: &Path, store: &Store, trust: Trust) -> Result<Catalog, E
         crate::commit::catch_up(store, &catalog, &lock)?;
         catalog.write(|writer| {
             refresh_objects(store, writer)?;
-            if !writer.has_current_parses()? {
-                writer.restart_parsing()?;
+            if writer.epoch()?.is_none() {
+                writer.begin_epoch()?;
             }
             if !writer.has_roles()? {
                 writer.assign_roles()?;
@@ -68,12 +71,18 @@ impl Archive {
     fn with_catalog(settings: Arc<Settings>, trust: Trust) -> Result<Archive, Error> {
         let store = Store::create(&settings.archive)?.with_reserve(settings.reserve);
         let catalog = open_catalog(&settings.archive, &store, trust)?;
-        Ok(Archive::of(settings, store, catalog))
+        let mut archive = Archive::of(settings, store, catalog);
+        // Readers need the file from the start. If it cannot be made, indexing will say why.
+        if !Index::exists_in(&archive.settings.archive) {
+            _ = archive.index();
+            archive.index.take();
+        }
+        Ok(archive)
     }
 
     fn of(settings: Arc<Settings>, store: Store, catalog: Catalog) -> Archive {
         let exclusions = Arc::new(Exclusions::new(&settings));
-        Archive { settings, store, catalog, exclusions, copies: None, stand_in: None }
+        Archive { settings, store, catalog, index: OnceCell::new(), exclusions, copies: None, stand_in: None }
     }
 
     /// The same archive, which turns to `copies` for damage that it cannot mend by itself.
@@ -124,7 +133,7 @@ impl Archive {
         Ok(Archive { stand_in: Some(Arc::new((folder, lender))), ..Archive::of(settings, store, catalog) })
     }
 
-    /// Builds the catalog from the store alone, and says what damage that has shown.
+    /// Builds the catalog and the index from the store alone, and says what damage that has shown.
     pub fn reindex(settings: Arc<Settings>, monitor: &dyn Monitor) -> Result<(Archive, Verdict), Error> {
         Store::open(&settings.archive)?;
         let store = Store::create(&settings.archive)?;
@@ -133,21 +142,22 @@ impl Archive {
         let mut journal = Vec::new();
         // In place where that can be done, since deleting the file would fail the commands that have it open.
         let in_place = Archive::create(settings.clone()).and_then(|archive| {
-            if archive.catalog.has_newer_parses()? {
-                return Err(xscript_catalog::Error::Newer(archive.catalog.path().to_owned()).into());
-            }
-            archive.catalog.check()?;
+            archive.catalog.database().check()?;
             // The old catalog may be the only thing that still knows what a damaged line said.
             journal = archive.rescue_journal(&upkeep)?;
             archive.commit()?.refill()?;
             Ok(archive)
         });
-        let archive = match in_place {
+        let mut archive = match in_place {
             Err(error) if error.needs_rebuild() => Archive::with_catalog(settings, Trust::Never)?,
             archive => archive?,
         };
         drop(upkeep);
-        let indexed = archive.index(monitor);
+        archive.recovering(|archive| {
+            archive.index()?.database().check()?;
+            Ok(archive.index()?.clear()?)
+        })?;
+        let indexed = archive.index_all(monitor);
         archive.settle()?;
         indexed?;
         let mut verdict = archive.known_damage()?;
@@ -161,38 +171,59 @@ impl Archive {
             settings: self.settings.clone(),
             store: self.store.clone(),
             catalog: self.catalog.connect_again()?,
+            index: OnceCell::new(),
             exclusions: self.exclusions.clone(),
             copies: self.copies.clone(),
             stand_in: self.stand_in.clone(),
         })
     }
 
-    /// Runs `operation`; if the catalog turns out corrupt or deleted, builds it again and runs it once more.
+    /// Runs `operation`. If the catalog or the index turns out corrupt or deleted, builds it again and starts over.
     pub fn recovering<T>(
         &mut self,
         mut operation: impl FnMut(&Archive) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        match self.catalog.expect_attached().map_err(Error::from).and_then(|()| operation(self)) {
-            Err(error) if error.needs_rebuild() && self.is_writable() => self.rebuild_catalog()?,
-            result => return result,
+        let mut rebuilt = Vec::new();
+        loop {
+            let attached = self.catalog.database().expect_attached().map_err(Error::from);
+            match attached.and_then(|()| operation(self)) {
+                Err(Error::Catalog(xscript_catalog::Error::NeedsRebuild { path, .. }))
+                    if self.is_writable() && !rebuilt.contains(&path) =>
+                {
+                    self.rebuild(&path)?;
+                    rebuilt.push(path);
+                }
+                result => return result,
+            }
         }
-        operation(self)
     }
 
-    /// Replaces a catalog found corrupt, unless another process has done so already.
-    pub fn rebuild_catalog(&mut self) -> Result<(), Error> {
-        let trust = if self.catalog.is_detached() { Trust::IfSound } else { Trust::Never };
+    /// Replaces the catalog or the index at `path`, which was found corrupt, unless another process has done so.
+    pub fn rebuild(&mut self, path: &Path) -> Result<(), Error> {
+        if Index::is_at(path) {
+            return self.rebuild_index();
+        }
+        let trust = if self.catalog.database().is_detached() { Trust::IfSound } else { Trust::Never };
         let rebuilt = Archive::with_catalog(self.settings.clone(), trust)?;
         *self = Archive { copies: self.copies.take(), ..rebuilt };
         Ok(())
     }
 
-    /// Empties the WAL and the caches, at the end of a command or before the daemon idles.
+    /// Empties the WALs and the caches, at the end of a command or before the daemon idles.
     pub fn settle(&self) -> Result<(), Error> {
-        if self.catalog.has_wal() && self.is_writable() {
-            self.catalog.truncate_wal(&self.store.lock_commits()?, Duration::ZERO)?;
+        let catalog = self.catalog.database();
+        if catalog.has_wal() && self.is_writable() {
+            let _lock = self.store.lock_commits()?;
+            catalog.truncate_wal()?;
         }
-        self.catalog.release_memory();
+        catalog.release_memory();
+        if let Some(index) = self.index.get() {
+            if index.database().has_wal() {
+                index.database().truncate_wal()?;
+            }
+            index.database().release_memory();
+            index.catalog().database().release_memory();
+        }
         Ok(())
     }
 
@@ -211,7 +242,7 @@ impl Archive {
         &self.catalog
     }
 
-    /// The folder that holds the catalog: the archive's own, unless that cannot be written to.
+    /// The folder that holds the catalog and the index: the archive's own, unless that cannot be written to.
     pub fn catalog_folder(&self) -> PathBuf {
         self.stand_in.as_ref().map_or(self.settings.archive.clone(), |stand_in| stand_in.0.path().to_owned())
     }

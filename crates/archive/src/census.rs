@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use xscript_agents::{Entry, Found, Role, Root, looks_like_transcript, open_regular};
-use xscript_catalog::{ArchivedFile, Catalog, Fact, SessionKey, State};
+use xscript_catalog::{Catalog, Fact};
+use xscript_index::{Index, IndexedFile, SessionKey, Source, State};
 use xscript_store::{FileKey, Millis, Room, Sighting, Store, Unreadable};
 
 use crate::capture::file_key;
 use crate::exclusion::{Exclusions, Projects};
 use crate::parallel::beside;
-use crate::survey::{Reason, Survey, Surveyor, is_missing};
+use crate::survey::{Survey, Surveyor, is_missing};
 use crate::upkeep::{known_damage, left_to_erase};
 use crate::{Error, Problem, Scope, Settings, Verdict};
 
@@ -101,10 +102,12 @@ pub struct Census {
 
 fn survey(
     settings: &Settings,
-    catalog: &Catalog,
+    index: &Index,
     observe: &mut dyn FnMut(&Root, &Entry),
 ) -> Result<Survey, Error> {
-    Surveyor { settings, catalog, exclusions: &Exclusions::new(settings) }.survey(&Scope::All, observe)
+    let exclusions = &Exclusions::new(settings);
+    Surveyor { settings, catalog: index.catalog(), index: Some(index), exclusions }
+        .survey(&Scope::All, observe)
 }
 
 /// The session that a file belongs to.
@@ -120,73 +123,60 @@ fn is_transcript(found: &Found) -> bool {
     found.agent.layout().role(&found.identity.name) == Role::Transcript
 }
 
-/// The states of the sessions whose files have come, gone or been cut since the last capture.
-fn corrections(catalog: &Catalog, survey: &Survey) -> Result<States, Error> {
-    let mut states = States::new();
-    let arrivals =
-        survey.pending.iter().filter(|it| it.reason == Reason::New && is_where_client_looks(&it.found));
-    let arrivals: HashSet<FileKey> = arrivals.map(|it| file_key(&it.found)).collect();
-    let departures = survey.missing.iter().map(|(root, path)| catalog.file_at(root, path));
-    let departures: Vec<FileKey> = departures.filter_map(Result::transpose).collect::<Result<_, _>>()?;
-    let session =
-        |file: &FileKey| Some(SessionKey { agent: file.agent.parse().ok()?, id: file.session.clone() });
-    for key in arrivals.iter().chain(&departures).filter_map(session).collect::<HashSet<_>>() {
-        let Some(recorded) = catalog.session(&key)? else { continue };
-        let transcripts = catalog.transcripts_of(key.agent.name(), &key.id)?;
-        let exists: Vec<bool> = transcripts
-            .iter()
-            .map(|file| {
-                arrivals.contains(&file.key) || file.usable_places().any(|place| !is_missing(&place.path()))
-            })
-            .collect();
-        let state = match (exists.last(), recorded.state) {
-            (Some(false), State::Elsewhere) => State::Elsewhere,
-            (Some(false) | None, _) => State::Pruned,
-            _ if exists.contains(&false) => State::Shrunk,
-            (_, State::Pruned | State::Elsewhere) => State::Present,
-            (_, recorded) => recorded,
-        };
-        states.insert(key, state);
+/// The states of the sessions whose transcripts have come, gone or been rewritten since the last capture.
+fn corrections(index: &Index, survey: &Survey) -> Result<States, Error> {
+    let catalog = index.catalog();
+    let mut sources: HashMap<FileKey, Source> = HashMap::new();
+    for (root, path) in &survey.missing {
+        let Some(key) = catalog.file_at(root, path)? else { continue };
+        if catalog.file(&key)?.usable_places().all(|place| is_missing(&place.path())) {
+            sources.insert(key, Source::Gone);
+        }
     }
-    for pending in &survey.pending {
-        if is_transcript(&pending.found) && pending.has_lost_turns(catalog)? {
-            let key = session_of(&pending.found);
-            let recorded = catalog.session(&key)?.map(|row| row.state);
-            if states.get(&key).copied().or(recorded) == Some(State::Present) {
-                states.insert(key, State::Shrunk);
-            }
+    for pending in survey.pending.iter().filter(|it| !it.is_recheck() && is_where_client_looks(&it.found)) {
+        if let Some(source) = pending.as_source(catalog)? {
+            sources.insert(file_key(&pending.found), source);
+        }
+    }
+    let sessions: HashSet<_> =
+        sources.keys().filter_map(|file| SessionKey::of(&file.agent, &file.session)).collect();
+    let mut states = States::new();
+    for session in sessions {
+        if let Some(state) = index.state_now(&session, &sources)? {
+            states.insert(session, state);
         }
     }
     Ok(states)
 }
 
 /// Looks at the source folders, and gives the state now of each session for which the catalog may be behind.
-pub fn changed_states(settings: &Settings, catalog: &Catalog) -> Result<States, Error> {
-    corrections(catalog, &survey(settings, catalog, &mut |_, _| {})?)
+pub fn changed_states(settings: &Settings, index: &Index) -> Result<States, Error> {
+    corrections(index, &survey(settings, index, &mut |_, _| {})?)
 }
 
 /// Whether any file has bytes that are not archived.
 pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Error> {
-    Ok(survey(settings, catalog, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
+    let surveyor = Surveyor { settings, catalog, index: None, exclusions: &Exclusions::new(settings) };
+    Ok(surveyor.survey(&Scope::All, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
 }
 
 /// Whether the agent has the best version of each of a session's transcripts, as far as the catalog knows.
-pub fn holds_best(catalog: &Catalog, session: &SessionKey) -> Result<bool, Error> {
-    let is_held = |file: &ArchivedFile| {
+pub fn holds_best(index: &Index, session: &SessionKey) -> Result<bool, Error> {
+    let is_held = |file: &IndexedFile| {
         let is_best = |seen: &Sighting| {
             file.best().is_some_and(|it| (it.info.id, it.info.size) == (seen.version, seen.size))
         };
         file.is_elsewhere() || file.usable_places().any(|place| is_best(&place.sighting))
     };
-    Ok(catalog.transcripts_of(session.agent.name(), &session.id)?.iter().all(is_held))
+    Ok(index.transcripts_of(session.agent.name(), &session.id)?.iter().all(is_held))
 }
 
-fn archived_though_excluded(settings: &Settings, catalog: &Catalog) -> Result<Vec<SessionKey>, Error> {
+fn archived_though_excluded(settings: &Settings, index: &Index) -> Result<Vec<SessionKey>, Error> {
     if settings.excluded.is_empty() {
         return Ok(Vec::new());
     }
     let projects = Projects::new(&settings.excluded);
-    let mut sessions = catalog.sessions("")?;
+    let mut sessions = index.sessions("")?;
     sessions.retain(|session| session.cwd.as_deref().is_some_and(|cwd| projects.cover(cwd)));
     Ok(sessions.into_iter().map(|session| session.key).collect())
 }
@@ -218,7 +208,8 @@ fn still_unreadable(store: &Store, catalog: &Catalog) -> Result<Vec<Unreadable>,
 
 impl Census {
     /// Looks at every source file. `store` is `None` if there is no archive yet.
-    pub fn take(settings: &Settings, store: Option<&Store>, catalog: &Catalog) -> Result<Census, Error> {
+    pub fn take(settings: &Settings, store: Option<&Store>, index: &Index) -> Result<Census, Error> {
+        let catalog = index.catalog();
         let now = SystemTime::now();
         let due_from = |root: &Root| {
             let days = root.agent.layout().retention_days(&root.path)?;
@@ -248,14 +239,13 @@ impl Census {
             _ => {}
         };
         let recorded =
-            |catalog: &Catalog| Ok((catalog.session_states()?, catalog.usage()?, catalog.overlong_lines()?));
-        let (recorded, survey) = beside(catalog, recorded, || survey(settings, catalog, &mut observe));
+            |index: &Index| Ok((index.session_states()?, index.catalog().usage()?, index.overlong_lines()?));
+        let (recorded, survey) = beside(index, recorded, || survey(settings, index, &mut observe));
         let ((mut states, usage, overlong_lines), survey) = (recorded?, survey?);
-        let corrections = corrections(catalog, &survey)?;
+        let corrections = corrections(index, &survey)?;
         let mut diverged = HashSet::new();
         for (session, state) in &states {
-            if *state == State::Shrunk && !corrections.contains_key(session) && holds_best(catalog, session)?
-            {
+            if *state == State::Shrunk && !corrections.contains_key(session) && holds_best(index, session)? {
                 diverged.insert(session.clone());
             }
         }
@@ -309,7 +299,7 @@ impl Census {
             skipped,
             unrecognised,
             cut_off: survey.cut_off,
-            excluded: archived_though_excluded(settings, catalog)?,
+            excluded: archived_though_excluded(settings, index)?,
             diverged,
             damage: store.map_or(Ok(Verdict::default()), |store| known_damage(store, catalog))?,
             has_lost_files: store.map_or(Ok(false), |store| has_lost_files(store, catalog))?,

@@ -29,7 +29,7 @@ impl Archive {
             .into());
         }
         let lock = self.store.lock_commits()?;
-        self.catalog.expect_attached()?;
+        self.catalog.database().expect_attached()?;
         let end = catch_up(&self.store, &self.catalog, &lock)?;
         Ok(Commit { archive: self, lock, end })
     }
@@ -141,7 +141,7 @@ impl<'a, 'b> Fill<'a, 'b> {
         Accounts { store, catalog: self.writer, journal: self.writer }.record(self.writer)?;
         self.writer.drop_mentions()?;
         self.writer.assign_roles()?;
-        Ok(self.writer.restart_parsing()?)
+        Ok(self.writer.begin_epoch()?)
     }
 }
 
@@ -205,7 +205,7 @@ fn has_every_object(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
 }
 
 /// Makes the catalog's list of objects equal the store's.
-pub(crate) fn refresh_objects(store: &Store, writer: &Writer<'_>) -> Result<(), Error> {
+pub(crate) fn refresh_objects(store: &Store, writer: &mut Writer<'_>) -> Result<(), Error> {
     let mut unknown: HashSet<ObjectId> = store.objects()?.into_iter().collect();
     let lost: Vec<ObjectId> =
         writer.objects()?.iter().map(|object| object.id).filter(|id| !unknown.remove(id)).collect();

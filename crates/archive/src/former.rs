@@ -1,7 +1,8 @@
 //! Files that release 0.1.0 archived under another identity than they would get now.
 
 use xscript_agents::{Found, Identity, Role};
-use xscript_catalog::{Catalog, SessionKey};
+use xscript_catalog::Catalog;
+use xscript_index::SessionKey;
 use xscript_store::{FileKey, VersionId};
 
 use crate::Error;

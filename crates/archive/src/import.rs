@@ -26,7 +26,7 @@ impl Archive {
         for _ in 0..2 {
             let mut admitted = Vec::new();
             for pending in std::mem::take(&mut waiting) {
-                match self.exclusions.admit(&self.catalog, &pending.found)? {
+                match self.exclusions.admit(&self.catalog, self.surveyor().index, &pending.found)? {
                     Admission::Admitted => admitted.push(pending),
                     Admission::Unclaimed => waiting.push(pending),
                     Admission::Refused => total.left_out += 1,

@@ -1,7 +1,7 @@
 //! The only writer of an xscriptd archive. Everything here is synchronous and reads no environment.
 //!
 //! [`Archive::reconcile`] brings the archive up to date with the agents' folders, for start-up, events,
-//! timers and `sync` alike; [`Archive::index`] then parses what was stored. [`Census`] makes the same
+//! timers and `sync` alike; [`Archive::index_all`] then parses what was stored. [`Census`] makes the same
 //! comparison and changes nothing. Restoring, importing, verifying, compacting and forgetting are methods of
 //! [`Archive`] too, and any number of them may run at once, in any processes.
 
@@ -13,10 +13,10 @@ mod census;
 mod commit;
 mod error;
 mod exclusion;
-mod extract;
 mod former;
 mod import;
-mod index;
+mod index_file;
+mod indexer;
 mod intake;
 mod monitor;
 mod parallel;

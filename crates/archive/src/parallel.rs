@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use xscript_catalog::Catalog;
+use xscript_index::Index;
 use xscript_store::PACK_BYTES;
 
 use crate::{Archive, Error};
@@ -15,17 +15,17 @@ pub(crate) fn workers(memory_allows: usize) -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get).min(memory_allows)
 }
 
-/// Reads the catalog on a second thread while `work` runs on this one, or else afterwards.
+/// Reads the index on a second thread while `work` runs on this one, or else afterwards.
 pub fn beside<R: Send, W>(
-    catalog: &Catalog,
-    read: impl Fn(&Catalog) -> Result<R, Error> + Sync,
+    index: &Index,
+    read: impl Fn(&Index) -> Result<R, Error> + Sync,
     work: impl FnOnce() -> W,
 ) -> (Result<R, Error>, W) {
-    let (folder, read) = (catalog.path().parent().filter(|folder| folder.is_absolute()), &read);
+    let (folder, read) = (index.database().folder(), &read);
     std::thread::scope(|scope| {
-        let reading = move || Catalog::open_read_only(folder?).ok().map(|catalog| read(&catalog));
+        let reading = move || Index::open_read_only(folder?).ok().map(|index| read(&index));
         let (thread, worked) = (std::thread::Builder::new().spawn_scoped(scope, reading), work());
-        (thread.ok().and_then(|thread| thread.join().ok()?).unwrap_or_else(|| read(catalog)), worked)
+        (thread.ok().and_then(|thread| thread.join().ok()?).unwrap_or_else(|| read(index)), worked)
     })
 }
 

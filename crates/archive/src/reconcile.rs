@@ -44,7 +44,8 @@ pub struct Report {
 
 impl Archive {
     pub(crate) fn surveyor(&self) -> Surveyor<'_> {
-        Surveyor { settings: &self.settings, catalog: &self.catalog, exclusions: &self.exclusions }
+        let index = if self.exclusions.is_empty() { None } else { self.index().ok() };
+        Surveyor { settings: &self.settings, catalog: &self.catalog, index, exclusions: &self.exclusions }
     }
 
     /// Archives what has changed within `scope`, and records what is gone.
@@ -118,9 +119,9 @@ impl Archive {
 
     /// Archives and indexes everything once.
     pub fn sync(&self, monitor: &dyn Monitor) -> Result<Report, Error> {
-        let reconciled = self.reconcile(&Scope::All, &mut Everything, monitor);
+        let reconciled = self.indexing_beside(|| self.reconcile(&Scope::All, &mut Everything, monitor));
         // What was stored before a failure should still be listed.
-        let index = || match self.index(monitor) {
+        let index = || match self.index_all(monitor) {
             Err(error) if error.is_unreadable() => Ok(Some(error)),
             indexed => indexed.map(|()| None),
         };

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use xscript_agents::{Entry, Found, Role, Root};
 use xscript_catalog::{Catalog, PlaceState};
+use xscript_index::Index;
 use xscript_store::{Check, Millis, Stamp};
 
 use crate::capture::file_key;
@@ -104,6 +105,8 @@ fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_sinc
 pub(crate) struct Surveyor<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) catalog: &'a Catalog,
+    /// Without it, a file that only a session could vouch for is left unclaimed.
+    pub(crate) index: Option<&'a Index>,
     pub(crate) exclusions: &'a Exclusions,
 }
 
@@ -171,7 +174,7 @@ impl Surveyor<'_> {
         });
         failure.map_or(Ok(()), Err)?;
         for pending in changed {
-            match self.exclusions.admit(self.catalog, &pending.found)? {
+            match self.exclusions.admit(self.catalog, self.index, &pending.found)? {
                 Admission::Admitted => survey.pending.push(pending),
                 Admission::Unclaimed => survey.unclaimed.push(pending.found.path),
                 Admission::Refused => {}

@@ -1,15 +1,16 @@
 //! What can be told of a change that is not archived yet, by looking at the file.
 
 use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use xscript_agents::{Detail, Parser, Role, Summary, open_regular};
+use xscript_agents::{Detail, Event, Parser, Role, Summary, open_regular};
 use xscript_catalog::Catalog;
-use xscript_store::{Sighting, Stamp};
+use xscript_index::{Source, Turns};
+use xscript_store::{Chunk, Sighting, Stamp};
 
 use crate::capture::file_key;
-use crate::survey::Reason;
+use crate::survey::{Reason, is_missing};
 use crate::{Error, Pending};
 
 /// Room for the first records of an append.
@@ -30,11 +31,12 @@ impl Pending {
         Ok(places.find(|place| place.path() == found.path).map(|place| place.sighting))
     }
 
-    fn summary_of(&self, start: u64, length: u64) -> Option<Summary> {
+    fn parse(&self, start: u64, length: u64, visit: &mut dyn FnMut(Event)) -> Option<Summary> {
         let mut file = open_regular(&self.found.path).ok()?;
         file.seek(SeekFrom::Start(start)).ok()?;
-        let mut parser = Parser::new(self.found.agent).with_detail(Detail::Conversation);
-        parser.feed(BufReader::new(file.take(length)), u64::MAX, &mut drop).ok()?;
+        let mut parser =
+            Parser::for_file(self.found.agent, &self.found.identity.name).with_detail(Detail::Conversation);
+        parser.feed(BufReader::new(file.take(length)), u64::MAX, visit).ok()?;
         Some(parser.summary().clone())
     }
 
@@ -46,22 +48,45 @@ impl Pending {
         let created = metadata.created().ok().filter(|_| self.reason == Reason::New);
         let is_appended_to = |last: &Sighting| last.stamp.inode == Stamp::from(metadata).inode;
         let first_record = self.last_sighting(catalog)?.filter(is_appended_to).and_then(|last| {
-            Some(at(self.summary_of(last.size, PEEK)?.started?.as_millisecond().max(last.at.0)))
+            Some(at(self.parse(last.size, PEEK, &mut drop)?.started?.as_millisecond().max(last.at.0)))
         });
         let times = metadata.modified().into_iter().chain(created).chain(first_record);
         Ok(times.fold(at(metadata.ctime().saturating_mul(1000)), SystemTime::min))
     }
 
-    /// Whether it is a transcript that was cut down to fewer turns than the archive has of it.
-    pub(crate) fn has_lost_turns(&self, catalog: &Catalog) -> Result<bool, Error> {
-        let length = self.found.metadata.len();
-        let Some(last) = self.last_sighting(catalog)?.filter(|last| length < last.size.min(LONGEST_COUNTED))
-        else {
-            return Ok(false);
-        };
-        let before = catalog.summary(last.version)?;
-        Ok(self.summary_of(0, length).is_some_and(|now| {
-            now.human_turns < before.human_turns || now.assistant_turns < before.assistant_turns
-        }))
+    /// Whether the last chunk that was archived is still at its place, as it is after an append.
+    fn has_grown_from(&self, catalog: &Catalog, last: &Sighting) -> Result<bool, Error> {
+        let Some(extent) = catalog.extents_until(last.version, last.size, 1)?.pop() else { return Ok(true) };
+        let mut bytes = vec![0; extent.chunk.length as usize];
+        let read =
+            open_regular(&self.found.path).and_then(|file| file.read_exact_at(&mut bytes, extent.start()));
+        Ok(read.is_ok() && self.found.metadata.len() > last.size && Chunk::of(&bytes) == extent.chunk)
+    }
+
+    /// What the file means for its session's state. `None` if it changes nothing.
+    pub(crate) fn as_source(&self, catalog: &Catalog) -> Result<Option<Source>, Error> {
+        let found = &self.found;
+        if !matches!(found.agent.layout().role(&found.identity.name), Role::Transcript | Role::Subagent) {
+            return Ok(None);
+        }
+        let file = catalog.file(&file_key(found))?;
+        let is_elsewhere_too =
+            file.usable_places().any(|it| it.path() != found.path && !is_missing(&it.path()));
+        if file.versions.is_empty() || is_elsewhere_too {
+            return Ok(None);
+        }
+        if let Some(last) = self.last_sighting(catalog)?
+            && self.has_grown_from(catalog, &last)?
+        {
+            return Ok(None);
+        }
+        let length = found.metadata.len();
+        if found.identity.compressed || length > LONGEST_COUNTED {
+            return Ok(Some(Source::Unread));
+        }
+        let mut turns = Turns::default();
+        let parsed =
+            self.parse(0, length, &mut |event| event.turn_digest().into_iter().for_each(|it| turns.add(it)));
+        Ok(Some(if parsed.is_some() { Source::Holds(turns) } else { Source::Unread }))
     }
 }

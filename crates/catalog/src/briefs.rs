@@ -5,8 +5,6 @@ use std::io::{self, Read};
 use serde::{Deserialize, Serialize};
 use xscript_store::{FileKey, VersionId};
 
-use crate::{Kind, Passage};
-
 const NAME: &str = "xscriptd/brief";
 
 /// What a model wrote about a transcript, with the result of checking it.
@@ -106,11 +104,5 @@ impl ModelBrief {
         let mut bytes = Vec::new();
         content.read_to_end(&mut bytes)?;
         Ok(serde_json::from_slice(&bytes).ok())
-    }
-
-    /// The claims that hold, each with its index in `lines` for a line. The rest have no place to cite.
-    pub fn passages(self) -> Vec<Passage> {
-        let sound = (0..).zip(self.lines).filter(|(_, it)| it.holds == Some(true));
-        sound.map(|(line, it)| Passage { line, kind: Kind::Brief, second: None, text: it.text }).collect()
     }
 }

@@ -15,7 +15,7 @@ impl Catalog {
     /// The objects whose content is not known, because they have never been read.
     pub fn unread_objects(&self) -> Result<Vec<ObjectId>, Error> {
         let sql = "SELECT name FROM objects WHERE fault IS NULL AND NOT EXISTS (SELECT 1 FROM chunks WHERE object = id)";
-        self.collect(sql, [], |row| row.object(0))
+        self.db.collect(sql, [], |row| row.object(0))
     }
 
     fn marked(&self, mark: &str, condition: &str) -> Result<Vec<ObjectId>, Error> {
@@ -23,7 +23,7 @@ impl Catalog {
             "SELECT name FROM meta CROSS JOIN objects o ON name = substr(key, length(?1) + 1)
              WHERE key > ?1 AND key < ?1 || 'g' AND {condition}"
         );
-        self.collect(&sql, [mark], |row| row.object(0))
+        self.db.collect(&sql, [mark], |row| row.object(0))
     }
 
     /// The objects that could not be read at the last try. They may be readable by now.
@@ -39,35 +39,36 @@ impl Catalog {
     /// Whether any damage is on record. This is quick, however large the archive.
     pub fn has_damage(&self) -> Result<bool, Error> {
         let sql = "SELECT 1 FROM damaged_versions UNION ALL SELECT 1 FROM objects WHERE fault NOTNULL";
-        Ok(self.journal_damage()?.is_some() || self.exists(sql, [])?)
+        Ok(self.journal_damage()?.is_some() || self.db.exists(sql, [])?)
     }
 
     /// The packs with a chunk that no version uses.
     pub fn packs_with_unused_chunks(&self) -> Result<Vec<ObjectId>, Error> {
         let sql = format!("SELECT name FROM objects o WHERE is_pack AND EXISTS (SELECT 1 FROM {UNUSED})");
-        self.collect(&sql, [], |row| row.object(0))
+        self.db.collect(&sql, [], |row| row.object(0))
     }
 
     /// The chunks of an object that no version uses.
     pub fn unused_chunks(&self, object: ObjectId) -> Result<Vec<Chunk>, Error> {
         let sql = format!("SELECT hash, length FROM objects o, {UNUSED} AND name = ?");
-        self.collect(&sql, [object.file_name()], |row| Ok(Chunk { hash: row.hash(0)?, length: row.get(1)? }))
+        self.db
+            .collect(&sql, [object.file_name()], |row| Ok(Chunk { hash: row.hash(0)?, length: row.get(1)? }))
     }
 }
 
 impl Writer<'_> {
     /// Records whether the last try to read an object failed.
     pub fn set_unreadable(&self, object: ObjectId, is_unreadable: bool) -> Result<(), Error> {
-        self.set_meta(&format!("{UNREADABLE}{}", object.file_name()), is_unreadable.then_some(true))
+        self.db.set_meta(&format!("{UNREADABLE}{}", object.file_name()), is_unreadable.then_some(true))
     }
 
     /// Starts the list of unaccounted packs anew.
     pub fn clear_unaccounted(&self) -> Result<(), Error> {
-        self.execute("DELETE FROM meta WHERE key > ?1 AND key < ?1 || 'g'", [UNACCOUNTED]).map(drop)
+        self.db.execute("DELETE FROM meta WHERE key > ?1 AND key < ?1 || 'g'", [UNACCOUNTED]).map(drop)
     }
 
     /// Records that only `explained` of a pack's unused chunks are accounted for.
     pub fn set_unaccounted(&self, pack: ObjectId, explained: usize) -> Result<(), Error> {
-        self.set_meta(&format!("{UNACCOUNTED}{}", pack.file_name()), Some(explained))
+        self.db.set_meta(&format!("{UNACCOUNTED}{}", pack.file_name()), Some(explained))
     }
 }

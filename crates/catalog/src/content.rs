@@ -42,13 +42,13 @@ impl Catalog {
     pub fn extents(&self, version: VersionId, after: u64, limit: usize) -> Result<Vec<Extent>, Error> {
         let sql =
             "SELECT stop, length, hash FROM extents WHERE version = ? AND stop > ? ORDER BY stop LIMIT ?";
-        self.collect(sql, (version.0, after, limit), Extent::read)
+        self.db.collect(sql, (version.0, after, limit), Extent::read)
     }
 
     /// The last chunks of a version that end at or before the offset `until`, in order.
     pub fn extents_until(&self, version: VersionId, until: u64, limit: usize) -> Result<Vec<Extent>, Error> {
         let sql = "SELECT stop, length, hash FROM extents WHERE version = ? AND stop <= ? ORDER BY stop DESC LIMIT ?";
-        let mut extents: Vec<_> = self.collect(sql, (version.0, until, limit), Extent::read)?;
+        let mut extents: Vec<_> = self.db.collect(sql, (version.0, until, limit), Extent::read)?;
         extents.reverse();
         Ok(extents)
     }

@@ -1,15 +1,15 @@
-//! What can go wrong in the catalog.
+//! What can go wrong in the catalog or the index.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
 
-/// A failure to read or write the catalog.
+/// A failure to read or write the catalog or the index.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// It is missing, corrupt or from an earlier release. The store has all that it takes to build it again.
-    #[error("cannot use the catalog {}: {cause}; `xscriptd reindex` builds it again", path.display())]
+    #[error("cannot use {}: {cause}; `xscriptd reindex` builds it again", path.display())]
     NeedsRebuild {
         /// The database.
         path: PathBuf,
@@ -18,16 +18,16 @@ pub enum Error {
     },
     /// A later release wrote it.
     #[error(
-        "cannot use the catalog {}: a newer xscriptd wrote it; upgrade xscriptd, or restart the program that runs this \
+        "cannot use {}: a newer xscriptd wrote it; upgrade xscriptd, or restart the program that runs this \
          older one; to go back to this release for good, delete that file",
         .0.display()
     )]
     Newer(PathBuf),
     /// Its disk is full.
-    #[error("cannot write to the catalog {}: the disk is full; free some space", .0.display())]
+    #[error("cannot write to {}: the disk is full; free some space", .0.display())]
     Full(PathBuf),
     /// SQLite failed for another reason.
-    #[error("cannot use the catalog {}: {cause}", path.display())]
+    #[error("cannot use {}: {cause}", path.display())]
     Sqlite {
         /// The database.
         path: PathBuf,
@@ -54,7 +54,14 @@ impl Error {
         matches!(self, Error::Store(xscript_store::Error::Unreadable(_)))
     }
 
-    pub(crate) fn from_sqlite(path: PathBuf, cause: rusqlite::Error) -> Error {
+    /// An error from reading a [`crate::Content`] of the store at `path`.
+    pub fn reading(path: &Path, cause: io::Error) -> Error {
+        let other = |cause| xscript_store::Error::Io { operation: "read from", path: path.to_owned(), cause };
+        cause.downcast().unwrap_or_else(|cause| other(cause).into())
+    }
+
+    /// Tells a corrupt file and a full disk from SQLite's other failures.
+    pub fn from_sqlite(path: PathBuf, cause: rusqlite::Error) -> Error {
         use rusqlite::Error::{
             FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error,
         };

@@ -12,9 +12,10 @@ type Emit<'a, E> = &'a mut dyn FnMut(Record) -> Result<(), E>;
 impl Catalog {
     /// All that was forgotten.
     pub fn forgotten(&self) -> Result<Vec<Tombstone>, Error> {
-        let files: Vec<FileKey> = self.collect("SELECT * FROM forgotten_files", [], |row| row.file_key(0))?;
+        let files: Vec<FileKey> =
+            self.db.collect("SELECT * FROM forgotten_files", [], |row| row.file_key(0))?;
         let versions: Vec<VersionId> =
-            self.collect("SELECT id FROM forgotten_versions", [], |row| row.version(0))?;
+            self.db.collect("SELECT id FROM forgotten_versions", [], |row| row.version(0))?;
         let tombstones = files.into_iter().map(|file| match file.name.as_str() {
             "" => Tombstone::Session { agent: file.agent, session: file.session },
             _ => Tombstone::File(file),

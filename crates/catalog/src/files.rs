@@ -12,19 +12,11 @@ use xscript_store::{
 use crate::rows::{Columns, blob, role_of};
 use crate::{Catalog, Error};
 
-/// A version, with what parsing and verifying have found.
+/// A version, with what verifying has found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version {
     /// What the journal says.
     pub info: VersionInfo,
-    /// The time of its latest conversation turn.
-    pub last_turn: Option<Millis>,
-    /// How many different turns it holds. They are counted only where there is another version to compare with.
-    pub distinct_turns: Option<u64>,
-    /// The id of the rollout that it continues, and how many bytes of that it inherits.
-    pub base: Option<(String, u64)>,
-    /// Whether the parser has seen any of it.
-    pub is_parsed: bool,
     /// Whether some of it cannot be read.
     pub damaged: bool,
 }
@@ -67,6 +59,15 @@ pub struct Left {
     pub root: PathBuf,
     /// The path within it.
     pub path: PathBuf,
+}
+
+/// How much the archive holds of a session.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Weight {
+    /// How many files.
+    pub files: u64,
+    /// Their bytes.
+    pub bytes: u64,
 }
 
 /// All that the archive holds of one file.
@@ -125,32 +126,6 @@ impl ArchivedFile {
         let is_original = |it: &Version| it.info.size == info.size && it.info.cause != Cause::Salvaged;
         info.cause == Cause::Salvaged && self.versions.iter().any(is_original)
     }
-
-    /// The version to use when none is asked for.
-    pub fn best(&self) -> Option<&Version> {
-        self.best_of(self.versions.iter())
-    }
-
-    /// Of a transcript, the one with the most of the conversation, then the latest, then the longest. So a stub never
-    /// wins, even if somebody has typed into it since. Of any other file, the newest. A salvaged copy yields to its
-    /// original, which may be mended.
-    ///
-    /// A version that could not be parsed may hold anything, so beside one of those only the length counts.
-    pub fn best_of<'a>(&self, versions: impl Iterator<Item = &'a Version>) -> Option<&'a Version> {
-        let is_transcript = matches!(self.role(), Role::Transcript | Role::Subagent);
-        let is_unknown =
-            |it: &Version| it.last_turn.is_none() && it.info.size > 0 && (it.damaged || !it.is_parsed);
-        let are_comparable = !self.versions.iter().any(is_unknown);
-        // Damage hides turns that a repair may bring back.
-        let are_counted =
-            self.versions.iter().all(|it| it.info.size == 0 || (it.distinct_turns.is_some() && !it.damaged));
-        versions.max_by_key(|Version { info, last_turn, distinct_turns, .. }| {
-            let turns = if are_counted { distinct_turns.unwrap_or(0) } else { 0 };
-            let last_turn = if are_comparable { *last_turn } else { None };
-            let content = is_transcript.then_some((turns, last_turn, info.size));
-            (content, !self.is_mere_salvage(info), info.seen, info.mtime)
-        })
-    }
 }
 
 const KEYS: &str = "SELECT agent, session, name FROM files";
@@ -166,7 +141,7 @@ fn stamp(row: &Row<'_>, first: usize) -> rusqlite::Result<Stamp> {
 
 impl Catalog {
     pub(crate) fn file_id(&self, key: &FileKey) -> Result<Option<i64>, Error> {
-        self.value(
+        self.db.value(
             "SELECT id FROM files WHERE agent = ? AND session = ? AND name = ?",
             [&key.agent, &key.session, &key.name],
         )
@@ -178,41 +153,31 @@ impl Catalog {
         let Some(id) = self.file_id(key)? else {
             return Ok(ArchivedFile { key: key.clone(), versions: Vec::new(), places: Vec::new() });
         };
-        let versions = self.collect(
-            "SELECT id, size, born, seen, mtime, path, cause, machine, last_turn, base, base_bytes,
-                    id IN (SELECT version FROM damaged_versions), pulled_from, version NOTNULL,
-                    iif(has_turns, (SELECT count(*) FROM turns WHERE turns.version = id), NULL)
-             FROM versions LEFT JOIN parses ON version = id WHERE file = ? ORDER BY born, id",
+        let versions = self.db.collect(
+            "SELECT *, id IN (SELECT version FROM damaged_versions) AS damaged FROM versions WHERE file = ?
+             ORDER BY born, id",
             [id],
             |row| {
                 let info = VersionInfo {
-                    id: row.version(0)?,
+                    id: row.version("id")?,
                     file: key.clone(),
-                    size: row.get(1)?,
-                    born: row.time(2)?,
-                    seen: row.time(3)?,
-                    mtime: row.get(4)?,
-                    path: row.path(5)?,
-                    cause: row.word(6, Cause::from_word)?,
-                    machine: row.get(7)?,
-                    pulled_from: row.get(12)?,
+                    size: row.get("size")?,
+                    born: row.time("born")?,
+                    seen: row.time("seen")?,
+                    mtime: row.get("mtime")?,
+                    path: row.path("path")?,
+                    cause: row.word("cause", Cause::from_word)?,
+                    machine: row.get("machine")?,
+                    pulled_from: row.get("pulled_from")?,
                 };
-                let base = row.get::<_, Option<String>>(9)?.zip(row.get(10)?);
-                Ok(Version {
-                    info,
-                    last_turn: row.get::<_, Option<i64>>(8)?.map(Millis),
-                    distinct_turns: row.get(14)?,
-                    base,
-                    is_parsed: row.get(13)?,
-                    damaged: row.get(11)?,
-                })
+                Ok(Version { info, damaged: row.get("damaged")? })
             },
         )?;
         let is_cut = "SELECT 1 FROM versions WHERE file = ? AND size < (SELECT max(stop) FROM extents WHERE version = id)";
-        if self.exists(is_cut, [id])? {
-            return Err(self.needs_rebuild("it gives a version fewer bytes than its chunks have"));
+        if self.db.exists(is_cut, [id])? {
+            return Err(self.db.needs_rebuild("it gives a version fewer bytes than its chunks have"));
         }
-        let places = self.collect(
+        let places = self.db.collect(
             "SELECT version, size, seen, root, path, length, mtime, ctime, inode, certainty, coding, gone
              FROM places WHERE file = ? ORDER BY seen, root, path",
             [id],
@@ -236,7 +201,7 @@ impl Catalog {
 
     /// Every file, those of one session together.
     pub fn file_keys(&self) -> Result<Vec<FileKey>, Error> {
-        self.collect(&format!("{KEYS} ORDER BY agent, session, name"), [], |row| row.file_key(0))
+        self.db.collect(&format!("{KEYS} ORDER BY agent, session, name"), [], |row| row.file_key(0))
     }
 
     /// Every file, in an order in which reading them decodes each pack about once.
@@ -244,7 +209,7 @@ impl Catalog {
         // The last chunk tells best: a file often starts as an older one did, and shares that one's chunk.
         let pack = "SELECT object FROM chunks WHERE hash = (SELECT hash FROM extents
                     WHERE version = (SELECT id FROM versions WHERE file = files.id) ORDER BY stop DESC)";
-        self.collect(&format!("{KEYS} ORDER BY ({pack}), id"), [], |row| row.file_key(0))
+        self.db.collect(&format!("{KEYS} ORDER BY ({pack}), id"), [], |row| row.file_key(0))
     }
 
     pub(crate) fn files_where(
@@ -254,7 +219,8 @@ impl Catalog {
     ) -> Result<Vec<ArchivedFile>, Error> {
         let _snapshot = self.snapshot()?;
         let keys: Vec<_> =
-            self.collect(&format!("{KEYS} WHERE {condition} ORDER BY name"), params, |row| row.file_key(0))?;
+            self.db
+                .collect(&format!("{KEYS} WHERE {condition} ORDER BY name"), params, |row| row.file_key(0))?;
         keys.iter().map(|key| self.file(key)).collect()
     }
 
@@ -285,16 +251,19 @@ impl Catalog {
         if transcripts.is_empty() { with_role("subagent") } else { Ok(transcripts) }
     }
 
-    /// The Codex rollout with this id: a thread's first, or a later one.
-    pub fn rollout(&self, agent: &str, id: &str) -> Result<Option<ArchivedFile>, Error> {
-        let first = self.files_where("agent = ? AND session = ? AND name = 'rollout'", [agent, id])?.pop();
-        let later = || self.files_where("agent = ? AND name = 'rollout_' || ?", [agent, id]);
-        Ok(if first.is_some() { first } else { later()?.pop() })
+    /// How many files the agent wrote for a session, and the bytes of the largest version of each.
+    pub fn weight_of(&self, agent: &str, session: &str) -> Result<Weight, Error> {
+        let sql = "SELECT count(*), coalesce(sum((SELECT max(size) FROM versions WHERE file = files.id)), 0)
+                   FROM files WHERE agent = ? AND session = ? AND role != 'brief'";
+        let weight = self
+            .db
+            .first(sql, [agent, session], |row| Ok(Weight { files: row.get(0)?, bytes: row.get(1)? }))?;
+        Ok(weight.unwrap_or_default())
     }
 
     /// The file that a version belongs to.
     pub fn owner_of(&self, version: VersionId) -> Result<Option<FileKey>, Error> {
-        self.first(
+        self.db.first(
             &format!("{KEYS} WHERE id = (SELECT file FROM versions WHERE id = ?)"),
             [version.0],
             |row| row.file_key(0),
@@ -303,19 +272,19 @@ impl Catalog {
 
     /// The length of a version.
     pub fn size_of(&self, version: VersionId) -> Result<Option<u64>, Error> {
-        self.value("SELECT size FROM versions WHERE id = ?", [version.0])
+        self.db.value("SELECT size FROM versions WHERE id = ?", [version.0])
     }
 
     /// The file last seen at this path.
     pub fn file_at(&self, root: &Path, path: &Path) -> Result<Option<FileKey>, Error> {
         let sql = format!("{KEYS} WHERE id = (SELECT file FROM places WHERE root = ? AND path = ?)");
-        self.first(&sql, [blob(root), blob(path)], |row| row.file_key(0))
+        self.db.first(&sql, [blob(root), blob(path)], |row| row.file_key(0))
     }
 
     /// Whether a transcript was archived from this folder of a root.
     pub fn has_transcript_in(&self, folder: &Path) -> Result<bool, Error> {
         let sql = "SELECT 1 FROM versions v JOIN files f ON f.id = v.file WHERE role = 'transcript' AND path > ? AND path < ?";
-        self.exists(sql, [[blob(folder), b"/"].concat(), [blob(folder), b"0"].concat()])
+        self.db.exists(sql, [[blob(folder), b"/"].concat(), [blob(folder), b"0"].concat()])
     }
 
     /// The versions of an agent's files whose path holds `text`, with their files and those paths.
@@ -326,14 +295,14 @@ impl Catalog {
     ) -> Result<Vec<(FileKey, VersionId, PathBuf)>, Error> {
         let sql = "SELECT agent, session, name, v.id, path FROM versions v JOIN files f ON f.id = v.file
                    WHERE agent = ? AND instr(path, ?)";
-        self.collect(sql, (agent, text.as_bytes()), |row| {
+        self.db.collect(sql, (agent, text.as_bytes()), |row| {
             Ok((row.file_key(0)?, row.version(3)?, row.path(4)?))
         })
     }
 
     /// The moves and deletions of a file, oldest first.
     pub fn departures(&self, key: &FileKey) -> Result<Vec<Left>, Error> {
-        self.collect(
+        self.db.collect(
             "SELECT how, time, root, path FROM departures WHERE file = ? ORDER BY time",
             [self.file_id(key)?],
             |row| {
@@ -349,7 +318,7 @@ impl Catalog {
 
     /// Whether a file of this agent was ever seen in this root.
     pub fn has_place_in(&self, agent: &str, root: &Path) -> Result<bool, Error> {
-        self.exists(
+        self.db.exists(
             "SELECT 1 FROM places JOIN files f ON f.id = file WHERE root = ? AND agent = ?",
             (blob(root), agent),
         )
@@ -357,7 +326,7 @@ impl Catalog {
 
     /// Whether more than `count` places are known.
     pub fn has_more_places_than(&self, count: u64) -> Result<bool, Error> {
-        self.exists("SELECT 1 FROM places LIMIT 1 OFFSET ?", [count])
+        self.db.exists("SELECT 1 FROM places LIMIT 1 OFFSET ?", [count])
     }
 
     /// Every root at which files were seen.
@@ -367,7 +336,7 @@ impl Catalog {
                        SELECT min(root) FROM places
                        UNION ALL SELECT (SELECT min(root) FROM places WHERE root > roots.root) FROM roots WHERE root NOTNULL)
                    SELECT root FROM roots WHERE root NOTNULL";
-        self.collect(sql, [], |row| row.path(0))
+        self.db.collect(sql, [], |row| row.path(0))
     }
 
     /// The live places at or below `below`, which is empty for the whole root, by their path within it.
@@ -383,7 +352,7 @@ impl Catalog {
         } else {
             ([below, b"/"].concat(), [below, b"0"].concat())
         };
-        let places: Vec<_> = self.collect(
+        let places: Vec<_> = self.db.collect(
             "SELECT path, length, mtime, ctime, inode, certainty, size < length FROM places
              WHERE root = ?1 AND path >= ?2 AND path < ?4 AND (path = ?2 OR path >= ?3) AND gone IS NULL",
             (blob(root), below, from, to),
@@ -405,7 +374,7 @@ impl Catalog {
     /// The live files that an unseen edit could hide in and that last changed before `ctime`, with their sizes.
     pub fn unconfirmed(&self, ctime: i64) -> Result<Vec<(PathBuf, u64)>, Error> {
         let sql = "SELECT root, path, size FROM places WHERE certainty = ? AND ctime < ? AND gone IS NULL ORDER BY size";
-        self.collect(sql, (Check::Likely.word(), ctime), |row| {
+        self.db.collect(sql, (Check::Likely.word(), ctime), |row| {
             Ok((row.path(0)?.join(row.path(1)?), row.get(2)?))
         })
     }
@@ -413,11 +382,16 @@ impl Catalog {
     /// Whether the file, or its whole session, was forgotten.
     pub fn is_forgotten(&self, key: &FileKey) -> Result<bool, Error> {
         let sql = "SELECT 1 FROM forgotten_files WHERE agent = ? AND session = ? AND name IN ('', ?)";
-        self.exists(sql, [&key.agent, &key.session, &key.name])
+        self.db.exists(sql, [&key.agent, &key.session, &key.name])
+    }
+
+    /// Whether a session with exactly this id was forgotten.
+    pub fn is_forgotten_id(&self, id: &str) -> Result<bool, Error> {
+        self.db.exists("SELECT 1 FROM forgotten_files WHERE session = ? AND name = ''", [id])
     }
 
     /// How many sessions and single files were forgotten.
     pub fn tombstones(&self) -> Result<u64, Error> {
-        Ok(self.value("SELECT count(*) FROM forgotten_files", [])?.unwrap_or(0))
+        Ok(self.db.value("SELECT count(*) FROM forgotten_files", [])?.unwrap_or(0))
     }
 }

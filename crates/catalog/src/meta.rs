@@ -32,60 +32,48 @@ impl Fact {
 }
 
 impl Catalog {
-    pub(crate) fn meta<T: rusqlite::types::FromSql>(&self, key: &str) -> Result<Option<T>, Error> {
-        self.value("SELECT value FROM meta WHERE key = ?", [key])
-    }
-
     /// When it happened, by the clock of that time.
     pub fn time_of(&self, fact: Fact) -> Result<Option<Millis>, Error> {
-        Ok(self.meta(fact.key())?.map(Millis))
+        Ok(self.db.meta(fact.key())?.map(Millis))
     }
 
     /// How far the journal has been applied; `None` for a catalog that was never filled.
     pub fn position(&self) -> Result<Option<Position>, Error> {
-        let Some(text) = self.meta::<String>("position")? else { return Ok(None) };
+        let Some(text) = self.db.meta::<String>("position")? else { return Ok(None) };
         let (segment, offset, fingerprint) =
-            serde_json::from_str(&text).map_err(|_| self.needs_rebuild("it is corrupt"))?;
+            serde_json::from_str(&text).map_err(|_| self.db.needs_rebuild("it is corrupt"))?;
         Ok(Some(Position { segment, offset, fingerprint }))
     }
 
     /// The first damage known in the journal.
     pub fn journal_damage(&self) -> Result<Option<String>, Error> {
-        self.meta("journal_damage")
+        self.db.meta("journal_damage")
     }
 
     /// The first damage known in the journal that its parity makes up for.
     pub fn journal_wear(&self) -> Result<Option<String>, Error> {
-        self.meta("journal_wear")
+        self.db.meta("journal_wear")
     }
 }
 
 impl Writer<'_> {
-    pub(crate) fn set_meta(&self, key: &str, value: Option<impl rusqlite::ToSql>) -> Result<(), Error> {
-        match value {
-            Some(value) => self.execute("REPLACE INTO meta VALUES (?, ?)", (key, value)),
-            None => self.execute("DELETE FROM meta WHERE key = ?", [key]),
-        }
-        .map(drop)
-    }
-
     /// Records when it happened.
     pub fn set_time(&self, fact: Fact, time: Option<Millis>) -> Result<(), Error> {
-        self.set_meta(fact.key(), time.map(|time| time.0))
+        self.db.set_meta(fact.key(), time.map(|time| time.0))
     }
 
     /// Records how far the journal has been applied.
     pub fn set_position(&self, Position { segment, offset, fingerprint }: Position) -> Result<(), Error> {
-        self.set_meta("position", Some(format!("[{segment},{offset},{fingerprint}]")))
+        self.db.set_meta("position", Some(format!("[{segment},{offset},{fingerprint}]")))
     }
 
     /// Records damage in the journal, or that there is none.
     pub fn set_journal_damage(&self, damage: Option<&str>) -> Result<(), Error> {
-        self.set_meta("journal_damage", damage)
+        self.db.set_meta("journal_damage", damage)
     }
 
     /// Records damage that the journal's parity makes up for, or that there is none.
     pub fn set_journal_wear(&self, wear: Option<&str>) -> Result<(), Error> {
-        self.set_meta("journal_wear", wear)
+        self.db.set_meta("journal_wear", wear)
     }
 }

@@ -33,7 +33,7 @@ impl Catalog {
     }
 
     fn has_extent(&self, version: VersionId, extent: Extent) -> Result<bool, Error> {
-        self.exists(
+        self.db.exists(
             "SELECT 1 FROM extents WHERE version = ? AND stop = ? AND hash = ?",
             (version.0, extent.stop, extent.chunk.hash.0),
         )
@@ -44,23 +44,24 @@ impl Catalog {
         let sql = "SELECT c.hash, c.length, min(file) FROM chunks c
                    LEFT JOIN extents e USING (hash) LEFT JOIN versions v ON v.id = e.version
                    WHERE object = (SELECT id FROM objects WHERE name = ?) GROUP BY c.hash ORDER BY 3, version, stop";
-        self.collect(sql, [object.file_name()], |row| Ok(Chunk { hash: row.hash(0)?, length: row.get(1)? }))
+        self.db
+            .collect(sql, [object.file_name()], |row| Ok(Chunk { hash: row.hash(0)?, length: row.get(1)? }))
     }
 
     /// The bytes of all versions.
     pub fn version_bytes(&self) -> Result<u64, Error> {
-        Ok(self.value("SELECT sum(size) FROM versions", [])?.unwrap_or(0))
+        Ok(self.db.value("SELECT sum(size) FROM versions", [])?.unwrap_or(0))
     }
 
     /// What [`Writer::set_mirrored`] noted.
     pub fn mirrored(&self) -> Result<Option<String>, Error> {
-        self.meta("mirrored")
+        self.db.meta("mirrored")
     }
 }
 
 impl Writer<'_> {
     /// Notes how much of a remote's folder this catalog describes.
     pub fn set_mirrored(&self, note: &str) -> Result<(), Error> {
-        self.set_meta("mirrored", Some(note))
+        self.db.set_meta("mirrored", Some(note))
     }
 }

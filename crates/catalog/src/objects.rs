@@ -25,21 +25,21 @@ impl Catalog {
     pub fn objects_holding(&self, hash: Hash) -> Result<Vec<ObjectId>, Error> {
         let sql =
             "SELECT name FROM chunks JOIN objects ON id = object WHERE hash = ? ORDER BY is_pack DESC, id";
-        self.collect(sql, [hash.0], |row| row.object(0))
+        self.db.collect(sql, [hash.0], |row| row.object(0))
     }
 
     /// The objects that hold chunks of a version.
     pub fn objects_of(&self, version: VersionId) -> Result<Vec<ObjectId>, Error> {
         let sql = "SELECT DISTINCT name FROM extents JOIN chunks USING (hash) JOIN objects ON id = object
                    WHERE version = ?";
-        self.collect(sql, [version.0], |row| row.object(0))
+        self.db.collect(sql, [version.0], |row| row.object(0))
     }
 
     /// Every object, those verified longest ago first.
     pub fn objects(&self) -> Result<Vec<ObjectHealth>, Error> {
         // A check that is dated in the future must not put off the next for years.
         let sql = "SELECT name, bytes, iif(verified <= ?, verified, NULL), fault FROM objects ORDER BY 3, id";
-        self.collect(sql, [Millis::now().0], |row| {
+        self.db.collect(sql, [Millis::now().0], |row| {
             let verified = row.get::<_, Option<i64>>(2)?.map(Millis);
             Ok(ObjectHealth { id: row.object(0)?, bytes: row.get(1)?, verified, fault: row.get(3)? })
         })
@@ -48,22 +48,22 @@ impl Catalog {
     /// The chunks of an object that are not known to be damaged.
     pub fn members(&self, object: ObjectId) -> Result<HashSet<Hash>, Error> {
         let sql = "SELECT hash FROM chunks WHERE object = (SELECT id FROM objects WHERE name = ?)";
-        self.collect(sql, [object.file_name()], |row| row.hash(0))
+        self.db.collect(sql, [object.file_name()], |row| row.hash(0))
     }
 
     /// Whether any version uses the chunk.
     pub fn is_referenced(&self, hash: Hash) -> Result<bool, Error> {
-        self.exists("SELECT 1 FROM extents WHERE hash = ?", [hash.0])
+        self.db.exists("SELECT 1 FROM extents WHERE hash = ?", [hash.0])
     }
 
     /// Whether a version is known not to be whole.
     pub fn is_damaged(&self, version: VersionId) -> Result<bool, Error> {
-        self.exists("SELECT 1 FROM damaged_versions WHERE version = ?", [version.0])
+        self.db.exists("SELECT 1 FROM damaged_versions WHERE version = ?", [version.0])
     }
 
     /// The versions that cannot be read whole.
     pub fn damaged_versions(&self) -> Result<Vec<VersionId>, Error> {
-        self.collect("SELECT version FROM damaged_versions", [], |row| row.version(0))
+        self.db.collect("SELECT version FROM damaged_versions", [], |row| row.version(0))
     }
 }
 
@@ -72,45 +72,47 @@ impl Writer<'_> {
     pub fn add_object(&self, object: ObjectId, bytes: u64, members: &[Chunk]) -> Result<(), Error> {
         self.remove_object(object)?;
         let is_pack = matches!(object, ObjectId::Pack(_));
-        self.execute(
+        self.db.execute(
             "INSERT INTO objects (name, is_pack, bytes) VALUES (?, ?, ?)",
             (object.file_name(), is_pack, bytes),
         )?;
-        self.add_members(self.connection().last_insert_rowid(), members)
+        self.add_members(self.db.connection().last_insert_rowid(), members)
     }
 
     fn add_members(&self, object: i64, members: &[Chunk]) -> Result<(), Error> {
         let sql = "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)";
-        members.iter().try_for_each(|chunk| self.execute(sql, (chunk.hash.0, object, chunk.length)).map(drop))
+        members
+            .iter()
+            .try_for_each(|chunk| self.db.execute(sql, (chunk.hash.0, object, chunk.length)).map(drop))
     }
 
     /// Records that an object is leaving the store, or has left it.
     pub fn remove_object(&self, object: ObjectId) -> Result<(), Error> {
-        self.execute("DELETE FROM objects WHERE name = ?", [object.file_name()]).map(drop)
+        self.db.execute("DELETE FROM objects WHERE name = ?", [object.file_name()]).map(drop)
     }
 
     /// Records a full read of an object.
     pub fn set_inspected(&self, object: ObjectId, sound: &[Chunk], fault: Option<&str>) -> Result<(), Error> {
         let sql = "UPDATE objects SET verified = ?, fault = ? WHERE name = ? RETURNING id";
-        let Some(id) = self.value::<i64>(sql, (Millis::now().0, fault, object.file_name()))? else {
+        let Some(id) = self.db.value::<i64>(sql, (Millis::now().0, fault, object.file_name()))? else {
             return Ok(());
         };
         self.set_unreadable(object, false)?;
         if self.members(object)? != sound.iter().map(|chunk| chunk.hash).collect() {
-            self.execute("DELETE FROM chunks WHERE object = ?", [id])?;
+            self.db.execute("DELETE FROM chunks WHERE object = ?", [id])?;
             self.add_members(id, sound)?;
         }
         Ok(())
     }
 
     /// Works out anew which versions have a hole or use a chunk that no object holds.
-    pub fn assess_damage(&self) -> Result<(), Error> {
+    pub fn assess_damage(&mut self) -> Result<(), Error> {
         // An object that has never been read may hold any chunk.
         if !self.unread_objects()?.is_empty() {
             return Ok(());
         }
-        let before = self.damaged_versions()?;
-        self.batch(
+        let before: HashSet<_> = self.damaged_versions()?.into_iter().collect();
+        self.db.batch(
             "DELETE FROM damaged_versions;
              INSERT INTO damaged_versions
              SELECT id FROM versions WHERE size > coalesce((SELECT max(stop) FROM extents WHERE version = id), 0)
@@ -119,10 +121,6 @@ impl Writer<'_> {
                        OR stop - length > coalesce((SELECT max(stop) FROM extents WHERE version = id AND stop < e.stop), 0)))",
         )?;
         let after: HashSet<_> = self.damaged_versions()?.into_iter().collect();
-        // A mended version may have been parsed with its holes.
-        before
-            .into_iter()
-            .filter(|version| !after.contains(version))
-            .try_for_each(|version| self.parse_again(version))
+        before.symmetric_difference(&after).try_for_each(|&version| self.note_change_of(version))
     }
 }

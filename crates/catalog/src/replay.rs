@@ -7,7 +7,7 @@ use xscript_store::{
     Cause, Chunk, Departure, FileKey, Millis, Record, Sighting, Tombstone, VersionId, VersionInfo,
 };
 
-use crate::rows::{Columns, blob, role_word};
+use crate::rows::{blob, role_word};
 use crate::{Error, Fact, Writer};
 
 impl Writer<'_> {
@@ -25,22 +25,22 @@ impl Writer<'_> {
 
     fn put_version(&mut self, info: &VersionInfo) -> Result<i64, Error> {
         let FileKey { agent, session, name } = &info.file;
-        self.touch(agent, session);
         let file = match self.file_id(&info.file)? {
             Some(file) => file,
             None => {
                 let role = role_word(&info.file);
                 self.note_if_unknown(&info.file)?;
-                self.execute(
+                self.db.execute(
                     "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)",
                     params![agent, session, name, role],
                 )?;
-                self.connection().last_insert_rowid()
+                self.db.connection().last_insert_rowid()
             }
         };
+        self.changed.insert(file);
         let (id, path, cause) = (info.id.0, blob(&info.path), info.cause.word());
         let is_new = 1
-            == self.execute(
+            == self.db.execute(
                 "INSERT OR IGNORE INTO versions VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     id,
@@ -55,35 +55,36 @@ impl Writer<'_> {
                 ],
             )?;
         if is_new {
-            self.queue_for_comparison(file)?;
             // Its chunks come first if the line that introduced it is damaged.
-            let known = self.value("SELECT max(stop) FROM extents WHERE version = ?", [id])?;
+            let known = self.db.value("SELECT max(stop) FROM extents WHERE version = ?", [id])?;
             self.grow(info.id, known.unwrap_or(0))?;
         } else {
             let sql = "UPDATE versions SET seen = ?2, mtime = ?3, path = ?4 WHERE id = ?1 AND seen <= ?2";
-            self.execute(sql, params![id, info.seen.0, info.mtime, path])?;
+            self.db.execute(sql, params![id, info.seen.0, info.mtime, path])?;
         }
         self.grow(info.id, info.size)?;
         Ok(file)
     }
 
     fn grow(&mut self, version: VersionId, size: u64) -> Result<(), Error> {
-        if self.execute("UPDATE versions SET size = ?2 WHERE id = ?1 AND size < ?2", (version.0, size))? > 0 {
-            self.queue(version)?;
+        if self.db.execute("UPDATE versions SET size = ?2 WHERE id = ?1 AND size < ?2", (version.0, size))?
+            > 0
+        {
+            self.note_change_of(version)?;
         }
         Ok(())
     }
 
     fn put_chunks(&mut self, version: VersionId, offset: u64, chunks: &[Chunk]) -> Result<(), Error> {
         let end = offset + chunks.iter().map(|chunk| u64::from(chunk.length)).sum::<u64>();
-        self.execute(
+        self.db.execute(
             "DELETE FROM extents WHERE version = ? AND stop > ? AND stop <= ?",
             (version.0, offset, end),
         )?;
         let mut stop = offset;
         for chunk in chunks {
             stop += u64::from(chunk.length);
-            self.execute(
+            self.db.execute(
                 "INSERT INTO extents VALUES (?, ?, ?, ?)",
                 (version.0, stop, chunk.length, chunk.hash.0),
             )?;
@@ -106,8 +107,11 @@ impl Writer<'_> {
             machine: String::new(),
             pulled_from: None,
         })?;
+        // Another file may have been last seen at this path.
+        let sql = "SELECT file FROM places WHERE root = ? AND path = ?";
+        self.changed.extend(self.db.value::<i64>(sql, (blob(root), blob(path)))?);
         let (length, mtime, ctime, inode) = (stamp.length, stamp.mtime, stamp.ctime, stamp.inode);
-        self.execute(
+        self.db.execute(
             "REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
             params![
                 blob(root),
@@ -139,17 +143,19 @@ impl Writer<'_> {
         path: &Path,
     ) -> Result<(), Error> {
         let Some(file) = self.file_id(key)? else { return Ok(()) };
-        self.touch(&key.agent, &key.session);
+        self.changed.insert(file);
         let (root, path) = (blob(root), blob(path));
-        self.execute(
+        self.db.execute(
             "INSERT OR IGNORE INTO departures VALUES (?, ?, ?, ?, ?)",
             (file, at.0, how.word(), root, path),
         )?;
         match how {
             Departure::Gone => {
-                self.execute("UPDATE places SET gone = ? WHERE root = ? AND path = ?", (at.0, root, path))
+                self.db.execute("UPDATE places SET gone = ? WHERE root = ? AND path = ?", (at.0, root, path))
             }
-            Departure::Moved => self.execute("DELETE FROM places WHERE root = ? AND path = ?", (root, path)),
+            Departure::Moved => {
+                self.db.execute("DELETE FROM places WHERE root = ? AND path = ?", (root, path))
+            }
         }
         .map(drop)
     }
@@ -161,35 +167,32 @@ impl Writer<'_> {
             Tombstone::File(file) => (&file.agent, &file.session, file.name.as_str()),
             Tombstone::Version(version) => return self.forget_version(*version),
         };
-        self.touch(agent, session);
-        self.execute("INSERT OR IGNORE INTO forgotten_files VALUES (?, ?, ?)", (agent, session, name))?;
+        self.reduced.insert((agent.clone(), session.clone()));
+        self.db.execute("INSERT OR IGNORE INTO forgotten_files VALUES (?, ?, ?)", (agent, session, name))?;
         let files = "files WHERE agent = ?1 AND session = ?2 AND ?3 IN ('', name)";
         let versions = format!("SELECT id FROM versions WHERE file IN (SELECT id FROM {files})");
-        self.execute(&format!("DELETE FROM extents WHERE version IN ({versions})"), (agent, session, name))?;
-        self.execute(&format!("DELETE FROM {files}"), (agent, session, name)).map(drop)
+        self.db
+            .execute(&format!("DELETE FROM extents WHERE version IN ({versions})"), (agent, session, name))?;
+        self.db.execute(&format!("DELETE FROM {files}"), (agent, session, name)).map(drop)
     }
 
     fn forget_version(&mut self, version: VersionId) -> Result<(), Error> {
-        let owner =
-            "SELECT agent, session, name FROM files JOIN versions v ON v.file = files.id WHERE v.id = ?";
-        if let Some(file) = self.first(owner, [version.0], |row| row.file_key(0))? {
-            self.touch(&file.agent, &file.session);
-        }
-        let file: Option<i64> = self.value("SELECT file FROM versions WHERE id = ?", [version.0])?;
+        self.note_removal_of(version)?;
+        let file: Option<i64> = self.db.value("SELECT file FROM versions WHERE id = ?", [version.0])?;
         let statements = [
             "INSERT OR IGNORE INTO forgotten_versions VALUES (?1)",
             "DELETE FROM extents WHERE version = ?1",
             "DELETE FROM places WHERE version = ?1 AND file = (SELECT file FROM versions WHERE id = ?1)",
             "DELETE FROM versions WHERE id = ?1",
         ];
-        statements.iter().try_for_each(|sql| self.execute(sql, [version.0]).map(drop))?;
+        statements.iter().try_for_each(|sql| self.db.execute(sql, [version.0]).map(drop))?;
         let emptied =
             "DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE file = ?1)";
-        self.execute(emptied, [file]).map(drop)
+        self.db.execute(emptied, [file]).map(drop)
     }
 
     /// Drops the chunk lists of versions whose every other line was lost to damage.
     pub fn drop_nameless_extents(&self) -> Result<(), Error> {
-        self.batch("DELETE FROM extents WHERE version NOT IN (SELECT id FROM versions)")
+        self.db.batch("DELETE FROM extents WHERE version NOT IN (SELECT id FROM versions)")
     }
 }

@@ -13,7 +13,7 @@ impl Catalog {
     /// Whether the files of every agent that this build knows have their roles.
     pub fn has_roles(&self) -> Result<bool, Error> {
         for agent in Agent::ALL {
-            if self.meta::<bool>(&format!("{MARK}{agent}"))?.is_none() {
+            if self.db.meta::<bool>(&format!("{MARK}{agent}"))?.is_none() {
                 return Ok(false);
             }
         }
@@ -26,26 +26,22 @@ impl Writer<'_> {
     pub(crate) fn note_if_unknown(&self, file: &FileKey) -> Result<(), Error> {
         match file.agent.parse::<Agent>() {
             Ok(_) => Ok(()),
-            Err(_) => self.set_meta(&format!("{MARK}{}", file.agent), None::<bool>),
+            Err(_) => self.db.set_meta(&format!("{MARK}{}", file.agent), None::<bool>),
         }
     }
 
-    /// Gives each file of a known agent its role, and queues those that had another.
+    /// Gives each file of a known agent its role.
     pub fn assign_roles(&mut self) -> Result<(), Error> {
-        if self.has_newer_parses()? {
-            return Ok(());
-        }
         for agent in Agent::ALL {
             let sql = "SELECT agent, session, name, role FROM files WHERE agent = ?";
             let files: Vec<(FileKey, String)> =
-                self.collect(sql, [agent.name()], |row| Ok((row.file_key(0)?, row.get(3)?)))?;
+                self.db.collect(sql, [agent.name()], |row| Ok((row.file_key(0)?, row.get(3)?)))?;
             for (file, _) in files.iter().filter(|(file, role)| role != role_word(file)) {
                 let sql = "UPDATE files SET role = ? WHERE agent = ? AND session = ? AND name = ?";
-                self.execute(sql, [role_word(file), &file.agent, &file.session, &file.name])?;
-                self.file(file)?.versions.iter().try_for_each(|version| self.parse_again(version.info.id))?;
-                self.touch(&file.agent, &file.session);
+                self.db.execute(sql, [role_word(file), &file.agent, &file.session, &file.name])?;
+                self.changed.extend(self.file_id(file)?);
             }
-            self.set_meta(&format!("{MARK}{agent}"), Some(true))?;
+            self.db.set_meta(&format!("{MARK}{agent}"), Some(true))?;
         }
         Ok(())
     }

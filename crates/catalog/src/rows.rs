@@ -5,7 +5,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use rusqlite::types::{FromSqlError, Type};
-use rusqlite::{Error, Result, Row};
+use rusqlite::{Error, Result, Row, RowIndex};
 use xscript_agents::{Agent, Role};
 use xscript_store::{FileKey, Hash, Millis, ObjectId, VersionId};
 
@@ -23,12 +23,6 @@ pub(crate) fn role_of(file: &FileKey) -> Role {
     file.agent.parse::<Agent>().map_or(Role::Other, |agent| agent.layout().role(&file.name))
 }
 
-/// A condition on the column `agent`. A later release may have left rows of agents that this one does not know.
-pub(crate) fn of_known_agent() -> String {
-    let names: Vec<String> = Agent::ALL.iter().map(|agent| format!("'{agent}'")).collect();
-    format!("+agent IN ({})", names.join(", "))
-}
-
 pub(crate) fn role_word(file: &FileKey) -> &'static str {
     match role_of(file) {
         Role::Transcript => "transcript",
@@ -39,40 +33,48 @@ pub(crate) fn role_word(file: &FileKey) -> &'static str {
     }
 }
 
-pub(crate) trait Columns {
-    fn word<T>(&self, column: usize, parse: impl FnOnce(&str) -> Option<T>) -> Result<T>;
-    fn path(&self, column: usize) -> Result<PathBuf>;
-    fn time(&self, column: usize) -> Result<Millis>;
-    fn version(&self, column: usize) -> Result<VersionId>;
-    fn hash(&self, column: usize) -> Result<Hash>;
+/// Reads the store's types from a row.
+pub trait Columns {
+    /// A text that `parse` must understand.
+    fn word<T>(&self, column: impl RowIndex, parse: impl FnOnce(&str) -> Option<T>) -> Result<T>;
+    /// A path, from bytes.
+    fn path(&self, column: impl RowIndex) -> Result<PathBuf>;
+    /// A time.
+    fn time(&self, column: impl RowIndex) -> Result<Millis>;
+    /// The id of a version.
+    fn version(&self, column: impl RowIndex) -> Result<VersionId>;
+    /// The hash of a chunk.
+    fn hash(&self, column: impl RowIndex) -> Result<Hash>;
     /// Agent, session and name, in three columns.
     fn file_key(&self, first: usize) -> Result<FileKey>;
 
-    fn object(&self, column: usize) -> Result<ObjectId> {
+    /// An object, from its file's name.
+    fn object(&self, column: impl RowIndex) -> Result<ObjectId> {
         self.word(column, ObjectId::from_file_name)
     }
 }
 
 impl Columns for Row<'_> {
-    fn word<T>(&self, column: usize, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+    fn word<T>(&self, column: impl RowIndex, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+        let column = column.idx(self.as_ref())?;
         let unknown =
             || Error::FromSqlConversionFailure(column, Type::Text, Box::new(FromSqlError::InvalidType));
         self.get_ref(column)?.as_str().ok().and_then(parse).ok_or_else(unknown)
     }
 
-    fn path(&self, column: usize) -> Result<PathBuf> {
+    fn path(&self, column: impl RowIndex) -> Result<PathBuf> {
         Ok(OsString::from_vec(self.get(column)?).into())
     }
 
-    fn time(&self, column: usize) -> Result<Millis> {
+    fn time(&self, column: impl RowIndex) -> Result<Millis> {
         self.get(column).map(Millis)
     }
 
-    fn version(&self, column: usize) -> Result<VersionId> {
+    fn version(&self, column: impl RowIndex) -> Result<VersionId> {
         self.get(column).map(VersionId)
     }
 
-    fn hash(&self, column: usize) -> Result<Hash> {
+    fn hash(&self, column: impl RowIndex) -> Result<Hash> {
         self.get(column).map(Hash)
     }
 

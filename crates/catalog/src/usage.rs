@@ -35,7 +35,7 @@ impl Catalog {
         let sql = "SELECT (SELECT coalesce(sum(size), 0) FROM (SELECT max(size) AS size FROM versions
                               WHERE file NOT IN (SELECT id FROM files WHERE role = 'brief') GROUP BY file)),
                           coalesce(sum(bytes), 0) FROM objects";
-        let usage = self.first(sql, [], |row| Ok(Usage { content: row.get(0)?, objects: row.get(1)? }))?;
+        let usage = self.db.first(sql, [], |row| Ok(Usage { content: row.get(0)?, objects: row.get(1)? }))?;
         Ok(usage.unwrap_or_default())
     }
 
@@ -47,7 +47,7 @@ impl Catalog {
                                       ORDER BY is_pack DESC, id LIMIT 1) AS preferred
                        FROM objects o JOIN chunks c ON object = o.id WHERE fault IS NULL)
                    GROUP BY id ORDER BY id";
-        self.collect(sql, [], |row| {
+        self.db.collect(sql, [], |row| {
             let bytes = |column| row.get::<_, f64>(column).map(|bytes| bytes as u64);
             Ok(ObjectUse { id: row.object(0)?, needed: bytes(1)?, unused: bytes(2)?, total: bytes(3)? })
         })
@@ -60,7 +60,7 @@ impl Catalog {
                        WHERE NOT is_pack)
                    ORDER BY path";
         // A time in the future says nothing about the file.
-        self.collect(sql, [quiet_since.0, Millis::now().0], |row| row.version(0))
+        self.db.collect(sql, [quiet_since.0, Millis::now().0], |row| row.version(0))
     }
 
     /// The ranges of a version that are in loose objects, each with the chunk before it: that one was cut by
@@ -71,14 +71,15 @@ impl Catalog {
                    FROM extents e WHERE version = ?1
                    AND NOT EXISTS (SELECT 1 FROM chunks JOIN objects ON id = object WHERE hash = e.hash AND is_pack)
                    ORDER BY stop";
-        let ranges: Vec<Range<u64>> = self.collect(sql, [version.0], |row| Ok(row.get(0)?..row.get(1)?))?;
+        let ranges: Vec<Range<u64>> =
+            self.db.collect(sql, [version.0], |row| Ok(row.get(0)?..row.get(1)?))?;
         let runs = ranges.chunk_by(|before, next| next.start <= before.end);
         Ok(runs.map(|run| run[0].start..run[run.len() - 1].end).collect())
     }
 
     /// Whether a line applied since [`Writer::remember_mentions`] named the chunk.
     pub fn was_mentioned(&self, hash: Hash) -> Result<bool, Error> {
-        self.exists(
+        self.db.exists(
             "SELECT 1 FROM released WHERE hash = ?1 UNION ALL SELECT 1 FROM extents WHERE hash = ?1",
             [hash.0],
         )
@@ -88,7 +89,7 @@ impl Catalog {
 impl Writer<'_> {
     /// Makes this connection remember the chunks that versions give up, to tell them from those that no line names.
     pub fn remember_mentions(&self) -> Result<(), Error> {
-        self.batch(
+        self.db.batch(
             "CREATE TEMP TABLE released (hash BLOB PRIMARY KEY) WITHOUT ROWID;
              CREATE TEMP TRIGGER release AFTER DELETE ON main.extents
              WHEN EXISTS (SELECT 1 FROM versions WHERE id = old.version)
@@ -98,6 +99,6 @@ impl Writer<'_> {
 
     /// Ends that.
     pub fn drop_mentions(&self) -> Result<(), Error> {
-        self.batch("DROP TRIGGER temp.release; DROP TABLE temp.released")
+        self.db.batch("DROP TRIGGER temp.release; DROP TABLE temp.released")
     }
 }

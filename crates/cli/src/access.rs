@@ -1,12 +1,12 @@
 //! Opens the archive for a command, builds its catalog again when that is needed, and sees to the damage that the
 //! command has met.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 use xscript_archive::Archive;
-use xscript_catalog::Catalog;
+use xscript_index::Index;
 use xscript_store::{Duty, Incidents, Store};
 
 use crate::context::Context;
@@ -52,21 +52,23 @@ impl Context {
         Ok(result?)
     }
 
-    /// Runs an operation that only reads. A catalog that cannot be used is first built again.
+    /// Runs an operation that only reads. A catalog or an index that cannot be used is first built again.
     pub fn read<T>(&self, mut operation: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
-        let is_corrupt = match self.reader(&self.settings.archive) {
-            Ok(reader) if is_ready(&reader).unwrap_or(false) => match self.attending(&reader, &mut operation)
-            {
-                Err(error) if needs_rebuild(&error) => true,
-                result => return result,
-            },
+        let corrupt = match self.reader(&self.settings.archive) {
+            Ok(reader) if is_ready(&reader).unwrap_or(false) => {
+                let result = self.attending(&reader, &mut operation);
+                let Some(path) = result.as_ref().err().and_then(corrupt_file) else { return result };
+                Some(path)
+            }
             Err(error) if error.is::<xscript_store::Error>() => return Err(error),
-            _ => false,
+            _ => None,
         };
         let mut archive = Archive::open(self.settings.clone())?.with_copies(Arc::new(RemoteCopies::of(self)));
-        if is_corrupt && archive.is_writable() {
-            note!("The catalog is corrupt; building it again from the store.");
-            archive.rebuild_catalog()?;
+        if let Some(path) = corrupt
+            && archive.is_writable()
+        {
+            note!("{} is corrupt; building it again from the store.", self.show(&path));
+            archive.rebuild(&path)?;
         }
         archive.recovering(|archive| {
             archive.index_if_possible(&Progress::new()).and_then(|()| archive.settle())
@@ -76,9 +78,9 @@ impl Context {
 
     fn reader(&self, catalog_folder: &Path) -> Result<Reader> {
         let store = Store::open(&self.settings.archive)?.with_reserve(self.settings.reserve);
+        let index = Index::open_read_only(catalog_folder)?;
         let query = xscript_query::Archive::open_with_catalog(&self.settings.archive, catalog_folder)?;
-        let catalog = Catalog::open_read_only(catalog_folder)?;
-        Ok(Reader { query: query.with_secrets(self.secrets), store, catalog })
+        Ok(Reader { query: query.with_secrets(self.secrets), store, index })
     }
 
     fn attending<T>(&self, reader: &Reader, operation: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
@@ -113,23 +115,30 @@ impl Context {
     }
 }
 
-/// Whether the catalog has all that this command could add to it.
+/// Whether the catalog and the index have all that this command could add to them.
 fn is_ready(reader: &Reader) -> Result<bool> {
-    let catalog = &reader.catalog;
-    if !catalog.has_current_parses()? || !(catalog.has_roles()? || catalog.has_newer_parses()?) {
+    let catalog = reader.index.catalog();
+    if catalog.epoch()?.is_none() || !catalog.has_roles()? {
         return Ok(false);
     }
     let is_being_indexed = || reader.store.is_locked(Duty::Daemon);
     let has_room = || reader.store.room().is_ok_and(|room| !room.is_exhausted());
-    Ok(!catalog.has_unparsed()? || is_being_indexed() || !has_room())
+    Ok(!reader.index.has_work()? || is_being_indexed() || !has_room())
 }
 
-fn needs_rebuild(error: &anyhow::Error) -> bool {
-    let inner = error
-        .downcast_ref::<std::io::Error>()
-        .and_then(|error| error.get_ref())
-        .and_then(|inner| inner.downcast_ref());
-    matches!(error.downcast_ref(), Some(xscript_query::Error::NeedsReindex(_)))
-        || matches!(error.downcast_ref().or(inner), Some(xscript_catalog::Error::NeedsRebuild { .. }))
-        || error.downcast_ref().is_some_and(xscript_archive::Error::needs_rebuild)
+/// The catalog or the index, if building that again would help.
+fn corrupt_file(error: &anyhow::Error) -> Option<PathBuf> {
+    let cause = if let Some(xscript_query::Error::NeedsReindex(cause)) = error.downcast_ref() {
+        cause.downcast_ref()
+    } else if let Some(xscript_archive::Error::Catalog(cause)) = error.downcast_ref() {
+        Some(cause)
+    } else if let Some(cause) = error.downcast_ref::<std::io::Error>() {
+        cause.get_ref()?.downcast_ref()
+    } else {
+        error.downcast_ref()
+    };
+    match cause? {
+        xscript_index::Error::NeedsRebuild { path, .. } => Some(path.clone()),
+        _ => None,
+    }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use directories::{BaseDirs, ProjectDirs};
 use xscript_agents::{Agent, Root};
 use xscript_archive::Settings;
-use xscript_catalog::SessionKey;
+use xscript_index::SessionKey;
 use xscript_query::{Secrets, Session};
 use xscript_service::{Manager, Service};
 use xscript_store::Reserve;

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use xscript_catalog::{Catalog, State};
+use xscript_index::Index;
+use xscript_index::State;
 use xscript_store::{Hash, Store};
 
 use crate::config::{self, RecordedPath};
@@ -66,8 +67,8 @@ impl Context {
         let token = Hash::of(&Store::open(&self.settings.archive)?.make_token()?);
         let mut archives = self.expected_archives()?;
         let last = archives.get(&self.archive_key());
-        let counts = Catalog::open_read_only(&self.settings.archive)
-            .and_then(|catalog| Ok((catalog.session_count()?, catalog.count_in(State::Pruned)?)));
+        let counts = Index::open_read_only(&self.settings.archive)
+            .and_then(|index| Ok((index.session_count()?, index.sessions_in(State::Pruned)?.len() as u64)));
         let (sessions, pruned) = counts.ok().or(last.map(|it| (it.sessions, it.pruned))).unwrap_or_default();
         let seen = Timestamp::now();
         let is_current = |last: &Expected| {

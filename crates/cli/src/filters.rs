@@ -78,8 +78,8 @@ impl Filters {
         if !self.pruned && !self.shrunk {
             return self.without_states();
         }
-        let mut states = reader.catalog.session_states()?;
-        states.extend(xscript_archive::changed_states(&context.settings, &reader.catalog)?);
+        let mut states = reader.index.session_states()?;
+        states.extend(xscript_archive::changed_states(&context.settings, &reader.index)?);
         states.retain(|_, state| {
             (self.pruned && *state == State::Pruned) || (self.shrunk && *state == State::Shrunk)
         });

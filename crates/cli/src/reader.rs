@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use xscript_archive::Settings;
-use xscript_catalog::Catalog;
+use xscript_index::Index;
 use xscript_query::{File, Session, Source};
 use xscript_store::{Duty, Store};
 
@@ -17,7 +17,7 @@ use crate::output::units::count;
 pub struct Reader {
     pub query: xscript_query::Archive,
     pub store: Store,
-    pub catalog: Catalog,
+    pub index: Index,
 }
 
 pub fn looks_like_path(wanted: &str) -> bool {
@@ -27,8 +27,8 @@ pub fn looks_like_path(wanted: &str) -> bool {
 impl Reader {
     /// Every session, newest first, in the state that it is in now rather than at the last capture.
     pub fn current_sessions(&self, settings: &Settings) -> Result<Vec<Session>> {
-        let look = |catalog: &_| xscript_archive::changed_states(settings, catalog);
-        let (states, sessions) = xscript_archive::beside(&self.catalog, look, || {
+        let look = |index: &_| xscript_archive::changed_states(settings, index);
+        let (states, sessions) = xscript_archive::beside(&self.index, look, || {
             self.query.sessions(&xscript_query::Filter::default())
         });
         let (states, mut sessions) = (states?, sessions?);
@@ -40,11 +40,11 @@ impl Reader {
 
     /// Says so if some sessions have no title and cannot be searched yet.
     pub fn note_unread(&self) -> Result<()> {
-        let unread = self.catalog.unread_sessions()?;
+        let unread = self.index.unread_sessions()?;
         if unread == 0 {
             return Ok(());
         }
-        let why = if self.catalog.has_newer_parses()? {
+        let why = if self.index.is_newer()? {
             "a newer xscriptd keeps this archive's index; upgrade this one"
         } else if self.store.is_locked(Duty::Daemon) {
             "the service is working on that"

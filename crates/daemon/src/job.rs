@@ -153,8 +153,13 @@ impl Job {
             }
             Err(error) => (None, Err(error)),
         };
-        let has_unparsed =
-            archive.as_ref().is_some_and(|archive| archive.catalog().has_unparsed().unwrap_or(true));
+        // Only the index lane opens the index, so that trouble with that holds up no capture.
+        let has_unparsed = match (&self, &archive) {
+            (Job::Index, Some(archive)) => {
+                archive.index().map_or(true, |index| index.has_work().unwrap_or(true))
+            }
+            _ => true,
+        };
         let incidents = archive.as_ref().map(|archive| archive.store().take_incidents()).unwrap_or_default();
         Done { job: self, archive, result, has_unparsed, incidents, took: started.elapsed() }
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use xscript_catalog::Catalog;
+use xscript_index::Index;
 use xscript_store::Store;
 
 use crate::{Error, Secrets};
@@ -11,8 +12,23 @@ use crate::{Error, Secrets};
 #[derive(Debug)]
 pub struct Archive {
     pub(crate) store: Store,
-    pub(crate) catalog: Catalog,
+    pub(crate) index: Index,
     pub(crate) secrets: Secrets,
+}
+
+/// An archive that only release 0.1.0 has written to has no index yet, and this library writes nothing.
+fn open_index(folder: &Path, store: &Store) -> Result<Index, xscript_index::Error> {
+    let failure = match Index::open_read_only(folder) {
+        Err(failure) => failure,
+        opened => return opened,
+    };
+    let catalog = Catalog::open_read_only(folder)?;
+    if catalog.epoch()?.is_some() {
+        return Err(failure);
+    }
+    let index = Index::in_memory(catalog)?;
+    index.parse_all(store)?;
+    Ok(index)
 }
 
 impl Archive {
@@ -25,11 +41,8 @@ impl Archive {
     #[doc(hidden)]
     pub fn open_with_catalog(folder: &Path, catalog_folder: &Path) -> Result<Archive, Error> {
         let store = Store::open(folder).map_err(Error::store)?;
-        Ok(Archive {
-            store,
-            catalog: Catalog::open_read_only(catalog_folder).map_err(Error::catalog)?,
-            secrets: Secrets::Masked,
-        })
+        let index = open_index(catalog_folder, &store).map_err(Error::catalog)?;
+        Ok(Archive { store, index, secrets: Secrets::Masked })
     }
 
     /// Sets whether credentials are masked.
@@ -44,10 +57,15 @@ impl Archive {
         self.store.take_incidents()
     }
 
-    /// For another thread.
+    /// For another thread that reads the bytes of versions. It knows nothing that parsing has found.
     pub(crate) fn open_again(&self) -> Result<Archive, Error> {
-        let folder = self.catalog.path().parent().unwrap_or(Path::new("."));
-        let catalog = Catalog::open_read_only(folder).map_err(Error::catalog)?;
-        Ok(Archive { store: self.store.clone(), catalog, secrets: self.secrets })
+        let folder = self.index.catalog().database().folder().unwrap_or(Path::new("."));
+        let index =
+            Index::open_read_only(folder).or_else(|_| Index::in_memory(Catalog::open_read_only(folder)?));
+        Ok(Archive {
+            store: self.store.clone(),
+            index: index.map_err(Error::catalog)?,
+            secrets: self.secrets,
+        })
     }
 }

@@ -26,20 +26,24 @@ pub struct KeptBrief {
 impl Archive {
     fn brief_in(&self, version: &Version) -> Result<Option<ModelBrief>, Error> {
         let info = &version.info;
-        let content = Content::new(&self.catalog, Unpacker::new(&self.store), info.id, 0..info.size);
+        let content = Content::new(&self.index.catalog(), Unpacker::new(&self.store), info.id, 0..info.size);
         ModelBrief::parse(content.salvaging()).map_err(|cause| Error::reading(&info.path.display(), cause))
     }
 
     fn source_of_version(&self, version: Option<VersionId>) -> Result<Option<Source>, Error> {
         let Some(version) = version else { return Ok(None) };
-        let Some(owner) = self.catalog.owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
-        self.source_of(&self.catalog.file(&owner).map_err(Error::catalog)?, version).map(Some)
+        let Some(owner) = self.index.catalog().owner_of(version).map_err(Error::catalog)? else {
+            return Ok(None);
+        };
+        self.source_of(&self.index.file(&owner).map_err(Error::catalog)?, version).map(Some)
     }
 
     /// The line of the transcript that line `index` of a brief rests on.
     pub(crate) fn citation_of_claim(&self, brief: VersionId, index: u64) -> Result<Option<Citation>, Error> {
-        let Some(owner) = self.catalog.owner_of(brief).map_err(Error::catalog)? else { return Ok(None) };
-        let file = self.catalog.file(&owner).map_err(Error::catalog)?;
+        let Some(owner) = self.index.catalog().owner_of(brief).map_err(Error::catalog)? else {
+            return Ok(None);
+        };
+        let file = self.index.file(&owner).map_err(Error::catalog)?;
         let brief = file.version(brief).map(|version| self.brief_in(version)).transpose()?.flatten();
         let claim = brief.as_ref().and_then(|brief| brief.lines.get(usize::try_from(index).ok()?));
         let Some(evidence) = claim.and_then(|claim| claim.evidence.first()) else { return Ok(None) };
@@ -65,7 +69,7 @@ impl Conversation<'_> {
     /// The newest brief that a model has written of it.
     pub fn kept_brief(&self) -> Result<Option<KeptBrief>, Error> {
         let Some((archive, key)) = self.archive.zip(self.brief_file()) else { return Ok(None) };
-        for version in archive.catalog.file(&key).map_err(Error::catalog)?.versions.iter().rev() {
+        for version in archive.index.file(&key).map_err(Error::catalog)?.versions.iter().rev() {
             let Some(brief) = archive.brief_in(version)? else { continue };
             let read = archive.source_of_version(brief.read.as_ref().and_then(Basis::version_id))?;
             return Ok(Some(KeptBrief {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use xscript_catalog::ArchivedFile;
+use xscript_index::IndexedFile;
 use xscript_store::VersionId;
 
 use crate::{Archive, Error, File};
@@ -70,7 +70,7 @@ impl fmt::Display for Citation {
 }
 
 /// What a file is called in a [`Source`].
-pub(crate) fn part_name(file: &ArchivedFile) -> &str {
+pub(crate) fn part_name(file: &IndexedFile) -> &str {
     let name = file.key.name.rsplit('/').next().unwrap_or_default();
     name.strip_suffix(".jsonl").unwrap_or(name)
 }
@@ -79,19 +79,19 @@ impl Archive {
     /// How the best version of a file is cited.
     pub fn source(&self, file: &File) -> Result<Source, Error> {
         let version = file.best().id;
-        let owner = self.catalog.owner_of(version).map_err(Error::catalog)?;
+        let owner = self.index.catalog().owner_of(version).map_err(Error::catalog)?;
         let gone = || Error::UnknownSession { wanted: file.path.display().to_string(), similar: Vec::new() };
-        self.source_of(&self.catalog.file(&owner.ok_or_else(gone)?).map_err(Error::catalog)?, version)
+        self.source_of(&self.index.file(&owner.ok_or_else(gone)?).map_err(Error::catalog)?, version)
     }
 
-    pub(crate) fn source_of(&self, file: &ArchivedFile, version: VersionId) -> Result<Source, Error> {
+    pub(crate) fn source_of(&self, file: &IndexedFile, version: VersionId) -> Result<Source, Error> {
         let key = &file.key;
         let number = file.versions.iter().position(|it| it.info.id == version).map(|index| index + 1);
         let version = number.filter(|_| file.best().is_some_and(|best| best.info.id != version));
         if key.session.is_empty() {
             return Ok(Source { session: key.name.clone(), part: None, version });
         }
-        let head = self.catalog.transcripts_of(&key.agent, &key.session).map_err(Error::catalog)?.pop();
+        let head = self.index.transcripts_of(&key.agent, &key.session).map_err(Error::catalog)?.pop();
         let part = head.is_none_or(|head| head.key != *key).then(|| part_name(file).to_owned());
         Ok(Source { session: key.session.clone(), part, version })
     }

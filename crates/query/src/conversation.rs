@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use xscript_agents::{Detail, LONGEST_LINE, Parser, Role};
-use xscript_catalog::{ArchivedFile, SessionKey};
+use xscript_index::IndexedFile;
+use xscript_index::SessionKey;
 use xscript_store::VersionId;
 
 use crate::citation::part_name;
@@ -28,7 +29,7 @@ pub struct Conversation<'a> {
 }
 
 /// The index of the version that `source` asks for.
-fn chosen(file: &ArchivedFile, source: &Source) -> Result<usize, Error> {
+fn chosen(file: &IndexedFile, source: &Source) -> Result<usize, Error> {
     let best = file.versions.iter().position(|version| Some(version) == file.best());
     let index = source
         .version
@@ -46,7 +47,7 @@ impl Archive {
         let session = self.session(&source.session)?;
         let file = self.part_of(&session, source.part.as_deref())?;
         let mut version = file.versions[chosen(&file, source)?].clone();
-        let part = |file: &ArchivedFile, version: &xscript_catalog::Version, cut: u64| {
+        let part = |file: &IndexedFile, version: &xscript_catalog::Version, cut: u64| {
             // What a thread has edited away is its own history; what a fork's parent did later is not.
             let inherited = file.key.session != session.id;
             let length = if inherited { cut.min(version.info.size) } else { version.info.size };
@@ -59,7 +60,7 @@ impl Archive {
             })
         };
         let mut parts = vec![part(&file, &version, u64::MAX)?];
-        while let Some(base) = self.catalog.base_of(&self.store, &version).map_err(Error::catalog)? {
+        while let Some(base) = self.index.base_of(&self.store, &version).map_err(Error::catalog)? {
             let earlier = part(&base.file, &base.version, base.bytes)?;
             if parts.iter().any(|part| part.source == earlier.source) {
                 break;
@@ -78,12 +79,12 @@ impl Archive {
     }
 
     /// The main transcript, or the one whose name starts with `part`.
-    fn part_of(&self, session: &Session, part: Option<&str>) -> Result<ArchivedFile, Error> {
+    fn part_of(&self, session: &Session, part: Option<&str>) -> Result<IndexedFile, Error> {
         let agent = session.agent.name();
         let files = if part.is_some() {
-            self.catalog.files_of(agent, &session.id)
+            self.index.files_of(agent, &session.id)
         } else {
-            self.catalog.transcripts_of(agent, &session.id)
+            self.index.transcripts_of(agent, &session.id)
         };
         let mut files = files.map_err(Error::catalog)?;
         files.retain(|file| {
@@ -225,9 +226,9 @@ impl<'a> Conversation<'a> {
 
     /// The transcripts of the subagents that this session started.
     pub fn subagents(&self) -> Result<Vec<Source>, Error> {
-        let Some(Archive { catalog, .. }) = self.archive else { return Ok(Vec::new()) };
+        let Some(Archive { index, .. }) = self.archive else { return Ok(Vec::new()) };
         let key = SessionKey { agent: self.session.agent, id: self.session.id.clone() };
-        let files = catalog.files_of(key.agent.name(), &key.id).map_err(Error::catalog)?;
+        let files = index.files_of(key.agent.name(), &key.id).map_err(Error::catalog)?;
         let has_main = files.iter().any(|file| file.role() == Role::Transcript);
         let within =
             files.iter().filter(|file| file.role() == Role::Subagent).rev().skip(usize::from(!has_main));
@@ -236,7 +237,7 @@ impl<'a> Conversation<'a> {
             .collect();
         sources.reverse();
         sources.extend(
-            catalog
+            index
                 .children(&key, Relation::Subagent)
                 .map_err(Error::catalog)?
                 .into_iter()

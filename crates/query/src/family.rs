@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use xscript_catalog::{SessionKey, SessionRow};
+use xscript_index::{SessionKey, SessionRow};
 
 use crate::{Archive, Error};
 
@@ -22,7 +22,7 @@ impl<'a> Families<'a> {
 
     pub(crate) fn row(&mut self, key: &SessionKey) -> Result<Option<&SessionRow>, Error> {
         if !self.rows.contains_key(key) {
-            self.rows.insert(key.clone(), self.archive.catalog.session(key).map_err(Error::catalog)?);
+            self.rows.insert(key.clone(), self.archive.index.session(key).map_err(Error::catalog)?);
         }
         Ok(self.rows.get(key).and_then(Option::as_ref))
     }

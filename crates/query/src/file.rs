@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_catalog::{ArchivedFile, Content};
+use xscript_catalog::Content;
+use xscript_index::IndexedFile;
 use xscript_store::{Millis, Unpacker, VersionId};
 
 use crate::session::timestamp;
@@ -111,28 +112,28 @@ impl Archive {
     /// A session's transcript. Of a Codex thread with several rollouts, this is the newest.
     pub fn transcript(&self, session: &Session) -> Result<File, Error> {
         let head =
-            self.catalog.transcripts_of(session.agent.name(), &session.id).map_err(Error::catalog)?.pop();
+            self.index.transcripts_of(session.agent.name(), &session.id).map_err(Error::catalog)?.pop();
         let file = head.map(|file| self.describe(file)).transpose()?.flatten();
         file.ok_or_else(|| Error::UnknownSession { wanted: session.id.clone(), similar: Vec::new() })
     }
 
     /// All of a session's files.
     pub fn files(&self, session: &Session) -> Result<Vec<File>, Error> {
-        let files = self.catalog.files_of(session.agent.name(), &session.id).map_err(Error::catalog)?;
+        let files = self.index.files_of(session.agent.name(), &session.id).map_err(Error::catalog)?;
         files.into_iter().filter_map(|file| self.describe(file).transpose()).collect()
     }
 
     /// The exact bytes of a version, as a stream. Every chunk is checked against its hash, and damage is an error.
     pub fn read<'a>(&'a self, version: &Version) -> impl BufRead + use<'a> {
-        Content::new(&self.catalog, Unpacker::new(&self.store), version.id, 0..version.bytes)
+        Content::new(&self.index.catalog(), Unpacker::new(&self.store), version.id, 0..version.bytes)
     }
 
-    pub(crate) fn describe(&self, file: ArchivedFile) -> Result<Option<File>, Error> {
+    pub(crate) fn describe(&self, file: IndexedFile) -> Result<Option<File>, Error> {
         let (Some(best), Ok(agent)) = (file.best(), file.key.agent.parse()) else { return Ok(None) };
         let mut versions = Vec::new();
         for version in &file.versions {
             let info = &version.info;
-            let summary = self.catalog.summary(info.id).map_err(Error::catalog)?;
+            let summary = self.index.summary(info.id).map_err(Error::catalog)?;
             versions.push(Version {
                 number: versions.len() + 1,
                 bytes: info.size,
@@ -152,7 +153,7 @@ impl Archive {
                 } else {
                     info.born
                 }),
-                last_turn: version.last_turn.map(timestamp),
+                last_turn: file.reading(version).last_turn.map(timestamp),
                 human_turns: summary.human_turns,
                 assistant_turns: summary.assistant_turns,
                 best: info.id == best.info.id,
@@ -163,10 +164,12 @@ impl Archive {
             });
         }
         let departures =
-            self.catalog.departures(&file.key).map_err(Error::catalog)?.into_iter().map(|left| Departure {
-                time: timestamp(left.at),
-                from: left.root.join(left.path),
-                moved: left.how == xscript_store::Departure::Moved,
+            self.index.catalog().departures(&file.key).map_err(Error::catalog)?.into_iter().map(|left| {
+                Departure {
+                    time: timestamp(left.at),
+                    from: left.root.join(left.path),
+                    moved: left.how == xscript_store::Departure::Moved,
+                }
             });
         let path = file.last_place().map_or(best.info.path.clone(), |place| place.path());
         let session = Some(file.key.session.clone()).filter(|session| !session.is_empty());

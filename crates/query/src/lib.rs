@@ -84,4 +84,5 @@ pub use trace::{Call, Trace};
 pub use xscript_agents::{
     Action, Agent, Body, Event, Outcome, Parent, Relation, Tokens, ToolCall, ToolResult, Usage, Via,
 };
-pub use xscript_catalog::{Basis, BriefLine, Evidence, ModelBrief, State, Support};
+pub use xscript_catalog::{Basis, BriefLine, Evidence, ModelBrief, Support};
+pub use xscript_index::State;

@@ -52,7 +52,7 @@ impl Archive {
                 let Some(identity) = agent.layout().identify_path(&relative) else { continue };
                 let key =
                     FileKey { agent: agent.name().into(), session: identity.session, name: identity.name };
-                if let Some(file) = self.describe(self.catalog.file(&key).map_err(Error::catalog)?)? {
+                if let Some(file) = self.describe(self.index.file(&key).map_err(Error::catalog)?)? {
                     return Ok(Some(file));
                 }
             }

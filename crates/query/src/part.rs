@@ -34,10 +34,10 @@ impl<'a> Bytes<'a> {
     pub(crate) fn open_before(&self, agent: Agent, line: u64) -> io::Result<(Parser, Box<dyn BufRead + 'a>)> {
         if let &Bytes::Archived { archive, version, length } = self
             && let Some(parser) =
-                archive.catalog.parser_before(version, line)?.filter(|it| it.offset() <= length)
+                archive.index.parser_before(version, line)?.filter(|it| it.offset() <= length)
         {
             let content = Content::new(
-                &archive.catalog,
+                &archive.index.catalog(),
                 Unpacker::new(&archive.store),
                 version,
                 parser.offset()..length,
@@ -45,7 +45,7 @@ impl<'a> Bytes<'a> {
             return Ok((parser.with_detail(Detail::Full), Box::new(content.salvaging())));
         }
         let file = match self {
-            &Bytes::Archived { archive, version, .. } => archive.catalog.owner_of(version)?,
+            &Bytes::Archived { archive, version, .. } => archive.index.catalog().owner_of(version)?,
             Bytes::File(_) => None,
         };
         let parser = file.map_or_else(|| Parser::new(agent), |file| Parser::for_file(agent, &file.name));
@@ -55,7 +55,8 @@ impl<'a> Bytes<'a> {
     pub(crate) fn open(&self) -> io::Result<Box<dyn BufRead + 'a>> {
         Ok(match self {
             &Bytes::Archived { archive, version, length } => Box::new(
-                Content::new(&archive.catalog, Unpacker::new(&archive.store), version, 0..length).salvaging(),
+                Content::new(&archive.index.catalog(), Unpacker::new(&archive.store), version, 0..length)
+                    .salvaging(),
             ),
             Bytes::File(path) if path.extension().is_some_and(|it| it == "zst") => {
                 Box::new(BufReader::new(zstd::Decoder::new(open_regular(path)?)?))

@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 use xscript_agents::Summary;
-use xscript_catalog::SessionRow;
+use xscript_index::SessionRow;
 use xscript_store::Millis;
 
 use crate::{Agent, Archive, Error, Filter, Parent, Secrets, State};
@@ -137,7 +137,7 @@ impl Archive {
 
     pub(crate) fn sessions_starting_with(&self, prefix: &str) -> Result<Vec<Session>, Error> {
         Ok(self
-            .catalog
+            .index
             .sessions(prefix)
             .map_err(Error::catalog)?
             .into_iter()

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use xscript_catalog::{Activity, Counted, SessionKey};
+use xscript_index::{Activity, Counted, SessionKey};
 
 use crate::family::Families;
 use crate::{Archive, Error, Filter, Session, Tokens};
@@ -119,7 +119,7 @@ impl Archive {
         sessions.sort_by_key(|((_, depth), _, session)| (*depth, session.started, session.updated));
         let (mut stats, mut seen, hasher) = (Stats::default(), HashSet::new(), RandomState::new());
         for ((family, _), key, session) in sessions {
-            let mut activity = self.catalog.activity_of(&key).map_err(Error::catalog)?;
+            let mut activity = self.index.activity_of(&key).map_err(Error::catalog)?;
             settle(&mut activity);
             let mut groups = HashSet::new();
             if activity.is_empty() {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use xscript_archive::Archive;
-use xscript_catalog::{Catalog, SessionKey};
+use xscript_catalog::Catalog;
+use xscript_index::SessionKey;
 use xscript_store::{Context, Hash, ObjectId, Record, Store, Tombstone};
 
 use crate::layout::{Contents, PieceId, is_folder_name, pack_path};
@@ -81,7 +82,7 @@ impl Mirror {
     ) -> Result<Mirror, Error> {
         let attempt = || {
             let mut mirror = Mirror::cached(cache_folder, cache, folder)?;
-            mirror.catalog.check()?;
+            mirror.catalog.database().check()?;
             mirror.contents = connection.listing.folders.get(folder).cloned().unwrap_or_default();
             Ok((mirror.catch_up(connection)?, mirror))
         };

@@ -13,6 +13,8 @@ pub enum Duty {
     Daemon,
     /// Removing or replacing objects: compaction, repair and forgetting. Capture goes on beside it.
     Upkeep,
+    /// Creating or replacing the index's file.
+    Index,
     /// Writing in the agents' folders.
     Restore,
 }
@@ -41,11 +43,6 @@ impl Lock {
         Ok(self)
     }
 
-    /// A handle that keeps the lock held, for a program that this process becomes.
-    pub fn bequeath(&self) -> std::io::Result<File> {
-        self.file.try_clone()
-    }
-
     /// False once the lock file has been deleted, after which it keeps nobody out.
     pub fn is_in_force(&self) -> bool {
         let (held, named) = (self.file.metadata(), self.path.metadata());
@@ -58,6 +55,7 @@ impl Store {
         self.path().join(match duty {
             Duty::Daemon => "locks/daemon",
             Duty::Upkeep => "locks/upkeep",
+            Duty::Index => "locks/index",
             Duty::Restore => "locks/restore",
         })
     }
@@ -80,12 +78,6 @@ impl Store {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).cannot("lock", &lock.path),
         }
-    }
-
-    /// Takes over a lock from [`Lock::bequeath`]. `None` if `file` is anything else.
-    pub fn inherit(&self, duty: Duty, file: File) -> Option<Lock> {
-        Some(Lock { file, path: self.lock_path(duty) })
-            .filter(|lock| lock.is_in_force() && lock.file.try_lock().is_ok())
     }
 
     /// Whether some process has the duty now. This writes nothing.

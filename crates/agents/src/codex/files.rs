@@ -141,6 +141,10 @@ impl Layout for Files {
         Some(Recognised { path: self.adopt(Path::new(&name), &Summary::default())?, is_first: true })
     }
 
+    fn id_for_forks<'a>(&self, session: &'a str, name: &'a str) -> Option<&'a str> {
+        if name == "rollout" { Some(session) } else { name.strip_prefix("rollout_") }
+    }
+
     fn read_name(&self, line: &[u8]) -> Option<SessionName> {
         #[derive(Deserialize)]
         struct Naming {

@@ -10,7 +10,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use xscript_agents::{Agent, Found, Project, Role, Summary, open_regular};
-use xscript_catalog::{Catalog, SessionKey};
+use xscript_catalog::Catalog;
+use xscript_index::{Index, SessionKey};
 
 pub(crate) use self::projects::{Clear, Projects};
 use crate::capture::{file_key, open_decoded};
@@ -65,7 +66,12 @@ impl Exclusions {
         self.projects.all().is_empty()
     }
 
-    pub(crate) fn admit(&self, catalog: &Catalog, found: &Found) -> Result<Admission, Error> {
+    pub(crate) fn admit(
+        &self,
+        catalog: &Catalog,
+        index: Option<&Index>,
+        found: &Found,
+    ) -> Result<Admission, Error> {
         for key in [Some(file_key(found)), former_key(found)].iter().flatten() {
             if catalog.is_forgotten(key)? {
                 return Ok(Admission::Refused);
@@ -86,7 +92,7 @@ impl Exclusions {
             }
             is_known &= is_inside.is_some();
         }
-        Ok(if is_known || self.is_claimed(catalog, found)? {
+        Ok(if is_known || index.map_or(Ok(false), |index| self.is_claimed(index, found))? {
             Admission::Admitted
         } else {
             Admission::Unclaimed
@@ -156,7 +162,8 @@ impl Exclusions {
 
     /// Whether an archived session owns or uses the file, or lies in the same project folder. A session that was
     /// archived before its project was excluded, or has moved into one, claims nothing.
-    fn is_claimed(&self, catalog: &Catalog, found: &Found) -> Result<bool, Error> {
+    fn is_claimed(&self, index: &Index, found: &Found) -> Result<bool, Error> {
+        let catalog = index.catalog();
         let (key, layout) = (file_key(found), found.agent.layout());
         let is_wanted = |id: String| -> Result<bool, Error> {
             let transcripts = catalog.transcripts_of(&key.agent, &id)?;
@@ -164,7 +171,7 @@ impl Exclusions {
             if places.any(|place| self.has_moved(found.agent, &place.path())) {
                 return Ok(false);
             }
-            let session = catalog.session(&SessionKey { agent: found.agent, id })?;
+            let session = index.session(&SessionKey { agent: found.agent, id })?;
             Ok(!session.and_then(|session| session.cwd).is_some_and(|cwd| self.projects.cover(&cwd)))
         };
         if !key.session.is_empty() {
@@ -173,13 +180,13 @@ impl Exclusions {
                 && is_wanted(key.session)?);
         }
         let Some(folder) = layout.project_folder_of(&found.relative) else {
-            let mut users = catalog.users_of(&key)?.into_iter();
+            let mut users = index.users_of(&key)?.into_iter();
             return users.try_fold(false, |is_claimed, user| Ok(is_claimed || is_wanted(user)?));
         };
         let is_excluded_here = |cwd: String| {
             self.projects.cover(&cwd) && layout.project_folder_for(Path::new(&cwd)).as_ref() == Some(&folder)
         };
         Ok(catalog.has_transcript_in(&folder)?
-            && !catalog.sessions("")?.into_iter().filter_map(|session| session.cwd).any(is_excluded_here))
+            && !index.sessions("")?.into_iter().filter_map(|session| session.cwd).any(is_excluded_here))
     }
 }

@@ -51,7 +51,7 @@ impl Live {
     pub(super) fn keep_newest(&self, groups: &[Group], restored: &[RestoredSession]) -> Vec<PathBuf> {
         let mut by_last_turn: Vec<_> =
             groups.iter().zip(restored).filter(|(_, it)| it.in_place && !it.refused).collect();
-        by_last_turn.sort_by_key(|(group, _)| group.items.first().and_then(|item| item.version.last_turn));
+        by_last_turn.sort_by_key(|(group, _)| group.items.first().and_then(|item| item.last_turn));
         let mut chosen = HashMap::new();
         for (_, RestoredSession { root, transcript, .. }) in by_last_turn {
             if let Some(transcript) = transcript

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use xscript_agents::{Agent, Root};
-use xscript_catalog::SessionKey;
+use xscript_index::SessionKey;
 use xscript_store::{Duty, Unpacker};
 
 use self::destination::Unsynced;
@@ -188,7 +188,7 @@ impl Archive {
             // The files are back whether or not the archive has room to note it.
             match self
                 .reconcile(&Scope::Paths(touched), &mut OneThread, &Silent)
-                .and_then(|_| self.index(&Silent))
+                .and_then(|_| self.index_all(&Silent))
             {
                 Err(error) if error.is_no_room() || error.is_unreadable() => tracing::warn!("{error}"),
                 result => result?,

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 
 use xscript_agents::{Agent, Role};
-use xscript_catalog::{Ancestor, ArchivedFile, SessionKey, Version};
+use xscript_catalog::Version;
+use xscript_index::IndexedFile;
+use xscript_index::{Ancestor, SessionKey};
 use xscript_store::{FileKey, Millis};
 
 use crate::{Archive, Error, Selection};
@@ -28,6 +30,7 @@ pub(super) enum Need {
 #[derive(Clone, Debug)]
 pub(super) struct Item {
     pub(super) version: Version,
+    pub(super) last_turn: Option<Millis>,
     pub(super) role: Role,
     pub(super) need: Need,
     /// Where it belongs within a root.
@@ -63,7 +66,7 @@ impl Group {
 type Pins = HashMap<FileKey, (Version, u64)>;
 
 /// The file as `version`, and its twins.
-pub(super) fn items_of(file: &ArchivedFile, version: &Version, need: Need) -> Vec<Item> {
+pub(super) fn items_of(file: &IndexedFile, version: &Version, need: Need) -> Vec<Item> {
     let is_home = |place: &&xscript_catalog::Place| place.sighting.content_path() == version.info.path;
     let place = file.places.iter().rev().find(is_home).or(file.last_place());
     // A version that would not decode keeps its `.zst`, wherever the file has moved since.
@@ -72,7 +75,16 @@ pub(super) fn items_of(file: &ArchivedFile, version: &Version, need: Need) -> Ve
     let path = last_path.with_file_name(version.info.path.file_name().unwrap_or_default());
     let path = file.proper_path(&path).unwrap_or(path);
     let last_root = place.map(|place| place.sighting.root.clone());
-    let item = Item { version: version.clone(), role: file.role(), need, path, last_root, is_twin: false };
+    let last_turn = file.reading(version).last_turn;
+    let item = Item {
+        version: version.clone(),
+        last_turn,
+        role: file.role(),
+        need,
+        path,
+        last_root,
+        is_twin: false,
+    };
     let twins =
         file.places.iter().filter(|other| other.sighting.content_path() != item.path).filter_map(|other| {
             let path = other.sighting.content_path();
@@ -94,7 +106,7 @@ impl Archive {
         let (requested, number) = match selection {
             Selection::Sessions(sessions) => (sessions.clone(), None),
             Selection::Version(session, number) => (vec![session.clone()], Some(*number)),
-            Selection::All => (self.catalog.session_states()?.into_keys().collect(), None),
+            Selection::All => (self.index()?.session_states()?.into_keys().collect(), None),
         };
         let is_requested: HashSet<&SessionKey> = requested.iter().collect();
         let (mut groups, mut pins) = (BTreeMap::new(), Pins::new());
@@ -129,7 +141,7 @@ impl Archive {
     ) -> Result<Group, Error> {
         let agent = session.agent;
         let mut group = Group::empty(agent, Some(session.clone()), requested);
-        let mut files = self.catalog.files_of(agent.name(), &session.id)?;
+        let mut files = self.index()?.files_of(agent.name(), &session.id)?;
         files.reverse();
         files.sort_by_key(|file| (file.role() != Role::Transcript, file.role() != Role::Subagent));
         let Some(head) = files.first() else { return Ok(group) };
@@ -165,9 +177,12 @@ impl Archive {
             };
             group.items.extend(chosen.into_iter().flat_map(|(version, need)| items_of(file, version, need)));
         }
-        for (rollout, _) in group.items.iter().filter_map(|item| item.version.base.as_ref()) {
-            if self.catalog.rollout(agent.name(), rollout)?.is_none() {
-                group.missing_ancestors.push(rollout.clone());
+        let index = self.index()?;
+        for item in &group.items {
+            if let Some(base) = index.base(item.version.info.id)?
+                && index.file_of_base(agent.name(), &base.id)?.is_none()
+            {
+                group.missing_ancestors.push(base.id);
             }
         }
         if let Some(chosen) = numbered.or(head.best()) {
@@ -176,12 +191,11 @@ impl Archive {
             let position = forked
                 .and_then(|(pinned, _)| head.versions.iter().position(|it| it.info.id == pinned.info.id));
             group.forked_version = position.map(|index| index + 1);
-            for (index, other) in head.versions.iter().enumerate() {
-                if other.info.id != chosen.info.id
-                    && self.catalog.turns_missing(other.info.id, &[chosen.info.id])? > 0
-                {
-                    group.other_versions.push(index + 1);
-                }
+            if head.versions.len() > 1 {
+                let versions: Vec<_> = head.versions.iter().map(|version| version.info.id).collect();
+                let missing = index.turns_missing(&versions, chosen.info.id)?;
+                group.other_versions =
+                    (1..).zip(missing).filter(|(_, turns)| *turns > 0).map(|(number, _)| number).collect();
             }
         }
         Ok(group)
@@ -189,20 +203,20 @@ impl Archive {
 
     /// Notes what `fork` needs of the rollout that it continues. Returns that file if this is news.
     fn pin_base(&self, fork: &Version, pins: &mut Pins) -> Result<Option<FileKey>, Error> {
-        let Some(Ancestor { file, version, bytes }) = self.catalog.base_of(&self.store, fork)? else {
+        let Some(Ancestor { file, version, bytes }) = self.index()?.base_of(&self.store, fork)? else {
             return Ok(None);
         };
         if pins.get(&file.key).is_some_and(|(_, pinned)| *pinned >= bytes) {
             return Ok(None);
         }
         pins.insert(file.key.clone(), (version, bytes));
-        Ok(Some(file.key))
+        Ok(Some(file.key.clone()))
     }
 }
 
 /// A sidecar as it was during `transcript`, a version that lasted `until`.
 fn version_before<'a>(
-    file: &'a ArchivedFile,
+    file: &'a IndexedFile,
     until: Millis,
     transcript: Option<&Version>,
 ) -> Option<&'a Version> {

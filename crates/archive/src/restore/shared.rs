@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use xscript_agents::Agent;
-use xscript_catalog::{ArchivedFile, ModelBrief};
+use xscript_catalog::ModelBrief;
+use xscript_index::IndexedFile;
 use xscript_store::FileKey;
 
 use super::select::{Group, Item, Need, items_of};
 use crate::{Archive, Error};
 
 /// The file as it last was in `root`. Two roots can each have a file of this name, and neither must get the other's.
-fn items_in(file: &ArchivedFile, root: Option<&PathBuf>) -> Vec<Item> {
+fn items_in(file: &IndexedFile, root: Option<&PathBuf>) -> Vec<Item> {
     let has_several_roots = file.places.iter().any(|it| it.sighting.root != file.places[0].sighting.root);
     let place = file.places.iter().rfind(|place| Some(&place.sighting.root) == root);
     match place.map(|place| &place.sighting) {
@@ -33,7 +34,7 @@ impl Archive {
         let of_sessions: HashSet<FileKey> =
             groups.iter().flat_map(|group| &group.items).map(|item| name(item).0).collect();
         let mut taken = HashSet::new();
-        let mut take = |file: &ArchivedFile, root: Option<&PathBuf>| {
+        let mut take = |file: &IndexedFile, root: Option<&PathBuf>| {
             Some(items_in(file, root)).filter(|items| items.first().is_some_and(|it| taken.insert(name(it))))
         };
         let mut projects = HashSet::new();
@@ -42,14 +43,16 @@ impl Archive {
             let project = items.first().and_then(|item| agent.layout().project_folder_of(&item.path));
             let mut files = match project.filter(|project| projects.insert((root.clone(), project.clone()))) {
                 Some(project) => {
-                    self.catalog.shared_files(agent.name(), &format!("{}/", project.display()))?
+                    self.index()?.shared_files(agent.name(), &format!("{}/", project.display()))?
                 }
                 None => Vec::new(),
             };
-            let links =
-                session.as_ref().map_or(Ok(Vec::new()), |it| self.catalog.links_of(agent.name(), &it.id))?;
+            let links = match session {
+                Some(session) => self.index()?.links_of(agent.name(), &session.id)?,
+                None => Vec::new(),
+            };
             for name in links {
-                files.push(self.catalog.file(&FileKey {
+                files.push(self.index()?.file(&FileKey {
                     agent: agent.name().into(),
                     session: String::new(),
                     name,
@@ -60,7 +63,7 @@ impl Archive {
         let mut rest = BTreeMap::new();
         let keys = if all { self.catalog.file_keys()? } else { Vec::new() };
         for key in keys.iter().filter(|key| !of_sessions.contains(key) && !ModelBrief::is_in(key)) {
-            let (Ok(agent), file) = (key.agent.parse::<Agent>(), self.catalog.file(key)?) else { continue };
+            let (Ok(agent), file) = (key.agent.parse::<Agent>(), self.index()?.file(key)?) else { continue };
             let roots = file.places.iter().map(|place| Some(&place.sighting.root));
             for root in roots.chain(file.places.is_empty().then_some(None)) {
                 if let Some(items) = take(&file, root) {

@@ -108,10 +108,10 @@ impl Archive {
     /// Replaces the catalog with a clean copy. Capture waits only while the two change places.
     pub(super) fn vacuum_catalog(&self, _upkeep: &Lock) -> Result<(), Error> {
         let copy = ScratchFile::new(&self.store)?;
-        self.catalog.write_clean_copy(copy.path())?;
+        self.catalog.database().write_clean_copy(copy.path(), "")?;
         let lock = self.store.lock_commits()?;
-        self.catalog.replace_with(copy.path(), &lock)?;
-        self.catalog.expect_attached()?;
+        self.catalog.database().replace_with(copy.path())?;
+        self.catalog.database().expect_attached()?;
         catch_up(&self.store, &self.catalog, &lock)?;
         self.catalog.write(|writer| refresh_objects(&self.store, writer))
     }
@@ -171,8 +171,11 @@ impl Archive {
             self.checkpoint(&replay)?;
             self.catalog.write(|writer| writer.set_time(Fact::Compacted, Some(Millis::now())))?;
         }
-        if compaction == Compaction::Full && self.catalog.free_share()? > 0.1 {
+        if compaction == Compaction::Full && self.catalog.database().free_share()? > 0.1 {
             self.vacuum_catalog(&upkeep)?;
+        }
+        if compaction == Compaction::Full && self.index()?.database().free_share()? > 0.1 {
+            self.vacuum_index(&upkeep)?;
         }
         Ok(Compacted { before, after: self.stored_bytes()?, merged, replaced, protected, young_orphans })
     }

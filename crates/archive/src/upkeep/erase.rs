@@ -75,6 +75,7 @@ impl Archive {
         archive.erase_set_aside(upkeep)?;
         archive.erase_from_caches()?;
         archive.index_if_possible(monitor)?;
+        archive.erase_from_index(upkeep)?;
         archive.vacuum_catalog(upkeep)?;
         archive.commit()?.add(Vec::new(), &[Record::Erased])
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use xscript_agents::Relation;
-use xscript_catalog::SessionKey;
+use xscript_index::SessionKey;
 use xscript_store::{Duty, FileKey, Record, Tombstone};
 
 use super::replay::Reach;
@@ -27,7 +27,7 @@ impl Archive {
         let (mut all, mut unvisited) = (BTreeSet::new(), sessions.to_vec());
         while let Some(session) = unvisited.pop() {
             if all.insert(session.clone()) {
-                unvisited.extend(self.catalog.children(&session, Relation::Subagent)?);
+                unvisited.extend(self.index()?.children(&session, Relation::Subagent)?);
             }
         }
         Ok(all)
@@ -39,15 +39,15 @@ impl Archive {
         let (mut files, mut copies) = (Vec::new(), BTreeSet::new());
         for session in &sessions {
             if let Some(fork) =
-                self.catalog.dependents(session)?.into_iter().find(|fork| !sessions.contains(fork))
+                self.index()?.dependents(session)?.into_iter().find(|fork| !sessions.contains(fork))
             {
                 return Err(Error::NeededByFork { session: session.id.clone(), fork: fork.id });
             }
-            copies.extend(self.catalog.children(session, Relation::Fork)?);
-            copies.extend(self.catalog.copies_of(session)?);
-            for name in self.catalog.links_of(session.agent.name(), &session.id)? {
+            copies.extend(self.index()?.children(session, Relation::Fork)?);
+            copies.extend(self.index()?.copies_of(session)?);
+            for name in self.index()?.links_of(session.agent.name(), &session.id)? {
                 let file = FileKey { agent: session.agent.name().into(), session: String::new(), name };
-                let mut users = self.catalog.users_of(&file)?.into_iter();
+                let mut users = self.index()?.users_of(&file)?.into_iter();
                 if users.all(|id| sessions.contains(&SessionKey { agent: session.agent, id }))
                     && !files.contains(&file)
                 {
@@ -138,13 +138,13 @@ impl Archive {
             }
             refusals.push(refusal);
         }
-        let before = self.catalog.session_count()?;
+        let before = self.index()?.session_count()?;
         if !sessions.is_empty() {
             self.forget(&sessions, monitor)?;
         }
         // The other machine may not have known of every session that uses a plan.
         for file in files {
-            if self.catalog.users_of(file)?.is_empty() {
+            if self.index()?.users_of(file)?.is_empty() {
                 as_given.push(Tombstone::File(file.clone()));
             }
         }
@@ -153,6 +153,6 @@ impl Archive {
             self.bury(as_given)?;
         }
         self.finish_forgetting(monitor)?;
-        Ok((before.saturating_sub(self.catalog.session_count()?) as usize, refusals))
+        Ok((before.saturating_sub(self.index()?.session_count()?) as usize, refusals))
     }
 }

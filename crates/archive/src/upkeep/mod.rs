@@ -20,6 +20,7 @@ pub use forget::Forgetting;
 pub use mend::Copies;
 pub use recover::Recovered;
 pub use repair::Repair;
+pub(crate) use replay::ScratchFile;
 pub(crate) use set_aside::left_to_erase;
 pub use verify::Verdict;
 pub(crate) use verify::{fault_of, known_damage};

@@ -38,7 +38,7 @@ impl Archive {
         if damage.is_empty() {
             return Ok(damage);
         }
-        self.catalog.check()?;
+        self.catalog.database().check()?;
         let replay = self.replay(upkeep, Reach::Sealed)?;
         replay.catalog.write(|writer| {
             let _snapshot = self.catalog.snapshot()?;

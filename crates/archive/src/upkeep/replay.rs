@@ -23,13 +23,13 @@ pub(super) enum Reach {
 }
 
 /// An empty private file for SQLite, which goes when this is dropped or with the next sweep after a crash.
-pub(super) struct ScratchFile {
+pub(crate) struct ScratchFile {
     path: TempPath,
     _owner: NamedTempFile,
 }
 
 impl ScratchFile {
-    pub(super) fn new(store: &Store) -> Result<ScratchFile, Error> {
+    pub(crate) fn new(store: &Store) -> Result<ScratchFile, Error> {
         let owner = store.temporary()?;
         let path = owner.path().with_added_extension("sqlite");
         File::create_new(&path)
@@ -38,7 +38,7 @@ impl ScratchFile {
         Ok(ScratchFile { path: TempPath::try_from_path(&path).cannot("create", &path)?, _owner: owner })
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 }

@@ -140,7 +140,8 @@ impl Archive {
     }
 
     pub(super) fn verify_all(&self, upkeep: &Lock, monitor: &dyn Monitor) -> Result<Verdict, Error> {
-        self.catalog.check()?;
+        self.catalog.database().check()?;
+        self.index()?.database().check()?;
         self.verify_some(upkeep, u64::MAX, MOST_WORKERS, monitor)
     }
 

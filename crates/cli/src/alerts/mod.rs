@@ -9,7 +9,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use xscript_catalog::{Catalog, State};
+use xscript_index::Index;
+use xscript_index::State;
 use xscript_store::Stamp;
 
 use self::delivery::{Alert, Delivery};
@@ -22,7 +23,8 @@ const GLANCE_INTERVAL: Duration = Duration::from_secs(3);
 /// Some lapses change no file: the disk fills, or a day passes.
 const LONGEST_REST: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(30);
-const SIGNS_OF_CHANGE: [&str; 3] = ["catalog.sqlite", "catalog.sqlite-wal", "daemon.json"];
+const SIGNS_OF_CHANGE: [&str; 5] =
+    ["catalog.sqlite", "catalog.sqlite-wal", "index.sqlite", "index.sqlite-wal", "daemon.json"];
 
 pub struct Alerter {
     program: PathBuf,
@@ -75,9 +77,9 @@ impl Alerter {
                 self.send(context, &lapse);
             }
         }
-        let shrunk = Catalog::open_read_only(&context.settings.archive).and_then(|catalog| {
-            // While the catalog is being built, a shrunk session looks whole, and would be news again afterwards.
-            Ok((catalog.sessions_in(State::Shrunk)?, catalog.has_unparsed()?))
+        let shrunk = Index::open_read_only(&context.settings.archive).and_then(|index| {
+            // While the index is being built, a shrunk session looks whole, and would be news again afterwards.
+            Ok((index.sessions_in(State::Shrunk)?, index.has_work()?))
         });
         let Ok((shrunk, is_incomplete)) = shrunk else { return };
         let shrunk: BTreeSet<String> = shrunk.iter().map(|key| format!("{}:{}", key.agent, key.id)).collect();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use xscript_catalog::SessionKey;
+use xscript_index::SessionKey;
 use xscript_query::{Session, State};
 
 use crate::context::{Context, session_key};
@@ -62,7 +62,7 @@ impl Forget {
             let wanted = self
                 .sessions
                 .iter()
-                .filter(|wanted| !reader.catalog.is_forgotten_id(wanted).unwrap_or(false));
+                .filter(|wanted| !reader.index.catalog().is_forgotten_id(wanted).unwrap_or(false));
             wanted.map(|wanted| Ok(session_key(&reader.session(wanted)?))).collect()
         })?;
         if keys.is_empty() {

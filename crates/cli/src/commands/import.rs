@@ -28,9 +28,9 @@ impl Import {
         };
         let paths: Vec<PathBuf> = self.paths.iter().map(resolve).collect::<Result<_>>()?;
         let (captured, new_sessions): (Captured, u64) = context.write(|archive| {
-            let before = archive.catalog().session_count()?;
+            let before = archive.index()?.session_count()?;
             let captured = archive.import(&paths, &Progress::new())?;
-            Ok((captured, archive.catalog().session_count()?.saturating_sub(before)))
+            Ok((captured, archive.index()?.session_count()?.saturating_sub(before)))
         })?;
         if captured.files + captured.recognised + captured.left_out == 0 && captured.problems.is_empty() {
             bail!(

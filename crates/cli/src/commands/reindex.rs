@@ -13,8 +13,8 @@ use crate::output::units::count;
 pub fn run(context: &Context) -> Result<Outcome> {
     let (archive, verdict) = Archive::reindex(context.settings.clone(), &Progress::new())?;
     say!(
-        "Built the catalog again from the store: {}.",
-        count(archive.catalog().session_count()?, "session")
+        "Built the catalog and the index again from the store: {}.",
+        count(archive.index()?.session_count()?, "session")
     )?;
     if archive.catalog().journal_damage()?.is_some() {
         say!("\nThe journal is damaged; run `xscriptd verify --repair`.")?;

@@ -22,7 +22,7 @@ pub fn run(context: &Context) -> Result<Outcome> {
         if damage.journal.is_empty() && damage.unaccounted.is_empty() {
             archive.finish_forgetting(&progress)?;
         }
-        Ok((report, archive.catalog().session_count()?, damage))
+        Ok((report, archive.index()?.session_count()?, damage))
     })?;
     print_captured(&report.captured, started)?;
     if report.gone > 0 {

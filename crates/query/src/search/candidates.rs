@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use xscript_agents::Role;
-use xscript_catalog::{Kind, Label, Match, Matches, ModelBrief, PassageId, SessionKey};
+use xscript_catalog::ModelBrief;
+use xscript_index::{Kind, Label, Match, Matches, PassageId, SessionKey};
 use xscript_store::VersionId;
 
 use crate::family::Families;
@@ -51,7 +52,7 @@ impl Candidate {
 
     pub(super) fn text(&self, archive: &Archive) -> Result<String, Error> {
         let title = || Ok(self.origin.session.title.clone().unwrap_or_default());
-        self.id.map_or_else(title, |id| archive.catalog.text_of(id).map_err(Error::catalog))
+        self.id.map_or_else(title, |id| archive.index.text_of(id).map_err(Error::catalog))
     }
 
     /// The same words later in one file are another turn; in another file of the family, they are a copy.
@@ -97,8 +98,8 @@ impl<'a> Gatherer<'a> {
     }
 
     fn look_up(&mut self, version: VersionId) -> Result<Option<Origin>, Error> {
-        let catalog = &self.archive.catalog;
-        let Some(owner) = catalog.owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
+        let index = &self.archive.index;
+        let Some(owner) = index.catalog().owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
         let Ok(agent) = owner.agent.parse() else { return Ok(None) };
         let key = SessionKey { agent, id: owner.session.clone() };
         let Some(session) =
@@ -106,7 +107,7 @@ impl<'a> Gatherer<'a> {
         else {
             return Ok(None);
         };
-        let file = catalog.file(&owner).map_err(Error::catalog)?;
+        let file = index.file(&owner).map_err(Error::catalog)?;
         if ModelBrief::is_in(&owner) && file.best().is_some_and(|newest| newest.info.id != version) {
             return Ok(None);
         }
@@ -115,25 +116,24 @@ impl<'a> Gatherer<'a> {
         let is_subagent = file.role() == Role::Subagent
             || session.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
         let precedence = (source.version.is_some(), depth, session.started, session.updated);
-        let coverage =
-            self.matches.coverage(catalog.terms_in(self.matches, version).map_err(Error::catalog)?);
+        let coverage = self.matches.coverage(index.terms_in(self.matches, version).map_err(Error::catalog)?);
         Ok(Some(Origin { version, session, source, family, is_subagent, coverage, precedence }))
     }
 
     fn origin_of(&mut self, found: Match) -> Result<Option<Rc<Origin>>, Error> {
-        let catalog = &self.archive.catalog;
+        let index = &self.archive.index;
         let version = match found {
             Match::Passage(PassageId { block, .. }) => match self.versions.get(&block) {
                 Some(version) => *version,
                 None => *self
                     .versions
                     .entry(block)
-                    .or_insert(catalog.version_of_block(block).map_err(Error::catalog)?),
+                    .or_insert(index.version_of_block(block).map_err(Error::catalog)?),
             },
             Match::Title(title) => {
-                let key = catalog.titled(title).map_err(Error::catalog)?;
+                let key = index.titled(title).map_err(Error::catalog)?;
                 let files = key
-                    .map(|key| catalog.transcripts_of(key.agent.name(), &key.id))
+                    .map(|key| index.transcripts_of(key.agent.name(), &key.id))
                     .transpose()
                     .map_err(Error::catalog)?;
                 files.and_then(|files| Some(files.last()?.best()?.info.id))
@@ -149,12 +149,12 @@ impl<'a> Gatherer<'a> {
 
     /// The passage's label, and whether it is in mid-turn.
     fn label(&mut self, version: VersionId, id: PassageId) -> Result<Option<(Label, bool)>, Error> {
-        let catalog = &self.archive.catalog;
+        let index = &self.archive.index;
         if !self.blocks.contains_key(&id.block) {
             if self.blocks.len() >= BLOCKS_KEPT {
                 self.blocks.clear();
             }
-            self.blocks.insert(id.block, catalog.labels(id.block).map_err(Error::catalog)?);
+            self.blocks.insert(id.block, index.labels(version, id.block).map_err(Error::catalog)?);
         }
         let Some([label, rest @ ..]) = self.blocks.get(&id.block).and_then(|block| block.get(id.index..))
         else {
@@ -162,7 +162,7 @@ impl<'a> Gatherer<'a> {
         };
         let next = match rest.iter().map(|it| it.kind).find(|kind| kind.is_prose()) {
             _ if !label.kind.is_proposal() => None,
-            None => catalog.neighbour(version, id, true).map_err(Error::catalog)?.map(|(_, next)| next.kind),
+            None => index.neighbour(version, id, true).map_err(Error::catalog)?.map(|(_, next)| next.kind),
             kind => kind,
         };
         Ok(Some((*label, next.is_some_and(Kind::is_proposal))))
@@ -171,7 +171,7 @@ impl<'a> Gatherer<'a> {
     fn digest(&mut self, candidate: &Candidate) -> Result<Option<u64>, Error> {
         let Some(PassageId { block, index }) = candidate.id else { return Ok(None) };
         if !self.digests.contains_key(&block) {
-            let texts = self.archive.catalog.texts(block).map_err(Error::catalog)?;
+            let texts = self.archive.index.texts(block).map_err(Error::catalog)?;
             self.digests.insert(block, texts.iter().map(|text| self.hasher.hash_one(text)).collect());
         }
         Ok(self.digests.get(&block).and_then(|digests| digests.get(index)).copied())

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use xscript_catalog::{Highlighter, Kind, Label, Query};
+use xscript_index::{Highlighter, Kind, Label, Query};
 
 use super::candidates::{Candidate, Gatherer, time_of};
 use super::snippet::{Favour, cut, one_line};
@@ -103,8 +103,8 @@ impl Archive {
     /// version, subagents included.
     pub fn search(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
         let Some(query) = Query::parse(query) else { return Ok(Vec::new()) };
-        let _snapshot = self.catalog.snapshot().map_err(Error::catalog)?;
-        let matches = self.catalog.matches(&query).map_err(Error::catalog)?;
+        let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
+        let matches = self.index.matches(&query).map_err(Error::catalog)?;
         let highlighter = Highlighter::new(&query).map_err(Error::catalog)?;
         let mut hits: Vec<Hit> = Vec::new();
         for candidate in rank(Gatherer::new(self, filter, &matches).gather(limit)?) {
@@ -133,13 +133,13 @@ impl Archive {
         let is_human = label.kind == Kind::Human;
         let neighbour = id
             .filter(|_| label.kind.is_prose())
-            .map(|id| self.catalog.neighbour(origin.version, id, !is_human));
+            .map(|id| self.index.neighbour(origin.version, id, !is_human));
         let mut other = neighbour
             .transpose()
             .map_err(Error::catalog)?
             .flatten()
             .filter(|(_, other)| (other.kind == Kind::Human) != is_human)
-            .map(|(id, other)| excerpt(other, self.catalog.text_of(id).map_err(Error::catalog)?))
+            .map(|(id, other)| excerpt(other, self.index.text_of(id).map_err(Error::catalog)?))
             .transpose()?;
         let mut cited = excerpt(*label, candidate.text(self)?)?;
         // A reply that was found only through what it answers cites that.

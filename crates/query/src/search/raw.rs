@@ -94,7 +94,7 @@ impl Archive {
             .enumerate()
             .map(|(index, it)| ((it.agent.name(), it.id.as_str()), index))
             .collect();
-        let mut keys = self.catalog.file_keys().map_err(Error::catalog)?;
+        let mut keys = self.index.catalog().file_keys().map_err(Error::catalog)?;
         let place =
             |key: &xscript_store::FileKey| order.get(&(key.agent.as_str(), key.session.as_str())).copied();
         keys.retain(|key| place(key).is_some() || filter.admits_files_of_no_session(&key.agent));
@@ -102,7 +102,7 @@ impl Archive {
         keys.sort_by_key(|key| (place(key).unwrap_or(usize::MAX), key.name.contains('/')));
         let mut work = Vec::new();
         for (rank, key) in keys.iter().enumerate() {
-            let file = self.catalog.file(key).map_err(Error::catalog)?;
+            let file = self.index.file(key).map_err(Error::catalog)?;
             let one = |it: &xscript_catalog::Version| {
                 (
                     it.info.born,
@@ -121,8 +121,7 @@ impl Archive {
         let work: Vec<Work> = work.into_iter().map(|(_, work)| work).collect();
         let mut hits = Vec::new();
         for (work, excerpt) in self.scan_all(&work, &regex, limit)? {
-            let (key, file) =
-                (&keys[work.rank], self.catalog.file(&keys[work.rank]).map_err(Error::catalog)?);
+            let (key, file) = (&keys[work.rank], self.index.file(&keys[work.rank]).map_err(Error::catalog)?);
             let session: Option<Session> = place(key).map(|index| sessions[index].clone());
             let citation = self.source_of(&file, work.version)?.at(excerpt.line);
             hits.push(Hit { session, citation, time: None, excerpt, proposal: None, reply: None });
@@ -159,7 +158,8 @@ impl Archive {
                     continue;
                 }
                 let content =
-                    Content::new(&archive.catalog, &mut unpacker, work.version, 0..work.length).salvaging();
+                    Content::new(&archive.index.catalog(), &mut unpacker, work.version, 0..work.length)
+                        .salvaging();
                 let excerpts = scan(content, regex, limit, archive.secrets)
                     .map_err(|cause| Error::reading(&"the archive", cause))?;
                 if !excerpts.is_empty() {

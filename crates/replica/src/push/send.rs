@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use xscript_archive::{Archive, Monitor, Task, chunk_records};
-use xscript_catalog::{Catalog, Extent, SessionKey, Version};
+use xscript_catalog::{Catalog, Extent, Version};
+use xscript_index::SessionKey;
 use xscript_store::{Chunk, FileKey, Record, Tombstone, VersionId, VersionInfo};
 
 use super::uploader::Uploader;
@@ -61,7 +62,7 @@ fn is_at_its_origin<'a>(
 }
 
 /// Whether another machine has forgotten the file's session, and no fork here needs that.
-fn goes_with_next_pull(file: &FileKey, local: &Catalog, others: &[Mirror]) -> Result<bool, Error> {
+fn goes_with_next_pull(file: &FileKey, local: &Archive, others: &[Mirror]) -> Result<bool, Error> {
     if file.session.is_empty() {
         return Ok(false);
     }
@@ -69,7 +70,10 @@ fn goes_with_next_pull(file: &FileKey, local: &Catalog, others: &[Mirror]) -> Re
         if mirror.catalog.is_forgotten(file)? {
             // No fork of an agent that this build does not know can be known.
             let Ok(agent) = file.agent.parse() else { return Ok(true) };
-            return Ok(local.dependents(&SessionKey { agent, id: file.session.clone() })?.is_empty());
+            return Ok(local
+                .index()?
+                .dependents(&SessionKey { agent, id: file.session.clone() })?
+                .is_empty());
         }
     }
     Ok(false)
@@ -169,7 +173,7 @@ pub(super) fn versions(
     let (mut jobs, mut total) = (Vec::new(), 0);
     let mut sent = Sent::default();
     for key in catalog.file_keys_by_pack()? {
-        if goes_with_next_pull(&key, catalog, others)? {
+        if goes_with_next_pull(&key, local.archive, others)? {
             sent.forgotten_elsewhere.insert(key.session);
             continue;
         }

@@ -126,7 +126,7 @@ impl Restore {
             let mut sessions = reader.current_sessions(&context.settings)?;
             // A name goes back to Codex, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
-                session.name = reader.catalog.session(&session_key(session))?.and_then(|row| row.name);
+                session.name = reader.index.session(&session_key(session))?.and_then(|row| row.name);
             }
             let matching =
                 sessions.iter().filter(|session| self.filters.are_given() && filter.matches(session));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use xscript_agents::{Agent, Entry, Role, Root, SessionFolder};
 use xscript_archive::Census;
-use xscript_catalog::SessionKey;
+use xscript_index::SessionKey;
 
 use super::problems::MOST_IN_A_FIX;
 use crate::context::Context;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 use xscript_archive::Census;
-use xscript_catalog::{SessionKey, State};
 use xscript_daemon::Watching;
+use xscript_index::{SessionKey, State};
 
 use super::coverage;
 use super::report::Daemon;

@@ -42,7 +42,7 @@ impl Lag {
     pub fn of_all(context: &Context, has_archive: bool) -> Result<Vec<Lag>> {
         let (all, archive) = (remotes::all(context)?, &context.settings.archive);
         let now = match has_archive && !all.is_empty() {
-            true => context.read(|reader| Ok(Mark::of(&reader.store, &reader.catalog)?))?,
+            true => context.read(|reader| Ok(Mark::of(&reader.store, reader.index.catalog())?))?,
             false => Mark::default(),
         };
         let lag = |(name, remote): (String, xscript_replica::Remote)| {

@@ -5,8 +5,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use xscript_agents::Agent;
 use xscript_archive::Census;
-use xscript_catalog::{Catalog, State};
 use xscript_daemon::{Heartbeat, Watching};
+use xscript_index::Index;
+use xscript_index::State;
 use xscript_store::Duty;
 
 use super::problems;
@@ -73,12 +74,12 @@ impl Report {
     pub fn gather(context: &Context) -> Result<Report> {
         let settings = &context.settings;
         let taken = context.read(|reader| {
-            let census = Census::take(settings, Some(&reader.store), &reader.catalog)?;
+            let census = Census::take(settings, Some(&reader.store), &reader.index)?;
             Ok((census, reader.store.is_locked(Duty::Daemon), reader.store.is_locked(Duty::Upkeep)))
         });
         let (census, running, is_in_upkeep) = match taken {
             Err(error) if is_archive_missing(&error) => {
-                (Census::take(settings, None, &Catalog::empty()?)?, false, false)
+                (Census::take(settings, None, &Index::empty()?)?, false, false)
             }
             taken => taken?,
         };

@@ -2,7 +2,7 @@
 
 use console::style;
 use xscript_agents::Agent;
-use xscript_catalog::State;
+use xscript_index::State;
 
 use super::report::Report;
 use crate::context::Context;

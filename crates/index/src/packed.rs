@@ -8,6 +8,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) fn pack<T: Serialize>(items: &[T]) -> io::Result<Vec<u8>> {
+    if items.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
     compressor.include_checksum(true)?;
     compressor.compress(&serde_json::to_vec(items)?)
@@ -20,7 +23,10 @@ fn decompress(packed: &[u8]) -> io::Result<Vec<u8>> {
 }
 
 pub(crate) fn unpack<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<Vec<T>> {
-    let items =
-        decompress(row.get_ref(column)?.as_blob()?).and_then(|json| Ok(serde_json::from_slice(&json)?));
+    let packed = row.get_ref(column)?.as_blob()?;
+    if packed.is_empty() {
+        return Ok(Vec::new());
+    }
+    let items = decompress(packed).and_then(|json| Ok(serde_json::from_slice(&json)?));
     items.map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, cause.into()))
 }

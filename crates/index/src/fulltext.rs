@@ -5,9 +5,29 @@ use std::collections::HashMap;
 use xscript_store::VersionId;
 
 use crate::passages::PER_BLOCK;
-use crate::rows::of_known_agent;
 use crate::words::{Query, parts, spaced};
-use crate::{Catalog, Error, PassageId, SessionKey, Writer};
+use crate::writer::Writer;
+use crate::{Error, Index, PassageId, SessionKey};
+
+/// How much of the end of a proposal is indexed with the reply to it.
+const CONTEXT_BYTES: usize = 1500;
+
+/// A text as the tokenizer is given it.
+#[derive(Debug, Default)]
+pub(crate) struct Words {
+    text: String,
+    parts: String,
+}
+
+impl Words {
+    pub(crate) fn of(text: &str) -> Words {
+        Words { text: spaced(text), parts: parts(text) }
+    }
+
+    fn end(&self) -> &str {
+        &self.text[self.text.ceil_char_boundary(self.text.len().saturating_sub(CONTEXT_BYTES))..]
+    }
+}
 
 /// What a row of the index stands for.
 #[derive(Clone, Copy, Debug)]
@@ -37,16 +57,17 @@ impl Matches {
     }
 }
 
-impl Catalog {
+impl Index {
     /// Asks for each term apart, which tells how much of the query each row answers.
     pub fn matches(&self, query: &Query) -> Result<Matches, Error> {
-        let size: f64 = self.value("SELECT 1.0 * count(*) FROM words_docsize", [])?.unwrap_or(0.0);
+        let size: f64 = self.db.value("SELECT 1.0 * count(*) FROM words_docsize", [])?.unwrap_or(0.0);
         let (mut matches, mut rows) = (Matches::default(), HashMap::<i64, (f64, u64)>::new());
         for (bit, term) in query.terms.iter().enumerate() {
             // A quoted phrase must be in the passage itself, not in what it replies to.
             let term = if bit < query.required { format!("{{text parts}}: {term}") } else { term.clone() };
             let sql = "SELECT rowid, -bm25(words) FROM words(?)";
-            let found: Vec<(i64, f64)> = self.collect(sql, [term], |row| Ok((row.get(0)?, row.get(1)?)))?;
+            let found: Vec<(i64, f64)> =
+                self.db.collect(sql, [term], |row| Ok((row.get(0)?, row.get(1)?)))?;
             matches.weights.push(if found.is_empty() { 0.0 } else { (1.0 + size / found.len() as f64).ln() });
             for (id, score) in found {
                 let (total, terms) = rows.entry(id).or_default();
@@ -74,9 +95,8 @@ impl Catalog {
 
     /// The terms that occur anywhere in a version.
     pub fn terms_in(&self, matches: &Matches, version: VersionId) -> Result<u64, Error> {
-        let blocks: Vec<i64> =
-            self.collect("SELECT id FROM passages WHERE version = ?", [version.0], |row| row.get(0))?;
-        Ok(blocks
+        Ok(self
+            .blocks_of(version)?
             .iter()
             .filter_map(|block| matches.terms_by_block.get(block))
             .fold(0, |all, terms| all | terms))
@@ -84,26 +104,30 @@ impl Catalog {
 
     /// The session that has this title.
     pub fn titled(&self, title: i64) -> Result<Option<SessionKey>, Error> {
-        let sql = format!("SELECT session, agent FROM titles WHERE id = ? AND {}", of_known_agent());
-        self.first(&sql, [title], crate::sessions::key)
+        let key = self.db.first("SELECT agent, session FROM titles WHERE id = ?", [title], |row| {
+            Ok(SessionKey::of(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
+        })?;
+        Ok(key.flatten())
     }
 }
 
 impl Writer<'_> {
-    pub(crate) fn add_words(&self, row: i64, text: &str, context: &str) -> Result<(), Error> {
+    pub(crate) fn add_words(&self, row: i64, words: &Words, answered: Option<&Words>) -> Result<(), Error> {
         let sql = "INSERT INTO words (rowid, text, parts, context) VALUES (?, ?, ?, ?)";
-        self.execute(sql, (row, spaced(text), parts(text), spaced(context))).map(drop)
+        self.db.execute(sql, (row, &words.text, &words.parts, answered.map_or("", Words::end))).map(drop)
     }
 
     /// Makes a session's title searchable, in place of the one it had.
     pub(crate) fn set_title(&self, agent: &str, session: &str, title: Option<&str>) -> Result<(), Error> {
-        self.execute(
+        self.db.execute(
             "DELETE FROM titles WHERE session = ? AND agent = ? AND title IS NOT ?",
             (session, agent, title),
         )?;
         let Some(title) = title else { return Ok(()) };
-        if self.execute("INSERT OR IGNORE INTO titles VALUES (NULL, ?, ?, ?)", (agent, session, title))? > 0 {
-            self.add_words(-self.connection().last_insert_rowid(), title, "")?;
+        if self.db.execute("INSERT OR IGNORE INTO titles VALUES (NULL, ?, ?, ?)", (agent, session, title))?
+            > 0
+        {
+            self.add_words(-self.db.connection().last_insert_rowid(), &Words::of(title), None)?;
         }
         Ok(())
     }

@@ -1,0 +1,127 @@
+//! Runs of lines as the index keeps them. A rewritten file shares every run that it has not changed with its earlier
+//! versions, so its text is indexed once.
+
+use std::io;
+
+use xscript_catalog::Columns;
+use xscript_store::{FileKey, Hash, VersionId};
+
+use crate::activity::Tally;
+use crate::fulltext::Words;
+use crate::packed::pack;
+use crate::passages::{PER_BLOCK, StoredLabel};
+use crate::writer::Writer;
+use crate::{Error, Index, Kind, Passage};
+
+/// What was found in a run of lines.
+#[derive(Debug, Default)]
+pub(crate) struct Run {
+    pub(crate) passages: Vec<Passage>,
+    pub(crate) tallies: Vec<Tally>,
+}
+
+/// A run, made ready to insert. That work is done outside the transaction.
+#[derive(Debug)]
+pub(crate) struct Block {
+    first_line: u64,
+    digest: [u8; 16],
+    labels: Vec<u8>,
+    activity: Vec<u8>,
+    texts: Vec<u8>,
+    words: Vec<(Kind, Words)>,
+}
+
+/// Where a version has a block.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placement {
+    pub(crate) version: VersionId,
+    pub(crate) position: i64,
+    pub(crate) first_line: u64,
+}
+
+impl Block {
+    pub(crate) fn of(file: &FileKey, run: &Run) -> io::Result<Block> {
+        let first_line = run.passages.iter().map(|passage| passage.line).min().unwrap_or(0);
+        let labels: Vec<StoredLabel> =
+            run.passages.iter().map(|it| StoredLabel::of(it, first_line)).collect();
+        let texts: Vec<&str> = run.passages.iter().map(|passage| passage.text.as_str()).collect();
+        let (labels, activity, texts) = (pack(&labels)?, pack(&run.tallies)?, pack(&texts)?);
+        // The name keeps files from sharing, so that a block has one owner to cite and to forget.
+        let name = [&file.agent, &file.session, &file.name].map(String::as_str).join("\0");
+        let hash = Hash::of(&[name.as_bytes(), &labels, &activity, &texts].concat());
+        let mut digest = [0; 16];
+        digest.copy_from_slice(&hash.0[..16]);
+        let words = run.passages.iter().map(|passage| (passage.kind, Words::of(&passage.text))).collect();
+        Ok(Block { first_line, digest, labels, activity, texts, words })
+    }
+
+    pub(crate) fn has_reply(&self) -> bool {
+        self.words.iter().any(|(kind, _)| *kind == Kind::Human)
+    }
+}
+
+impl Index {
+    /// The blocks of a version, in order.
+    pub(crate) fn blocks_of(&self, version: VersionId) -> Result<Vec<i64>, Error> {
+        let sql = "SELECT block FROM placements WHERE version = ? ORDER BY position";
+        self.db.collect(sql, [version.0], |row| row.get(0))
+    }
+
+    pub(crate) fn placement_in(&self, version: VersionId, block: i64) -> Result<Option<Placement>, Error> {
+        let sql = "SELECT position, first_line FROM placements INDEXED BY placements_of_block WHERE block = ? AND version = ?";
+        self.db.first(sql, (block, version.0), |row| {
+            Ok(Placement { version, position: row.get(0)?, first_line: row.get(1)? })
+        })
+    }
+
+    /// Where a block is cited: in the best of the versions that have it.
+    pub(crate) fn placement(&self, block: i64) -> Result<Option<Placement>, Error> {
+        let sql = "SELECT version, position, first_line FROM placements WHERE block = ?";
+        let placements: Vec<Placement> = self.db.collect(sql, [block], |row| {
+            Ok(Placement { version: row.version(0)?, position: row.get(1)?, first_line: row.get(2)? })
+        })?;
+        let [first, _, ..] = placements[..] else { return Ok(placements.first().copied()) };
+        let Some(owner) = self.catalog.owner_of(first.version)? else { return Ok(Some(first)) };
+        let file = self.file(&owner)?;
+        let holders = placements.iter().filter_map(|placement| file.version(placement.version));
+        let best = file.best_of(holders).map(|version| version.info.id);
+        Ok(placements.into_iter().find(|placement| Some(placement.version) == best))
+    }
+
+    /// The version in which a block is cited.
+    pub fn version_of_block(&self, block: i64) -> Result<Option<VersionId>, Error> {
+        Ok(self.placement(block)?.map(|placement| placement.version))
+    }
+}
+
+impl Writer<'_> {
+    /// Adds a block to the end of a version's.
+    pub(crate) fn add_block(&self, version: VersionId, block: &Block) -> Result<(), Error> {
+        // Within one version, the same lines twice are two places to find.
+        let sql = "SELECT id FROM blocks WHERE digest = ?1 AND NOT EXISTS (
+                       SELECT 1 FROM placements INDEXED BY placements_of_block WHERE block = id AND version = ?2)";
+        let id = match self.db.value(sql, (block.digest, version.0))? {
+            Some(id) => id,
+            None => self.insert_block(version, block)?,
+        };
+        let sql = "INSERT INTO placements SELECT ?1, coalesce(max(position), 0) + 1, ?2, ?3 FROM placements WHERE version = ?1";
+        self.db.execute(sql, (version.0, id, block.first_line)).map(drop)
+    }
+
+    fn insert_block(&self, version: VersionId, block: &Block) -> Result<i64, Error> {
+        let earlier =
+            if block.has_reply() { Words::of(&self.open_proposal(version)?) } else { Words::default() };
+        let sql = "INSERT INTO blocks (digest, labels, activity, texts) VALUES (?, ?, ?, ?)";
+        self.db.execute(sql, (block.digest, &block.labels, &block.activity, &block.texts))?;
+        let id = self.db.connection().last_insert_rowid();
+        let mut proposal = Some(&earlier);
+        for (row, (kind, words)) in (id * PER_BLOCK as i64..).zip(&block.words) {
+            let answered = if *kind == Kind::Human { proposal.take() } else { None };
+            self.add_words(row, words, answered)?;
+            if kind.is_proposal() {
+                proposal = Some(words);
+            }
+        }
+        Ok(id)
+    }
+}

@@ -1,0 +1,65 @@
+//! Works out a session's row from its files.
+
+use std::collections::HashMap;
+
+use xscript_agents::Summary;
+use xscript_catalog::Weight;
+use xscript_store::Millis;
+
+use crate::{Error, Index, IndexedFile, SessionKey, SessionRow};
+
+impl Index {
+    /// `None` if the catalog has no transcript of the session.
+    pub(crate) fn describe(&self, key: &SessionKey) -> Result<Option<SessionRow>, Error> {
+        let (agent, id) = (key.agent.name(), key.id.as_str());
+        let transcripts = self.transcripts_of(agent, id)?;
+        let best: Vec<_> = transcripts.iter().filter_map(IndexedFile::best).collect();
+        let Some(head) = best.last() else { return Ok(None) };
+        let summaries: Vec<Summary> =
+            best.iter().map(|version| self.summary(version.info.id)).collect::<Result<_, _>>()?;
+        let first = |field: fn(&Summary) -> &Option<String>| {
+            summaries.iter().find_map(|summary| field(summary).clone())
+        };
+        let last = |field: fn(&Summary) -> &Option<String>| {
+            summaries.iter().rev().find_map(|summary| field(summary).clone())
+        };
+        let sum = |field: fn(&Summary) -> u64| summaries.iter().map(field).sum::<u64>();
+
+        let name = last(|it| &it.given_title).or(self.name_of(agent, id)?);
+        let mut models = Vec::new();
+        for model in summaries.iter().flat_map(|summary| &summary.models) {
+            if !models.contains(model) {
+                models.push(model.clone());
+            }
+        }
+        let started = summaries.iter().filter_map(|summary| summary.started).min();
+        let last_turn = summaries.iter().filter_map(|summary| summary.last_turn).max();
+        let updated = last_turn.or(started).map_or(head.info.mtime / 1_000_000, |time| time.as_millisecond());
+        let mut parents = summaries.iter().filter_map(|summary| summary.parent.as_ref());
+        let Weight { files, bytes } = self.catalog.weight_of(agent, id)?;
+        Ok(Some(SessionRow {
+            key: key.clone(),
+            state: self.state_of(&transcripts, &HashMap::new())?,
+            title: name.clone().or_else(|| first(|it| &it.title)),
+            name,
+            cwd: last(|it| &it.cwd),
+            branch: last(|it| &it.branch),
+            commit: first(|it| &it.commit),
+            machine: head.info.machine.clone(),
+            models,
+            client_version: last(|it| &it.client_version),
+            started: Millis(started.map_or(updated, |time| time.as_millisecond())),
+            updated: Millis(updated),
+            human_turns: sum(|it| it.human_turns),
+            assistant_turns: sum(|it| it.assistant_turns),
+            tool_calls: sum(|it| it.tool_calls),
+            parent: parents.find(|parent| parent.id != id).cloned(),
+            lineage: first(|it| &it.lineage),
+            files,
+            bytes,
+            unknown_records: sum(|it| it.unknown_records),
+            unparsed_lines: sum(|it| it.unreadable_lines),
+            overlong_lines: sum(|it| it.overlong_lines),
+        }))
+    }
+}

@@ -1,0 +1,156 @@
+//! Opening the index, and the versions of what it derives.
+
+use std::path::Path;
+
+use xscript_agents::PARSER_VERSION;
+use xscript_catalog::{Access, Catalog, Database, Schema, Snapshot};
+use xscript_store::Lock;
+
+use crate::Error;
+
+const SCHEMA: Schema = Schema {
+    file_name: "index.sqlite",
+    migrations: &[include_str!("../../../migrations/index/0001_index.sql")],
+    oldest_readable: 1,
+    ready_key: PARSES.key,
+};
+
+/// Something that the index works out. Its version is raised whenever the same bytes would give another result.
+struct Derivation {
+    key: &'static str,
+    version: u32,
+    /// Drops what an earlier version found. Every file is then followed again.
+    reset: &'static str,
+}
+
+const PARSES: Derivation =
+    Derivation { key: "parser_version", version: PARSER_VERSION, reset: "DELETE FROM parses" };
+const SESSIONS: Derivation =
+    Derivation { key: "sessions_version", version: 1, reset: "DELETE FROM sessions" };
+const DERIVATIONS: [Derivation; 2] = [PARSES, SESSIONS];
+
+/// One connection to the index, and one that reads the catalog.
+#[derive(Debug)]
+pub struct Index {
+    pub(crate) db: Database,
+    pub(crate) catalog: Catalog,
+}
+
+impl Index {
+    /// Opens the index in `folder` for reading, whether or not a writer runs.
+    pub fn open_read_only(folder: &Path) -> Result<Index, Error> {
+        let catalog = Catalog::open_read_only(folder)?;
+        let index = Index { db: Database::open(&SCHEMA, folder, Access::Read)?, catalog };
+        if index.is_outdated()? {
+            return Err(index.db.needs_rebuild("it is from an earlier release"));
+        }
+        Ok(index)
+    }
+
+    /// Opens the index in `folder` for writing, if nothing has to be done to it first.
+    pub fn open_current(folder: &Path) -> Option<Index> {
+        let db = Database::open(&SCHEMA, folder, Access::Write).ok()?;
+        let index = Index { db, catalog: Catalog::open_read_only(folder).ok()? };
+        (!index.is_outdated().ok()?).then_some(index)
+    }
+
+    /// Opens the index in `folder` for writing. A missing one is made empty, and what is outdated is dropped.
+    pub fn open(folder: &Path, _lock: &Lock) -> Result<Index, Error> {
+        let catalog = Catalog::open_read_only(folder)?;
+        Index::upgraded(Database::create(&SCHEMA, folder)?, catalog)
+    }
+
+    /// An empty index of `catalog` that has no file.
+    pub fn in_memory(catalog: Catalog) -> Result<Index, Error> {
+        Index::upgraded(Database::in_memory(&SCHEMA)?, catalog)
+    }
+
+    /// Stands in for the index of an archive that does not exist yet.
+    pub fn empty() -> Result<Index, Error> {
+        Index::in_memory(Catalog::empty()?)
+    }
+
+    fn upgraded(db: Database, catalog: Catalog) -> Result<Index, Error> {
+        let index = Index { db, catalog };
+        index.write(|writer| {
+            if !writer.is_outdated()? {
+                return Ok::<_, Error>(());
+            }
+            for Derivation { key, version, reset } in DERIVATIONS {
+                if writer.db.meta(key)? < Some(version) {
+                    writer.db.batch(reset)?;
+                    writer.db.set_meta(key, Some(version))?;
+                }
+            }
+            writer.rewind()
+        })?;
+        Ok(index)
+    }
+
+    fn is_outdated(&self) -> Result<bool, Error> {
+        for Derivation { key, version, .. } in DERIVATIONS {
+            if self.db.meta(key)? < Some(version) {
+                return Ok(!self.is_newer()?);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a later release keeps the index. This one then reads it, and adds nothing.
+    pub fn is_newer(&self) -> Result<bool, Error> {
+        for Derivation { key, version, .. } in DERIVATIONS {
+            if self.db.meta(key)? > Some(version) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Drops all that was found, to be worked out again.
+    pub fn clear(&self) -> Result<(), Error> {
+        self.write(|writer| {
+            if writer.is_newer()? {
+                return Err(Error::Newer(writer.db.path().to_owned()));
+            }
+            DERIVATIONS.iter().try_for_each(|derivation| writer.db.batch(derivation.reset))?;
+            writer.db.batch("DELETE FROM titles")?;
+            writer.rewind()
+        })
+    }
+
+    /// Deletes the index in `folder`.
+    pub fn delete(folder: &Path, _lock: &Lock) -> Result<(), Error> {
+        SCHEMA.delete(folder)
+    }
+
+    /// Whether `folder` has the file of an index.
+    pub fn exists_in(folder: &Path) -> bool {
+        folder.join(SCHEMA.file_name).exists()
+    }
+
+    /// Whether this is the path of an index.
+    pub fn is_at(path: &Path) -> bool {
+        path.ends_with(SCHEMA.file_name)
+    }
+
+    /// The catalog that it follows.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Its file.
+    pub fn database(&self) -> &Database {
+        &self.db
+    }
+
+    /// Makes the reads that follow consistent with each other, with a catalog that is not behind the index.
+    pub fn snapshot(&self) -> Result<[Snapshot<'_>; 2], Error> {
+        Ok([self.db.snapshot()?, self.catalog.snapshot()?])
+    }
+
+    /// Fills the empty file `copy` with a copy in which no deleted text is left. This holds up no writer.
+    pub fn write_clean_copy(&self, copy: &Path) -> Result<(), Error> {
+        // Merging the full-text index is what drops the words of deleted passages.
+        self.db.write_clean_copy(copy, "INSERT INTO words (words) VALUES ('optimize'); VACUUM")
+    }
+}

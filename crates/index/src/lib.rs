@@ -1,0 +1,39 @@
+//! What has been understood of the transcripts in an xscriptd archive: sessions, the best version of each file, text to
+//! search and things to count.
+//!
+//! The index is a file of its own, derived from the catalog and the store, and can be deleted at any time. It follows
+//! the catalog by a cursor and may lag, so capture never waits for it. Which sessions exist, and in what state, is
+//! always answered as of the catalog; only what parsing finds comes later.
+
+mod activity;
+mod ancestry;
+mod blocks;
+mod describe;
+mod extract;
+mod files;
+mod follow;
+mod fulltext;
+mod highlighter;
+mod index;
+mod packed;
+mod parses;
+mod parsing;
+mod passages;
+mod sessions;
+mod state;
+mod words;
+mod writer;
+
+pub use activity::{Activity, Counted, Turns};
+pub use ancestry::{Ancestor, Base};
+pub use files::{IndexedFile, Reading};
+pub use fulltext::{Match, Matches};
+pub use highlighter::Highlighter;
+pub use index::Index;
+pub use parses::{Findings, Unparsed};
+pub use parsing::Parsing;
+pub use passages::{Kind, Label, Passage, PassageId};
+pub use sessions::{SessionKey, SessionRow};
+pub use state::{Source, State};
+pub use words::Query;
+pub use xscript_catalog::Error;

@@ -1,0 +1,235 @@
+//! What parsing has found in each version, and how far it has come.
+
+use std::collections::HashMap;
+
+use rusqlite::named_params;
+use xscript_agents::{Agent, Parser, Summary};
+use xscript_catalog::Columns;
+use xscript_store::{FileKey, VersionId};
+
+use crate::blocks::Block;
+use crate::writer::Writer;
+use crate::{Error, Index};
+
+/// A version with bytes to parse.
+#[derive(Clone, Debug)]
+pub struct Unparsed {
+    /// Which version.
+    pub version: VersionId,
+    pub(crate) agent: Agent,
+    pub(crate) file: FileKey,
+    pub(crate) size: u64,
+    /// Where parsing goes on.
+    pub(crate) offset: u64,
+}
+
+impl Unparsed {
+    /// How many bytes are left.
+    pub fn bytes(&self) -> u64 {
+        self.size.saturating_sub(self.offset)
+    }
+}
+
+/// What was found in one piece of a version, ready to insert.
+#[derive(Debug)]
+pub struct Findings {
+    /// With the offset at which the piece starts.
+    pub(crate) work: Unparsed,
+    /// Where the next piece starts.
+    pub(crate) offset: u64,
+    pub(crate) reached_end: bool,
+    /// Whether damage was skipped.
+    pub(crate) has_gaps: bool,
+    /// Its state, if the file is a transcript.
+    pub(crate) parser: Option<Parser>,
+    pub(crate) is_waypoint: bool,
+    /// By the id of the session named.
+    pub(crate) names: HashMap<String, String>,
+    pub(crate) blocks: Vec<Block>,
+    /// About how much it adds to the index.
+    pub bytes: usize,
+}
+
+impl Findings {
+    /// The length of the piece.
+    pub fn bytes_read(&self) -> u64 {
+        self.offset.saturating_sub(self.work.offset)
+    }
+}
+
+impl Index {
+    /// The versions that this build has to parse, in the order they were archived.
+    pub fn unparsed(&self) -> Result<Vec<Unparsed>, Error> {
+        if self.is_newer()? {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT agent, session, name, version, size, offset FROM parses WHERE read_until < size ORDER BY born";
+        self.db.collect(sql, [], |row| {
+            Ok(Unparsed {
+                version: row.version("version")?,
+                agent: row.word("agent", |name| name.parse().ok())?,
+                file: row.file_key(0)?,
+                size: row.get("size")?,
+                offset: row.get("offset")?,
+            })
+        })
+    }
+
+    /// Whether this build has anything to add to the index.
+    pub fn has_work(&self) -> Result<bool, Error> {
+        let is_due = || self.db.exists("SELECT 1 FROM parses WHERE read_until < size", []);
+        Ok((self.is_behind()? || is_due()?) && !self.is_newer()?)
+    }
+
+    /// How many sessions have a transcript that no parser has looked at.
+    pub fn unread_sessions(&self) -> Result<u64, Error> {
+        let _snapshot = self.snapshot()?;
+        let sql =
+            "SELECT agent, session FROM parses INDEXED BY parses_due WHERE read_until < size AND offset = 0";
+        let due: Vec<_> = self.db.collect(sql, [], |row| {
+            Ok(crate::SessionKey::of(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
+        })?;
+        let mut sessions = self.lagging()?;
+        sessions.extend(due.into_iter().flatten());
+        let is_begun = "SELECT 1 FROM parses WHERE agent = ? AND session = ? AND parser NOTNULL";
+        let mut unread = 0;
+        for session in sessions {
+            let (agent, id) = (session.agent.name(), session.id.as_str());
+            if !self.db.exists(is_begun, [agent, id])? && self.catalog.weight_of(agent, id)?.bytes > 0 {
+                unread += 1;
+            }
+        }
+        Ok(unread)
+    }
+
+    /// The parser of a version, where it stopped.
+    pub fn parser(&self, version: VersionId) -> Result<Option<Parser>, Error> {
+        self.stored_parser("SELECT parser FROM parses WHERE version = ?", [version.0])
+    }
+
+    /// The parser of a version as it was shortly before a line, unless that is near the start.
+    pub fn parser_before(&self, version: VersionId, line: u64) -> Result<Option<Parser>, Error> {
+        let sql = "SELECT parser FROM waypoints WHERE version = ? AND line < ? ORDER BY line DESC LIMIT 1";
+        self.stored_parser(sql, (version.0, i64::try_from(line).unwrap_or(i64::MAX)))
+    }
+
+    fn stored_parser(&self, sql: &str, params: impl rusqlite::Params) -> Result<Option<Parser>, Error> {
+        let Some(json) = self.db.value::<String>(sql, params)? else {
+            return Ok(None);
+        };
+        match serde_json::from_str(&json) {
+            Ok(parser) => Ok(parser),
+            // What a later release wrote only looks corrupt, and a rebuild would take it from that release.
+            Err(_) if self.is_newer()? => Ok(None),
+            Err(_) => Err(self.db.needs_rebuild("it holds a parser state that cannot be read")),
+        }
+    }
+
+    /// What a version says about its session.
+    pub fn summary(&self, version: VersionId) -> Result<Summary, Error> {
+        Ok(self.parser(version)?.map(|parser| parser.summary().clone()).unwrap_or_default())
+    }
+
+    /// The names of the files of no session that a session uses.
+    pub fn links_of(&self, agent: &str, session: &str) -> Result<Vec<String>, Error> {
+        let sql =
+            "SELECT DISTINCT l.name FROM parses JOIN links l USING (version) WHERE agent = ? AND session = ?";
+        let mut names = Vec::new();
+        for link in self.db.collect::<String, Vec<_>>(sql, [agent, session], |row| row.get(0))? {
+            // A link that ends in a slash stands for the files in that folder.
+            if link.ends_with('/') {
+                names.extend(self.catalog.shared_files(agent, &link)?.into_iter().map(|file| file.key.name));
+            } else {
+                names.push(link);
+            }
+        }
+        Ok(names)
+    }
+
+    /// The ids of the sessions that use a file of no session.
+    pub fn users_of(&self, file: &FileKey) -> Result<Vec<String>, Error> {
+        let sql = "SELECT DISTINCT session FROM links l CROSS JOIN parses USING (version)
+                   WHERE l.name IN (?, ?) AND agent = ?";
+        let folder: String = file.name.split_inclusive('/').take(2).collect();
+        self.db.collect(sql, [&file.name, &folder, &file.agent], |row| row.get(0))
+    }
+
+    /// The name last given to a session outside its transcript.
+    pub fn name_of(&self, agent: &str, session: &str) -> Result<Option<String>, Error> {
+        let sql = "SELECT n.name FROM names n CROSS JOIN parses USING (version)
+                   WHERE n.session = ? AND agent = ? ORDER BY seen DESC";
+        self.db.value(sql, [session, agent])
+    }
+
+    /// Records pieces in one transaction. One that has been overtaken is dropped, and its version stays due if need be.
+    pub fn add_findings(&self, pieces: &[Findings]) -> Result<(), Error> {
+        self.write(|writer| {
+            for findings in pieces {
+                if writer.is_next(findings)? {
+                    writer.add(findings)?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// False if the version was forgotten, mended or parsed by another writer meanwhile.
+    fn is_next(&self, findings: &Findings) -> Result<bool, Error> {
+        let Unparsed { version, offset, size, .. } = findings.work;
+        let sql = "SELECT 1 FROM parses WHERE version = ? AND offset = ? AND read_until < ?";
+        let was_mended = findings.has_gaps && !self.catalog.is_damaged(version)?;
+        Ok(self.db.exists(sql, (version.0, offset, size))? && !was_mended && !self.is_newer()?)
+    }
+
+    fn add(&mut self, findings: &Findings) -> Result<(), Error> {
+        let Unparsed { version, file, size, .. } = &findings.work;
+        let summary = findings.parser.as_ref().map(Parser::summary);
+        let base = summary.and_then(|summary| summary.base.as_ref());
+        let state = findings.parser.as_ref().and_then(|parser| serde_json::to_string(parser).ok());
+        self.db.execute(
+            "UPDATE parses SET offset = :offset, read_until = coalesce(:read_until, read_until),
+                 has_gaps = has_gaps OR :has_gaps, last_turn = :last_turn, base = :base, base_bytes = :base_bytes,
+                 parser = :parser
+             WHERE version = :version",
+            named_params! {
+                ":version": version.0,
+                ":offset": findings.offset,
+                ":read_until": findings.reached_end.then_some(size),
+                ":has_gaps": findings.has_gaps,
+                ":last_turn": summary.and_then(|summary| summary.last_turn).map(|time| time.as_millisecond()),
+                ":base": base.map(|base| &base.rollout),
+                ":base_bytes": base.and_then(|base| i64::try_from(base.bytes).ok()),
+                ":parser": state,
+            },
+        )?;
+        if let Some(parser) = &findings.parser
+            && findings.is_waypoint
+        {
+            self.db.execute(
+                "INSERT OR IGNORE INTO waypoints VALUES (?, ?, ?)",
+                (version.0, parser.line(), state),
+            )?;
+        }
+        for block in &findings.blocks {
+            self.add_block(*version, block)?;
+        }
+        for (session, name) in &findings.names {
+            self.db.execute("REPLACE INTO names VALUES (?, ?, ?)", (version.0, session, name))?;
+            self.touch(&file.agent, session);
+        }
+        for name in summary.iter().flat_map(|summary| &summary.links) {
+            self.db.execute("INSERT OR IGNORE INTO links VALUES (?, ?)", (version.0, name))?;
+        }
+        let has_sibling =
+            "SELECT 1 FROM parses WHERE agent = ? AND session = ? AND name = ? AND version != ?";
+        if findings.reached_end
+            && self.db.exists(has_sibling, (&file.agent, &file.session, &file.name, version.0))?
+        {
+            self.count_turns(*version)?;
+        }
+        self.touch(&file.agent, &file.session);
+        Ok(())
+    }
+}

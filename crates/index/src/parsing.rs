@@ -1,0 +1,161 @@
+//! Parses a version from the store, a piece at a time. So it works on pruned sessions too.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, Read};
+
+use xscript_agents::{Agent, Detail, Parser, Role};
+use xscript_catalog::{Content, ModelBrief};
+use xscript_store::{Store, Unpacker};
+
+use crate::blocks::Block;
+use crate::extract::Extractor;
+use crate::{Error, Findings, Index, Kind, Passage, Unparsed};
+
+const STEP: u64 = 1 << 20;
+/// A piece ends where the offset passes a multiple of this, and leaves a waypoint.
+const WAYPOINT_SPACING: u64 = 2 << 20;
+/// Or once it has found this much.
+const FINDINGS_BYTES: usize = 512 << 10;
+const LONGEST_NAME_LINE: u64 = 1 << 20;
+
+enum Format {
+    Transcript(Box<Parser>),
+    Names(Agent),
+    Brief,
+}
+
+/// Gives the [`Findings`] of each piece of a version that is left to parse.
+pub struct Parsing<'a> {
+    index: &'a Index,
+    work: Unparsed,
+    content: Content<'a, &'a mut Unpacker>,
+    /// `None` at the end.
+    format: Option<Format>,
+}
+
+impl<'a> Parsing<'a> {
+    /// Goes on from where the index has come to.
+    pub fn new(
+        index: &'a Index,
+        mut work: Unparsed,
+        unpacker: &'a mut Unpacker,
+    ) -> Result<Parsing<'a>, Error> {
+        let format = if ModelBrief::is_in(&work.file) {
+            Format::Brief
+        } else if work.agent.layout().role(&work.file.name) == Role::Names {
+            Format::Names(work.agent)
+        } else {
+            let parser = index.parser(work.version)?;
+            let parser = parser.unwrap_or_else(|| Parser::for_file(work.agent, &work.file.name));
+            // Another writer may have parsed some since the work was handed out.
+            work.offset = parser.offset();
+            work.size = work.size.max(work.offset);
+            Format::Transcript(Box::new(parser.with_detail(Detail::Conversation)))
+        };
+        let mut content = Content::new(&index.catalog, unpacker, work.version, work.offset..work.size);
+        // Only damage that is on record is parsed around, since only then does mending have it parsed again.
+        if index.catalog.is_damaged(work.version)? {
+            content = content.salvaging();
+        }
+        Ok(Parsing { index, work, content, format: Some(format) })
+    }
+
+    fn piece(&mut self, format: Format) -> io::Result<Findings> {
+        let mut findings = Findings {
+            work: self.work.clone(),
+            offset: self.work.size,
+            reached_end: true,
+            has_gaps: false,
+            parser: None,
+            is_waypoint: false,
+            names: HashMap::new(),
+            blocks: Vec::new(),
+            bytes: 0,
+        };
+        let mut extractor = Extractor::default();
+        match format {
+            Format::Transcript(mut parser) => {
+                self.read_transcript(&mut parser, &mut extractor, &mut findings)?;
+                findings.parser = Some(Parser::clone(&parser));
+                self.format = (!findings.reached_end).then_some(Format::Transcript(parser));
+            }
+            Format::Names(agent) => self.read_names(agent, &mut findings)?,
+            Format::Brief => {
+                let lines =
+                    ModelBrief::parse(&mut self.content)?.map(|brief| brief.lines).unwrap_or_default();
+                for (line, claim) in (0..).zip(lines).filter(|(_, claim)| claim.holds == Some(true)) {
+                    extractor.add_passage(Passage {
+                        line,
+                        kind: Kind::Brief,
+                        second: None,
+                        text: claim.text,
+                    });
+                }
+            }
+        }
+        findings.has_gaps = self.content.lost() > 0;
+        findings.bytes = extractor.bytes;
+        for run in extractor.finish() {
+            findings.blocks.push(Block::of(&self.work.file, &run)?);
+        }
+        self.work.offset = findings.offset;
+        Ok(findings)
+    }
+
+    fn read_transcript(
+        &mut self,
+        parser: &mut Parser,
+        extractor: &mut Extractor,
+        findings: &mut Findings,
+    ) -> io::Result<()> {
+        loop {
+            parser.feed(&mut self.content, parser.offset() + STEP, &mut |event| extractor.add(event))?;
+            findings.offset = parser.offset();
+            findings.reached_end = self.content.fill_buf()?.is_empty();
+            findings.is_waypoint = findings.offset / WAYPOINT_SPACING != self.work.offset / WAYPOINT_SPACING;
+            if findings.reached_end || findings.is_waypoint || extractor.bytes >= FINDINGS_BYTES {
+                return Ok(());
+            }
+        }
+    }
+
+    fn read_names(&mut self, agent: Agent, findings: &mut Findings) -> io::Result<()> {
+        findings.offset = self.work.offset;
+        let mut line = Vec::new();
+        while self.content.by_ref().take(LONGEST_NAME_LINE).read_until(b'\n', &mut line)? > 0 {
+            if let Some(name) = agent.layout().read_name(&line) {
+                let session = name.session.unwrap_or_else(|| self.work.file.session.clone());
+                findings.names.insert(session, name.name);
+            }
+            // An unfinished last line is read again once it has grown.
+            if line.ends_with(b"\n") || line.len() as u64 == LONGEST_NAME_LINE {
+                findings.offset += line.len() as u64;
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+}
+
+impl Iterator for Parsing<'_> {
+    type Item = Result<Findings, Error>;
+
+    fn next(&mut self) -> Option<Result<Findings, Error>> {
+        let format = self.format.take()?;
+        Some(self.piece(format).map_err(|cause| Error::reading(self.index.db.path(), cause)))
+    }
+}
+
+impl Index {
+    /// Follows the catalog and parses all that is due, on this thread. What cannot be read is left out.
+    pub fn parse_all(&self, store: &Store) -> Result<(), Error> {
+        self.follow()?;
+        let mut unpacker = Unpacker::new(store);
+        for work in self.unparsed()? {
+            for findings in Parsing::new(self, work, &mut unpacker)?.map_while(Result::ok) {
+                self.add_findings(&[findings])?;
+            }
+        }
+        Ok(())
+    }
+}

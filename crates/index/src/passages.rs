@@ -1,0 +1,157 @@
+//! The text that the index points to, in compressed blocks.
+
+use serde::{Deserialize, Serialize};
+use xscript_store::VersionId;
+
+use crate::packed::unpack;
+use crate::{Error, Index};
+
+/// Fixed by the rowids in the schema.
+pub(crate) const PER_BLOCK: usize = 256;
+
+/// What a passage is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    /// A turn of the person.
+    Human,
+    /// Prose of the model.
+    Assistant,
+    /// A plan, a to-do list or a question put to the person.
+    Plan,
+    /// A command, a web search or an address.
+    Command,
+    /// The paths of files.
+    Paths,
+    /// A claim in a model's brief.
+    Brief,
+}
+
+impl Kind {
+    /// Whether it is half of an exchange.
+    pub fn is_prose(self) -> bool {
+        self == Kind::Human || self.is_proposal()
+    }
+
+    /// Whether a person would be replying to it.
+    pub fn is_proposal(self) -> bool {
+        matches!(self, Kind::Assistant | Kind::Plan)
+    }
+}
+
+/// A searchable piece of a transcript.
+#[derive(Clone, Debug)]
+pub struct Passage {
+    /// The physical line.
+    pub line: u64,
+    /// What it is.
+    pub kind: Kind,
+    /// Seconds since 1970.
+    pub second: Option<i64>,
+    /// The text, with any secrets still in it.
+    pub text: String,
+}
+
+/// A [`Passage`] without its text, which is all that ranking needs.
+#[derive(Clone, Copy, Debug)]
+pub struct Label {
+    /// The physical line.
+    pub line: u64,
+    /// What it is.
+    pub kind: Kind,
+    /// Seconds since 1970.
+    pub second: Option<i64>,
+    /// The bytes of the text.
+    pub length: usize,
+}
+
+/// Where a passage is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PassageId {
+    /// The block.
+    pub block: i64,
+    /// The place in it.
+    pub index: usize,
+}
+
+/// Line within the block, kind, second and length. A list is shorter than an object, and quicker to read.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredLabel(u64, Kind, Option<i64>, usize);
+
+impl StoredLabel {
+    pub(crate) fn of(passage: &Passage, first_line: u64) -> StoredLabel {
+        StoredLabel(passage.line - first_line, passage.kind, passage.second, passage.text.len())
+    }
+}
+
+impl Index {
+    fn labels_from(&self, block: i64, first_line: u64) -> Result<Vec<Label>, Error> {
+        let labels =
+            self.db.first("SELECT labels FROM blocks WHERE id = ?", [block], |row| unpack(row, 0))?;
+        let label = |StoredLabel(line, kind, second, length)| Label {
+            line: first_line.saturating_add(line),
+            kind,
+            second,
+            length,
+        };
+        Ok(labels.into_iter().flatten().map(label).collect())
+    }
+
+    /// The labels of the passages in a block, with the lines that they have in `version`.
+    pub fn labels(&self, version: VersionId, block: i64) -> Result<Vec<Label>, Error> {
+        match self.placement_in(version, block)? {
+            Some(placement) => self.labels_from(block, placement.first_line),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The texts of the passages in a block, with any secrets still in them.
+    pub fn texts(&self, block: i64) -> Result<Vec<String>, Error> {
+        let texts = self.db.first("SELECT texts FROM blocks WHERE id = ?", [block], |row| unpack(row, 0))?;
+        Ok(texts.unwrap_or_default())
+    }
+
+    /// One of those.
+    pub fn text_of(&self, id: PassageId) -> Result<String, Error> {
+        Ok(self.texts(id.block)?.into_iter().nth(id.index).unwrap_or_default())
+    }
+
+    /// The nearest turn, reply or plan before a place in a version, or after it.
+    pub fn neighbour(
+        &self,
+        version: VersionId,
+        of: PassageId,
+        after: bool,
+    ) -> Result<Option<(PassageId, Label)>, Error> {
+        // A live session has a block for each append, and most of those hold only commands.
+        const MOST_BLOCKS: usize = 128;
+        let position = self.placement_in(version, of.block)?.map_or(i64::MAX, |placement| placement.position);
+        let sql = match after {
+            true => {
+                "SELECT block, first_line FROM placements WHERE version = ? AND position >= ? ORDER BY position LIMIT ?"
+            }
+            false => {
+                "SELECT block, first_line FROM placements WHERE version = ? AND position <= ? ORDER BY position DESC LIMIT ?"
+            }
+        };
+        let blocks: Vec<(i64, u64)> =
+            self.db.collect(sql, (version.0, position, MOST_BLOCKS), |row| Ok((row.get(0)?, row.get(1)?)))?;
+        for (block, first_line) in blocks {
+            let is_beyond =
+                |index| block != of.block || if after { index > of.index } else { index < of.index };
+            let labels = self.labels_from(block, first_line)?.into_iter().enumerate();
+            let mut prose = labels.filter(|(index, it)| is_beyond(*index) && it.kind.is_prose());
+            if let Some((index, label)) = if after { prose.next() } else { prose.next_back() } {
+                return Ok(Some((PassageId { block, index }, label)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What the person would be replying to at the end of a version.
+    pub(crate) fn open_proposal(&self, version: VersionId) -> Result<String, Error> {
+        match self.neighbour(version, PassageId { block: i64::MAX, index: 0 }, false)? {
+            Some((id, label)) if label.kind.is_proposal() => self.text_of(id),
+            _ => Ok(String::new()),
+        }
+    }
+}

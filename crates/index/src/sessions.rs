@@ -1,0 +1,237 @@
+//! The sessions table. Where it is behind the catalog, reads work the rows out afresh.
+
+use std::collections::HashMap;
+
+use rusqlite::{Row, named_params};
+use xscript_agents::{Agent, Parent, Relation};
+use xscript_catalog::Columns;
+use xscript_store::Millis;
+
+use crate::writer::Writer;
+use crate::{Error, Index, State};
+
+/// Which session.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SessionKey {
+    /// Whose.
+    pub agent: Agent,
+    /// The agent's id for it.
+    pub id: String,
+}
+
+/// A row of the sessions table, which `migrations/index` describes.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the fields are the columns")]
+pub struct SessionRow {
+    pub key: SessionKey,
+    pub state: State,
+    pub title: Option<String>,
+    pub name: Option<String>,
+    pub cwd: Option<String>,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub machine: String,
+    pub models: Vec<String>,
+    pub client_version: Option<String>,
+    pub started: Millis,
+    pub updated: Millis,
+    pub human_turns: u64,
+    pub assistant_turns: u64,
+    pub tool_calls: u64,
+    pub parent: Option<Parent>,
+    pub lineage: Option<String>,
+    pub files: u64,
+    pub bytes: u64,
+    pub unknown_records: u64,
+    pub unparsed_lines: u64,
+    pub overlong_lines: u64,
+}
+
+impl SessionKey {
+    /// `None` for the files of no session, and for an agent that this build does not know.
+    pub fn of(agent: &str, id: &str) -> Option<SessionKey> {
+        let agent = agent.parse().ok()?;
+        (!id.is_empty()).then(|| SessionKey { agent, id: id.to_owned() })
+    }
+}
+
+/// A condition on the column `agent`. A later release may have left rows of agents that this one does not know.
+fn of_known_agent() -> String {
+    let names: Vec<String> = Agent::ALL.iter().map(|agent| format!("'{agent}'")).collect();
+    format!("+agent IN ({})", names.join(", "))
+}
+
+fn relation_word(relation: Relation) -> &'static str {
+    if relation == Relation::Subagent { "subagent" } else { "fork" }
+}
+
+fn key(row: &Row<'_>) -> rusqlite::Result<SessionKey> {
+    Ok(SessionKey { id: row.get("id")?, agent: row.word("agent", |name| name.parse().ok())? })
+}
+
+fn session(row: &Row<'_>) -> rusqlite::Result<SessionRow> {
+    let is_subagent = row.get_ref("relation")?.as_str_or_null()? == Some(relation_word(Relation::Subagent));
+    let relation = if is_subagent { Relation::Subagent } else { Relation::Fork };
+    Ok(SessionRow {
+        key: key(row)?,
+        state: row.word("state", State::from_name)?,
+        title: row.get("title")?,
+        name: if row.get("is_named")? { row.get("title")? } else { None },
+        cwd: row.get("cwd")?,
+        branch: row.get("branch")?,
+        commit: row.get("git_commit")?,
+        machine: row.get("machine")?,
+        models: row.word("models", |json| serde_json::from_str(json).ok())?,
+        client_version: row.get("client_version")?,
+        started: row.time("started")?,
+        updated: row.time("updated")?,
+        human_turns: row.get("human_turns")?,
+        assistant_turns: row.get("assistant_turns")?,
+        tool_calls: row.get("tool_calls")?,
+        parent: row.get::<_, Option<String>>("parent")?.map(|id| Parent { id, relation }),
+        lineage: row.get("lineage")?,
+        files: row.get("files")?,
+        bytes: row.get("bytes")?,
+        unknown_records: row.get("unknown_records")?,
+        unparsed_lines: row.get("unparsed_lines")?,
+        overlong_lines: row.get("overlong_lines")?,
+    })
+}
+
+impl Index {
+    /// The sessions whose id starts with `prefix`, newest first.
+    pub fn sessions(&self, prefix: &str) -> Result<Vec<SessionRow>, Error> {
+        let _snapshot = self.snapshot()?;
+        // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
+        let all = format!("SELECT * FROM sessions WHERE {}", of_known_agent());
+        let mut rows: Vec<SessionRow> = match prefix {
+            "" => self.db.collect(&all, [], session)?,
+            _ => self.db.collect(
+                &format!("{all} AND id >= ?1 AND id < ?1 || char(1114111)"),
+                [prefix],
+                session,
+            )?,
+        };
+        let lagging = self.lagging()?;
+        rows.retain(|row| !lagging.contains(&row.key));
+        for key in lagging.iter().filter(|key| key.id.starts_with(prefix)) {
+            rows.extend(self.describe(key)?);
+        }
+        rows.sort_by_cached_key(|row| (std::cmp::Reverse(row.updated), row.key.id.clone()));
+        Ok(rows)
+    }
+
+    /// One session.
+    pub fn session(&self, key: &SessionKey) -> Result<Option<SessionRow>, Error> {
+        if self.is_behind()? && !self.is_newer()? {
+            return self.describe(key);
+        }
+        let sql = "SELECT * FROM sessions WHERE id = ? AND agent = ?";
+        match self.db.first(sql, [&key.id, key.agent.name()], session)? {
+            Some(row) => Ok(Some(row)),
+            None => self.describe(key),
+        }
+    }
+
+    fn states_where(&self, condition: &str) -> Result<HashMap<SessionKey, State>, Error> {
+        let _snapshot = self.snapshot()?;
+        let sql = format!("SELECT id, agent, state FROM sessions WHERE {condition} AND {}", of_known_agent());
+        // By way of a list, the map is made at its full size and never rehashed.
+        let states: Vec<_> =
+            self.db.collect(&sql, [], |row| Ok((key(row)?, row.word(2, State::from_name)?)))?;
+        let mut states: HashMap<_, _> = states.into_iter().collect();
+        for key in self.lagging()? {
+            match self.state_now(&key, &HashMap::new())? {
+                Some(state) => states.insert(key, state),
+                None => states.remove(&key),
+            };
+        }
+        Ok(states)
+    }
+
+    /// The state of every session, as of the last capture.
+    pub fn session_states(&self) -> Result<HashMap<SessionKey, State>, Error> {
+        self.states_where("true")
+    }
+
+    /// The sessions that were in this state at the last capture.
+    pub fn sessions_in(&self, state: State) -> Result<Vec<SessionKey>, Error> {
+        let states = self.states_where(&format!("state = '{}'", state.name()))?;
+        Ok(states.into_iter().filter(|(_, found)| *found == state).map(|(key, _)| key).collect())
+    }
+
+    /// How many sessions there are.
+    pub fn session_count(&self) -> Result<u64, Error> {
+        if self.is_behind()? {
+            return Ok(self.session_states()?.len() as u64);
+        }
+        Ok(self
+            .db
+            .value(&format!("SELECT count(*) FROM sessions WHERE {}", of_known_agent()), [])?
+            .unwrap_or(0))
+    }
+
+    /// How many lines of the sessions' transcripts are too long to parse.
+    pub fn overlong_lines(&self) -> Result<u64, Error> {
+        Ok(self.db.value("SELECT sum(overlong_lines) FROM sessions", [])?.unwrap_or(0))
+    }
+
+    /// The sessions that `parent` started as subagents, or that were forked from it.
+    pub fn children(&self, parent: &SessionKey, relation: Relation) -> Result<Vec<SessionKey>, Error> {
+        let sql =
+            "SELECT id, agent FROM sessions WHERE parent = ? AND agent = ? AND relation = ? ORDER BY id";
+        self.db.collect(sql, [&parent.id, parent.agent.name(), relation_word(relation)], key)
+    }
+
+    /// The other sessions that begin with the same record: forks made by copying, and what they copied.
+    pub fn copies_of(&self, session: &SessionKey) -> Result<Vec<SessionKey>, Error> {
+        let sql = "SELECT id, agent FROM sessions WHERE id != ?1 AND agent = ?2
+                   AND lineage = (SELECT lineage FROM sessions WHERE id = ?1 AND agent = ?2) ORDER BY id";
+        self.db.collect(sql, [&session.id, session.agent.name()], key)
+    }
+}
+
+impl Writer<'_> {
+    pub(crate) fn remove_session(&self, agent: &str, id: &str) -> Result<(), Error> {
+        self.set_title(agent, id, None)?;
+        self.db.execute("DELETE FROM sessions WHERE id = ? AND agent = ?", [id, agent]).map(drop)
+    }
+
+    pub(crate) fn put_session(&self, key: &SessionKey, row: Option<&SessionRow>) -> Result<(), Error> {
+        let Some(row) = row else { return self.remove_session(key.agent.name(), &key.id) };
+        self.set_title(key.agent.name(), &key.id, row.title.as_deref())?;
+        self.db.execute(
+            "REPLACE INTO sessions VALUES (
+                 :id, :agent, :state, :title, :cwd, :branch, :models, :client_version, :started, :updated, :human_turns,
+                 :assistant_turns, :tool_calls, :parent, :relation, :lineage, :files, :bytes, :unknown_records,
+                 :unparsed_lines, :overlong_lines, :is_named, :git_commit, :machine)",
+            named_params! {
+                ":id": key.id,
+                ":agent": key.agent.name(),
+                ":state": row.state.name(),
+                ":title": row.title,
+                ":cwd": row.cwd,
+                ":branch": row.branch,
+                ":models": serde_json::json!(row.models).to_string(),
+                ":client_version": row.client_version,
+                ":started": row.started.0,
+                ":updated": row.updated.0,
+                ":human_turns": row.human_turns,
+                ":assistant_turns": row.assistant_turns,
+                ":tool_calls": row.tool_calls,
+                ":parent": row.parent.as_ref().map(|parent| &parent.id),
+                ":relation": row.parent.as_ref().map(|parent| relation_word(parent.relation)),
+                ":lineage": row.lineage,
+                ":files": row.files,
+                ":bytes": row.bytes,
+                ":unknown_records": row.unknown_records,
+                ":unparsed_lines": row.unparsed_lines,
+                ":overlong_lines": row.overlong_lines,
+                ":is_named": row.name.is_some(),
+                ":git_commit": row.commit,
+                ":machine": row.machine,
+            },
+        )?;
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! The state of a session. One rule gives it, both from what is recorded and from a look at the agent's folder.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use xscript_catalog::{Place, Version};
+use xscript_store::{Cause, Check, FileKey};
+
+use crate::activity::TurnReader;
+use crate::{Error, Index, IndexedFile, SessionKey, Turns};
+
+/// How a session in the archive compares with the agent's own folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// The agent still has it.
+    Present,
+    /// Its transcript is gone from the agent's folder.
+    Pruned,
+    /// The archive holds turns that the agent's copy has lost.
+    Shrunk,
+    /// It was pulled from another machine, and has never been on this one.
+    Elsewhere,
+}
+
+impl State {
+    /// `present`, `pruned`, `shrunk` or `elsewhere`.
+    pub fn name(self) -> &'static str {
+        match self {
+            State::Present => "present",
+            State::Pruned => "pruned",
+            State::Shrunk => "shrunk",
+            State::Elsewhere => "elsewhere",
+        }
+    }
+
+    pub(crate) fn from_name(name: &str) -> Option<State> {
+        [State::Present, State::Pruned, State::Shrunk, State::Elsewhere]
+            .into_iter()
+            .find(|state| state.name() == name)
+    }
+}
+
+/// What has become of a transcript in the agent's folder since it was last captured.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// The client has no copy that it would find.
+    Gone,
+    /// It is there, and was not compared with the archive.
+    Unread,
+    /// It is there, with these turns.
+    Holds(Turns),
+}
+
+/// The version that a place holds all of.
+fn held_at<'a>(file: &'a IndexedFile, place: &Place) -> Option<&'a Version> {
+    let version = file.version(place.sighting.version)?;
+    // A pulled version may have gone on growing on its own machine.
+    let is_whole = version.info.size == place.sighting.size || version.info.pulled_from.is_some();
+    (is_whole || place.sighting.check == Check::Partial).then_some(version)
+}
+
+impl Index {
+    /// Whether the archive holds turns of this transcript that no source file held when it was last captured.
+    fn had_lost_turns(&self, file: &IndexedFile) -> Result<bool, Error> {
+        let held: Vec<&Version> = file.usable_places().filter_map(|place| held_at(file, place)).collect();
+        let Some(first) = held.first() else { return Ok(true) };
+        // Until the parser has caught up, nothing is known to be lost.
+        if file.versions.len() == held.len() || !held.iter().all(|version| file.is_begun(version)) {
+            return Ok(false);
+        }
+        // What was typed on another machine is not lost here, unless the file has been cut since.
+        let is_own = |it: &Version| first.info.cause == Cause::Shrank || it.info.pulled_from.is_none();
+        // Putting the best version back is the remedy, so what that displaced does not count as a loss.
+        let put_back = file.best().filter(|best| held.contains(best)).map(|best| &best.info);
+        let was_displaced = |it: &Version| {
+            let is_live = file.live_places().any(|place| place.sighting.version == it.info.id);
+            !is_live && put_back.is_some_and(|best| best.born < it.info.seen && it.info.seen < best.seen)
+        };
+        let mut reader = TurnReader::new(self);
+        let mut turns = Turns::default();
+        for version in &held {
+            turns.merge(reader.turns_of(version.info.id)?);
+        }
+        for other in file.versions.iter().filter(|it| is_own(it) && !was_displaced(it) && !held.contains(it))
+        {
+            if reader.turns_of(other.info.id)?.missing_from(&turns) > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn has_lost_turns(&self, file: &IndexedFile, source: Option<&Source>) -> Result<bool, Error> {
+        let turns = match source {
+            None if file.is_elsewhere() => return Ok(false),
+            None => return self.had_lost_turns(file),
+            Some(Source::Gone) => return Ok(!file.is_elsewhere()),
+            Some(Source::Unread) => return Ok(false),
+            Some(Source::Holds(turns)) => turns,
+        };
+        let own = file.versions.iter().filter(|version| version.info.pulled_from.is_none());
+        let Some(best) = file.best_of(own) else { return Ok(false) };
+        Ok(TurnReader::new(self).turns_of(best.info.id)?.missing_from(turns) > 0)
+    }
+
+    pub(crate) fn state_of(
+        &self,
+        transcripts: &[IndexedFile],
+        sources: &HashMap<FileKey, Source>,
+    ) -> Result<State, Error> {
+        let Some(head) = transcripts.last() else { return Ok(State::Pruned) };
+        let is_there = match sources.get(&head.key) {
+            Some(source) => !matches!(source, Source::Gone),
+            None => head.usable_places().next().is_some(),
+        };
+        if !is_there {
+            return Ok(if head.is_elsewhere() { State::Elsewhere } else { State::Pruned });
+        }
+        for file in transcripts {
+            if self.has_lost_turns(file, sources.get(&file.key))? {
+                return Ok(State::Shrunk);
+            }
+        }
+        Ok(State::Present)
+    }
+
+    /// The state of a session, given what has become of some of its transcripts. `None` if it is not archived.
+    pub fn state_now(
+        &self,
+        session: &SessionKey,
+        sources: &HashMap<FileKey, Source>,
+    ) -> Result<Option<State>, Error> {
+        let transcripts = self.transcripts_of(session.agent.name(), &session.id)?;
+        if transcripts.is_empty() { Ok(None) } else { self.state_of(&transcripts, sources).map(Some) }
+    }
+}

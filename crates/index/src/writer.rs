@@ -1,0 +1,45 @@
+//! One write transaction.
+
+use std::collections::BTreeSet;
+use std::ops::Deref;
+
+use crate::{Error, Index, SessionKey};
+
+/// Changes the index within a transaction, and reads it as changed so far.
+pub(crate) struct Writer<'a> {
+    index: &'a Index,
+    /// The sessions whose row may be out of date.
+    touched: BTreeSet<SessionKey>,
+}
+
+impl Deref for Writer<'_> {
+    type Target = Index;
+
+    fn deref(&self) -> &Index {
+        self.index
+    }
+}
+
+impl Index {
+    /// Runs `change` in a transaction, and brings the sessions that it touched up to date before that commits.
+    pub(crate) fn write<T>(
+        &self,
+        change: impl FnOnce(&mut Writer<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.db.transaction(|| {
+            let _snapshot = self.catalog.snapshot()?;
+            let mut writer = Writer { index: self, touched: BTreeSet::new() };
+            let value = change(&mut writer)?;
+            for session in &writer.touched {
+                writer.put_session(session, self.describe(session)?.as_ref())?;
+            }
+            Ok(value)
+        })
+    }
+}
+
+impl Writer<'_> {
+    pub(crate) fn touch(&mut self, agent: &str, session: &str) {
+        self.touched.extend(SessionKey::of(agent, session));
+    }
+}
