@@ -9,6 +9,7 @@ mod compaction;
 mod concurrency;
 mod crashes;
 mod forget;
+mod growth;
 mod import;
 mod index;
 mod journal_damage;

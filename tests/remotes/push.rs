@@ -28,6 +28,49 @@ fn nothing_is_legible_and_only_what_is_new_is_sent() {
     assert!(site.bytes() - bytes < 5000);
 }
 
+/// The reads that the kernel has counted for a push. SQLite makes one for each page.
+#[cfg(target_os = "linux")]
+fn reads_of_push(home: &crate::harness::Home) -> u64 {
+    use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+    let mut push = home.command(&["push"]).stdout(Stdio::null()).spawn().unwrap();
+    // Its figures stay until it is reaped.
+    waitid(WaitId::Pid(Pid::from_child(&push)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+    let figures = fs::read_to_string(format!("/proc/{0}/task/{0}/io", push.id())).unwrap();
+    assert!(push.wait().unwrap().success());
+    figures.lines().find_map(|line| line.strip_prefix("syscr: ")).unwrap().parse().unwrap()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_push_reads_no_more_for_many_sessions_on_either_machine() {
+    let reads_with = |sessions| {
+        let site = Site::new();
+        let homes = [site.machine("laptop"), site.machine("desk")];
+        for home in &homes {
+            (2..sessions)
+                .for_each(|number| _ = home.write(claude_path(&id(number)), claude(&id(number), 0..1)));
+            publish(home, 1, &claude(&id(1), 0..1));
+        }
+        homes.iter().for_each(|home| publish(home, 1, &claude(&id(1), 0..2)));
+        homes[0].write(claude_path(&id(1)), claude(&id(1), 0..3));
+        homes[0].ok(&["sync"]);
+        let reads = reads_of_push(&homes[0]);
+        homes[0].ok(&["push", "--check"]).says("nothing new");
+        reads
+    };
+    let (few, many) = (reads_with(100), reads_with(1000));
+    assert!(many < few * 3 / 2, "{many} reads against {few}");
+}
+
+#[test]
+fn the_small_packs_of_many_pushes_are_merged() {
+    let site = Site::new();
+    let home = site.machine("laptop");
+    (1..=135).for_each(|minutes| publish(&home, 1, &claude(&id(1), 0..minutes)));
+    assert!(site.paths_in("packs").len() < 10);
+    assert_eq!(text_of(&site.newcomer(), 1), Some(claude(&id(1), 0..135)));
+}
+
 #[test]
 fn compaction_does_not_make_the_remote_grow() {
     let site = Site::new();

@@ -1,7 +1,7 @@
 //! Keeps a model's brief in the store.
 
 use xscript_catalog::ModelBrief;
-use xscript_store::{Cause, Chunk, Chunker, FileKey, Millis, Packing, Record, Stage, VersionId, VersionInfo};
+use xscript_store::{Cause, FileKey, Millis, Record, Stage, VersionId, VersionInfo};
 
 use crate::capture::chunk_records;
 use crate::{Archive, Error};
@@ -18,12 +18,7 @@ impl Archive {
             return Ok(false);
         }
         let mut stage = Stage::new(&self.store);
-        let (mut chunker, mut chunks) = (Chunker::new(&json[..], Packing::Packed), Vec::new());
-        while let Some(bytes) = chunker.next_chunk().map_err(failed)? {
-            let chunk = Chunk::of(bytes);
-            stage.add(chunk, bytes, Packing::Packed)?;
-            chunks.push(chunk);
-        }
+        let chunks = stage.add_all(&json)?;
         // This time orders the versions, so it must not follow a clock that was set back.
         let latest = self.catalog.file(file)?.versions.last().map(|version| version.info.born);
         let born = Millis::now().max(Millis(latest.map_or(0, |latest| latest.0.saturating_add(1))));

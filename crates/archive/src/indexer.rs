@@ -79,7 +79,9 @@ impl Archive {
         let index = self.index()?;
         index.database().expect_attached()?;
         index.follow()?;
-        Ok(index.unparsed()?)
+        let mut queue = index.unparsed()?;
+        self.catalog.sort_by_pack(&mut queue, |work| Some(work.version))?;
+        Ok(queue)
     }
 
     /// As [`Archive::index_all`], on no more than `workers` threads. A version that cannot be read stays queued and holds
@@ -124,10 +126,10 @@ impl Archive {
         let workers = parallel::workers(workers.min(MOST_WORKERS));
         let cost = |work: &Unparsed| work.bytes().min(SLICE);
         self.share(queue, workers, cost, |archive, runs| {
-            let mut unpacker = Unpacker::new(&archive.store);
+            let mut unpacker = runs.unpacker(&archive.store);
             let mut batch = Batch { archive, monitor, pieces: Vec::new(), is_complete: true };
             let mut skipped = Vec::new();
-            for work in std::iter::from_fn(|| runs.take()).flatten().take_while(|_| !monitor.should_stop()) {
+            for work in runs.items().take_while(|_| !monitor.should_stop()) {
                 match batch.parse(work.clone(), &mut unpacker) {
                     Err(Error::Catalog(xscript_catalog::Error::Forgotten)) => {}
                     Err(error) if error.is_unreadable() || error.is_damage() => {

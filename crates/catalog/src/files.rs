@@ -204,14 +204,6 @@ impl Catalog {
         self.db.collect(&format!("{KEYS} ORDER BY agent, session, name"), [], |row| row.file_key(0))
     }
 
-    /// Every file, in an order in which reading them decodes each pack about once.
-    pub fn file_keys_by_pack(&self) -> Result<Vec<FileKey>, Error> {
-        // The last chunk tells best: a file often starts as an older one did, and shares that one's chunk.
-        let pack = "SELECT object FROM chunks WHERE hash = (SELECT hash FROM extents
-                    WHERE version = (SELECT id FROM versions WHERE file = files.id) ORDER BY stop DESC)";
-        self.db.collect(&format!("{KEYS} ORDER BY ({pack}), id"), [], |row| row.file_key(0))
-    }
-
     pub(crate) fn files_where(
         &self,
         condition: &str,

@@ -16,6 +16,7 @@ mod files;
 mod meta;
 mod mirroring;
 mod objects;
+mod pack_order;
 mod replay;
 mod roles;
 mod rows;

@@ -48,6 +48,12 @@ pub(crate) struct Contents {
     pub packs: HashMap<Hash, u64>,
 }
 
+impl Contents {
+    pub(crate) fn count(&self) -> usize {
+        self.pieces.len() + self.packs.len()
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Listing {
     pub folders: BTreeMap<String, Contents>,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use xscript_archive::Archive;
 use xscript_catalog::Catalog;
 use xscript_index::SessionKey;
-use xscript_store::{Context, Hash, ObjectId, Record, Store, Tombstone};
+use xscript_store::{Context, Hash, ObjectId, Position, Record, Store, Tombstone, VersionId};
 
 use crate::layout::{Contents, PieceId, is_folder_name, pack_path};
 use crate::piece::Piece;
@@ -23,6 +23,26 @@ pub(crate) struct Progress {
     pub since: u32,
     /// Packs that the journal names and the folder lacked. They may yet arrive, as in a synced folder.
     pub absent: Vec<(Hash, u64)>,
+    /// Whether the folder has neither lost nor forgotten anything since a push from here last looked at all of it.
+    #[serde(default)]
+    pub has_only_grown: bool,
+    /// Of this machine's own folder.
+    #[serde(default)]
+    pub baseline: Option<Baseline>,
+}
+
+/// How things stood after the last push, if that left nothing wrong.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    /// The archive's journal has been sent up to here.
+    pub position: Position,
+    /// Except these, which another machine has forgotten.
+    pub withheld: Vec<i64>,
+    pub other_folders: Vec<String>,
+    /// How many objects the folder had.
+    pub objects: usize,
+    /// The number of the next piece when everything was last compared.
+    pub compared_at: u32,
 }
 
 pub(crate) struct Mirror {
@@ -73,7 +93,7 @@ impl Mirror {
         Ok(Mirror { folder, catalog, progress, contents, journal_damage, pack_damage, has_forgotten: false })
     }
 
-    /// Goes on from the cache if that is sound and still fits the folder, and else reads the whole journal.
+    /// Goes on from the cache if that opens and still fits the folder, and else reads the whole journal.
     pub(crate) fn current(
         cache_folder: &Path,
         cache: &Store,
@@ -82,7 +102,6 @@ impl Mirror {
     ) -> Result<Mirror, Error> {
         let attempt = || {
             let mut mirror = Mirror::cached(cache_folder, cache, folder)?;
-            mirror.catalog.database().check()?;
             mirror.contents = connection.listing.folders.get(folder).cloned().unwrap_or_default();
             Ok((mirror.catch_up(connection)?, mirror))
         };
@@ -96,6 +115,23 @@ impl Mirror {
         attempt().map(|(_, mirror)| mirror)
     }
 
+    /// Reads all of its file, and starts afresh if that is corrupt.
+    pub(crate) fn check(
+        &mut self,
+        cache_folder: &Path,
+        cache: &Store,
+        connection: &Connection,
+    ) -> Result<(), Error> {
+        match self.catalog.check().map_err(Error::from) {
+            Err(Error::Archive(error)) if error.needs_rebuild() => {
+                Mirror::remove_all_but(cache_folder, |name| name != self.folder)?;
+                *self = Mirror::current(cache_folder, cache, connection, &self.folder)?;
+                Ok(())
+            }
+            checked => checked,
+        }
+    }
+
     /// False if the folder has changed other than by growing.
     fn catch_up(&mut self, connection: &Connection) -> Result<bool, Error> {
         let (Contents { pieces, packs }, Progress { applied, absent, .. }) = (&self.contents, &self.progress);
@@ -106,7 +142,8 @@ impl Mirror {
         }
         let mut unread = pieces.clone();
         applied.iter().for_each(|(id, _)| _ = unread.remove(id));
-        let (has_news, mut damaged) = (!unread.is_empty(), BTreeMap::new());
+        let mut damaged = BTreeMap::new();
+        let mut changed = BTreeSet::new();
         for (id, size) in unread {
             let path = id.path(&self.folder);
             match connection
@@ -117,7 +154,10 @@ impl Mirror {
                 Some(_) if self.progress.applied.last().is_some_and(|(last, _)| *last > id) => {
                     return Ok(false);
                 }
-                Some(piece) => self.apply(id, size, &piece)?,
+                Some(piece) => {
+                    changed.extend(piece.records.iter().filter_map(Record::version));
+                    self.apply(id, size, &piece)?;
+                }
                 None => _ = damaged.insert(id, format!("{path} is damaged or foreign")),
             }
         }
@@ -135,10 +175,51 @@ impl Mirror {
         let packs = self.catalog.objects()?.into_iter().filter_map(|it| Some((pack_name(it.id)?, it.bytes)));
         let absent: Vec<_> =
             packs.filter(|(name, size)| self.contents.packs.get(name) != Some(size)).collect();
-        if has_news || !absent.is_empty() {
+        if absent.is_empty() {
+            self.assess_damage(changed)?;
+        } else {
             self.do_without(absent)?;
         }
         Ok(true)
+    }
+
+    /// Brings the list of damaged versions up to date, after records of these versions were applied.
+    pub(crate) fn assess_damage(&self, changed: impl IntoIterator<Item = VersionId>) -> Result<(), Error> {
+        let is_sound = self.catalog.damaged_versions()?.is_empty();
+        for version in changed {
+            let size = self.catalog.size_of(version)?.unwrap_or(0);
+            let is_held = |hash| Ok(!self.catalog.objects_holding(hash)?.is_empty());
+            if !is_sound || self.reach(version, is_held)? < size {
+                return Ok(self.catalog.write(|writer| writer.assess_damage())?);
+            }
+        }
+        Ok(())
+    }
+
+    /// How far chunks that are held cover a version without a hole.
+    pub(crate) fn reach(
+        &self,
+        version: VersionId,
+        is_held: impl Fn(Hash) -> Result<bool, Error>,
+    ) -> Result<u64, Error> {
+        let mut reach = 0;
+        for extent in self.catalog.extents_not_in(version, None) {
+            let extent = extent?;
+            if extent.start() != reach || !is_held(extent.chunk.hash)? {
+                break;
+            }
+            reach = extent.stop;
+        }
+        Ok(reach)
+    }
+
+    pub(crate) fn save_progress(&self) -> Result<(), Error> {
+        Ok(self.catalog.write(|writer| writer.set_mirrored(&self.progress.to_json()))?)
+    }
+
+    pub(crate) fn next_number(&self) -> u32 {
+        let after_last = self.contents.pieces.last_key_value().map_or(0, |(id, _)| id.number + 1);
+        after_last.max(self.progress.since)
     }
 
     /// Stops relying on packs that are gone or damaged.
@@ -148,6 +229,7 @@ impl Mirror {
             held.push((name, self.catalog.members(ObjectId::Pack(name))?));
         }
         self.progress.absent.extend(&packs);
+        self.progress.has_only_grown = false;
         self.catalog.write(|writer| {
             packs.iter().try_for_each(|(name, _)| writer.remove_object(ObjectId::Pack(*name)))?;
             writer.assess_damage()?;
@@ -173,6 +255,9 @@ impl Mirror {
         size: u64,
         Piece { header, records }: &Piece,
     ) -> Result<(), Error> {
+        let forgets = records.iter().any(|record| matches!(record, Record::Forgotten(_)));
+        self.has_forgotten |= forgets;
+        self.progress.has_only_grown &= !forgets;
         self.progress.applied.push((id, size));
         self.progress.since = self.progress.since.max(header.since);
         self.progress.machine.clone_from(&header.machine);
@@ -183,7 +268,6 @@ impl Mirror {
             records.iter().try_for_each(|record: &Record| writer.apply(record))?;
             writer.set_mirrored(&self.progress.to_json())
         })?;
-        self.has_forgotten |= records.iter().any(|record| matches!(record, Record::Forgotten(_)));
         Ok(())
     }
 
@@ -219,7 +303,7 @@ pub(crate) fn pack_name(object: ObjectId) -> Option<Hash> {
 }
 
 impl Progress {
-    pub(crate) fn to_json(&self) -> String {
+    fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
 }

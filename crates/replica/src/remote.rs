@@ -161,7 +161,12 @@ impl Remote {
         }
         Mirror::remove_all_but(&folder, |name| !afresh && connection.listing.folders.contains_key(name))?;
         let current = |name: &String| Mirror::current(&folder, &cache, &connection, name);
-        let mirrors = connection.listing.folders.keys().map(current).collect::<Result<_, _>>()?;
+        let mut mirrors: Vec<Mirror> =
+            connection.listing.folders.keys().map(current).collect::<Result<_, _>>()?;
+        // A push decides for itself, since this takes as long as the mirror is large.
+        if let Purpose::Read = purpose {
+            mirrors.iter_mut().try_for_each(|mirror| mirror.check(&folder, &cache, &connection))?;
+        }
         Ok(Visit { connection, cache, mirrors })
     }
 }

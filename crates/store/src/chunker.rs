@@ -4,17 +4,26 @@ use std::io::{self, Read};
 
 use fastcdc::v2020::FastCDC;
 
-use crate::{LARGEST_CHUNK, Packing};
+use crate::{Chunk, LARGEST_CHUNK};
 
 /// Only the last chunk of a stream is shorter than this.
 pub const SMALLEST_CUT: usize = 8 << 10;
 const AVERAGE: usize = 32 << 10;
 const LARGEST: usize = 128 << 10;
 
-/// Yields the chunks of a stream from one reused buffer.
+/// How new chunks are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    /// Each in a file of its own: quick, for a few small appends.
+    Loose,
+    /// Together in solid packs: small.
+    Packed,
+}
+
+/// Yields the chunks of a stream from one reused buffer, for [`crate::Stage::fill`].
 pub struct Chunker<R> {
     input: R,
-    packing: Packing,
+    pub(crate) packing: Packing,
     buffer: Vec<u8>,
     start: usize,
     at_end: bool,
@@ -26,8 +35,8 @@ impl<R: Read> Chunker<R> {
         Chunker { input, packing, buffer: Vec::new(), start: 0, at_end: false }
     }
 
-    /// The next chunk, or `None` at the end of the stream.
-    pub fn next_chunk(&mut self) -> io::Result<Option<&[u8]>> {
+    /// The next chunk, which is empty at the end of the stream.
+    pub(crate) fn peek(&mut self) -> io::Result<&[u8]> {
         let largest = match self.packing {
             Packing::Packed => LARGEST,
             Packing::Loose => LARGEST_CHUNK,
@@ -46,7 +55,11 @@ impl<R: Read> Chunker<R> {
             }
             Packing::Loose => rest.len(),
         };
-        self.start += length;
-        Ok((length > 0).then(|| &rest[..length]))
+        Ok(&rest[..length])
+    }
+
+    /// Moves past the chunk that [`Chunker::peek`] gave.
+    pub(crate) fn pass(&mut self, chunk: Chunk) {
+        self.start += chunk.length as usize;
     }
 }

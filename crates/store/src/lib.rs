@@ -12,6 +12,7 @@
 //! [`Condition`]), or it is [`Unreadable`], which is an error.
 
 mod chunker;
+mod decoded;
 pub mod disk;
 pub mod durable;
 mod error;
@@ -22,14 +23,16 @@ mod lock;
 mod object;
 mod pack;
 mod parity;
+mod runs;
 mod set_aside;
+mod spill;
 mod stage;
 mod store;
 mod stored;
 mod unpacker;
 mod unused;
 
-pub use chunker::{Chunker, SMALLEST_CUT};
+pub use chunker::{Chunker, Packing, SMALLEST_CUT};
 pub use error::{Context, Error, Unreadable};
 pub use hash::{Chunk, Hash};
 pub use incidents::Incidents;
@@ -40,8 +43,10 @@ pub use journal::record::{
 pub use journal::{Checkpoint, Damage, Entry, Journal, Position};
 pub use lock::{CommitLock, Duty, Lock};
 pub use object::{Members, ObjectId};
+pub use pack::Effort;
+pub use runs::{Runs, workers};
 pub use set_aside::{Remains, SetAside};
-pub use stage::{Packing, Stage, Staged};
+pub use stage::{Choice, Filled, Stage, Staged};
 pub use store::{FORMAT, Reserve, Room, Store};
 pub use stored::Condition;
 pub use unpacker::{Inspection, Lookup, Unpacker};

@@ -6,8 +6,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::decoded::Decoded;
+use crate::pack::Effort;
 use crate::parity::Shape;
-use crate::unpacker::Decoded;
 use crate::{Chunk, CommitLock, Condition, Context, Error, Hash, Staged, Store, Unreadable, disk, durable};
 
 /// The name of an object.
@@ -105,6 +106,15 @@ impl Store {
             Ok(header != shape.header())
         };
         Ok(disk::if_present(&path, File::open(&path).and_then(lacks))?.unwrap_or(false))
+    }
+
+    /// Whether the object is a pack that compaction can make smaller.
+    pub fn is_quick(&self, object: ObjectId) -> Result<bool, Error> {
+        let ObjectId::Pack(_) = object else { return Ok(false) };
+        let path = self.object_path(object);
+        let mut start = [0; 5];
+        let read = File::open(&path).and_then(|file| file.read_exact_at(&mut start, 0));
+        Ok(disk::if_present(&path, read)?.is_some() && Effort::of_pack(start) == Effort::Quick)
     }
 
     /// Gives staged objects their names, durably.

@@ -1,83 +1,105 @@
 //! The layout of a pack: a `.tar.zst` of chunks, then an index in a frame that `zstd` skips. Parity follows.
 
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor};
 use std::ops::Range;
 
+use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 
 use crate::{Chunk, Hash, PACK_BYTES};
 
-const LEVEL: i32 = 6;
 const WINDOW_LOG: u32 = PACK_BYTES.ilog2();
 const TAR_BLOCK: usize = 512;
 const SKIPPABLE_FRAME: u32 = 0x184D_2A5C;
 const INDEX_ENTRY: usize = 32 + 4;
 /// The number of entries, then the start of their hash.
 const INDEX_FOOTER: usize = 4 + 8;
+/// A tar file ends with two empty blocks.
+const TAR_END: usize = 2 * TAR_BLOCK;
 
-/// Writes one pack.
-pub(crate) struct PackWriter<W: Write> {
-    tar: tar::Builder<zstd::Encoder<'static, W>>,
+/// How hard a pack is compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// About four times as fast, and a tenth larger until compaction writes it again.
+    Quick,
+    /// For good.
+    Tight,
+}
+
+impl Effort {
+    /// From the first bytes of a pack: only a tight one has zstd's own checksum, which no reader needs.
+    pub(crate) fn of_pack(start: [u8; 5]) -> Effort {
+        const HAS_CHECKSUM: u8 = 1 << 2;
+        if start[4] & HAS_CHECKSUM == 0 { Effort::Quick } else { Effort::Tight }
+    }
+
+    fn compressor(self) -> io::Result<Compressor<'static>> {
+        // A level's own hash table forgets most of the window.
+        let (level, hash_log) = match self {
+            Effort::Quick => (3, 17),
+            Effort::Tight => (7, 21),
+        };
+        let mut compressor = Compressor::new(level)?;
+        compressor.window_log(WINDOW_LOG)?;
+        compressor.set_parameter(CParameter::HashLog(hash_log))?;
+        compressor.set_parameter(CParameter::MinMatch(6))?;
+        compressor.include_checksum(self == Effort::Tight)?;
+        Ok(compressor)
+    }
+}
+
+/// Makes one pack after another in the same memory. Each is compressed in one call, so zstd needs no window of its own.
+pub(crate) struct PackWriter {
+    compressor: Compressor<'static>,
+    tar: Vec<u8>,
     members: Vec<Chunk>,
-    plain_bytes: usize,
-    limit: usize,
+    /// The most bytes before compression. It takes one chunk whatever this is.
+    pub(crate) limit: usize,
 }
 
-fn space_for(bytes: usize) -> usize {
-    TAR_BLOCK + bytes.next_multiple_of(TAR_BLOCK)
-}
-
-impl<W: Write> PackWriter<W> {
-    /// A pack of at most `limit` bytes before compression. It takes one chunk whatever the limit.
-    pub(crate) fn new(output: W, limit: u64) -> io::Result<PackWriter<W>> {
-        let mut encoder = zstd::Encoder::new(output, LEVEL)?;
-        encoder.window_log(WINDOW_LOG)?;
-        // The level's own table forgets most of the window. This saves 5% for a tenth more time.
-        encoder.set_parameter(CParameter::HashLog(20))?;
-        encoder.set_parameter(CParameter::MinMatch(6))?;
-        encoder.include_checksum(true)?;
-        // A tar file ends with two empty blocks.
-        Ok(PackWriter {
-            tar: tar::Builder::new(encoder),
-            members: Vec::new(),
-            plain_bytes: 2 * TAR_BLOCK,
-            limit: limit.min(PACK_BYTES as u64) as usize,
-        })
+impl PackWriter {
+    pub(crate) fn new(effort: Effort) -> io::Result<PackWriter> {
+        let tar = Vec::with_capacity(PACK_BYTES);
+        Ok(PackWriter { compressor: effort.compressor()?, tar, members: Vec::new(), limit: PACK_BYTES })
     }
 
     pub(crate) fn fits(&self, bytes: usize) -> bool {
-        self.plain_bytes + space_for(bytes) <= self.limit
+        self.tar.len() + TAR_BLOCK + bytes.next_multiple_of(TAR_BLOCK) + TAR_END <= self.limit
     }
 
     pub(crate) fn add(&mut self, chunk: Chunk, bytes: &[u8]) -> io::Result<()> {
         let mut header = tar::Header::new_ustar();
+        header.set_path(chunk.hash.to_string())?;
         header.set_size(chunk.length.into());
         header.set_mode(0o600);
         header.set_uid(0);
         header.set_gid(0);
-        self.tar.append_data(&mut header, chunk.hash.to_string(), bytes)?;
+        header.set_cksum();
+        self.tar.extend_from_slice(header.as_bytes());
+        self.tar.extend_from_slice(bytes);
+        self.tar.resize(self.tar.len().next_multiple_of(TAR_BLOCK), 0);
         self.members.push(chunk);
-        self.plain_bytes += space_for(bytes.len());
         Ok(())
     }
 
-    pub(crate) fn finish(self) -> io::Result<(W, Vec<Chunk>)> {
-        let mut output = self.tar.into_inner()?.finish()?;
-        let entries: Vec<u8> = self
-            .members
-            .iter()
-            .flat_map(|chunk| chunk.hash.0.into_iter().chain(chunk.length.to_le_bytes()))
-            .collect();
+    /// The pack without parity, and its members. The writer is then empty.
+    pub(crate) fn finish(&mut self) -> io::Result<(Vec<u8>, Vec<Chunk>)> {
+        self.tar.extend_from_slice(&[0; TAR_END]);
+        let mut pack = self.compressor.compress(&self.tar)?;
+        self.tar.clear();
+        let members = std::mem::take(&mut self.members);
+        let mut entries = Vec::new();
+        for chunk in &members {
+            entries.extend(chunk.hash.0);
+            entries.extend(chunk.length.to_le_bytes());
+        }
         let number = |value: usize| u32::try_from(value).map(u32::to_le_bytes).map_err(io::Error::other);
-        let frame: [&[u8]; 5] = [
-            &SKIPPABLE_FRAME.to_le_bytes(),
-            &number(entries.len() + INDEX_FOOTER)?,
-            &entries,
-            &number(self.members.len())?,
-            &Hash::of(&entries).0[..8],
-        ];
-        output.write_all(&frame.concat())?;
-        Ok((output, self.members))
+        pack.extend(SKIPPABLE_FRAME.to_le_bytes());
+        pack.extend(number(entries.len() + INDEX_FOOTER)?);
+        pack.extend(&entries);
+        pack.extend(number(members.len())?);
+        pack.extend(&Hash::of(&entries).0[..8]);
+        Ok((pack, members))
     }
 }
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::decoded::Decoded;
 use crate::stored::Stored;
-use crate::unpacker::Decoded;
 use crate::{Condition, Context, Error, Hash, ObjectId, Store, disk, durable};
 
 pub(crate) const FOLDER: &str = "damaged";

@@ -1,24 +1,40 @@
 //! Writes new chunks to temporary files, with no lock held.
 
 use std::collections::HashSet;
-use std::io::{self, BufReader, Seek, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
+use std::thread::JoinHandle;
 
-use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::pack::PackWriter;
+use crate::chunker::Packing;
+use crate::pack::{Effort, PackWriter};
 use crate::parity::Shape;
 use crate::stored::Stored;
-use crate::{Chunk, Condition, Context, Error, Hash, ObjectId, Store, Unpacker, durable};
+use crate::{
+    Chunk, Chunker, Condition, Context, Error, Hash, ObjectId, PACK_BYTES, Store, Unpacker, durable,
+};
 
-/// How new chunks are kept.
+/// What [`Stage::fill`] is to do with a chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Packing {
-    /// Each in a file of its own: quick, for a few small appends.
-    Loose,
-    /// Together in solid packs: small.
-    Packed,
+pub enum Choice {
+    /// Add it to the stage.
+    Add,
+    /// Only list it, since the store has it.
+    Reuse,
+    /// Return. The next call begins with this chunk.
+    Pause,
+}
+
+/// Why [`Stage::fill`] returned.
+#[derive(Debug)]
+pub enum Filled {
+    /// The input has ended.
+    Whole,
+    /// It was told to.
+    Paused,
+    /// The input failed. What came before is staged and listed.
+    Cut(io::Error),
 }
 
 /// An object that is durable but has no name yet. Dropping it removes it.
@@ -57,15 +73,41 @@ impl Staged {
 pub struct Stage {
     store: Store,
     has_parity: bool,
+    effort: Effort,
+    /// How many packs it may work on at once.
+    threads: usize,
     held: HashSet<Hash>,
-    pack: Option<PackWriter<Output>>,
+    open: Option<PackWriter>,
+    closing: Vec<JoinHandle<Closed>>,
+    /// Kept for their memory.
+    spare: Vec<PackWriter>,
     staged: Vec<Staged>,
 }
 
+struct Closed {
+    staged: Result<Staged, Error>,
+    writer: PackWriter,
+}
+
 impl Stage {
-    /// An empty stage.
+    /// An empty stage for tight packs.
     pub fn new(store: &Store) -> Stage {
-        Stage { store: store.clone(), has_parity: true, held: HashSet::new(), pack: None, staged: Vec::new() }
+        Stage::with_effort(store, Effort::Tight)
+    }
+
+    /// An empty stage.
+    pub fn with_effort(store: &Store, effort: Effort) -> Stage {
+        Stage {
+            store: store.clone(),
+            has_parity: true,
+            effort,
+            threads: 1,
+            held: HashSet::new(),
+            open: None,
+            closing: Vec::new(),
+            spare: Vec::new(),
+            staged: Vec::new(),
+        }
     }
 
     /// An empty stage for packs that will be encrypted. Those cannot be opened once damaged, so parity is of no use.
@@ -78,9 +120,18 @@ impl Stage {
         self.held.contains(hash)
     }
 
-    /// Whether the open pack can take `bytes` more. If not, this is a good moment to commit.
+    /// Lets one commit have this many packs, each compressed while the next is filled.
+    pub fn use_threads(&mut self, threads: usize) {
+        self.threads = threads.max(1);
+    }
+
+    /// Whether it can take `bytes` more. If not, this is a good moment to commit.
     pub fn fits(&self, bytes: usize) -> bool {
-        self.pack.as_ref().is_none_or(|pack| pack.fits(bytes))
+        self.has_free_thread() || self.open.as_ref().is_none_or(|pack| pack.fits(bytes))
+    }
+
+    fn has_free_thread(&self) -> bool {
+        self.closing.len() + 1 < self.threads
     }
 
     /// Adds a chunk, unless it is here already. After an error the stage must be dropped.
@@ -89,37 +140,94 @@ impl Stage {
             return Ok(());
         }
         if packing == Packing::Loose {
-            let mut output = Output::new(&self.store)?;
-            write_loose(&mut output, bytes).cannot("write to", self.store.path())?;
-            self.staged.push(output.finish(|_| ObjectId::Loose(chunk.hash), vec![chunk]));
+            let frame = compress_loose(bytes).cannot("write to", self.store.path())?;
+            self.staged.push(self.store.stage_file(ObjectId::Loose(chunk.hash), &frame, vec![chunk])?);
             return Ok(());
         }
-        if !self.fits(bytes.len()) {
-            self.close_pack()?;
+        if let Some(full) = self.open.take_if(|pack| !pack.fits(bytes.len())) {
+            self.close(full, self.has_free_thread())?;
         }
-        let pack = match self.pack.take() {
+        let pack = match self.open.take() {
             Some(pack) => pack,
-            // On a disk that is filling up, smaller packs save what still fits.
-            None => PackWriter::new(Output::new(&self.store)?, self.store.room()?.usable() / 2)
-                .cannot("write to", self.store.path())?,
+            None => self.empty_pack()?,
         };
-        self.pack.insert(pack).add(chunk, bytes).cannot("write to", self.store.path())
+        self.open.insert(pack).add(chunk, bytes).cannot("write to", self.store.path())
     }
 
-    fn close_pack(&mut self) -> Result<(), Error> {
-        if let Some(pack) = self.pack.take() {
-            let (mut output, members) = pack.finish().cannot("write to", self.store.path())?;
-            if self.has_parity {
-                output.append_parity().cannot("write to", self.store.path())?;
+    /// Adds the chunks of a stream, and lists them in `chunks`. `choose` is also told whether each [`Stage::fits`].
+    pub fn fill<E: From<Error>>(
+        &mut self,
+        chunker: &mut Chunker<impl Read>,
+        chunks: &mut Vec<Chunk>,
+        mut choose: impl FnMut(Chunk, bool) -> Result<Choice, E>,
+    ) -> Result<Filled, E> {
+        let packing = chunker.packing;
+        loop {
+            let bytes = match chunker.peek() {
+                Ok([]) => return Ok(Filled::Whole),
+                Ok(bytes) => bytes,
+                Err(cause) => return Ok(Filled::Cut(cause)),
+            };
+            let chunk = Chunk::of(bytes);
+            match choose(chunk, self.fits(bytes.len()))? {
+                Choice::Add => self.add(chunk, bytes, packing)?,
+                Choice::Reuse => {}
+                Choice::Pause => return Ok(Filled::Paused),
             }
-            self.staged.push(output.finish(ObjectId::Pack, members));
+            chunker.pass(chunk);
+            chunks.push(chunk);
         }
+    }
+
+    /// Adds all of `bytes`, and returns their chunks.
+    pub fn add_all(&mut self, bytes: &[u8]) -> Result<Vec<Chunk>, Error> {
+        let mut chunks = Vec::new();
+        let add = |_, _| Ok::<_, Error>(Choice::Add);
+        self.fill(&mut Chunker::new(bytes, Packing::Packed), &mut chunks, add)?;
+        Ok(chunks)
+    }
+
+    fn empty_pack(&mut self) -> Result<PackWriter, Error> {
+        let mut pack = match self.spare.pop() {
+            Some(pack) => pack,
+            None => PackWriter::new(self.effort).cannot("write to", self.store.path())?,
+        };
+        // On a disk that is filling up, smaller packs save what still fits.
+        let share_of_room = self.store.room()?.usable() / 2 / self.threads as u64;
+        pack.limit = share_of_room.min(PACK_BYTES as u64) as usize;
+        Ok(pack)
+    }
+
+    fn close(&mut self, mut writer: PackWriter, in_background: bool) -> Result<(), Error> {
+        let store = self.store.clone();
+        let has_parity = self.has_parity;
+        let close = move || {
+            let finished = writer.finish().cannot("write to", store.path());
+            let staged = finished.and_then(|(bytes, members)| store.stage_pack(bytes, members, has_parity));
+            Closed { staged, writer }
+        };
+        if !in_background {
+            return self.collect(close());
+        }
+        let thread = std::thread::Builder::new().spawn(close);
+        self.closing.push(thread.cannot("start a thread to write to", self.store.path())?);
+        Ok(())
+    }
+
+    fn collect(&mut self, closed: Closed) -> Result<(), Error> {
+        self.staged.push(closed.staged?);
+        self.spare.push(closed.writer);
         Ok(())
     }
 
     /// Hands over the objects and leaves the stage empty.
     pub fn finish(&mut self) -> Result<Vec<Staged>, Error> {
-        self.close_pack()?;
+        if let Some(last) = self.open.take() {
+            self.close(last, false)?;
+        }
+        for thread in std::mem::take(&mut self.closing) {
+            self.collect(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))?;
+        }
         sync(&self.staged)?;
         self.held.clear();
         Ok(std::mem::take(&mut self.staged))
@@ -128,6 +236,7 @@ impl Stage {
     /// As [`Stage::finish`], for objects that will replace others: each is first read back and checked.
     pub fn finish_checked(&mut self) -> Result<Vec<Staged>, Error> {
         let objects = self.finish()?;
+        self.spare.clear();
         let mut unpacker = Unpacker::new(&self.store);
         objects.iter().try_for_each(|object| object.read_back(&mut unpacker))?;
         Ok(objects)
@@ -142,15 +251,26 @@ impl Store {
         let (Condition::Sound | Condition::Healed, Some(members)) = (stored.condition, stored.index()) else {
             return Ok(None);
         };
-        let mut output = Output::new(self)?;
-        output.write_all(&stored.bytes).cannot("write to", self.path())?;
-        if stored.condition == Condition::Sound && self.lacks_parity(pack)? {
-            output.append_parity().cannot("write to", self.path())?;
-        }
-        let staged = output.finish(ObjectId::Pack, members);
+        let add_parity = stored.condition == Condition::Sound && self.lacks_parity(pack)?;
+        let staged = self.stage_pack(stored.bytes, members, add_parity)?;
         sync(std::slice::from_ref(&staged))?;
         // Every replacement is read back. Here a failure may be as old as the pack, so it is no error.
         Ok(staged.is_sound(&mut Unpacker::new(self))?.then_some(staged))
+    }
+
+    fn stage_pack(&self, mut bytes: Vec<u8>, members: Vec<Chunk>, add_parity: bool) -> Result<Staged, Error> {
+        if add_parity {
+            let parity = Shape::of_payload(bytes.len()).frame(&bytes[..]).cannot("write to", self.path())?;
+            bytes.extend(parity);
+        }
+        self.stage_file(ObjectId::Pack(Hash::of(&bytes)), &bytes, members)
+    }
+
+    fn stage_file(&self, id: ObjectId, bytes: &[u8], members: Vec<Chunk>) -> Result<Staged, Error> {
+        self.need_room(bytes.len() as u64)?;
+        let mut file = self.temporary()?;
+        file.as_file_mut().write_all(bytes).cannot("write to", self.path())?;
+        Ok(Staged { id, bytes: bytes.len() as u64, members, file: Some(file) })
     }
 }
 
@@ -162,54 +282,8 @@ fn sync(objects: &[Staged]) -> Result<(), Error> {
     durable::sync(last.as_file(), last.path())
 }
 
-fn write_loose(output: &mut Output, bytes: &[u8]) -> io::Result<()> {
+fn compress_loose(bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
     compressor.include_checksum(true)?;
-    output.write_all(&compressor.compress(bytes)?)
-}
-
-/// A temporary file that is hashed as it is written, and stops short of the reserve.
-struct Output {
-    store: Store,
-    file: NamedTempFile,
-    hasher: Sha256,
-    bytes: u64,
-}
-
-impl Output {
-    fn new(store: &Store) -> Result<Output, Error> {
-        Ok(Output { store: store.clone(), file: store.temporary()?, hasher: Sha256::new(), bytes: 0 })
-    }
-
-    fn append_parity(&mut self) -> io::Result<()> {
-        let mut file = self.file.as_file();
-        file.rewind()?;
-        let frame =
-            Shape::of_payload(self.bytes as usize).frame(BufReader::with_capacity(256 << 10, file))?;
-        file.seek(io::SeekFrom::End(0))?;
-        self.write_all(&frame)
-    }
-
-    fn finish(self, name: impl FnOnce(Hash) -> ObjectId, members: Vec<Chunk>) -> Staged {
-        Staged {
-            id: name(Hash(self.hasher.finalize().into())),
-            bytes: self.bytes,
-            members,
-            file: Some(self.file),
-        }
-    }
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.store.need_room(bytes.len() as u64).map_err(io::Error::other)?;
-        self.file.as_file_mut().write_all(bytes)?;
-        self.hasher.update(bytes);
-        self.bytes += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    compressor.compress(bytes)
 }

@@ -1,12 +1,13 @@
 //! Reads chunks out of objects. No chunk leaves here without its hash being checked.
 
-use std::collections::{HashMap, VecDeque};
-use std::io::{self, Read};
-use std::ops::Range;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use crate::decoded::Decoded;
+use crate::spill::{Spill, Spilled};
 use crate::stored::Stored;
-use crate::{Chunk, Condition, Error, Hash, LARGEST_CHUNK, ObjectId, PACK_BYTES, Store, Unreadable, pack};
+use crate::{Chunk, Condition, Error, Hash, ObjectId, Store, Unreadable};
 
 /// A file often straddles two packs. Each one kept costs up to [`PACK_BYTES`] of memory.
 const PACKS_KEPT: usize = 2;
@@ -39,56 +40,53 @@ pub struct Inspection {
 }
 
 /// Reads chunks, and keeps the last packs that it decoded.
+///
+/// Sessions that grew side by side each lie in the same many packs, so no order of reading them avoids coming back
+/// to those. A pack that it has to decode a second time is therefore spilled to a scratch file, and read from there on.
 pub struct Unpacker {
     store: Store,
-    packs: VecDeque<(ObjectId, Decoded)>,
+    packs: VecDeque<(ObjectId, Arc<Decoded>)>,
+    /// The packs that it has had in memory.
+    met: HashSet<ObjectId>,
+    shared: Arc<Shared>,
     loose: Decoded,
+    spilled_chunk: Vec<u8>,
     /// So that a failing disk is not asked again for every chunk.
     unreadable: HashMap<ObjectId, Unreadable>,
 }
 
-/// The plain bytes of an object, up to any damage.
+/// What the unpackers of one job have decoded.
 #[derive(Default)]
-pub(crate) struct Decoded {
-    plain: Vec<u8>,
-    members: HashMap<Hash, Range<usize>>,
+pub(crate) struct Shared {
+    packs: Mutex<HashMap<ObjectId, Arc<Mutex<Copies>>>>,
+    spill: Spill,
 }
 
-impl Decoded {
-    /// Decodes into `plain`, whose memory is used again.
-    pub(crate) fn new(object: ObjectId, stored: &[u8], mut plain: Vec<u8>) -> Decoded {
-        let members = match object {
-            ObjectId::Loose(hash) => {
-                decompress(stored, &mut plain, LARGEST_CHUNK);
-                HashMap::from([(hash, 0..plain.len())])
-            }
-            ObjectId::Pack(_) => {
-                decompress(stored, &mut plain, PACK_BYTES);
-                pack::members(&plain).into_iter().collect()
-            }
-        };
-        Decoded { plain, members }
-    }
+/// Where the plain bytes of a pack are to be had.
+#[derive(Default)]
+struct Copies {
+    in_memory: Weak<Decoded>,
+    spilled: Option<Spilled>,
+}
 
-    fn get(&self, hash: Hash) -> Option<&[u8]> {
-        let bytes = self.plain.get(self.members.get(&hash)?.clone())?;
-        (Hash::of(bytes) == hash).then_some(bytes)
-    }
-
-    pub(crate) fn sound(&self) -> impl Iterator<Item = (Hash, &[u8])> {
-        let mut members: Vec<_> = self.members.iter().collect();
-        members.sort_by_key(|(_, range)| range.start);
-        members.into_iter().filter_map(|(&hash, _)| Some((hash, self.get(hash)?)))
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Unpacker {
     /// A reader with nothing decoded yet.
     pub fn new(store: &Store) -> Unpacker {
+        Unpacker::sharing(store, Arc::default())
+    }
+
+    pub(crate) fn sharing(store: &Store, shared: Arc<Shared>) -> Unpacker {
         Unpacker {
             store: store.clone(),
             packs: VecDeque::new(),
+            met: HashSet::new(),
+            shared,
             loose: Decoded::default(),
+            spilled_chunk: Vec::new(),
             unreadable: HashMap::new(),
         }
     }
@@ -108,22 +106,54 @@ impl Unpacker {
         if let Some(failure) = self.unreadable.get(&object) {
             return Err(failure.clone().into());
         }
-        let decoded = match self.packs.iter().position(|(kept, _)| *kept == object) {
-            Some(index) => {
-                self.packs.make_contiguous()[..=index].rotate_right(1);
-                &self.packs[0].1
-            }
-            None => match self.store.load(object) {
-                Ok(stored) if stored.condition == Condition::Absent => return Ok(Lookup::Absent),
-                Ok(stored) => self.decode(object, &stored.bytes),
-                Err(Error::Unreadable(failure)) => {
-                    self.unreadable.insert(object, failure.clone());
-                    return Err(failure.into());
+        if let ObjectId::Loose(_) = object {
+            let Some(stored) = self.fetch(object)? else { return Ok(Lookup::Absent) };
+            return Ok(self.decode(object, &stored).get(hash).map_or(Lookup::Damaged, Lookup::Found));
+        }
+        match self.packs.iter().position(|(kept, _)| *kept == object) {
+            Some(index) => self.packs.make_contiguous()[..=index].rotate_right(1),
+            None => {
+                let copies = Arc::clone(lock(&self.shared.packs).entry(object).or_default());
+                // Another worker that wants this pack waits here, and then need not decode it.
+                let mut copies = lock(&copies);
+                let spilled = copies.spilled.as_ref();
+                if spilled.is_some_and(|pack| pack.read(hash, &mut self.spilled_chunk)) {
+                    return Ok(Lookup::Found(&self.spilled_chunk));
                 }
-                Err(error) => return Err(error),
-            },
-        };
-        Ok(decoded.get(hash).map_or(Lookup::Damaged, Lookup::Found))
+                if !self.bring_in(object, &mut copies)? {
+                    return Ok(Lookup::Absent);
+                }
+            }
+        }
+        Ok(self.packs[0].1.get(hash).map_or(Lookup::Damaged, Lookup::Found))
+    }
+
+    /// Makes a pack the first of those in memory. False if it is absent.
+    fn bring_in(&mut self, pack: ObjectId, copies: &mut Copies) -> Result<bool, Error> {
+        let is_return = !self.met.insert(pack);
+        if let Some(decoded) = copies.in_memory.upgrade() {
+            self.make_room();
+            self.packs.push_front((pack, decoded));
+            return Ok(true);
+        }
+        let Some(stored) = self.fetch(pack)? else { return Ok(false) };
+        self.decode(pack, &stored);
+        let (_, decoded) = &self.packs[0];
+        copies.in_memory = Arc::downgrade(decoded);
+        if is_return && copies.spilled.is_none() {
+            copies.spilled = self.shared.spill.add(&self.store, decoded);
+        }
+        Ok(true)
+    }
+
+    /// The bytes of an object's file; `None` if it is absent.
+    fn fetch(&mut self, object: ObjectId) -> Result<Option<Vec<u8>>, Error> {
+        let stored = self.store.load(object);
+        if let Err(Error::Unreadable(failure)) = &stored {
+            self.unreadable.insert(object, failure.clone());
+        }
+        let Stored { bytes, condition, .. } = stored?;
+        Ok((condition != Condition::Absent).then_some(bytes))
     }
 
     /// Decodes a pack that was fetched from elsewhere, so that [`Unpacker::read`] finds its chunks under `name`.
@@ -157,29 +187,17 @@ impl Unpacker {
             return &self.loose;
         }
         self.packs.retain(|(kept, _)| *kept != object);
-        let oldest = (self.packs.len() >= PACKS_KEPT).then(|| self.packs.pop_back()).flatten();
-        let plain = oldest.map(|(_, decoded)| decoded.plain).unwrap_or_default();
-        self.packs.push_front((object, Decoded::new(object, stored, plain)));
+        let plain = self.make_room();
+        self.packs.push_front((object, Arc::new(Decoded::new(object, stored, plain))));
         &self.packs[0].1
     }
-}
 
-/// Decodes as much of `stored` as can be decoded.
-fn decompress(stored: &[u8], plain: &mut Vec<u8>, limit: usize) {
-    plain.clear();
-    plain.reserve_exact(limit);
-    let whole =
-        zstd::bulk::Decompressor::new().and_then(|mut decoder| decoder.decompress_to_buffer(stored, plain));
-    if whole.is_err() {
-        plain.clear();
-        // The error is the damage itself; what came before it is still in `plain`.
-        _ = salvage(stored, plain, limit);
+    /// Drops the oldest pack if need be, and returns its memory unless another worker still reads it.
+    fn make_room(&mut self) -> Vec<u8> {
+        if self.packs.len() < PACKS_KEPT {
+            return Vec::new();
+        }
+        let oldest = self.packs.pop_back().and_then(|(_, decoded)| Arc::into_inner(decoded));
+        oldest.map(|decoded| decoded.plain).unwrap_or_default()
     }
-}
-
-fn salvage(stored: &[u8], plain: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
-    // zstd drops all the output of a call that fails, so each call gets little input.
-    let mut decoder = zstd::Decoder::with_buffer(io::BufReader::with_capacity(1, stored))?;
-    decoder.window_log_max(PACK_BYTES.ilog2())?;
-    decoder.take(limit as u64).read_to_end(plain)
 }

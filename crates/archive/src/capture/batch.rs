@@ -6,8 +6,8 @@ use std::io;
 use xscript_agents::Role;
 use xscript_catalog::{ArchivedFile, Fact};
 use xscript_store::{
-    Cause, Check, Chunk, Chunker, Condition, Departure, FileKey, Hash, LARGEST_CHUNK, Millis, ObjectId,
-    PACK_BYTES, Packing, Record, Sighting, Stage, VersionId, VersionInfo,
+    Cause, Check, Choice, Chunk, Chunker, Condition, Departure, Effort, FileKey, Filled, Hash, LARGEST_CHUNK,
+    Millis, ObjectId, PACK_BYTES, Packing, Record, Runs, Sighting, Stage, VersionId, VersionInfo,
 };
 
 use super::plan::{Plan, plan};
@@ -46,6 +46,7 @@ struct Finished<'a> {
 
 pub(super) struct Batch<'a, 'b> {
     archive: &'b Archive,
+    runs: &'b Runs<'a, Pending>,
     monitor: &'b dyn Monitor,
     stage: Stage,
     finished: Vec<Finished<'a>>,
@@ -132,12 +133,31 @@ impl<'a> Change<'a> {
     }
 }
 
+/// An object that has the chunk and has just been read back. A file must not depend on one that has rotted.
+fn sound_holder_of(
+    hash: Hash,
+    archive: &Archive,
+    checked: &mut HashMap<ObjectId, bool>,
+) -> Result<Option<ObjectId>, Error> {
+    let reads_back = |object: &ObjectId| {
+        matches!(archive.store.condition(*object), Ok(Condition::Sound | Condition::Healed))
+    };
+    let mut holders = archive.catalog.objects_holding(hash)?.into_iter();
+    Ok(holders.find(|&object| *checked.entry(object).or_insert_with_key(reads_back)))
+}
+
 impl<'a, 'b> Batch<'a, 'b> {
-    pub(super) fn new(archive: &'b Archive, monitor: &'b dyn Monitor) -> Result<Batch<'a, 'b>, Error> {
+    pub(super) fn new(
+        archive: &'b Archive,
+        runs: &'b Runs<'a, Pending>,
+        effort: Effort,
+        monitor: &'b dyn Monitor,
+    ) -> Result<Batch<'a, 'b>, Error> {
         Ok(Batch {
             archive,
+            runs,
             monitor,
-            stage: Stage::new(&archive.store),
+            stage: Stage::with_effort(&archive.store, effort),
             finished: Vec::new(),
             keys: HashSet::new(),
             chunks: 0,
@@ -150,6 +170,7 @@ impl<'a, 'b> Batch<'a, 'b> {
 
     /// Reads one file. Only a failure of the archive itself is an error.
     pub(super) fn add(&mut self, pending: &'a Pending, packing: Packing) -> Result<(), Error> {
+        self.stage.use_threads(1);
         let would_straddle = pending.cost <= LARGEST_UNDIVIDED && !self.stage.fits(pending.cost as usize);
         if self.finished.len() >= MOST_FILES || would_straddle {
             self.commit()?;
@@ -195,25 +216,15 @@ impl<'a, 'b> Batch<'a, 'b> {
             Change { pending, file, version, begins, offset, chunks: Vec::new(), reused: Vec::new() };
         let mut chunker = Chunker::new(source.read_from(offset)?, packing);
         let failure = loop {
-            let bytes = match chunker.next_chunk() {
-                Ok(Some(bytes)) if !self.monitor.should_stop() => bytes,
-                Ok(_) => break None,
-                Err(cause) => break Some(source.failed(cause)),
-            };
-            if !self.stage.fits(bytes.len()) || self.chunks >= MOST_CHUNKS {
-                let Some(rest) = self.commit_within(change, &source)? else { return Ok(()) };
-                change = rest;
+            match self.fill(&mut chunker, &mut change, shown)? {
+                Filled::Whole => break None,
+                Filled::Cut(cause) => break Some(source.failed(cause)),
+                Filled::Paused if self.monitor.should_stop() => break None,
+                Filled::Paused => match self.commit_within(change, &source)? {
+                    Some(rest) => change = rest,
+                    None => return Ok(()),
+                },
             }
-            let chunk = Chunk::of(bytes);
-            match self.sound_holder_of(chunk.hash)? {
-                Some(object) => change.reused.push((chunk.hash, object)),
-                None => self.stage.add(chunk, bytes, packing)?,
-            }
-            change.chunks.push(chunk);
-            self.chunks += 1;
-            let step = (bytes.len() as u64).min(pending.cost - *shown);
-            self.monitor.advance(step);
-            *shown += step;
         };
         let check = match check {
             _ if change.end() < source.length => Check::Partial,
@@ -225,6 +236,33 @@ impl<'a, 'b> Batch<'a, 'b> {
             self.finished.push(change.finish(&source, check, &settings.machine, had_more));
         }
         failure.map_or(Ok(()), Err)
+    }
+
+    /// Stages a file's chunks until it ends, a commit is due, or the monitor says to stop.
+    fn fill(
+        &mut self,
+        chunker: &mut Chunker<impl io::Read>,
+        change: &mut Change<'a>,
+        shown: &mut u64,
+    ) -> Result<Filled, Error> {
+        let Change { pending, chunks, reused, .. } = change;
+        if pending.cost > PACK_BYTES as u64 {
+            self.stage.use_threads(self.runs.threads_each());
+        }
+        self.stage.fill(chunker, chunks, |chunk, fits| {
+            if !fits || self.chunks >= MOST_CHUNKS || self.monitor.should_stop() {
+                return Ok(Choice::Pause);
+            }
+            self.chunks += 1;
+            let step = u64::from(chunk.length).min(pending.cost - *shown);
+            self.monitor.advance(step);
+            *shown += step;
+            let Some(holder) = sound_holder_of(chunk.hash, self.archive, &mut self.checked)? else {
+                return Ok(Choice::Add);
+            };
+            reused.push((chunk.hash, holder));
+            Ok(Choice::Reuse)
+        })
     }
 
     /// Also shortens a transcript to what lies outside the excluded projects.
@@ -248,15 +286,6 @@ impl<'a, 'b> Batch<'a, 'b> {
         } else {
             Ok(whole)
         }
-    }
-
-    /// An object that has the chunk and has just been read back. A file must not depend on one that has rotted.
-    fn sound_holder_of(&mut self, hash: Hash) -> Result<Option<ObjectId>, Error> {
-        let Archive { store, catalog, .. } = self.archive;
-        let reads_back =
-            |object: &ObjectId| matches!(store.condition(*object), Ok(Condition::Sound | Condition::Healed));
-        let mut holders = catalog.objects_holding(hash)?.into_iter();
-        Ok(holders.find(|&object| *self.checked.entry(object).or_insert_with_key(reads_back)))
     }
 
     /// Commits in the middle of a file, and returns the change for the rest unless it was overtaken.
@@ -317,9 +346,13 @@ impl<'a, 'b> Batch<'a, 'b> {
         }
         let mut commit = self.archive.commit()?;
         let tombstones = std::mem::replace(&mut self.tombstones, self.archive.catalog.tombstones()?);
-        let (mut records, mut counts, mut last) = (Vec::new(), Captured::default(), None);
+        // The objects were staged with no lock held. Committing them after a `forget` could undo it.
+        let forgot_meanwhile = tombstones != self.tombstones;
+        let mut records = Vec::new();
+        let mut counts = Captured::default();
+        let mut last = None;
         for it in finished {
-            let holds = tombstones == self.tombstones && self.still_holds(&it.change)?;
+            let holds = !forgot_meanwhile && self.still_holds(&it.change)?;
             last = holds.then_some(it.change.file.key);
             if holds {
                 records.extend(it.records);

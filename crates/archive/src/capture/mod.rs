@@ -10,7 +10,9 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 use xscript_agents::Found;
-use xscript_store::{CHUNKS_PER_LINE, Chunk, FileKey, LARGEST_CHUNK, Packing, Record, VersionId};
+use xscript_store::{
+    CHUNKS_PER_LINE, Chunk, Effort, FileKey, LARGEST_CHUNK, PACK_BYTES, Packing, Record, VersionId,
+};
 
 use self::batch::Batch;
 pub(crate) use self::plan::is_prefix_of;
@@ -18,8 +20,8 @@ pub use self::source::open_transcript;
 pub(crate) use self::source::{Source, open_decoded, without_unwanted_names};
 use crate::{Archive, Error, Monitor, Pending, Task, parallel};
 
-/// Each worker's compressor takes about 22 MB.
-const MOST_WORKERS: usize = 6;
+/// Each holds a pack as it is and compressed: about 22 MB, and 42 MB if it does not compress.
+const MOST_WORKERS: usize = 4;
 /// A loose object costs a sync, so more changes than this at once go into a pack.
 const MOST_LOOSE: usize = 64;
 /// Larger files wait until last, so that they hold up no others.
@@ -127,7 +129,10 @@ impl Archive {
         if pending.is_empty() {
             return Ok(total);
         }
-        monitor.begin(Task::Archiving, pending.iter().map(|it| it.cost).sum());
+        let bytes = pending.iter().map(|it| it.cost).sum();
+        monitor.begin(Task::Archiving, bytes);
+        // Being safe soon counts for more than the last tenth of the size, which compaction gets later.
+        let effort = if bytes > PACK_BYTES as u64 { Effort::Quick } else { Effort::Tight };
         let is_live =
             pending.len() <= MOST_LOOSE && self.catalog.time_of(xscript_catalog::Fact::Captured)?.is_some();
         let packing = |it: &Pending| match is_live && it.root.is_some() && it.cost <= LARGEST_CHUNK as u64 {
@@ -141,10 +146,8 @@ impl Archive {
                 workers,
                 |it| it.cost,
                 |archive, runs| {
-                    let mut batch = Batch::new(archive, monitor)?;
-                    for it in
-                        std::iter::from_fn(|| runs.take()).flatten().take_while(|_| !monitor.should_stop())
-                    {
+                    let mut batch = Batch::new(archive, runs, effort, monitor)?;
+                    for it in runs.items().take_while(|_| !monitor.should_stop()) {
                         batch.add(it, packing(it))?;
                     }
                     batch.finish()

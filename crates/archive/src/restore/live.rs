@@ -107,7 +107,9 @@ impl Archive {
                 failure = failure.take().or(keep_identity(&self.catalog, &mut found).err());
                 live.note(root, &found);
                 if wanted.contains(&file_key(&found)) {
-                    live.files.entry((file_key(&found), root.path.clone())).or_default().push(*found);
+                    let copies = live.files.entry((file_key(&found), root.path.clone())).or_default();
+                    copies.reserve_exact(1);
+                    copies.push(*found);
                 }
             });
         }

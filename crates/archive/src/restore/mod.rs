@@ -9,15 +9,16 @@ mod write;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use xscript_agents::{Agent, Root};
 use xscript_index::SessionKey;
-use xscript_store::{Duty, Unpacker};
+use xscript_store::{Duty, Runs};
 
 use self::destination::Unsynced;
 use self::live::LiveFiles;
 use self::select::Group;
+use self::write::Job;
 use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
 
 /// Each holds two decoded packs. They spend much of their time waiting for the disk, so they may outnumber the cores.
@@ -130,7 +131,6 @@ impl Archive {
     /// Restores. A session that cannot be restored stops no other; each one's fate is in the result.
     pub fn restore(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Vec<RestoredSession>, Error> {
         let _alone = self.take_duty(Duty::Restore)?;
-        let mending = Mutex::new(());
         let groups = self.select_checked(request, monitor)?;
         let roots: Vec<(Root, bool)> = groups
             .iter()
@@ -140,51 +140,20 @@ impl Archive {
         let left_behind = self.copies_to_move(request, &groups, &mut live.files)?;
         monitor.begin(Task::Restoring, groups.iter().map(Group::bytes).sum());
 
-        let mut restored = Vec::new();
-        let placed: Vec<_> = groups.iter().zip(roots).enumerate().collect();
-        // The ancestors that come along are written only once their forks are there.
-        for stage in placed.chunk_by(|(_, (one, _)), (_, (next, _))| one.requested == next.requested) {
-            let workers = if stage[0].1.0.requested { MOST_WORKERS } else { 1 };
-            let shares = self.share(
-                stage,
-                workers,
-                |(_, (group, _))| group.bytes(),
-                |archive, runs| {
-                    let (mut unpacker, unsynced) = (Unpacker::new(&archive.store), Unsynced::default());
-                    let run = |&(index, (group, (ref root, in_place))): &(usize, (&Group, (Root, bool)))| {
-                        let job = write::Job {
-                            archive,
-                            request,
-                            group,
-                            root: root.clone(),
-                            in_place,
-                            live: &live.files,
-                            unsynced: &unsynced,
-                            mending: &mending,
-                            monitor,
-                        };
-                        Ok((index, job.run(&mut unpacker)?))
-                    };
-                    let done: Result<Vec<_>, Error> =
-                        std::iter::from_fn(|| runs.take()).flatten().map(run).collect();
-                    unsynced.sync()?;
-                    done
-                },
-            )?;
-            restored.extend(shares.into_iter().flatten());
+        let restored = self.write_groups(request, &groups, &roots, &live.files, monitor)?;
+        if request.dry_run {
+            return Ok(restored);
         }
-        restored.sort_by_key(|(index, _)| *index);
-        let restored: Vec<RestoredSession> = restored.into_iter().map(|(_, session)| session).collect();
 
         let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
         let mut touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
-        if !request.dry_run {
-            touched.extend(live::remove_moved(left_behind, &restored)?);
-        }
-        if !request.dry_run && request.keep_newest {
+        touched.extend(live::remove_moved(left_behind, &restored)?);
+        if request.keep_newest {
             touched.extend(live.keep_newest(&groups, &restored));
         }
-        if !request.dry_run && self.is_writable() {
+        // The scan that follows needs about as much memory as these have.
+        drop((groups, roots, live));
+        if self.is_writable() {
             // The files are back whether or not the archive has room to note it.
             match self
                 .reconcile(&Scope::Paths(touched), &mut OneThread, &Silent)
@@ -195,6 +164,39 @@ impl Archive {
             }
         }
         Ok(restored)
+    }
+
+    /// Returns what became of each group, in their order.
+    fn write_groups(
+        &self,
+        request: &Restore,
+        groups: &[Group],
+        roots: &[(Root, bool)],
+        live: &LiveFiles,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<RestoredSession>, Error> {
+        let mending = &Mutex::new(());
+        let results: Vec<OnceLock<RestoredSession>> = groups.iter().map(|_| OnceLock::new()).collect();
+        let write = |archive: &Archive, runs: &Runs<'_, usize>| {
+            let mut unpacker = runs.unpacker(&archive.store);
+            let unsynced = &Unsynced::default();
+            let written = runs.items().try_for_each(|&index| {
+                let group = &groups[index];
+                let (root, in_place) = roots[index].clone();
+                let job = Job { archive, request, group, root, in_place, live, unsynced, mending, monitor };
+                _ = results[index].set(job.run(&mut unpacker)?);
+                Ok(())
+            });
+            unsynced.sync()?;
+            written
+        };
+        let indices: Vec<usize> = (0..groups.len()).collect();
+        // The ancestors that come along are written only once their forks are there.
+        for stage in indices.chunk_by(|&one, &next| groups[one].requested == groups[next].requested) {
+            let workers = if groups[stage[0]].requested { MOST_WORKERS } else { 1 };
+            self.share(stage, workers, |&index| groups[index].bytes(), write)?;
+        }
+        Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
     }
 
     /// Chooses what to write, once the catalog is known to be right about it and what can be mended has been.

@@ -122,12 +122,10 @@ impl Archive {
             groups.insert(session, group);
         }
         let mut groups: Vec<Group> = groups.into_values().collect();
-        // Forks come before their ancestors. Otherwise this is the order of the packs, so each is decoded once.
-        let packed = if groups.len() > 1 { self.catalog.file_keys_by_pack()? } else { Vec::new() };
-        let rank: HashMap<&FileKey, usize> = packed.iter().zip(0..).collect();
-        groups.sort_by_cached_key(|group| {
-            (!group.requested, group.items.first().and_then(|item| rank.get(&item.version.info.file)))
-        });
+        self.catalog
+            .sort_by_pack(&mut groups, |group| group.items.first().map(|item| item.version.info.id))?;
+        // Forks come before their ancestors.
+        groups.sort_by_key(|group| !group.requested);
         self.add_shared_files(&mut groups, matches!(selection, Selection::All))?;
         Ok(groups)
     }
@@ -177,6 +175,8 @@ impl Archive {
             };
             group.items.extend(chosen.into_iter().flat_map(|(version, need)| items_of(file, version, need)));
         }
+        // A list starts with room for four, and there may be a great many of these.
+        group.items.shrink_to_fit();
         let index = self.index()?;
         for item in &group.items {
             if let Some(base) = index.base(item.version.info.id)?

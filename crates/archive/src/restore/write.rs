@@ -75,7 +75,7 @@ impl<'a> Job<'a> {
         let mut refused = steps.iter().any(|step| step.item.role == Role::Transcript && is_refused(step));
         let transcript = steps.first().filter(|step| step.item.role == Role::Transcript).map(Step::target);
         steps.retain(|step| !refused || is_refused(step));
-        let mut files = Vec::new();
+        let mut files = Vec::with_capacity(steps.len());
         for mut step in steps {
             let mut lost = 0;
             // A power cut must not leave a Codex thread's earlier rollout without the later one.

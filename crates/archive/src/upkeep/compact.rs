@@ -1,9 +1,9 @@
-//! Compaction: tails merge into packs, what is unused goes, and the journal shrinks.
+//! Compaction: tails merge into packs, quick packs are tightened, what is unused goes, and the journal shrinks.
 
 use std::time::Duration;
 
 use xscript_catalog::{Fact, ObjectUse};
-use xscript_store::{Duty, Lock, Millis, ObjectId, PACK_BYTES};
+use xscript_store::{Duty, Lock, Millis, ObjectId, PACK_BYTES, Store};
 
 use super::collect::{Collector, IfDamaged};
 use super::replay::{Reach, Replay, ScratchFile};
@@ -49,16 +49,18 @@ impl Compaction {
         }
     }
 
-    fn choose(self, objects: Vec<ObjectUse>) -> Vec<ObjectUse> {
+    fn choose(self, objects: Vec<ObjectUse>, store: &Store) -> Vec<ObjectUse> {
         let (waste_divisor, fewest_small) = if self == Compaction::Full { (20, 2) } else { (4, 8) };
         let is_wasteful = |object: &ObjectUse| (object.total - object.needed) * waste_divisor >= object.total;
         let is_small = |object: &ObjectUse| {
             matches!(object.id, ObjectId::Pack(_)) && (1..SMALL_PACK).contains(&object.needed)
         };
         let merges_small = objects.iter().filter(|object| is_small(object)).count() >= fewest_small;
+        // One that cannot be read gets its turn when it can.
+        let is_quick = |object: &ObjectUse| store.is_quick(object.id).unwrap_or(false);
         objects
             .into_iter()
-            .filter(|object| is_wasteful(object) || (merges_small && is_small(object)))
+            .filter(|object| is_wasteful(object) || is_quick(object) || (merges_small && is_small(object)))
             .collect()
     }
 }
@@ -76,7 +78,7 @@ impl Archive {
             || self.wants_checkpoint(routine)?
             || self.store.journal().lacks_parity()?
             || !self.packs_without_parity()?.is_empty()
-            || !routine.choose(self.catalog.object_uses()?).is_empty())
+            || !routine.choose(self.catalog.object_uses()?, &self.store).is_empty())
     }
 
     fn wants_checkpoint(&self, compaction: Compaction) -> Result<bool, Error> {
@@ -141,7 +143,7 @@ impl Archive {
         // Beside a pack that the journal has lost, a loose orphan is more likely lost too than left by a crash.
         let has_lost_lines = !self.catalog.unaccounted_packs()?.is_empty();
         let (mut doomed, mut young_orphans) = (Vec::new(), 0);
-        for object in compaction.choose(self.catalog.object_uses()?) {
+        for object in compaction.choose(self.catalog.object_uses()?, &self.store) {
             if self.is_orphan(&object, &replay)? {
                 if has_lost_lines {
                     continue;

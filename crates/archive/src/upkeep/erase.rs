@@ -6,8 +6,7 @@ use std::io::Read;
 use xscript_agents::{Agent, Role};
 use xscript_catalog::{ArchivedFile, Content, Fact, Version};
 use xscript_store::{
-    Chunk, Chunker, Duty, FileKey, Lock, Packing, Record, Reserve, Sighting, Stage, Tombstone, Unpacker,
-    VersionInfo,
+    Duty, FileKey, Lock, Record, Reserve, Sighting, Stage, Tombstone, Unpacker, VersionInfo,
 };
 
 use super::collect::{Collector, IfDamaged};
@@ -121,11 +120,7 @@ impl Archive {
         let is_forgotten =
             |session| Ok(self.catalog.is_forgotten(&FileKey { session, ..file.key.clone() })?);
         let Some(kept) = without_unwanted_names(agent, &names, is_forgotten)? else { return Ok(Vec::new()) };
-        let (mut chunker, mut chunks) = (Chunker::new(&kept[..], Packing::Packed), Vec::new());
-        while let Some(bytes) = chunker.next_chunk().map_err(failed)? {
-            chunks.push(Chunk::of(bytes));
-            stage.add(Chunk::of(bytes), bytes, Packing::Packed)?;
-        }
+        let chunks = stage.add_all(&kept)?;
         let (id, size) = (old.info.id.successor(&kept), kept.len() as u64);
         let mut records = vec![Record::Version(VersionInfo { id, size: 0, ..old.info.clone() })];
         records.extend(chunk_records(id, 0, &chunks));

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use xscript_agents::open_regular;
 use xscript_catalog::{ArchivedFile, Version};
-use xscript_store::{Chunk, Chunker, Coding, Lock, Packing, Stage};
+use xscript_store::{Choice, Chunk, Chunker, Coding, Filled, Lock, Packing, Stage};
 
 use crate::capture::{Source, chunk_records};
 use crate::{Archive, Error};
@@ -68,7 +68,9 @@ impl Archive {
                 if is_same && self.catalog.objects_holding(extent.chunk.hash)?.is_empty() {
                     stage.add(extent.chunk, &bytes, Packing::Packed)?;
                 }
-                (agrees, differs, reach) = (agrees || is_same, differs || !is_same, extent.stop);
+                agrees |= is_same;
+                differs |= !is_same;
+                reach = extent.stop;
             }
         }
         holes.extend((reach < size).then_some(reach..size));
@@ -81,12 +83,12 @@ impl Archive {
             let mut chunker =
                 Chunker::new(source.read_from(hole.start)?.take(hole.end - hole.start), Packing::Packed);
             let mut chunks = Vec::new();
-            while let Some(bytes) = chunker.next_chunk().map_err(|cause| source.failed(cause))? {
-                let chunk = Chunk::of(bytes);
-                if self.catalog.objects_holding(chunk.hash)?.is_empty() {
-                    stage.add(chunk, bytes, Packing::Packed)?;
-                }
-                chunks.push(chunk);
+            let filled = stage.fill(&mut chunker, &mut chunks, |chunk, _| {
+                let is_new = self.catalog.objects_holding(chunk.hash)?.is_empty();
+                Ok::<_, Error>(if is_new { Choice::Add } else { Choice::Reuse })
+            })?;
+            if let Filled::Cut(cause) = filled {
+                return Err(source.failed(cause));
             }
             records.extend(chunk_records(id, hole.start, &chunks));
         }

@@ -3,7 +3,9 @@
 use std::io;
 
 use xscript_catalog::Content;
-use xscript_store::{Chunk, Chunker, Lock, Millis, ObjectId, Packing, Record, Stage, Unpacker, VersionId};
+use xscript_store::{
+    Choice, Chunk, Chunker, Filled, Lock, Millis, ObjectId, Packing, Record, Stage, Unpacker,
+};
 
 use crate::capture::chunk_records;
 use crate::{Archive, Error, Monitor};
@@ -16,7 +18,9 @@ impl Archive {
         quiet_since: Millis,
         monitor: &dyn Monitor,
     ) -> Result<u64, Error> {
-        let (mut stage, mut records, mut merged) = (Stage::new(&self.store), Vec::new(), 0);
+        let mut stage = Stage::new(&self.store);
+        let mut records = Vec::new();
+        let mut merged = 0;
         let mut unpacker = Unpacker::new(&self.store);
         let mut checker = Unpacker::new(&self.store);
         for version in
@@ -26,23 +30,21 @@ impl Archive {
                 let mut offset = range.start;
                 let mut chunker =
                     Chunker::new(Content::new(&self.catalog, &mut unpacker, version, range), Packing::Packed);
-                let mut chunks = Vec::new();
-                while let Some(bytes) = chunker
-                    .next_chunk()
-                    .or_else(skip_damage)
-                    .map_err(|cause| Error::reading(self.store.path(), cause))?
-                {
-                    if !stage.fits(bytes.len()) {
-                        offset = flush(version, offset, &mut chunks, &mut records);
-                        self.commit_merge(&mut stage, &mut records)?;
+                loop {
+                    let mut chunks = Vec::new();
+                    let filled = stage.fill(&mut chunker, &mut chunks, |chunk, fits| {
+                        if fits { self.choose_for_tail(chunk, &mut checker) } else { Ok(Choice::Pause) }
+                    })?;
+                    records.extend(chunk_records(version, offset, &chunks));
+                    offset += chunks.iter().map(|chunk| u64::from(chunk.length)).sum::<u64>();
+                    match filled {
+                        Filled::Paused => self.commit_merge(&mut stage, &mut records)?,
+                        Filled::Whole => break,
+                        // A damaged tail stays as it is, for `verify` to report.
+                        Filled::Cut(cause) if is_damage(&cause) => break,
+                        Filled::Cut(cause) => return Err(Error::reading(self.store.path(), cause)),
                     }
-                    let chunk = Chunk::of(bytes);
-                    if !self.is_packed(chunk, &mut checker)? {
-                        stage.add(chunk, bytes, Packing::Packed)?;
-                    }
-                    chunks.push(chunk);
                 }
-                flush(version, offset, &mut chunks, &mut records);
             }
             merged += 1;
         }
@@ -51,11 +53,12 @@ impl Archive {
     }
 
     /// Reads the chunk back, because tails are about to be dropped in its favour.
-    fn is_packed(&self, chunk: Chunk, unpacker: &mut Unpacker) -> Result<bool, Error> {
-        match self.catalog.objects_holding(chunk.hash)?.first() {
-            Some(&pack @ ObjectId::Pack(_)) => Ok(unpacker.read(pack, chunk.hash)?.found().is_some()),
-            _ => Ok(false),
-        }
+    fn choose_for_tail(&self, chunk: Chunk, unpacker: &mut Unpacker) -> Result<Choice, Error> {
+        let is_packed = match self.catalog.objects_holding(chunk.hash)?.first() {
+            Some(&pack @ ObjectId::Pack(_)) => unpacker.read(pack, chunk.hash)?.found().is_some(),
+            _ => false,
+        };
+        Ok(if is_packed { Choice::Reuse } else { Choice::Add })
     }
 
     /// No check is needed here: the bytes at an offset never change, and only upkeep removes anything.
@@ -65,15 +68,7 @@ impl Archive {
     }
 }
 
-fn flush(version: VersionId, offset: u64, chunks: &mut Vec<Chunk>, records: &mut Vec<Record>) -> u64 {
-    records.extend(chunk_records(version, offset, chunks));
-    offset + chunks.drain(..).map(|chunk| u64::from(chunk.length)).sum::<u64>()
-}
-
-/// A damaged tail stays as it is, for `verify` to report.
-fn skip_damage<T>(error: io::Error) -> io::Result<Option<T>> {
-    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-        Some(xscript_catalog::Error::Damaged { .. }) => Ok(None),
-        _ => Err(error),
-    }
+fn is_damage(error: &io::Error) -> bool {
+    let cause = error.get_ref().and_then(|inner| inner.downcast_ref());
+    matches!(cause, Some(xscript_catalog::Error::Damaged { .. }))
 }

@@ -196,9 +196,7 @@ impl Archive {
             |archive, runs| {
                 let mut unpacker = Unpacker::new(&archive.store);
                 let mut unreadable = Vec::new();
-                for ObjectHealth { id, bytes, .. } in
-                    std::iter::from_fn(|| runs.take()).flatten().take_while(|_| !monitor.should_stop())
-                {
+                for ObjectHealth { id, bytes, .. } in runs.items().take_while(|_| !monitor.should_stop()) {
                     unreadable.extend(archive.inspect(*id, &mut unpacker)?);
                     monitor.advance(*bytes);
                 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -15,7 +15,7 @@ const COMMON: [&str; 12] =
 
 pub struct Transcript {
     pub id: String,
-    file: File,
+    path: PathBuf,
     project: String,
     random: Rng,
     records: u64,
@@ -38,10 +38,19 @@ impl Transcript {
         let id = format!("{:08x}-0000-4000-8000-{number:012x}", random.u32(..));
         let folder = home.join(format!(".claude/projects/-work-{project}"));
         std::fs::create_dir_all(&folder)?;
-        let file = File::create(folder.join(format!("{id}.jsonl")))?;
-        let mut transcript = Transcript { id, file, project, random, records: 0, length: 0 };
+        let path = folder.join(format!("{id}.jsonl"));
+        File::create(&path)?;
+        let mut transcript = Transcript { id, path, project, random, records: 0, length: 0 };
         while transcript.add_turn()? < bytes {}
         Ok(transcript)
+    }
+
+    /// Drops the first record, as a client that rewrites its file might.
+    pub fn rewrite(&mut self) -> Result<()> {
+        let text = std::fs::read_to_string(&self.path)?;
+        let rest = text.split_once('\n').map_or("", |(_, rest)| rest);
+        self.length = rest.len() as u64;
+        Ok(std::fs::write(&self.path, rest)?)
     }
 
     fn words(&mut self, count: usize) -> String {
@@ -70,7 +79,7 @@ impl Transcript {
             text += &format!("{record}\n");
             self.records += 1;
         }
-        self.file.write_all(text.as_bytes())?;
+        File::options().append(true).open(&self.path)?.write_all(text.as_bytes())?;
         self.length += text.len() as u64;
         Ok(self.length)
     }

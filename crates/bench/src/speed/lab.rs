@@ -22,6 +22,12 @@ pub struct Lab {
     pub peak: RefCell<(u64, String)>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub peak_bytes: f64,
+}
+
 /// It is killed when dropped.
 pub struct Daemon(pub Child);
 
@@ -94,6 +100,11 @@ impl Lab {
 
     /// The seconds that a command takes. Its output is read, since some programs cut their work short otherwise.
     pub fn time(&self, words: &[&str]) -> Result<f64> {
+        Ok(self.cost(words)?.seconds)
+    }
+
+    /// Its time and its memory.
+    pub fn cost(&self, words: &[&str]) -> Result<Cost> {
         let (mut command, started) = (self.command(words), Instant::now());
         let mut child = command
             .stdout(Stdio::piped())
@@ -108,7 +119,7 @@ impl Lab {
         if words[0] == "xscriptd" && ended.rusage.maxrss > self.peak.borrow().0 {
             self.peak.replace((ended.rusage.maxrss, words[1].to_owned()));
         }
-        Ok(seconds)
+        Ok(Cost { seconds, peak_bytes: ended.rusage.maxrss as f64 })
     }
 
     /// The median of each figure that a round gives. Rivals take turns within a round, so that drift hits all alike.

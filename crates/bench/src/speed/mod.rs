@@ -2,6 +2,7 @@
 
 mod copies;
 mod generate;
+mod growth;
 mod lab;
 mod live;
 mod peers;
@@ -28,6 +29,10 @@ enum Part {
     Latency,
     /// 10,000 sessions: status, list and the idle daemon
     Many,
+    /// Every command on an archive that grew in many syncs, beside one made at once
+    Grown,
+    /// Every command on some sessions, and on ten times as many
+    Tenfold,
 }
 
 #[derive(clap::Args)]
@@ -43,8 +48,14 @@ pub struct Speed {
     /// How long to watch the idle daemon. Its scans and its upkeep come every five minutes
     #[arg(long, default_value_t = 300)]
     idle_seconds: u64,
+    /// How many syncs the grown archive takes. Each adds about 5 MB
+    #[arg(long, default_value = "100")]
+    rounds: NonZero<usize>,
+    /// The smaller number of sessions for `tenfold`
+    #[arg(long, default_value = "5000")]
+    sessions: NonZero<usize>,
     /// What to measure
-    #[arg(long, value_delimiter = ',', default_value = "peers,append,latency,many")]
+    #[arg(long, value_delimiter = ',', default_value = "peers,append,latency,many,grown,tenfold")]
     only: Vec<Part>,
     /// The binary [default: the one beside this program]
     #[arg(long)]
@@ -64,6 +75,8 @@ impl Speed {
                 Part::Append => live::append(&lab()?, &lab()?)?,
                 Part::Latency => live::latency(&lab()?)?,
                 Part::Many => live::many(&lab()?, Duration::from_secs(self.idle_seconds))?,
+                Part::Grown => growth::grown(&lab()?, &lab()?, self.rounds.get())?,
+                Part::Tenfold => growth::tenfold(&lab()?, &lab()?, self.sessions.get())?,
             }
         }
         Ok(())

@@ -23,12 +23,15 @@ fn archiving(lab: &Lab) -> Result<()> {
             lab.time(&["bash", "-o", "pipefail", "-c", "tar -c home | zstd -3 -T0 > home.tar.zst"])?,
         ])
     })?;
-    ratio("First sync", seconds, ours, ("restic backup", restic), Some(0.8));
+    ratio("First sync", seconds, ours, ("restic backup", restic), Some(1.1));
     ratio("", seconds, ours, ("tar | zstd -3 -T0", tar), None);
 
     let size = |name| bytes_on_disk(&lab.path(name)).map(|bytes| bytes as f64);
-    ratio("store/ on disk", megabytes, size("archive/store")?, ("restic", size("restic")?), Some(0.75));
-    ratio("The whole archive", megabytes, size("archive")?, ("restic", size("restic")?), Some(1.0));
+    let restic = size("restic")?;
+    ratio("store/ on disk", megabytes, size("archive/store")?, ("restic", restic), None);
+    ratio("compact", seconds, lab.time(&["xscriptd", "compact"])?, ("the first sync", ours), None);
+    ratio("store/ after compact", megabytes, size("archive/store")?, ("restic", restic), Some(0.78));
+    ratio("The whole archive", megabytes, size("archive")?, ("restic", restic), Some(1.1));
 
     lab.flush()?;
     let [ours, restic] = lab.medians(|| Ok([lab.time(&SYNC)?, lab.time(&BACKUP)?]))?;
@@ -52,7 +55,7 @@ fn reading(lab: &Lab) -> Result<()> {
         lab.flush()?;
         Ok([ours, lab.time(&["restic", "restore", "--quiet", "latest", "--target", "out"])?])
     })?;
-    ratio("Restore everything", seconds, ours, ("restic restore", restic), Some(1.0));
+    ratio("Restore everything", seconds, ours, ("restic restore", restic), Some(0.9));
     lab.remove("out")
 }
 

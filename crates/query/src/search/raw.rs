@@ -2,13 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, Read};
-use std::num::NonZero;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use regex::bytes::Regex;
 use xscript_catalog::{Content, ModelBrief};
-use xscript_store::{Unpacker, VersionId};
+use xscript_store::{Runs, VersionId, workers};
 
 use super::snippet::{Favour, cut};
 use super::{Excerpt, Hit};
@@ -17,8 +15,6 @@ use crate::{Archive, Error, Filter, Secrets, Session};
 
 /// Each holds two decoded packs.
 const MOST_WORKERS: usize = 4;
-/// Neighbours share packs, so a worker takes this many bytes of them at a time.
-const RUN_BYTES: u64 = 32 << 20;
 /// A longer line is searched in pieces, each of which starts with the end of the last.
 const PIECE: u64 = 4 << 20;
 /// Longer than any credential, so that one beside a match is seen whole.
@@ -103,22 +99,12 @@ impl Archive {
         let mut work = Vec::new();
         for (rank, key) in keys.iter().enumerate() {
             let file = self.index.file(key).map_err(Error::catalog)?;
-            let one = |it: &xscript_catalog::Version| {
-                (
-                    it.info.born,
-                    Work {
-                        rank,
-                        version: it.info.id,
-                        length: it.info.size,
-                        is_best: file.best() == Some(it),
-                    },
-                )
-            };
-            work.extend(file.versions.iter().map(one));
+            let best = file.best().map(|best| best.info.id);
+            for info in file.versions.iter().map(|version| &version.info) {
+                work.push(Work { rank, version: info.id, length: info.size, is_best: best == Some(info.id) });
+            }
         }
-        // This is the order of the packs.
-        work.sort_by_key(|(born, _)| *born);
-        let work: Vec<Work> = work.into_iter().map(|(_, work)| work).collect();
+        self.index.catalog().sort_by_pack(&mut work, |it| Some(it.version)).map_err(Error::catalog)?;
         let mut hits = Vec::new();
         for (work, excerpt) in self.scan_all(&work, &regex, limit)? {
             let (key, file) = (&keys[work.rank], self.index.file(&keys[work.rank]).map_err(Error::catalog)?);
@@ -142,16 +128,10 @@ impl Archive {
             found.retain(|(work, excerpt)| seen.insert((work.rank, excerpt.line, excerpt.snippet.clone())));
             found.truncate(limit);
         };
-        let mut bytes = 0;
-        let runs: Vec<&[Work]> = work
-            .split_inclusive(|it| (bytes + it.length >= RUN_BYTES, bytes = (bytes + it.length) % RUN_BYTES).0)
-            .collect();
-        let (next, runs) = (&AtomicUsize::new(0), &runs);
-        let worker = |archive: Archive| {
-            let (mut unpacker, mut found) = (Unpacker::new(&archive.store), Vec::new());
-            for work in
-                std::iter::from_fn(|| runs.get(next.fetch_add(1, Ordering::Relaxed))).copied().flatten()
-            {
+        let worker = |archive: &Archive, runs: &Runs<'w, Work>| {
+            let mut unpacker = runs.unpacker(&archive.store);
+            let mut found = Vec::new();
+            for work in runs.items() {
                 if found.len() >= limit
                     && found.last().is_some_and(|(last, _): &(&Work, _)| last.rank < work.rank)
                 {
@@ -169,17 +149,8 @@ impl Archive {
             }
             Ok::<_, Error>(found)
         };
-        let count =
-            std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_WORKERS).min(runs.len());
-        let archives: Vec<Archive> = (0..count).map(|_| self.open_again()).collect::<Result<_, _>>()?;
-        let found: Vec<Vec<_>> = std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                archives.into_iter().map(|archive| scope.spawn(move || worker(archive))).collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect::<Result<_, _>>()
-        })?;
+        let runs = Runs::new(work, workers(MOST_WORKERS), |it| it.length);
+        let found = runs.share(self, Archive::open_again, worker)?;
         let mut found = found.into_iter().flatten().collect();
         keep_first(&mut found);
         Ok(found)

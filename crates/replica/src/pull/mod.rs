@@ -52,19 +52,6 @@ impl Want {
         mirror.catalog.extents_not_in(self.theirs, Some((local, self.info.id))).take_while(move |_| has_grown)
     }
 
-    /// How far the folder's chunks, as far as the archive has them now, cover the version without a hole.
-    fn reach(&self, mirror: &Mirror, intake: &Intake<'_>) -> Result<u64, Error> {
-        let mut reach = 0;
-        for extent in mirror.catalog.extents_not_in(self.theirs, None) {
-            let extent = extent?;
-            if extent.start() != reach || !intake.holds(extent.chunk.hash)? {
-                break;
-            }
-            reach = extent.stop;
-        }
-        Ok(reach)
-    }
-
     fn record(
         &self,
         mirror: &Mirror,
@@ -151,7 +138,8 @@ impl Remote {
             fetch(&wants, mirror, &mut courier, archive, &mut intake, monitor)?;
             for want in &wants {
                 let VersionInfo { size, file, machine, .. } = &want.info;
-                let reach = if *size > want.held { want.reach(mirror, &intake)? } else { *size };
+                let is_here = |hash| Ok(intake.holds(hash)?);
+                let reach = if *size > want.held { mirror.reach(want.theirs, is_here)? } else { *size };
                 if reach < *size {
                     pulled
                         .incomplete

@@ -19,7 +19,7 @@ use crate::mirror::{Mirror, pack_name};
 use crate::piece::Pack;
 
 /// These keep a folder to about one page of a listing, beside its full packs.
-const MOST_SMALL_PACKS: usize = 128;
+pub(super) const MOST_SMALL_PACKS: usize = 128;
 const MOST_NEW_PIECES: usize = 256;
 const SMALL_PACK: u64 = PACK_BYTES as u64 / 4;
 
@@ -185,17 +185,19 @@ pub(super) fn finish(uploader: &mut Uploader<'_>, knows_all: bool) -> Result<(),
         uploader.mirror.contents.pieces.keys().copied().filter(|id| id.number < since).collect();
     superseded.iter().try_for_each(|id| uploader.delete(&id.path(&uploader.mirror.folder)))?;
     if !superseded.is_empty() {
-        let Mirror { catalog, progress, .. } = uploader.mirror;
-        progress.applied.retain(|(id, _)| id.number >= since);
-        progress.absent.clear();
-        catalog.write(|writer| writer.set_mirrored(&progress.to_json()))?;
+        let mirror = &mut *uploader.mirror;
+        mirror.contents.pieces.retain(|id, _| id.number >= since);
+        mirror.progress.applied.retain(|(id, _)| id.number >= since);
+        mirror.progress.absent.clear();
+        mirror.save_progress()?;
     }
     Ok(())
 }
 
 /// Writes pieces that say all that still holds. Only the last of them supersedes the earlier ones.
 fn restate(uploader: &mut Uploader<'_>) -> Result<(), Error> {
-    let (first, catalog) = (uploader.next_number(), uploader.mirror.catalog.connect_again()?);
+    let first = uploader.mirror.next_number();
+    let catalog = uploader.mirror.catalog.connect_again()?;
     let _snapshot = catalog.snapshot()?;
     for object in catalog.objects()? {
         let Some(name) = pack_name(object.id) else { continue };

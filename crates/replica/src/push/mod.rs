@@ -3,18 +3,21 @@
 
 mod cold;
 mod collect;
+mod scope;
 mod send;
 mod uploader;
 
 use jiff::Timestamp;
 use xscript_archive::{Archive, Monitor, Task};
-use xscript_store::Store;
+use xscript_store::{Hash, Store};
 
 use self::collect::Collected;
+use self::scope::Scope;
 use self::uploader::Uploader;
 use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::{MACHINES, pack_path};
+use crate::mirror::Mirror;
 use crate::remote::{Purpose, Visit};
 use crate::{Error, Holder, Mark, Origin, Remote, machine};
 
@@ -70,6 +73,33 @@ impl Visit {
     }
 }
 
+/// Removes what the folder no longer needs, and lists in `damage` what it finds. Returns the pack in cold storage that
+/// holds up an erasure, if there is one.
+fn tidy(
+    uploader: &mut Uploader<'_>,
+    local: &mut Local<'_>,
+    others: &[Mirror],
+    sent: &send::Sent,
+    damage: &mut Vec<String>,
+    monitor: &dyn Monitor,
+) -> Result<Option<Hash>, Error> {
+    let knows_all = sent.unreadable == 0
+        && local.archive.known_damage()?.is_sound()
+        && collect::is_covered(uploader.mirror, local.archive)?;
+    loop {
+        match collect::packs(uploader, local, knows_all, monitor)? {
+            Collected::Done => return collect::finish(uploader, knows_all).map(|()| None),
+            // Finishing would record the erasure as done.
+            Collected::HeldUpBy(pack) => return Ok(Some(pack)),
+            // A damaged pack that turns up as it is merged leaves chunks to be sent again.
+            Collected::MetDamage => {
+                *damage = uploader.mirror.damage().collect();
+                send::versions(uploader, local, others, &Scope::Everything, monitor)?;
+            }
+        }
+    }
+}
+
 impl Remote {
     /// Sends what the remote lacks. It holds no lock of the archive, so capture and upkeep go on.
     pub fn push(
@@ -82,7 +112,12 @@ impl Remote {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
         let started = Timestamp::now();
         let mark = Mark::of(archive.store(), archive.catalog())?;
-        let pushed = self.update_folder(archive, cache.clone(), thoroughness, monitor);
+        let update = |may_go_on| self.update_folder(archive, cache.clone(), thoroughness, may_go_on, monitor);
+        let pushed = match update(true) {
+            // It may be a mirror that is corrupt, and only a push that compares everything checks those.
+            Err(Error::Archive(error)) if error.needs_rebuild() => update(false),
+            pushed => pushed,
+        };
         let mut standing = self.standing(&archive.settings().archive);
         let trouble = match &pushed {
             Ok(pushed) => {
@@ -107,10 +142,11 @@ impl Remote {
         archive: &Archive,
         cache: Store,
         thoroughness: Thoroughness,
+        may_go_on: bool,
         monitor: &dyn Monitor,
     ) -> Result<Pushed, Error> {
-        let (name, reads_back) =
-            (machine::folder_name(archive.store())?, thoroughness == Thoroughness::ReadBack);
+        let name = machine::folder_name(archive.store())?;
+        let reads_back = thoroughness == Thoroughness::ReadBack;
         let mut visit = self.visit(archive, cache, Purpose::Push(&name, thoroughness))?;
         if reads_back {
             visit.read_back(monitor)?;
@@ -120,6 +156,17 @@ impl Remote {
             .extract_if(.., |mirror| mirror.folder == name)
             .next()
             .ok_or_else(|| Error::Absent(name.clone()))?;
+        // Taken first, so that what is captured during the push counts as changed at the next.
+        let end = archive.catalog().position()?;
+        let scope = if may_go_on { Scope::of(archive, end, &own, &mirrors) } else { Scope::Everything };
+        if let Scope::Everything = scope {
+            let folder = self.cache_folder(&archive.settings().archive);
+            for mirror in mirrors.iter_mut().chain([&mut own]) {
+                mirror.check(&folder, &cache, &connection)?;
+            }
+            own.progress.baseline = None;
+            own.save_progress()?;
+        }
         if !connection.has_format {
             connection.write_format()?;
         }
@@ -131,26 +178,12 @@ impl Remote {
         let mut local = Local::new(archive);
         send::tombstones(&mut uploader, archive)?;
         uploader.mirror.erase_forgotten()?;
-        let sent = send::versions(&mut uploader, &mut local, &mirrors, monitor)?;
-        let knows_all = sent.unreadable == 0
-            && archive.known_damage()?.is_sound()
-            && collect::is_covered(uploader.mirror, archive)?;
+        let sent = send::versions(&mut uploader, &mut local, &mirrors, &scope, monitor)?;
         let mut found: Vec<String> = uploader.mirror.damage().collect();
-        // A damaged pack that turns up as it is merged leaves chunks to be sent again.
-        let held_up_by = loop {
-            match collect::packs(&mut uploader, &mut local, knows_all, monitor)? {
-                Collected::Done => break None,
-                Collected::HeldUpBy(pack) => break Some(pack),
-                Collected::MetDamage => {
-                    found = uploader.mirror.damage().collect();
-                    send::versions(&mut uploader, &mut local, &mirrors, monitor)?;
-                }
-            }
+        let held_up_by = match scope {
+            Scope::Changed(_) => None,
+            Scope::Everything => tidy(&mut uploader, &mut local, &mirrors, &sent, &mut found, monitor)?,
         };
-        // Finishing would record the erasure as done.
-        if held_up_by.is_none() {
-            collect::finish(&mut uploader, knows_all)?;
-        }
 
         let mut pushed = Pushed {
             versions: sent.versions,
@@ -175,6 +208,11 @@ impl Remote {
         } else {
             found.extend(found.is_empty().then(|| format!("something in {MACHINES}/{name} is damaged")));
             pushed.problems.extend(found.iter().map(|fault| format!("{fault}, and the archive cannot replace it; run `xscriptd pull` and `xscriptd verify --repair`")));
+        }
+        if let Some(end) = end
+            && pushed.problems.is_empty()
+        {
+            scope.set_baseline(end, &sent.withheld, &mut own, &mut mirrors)?;
         }
         let forgotten = archive.catalog().forgotten()?;
         for mirror in &mirrors {

@@ -1,12 +1,13 @@
 //! Sends the versions and tombstones that the folder lacks.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use xscript_archive::{Archive, Monitor, Task, chunk_records};
-use xscript_catalog::{Catalog, Extent, Version};
+use xscript_catalog::{ArchivedFile, Catalog, Extent, Version};
 use xscript_index::SessionKey;
 use xscript_store::{Chunk, FileKey, Record, Tombstone, VersionId, VersionInfo};
 
+use super::scope::Scope;
 use super::uploader::Uploader;
 use crate::Error;
 use crate::agreement::{Agreement, Local, is_copy};
@@ -21,6 +22,8 @@ pub(super) struct Sent {
     /// The versions of which something could not be read here.
     pub unreadable: u64,
     pub forgotten_elsewhere: HashSet<String>,
+    /// The versions of those sessions.
+    pub withheld: Vec<VersionId>,
 }
 
 /// A version of which the folder lacks something.
@@ -81,8 +84,13 @@ fn goes_with_next_pull(file: &FileKey, local: &Archive, others: &[Mirror]) -> Re
 
 impl Job {
     /// The folder's version with this id is never overwritten with other bytes.
-    fn of(own: VersionInfo, local: &mut Local<'_>, mirror: &Mirror) -> Result<Job, Error> {
-        let (file, mut target) = (mirror.catalog.file(&own.file)?, own.id);
+    fn of(
+        own: VersionInfo,
+        local: &mut Local<'_>,
+        mirror: &Mirror,
+        file: &ArchivedFile,
+    ) -> Result<Job, Error> {
+        let mut target = own.id;
         while file.version(target).is_some() && local.compare(&own, mirror, target)? == Agreement::Different {
             target = diverged(target);
         }
@@ -163,35 +171,54 @@ impl Job {
     }
 }
 
+fn files_in(scope: &Scope, catalog: &Catalog) -> Result<Vec<FileKey>, Error> {
+    let Scope::Changed(versions) = scope else { return Ok(catalog.file_keys()?) };
+    let owners = versions.iter().filter_map(|&version| catalog.owner_of(version).transpose());
+    Ok(owners.collect::<Result<BTreeSet<_>, _>>()?.into_iter().collect())
+}
+
 pub(super) fn versions(
     uploader: &mut Uploader<'_>,
     local: &mut Local<'_>,
     others: &[Mirror],
+    scope: &Scope,
     monitor: &dyn Monitor,
 ) -> Result<Sent, Error> {
-    let (catalog, mirror) = (local.archive.catalog(), uploader.mirror.catalog.connect_again()?);
-    let (mut jobs, mut total) = (Vec::new(), 0);
+    let catalog = local.archive.catalog();
+    let mirror = uploader.mirror.catalog.connect_again()?;
+    let mut jobs = Vec::new();
+    let mut total = 0;
     let mut sent = Sent::default();
-    for key in catalog.file_keys_by_pack()? {
+    for key in files_in(scope, catalog)? {
+        let mut versions = catalog.file(&key)?.versions;
+        if let Scope::Changed(changed) = scope {
+            versions.retain(|version| changed.contains(&version.info.id));
+        }
         if goes_with_next_pull(&key, local.archive, others)? {
+            sent.withheld.extend(versions.iter().map(|version| version.info.id));
             sent.forgotten_elsewhere.insert(key.session);
             continue;
         }
-        for Version { info, .. } in catalog.file(&key)?.versions {
-            if mirror.is_forgotten(&key)?
-                || is_at_its_origin(&info, others.iter().chain([&*uploader.mirror]))?
-            {
+        if mirror.is_forgotten(&key)? {
+            continue;
+        }
+        let there = mirror.file(&key)?;
+        for Version { info, .. } in versions {
+            if is_at_its_origin(&info, others.iter().chain([&*uploader.mirror]))? {
                 continue;
             }
-            let job = Job::of(info, local, uploader.mirror)?;
-            let bytes: u64 = job
-                .extents(catalog, &mirror)
-                .map(|it| it.map(|it| u64::from(it.chunk.length)))
-                .sum::<Result<_, _>>()?;
+            let job = Job::of(info, local, uploader.mirror, &there)?;
+            let mut bytes = 0;
+            for extent in job.extents(catalog, &mirror) {
+                bytes += u64::from(extent?.chunk.length);
+            }
             total += bytes;
-            jobs.extend((bytes > 0 || !job.is_known()).then_some(job));
+            if bytes > 0 || !job.is_known() {
+                jobs.push(job);
+            }
         }
     }
+    catalog.sort_by_pack(&mut jobs, |job| Some(job.own.id))?;
     monitor.begin(Task::Pushing, total);
     for job in &jobs {
         let is_whole = job.run(uploader, local, &mirror, monitor)?;
@@ -199,8 +226,6 @@ pub(super) fn versions(
         sent.unreadable += u64::from(!is_whole && !catalog.is_forgotten(&job.own.file)?);
     }
     uploader.flush()?;
-    if !jobs.is_empty() {
-        mirror.write(|writer| writer.assess_damage())?;
-    }
+    uploader.mirror.assess_damage(jobs.iter().map(|job| job.target))?;
     Ok(sent)
 }

@@ -60,15 +60,6 @@ impl<'a> Uploader<'a> {
         if chunks >= MOST_DECLARED_CHUNKS { self.flush() } else { Ok(()) }
     }
 
-    pub fn next_number(&self) -> u32 {
-        self.mirror
-            .contents
-            .pieces
-            .last_key_value()
-            .map_or(0, |(id, _)| id.number + 1)
-            .max(self.mirror.progress.since)
-    }
-
     pub fn flush(&mut self) -> Result<(), Error> {
         for staged in self.stage.finish()? {
             let sealed = self.connection.key.encrypt(&staged.read()?)?;
@@ -86,7 +77,7 @@ impl<'a> Uploader<'a> {
 
     /// Writes what has been added, in a piece which says that those before `since` are not needed.
     pub fn write_piece(&mut self, since: u32) -> Result<(), Error> {
-        let id = PieceId { number: self.next_number(), tag: VersionId::random().0 as u32 };
+        let id = PieceId { number: self.mirror.next_number(), tag: VersionId::random().0 as u32 };
         let (path, packs) = (id.path(&self.mirror.folder), std::mem::take(&mut self.packs));
         let header = Header { path: path.clone(), machine: self.machine.to_owned(), since, packs };
         let piece = Piece { header, records: std::mem::take(&mut self.records) };

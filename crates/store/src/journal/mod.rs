@@ -24,7 +24,7 @@ const SEGMENT_BYTES: u64 = 8 << 20;
 const FINGERPRINTED_BYTES: u64 = 256;
 
 /// A place between two lines of a segment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Position {
     /// The segment's number.
     pub segment: u64,

@@ -75,6 +75,16 @@ impl Journal {
         self.read_through(None, end.segment, end.offset, visit).map(drop)
     }
 
+    /// As [`Journal::read_until`], from a position that the journal [`Journal::holds`].
+    pub fn read_between<E: From<Error>>(
+        &self,
+        from: Position,
+        end: Position,
+        visit: Visit<'_, E>,
+    ) -> Result<(), E> {
+        self.read_through(Some(from), end.segment, end.offset, visit).map(drop)
+    }
+
     /// The segment that appends go to. An empty one after it means that a crash interrupted its sealing.
     fn last_in_use(&self) -> Result<Option<u64>, Error> {
         let is_empty = |number| {

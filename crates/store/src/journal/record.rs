@@ -286,3 +286,15 @@ pub enum Record {
     /// The bytes of everything forgotten so far have been erased.
     Erased,
 }
+
+impl Record {
+    /// The version that it adds to or describes.
+    pub fn version(&self) -> Option<VersionId> {
+        match self {
+            Record::Version(info) => Some(info.id),
+            Record::Chunks { version, .. } => Some(*version),
+            Record::Seen(sighting) => Some(sighting.version),
+            Record::Left { .. } | Record::Forgotten(_) | Record::Erased => None,
+        }
+    }
+}
