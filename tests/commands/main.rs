@@ -7,6 +7,7 @@ mod harness;
 mod alerts;
 mod best_version;
 mod blocks;
+mod citations;
 mod compare;
 mod config;
 mod daemon;

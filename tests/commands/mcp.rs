@@ -1,25 +1,28 @@
 //! `mcp`, spoken to in JSON-RPC.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::blocks::*;
 use crate::handoff::framed;
-use crate::harness::Home;
 use crate::harness::records::*;
+use crate::harness::{Home, Ran};
 
 /// The server ends by itself when this is dropped, as its stdin closes.
-struct Client {
+pub struct Client {
     server: Child,
     output: BufReader<ChildStdout>,
     last_id: u64,
 }
 
 impl Client {
-    fn start(home: &Home) -> Client {
-        let mut command = home.command(&["mcp", "--stdio"]);
+    pub fn start(home: &Home) -> Client {
+        Client::of(home.command(&["mcp", "--stdio"]))
+    }
+
+    fn of(mut command: Command) -> Client {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client = Client { output: BufReader::new(server.stdout.take().unwrap()), server, last_id: 0 };
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {},
@@ -45,7 +48,7 @@ impl Client {
     }
 
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value, is_error: bool) -> String {
+    pub fn call(&mut self, tool: &str, arguments: Value, is_error: bool) -> String {
         let answer = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
         assert_eq!(answer["result"]["isError"], is_error, "{answer}");
         let text = answer["result"]["content"][0]["text"].as_str().unwrap();
@@ -186,7 +189,7 @@ fn mistakes_are_tool_errors_and_no_path_is_read() {
         ("read", json!({"session": "0", "from": 3, "to": 2}), "before from"),
         ("read", json!({"path": "0"}), "it takes session"),
         ("list", json!({"since": "soon"}), "not a time"),
-        ("list", json!({"project": "."}), "absolute"),
+        ("list", json!({"limit": 0}), "limit must be"),
         ("search", json!({"query": "(", "raw": true}), "unclosed"),
     ] {
         let text = client.call(tool, arguments, true);
@@ -205,4 +208,94 @@ fn replies_carry_a_lapse_while_it_lasts() {
     assert!(client.call("list", json!({}), false).contains("needs attention: The daemon has stopped"));
     home.ok(&["sync"]);
     assert!(!client.call("list", json!({}), false).contains("needs attention"));
+}
+
+#[test]
+fn the_schemas_have_one_plain_type_for_each_parameter() {
+    let home = Home::new();
+    let tools = Client::start(&home).request("tools/list", json!({}))["result"]["tools"].take();
+    let filters = "agent:string limit:integer offset:integer project:string";
+    let session = "offset:integer session:string";
+    let expected = [
+        (format!("{filters} since:string until:string"), json!([])),
+        (format!("{filters} query:string raw:boolean since:string until:string"), json!(["query"])),
+        (session.into(), json!(["session"])),
+        (session.into(), json!(["session"])),
+        (format!("from:integer {session} to:integer"), json!(["session"])),
+    ];
+    for (tool, (parameters, required)) in tools.as_array().unwrap().iter().zip(expected) {
+        let schema = &tool["inputSchema"];
+        let properties = schema["properties"].as_object().unwrap();
+        let mut given: Vec<_> =
+            properties.iter().map(|(name, it)| format!("{name}:{}", it["type"].as_str().unwrap())).collect();
+        given.sort();
+        assert_eq!((given.join(" "), &schema["required"]), (parameters, &required));
+        assert!(properties.values().chain([tool]).all(|it| it["description"].is_string()), "{tool}");
+        assert_eq!(schema["additionalProperties"], false);
+    }
+}
+
+#[test]
+fn filters_mean_what_they_do_on_the_command_line() {
+    let home = holding(&claude(&id(1), 0..1));
+    let here = home.path.join("project");
+    std::fs::create_dir(&here).unwrap();
+    let recent = claude(&id(2), 0..1).replace(&time(0), &jiff::Timestamp::now().to_string());
+    keep(&home, &id(2), &recent.replace(CWD, here.to_str().unwrap()));
+    let command = |arguments: &[&str]| {
+        let mut command = home.command(arguments);
+        // The first session is of 1 March in UTC, and of 28 February here.
+        command.current_dir(&here).env("TZ", "HST11");
+        command
+    };
+    let mut client = Client::of(command(&["mcp"]));
+    for (name, value, number) in [
+        ("since", "7d", 2),
+        ("project", ".", 2),
+        ("project", "~/project", 2),
+        ("until", "2026-02-28", 1),
+        ("since", "2026-03-01", 2),
+    ] {
+        let listed = client.all("list", json!({name: value}));
+        assert!(listed.starts_with(&id(number)) && listed.lines().count() == 1, "{name} {value}: {listed}");
+        let ran = Ran::from(command(&["list", "--json", &format!("--{name}"), value]).output().unwrap());
+        assert_eq!(column(&ran.json(), "id"), [id(number)], "{name} {value}");
+    }
+}
+
+#[test]
+fn the_pages_of_a_fork_go_on_from_each_of_its_files() {
+    let home = Home::new();
+    let turns = |minutes: std::ops::Range<u32>| -> String {
+        minutes.map(|minute| codex_exchange(minute, &format!("Point {minute};"), &noise(1, 3000))).collect()
+    };
+    let base = codex_head(&id(1), json!({})) + &turns(0..20);
+    home.write(codex_path(&id(2)), continuing(&id(2), &id(1), &base) + &turns(20..40));
+    home.write(codex_path(&id(1)), base);
+    home.ok(&["sync"]);
+    let text = Client::start(&home).all("read", json!({"session": id(2)}));
+    let points: Vec<u32> =
+        text.split("Point ").skip(1).map(|rest| rest.split(';').next().unwrap().parse().unwrap()).collect();
+    assert_eq!(points, Vec::from_iter(0..40));
+    assert_eq!(text.matches(&noise(1, 3000)).count(), 40);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_late_page_of_a_long_transcript_does_not_read_what_comes_before() {
+    let s = id(1);
+    let turn =
+        |minute| claude(&s, minute..minute + 1) + &shell(&s, minute, "make", &noise(minute.into(), 100_000));
+    let home = holding(&(0..400).map(turn).collect::<String>());
+    let stored: usize = crate::harness::tree(&home.archive().join("store")).values().map(Vec::len).sum();
+    let mut client = Client::start(&home);
+    let page = client.call("read", json!({"session": s, "from": 1596}), false);
+    let offset: u64 = page.rsplit_once("\"offset\": ").unwrap().1.parse().unwrap();
+    let counters = format!("/proc/{}/io", client.server.id());
+    let bytes_read =
+        || crate::scenes::text(&counters).split_whitespace().nth(1).unwrap().parse::<usize>().unwrap();
+    let before = bytes_read();
+    let next = client.call("read", json!({"session": s, "offset": offset}), false);
+    assert!(next.contains(&noise(398, 100_000)[20_000..21_000]) && next.contains("only `distill` marks"));
+    assert!(bytes_read() - before < stored / 2, "{} of {stored}", bytes_read() - before);
 }

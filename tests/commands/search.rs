@@ -178,3 +178,50 @@ fn a_repeated_command_is_one_hit_and_another_of_its_length_is_a_second() {
     snippets.sort();
     assert_eq!(snippets, ["deploy east", "deploy west"]);
 }
+
+#[test]
+fn a_time_filter_applies_to_the_time_of_the_hit() {
+    let (home, s, day) = (Home::new(), id(1), 24 * 60);
+    let late = claude_exchange(&s, 4 * day, "Look", "A pelican")
+        .replace(r#""cwd":"#, r#""isSidechain":true,"cwd":"#);
+    home.write(format!(".claude/projects/-work-shop/{s}/subagents/agent-a1.jsonl"), late);
+    keep(
+        &home,
+        &s,
+        &(claude_exchange(&s, 0, "A pelican", "Done") + &claude_exchange(&s, 2 * day, "The pelican", "Done")),
+    );
+    for (since, until, expected) in
+        [(1, 1, Some(":1")), (2, 2, None), (2, 3, Some(":3")), (5, 9, Some("/agent-a1:2")), (6, 9, None)]
+    {
+        let times = [format!("--since=2026-03-0{since}"), format!("--until=2026-03-0{until}")];
+        let expected = Vec::from_iter(expected.map(|place| format!("{s}{place}")));
+        for query in [&["pelican"][..], &["--raw", "pelican"]] {
+            let hits = found(&home, &[query, &[&times[0], &times[1]]].concat());
+            assert_eq!(column(&hits, "citation"), expected, "{query:?} {times:?}");
+            assert_eq!(column(&hits, "time").len(), expected.len());
+        }
+    }
+}
+
+#[test]
+fn a_higher_limit_gives_the_same_hits_and_then_more() {
+    let (home, mut random, mut turns) = (Home::new(), fastrand::Rng::with_seed(1), 0);
+    for (number, count) in (1..).zip([150, 90].into_iter().chain([12; 20])) {
+        let turn = |minute| {
+            let words = "pelican ".repeat(random.usize(1..4)) + &"word ".repeat(random.usize(..30));
+            claude_exchange(&id(number), minute, &format!("{words} {number} {minute}"), "Done")
+        };
+        home.write(claude_path(&id(number)), (0..count).map(turn).collect::<String>());
+        turns += count as usize;
+    }
+    home.ok(&["sync"]);
+    for query in [&["pelican word"][..], &["--raw", "pelican"]] {
+        let citations =
+            |limit: usize| column(&found(&home, &[query, &["-n", &limit.to_string()]].concat()), "citation");
+        let all = citations(usize::MAX);
+        assert_eq!((all.len(), std::collections::HashSet::<_>::from_iter(&all).len()), (turns, turns));
+        for limit in [1, 10, 21, 41, 199, 201, 450] {
+            assert_eq!(citations(limit), all[..limit], "{query:?} {limit}");
+        }
+    }
+}

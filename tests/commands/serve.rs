@@ -10,14 +10,14 @@ use crate::blocks::{call, holding, keep, shell};
 use crate::harness::records::*;
 use crate::harness::{Daemon, Home, tree};
 
-struct Served {
+pub struct Served {
     _server: Daemon,
     authority: String,
     token: String,
 }
 
 impl Served {
-    fn new(home: &Home) -> Served {
+    pub fn new(home: &Home) -> Served {
         let mut server = Daemon(
             home.command(&["serve", "--port", "0", "--no-open"]).stdout(Stdio::piped()).spawn().unwrap(),
         );
@@ -34,7 +34,7 @@ impl Served {
         String::from_utf8_lossy(&response).into_owned()
     }
 
-    fn get(&self, path: &str) -> String {
+    pub fn get(&self, path: &str) -> String {
         let cookie = format!("xscriptd-{}={}", self.authority.split_once(':').unwrap().1, self.token);
         self.request(&format!("GET {path}"), &format!("Host: {}\r\nCookie: a=b; {cookie}", self.authority))
     }
@@ -126,7 +126,7 @@ fn a_session_has_its_brief_diffs_images_versions_and_exports_with_secrets_masked
             "\"removed\">-old",
             "\"added\">+new",
             "result target\" id=\"L4\"",
-            "?line=5&#38;index=0",
+            "?line=5&amp;index=0",
         ],
     );
     assert_has(&served.get(&format!("/image/{session}?line=5&index=0")), &["image/gif", "GIF89a"]);
@@ -189,4 +189,21 @@ fn the_pages_of_a_long_transcript_hold_every_line_once() {
         next = page.split_once("rel=\"next\" href=\"").map(|(_, rest)| quoted(rest));
     }
     assert_eq!(lines, Vec::from_iter(1..=1280));
+}
+
+#[test]
+fn dates_apply_to_the_whole_span_of_a_session_and_to_the_time_of_a_hit() {
+    let (s, day) = (id(1), 24 * 60);
+    let home = holding(
+        &(claude_exchange(&s, 0, "About pelicans", "Yes") + &claude_exchange(&s, 2 * day, "A heron", "Yes")),
+    );
+    let served = Served::new(&home);
+    for (query, is_listed) in
+        [("until=2026-03-01", true), ("since=2026-03-02&until=2026-03-02", true), ("since=7d", false)]
+    {
+        assert_eq!(served.get(&format!("/?{query}")).contains("pelicans"), is_listed, "{query}");
+    }
+    assert_has(&served.get("/search?q=heron&since=2026-03-03"), &["<mark>heron"]);
+    assert_has(&served.get("/search?q=heron&until=2026-03-02"), &["Nothing matches"]);
+    assert_has(&served.get("/?since=soon"), &["400 Bad", "not a time"]);
 }

@@ -4,34 +4,27 @@ use std::path::Path;
 
 use anyhow::Result;
 use xscript_distill::Distillate;
-use xscript_query::{Conversation, Source};
+use xscript_query::{Conversation, Reference};
 
 use crate::access::is_archive_missing;
 use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
-use crate::reader::{Reader, looks_like_path};
-
-/// Splits the line off a citation.
-pub fn without_line(wanted: &str) -> (&str, Option<u64>) {
-    let cited = wanted
-        .rsplit_once(':')
-        .filter(|(rest, _)| !Path::new(wanted).exists() && rest.parse::<xscript_agents::Agent>().is_err());
-    cited.and_then(|(rest, line)| Some((rest, Some(line.parse().ok()?)))).unwrap_or((wanted, None))
-}
+use crate::reader::{Reader, looks_like_path, path_and_line};
 
 /// The archived transcript that `wanted` means; `None` for a file that the archive does not hold as it is now.
-fn archived(reader: &Reader, wanted: &str) -> Result<Option<Source>> {
-    let path = Path::new(wanted);
-    let file = if looks_like_path(wanted) { reader.query.file_at(&absolute(path)?)? } else { None };
-    let length = path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
-    let Some(file) = file else {
-        let is_file = length.is_some() && (looks_like_path(wanted) || reader.query.session(wanted).is_err());
-        return Ok((!is_file).then(|| Source::parse(wanted)));
+fn archived(reader: &Reader, wanted: &str) -> Result<Option<Reference>> {
+    let (path, line) = path_and_line(wanted);
+    let Some(metadata) = Path::new(path).metadata().ok().filter(|it| it.is_file()) else {
+        return reader.resolve(wanted).map(Some);
     };
-    let is_held = length.is_none_or(|length| {
-        wanted.ends_with(".zst") || file.versions().iter().any(|version| version.bytes == length)
-    });
-    Ok(is_held.then(|| reader.query.source(&file)).transpose()?)
+    if !looks_like_path(path) {
+        return Ok(reader.query.resolve(wanted).ok());
+    }
+    let Some(file) = reader.query.file_at(&absolute(Path::new(path))?)? else { return Ok(None) };
+    if !path.ends_with(".zst") && file.versions().iter().all(|version| version.bytes != metadata.len()) {
+        return Ok(None);
+    }
+    Ok(Some(Reference { source: reader.query.source(&file)?, line }))
 }
 
 /// A long session takes seconds.
@@ -48,27 +41,32 @@ impl Context {
         version: Option<usize>,
         mut read: impl FnMut(&Conversation<'_>) -> Result<T>,
     ) -> Result<T> {
-        let (wanted, _) = without_line(wanted);
+        self.converse_at(wanted, version, |conversation, _| read(conversation))
+    }
+
+    /// As [`Context::converse`], and `read` is told which line was cited.
+    pub fn converse_at<T>(
+        &self,
+        wanted: &str,
+        version: Option<usize>,
+        mut read: impl FnMut(&Conversation<'_>, Option<u64>) -> Result<T>,
+    ) -> Result<T> {
         let from_archive = self.read(|reader| {
-            let Some(mut source) = archived(reader, wanted)? else { return Ok(None) };
+            let Some(Reference { mut source, line }) = archived(reader, wanted)? else { return Ok(None) };
             source.version = version.or(source.version);
-            read(&reader.query.conversation(&source)?).map(Some)
+            read(&reader.query.conversation(&source)?, line).map(Some)
         });
+        let (path, line) = path_and_line(wanted);
+        let may_be_file = looks_like_path(path) || Path::new(path).is_file();
         match from_archive {
             Ok(Some(value)) => return Ok(value),
-            Err(error)
-                if !(is_archive_missing(&error)
-                    && (looks_like_path(wanted) || Path::new(wanted).is_file())) =>
-            {
-                return Err(error);
-            }
-            _ => {}
+            Ok(None) => {}
+            Err(error) if may_be_file && is_archive_missing(&error) => {}
+            Err(error) => return Err(error),
         }
-        anyhow::ensure!(
-            version.is_none(),
-            "cannot read version {} of {wanted}: the file is not archived as it is now",
-            version.unwrap_or(0)
-        );
-        read(&Conversation::of_file(Path::new(wanted), self.secrets)?)
+        if let Some(version) = version {
+            anyhow::bail!("cannot read version {version} of {path}: the file is not archived as it is now");
+        }
+        read(&Conversation::of_file(Path::new(path), self.secrets)?, line)
     }
 }

@@ -3,11 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp};
 use xscript_agents::Agent;
-use xscript_query::{Filter, State};
+use xscript_query::{Condition, Error, Filter};
 
 use crate::context::Context;
 use crate::reader::Reader;
@@ -24,12 +21,12 @@ pub struct Filters {
     /// Only sessions from the machine with this name
     #[arg(long, value_name = "NAME")]
     machine: Option<String>,
-    /// Only sessions active since then: 7d, 12h, 2026-03-01, "2026-03-01 14:00"
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, false))]
-    since: Option<Timestamp>,
-    /// Only sessions started by then; a date includes its whole day
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, true))]
-    until: Option<Timestamp>,
+    /// Only sessions active, or hits, since then: 7d, 12h, 2026-03-01, "2026-03-01 14:00"
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| checked(Condition::Since, text))]
+    since: Option<String>,
+    /// Only sessions started, or hits, by then; a date includes its whole day
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| checked(Condition::Until, text))]
+    until: Option<String>,
     /// Only sessions that exist nowhere but in the archive
     #[arg(long)]
     pub pruned: bool,
@@ -38,30 +35,9 @@ pub struct Filters {
     pub shrunk: bool,
 }
 
-/// A time given as how long ago, or in local time unless it has an offset.
-fn moment(text: &str, end_of_day: bool) -> Result<Timestamp, &'static str> {
-    let zone = TimeZone::system();
-    let exact = || text.parse::<Timestamp>().ok();
-    let local = || {
-        let time = match text.parse::<Date>() {
-            Ok(date) if end_of_day && !text.contains(':') => date.tomorrow().ok()?.into(),
-            _ => text.parse::<DateTime>().ok()?,
-        };
-        zone.to_timestamp(time).ok()
-    };
-    let ago = || {
-        Some(
-            Timestamp::now()
-                .to_zoned_datetime(zone.clone())
-                .checked_sub(text.parse::<Span>().ok()?.abs())
-                .ok()?
-                .timestamp(),
-        )
-    };
-    exact()
-        .or_else(local)
-        .or_else(ago)
-        .ok_or("give a span such as 30m, 12h, 7d, 2w or 3mo, or a date such as 2026-03-01")
+/// Makes a wrong value a usage error.
+fn checked(condition: Condition, text: &str) -> Result<String, Error> {
+    Filter::parse([(condition, text)]).map(|_| text.into())
 }
 
 impl Filters {
@@ -78,12 +54,10 @@ impl Filters {
         if !self.pruned && !self.shrunk {
             return self.without_states();
         }
-        let mut states = reader.index.session_states()?;
-        states.extend(xscript_archive::changed_states(&context.settings, &reader.index)?);
-        states.retain(|_, state| {
-            (self.pruned && *state == State::Pruned) || (self.shrunk && *state == State::Shrunk)
-        });
-        Ok(self.without_states()?.ids(states.into_keys().map(|key| key.id)))
+        let states = xscript_archive::changed_states(&context.settings, &reader.index)?;
+        Ok(self
+            .filter()?
+            .with_current_states(states.into_iter().map(|(key, state)| ((key.agent, key.id), state))))
     }
 
     /// For sessions whose states are current.
@@ -94,26 +68,14 @@ impl Filters {
     }
 
     pub fn without_states(&self) -> Result<Filter> {
-        let mut filter = Filter::default();
-        if let Some(agent) = self.agent {
-            filter = filter.agent(agent);
-        }
-        if let Some(project) = &self.project {
-            let is_relative_folder =
-                Path::new(project).starts_with(".") || Path::new(project).starts_with("..");
-            filter = filter.project(match is_relative_folder {
-                true => real_folder(Path::new(project))?.to_string_lossy().into_owned(),
-                false if project.len() > 1 => project.trim_end_matches('/').to_owned(),
-                false => project.clone(),
-            });
-        }
-        if let Some(machine) = &self.machine {
-            filter = filter.machine(machine);
-        }
-        if let Some(since) = self.since {
-            filter = filter.since(since);
-        }
-        Ok(if let Some(until) = self.until { filter.until(until) } else { filter })
+        let conditions = [
+            (Condition::Agent, self.agent.map(Agent::name)),
+            (Condition::Project, self.project.as_deref()),
+            (Condition::Machine, self.machine.as_deref()),
+            (Condition::Since, self.since.as_deref()),
+            (Condition::Until, self.until.as_deref()),
+        ];
+        Ok(Filter::parse(conditions.into_iter().filter_map(|(condition, text)| Some((condition, text?))))?)
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use xscript_archive::Settings;
 use xscript_index::Index;
-use xscript_query::{File, Session, Source};
+use xscript_query::{Reference, Session};
 use xscript_store::{Duty, Store};
 
 use crate::context::{absolute, session_key};
-use crate::conversations::without_line;
 use crate::output::note;
 use crate::output::units::count;
 
@@ -22,6 +21,14 @@ pub struct Reader {
 
 pub fn looks_like_path(wanted: &str) -> bool {
     wanted.contains('/') || wanted.ends_with(".jsonl") || wanted.ends_with(".jsonl.zst")
+}
+
+/// What `wanted` means if it is a path, or a citation of a line in one.
+pub fn path_and_line(wanted: &str) -> (&str, Option<u64>) {
+    match Reference::split_line(wanted) {
+        Some((path, line)) if !Path::new(wanted).exists() => (path, Some(line)),
+        _ => (wanted, None),
+    }
 }
 
 impl Reader {
@@ -55,41 +62,58 @@ impl Reader {
         Ok(())
     }
 
-    fn archived_file(&self, wanted: &str) -> Result<Option<File>> {
-        if looks_like_path(wanted) {
-            Ok(self.query.file_at(&absolute(Path::new(wanted))?)?)
-        } else {
-            Ok(None)
+    /// Reads a citation, or the path that an archived file has or had.
+    pub fn resolve(&self, wanted: &str) -> Result<Reference> {
+        let (path, line) = path_and_line(wanted);
+        let is_on_disk = looks_like_path(path) && Path::new(path).is_file();
+        if is_on_disk && let Some(reference) = self.at_path(path, line)? {
+            return Ok(reference);
+        }
+        match self.query.resolve(wanted) {
+            Err(error) if looks_like_path(path) => Ok(self.at_path(path, line)?.ok_or(error)?),
+            cited => Ok(cited?),
         }
     }
 
-    /// The session named by an id, a prefix of one, or the path of one of its files.
+    fn at_path(&self, path: &str, line: Option<u64>) -> Result<Option<Reference>> {
+        let Some(file) = self.query.file_at(&absolute(Path::new(path))?)? else { return Ok(None) };
+        Ok(Some(Reference { source: self.query.source(&file)?, line }))
+    }
+
+    /// The session that `wanted` points into.
     pub fn session(&self, wanted: &str) -> Result<Session> {
-        let owner =
-            self.archived_file(wanted)?.and_then(|file| Some(format!("{}:{}", file.agent, file.session?)));
-        Ok(self.query.session(owner.as_deref().unwrap_or(without_line(wanted).0))?)
+        let file = self.query.file(&self.resolve(wanted)?.source)?;
+        let id = file.session.with_context(|| format!("{wanted} belongs to no session"))?;
+        Ok(self.query.session(&format!("{}:{id}", file.agent))?)
     }
 
-    /// The file at a path, the transcript of the session with an id, or the part that a citation names.
-    pub fn file(&self, wanted: &str) -> Result<File> {
-        if let Some(file) = self.archived_file(wanted)? {
-            return Ok(file);
-        }
-        let cited = Source::parse(without_line(wanted).0);
-        if let Some(part) = cited
-            .part
-            .as_ref()
-            .filter(|_| cited.version.is_none())
-            .and_then(|_| self.query.conversation(&cited).ok()?.source().part.clone())
-        {
-            let files = self.query.files(&self.query.session(&cited.session)?)?;
-            if let Some(file) = files
-                .into_iter()
-                .find(|file| self.query.source(file).is_ok_and(|it| it.part.as_ref() == Some(&part)))
-            {
-                return Ok(file);
+    /// For erasing. Whoever names one part or version does not expect the rest to go with it.
+    pub fn whole_session(&self, wanted: &str) -> Result<Session> {
+        let session = self.session(wanted)?;
+        let is_id = [wanted, path_and_line(wanted).0].iter().any(|id| self.query.session(id).is_ok());
+        anyhow::ensure!(
+            is_id || self.query.resolve(wanted).is_err(),
+            "cannot erase only {wanted}: a session goes whole, so give its id alone"
+        );
+        Ok(session)
+    }
+
+    /// The version that a citation among `wanted` asks to have back.
+    pub fn cited_version(&self, wanted: &[String]) -> Result<Option<usize>> {
+        for citation in wanted {
+            let source = self.resolve(citation)?.source;
+            if source.version.is_some() {
+                anyhow::ensure!(
+                    wanted.len() == 1,
+                    "cannot restore {citation} along with others; give it alone"
+                );
+                anyhow::ensure!(
+                    source.part.is_none(),
+                    "cannot restore {citation}: only a main transcript comes back in a chosen version; `xscriptd cat` prints this one"
+                );
+                return Ok(source.version);
             }
         }
-        Ok(self.query.transcript(&self.session(wanted)?)?)
+        Ok(None)
     }
 }

@@ -60,7 +60,11 @@ impl Matches {
 impl Index {
     /// Asks for each term apart, which tells how much of the query each row answers.
     pub fn matches(&self, query: &Query) -> Result<Matches, Error> {
-        let size: f64 = self.db.value("SELECT 1.0 * count(*) FROM words_docsize", [])?.unwrap_or(0.0);
+        // Counting reads a whole table, and a lone term is all of its query whatever its weight.
+        let size: f64 = match query.terms.len() {
+            1 => 1.0,
+            _ => self.db.value("SELECT 1.0 * count(*) FROM words_docsize", [])?.unwrap_or(0.0),
+        };
         let (mut matches, mut rows) = (Matches::default(), HashMap::<i64, (f64, u64)>::new());
         for (bit, term) in query.terms.iter().enumerate() {
             // A quoted phrase must be in the passage itself, not in what it replies to.

@@ -1,100 +1,72 @@
-//! Checks the arguments of a call against its tool's parameters.
+//! The parameters of the tools. Their names are a compatibility promise, and their comments are what a model reads.
 
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
-use rmcp::model::JsonObject;
+use std::num::NonZero;
+
+use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
-use serde_json::Value;
-use xscript_query::{Filter, Timestamp};
+use xscript_query::{Condition, Error, Filter};
 
-use crate::tools::Tool;
-
-/// The arguments of every tool; those that a tool does not take keep their defaults.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Arguments {
-    pub(crate) session: String,
-    pub(crate) query: String,
-    pub(crate) raw: bool,
-    pub(crate) limit: Option<usize>,
-    pub(crate) from: Option<u64>,
-    pub(crate) to: Option<u64>,
-    pub(crate) offset: usize,
+/// What `list` takes, and `search` too.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct List {
+    /// Only this project: a folder (`.` for the current one) with all below it, or part of its path
     project: Option<String>,
+    /// Only this agent's sessions: claude, codex or pi
     agent: Option<String>,
+    /// Only from then on: a span (12h, 7d), a local date (2026-03-01) or an RFC 3339 time
     since: Option<String>,
+    /// Only up to then, given as for since; a date includes its whole day
     until: Option<String>,
+    /// The most results
+    pub(crate) limit: Option<NonZero<usize>>,
+    /// To go on: the offset that the last reply ended with
+    #[serde(default)]
+    pub(crate) offset: u64,
 }
 
-fn moment(text: &str, end_of_day: bool) -> Result<Timestamp, String> {
-    let day = || {
-        let date = text.parse::<Date>().ok().filter(|_| !text.contains(':'))?;
-        TimeZone::UTC.to_timestamp(if end_of_day { date.tomorrow().ok()? } else { date }.into()).ok()
-    };
-    let advice = || format!("{text:?} is not a time; give 2026-03-01 or 2026-03-01T14:00:00Z");
-    text.parse().ok().or_else(day).ok_or_else(advice)
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Search {
+    /// Words, any of which may match; "quoted words" must occur as a phrase
+    pub(crate) query: String,
+    /// Take query as a regular expression and search everything, tool output included
+    #[serde(default)]
+    pub(crate) raw: bool,
+    #[serde(flatten)]
+    pub(crate) list: List,
 }
 
-/// To JSON Schema, `5.0` is an integer.
-fn whole_number(value: &Value) -> Option<u64> {
-    let number = value.as_f64().filter(|_| value.is_f64())?;
-    let fits = number.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&number);
-    fits.then_some(number as u64)
+/// What `brief` and `distill` take, and `read` too.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Open {
+    #[schemars(
+        description = "A session's id or a unique prefix of it, or a citation: ID[/PART][@VERSION][:LINE]"
+    )]
+    pub(crate) session: String,
+    /// To go on: the offset that the last reply ended with
+    #[serde(default)]
+    pub(crate) offset: u64,
 }
 
-impl Arguments {
-    pub(crate) fn parse(tool: Tool, mut given: JsonObject) -> Result<Arguments, String> {
-        // Models often fill in what they mean to leave out.
-        given.retain(|_, value| !value.is_null() && value != "");
-        let parameters = tool.parameters();
-        for (name, value) in &mut given {
-            let Some(parameter) = parameters.iter().find(|it| it.name == name) else {
-                let names: Vec<_> = parameters.iter().map(|it| it.name).collect();
-                return Err(format!("it takes {}, not {name:?}", names.join(", ")));
-            };
-            if let Some(number) = whole_number(value) {
-                *value = number.into();
-            }
-            let (fits, wanted) = match parameter.kind {
-                "integer" => (value.is_u64(), "a whole number, not negative"),
-                "boolean" => (value.is_boolean(), "true or false"),
-                _ => (value.is_string(), "a string"),
-            };
-            if !fits {
-                return Err(format!("{name} must be {wanted}"));
-            }
-        }
-        if let Some(missing) = parameters.iter().find(|it| it.is_required && !given.contains_key(it.name)) {
-            return Err(format!("{} is required", missing.name));
-        }
-        let arguments: Arguments =
-            serde_json::from_value(Value::Object(given)).map_err(|it| it.to_string())?;
-        if arguments.to.is_some_and(|to| to < arguments.from.unwrap_or(1)) {
-            return Err("to is before from; lines are counted from 1".into());
-        }
-        if arguments.limit == Some(0) {
-            return Err("limit must be 1 or more".into());
-        }
-        Ok(arguments)
-    }
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Read {
+    #[serde(flatten)]
+    pub(crate) open: Open,
+    /// The first line, counted from 1
+    pub(crate) from: Option<u64>,
+    /// The last line
+    pub(crate) to: Option<u64>,
+}
 
-    pub(crate) fn filter(&self) -> Result<Filter, String> {
-        let mut filter = Filter::default();
-        if let Some(project) = &self.project {
-            if project.split('/').next().is_some_and(|first| matches!(first, "." | ".." | "~")) {
-                return Err("project must be an absolute folder, or part of one".into());
-            }
-            filter = filter.project(project);
-        }
-        if let Some(agent) = &self.agent {
-            filter = filter.agent(agent.parse().map_err(|_| "agent must be claude, codex or pi")?);
-        }
-        if let Some(since) = &self.since {
-            filter = filter.since(moment(since, false)?);
-        }
-        if let Some(until) = &self.until {
-            filter = filter.until(moment(until, true)?);
-        }
-        Ok(filter)
+impl List {
+    pub(crate) fn filter(&self) -> Result<Filter, Error> {
+        let conditions = [
+            (Condition::Project, &self.project),
+            (Condition::Agent, &self.agent),
+            (Condition::Since, &self.since),
+            (Condition::Until, &self.until),
+        ];
+        Filter::parse(
+            conditions.into_iter().filter_map(|(condition, text)| Some((condition, text.as_deref()?))),
+        )
     }
 }

@@ -5,16 +5,17 @@
 
 mod arguments;
 mod batches;
-mod call;
 mod listing;
 mod page;
 mod reading;
 mod reply;
+mod schema;
 mod server;
+mod sessions;
 mod stdio;
 mod tools;
 pub mod untrusted;
 
-pub use call::Call;
 pub use reply::Reply;
 pub use server::{Error, serve};
+pub use tools::Call;

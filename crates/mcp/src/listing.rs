@@ -1,68 +1,44 @@
-//! The `list` and `search` tools. Each fills a page and returns the note that ends it.
+//! The `list` and `search` tools.
 
-use xscript_query::{Archive, Error, Filter, Relation, Session};
+use std::num::NonZero;
 
-use crate::arguments::Arguments;
+use xscript_query::{Archive, Error};
+
+use crate::arguments::{List, Search};
 use crate::page::Page;
+use crate::reply::Reply;
+use crate::sessions::{describe, project_and_title};
 
 const SESSIONS: usize = 30;
 const HITS: usize = 10;
 /// Hits are all held in memory.
 const MOST_HITS: usize = 1000;
-const LONGEST_FIELD: usize = 200;
 
-fn field(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let end = line.floor_char_boundary(LONGEST_FIELD);
-    if end < line.len() { format!("{}…", &line[..end]) } else { line }
-}
-
-fn project_and_title(session: &Session) -> String {
-    let kind = match session.parent.as_ref().map(|parent| parent.relation) {
-        Some(Relation::Fork) => "fork: ",
-        Some(Relation::Subagent) => "subagent: ",
-        None => "",
-    };
-    let (project, title) = (session.cwd.as_deref(), session.title.as_deref());
-    format!("{} | {kind}{}", field(project.unwrap_or("?")), field(title.unwrap_or("(untitled)")))
-}
-
-/// A session on one line.
-pub(crate) fn describe(session: &Session) -> String {
-    let Session { id, agent, updated, human_turns, .. } = session;
-    format!("{id} | {agent} | {updated:.0} | {human_turns} turns | {}", project_and_title(session))
-}
-
-pub(crate) fn list(
-    archive: &Archive,
-    arguments: &Arguments,
-    filter: &Filter,
-    page: &mut Page,
-) -> Result<String, Error> {
-    let (sessions, limit) = (archive.sessions(filter)?, arguments.limit.unwrap_or(SESSIONS));
+pub(crate) fn list(archive: &Archive, list: &List) -> Result<Reply, Error> {
+    let sessions = archive.sessions(&list.filter()?)?;
+    let limit = list.limit.map_or(SESSIONS, NonZero::get);
+    let mut page = Page::at(list.offset);
     for session in sessions.iter().take(limit) {
         page.push(&format!("{}\n", describe(session)));
     }
-    Ok(match sessions.len() {
+    let note = match sessions.len() {
         0 => "No archived session matches.".into(),
         count if count > limit => {
             format!("These are the newest {limit} of {count}; a higher limit gives more.")
         }
         _ => "That is all. `brief` gives one page on a session.".into(),
-    })
+    };
+    Ok(Reply::of_page(&page, &note))
 }
 
-pub(crate) fn search(
-    archive: &Archive,
-    arguments: &Arguments,
-    filter: &Filter,
-    page: &mut Page,
-) -> Result<String, Error> {
-    let limit = arguments.limit.unwrap_or(HITS).min(MOST_HITS);
-    let hits = match arguments.raw {
-        true => archive.search_raw(&arguments.query, filter, limit)?,
-        false => archive.search(&arguments.query, filter, limit)?,
+pub(crate) fn search(archive: &Archive, search: &Search) -> Result<Reply, Error> {
+    let filter = search.list.filter()?;
+    let limit = search.list.limit.map_or(HITS, NonZero::get).min(MOST_HITS);
+    let hits = match search.raw {
+        true => archive.search_raw(&search.query, &filter, limit)?,
+        false => archive.search(&search.query, &filter, limit)?,
     };
+    let mut page = Page::at(search.list.offset);
     for hit in &hits {
         let about = hit.session.as_ref().map(|session| {
             let time = hit.time.unwrap_or(session.updated);
@@ -74,11 +50,11 @@ pub(crate) fn search(
         }
     }
     let note = match hits.len() {
-        0 if arguments.raw => "No hits.",
+        0 if search.raw => "No hits.",
         0 => "No hits. Tool output is searched only with raw.",
         MOST_HITS => "No search gives more hits than these; narrow it.",
         count if count == limit => "Give a citation to `read`. A higher limit may give more hits.",
         _ => "Give a citation to `read`.",
     };
-    Ok(note.into())
+    Ok(Reply::of_page(&page, note))
 }

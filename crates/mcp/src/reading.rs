@@ -1,22 +1,12 @@
 //! The `read` tool.
 
-use xscript_query::{Agent, Archive, Body, Entry, Error, Outcome, Source};
+use xscript_query::{Archive, Body, Entry, Error, Outcome, Reference, Source, Window};
 
-use crate::arguments::Arguments;
+use crate::arguments::Read;
 use crate::page::Page;
+use crate::reply::Reply;
 
-/// A citation gives its line with this many on each side.
-const AROUND: u64 = 5;
-
-/// The transcript and the line that a citation names. It is never taken as a path.
-pub(crate) fn cited(wanted: &str) -> (Source, Option<u64>) {
-    let wanted = wanted.trim().trim_start_matches('[').trim_end_matches(']');
-    let split = wanted.rsplit_once(':').filter(|(rest, _)| rest.parse::<Agent>().is_err());
-    let numbered =
-        split.and_then(|(rest, line)| Some((rest, Some(line.trim_start_matches('L').parse().ok()?))));
-    let (source, line) = numbered.unwrap_or((wanted, None));
-    (Source::parse(source), line)
-}
+const UNMARKED: &str = "In a transcript this long, only `distill` marks abandoned branches.";
 
 fn heading(entry: &Entry, role: &str, own: &Source, subagents: &[Source]) -> String {
     let mut heading = match *entry.source == *own {
@@ -32,9 +22,11 @@ fn heading(entry: &Entry, role: &str, own: &Source, subagents: &[Source]) -> Str
                 Outcome::Refused => " (refused)",
                 Outcome::Ok | Outcome::Unknown => "",
             };
-            let started = result.subagent.as_deref().filter(|id| !id.is_empty()).and_then(|id| {
-                subagents.iter().find(|it| it.part.as_ref().unwrap_or(&it.session).ends_with(id))
-            });
+            let started = result
+                .subagent
+                .as_deref()
+                .filter(|id| !id.is_empty())
+                .and_then(|id| subagents.iter().find(|it| it.name().ends_with(id)));
             heading.extend(started.map(|subagent| format!(" (subagent {subagent})")));
         }
         _ => {}
@@ -45,33 +37,51 @@ fn heading(entry: &Entry, role: &str, own: &Source, subagents: &[Source]) -> Str
     heading
 }
 
-/// Fills a page and returns the note that ends it.
-pub(crate) fn read(archive: &Archive, arguments: &Arguments, page: &mut Page) -> Result<String, Error> {
-    let (source, line) = cited(&arguments.session);
-    let lines = match (arguments.from, arguments.to) {
-        (None, None) => line.map(|line| line.saturating_sub(AROUND)..=line.saturating_add(AROUND)),
-        (from, to) => Some(from.or(line).unwrap_or(1)..=to.unwrap_or(u64::MAX)),
+/// Each line is a mark of the page, so that the next page is parsed from there and not from the start.
+pub(crate) fn read(archive: &Archive, read: &Read) -> Result<Reply, Error> {
+    let Reference { source, line: cited } = archive.resolve(&read.open.session)?;
+    let window = match (read.from, read.to) {
+        (None, None) => cited.map(Window::around),
+        (from, to) => match Window::between(from.or(cited), to) {
+            None => return Ok(Reply::failure("to is before from; lines are counted from 1")),
+            window => window,
+        },
     };
     let conversation = archive.conversation(&source)?;
-    let (own, subagents) = (conversation.source(), conversation.subagents()?);
-    let mut last = 0;
-    for entry in conversation.entries() {
+    let own = conversation.source();
+    let subagents = conversation.subagents()?;
+    // A window is in the conversation's own file, which comes after those that it continues.
+    let mut files: Vec<&Source> = conversation.earlier_sources().chain([own]).collect();
+    let files_left_out = if window.is_some() { files.len() - 1 } else { 0 };
+    files.drain(..files_left_out);
+
+    let (mut page, mark) = Page::at_mark(read.open.offset);
+    // A mark tells both the line and its file.
+    let file_count = files.len() as u64;
+    let first_file = (mark % file_count) as usize;
+    let marked_line = mark / file_count;
+    let first_line = marked_line.max(window.map_or(0, |window| window.first));
+    let mut note = format!("The transcript has no event from line {} on.", first_line.max(1));
+    for entry in conversation.page_from(files_left_out + first_file, first_line) {
         let entry = entry?;
         let Some(role) = entry.event.body.role() else { continue };
-        let (is_own, line) = (*entry.source == *own, entry.event.line);
-        if is_own {
-            last = line;
+        let line = entry.event.line;
+        let file = files.iter().position(|file| **file == *entry.source).unwrap_or_default();
+        if window.is_some_and(|window| line > window.last) {
+            note = format!("The range ends here; the next event is on line {line}.");
+            break;
         }
-        match &lines {
-            Some(lines) if is_own && line > *lines.end() => {
-                return Ok(format!("The range ends here; the next event is on line {line}."));
-            }
-            Some(lines) if !is_own || !lines.contains(&line) => {}
-            _ => page.push(&format!("{}\n{}\n\n", heading(&entry, role, own, &subagents), entry.text())),
+        if *entry.source == *own {
+            note = format!("The transcript's last event is on line {line}.");
+        }
+        if (file, line) >= (first_file, first_line) {
+            page.mark(line.saturating_mul(file_count).saturating_add(file as u64));
+            page.push(&format!("{}\n{}\n\n", heading(&entry, role, own, &subagents), entry.text()));
         }
         if page.is_full() {
             break;
         }
     }
-    Ok(format!("The transcript's last event is on line {last}."))
+    let reply = Reply::of_page(&page, &note);
+    Ok(if conversation.pages_show_abandoned() { reply } else { reply.after(UNMARKED) })
 }

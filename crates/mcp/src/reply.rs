@@ -3,8 +3,8 @@
 use rmcp::model::{CallToolResult, ContentBlock};
 use xscript_query::Error;
 
-use crate::listing::describe;
 use crate::page::Page;
+use crate::sessions::describe;
 use crate::untrusted::frame;
 
 const MOST_CANDIDATES: usize = 20;
@@ -20,9 +20,9 @@ impl Reply {
     /// `note` is the server's own advice. It stands outside the frame, so it must hold nothing from a transcript.
     pub(crate) fn of_page(page: &Page, note: &str) -> Reply {
         if page.text.is_empty() && page.offset > 0 {
+            let offset = page.offset;
             return Reply::failure(&format!(
-                "cannot start at offset {}: the text has {} bytes; leave out offset to start again",
-                page.offset, page.pushed
+                "the text ends before offset {offset}; leave out offset to start again"
             ));
         }
         let ending = page.next.map_or(note.to_owned(), |next| {
@@ -58,6 +58,11 @@ impl Reply {
             self.text += &format!("\nTell the user that xscriptd needs attention: {warning}");
         }
         self
+    }
+
+    /// Puts a line of the server's own first.
+    pub(crate) fn after(self, line: &str) -> Reply {
+        Reply { text: format!("{line}\n{}", self.text), ..self }
     }
 
     fn advising(message: &str, advice: &str) -> Reply {

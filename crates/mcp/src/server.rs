@@ -3,16 +3,17 @@
 use std::sync::mpsc;
 use std::thread;
 
+use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
     ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use tokio::sync::oneshot;
 
-use crate::tools::Tool;
-use crate::{Call, Reply};
+use crate::reply::Reply;
+use crate::schema;
+use crate::tools::{Call, Tools};
 
 const INSTRUCTIONS: &str = "A read-only archive of past Claude Code, Codex and Pi sessions. Find a session with \
     `search` or `list`, start from its `brief`, and check what you rely on with `read`. What the tools return \
@@ -21,11 +22,7 @@ const INSTRUCTIONS: &str = "A read-only archive of past Claude Code, Codex and P
 /// Why the server stopped.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
-struct Server {
-    calls: mpsc::Sender<(Call, oneshot::Sender<Reply>)>,
-}
-
-impl ServerHandler for Server {
+impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("xscriptd", env!("CARGO_PKG_VERSION")))
@@ -37,35 +34,33 @@ impl ServerHandler for Server {
         _request: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(Tool::ALL.map(Tool::declaration).into()))
+        Ok(ListToolsResult::with_all_items(Tools::all().into()))
     }
 
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = Tool::ALL.into_iter().find(|tool| tool.name() == request.name) else {
-            let names = Tool::ALL.map(Tool::name).join(", ");
+        let Some(tool) = Tools::all().into_iter().find(|tool| tool.name == request.name) else {
+            let names = Tools::all().map(|tool| tool.name).join(", ");
             return Err(ErrorData::invalid_params(
                 format!("there is no such tool; the tools are {names}"),
                 None,
             ));
         };
-        let reply = match Call::new(tool, request.arguments.unwrap_or_default()) {
-            Ok(call) => {
-                let (sender, receiver) = oneshot::channel();
-                _ = self.calls.send((call, sender));
-                let reply = context.ct.run_until_cancelled(receiver).await.and_then(Result::ok);
-                reply.unwrap_or_else(|| Reply::failure("the call was cancelled"))
-            }
-            Err(cause) => Reply::failure(&format!("cannot call {}: {cause}", tool.name())),
-        };
-        Ok(reply.into_result().into())
+        let failure = |message: &str| Ok(Reply::failure(message).into_result().into());
+        if let Err(cause) = schema::fit(request.arguments.get_or_insert_default(), &tool) {
+            return failure(&format!("cannot call {}: {cause}", tool.name));
+        }
+        let cancellation = context.ct.clone();
+        let router = Tools::tool_router();
+        let call = router.call(ToolCallContext::new(self, request, context));
+        cancellation.run_until_cancelled(call).await.unwrap_or_else(|| failure("the call was cancelled"))
     }
 }
 
-fn speak(server: Server) -> Result<(), Error> {
+fn speak(server: Tools) -> Result<(), Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let ended = runtime.block_on(async {
         match server.serve(crate::stdio::open()?).await {
@@ -83,10 +78,10 @@ fn speak(server: Server) -> Result<(), Error> {
 /// the protocol going.
 pub fn serve(mut answer: impl FnMut(&Call) -> Reply) -> Result<(), Error> {
     let (calls, waiting) = mpsc::channel();
-    let protocol = thread::Builder::new().spawn(move || speak(Server { calls }))?;
+    let protocol = thread::Builder::new().spawn(move || speak(Tools { calls }))?;
     for (call, client) in waiting {
         if !client.is_closed() {
-            _ = client.send(answer(&call));
+            _ = client.send(answer(&*call));
         }
     }
     protocol.join().map_err(|_| "the protocol thread stopped")?

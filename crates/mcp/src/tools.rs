@@ -1,115 +1,91 @@
-//! The tools and their parameters, as clients see them. These names are a compatibility promise.
+//! The tools. Their names are a compatibility promise, and their comments are what a model reads.
 
-use std::sync::Arc;
+use std::sync::mpsc;
 
-use rmcp::model::{JsonObject, ToolAnnotations};
-use serde_json::{Value, json};
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{CallToolResult, Tool};
+use rmcp::{tool, tool_router};
+use tokio::sync::oneshot;
+use xscript_distill::{DEFAULT_BRIEF_BYTES, Distillate};
+use xscript_query::{Archive, Error};
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Tool {
-    List,
-    Search,
-    Brief,
-    Distill,
-    Read,
+use crate::arguments::{List, Open, Read, Search};
+use crate::page::Page;
+use crate::reply::Reply;
+use crate::{listing, reading, schema};
+
+/// A call of a tool, with valid arguments. It is answered from an archive, and from nothing else.
+pub type Call = dyn Fn(&Archive) -> Result<Reply, Error> + Send;
+
+/// Hands each call to the thread that opens the archive.
+pub(crate) struct Tools {
+    pub(crate) calls: mpsc::Sender<(Box<Call>, oneshot::Sender<Reply>)>,
 }
 
-pub(crate) struct Parameter {
-    pub(crate) name: &'static str,
-    /// Its JSON Schema type.
-    pub(crate) kind: &'static str,
-    pub(crate) is_required: bool,
-    about: &'static str,
+fn distilled(
+    archive: &Archive,
+    open: &Open,
+    text: fn(Distillate) -> String,
+    note: &str,
+) -> Result<Reply, Error> {
+    let conversation = archive.conversation(&archive.resolve(&open.session)?.source)?;
+    let mut page = Page::at(open.offset);
+    page.push(&text(Distillate::of(&conversation)?));
+    Ok(Reply::of_page(&page, note))
 }
 
-const fn optional(name: &'static str, kind: &'static str, about: &'static str) -> Parameter {
-    Parameter { name, kind, is_required: false, about }
-}
-
-const fn required(name: &'static str, about: &'static str) -> Parameter {
-    Parameter { name, kind: "string", is_required: true, about }
-}
-
-const SESSION: Parameter =
-    required("session", "A session's id or a unique prefix of it, or a citation: ID[/PART][@VERSION][:LINE]");
-const QUERY: Parameter =
-    required("query", "Words, any of which may match; \"quoted words\" must occur as a phrase");
-const RAW: Parameter = optional(
-    "raw",
-    "boolean",
-    "Take query as a regular expression and search everything, tool output included",
-);
-const PROJECT: Parameter = optional(
-    "project",
-    "string",
-    "Only this project: an absolute folder with all below it, or part of its path",
-);
-const AGENT: Parameter = optional("agent", "string", "Only this agent's sessions: claude, codex or pi");
-const SINCE: Parameter = optional("since", "string", "Only from this UTC date (2026-03-01) or RFC 3339 time");
-const UNTIL: Parameter =
-    optional("until", "string", "Only up to the end of this UTC date, or this RFC 3339 time");
-const LIMIT: Parameter = optional("limit", "integer", "The most results");
-const FROM: Parameter = optional("from", "integer", "The first line, counted from 1");
-const TO: Parameter = optional("to", "integer", "The last line");
-const OFFSET: Parameter =
-    optional("offset", "integer", "To go on: the offset that the last reply ended with");
-
-impl Tool {
-    pub(crate) const ALL: [Tool; 5] = [Tool::List, Tool::Search, Tool::Brief, Tool::Distill, Tool::Read];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Tool::List => "list",
-            Tool::Search => "search",
-            Tool::Brief => "brief",
-            Tool::Distill => "distill",
-            Tool::Read => "read",
-        }
+#[tool_router(vis = "pub(crate)")]
+impl Tools {
+    /// List archived Claude Code, Codex and Pi sessions, newest first; 30 by default.
+    #[tool]
+    async fn list(&self, Parameters(list): Parameters<List>) -> CallToolResult {
+        self.ask(Box::new(move |archive| listing::list(archive, &list))).await
     }
 
-    pub(crate) fn parameters(self) -> &'static [Parameter] {
-        match self {
-            Tool::List => &[PROJECT, AGENT, SINCE, UNTIL, LIMIT, OFFSET],
-            Tool::Search => &[QUERY, RAW, PROJECT, AGENT, SINCE, UNTIL, LIMIT, OFFSET],
-            Tool::Brief | Tool::Distill => &[SESSION, OFFSET],
-            Tool::Read => &[SESSION, FROM, TO, OFFSET],
-        }
+    /// Find what was said, planned or run in past sessions; 10 hits by default. Each has a citation for `read`.
+    #[tool]
+    async fn search(&self, Parameters(search): Parameters<Search>) -> CallToolResult {
+        self.ask(Box::new(move |archive| listing::search(archive, &search))).await
     }
 
-    fn about(self) -> &'static str {
-        match self {
-            Tool::List => "List archived Claude Code, Codex and Pi sessions, newest first; 30 by default.",
-            Tool::Search => {
-                "Find what was said, planned or run in past sessions; 10 hits by default. Each has a citation for `read`."
-            }
-            Tool::Brief => {
-                "One page on a past session: intent, decisions, what was rejected and what is open. Start here. \
-                 [L12] cites line 12, for `read`."
-            }
-            Tool::Distill => {
-                "A past session without tool output: every turn of the person, what it answers, and an action log."
-            }
-            Tool::Read => {
-                "Lines of a past session's transcript, with tool calls and their output. Give from and to, or a \
-                 citation ID:LINE for the lines around it, or neither for all of it."
-            }
-        }
+    /// One page on a past session: intent, decisions, what was rejected and what is open. Start here.
+    /// `[L12]` cites line 12, for `read`.
+    #[tool]
+    async fn brief(&self, Parameters(open): Parameters<Open>) -> CallToolResult {
+        let note = "This is a selection. Check what you rely on with `read`; `distill` has every turn.";
+        let text = |distillate: Distillate| distillate.brief(DEFAULT_BRIEF_BYTES).markdown();
+        self.ask(Box::new(move |archive| distilled(archive, &open, text, note))).await
     }
 
-    pub(crate) fn declaration(self) -> rmcp::model::Tool {
-        let parameters = self.parameters().iter();
-        let properties = parameters
-            .clone()
-            .map(|it| (it.name.to_owned(), json!({"type": it.kind, "description": it.about})));
-        let schema = [
-            ("type", json!("object")),
-            ("properties", Value::Object(properties.collect())),
-            ("required", parameters.filter(|it| it.is_required).map(|it| it.name).collect()),
-            ("additionalProperties", json!(false)),
+    /// A past session without tool output: every turn of the person, what it answers, and an action log.
+    #[tool]
+    async fn distill(&self, Parameters(open): Parameters<Open>) -> CallToolResult {
+        let note = "That is all. `read` gives any cited line with its tool output.";
+        self.ask(Box::new(move |archive| distilled(archive, &open, |it| it.markdown(), note))).await
+    }
+
+    /// Lines of a past session's transcript, with tool calls and their output. Give from and to, or a citation
+    /// ID:LINE for the lines around it, or neither for all of it.
+    #[tool]
+    async fn read(&self, Parameters(read): Parameters<Read>) -> CallToolResult {
+        self.ask(Box::new(move |archive| reading::read(archive, &read))).await
+    }
+
+    /// In the order that a model should try them, where the router's is that of the alphabet.
+    pub(crate) fn all() -> [Tool; 5] {
+        let tools = [
+            Tools::list_tool_attr(),
+            Tools::search_tool_attr(),
+            Tools::brief_tool_attr(),
+            Tools::distill_tool_attr(),
+            Tools::read_tool_attr(),
         ];
-        let schema: JsonObject = schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        let hints =
-            ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
-        rmcp::model::Tool::new(self.name(), self.about(), Arc::new(schema)).with_annotations(hints)
+        tools.map(schema::declared)
+    }
+
+    async fn ask(&self, call: Box<Call>) -> CallToolResult {
+        let (sender, receiver) = oneshot::channel();
+        _ = self.calls.send((call, sender));
+        receiver.await.unwrap_or_else(|_| Reply::failure("the server is stopping")).into_result()
     }
 }

@@ -30,14 +30,6 @@ impl Archive {
         ModelBrief::parse(content.salvaging()).map_err(|cause| Error::reading(&info.path.display(), cause))
     }
 
-    fn source_of_version(&self, version: Option<VersionId>) -> Result<Option<Source>, Error> {
-        let Some(version) = version else { return Ok(None) };
-        let Some(owner) = self.index.catalog().owner_of(version).map_err(Error::catalog)? else {
-            return Ok(None);
-        };
-        self.source_of(&self.index.file(&owner).map_err(Error::catalog)?, version).map(Some)
-    }
-
     /// The line of the transcript that line `index` of a brief rests on.
     pub(crate) fn citation_of_claim(&self, brief: VersionId, index: u64) -> Result<Option<Citation>, Error> {
         let Some(owner) = self.index.catalog().owner_of(brief).map_err(Error::catalog)? else {
@@ -47,7 +39,8 @@ impl Archive {
         let brief = file.version(brief).map(|version| self.brief_in(version)).transpose()?.flatten();
         let claim = brief.as_ref().and_then(|brief| brief.lines.get(usize::try_from(index).ok()?));
         let Some(evidence) = claim.and_then(|claim| claim.evidence.first()) else { return Ok(None) };
-        Ok(self.source_of_version(evidence.version_id())?.map(|source| source.at(evidence.line)))
+        let Some(version) = evidence.version_id() else { return Ok(None) };
+        Ok(self.source_of_version(version)?.map(|source| source.at(evidence.line)))
     }
 }
 
@@ -71,7 +64,8 @@ impl Conversation<'_> {
         let Some((archive, key)) = self.archive.zip(self.brief_file()) else { return Ok(None) };
         for version in archive.index.file(&key).map_err(Error::catalog)?.versions.iter().rev() {
             let Some(brief) = archive.brief_in(version)? else { continue };
-            let read = archive.source_of_version(brief.read.as_ref().and_then(Basis::version_id))?;
+            let read = brief.read.as_ref().and_then(Basis::version_id);
+            let read = read.map(|version| archive.source_of_version(version)).transpose()?.flatten();
             return Ok(Some(KeptBrief {
                 written: timestamp(version.info.born),
                 source: read.unwrap_or_else(|| self.source().clone()),

@@ -4,13 +4,12 @@ use std::io::{self, BufRead, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use xscript_agents::{Detail, LONGEST_LINE, Parser, Role};
-use xscript_index::IndexedFile;
-use xscript_index::SessionKey;
+use xscript_agents::{Detail, LONGEST_LINE, Parser, Role, Summary};
+use xscript_index::{IndexedFile, SessionKey};
 use xscript_store::VersionId;
 
-use crate::citation::part_name;
 use crate::part::{Bytes, Part, PartReader};
+use crate::reference::part_name;
 use crate::{Agent, Archive, Entry, Error, Relation, Secrets, Session, Source};
 
 /// How much of a file that is not archived is read to tell whose it is.
@@ -28,32 +27,19 @@ pub struct Conversation<'a> {
     parts: Vec<Part<'a>>,
 }
 
-/// The index of the version that `source` asks for.
-fn chosen(file: &IndexedFile, source: &Source) -> Result<usize, Error> {
-    let best = file.versions.iter().position(|version| Some(version) == file.best());
-    let index = source
-        .version
-        .map_or(best, |number| number.checked_sub(1))
-        .filter(|&index| index < file.versions.len());
-    index.ok_or_else(|| Error::NotInSession {
-        wanted: source.to_string(),
-        choices: format!("its versions are 1 to {}", file.versions.len()),
-    })
-}
-
 impl Archive {
     /// Opens a transcript of a session. Where the archive is damaged, it reads as far as it can.
     pub fn conversation(&self, source: &Source) -> Result<Conversation<'_>, Error> {
-        let session = self.session(&source.session)?;
-        let file = self.part_of(&session, source.part.as_deref())?;
-        let mut version = file.versions[chosen(&file, source)?].clone();
-        let part = |file: &IndexedFile, version: &xscript_catalog::Version, cut: u64| {
+        let found = self.find(source)?;
+        let mut version = found.file.versions[found.version_index()?].clone();
+        let file = found.file;
+        let part = |holder: &IndexedFile, version: &xscript_catalog::Version, cut: u64| {
             // What a thread has edited away is its own history; what a fork's parent did later is not.
-            let inherited = file.key.session != session.id;
+            let inherited = holder.key.session != file.key.session;
             let length = if inherited { cut.min(version.info.size) } else { version.info.size };
             let bytes = Bytes::Archived { archive: self, version: version.info.id, length };
             Ok::<_, Error>(Part {
-                source: Arc::new(self.source_of(file, version.info.id)?),
+                source: Arc::new(self.source_of(holder, version.info.id)?),
                 bytes,
                 cut,
                 inherited,
@@ -68,42 +54,12 @@ impl Archive {
             parts.insert(0, earlier);
             version = base.version;
         }
-        Ok(Conversation { archive: Some(self), secrets: self.secrets, session, parts })
-    }
-
-    /// The number and the length of the version that `source` means.
-    #[doc(hidden)]
-    pub fn version_of(&self, source: &Source) -> Result<(usize, u64), Error> {
-        let file = self.part_of(&self.session(&source.session)?, source.part.as_deref())?;
-        chosen(&file, source).map(|index| (index + 1, file.versions[index].info.size))
-    }
-
-    /// The main transcript, or the one whose name starts with `part`.
-    fn part_of(&self, session: &Session, part: Option<&str>) -> Result<IndexedFile, Error> {
-        let agent = session.agent.name();
-        let files = if part.is_some() {
-            self.index.files_of(agent, &session.id)
-        } else {
-            self.index.transcripts_of(agent, &session.id)
-        };
-        let mut files = files.map_err(Error::catalog)?;
-        files.retain(|file| {
-            matches!(file.role(), Role::Transcript | Role::Subagent) || Some(part_name(file)) == part
+        // A file of no session, such as a plan, has no subagents and no briefs, like one that is not archived.
+        let archive = found.session.is_some().then_some(self);
+        let session = found.session.unwrap_or_else(|| {
+            Session::from_summary(Path::new(&file.key.name), found.agent, Summary::default())
         });
-        let names: Vec<&str> = files.iter().map(part_name).collect();
-        let index = part.map_or(names.len().checked_sub(1), |part| {
-            let mut starting = (0..names.len()).filter(|&index| names[index].starts_with(part));
-            names
-                .iter()
-                .position(|name| *name == part)
-                .or_else(|| starting.next().filter(|_| starting.next().is_none()))
-        });
-        let missing = || Error::NotInSession {
-            wanted: format!("{}/{}", session.id, part.unwrap_or_default()),
-            choices: format!("its parts are {}", names.join(", ")),
-        };
-        let index = index.ok_or_else(missing)?;
-        Ok(files.swap_remove(index))
+        Ok(Conversation { archive, secrets: self.secrets, session, parts })
     }
 }
 
@@ -119,7 +75,7 @@ impl Conversation<'static> {
         };
         let heads: Vec<_> =
             Agent::ALL.iter().rev().map(|&agent| summarise(agent, SNIFFED)).collect::<Result<_, _>>()?;
-        let fit = |summary: &xscript_agents::Summary| {
+        let fit = |summary: &Summary| {
             (
                 summary.human_turns + summary.assistant_turns + summary.tool_calls,
                 summary.cwd.is_some() || summary.lineage.is_some(),
@@ -161,11 +117,22 @@ impl<'a> Conversation<'a> {
 
     /// Its events in order. Memory does not grow with the length of the text.
     pub fn entries(&self) -> impl Iterator<Item = Result<Entry, Error>> + use<'_, 'a> {
-        self.entries_from(None)
+        self.read_from(0, 0, true)
     }
 
-    /// Whether [`Outline::page`](crate::Outline::page) can tell which entries were abandoned. That takes a reading
-    /// of the whole file, which is not done for a large one.
+    /// Its events from a little before a line, in a time that does not depend on its length. `file` is the place of
+    /// that line's file in [`Conversation::earlier_sources`], which its own file follows.
+    #[doc(hidden)]
+    pub fn page_from(
+        &self,
+        file: usize,
+        line: u64,
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<'_, 'a> {
+        self.read_from(file, line, self.pages_show_abandoned())
+    }
+
+    /// Whether a page can tell which entries were abandoned. That takes a reading of the whole file, which is not
+    /// done for a large one.
     #[doc(hidden)]
     pub fn pages_show_abandoned(&self) -> bool {
         self.extent_of(self.source()).is_none_or(|(_, length)| length <= LONGEST_FOR_BRANCHES)
@@ -192,57 +159,45 @@ impl<'a> Conversation<'a> {
         read().map_err(|cause| Error::reading(self.source(), cause))
     }
 
-    /// Given a line, only its own file, from a little before that line.
-    pub(crate) fn entries_from(
+    /// From the waypoint before `line` in the part numbered `file`, on. A part ends at its first error.
+    pub(crate) fn read_from(
         &self,
-        line: Option<u64>,
+        file: usize,
+        line: u64,
+        follows_branches: bool,
     ) -> impl Iterator<Item = Result<Entry, Error>> + use<'_, 'a> {
-        let follows_branches = line.is_none() || self.pages_show_abandoned();
-        self.parts.iter().skip(line.map_or(0, |_| self.parts.len() - 1)).flat_map(move |part| {
-            let (mut reader, mut is_done) = (None, false);
+        self.parts.iter().enumerate().skip(file).flat_map(move |(index, part)| {
+            let line = if index == file { line } else { 0 };
+            let mut reader = Some(PartReader::open(self.session.agent, part, line, follows_branches));
             std::iter::from_fn(move || {
-                let mut next = || {
-                    let reader = match &mut reader {
-                        Some(reader) => reader,
-                        None => reader.insert(PartReader::open(
-                            self.session.agent,
-                            part,
-                            line.unwrap_or(0),
-                            follows_branches,
-                        )?),
-                    };
-                    reader.next(self.secrets)
-                };
-                let next = if is_done {
-                    None
-                } else {
-                    next().map_err(|cause| Error::reading(&part.source, cause)).transpose()
-                };
-                is_done = !matches!(next, Some(Ok(_)));
-                next
+                let next = reader.take()?.and_then(|mut open| {
+                    let entry = open.next(self.secrets)?;
+                    reader = Some(Ok(open));
+                    Ok(entry)
+                });
+                next.map_err(|cause| Error::reading(&part.source, cause)).transpose()
             })
         })
     }
 
     /// The transcripts of the subagents that this session started.
     pub fn subagents(&self) -> Result<Vec<Source>, Error> {
-        let Some(Archive { index, .. }) = self.archive else { return Ok(Vec::new()) };
+        let Some(archive) = self.archive else { return Ok(Vec::new()) };
         let key = SessionKey { agent: self.session.agent, id: self.session.id.clone() };
-        let files = index.files_of(key.agent.name(), &key.id).map_err(Error::catalog)?;
-        let has_main = files.iter().any(|file| file.role() == Role::Transcript);
-        let within =
-            files.iter().filter(|file| file.role() == Role::Subagent).rev().skip(usize::from(!has_main));
+        let files = archive.index.files_of(key.agent.name(), &key.id).map_err(Error::catalog)?;
+        let mut within: Vec<_> = files.iter().filter(|file| file.role() == Role::Subagent).collect();
+        if files.iter().all(|file| file.role() != Role::Transcript) {
+            // The last of them stands in for the main transcript.
+            within.pop();
+        }
+        let own = archive.cite(&self.session)?;
         let mut sources: Vec<_> = within
-            .map(|file| Source { part: Some(part_name(file).to_owned()), ..Source::of(&key.id) })
+            .iter()
+            .map(|file| Source { part: Some(part_name(file, &files).into()), ..own.clone() })
             .collect();
-        sources.reverse();
-        sources.extend(
-            index
-                .children(&key, Relation::Subagent)
-                .map_err(Error::catalog)?
-                .into_iter()
-                .map(|child| Source::of(child.id)),
-        );
+        for child in archive.index.children(&key, Relation::Subagent).map_err(Error::catalog)? {
+            sources.push(archive.cite_id(child.agent.name(), &child.id)?);
+        }
         Ok(sources)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
+use xscript_render::Item;
 
 use crate::secrets::edit_json;
 use crate::{Action, Body, Citation, Event, Source, ToolCall};
@@ -101,6 +102,20 @@ impl Entry {
             (_, Ok(Value::String(text))) => text,
             (_, Ok(Value::Object(fields))) => fields.into_iter().map(field).collect::<Vec<_>>().join("\n"),
             _ => call.input.clone(),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl<'a> From<&'a Entry> for Item<'a> {
+    fn from(entry: &'a Entry) -> Item<'a> {
+        Item {
+            event: &entry.event,
+            source: entry.source.to_string(),
+            is_in_part: entry.source.part.is_some(),
+            abandoned: entry.abandoned,
+            headline: entry.headline(),
+            text: entry.text(),
         }
     }
 }

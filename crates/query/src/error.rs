@@ -41,6 +41,9 @@ pub enum Error {
     /// The regular expression is not valid.
     #[error(transparent)]
     BadPattern(Cause),
+    /// The value of a filter is not valid.
+    #[error("{0}")]
+    BadFilter(String),
     /// An export could not be written.
     #[error(transparent)]
     Output(std::io::Error),

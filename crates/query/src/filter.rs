@@ -1,11 +1,60 @@
 //! Choosing sessions.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Agent, Session, State};
+use crate::{Agent, Error, Session, State};
+
+/// What [`Filter::parse`] can be given a value for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Condition {
+    /// The name of an agent.
+    Agent,
+    /// As [`Filter::project`], and a folder may start at `.`, `..` or `~`.
+    Project,
+    /// The name of a machine.
+    Machine,
+    /// The name of a state. Of several, any will do.
+    State,
+    /// How long ago (`7d`), or a date or time, which is local unless it has an offset.
+    Since,
+    /// As [`Condition::Since`]. A date includes its whole day.
+    Until,
+}
+
+fn moment(text: &str, condition: Condition) -> Option<Timestamp> {
+    let zone = TimeZone::system();
+    if let Ok(exact) = text.parse() {
+        return Some(exact);
+    }
+    if let Ok(span) = text.parse::<Span>() {
+        return Some(Timestamp::now().to_zoned_datetime(zone).checked_sub(span.abs()).ok()?.timestamp());
+    }
+    let local: DateTime = match text.parse::<Date>() {
+        Ok(date) if condition == Condition::Until && !text.contains(':') => date.tomorrow().ok()?.into(),
+        _ => text.parse().ok()?,
+    };
+    zone.to_timestamp(local).ok()
+}
+
+/// A project as the clients record it: a folder is absolute, with its links resolved.
+fn project(text: &str) -> Option<String> {
+    let path = Path::new(text);
+    let folder = match path.strip_prefix("~") {
+        Ok(within) => std::env::home_dir()?.join(within),
+        Err(_) if path.starts_with(".") || path.starts_with("..") => std::path::absolute(path).ok()?,
+        Err(_) if text.len() > 1 => return Some(text.trim_end_matches('/').into()),
+        Err(_) => return Some(text.into()),
+    };
+    let folder: PathBuf = folder.canonicalize().unwrap_or_else(|_| folder.components().collect());
+    Some(folder.to_string_lossy().into_owned())
+}
 
 /// Conditions on sessions, all of which must hold. The default has none.
 #[derive(Clone, Debug, Default)]
@@ -19,9 +68,46 @@ pub struct Filter {
     /// Any of these, or any at all if there are none.
     states: Vec<State>,
     ids: Option<HashSet<String>>,
+    current_states: HashMap<(Agent, String), State>,
 }
 
 impl Filter {
+    /// Reads conditions as a person or a model types them.
+    pub fn parse<'a>(conditions: impl IntoIterator<Item = (Condition, &'a str)>) -> Result<Filter, Error> {
+        const STATES: [State; 4] = [State::Present, State::Shrunk, State::Pruned, State::Elsewhere];
+        const TIME: &str =
+            "a time; give a span such as 30m, 12h, 7d, 2w or 3mo, or a date such as 2026-03-01";
+        let mut filter = Filter::default();
+        for (condition, text) in conditions {
+            let is_not = |what: &str| Error::BadFilter(format!("{text:?} is not {what}"));
+            match condition {
+                Condition::Agent => {
+                    filter.agent = Some(text.parse().map_err(|cause| Error::BadFilter(format!("{cause}")))?);
+                }
+                Condition::Project => {
+                    let project = project(text)
+                        .ok_or_else(|| is_not("a folder that can be found; give its whole path"))?;
+                    filter = filter.project(project);
+                }
+                Condition::Machine => filter.machine = Some(text.into()),
+                Condition::State => {
+                    let state = STATES.into_iter().find(|state| state.name() == text);
+                    let names = STATES.map(State::name).join(", ");
+                    filter.states.push(state.ok_or_else(|| is_not(&format!("one of {names}")))?);
+                }
+                Condition::Since => filter.since = Some(moment(text, condition).ok_or_else(|| is_not(TIME))?),
+                Condition::Until => filter.until = Some(moment(text, condition).ok_or_else(|| is_not(TIME))?),
+            }
+        }
+        Ok(filter)
+    }
+
+    /// Judges these sessions by the states that they are in now, rather than at the last capture.
+    #[doc(hidden)]
+    pub fn with_current_states(self, states: impl IntoIterator<Item = ((Agent, String), State)>) -> Filter {
+        Filter { current_states: states.into_iter().collect(), ..self }
+    }
+
     /// Only this agent's.
     pub fn agent(self, agent: Agent) -> Filter {
         Filter { agent: Some(agent), ..self }
@@ -38,12 +124,12 @@ impl Filter {
         Filter { machine: Some(machine.into()), ..self }
     }
 
-    /// Only those with a turn at or after `time`.
+    /// Only those with a turn at or after `time`. A search gives the hits from then on.
     pub fn since(self, time: Timestamp) -> Filter {
         Filter { since: Some(time), ..self }
     }
 
-    /// Only those that started before `time`.
+    /// Only those that started before `time`. A search gives the hits from before then.
     pub fn until(self, time: Timestamp) -> Filter {
         Filter { until: Some(time), ..self }
     }
@@ -70,6 +156,20 @@ impl Filter {
         self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
     }
 
+    /// Whether a hit is within the times asked for. One with no time of its own may be from any in its session.
+    pub(crate) fn includes_hit(&self, time: Option<Timestamp>, session: &Session) -> bool {
+        time.map_or_else(|| self.overlaps(session), |time| self.includes(time))
+    }
+
+    /// Whether all that is asked for comes after `time`.
+    pub(crate) fn starts_after(&self, time: Timestamp) -> bool {
+        self.since.is_some_and(|since| since > time)
+    }
+
+    fn overlaps(&self, session: &Session) -> bool {
+        !self.starts_after(session.updated) && self.until.is_none_or(|until| session.started < until)
+    }
+
     /// Nothing is known of a plan or a memory file but its agent.
     pub(crate) fn admits_files_of_no_session(&self, agent: &str) -> bool {
         matches!(self, Filter { project: None, machine: None, since: None, until: None, ids: None, .. })
@@ -80,20 +180,27 @@ impl Filter {
     /// Whether a session passes.
     #[must_use]
     pub fn matches(&self, session: &Session) -> bool {
-        let is_in = |project: &String| {
-            session.cwd.as_ref().map(|cwd| cwd.nfc().collect::<String>()).is_some_and(|cwd| {
-                match project.starts_with('/') {
-                    true => std::path::Path::new(&cwd).starts_with(project),
-                    false => cwd.to_lowercase().contains(&project.to_lowercase()),
-                }
-            })
-        };
+        self.overlaps(session) && self.matches_at_any_time(session)
+    }
+
+    /// For a search. A subagent or an earlier version can have hits outside the span of its session.
+    pub(crate) fn matches_at_any_time(&self, session: &Session) -> bool {
+        let state =
+            || *self.current_states.get(&(session.agent, session.id.clone())).unwrap_or(&session.state);
         self.agent.is_none_or(|agent| agent == session.agent)
             && self.machine.as_ref().is_none_or(|machine| *machine == session.machine)
-            && self.since.is_none_or(|since| session.updated >= since)
-            && self.until.is_none_or(|until| session.started < until)
-            && (self.states.is_empty() || self.states.contains(&session.state))
+            && (self.states.is_empty() || self.states.contains(&state()))
             && self.ids.as_ref().is_none_or(|ids| ids.contains(&session.id))
-            && self.project.as_ref().is_none_or(is_in)
+            && self.project.as_ref().is_none_or(|project| is_in(project, session))
+    }
+}
+
+fn is_in(project: &str, session: &Session) -> bool {
+    let Some(cwd) = &session.cwd else { return false };
+    let cwd: String = cwd.nfc().collect();
+    if project.starts_with('/') {
+        Path::new(&cwd).starts_with(project)
+    } else {
+        cwd.to_lowercase().contains(&project.to_lowercase())
     }
 }

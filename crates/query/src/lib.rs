@@ -50,39 +50,42 @@ mod export;
 mod family;
 mod file;
 mod filter;
-#[doc(hidden)]
-pub mod html;
 mod image;
 mod lookup;
 mod outline;
 mod part;
-#[doc(hidden)]
-pub mod printable;
+mod reference;
+mod scrub;
 mod search;
 mod secrets;
 mod session;
 mod stats;
 mod trace;
+mod window;
 
 pub use archive::Archive;
 pub use briefs::KeptBrief;
-pub use citation::{Citation, Source};
+pub use citation::{Citation, Reference, Source};
 pub use conversation::Conversation;
 pub use entry::Entry;
 pub use error::Error;
-pub use export::{Format, Scrubbed};
+pub use export::Format;
 pub use file::{Cause, Departure, File, Version};
-pub use filter::Filter;
+pub use filter::{Condition, Filter};
 pub use image::Image;
 pub use jiff::Timestamp;
 pub use outline::{Outline, Step};
+pub use scrub::Scrubbed;
 pub use search::{Excerpt, Hit};
 pub use secrets::Secrets;
 pub use session::Session;
 pub use stats::{Counts, Grouping, Stats};
 pub use trace::{Call, Trace};
+pub use window::Window;
 pub use xscript_agents::{
     Action, Agent, Body, Event, Outcome, Parent, Relation, Tokens, ToolCall, ToolResult, Usage, Via,
 };
 pub use xscript_catalog::{Basis, BriefLine, Evidence, ModelBrief, Support};
+#[doc(hidden)]
+pub use xscript_render::printable;
 pub use xscript_index::State;

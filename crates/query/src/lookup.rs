@@ -16,29 +16,47 @@ fn is_similar(session: &Session, wanted: &str) -> bool {
         || session.title.as_deref().is_some_and(has)
 }
 
+fn split_agent(id: &str) -> (Option<Agent>, &str) {
+    match id.split_once(':').map(|(agent, rest)| (agent.parse(), rest)) {
+        Some((Ok(agent), rest)) => (Some(agent), rest),
+        _ => (None, id),
+    }
+}
+
 impl Archive {
     /// The session with this id, or the only one whose id starts with it. `AGENT:ID` settles an id that two
     /// agents share.
     pub fn session(&self, id: &str) -> Result<Session, Error> {
-        let qualified =
-            id.split_once(':').and_then(|(agent, prefix)| Some((Some(agent.parse::<Agent>().ok()?), prefix)));
-        let (agent, prefix) = qualified.unwrap_or((None, id));
-        let mut candidates =
-            if prefix.is_empty() { Vec::new() } else { self.sessions_starting_with(prefix)? };
-        candidates.retain(|session| agent.is_none_or(|agent| agent == session.agent));
-        if candidates.iter().any(|session| session.id == prefix) {
-            candidates.retain(|session| session.id == prefix);
+        match <[Session; 1]>::try_from(self.sessions_called(id)?) {
+            Ok([session]) => Ok(session),
+            Err(_) => Err(self.no_single_session(id)?),
         }
+    }
+
+    /// The sessions with this id, or else all whose id starts with it.
+    pub(crate) fn sessions_called(&self, id: &str) -> Result<Vec<Session>, Error> {
+        let (agent, prefix) = split_agent(id);
+        if prefix.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut sessions = self.sessions_starting_with(prefix)?;
+        sessions.retain(|session| agent.is_none_or(|agent| agent == session.agent));
+        if sessions.iter().any(|session| session.id == prefix) {
+            sessions.retain(|session| session.id == prefix);
+        }
+        Ok(sessions)
+    }
+
+    /// The error for an id that names no session or several, with those that may have been meant.
+    pub(crate) fn no_single_session(&self, id: &str) -> Result<Error, Error> {
+        let candidates = self.sessions_called(id)?;
         if candidates.len() > 1 {
-            return Err(Error::AmbiguousSession { wanted: id.into(), candidates });
+            return Ok(Error::AmbiguousSession { wanted: id.into(), candidates });
         }
-        if let Some(session) = candidates.pop() {
-            return Ok(session);
-        }
-        let lower: String = prefix.to_lowercase().chars().take(200).collect();
+        let lower: String = split_agent(id).1.to_lowercase().chars().take(200).collect();
         let similar =
             self.sessions_starting_with("")?.into_iter().filter(|session| is_similar(session, &lower));
-        Err(Error::UnknownSession { wanted: id.into(), similar: similar.take(MOST_SIMILAR).collect() })
+        Ok(Error::UnknownSession { wanted: id.into(), similar: similar.take(MOST_SIMILAR).collect() })
     }
 
     /// The archived file that `path` is, or was, in an agent's folder, or that a transcript of this name is a

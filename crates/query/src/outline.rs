@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Body, Conversation, Entry, Error, Source};
+use crate::{Body, Conversation, Entry, Error, Source, Window};
 
 /// No client nests subagents nearly this deep.
 const DEEPEST: usize = 16;
@@ -15,7 +15,9 @@ const MOST_WAITING: usize = 64;
 pub struct Outline {
     subagents: bool,
     unpaired: bool,
-    lines: Option<RangeInclusive<u64>>,
+    window: Option<Window>,
+    /// Whether the window also applies to the earlier rollouts of a Codex thread.
+    spans_files: bool,
     is_page: bool,
 }
 
@@ -32,13 +34,18 @@ impl Outline {
 
     /// Only these lines of the session's own files.
     pub fn lines(self, lines: RangeInclusive<u64>) -> Outline {
-        Outline { lines: Some(lines), ..self }
+        Outline { spans_files: true, ..self.window(Window { first: *lines.start(), last: *lines.end() }) }
     }
 
-    /// Only these lines of the file that was opened, in a time that does not depend on its length.
+    /// Only these lines of the file that was opened. What comes before them is not parsed.
+    pub fn window(self, window: Window) -> Outline {
+        Outline { window: Some(window), spans_files: false, ..self }
+    }
+
+    /// As [`Outline::window`], in a time that does not depend on the length of the file.
     #[doc(hidden)]
-    pub fn page(self, lines: RangeInclusive<u64>) -> Outline {
-        Outline { is_page: true, ..self.lines(lines) }
+    pub fn page(self, window: Window) -> Outline {
+        Outline { is_page: true, ..self.window(window) }
     }
 }
 
@@ -76,7 +83,7 @@ impl Conversation<'_> {
     ) -> Result<(), E> {
         let mut walk = Walk { outline, visit, unplaced: Vec::new(), known: vec![self.source().clone()] };
         walk.conversation(self, 0)?;
-        while outline.lines.is_none() && self.source().part.is_none() && !walk.unplaced.is_empty() {
+        while outline.window.is_none() && self.source().part.is_none() && !walk.unplaced.is_empty() {
             walk.subagent(self, 0, 0)?;
         }
         Ok(())
@@ -96,16 +103,23 @@ impl<E: From<Error>> Walk<'_, E> {
             self.unplaced.extend(new);
         }
         let mut waiting: Vec<(Entry, Option<Box<Entry>>)> = Vec::new();
-        let (lines, own) = (self.outline.lines.as_ref().filter(|_| depth == 0), conversation.source());
-        for entry in
-            conversation.entries_from(lines.filter(|_| self.outline.is_page).map(|lines| *lines.start()))
-        {
+        let window = if depth == 0 { self.outline.window } else { None };
+        let own = conversation.source();
+        let entries = match window {
+            Some(window) if !self.outline.spans_files => {
+                let follows_branches = !self.outline.is_page || conversation.pages_show_abandoned();
+                conversation.read_from(conversation.earlier_sources().count(), window.first, follows_branches)
+            }
+            _ => conversation.read_from(0, 0, true),
+        };
+        for entry in entries {
             let entry = entry?;
-            if lines.is_some_and(|lines| *entry.source == *own && entry.event.line > *lines.end()) {
+            let line = entry.event.line;
+            if window.is_some_and(|window| *entry.source == *own && line > window.last) {
                 break;
             }
-            let is_outside = lines.is_some_and(|lines| {
-                entry.source.session != own.session || !lines.contains(&entry.event.line)
+            let is_outside = window.is_some_and(|window| {
+                entry.source.session != own.session || line < window.first || line > window.last
             });
             match &entry.event.body {
                 Body::Usage(_) => continue,
@@ -140,9 +154,7 @@ impl<E: From<Error>> Walk<'_, E> {
                 Body::ToolResult(result) => result.subagent.as_deref().filter(|id| !id.is_empty()),
                 _ => None,
             };
-            let index = started.and_then(|id| {
-                self.unplaced.iter().position(|it| it.part.as_ref().unwrap_or(&it.session).ends_with(id))
-            });
+            let index = started.and_then(|id| self.unplaced.iter().position(|it| it.name().ends_with(id)));
             (self.visit)(Step::Entry { entry, result })?;
             index.map_or(Ok(()), |index| self.subagent(conversation, index, depth))?;
         }
@@ -152,10 +164,11 @@ impl<E: From<Error>> Walk<'_, E> {
     fn subagent(&mut self, parent: &Conversation<'_>, index: usize, depth: usize) -> Result<(), E> {
         let source = self.unplaced.remove(index);
         (self.visit)(Step::Subagent(source.clone()))?;
-        if let Some(archive) = parent.archive.filter(|_| self.outline.subagents && depth < DEEPEST) {
-            let qualified =
-                Source { session: format!("{}:{}", parent.session().agent, source.session), ..source };
-            self.conversation(&archive.conversation(&qualified)?, depth + 1)?;
+        if self.outline.subagents
+            && depth < DEEPEST
+            && let Some(archive) = parent.archive
+        {
+            self.conversation(&archive.conversation(&source)?, depth + 1)?;
         }
         (self.visit)(Step::SubagentEnd)
     }

@@ -2,10 +2,11 @@
 
 use jiff::ToSpan;
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use xscript_query::{Session, State};
 
-use crate::filters::{Filters, day};
+use crate::filters::Filters;
 use crate::frame::count;
 
 const MOST_BARS: i64 = 70;
@@ -20,7 +21,8 @@ struct Bar {
 
 /// The bars, oldest first, and the days that each covers.
 fn bars(sessions: &[&Session]) -> Option<(Vec<Bar>, i64)> {
-    let days: Vec<Date> = sessions.iter().map(|session| day(session)).collect();
+    let zone = TimeZone::system();
+    let days: Vec<Date> = sessions.iter().map(|session| zone.to_datetime(session.updated).date()).collect();
     let end = *days.iter().max()?;
     let age = |day: Date| day.duration_until(end).as_hours() / 24;
     let span = age(*days.iter().min()?) + 1;
@@ -55,7 +57,8 @@ pub(crate) fn render(sessions: &[&Session], filters: &Filters) -> Markup {
     };
     let link = |bar: &Bar| {
         let mut filters = filters.clone();
-        (filters.since, filters.until) = (Some(bar.first), Some(bar.last));
+        filters.since = bar.first.to_string();
+        filters.until = bar.last.to_string();
         filters.on_page(0)
     };
     html! {

@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use xscript_query::{Archive, Format, Source};
+use xscript_query::{Archive, Format, Reference};
 
 use crate::server::Site;
 use crate::{frame, links};
@@ -23,10 +23,10 @@ pub(crate) struct ImagePlace {
 pub(crate) fn image(
     _site: &Site,
     archive: &Archive,
-    source: &Source,
+    wanted: &Reference,
     place: &ImagePlace,
 ) -> Result<Response> {
-    Ok(match archive.conversation(source)?.image(place.line, place.index)? {
+    Ok(match archive.conversation(&wanted.source)?.image(place.line, place.index)? {
         Some(image) => ([(header::CONTENT_TYPE, image.media_type)], image.bytes).into_response(),
         None => frame::failure(StatusCode::NOT_FOUND, "That line does not hold the image."),
     })
@@ -40,7 +40,12 @@ pub(crate) enum Export {
     Json,
 }
 
-pub(crate) fn export(_site: &Site, archive: &Archive, source: &Source, export: &Export) -> Result<Response> {
+pub(crate) fn export(
+    _site: &Site,
+    archive: &Archive,
+    wanted: &Reference,
+    export: &Export,
+) -> Result<Response> {
     let (format, extension, media_type) = match export {
         Export::Md => (Format::Markdown, "md", "text/markdown; charset=utf-8"),
         Export::Html => (Format::Html, "html", "text/html; charset=utf-8"),
@@ -49,7 +54,7 @@ pub(crate) fn export(_site: &Site, archive: &Archive, source: &Source, export: &
     // It can be far larger than the memory, and a failure must not pass for the end of the file.
     let mut file =
         tempfile::tempfile().context("cannot make a temporary file for the export; check TMPDIR")?;
-    let conversation = archive.conversation(source)?;
+    let conversation = archive.conversation(&wanted.source)?;
     conversation.export(format, &file)?;
     file.rewind()?;
     let blocks = std::iter::from_fn(move || {

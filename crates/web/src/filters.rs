@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use serde::Deserialize;
-use xscript_query::Session;
+use xscript_query::{Condition, Error, Filter, Session};
 
 use crate::frame::project_name;
 use crate::links::encoded;
@@ -20,17 +18,13 @@ pub(crate) struct Filters {
     agent: String,
     machine: String,
     state: String,
-    pub since: Option<Date>,
-    pub until: Option<Date>,
+    pub since: String,
+    pub until: String,
     pub page: usize,
 }
 
 /// A filter's name, its label, its setting, and what a session has for it.
 type Field<'a> = (&'static str, &'static str, &'a str, fn(&Session) -> &str);
-
-pub(crate) fn day(session: &Session) -> Date {
-    TimeZone::system().to_datetime(session.updated).date()
-}
 
 impl Filters {
     fn fields(&self) -> [Field<'_>; 4] {
@@ -42,33 +36,34 @@ impl Filters {
         ]
     }
 
-    pub(crate) fn is_set(&self) -> bool {
-        self.fields().iter().any(|(_, _, wanted, _)| !wanted.is_empty())
-            || self.since.or(self.until).is_some()
+    /// Those that are set, each with its name in an address.
+    fn conditions(&self) -> impl Iterator<Item = (&'static str, Condition, &str)> {
+        let all = [
+            ("project", Condition::Project, self.project.as_str()),
+            ("agent", Condition::Agent, &self.agent),
+            ("machine", Condition::Machine, &self.machine),
+            ("state", Condition::State, &self.state),
+            ("since", Condition::Since, &self.since),
+            ("until", Condition::Until, &self.until),
+        ];
+        all.into_iter().filter(|(_, _, text)| !text.is_empty())
     }
 
-    pub(crate) fn matches(&self, session: &Session) -> bool {
-        self.fields().iter().all(|(_, _, wanted, value)| wanted.is_empty() || *wanted == value(session))
-            && self.since.is_none_or(|since| day(session) >= since)
-            && self.until.is_none_or(|until| day(session) <= until)
+    pub(crate) fn filter(&self) -> Result<Filter, Error> {
+        Filter::parse(self.conditions().map(|(_, condition, text)| (condition, text)))
     }
 
     /// The query that leads to them.
-    pub(crate) fn link(&self) -> String {
-        let texts = self.fields().map(|(name, _, wanted, _)| (name, wanted.to_owned()));
-        let dates = [("since", self.since), ("until", self.until)]
-            .map(|(name, day)| (name, day.map(|it| it.to_string()).unwrap_or_default()));
-        let page = ("page", if self.page > 0 { self.page.to_string() } else { String::new() });
-        let pairs = [("q", self.q.clone())]
-            .into_iter()
-            .chain(texts)
-            .chain(dates)
-            .chain([page])
-            .filter(|(_, value)| !value.is_empty());
-        format!(
-            "?{}",
-            pairs.map(|(name, value)| format!("{name}={}", encoded(&value))).collect::<Vec<_>>().join("&")
-        )
+    fn link(&self) -> String {
+        let mut pairs = Vec::new();
+        if !self.q.is_empty() {
+            pairs.push(format!("q={}", encoded(&self.q)));
+        }
+        pairs.extend(self.conditions().map(|(name, _, text)| format!("{name}={}", encoded(text))));
+        if self.page > 0 {
+            pairs.push(format!("page={}", self.page));
+        }
+        format!("?{}", pairs.join("&"))
     }
 
     pub(crate) fn on_page(&self, page: usize) -> String {
@@ -90,11 +85,11 @@ impl Filters {
                         }
                     }
                 }
-                @for (name, day) in [("since", self.since), ("until", self.until)] {
-                    @if let Some(day) = day { input type="hidden" name=(name) value=(day); span.faint { (name) " " (day) } }
+                @for (name, day) in [("since", &self.since), ("until", &self.until)] {
+                    @if !day.is_empty() { input type="hidden" name=(name) value=(day); span.faint { (name) " " (day) } }
                 }
                 button { "Filter" }
-                @if self.is_set() { a href=(Filters { q: self.q.clone(), ..Filters::default() }.link()) { "Clear" } }
+                @if self.conditions().next().is_some() { a href=(Filters { q: self.q.clone(), ..Filters::default() }.link()) { "Clear" } }
             }
         }
     }

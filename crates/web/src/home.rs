@@ -28,10 +28,10 @@ fn verdict(health: &Health) -> Markup {
     }
 }
 
-fn row(session: &Session, shows_machine: bool) -> Markup {
+fn row(session: &Session, source: &Source, shows_machine: bool) -> Markup {
     html! {
         li {
-            a href=(links::session(&Source::of(&session.id))) {
+            a href=(links::session(source)) {
                 span.title {
                     @match session.parent.as_ref().map(|parent| parent.relation) {
                         Some(Relation::Fork) => span.faint { "fork: " },
@@ -71,7 +71,8 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
     let all: Vec<Session> = all.into_iter().map(|session| health.update(session)).collect();
     let Some(newest) = all.first() else { return empty(site) };
     let shows_machine = all.iter().any(|session| session.machine != newest.machine);
-    let matches: Vec<&Session> = all.iter().filter(|session| filters.matches(session)).collect();
+    let filter = filters.filter()?;
+    let matches: Vec<&Session> = all.iter().filter(|session| filter.matches(session)).collect();
     let mut pages = matches.chunks(PER_PAGE).skip(filters.page);
     let content = html! {
         (verdict(&health))
@@ -79,7 +80,7 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
         h2 { (count(matches.len(), "session")) }
         (filters.form(&all))
         @match pages.next() {
-            Some(page) => ol.sessions { @for session in page { (row(session, shows_machine)) } },
+            Some(page) => ol.sessions { @for session in page { (row(session, &archive.cite(session)?, shows_machine)) } },
             None => p.empty { "No session matches these filters." },
         }
         nav.pages aria-label="Pages" {

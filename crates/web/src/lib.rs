@@ -1,6 +1,6 @@
 //! A read-only view of an archive, rendered on the server and served on loopback.
 //!
-//! Templates escape what they are given. The only HTML that goes in unescaped comes from `xscript_query::html`.
+//! Templates escape what they are given. The only HTML that goes in unescaped comes from `xscript_render::html`.
 
 mod chart;
 mod files;

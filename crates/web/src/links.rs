@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use xscript_query::Source;
+use xscript_query::{Reference, Source};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'@');
 
@@ -27,10 +27,6 @@ pub(crate) fn line(source: &Source, line: u64) -> String {
 
 /// The line that `L12` or `SOURCE:12` cites.
 pub(crate) fn cited(own: &Source, label: &str) -> Option<String> {
-    let in_own = label.strip_prefix('L').and_then(|number| Some(line(own, number.parse().ok()?)));
-    in_own.or_else(|| {
-        let (source, number) =
-            label.rsplit_once(':').filter(|(source, _)| source.len() >= 8 && !source.contains(' '))?;
-        Some(line(&Source::parse(source), number.parse().ok()?))
-    })
+    let (source, number) = Reference::split_label(label)?;
+    Some(line(&source.map_or(own.clone(), Source::parse), number))
 }

@@ -44,8 +44,7 @@ fn hit(hit: &Hit, health: &Health) -> Markup {
 pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<Response> {
     let (health, all) = (site.host.health()?, archive.sessions(&Filter::default())?);
     let all: Vec<Session> = all.into_iter().map(|session| health.update(session)).collect();
-    let wanted = all.iter().filter(|session| filters.matches(session)).map(|session| session.id.clone());
-    let filter = if filters.is_set() { Filter::default().ids(wanted) } else { Filter::default() };
+    let filter = filters.filter()?.with_current_states(health.states.clone());
     let page = filters.page.min(MOST_PAGES - 1);
     let hits = archive.search(&filters.q, &filter, (page + 1) * PER_PAGE + 1)?;
     let mut pages = hits.chunks(PER_PAGE).skip(page);

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
 use serde::de::DeserializeOwned;
-use xscript_query::{Archive, Error, Source};
+use xscript_query::{Archive, Error, Reference};
 
 use crate::guard::{self, Guard};
 use crate::session::LastDistillate;
@@ -33,7 +33,7 @@ pub(crate) struct Site {
 }
 
 type Page<P> = fn(&Site, &Archive, &P) -> Result<Response>;
-type SessionPage<P> = fn(&Site, &Archive, &Source, &P) -> Result<Response>;
+type SessionPage<P> = fn(&Site, &Archive, &Reference, &P) -> Result<Response>;
 
 impl Site {
     fn answer(&self, page: impl Fn(&Archive) -> Result<Response>) -> Result<Response> {
@@ -52,6 +52,7 @@ async fn respond(work: impl FnOnce() -> Result<Response> + Send + 'static) -> Re
                     | Error::AmbiguousSession { .. }
                     | Error::NotInSession { .. },
                 ) => StatusCode::NOT_FOUND,
+                Some(Error::BadFilter(_)) => StatusCode::BAD_REQUEST,
                 _ => StatusCode::INTERNAL_SERVER_ERROR,
             };
             frame::failure(status, &format!("{error:#}"))
@@ -66,8 +67,8 @@ fn page<P: DeserializeOwned + Send + 'static>(page: Page<P>) -> MethodRouter<Arc
 }
 
 fn session_page<P: DeserializeOwned + Send + 'static>(page: SessionPage<P>) -> MethodRouter<Arc<Site>> {
-    get(move |State(site): State<Arc<Site>>, Path(source): Path<String>, Query(parameters): Query<P>| {
-        respond(move || site.answer(|archive| page(&site, archive, &Source::parse(&source), &parameters)))
+    get(move |State(site): State<Arc<Site>>, Path(wanted): Path<String>, Query(parameters): Query<P>| {
+        respond(move || site.answer(|archive| page(&site, archive, &archive.resolve(&wanted)?, &parameters)))
     })
 }
 
@@ -104,7 +105,7 @@ impl Server {
             .route("/session/{*source}", session_page(session::page))
             .route("/image/{*source}", session_page(files::image))
             .route("/export/{*source}", session_page(files::export))
-            .route("/transcript.css", asset("text/css", xscript_query::html::STYLE))
+            .route("/transcript.css", asset("text/css", xscript_render::html::STYLE))
             .route("/site.css", asset("text/css", include_str!("../assets/site.css")))
             .route("/site.js", asset("text/javascript", include_str!("../assets/site.js")))
             .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))

@@ -7,11 +7,12 @@ use anyhow::{Context as _, Result};
 use xscript_query::{File, Version};
 
 use crate::context::Context;
+use crate::reader::path_and_line;
 use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]
 pub struct Cat {
-    /// The session, or the path of any archived file
+    /// The session, a citation, or the path of any archived file
     session: String,
     /// This version, not the best one
     #[arg(long, value_name = "N")]
@@ -19,7 +20,7 @@ pub struct Cat {
 }
 
 /// The version with this number, or else the best.
-pub fn choose<'a>(file: &'a File, number: Option<usize>, wanted: &str) -> Result<&'a Version> {
+fn choose<'a>(file: &'a File, number: Option<usize>, wanted: &str) -> Result<&'a Version> {
     let Some(number) = number else { return Ok(file.best()) };
     file.versions().iter().find(|version| version.number == number).with_context(|| {
         format!(
@@ -48,9 +49,10 @@ impl Cat {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let (mut number, mut printed) = (None, 0);
         let result = context.read(|reader| {
-            let file = reader.file(&self.session)?;
+            let source = reader.resolve(&self.session)?.source;
+            let file = reader.query.file(&source)?;
             // If the catalog is built again on the way, this goes on where it stopped.
-            let version = choose(&file, number.or(self.version), &self.session)?;
+            let version = choose(&file, number.or(self.version).or(source.version), &self.session)?;
             number = Some(version.number);
             if version.damaged {
                 remotes::mend_known_damage(context)?;
@@ -63,7 +65,7 @@ impl Cat {
             context.attend_to(incidents);
             result.or_else(|_| print(reader.query.read(version), &self.session, &mut printed))
         });
-        let path = Path::new(&self.session);
+        let path = Path::new(path_and_line(&self.session).0);
         if result.is_err() && number.is_none() && self.version.is_none() && path.is_file() {
             let input = xscript_archive::open_transcript(path)
                 .with_context(|| format!("cannot read {}", path.display()))?;

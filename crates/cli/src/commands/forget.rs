@@ -63,7 +63,7 @@ impl Forget {
                 .sessions
                 .iter()
                 .filter(|wanted| !reader.index.catalog().is_forgotten_id(wanted).unwrap_or(false));
-            wanted.map(|wanted| Ok(session_key(&reader.session(wanted)?))).collect()
+            wanted.map(|wanted| Ok(session_key(&reader.whole_session(wanted)?))).collect()
         })?;
         if keys.is_empty() {
             say!("Already forgotten.")?;

@@ -23,7 +23,7 @@ pub struct Mcp {
 }
 
 fn answer(context: &Context, call: &Call) -> Reply {
-    let reply = context.read(|reader| Ok(call.answer(&reader.query)?)).unwrap_or_else(|error| {
+    let reply = context.read(|reader| Ok(call(&reader.query)?)).unwrap_or_else(|error| {
         error.downcast_ref().map_or_else(|| Reply::failure(&format!("{error:#}")), Reply::of_error)
     });
     reply.with_warning(lapse::warning(context))

@@ -12,7 +12,7 @@ use crate::output::{self, say};
 
 #[derive(Debug, clap::Args)]
 pub struct Versions {
-    /// The session, or the path of any archived file
+    /// The session, a citation, or the path of any archived file
     session: String,
     /// Print JSON
     #[arg(long)]
@@ -51,7 +51,7 @@ fn version_row(version: &Version, here: &str) -> [String; 6] {
 
 impl Versions {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let file = context.read(|reader| reader.file(&self.session))?;
+        let file = context.read(|reader| Ok(reader.query.file(&reader.resolve(&self.session)?.source)?))?;
         if self.json {
             output::json(&file.versions())?;
             return Ok(Outcome::Done);

@@ -22,6 +22,10 @@ pub fn short_ids<'a>(
     let mut ids: Vec<&str> = all.into_iter().collect();
     ids.sort_unstable();
     let short = |id: &'a str| {
+        // Cut short, it could be read as another session's part, version or line.
+        if id.contains(['/', '@', ':']) {
+            return (id, id);
+        }
         let index = ids.partition_point(|other| *other < id);
         let neighbours =
             [index.checked_sub(1), Some(index + 1)].into_iter().filter_map(|other| ids.get(other?));

@@ -1,39 +1,39 @@
 //! Gathers the passages worth ranking: the index's best matches, with the copies in forks collapsed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 
 use jiff::Timestamp;
 use xscript_agents::Role;
-use xscript_catalog::ModelBrief;
+use xscript_catalog::{ModelBrief};
 use xscript_index::{Kind, Label, Match, Matches, PassageId, SessionKey};
-use xscript_store::VersionId;
+use xscript_store::{FileKey, VersionId};
 
 use crate::family::Families;
-use crate::{Archive, Error, Filter, Relation, Session, Source};
+use crate::{Archive, Error, Filter, Relation, Session};
 
-/// How many matches are weighed for each hit asked for, in all and from one family of sessions.
-const PER_HIT: usize = 10;
+/// How many candidates may be from one family of sessions, for each hit that is wanted.
 const PER_HIT_AND_FAMILY: usize = 3;
-/// Asking for fewer hits than this gives the first of the same list.
-const FEWEST_HITS: usize = 20;
 const BLOCKS_KEPT: usize = 1024;
 
 /// What is the same for every passage of a version.
 pub(super) struct Origin {
     pub(super) version: VersionId,
     pub(super) session: Session,
-    pub(super) source: Source,
+    file: FileKey,
     pub(super) family: String,
     pub(super) is_subagent: bool,
     /// The share of the query that occurs anywhere in it.
     pub(super) coverage: f64,
-    /// Of several copies, the lowest is shown: the best version of the session that had it first.
-    precedence: (bool, usize, Timestamp, Timestamp),
+    /// How many forks away from the first session of its family it is.
+    depth: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Candidate {
+    /// Its place in the order of gathering. A copy that is shown instead of it has the same.
+    pub(super) number: usize,
     pub(super) origin: Rc<Origin>,
     /// `None` for a title.
     pub(super) id: Option<PassageId>,
@@ -71,6 +71,11 @@ pub(super) struct Gatherer<'a> {
     archive: &'a Archive,
     filter: &'a Filter,
     matches: &'a Matches,
+    /// The places among `matches` of those that have not been taken yet.
+    waiting: VecDeque<usize>,
+    candidates: Vec<Candidate>,
+    /// The places among `candidates` of each family's passages.
+    by_family: HashMap<String, Vec<usize>>,
     families: Families<'a>,
     /// `None` where the filter rules the session out.
     origins: HashMap<VersionId, Option<Rc<Origin>>>,
@@ -83,41 +88,59 @@ pub(super) struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub(super) fn new(archive: &'a Archive, filter: &'a Filter, matches: &'a Matches) -> Gatherer<'a> {
-        let (origins, versions, blocks, digests, hasher) = Default::default();
         Gatherer {
             archive,
             filter,
             matches,
+            waiting: (0..matches.rows.len()).collect(),
+            candidates: Vec::new(),
+            by_family: HashMap::new(),
             families: Families::new(archive),
-            origins,
-            versions,
-            blocks,
-            digests,
-            hasher,
+            origins: HashMap::new(),
+            versions: HashMap::new(),
+            blocks: HashMap::new(),
+            digests: HashMap::new(),
+            hasher: RandomState::new(),
         }
     }
 
-    fn look_up(&mut self, version: VersionId) -> Result<Option<Origin>, Error> {
-        let index = &self.archive.index;
-        let Some(owner) = index.catalog().owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
-        let Ok(agent) = owner.agent.parse() else { return Ok(None) };
-        let key = SessionKey { agent, id: owner.session.clone() };
-        let Some(session) =
-            self.families.row(&key)?.cloned().map(Session::from_row).filter(|it| self.filter.matches(it))
-        else {
-            return Ok(None);
+    /// This reads all that is known of the file, so it is asked only where it decides something.
+    fn is_best(&self, file: &FileKey, version: VersionId) -> Result<bool, Error> {
+        let file = self.archive.index.file(file).map_err(Error::catalog)?;
+        Ok(file.best().is_none_or(|best| best.info.id == version))
+    }
+
+    /// Of several copies, the one that is shown is in the best version of the session that had it first.
+    fn precedes(&self, one: &Origin, other: &Origin) -> Result<bool, Error> {
+        if one.version == other.version {
+            return Ok(false);
+        }
+        let order = |it: &Origin| {
+            let is_best = self.is_best(&it.file, it.version)?;
+            Ok::<_, Error>((!is_best, it.depth, it.session.started, it.session.updated))
         };
-        let file = index.file(&owner).map_err(Error::catalog)?;
-        if ModelBrief::is_in(&owner) && file.best().is_some_and(|newest| newest.info.id != version) {
+        Ok(order(one)? < order(other)?)
+    }
+
+    fn look_up(&mut self, version: VersionId) -> Result<Option<Origin>, Error> {
+        let catalog = &self.archive.catalog;
+        let Some(file) = catalog.owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
+        let Ok(agent) = file.agent.parse() else { return Ok(None) };
+        let key = SessionKey { agent, id: file.session.clone() };
+        let Some(session) = self.families.row(&key)?.cloned().map(Session::from_row) else { return Ok(None) };
+        if !self.filter.matches_at_any_time(&session) {
             return Ok(None);
         }
-        let (source, (family, depth)) =
-            (self.archive.source_of(&file, version)?, self.families.family(&key)?);
-        let is_subagent = file.role() == Role::Subagent
+        let is_brief = ModelBrief::is_in(&file);
+        if is_brief && !self.is_best(&file, version)? {
+            return Ok(None);
+        }
+        let (family, depth) = self.families.family(&key)?;
+        let is_subagent = (!is_brief && agent.layout().role(&file.name) == Role::Subagent)
             || session.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
-        let precedence = (source.version.is_some(), depth, session.started, session.updated);
-        let coverage = self.matches.coverage(index.terms_in(self.matches, version).map_err(Error::catalog)?);
-        Ok(Some(Origin { version, session, source, family, is_subagent, coverage, precedence }))
+        let coverage =
+            self.matches.coverage(catalog.terms_in(self.matches, version).map_err(Error::catalog)?);
+        Ok(Some(Origin { version, session, file, family, is_subagent, coverage, depth }))
     }
 
     fn origin_of(&mut self, found: Match) -> Result<Option<Rc<Origin>>, Error> {
@@ -168,8 +191,8 @@ impl<'a> Gatherer<'a> {
         Ok(Some((*label, next.is_some_and(Kind::is_proposal))))
     }
 
-    fn digest(&mut self, candidate: &Candidate) -> Result<Option<u64>, Error> {
-        let Some(PassageId { block, index }) = candidate.id else { return Ok(None) };
+    fn digest(&mut self, id: Option<PassageId>) -> Result<Option<u64>, Error> {
+        let Some(PassageId { block, index }) = id else { return Ok(None) };
         if !self.digests.contains_key(&block) {
             let texts = self.archive.index.texts(block).map_err(Error::catalog)?;
             self.digests.insert(block, texts.iter().map(|text| self.hasher.hash_one(text)).collect());
@@ -177,56 +200,78 @@ impl<'a> Gatherer<'a> {
         Ok(self.digests.get(&block).and_then(|digests| digests.get(index)).copied())
     }
 
-    /// Which of the `siblings` among the `candidates` has the same words as `new`.
-    fn copy_among(
-        &mut self,
-        new: &Candidate,
-        siblings: &[usize],
-        candidates: &[Candidate],
-    ) -> Result<Option<usize>, Error> {
-        for &index in siblings.iter().filter(|&&index| new.may_be_copy_of(&candidates[index])) {
-            if self.digest(new)? == self.digest(&candidates[index])? {
+    /// Which of the candidates of its family has the same words as `new`.
+    fn copy_of(&mut self, new: &Candidate) -> Result<Option<usize>, Error> {
+        let siblings = self.by_family.get(&new.origin.family).into_iter().flatten().copied();
+        let alike: Vec<usize> =
+            siblings.filter(|&index| new.may_be_copy_of(&self.candidates[index])).collect();
+        for index in alike {
+            if self.digest(new.id)? == self.digest(self.candidates[index].id)? {
                 return Ok(Some(index));
             }
         }
         Ok(None)
     }
 
-    /// Enough candidates for `limit` hits, titles among them.
-    pub(super) fn gather(mut self, limit: usize) -> Result<Vec<Candidate>, Error> {
-        let (limit, mut candidates) = (limit.max(FEWEST_HITS), Vec::<Candidate>::new());
-        let mut by_family: HashMap<String, Vec<usize>> = HashMap::new();
-        for &(found, score, terms) in &self.matches.rows {
-            if candidates.len() >= limit.saturating_mul(PER_HIT) {
-                break;
+    /// `None` if it is outside the times asked for.
+    fn candidate(&mut self, row: usize, origin: Rc<Origin>) -> Result<Option<Candidate>, Error> {
+        let (found, score, terms) = self.matches.rows[row];
+        let (id, labelled) = match found {
+            Match::Passage(id) => (Some(id), self.label(origin.version, id)?),
+            // A title is cited as the first line, and so has the time of that.
+            Match::Title(_) => {
+                let second = Some(origin.session.started.as_second());
+                (None, Some((Label { line: 1, kind: Kind::Human, second, length: 0 }, false)))
             }
-            let Some(origin) = self.origin_of(found)? else { continue };
-            let coverage = self.matches.coverage(terms);
-            let Match::Passage(id) = found else {
-                let label = Label { line: 1, kind: Kind::Human, second: None, length: 0 };
-                candidates.push(Candidate { origin, id: None, label, score, coverage, is_mid_turn: false });
-                continue;
-            };
-            let siblings = by_family.entry(origin.family.clone()).or_default();
-            if siblings.len() >= limit.saturating_mul(PER_HIT_AND_FAMILY) {
-                continue;
-            }
-            let found = self.label(origin.version, id)?;
-            let is_in_time =
-                |(label, _): &(Label, bool)| time_of(*label).is_none_or(|time| self.filter.includes(time));
-            let Some((label, is_mid_turn)) = found.filter(is_in_time) else { continue };
-            let candidate = Candidate { origin, id: Some(id), label, score, coverage, is_mid_turn };
-            match self.copy_among(&candidate, siblings, &candidates)? {
-                Some(other) if candidate.origin.precedence < candidates[other].origin.precedence => {
-                    candidates[other] = candidate
-                }
-                Some(_) => {}
-                None => {
-                    siblings.push(candidates.len());
-                    candidates.push(candidate);
-                }
-            }
+        };
+        let Some((label, is_mid_turn)) = labelled else { return Ok(None) };
+        if !self.filter.includes_hit(time_of(label), &origin.session) {
+            return Ok(None);
         }
-        Ok(candidates)
+        Ok(Some(Candidate {
+            number: self.candidates.len(),
+            origin,
+            id,
+            label,
+            score,
+            coverage: self.matches.coverage(terms),
+            is_mid_turn,
+        }))
+    }
+
+    /// Whether every match has been looked at.
+    pub(super) fn is_done(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Goes on until there are enough candidates for so many hits, and gives them all, titles among them.
+    pub(super) fn gather(&mut self, hits: usize, per_hit: usize) -> Result<Vec<Candidate>, Error> {
+        let mut put_off = Vec::new();
+        while self.candidates.len() < hits * per_hit
+            && let Some(row) = self.waiting.pop_front()
+        {
+            let found = self.matches.rows[row].0;
+            let Some(origin) = self.origin_of(found)? else { continue };
+            let is_passage = matches!(found, Match::Passage(_));
+            if is_passage
+                && self.by_family.get(&origin.family).map_or(0, Vec::len) >= hits * PER_HIT_AND_FAMILY
+            {
+                put_off.push(row);
+                continue;
+            }
+            let Some(candidate) = self.candidate(row, origin)? else { continue };
+            if is_passage {
+                if let Some(number) = self.copy_of(&candidate)? {
+                    if self.precedes(&candidate.origin, &self.candidates[number].origin)? {
+                        self.candidates[number] = Candidate { number, ..candidate };
+                    }
+                    continue;
+                }
+                self.by_family.entry(candidate.origin.family.clone()).or_default().push(candidate.number);
+            }
+            self.candidates.push(candidate);
+        }
+        put_off.into_iter().rev().for_each(|row| self.waiting.push_front(row));
+        Ok(self.candidates.clone())
     }
 }

@@ -1,8 +1,9 @@
 //! Ranked search: BM25, weighed by how much of the question is answered and by who was speaking.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use xscript_index::{Highlighter, Kind, Label, Query};
+use xscript_store::VersionId;
 
 use super::candidates::{Candidate, Gatherer, time_of};
 use super::snippet::{Favour, cut, one_line};
@@ -22,6 +23,18 @@ const CROWDING: f64 = 0.4;
 /// A hit this near a better one is mostly the same exchange.
 const NEAR_LINES: u64 = 10;
 const NEAR: f64 = 0.5;
+
+/// How the list of hits grows. It does so in steps that do not depend on the limit, each twice the last, and a hit
+/// keeps the place that its step gave it.
+struct Steps {
+    first_hits: usize,
+    candidates_per_hit: usize,
+}
+
+/// A passage that holds more of the question can come from far down the order of BM25.
+const FOR_SEVERAL_TERMS: Steps = Steps { first_hits: 20, candidates_per_hit: 10 };
+/// Where every match holds the same terms, only the speaker changes that order.
+const FOR_ONE_TERM: Steps = Steps { first_hits: 10, candidates_per_hit: 6 };
 
 fn weighed(candidate: &Candidate) -> f64 {
     let factors = [
@@ -44,45 +57,54 @@ fn sort(candidates: &mut [Candidate]) {
     });
 }
 
+/// What a family of sessions has had so far.
+#[derive(Default)]
+struct Share {
+    /// The most of the query that one of its candidates holds.
+    coverage: Option<f64>,
+    /// The version and the line of each of its exchanges.
+    places: Vec<(VersionId, u64)>,
+}
+
 /// Best first, with sessions taking turns.
 fn rank(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
-    candidates.iter_mut().for_each(|candidate| candidate.score = weighed(candidate));
-    sort(&mut candidates);
-    // A title is a hit only where nothing in its session answers as much.
-    let mut best: HashMap<String, f64> = HashMap::new();
-    for passage in candidates.iter().filter(|it| it.id.is_some()) {
-        let coverage = best.entry(passage.origin.family.clone()).or_default();
-        *coverage = coverage.max(passage.coverage);
-    }
-    candidates.retain(|it| {
-        it.id.is_some() || best.insert(it.origin.family.clone(), 1.0).is_none_or(|best| it.coverage > best)
-    });
-    let mut taken: HashMap<String, Vec<_>> = HashMap::new();
+    let mut shares: HashMap<String, Share> = HashMap::new();
     for candidate in &mut candidates {
-        let (earlier, place) = (
-            taken.entry(candidate.origin.family.clone()).or_default(),
-            (candidate.origin.version, candidate.label.line),
-        );
-        candidate.score *=
-            REPEAT.powf(earlier.len() as f64) * if earlier.len() >= FIRST_FEW { CROWDING } else { 1.0 };
-        if earlier.iter().any(|&(version, line)| version == place.0 && place.1.abs_diff(line) <= NEAR_LINES) {
-            candidate.score *= NEAR;
-        } else {
-            earlier.push(place);
+        candidate.score = weighed(candidate);
+        if candidate.id.is_some() {
+            let share = shares.entry(candidate.origin.family.clone()).or_default();
+            share.coverage = Some(candidate.coverage.max(share.coverage.unwrap_or(0.0)));
         }
     }
     sort(&mut candidates);
-    candidates
+    let mut ranked = Vec::new();
+    for mut candidate in candidates {
+        let share = shares.entry(candidate.origin.family.clone()).or_default();
+        if candidate.id.is_none() {
+            // A family has one title at most, and only where nothing in it answers as much.
+            let others = share.coverage.replace(1.0);
+            if others.is_some_and(|others| others >= candidate.coverage) {
+                continue;
+            }
+        }
+        let earlier = share.places.len();
+        candidate.score *= REPEAT.powf(earlier as f64) * if earlier >= FIRST_FEW { CROWDING } else { 1.0 };
+        let (version, line) = (candidate.origin.version, candidate.label.line);
+        if share.places.iter().any(|&(other, near)| other == version && near.abs_diff(line) <= NEAR_LINES) {
+            candidate.score *= NEAR;
+        } else {
+            share.places.push((version, line));
+        }
+        ranked.push(candidate);
+    }
+    sort(&mut ranked);
+    ranked
 }
 
-/// Whether `hit` already shows this passage, as either half of its exchange.
-fn shows(hit: &Hit, candidate: &Candidate) -> bool {
-    let mut excerpts = hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply);
-    // A claim's line is its place in the brief, and not in the transcript.
-    candidate.label.kind != Kind::Brief
-        && hit.citation.source == candidate.origin.source
-        && excerpts
-            .any(|it| it.line == candidate.label.line && it.role == role(candidate, candidate.label.kind))
+/// One side of an exchange.
+struct Half {
+    label: Label,
+    excerpt: Excerpt,
 }
 
 fn role(candidate: &Candidate, kind: Kind) -> &'static str {
@@ -96,7 +118,7 @@ fn role(candidate: &Candidate, kind: Kind) -> &'static str {
 }
 
 impl Archive {
-    /// The `limit` places that best answer `query`, best first.
+    /// The `limit` places that best answer `query`, best first. A higher limit gives the same, and then more.
     ///
     /// Any word may match, in any inflection, and words in quotes must occur as a phrase. No query is a syntax
     /// error. It covers the person's turns, the model's prose, plans, titles, commands and file paths, in every
@@ -106,58 +128,85 @@ impl Archive {
         let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
         let matches = self.index.matches(&query).map_err(Error::catalog)?;
         let highlighter = Highlighter::new(&query).map_err(Error::catalog)?;
-        let mut hits: Vec<Hit> = Vec::new();
-        for candidate in rank(Gatherer::new(self, filter, &matches).gather(limit)?) {
-            if hits.len() < limit && !hits.iter().any(|hit| shows(hit, &candidate)) {
-                let mut hit = self.hit(&highlighter, &candidate)?;
-                if candidate.label.kind == Kind::Brief {
-                    let cited = self.citation_of_claim(candidate.origin.version, candidate.label.line)?;
-                    let Some(citation) = cited else { continue };
-                    (hit.excerpt.line, hit.citation) = (citation.line, citation);
+        let mut gatherer = Gatherer::new(self, filter, &matches);
+        let is_one_term = matches.rows.windows(2).all(|pair| pair[0].2 == pair[1].2);
+        let steps = if is_one_term { FOR_ONE_TERM } else { FOR_SEVERAL_TERMS };
+        let mut step_end = steps.first_hits;
+        let mut tried = HashSet::new();
+        // Both halves of each exchange, so that the other is no second hit.
+        let mut shown = HashSet::new();
+        let mut hits = Vec::new();
+        while hits.len() < limit && !gatherer.is_done() {
+            let ranked = rank(gatherer.gather(step_end, steps.candidates_per_hit)?);
+            let wanted = if gatherer.is_done() { limit } else { limit.min(step_end) };
+            for candidate in &ranked {
+                if hits.len() == wanted {
+                    break;
+                }
+                let Candidate { origin, label, number, .. } = candidate;
+                if !tried.insert(*number)
+                    || shown.contains(&(origin.version, label.line, role(candidate, label.kind)))
+                {
+                    continue;
+                }
+                let Some(hit) = self.hit(&highlighter, candidate)? else { continue };
+                // It may cite the other half of the exchange, which has a time of its own.
+                if !filter.includes_hit(hit.time, &origin.session) {
+                    continue;
+                }
+                // A claim's line is its place in the brief, and its excerpt's is in the transcript.
+                if label.kind != Kind::Brief {
+                    let excerpts = hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply);
+                    shown.extend(excerpts.map(|it| (origin.version, it.line, it.role)));
                 }
                 hits.push(hit);
             }
+            step_end *= 2;
         }
         Ok(hits)
     }
 
-    fn hit(&self, highlighter: &Highlighter<'_>, candidate: &Candidate) -> Result<Hit, Error> {
+    /// `None` if there is nothing to cite.
+    fn hit(&self, highlighter: &Highlighter<'_>, candidate: &Candidate) -> Result<Option<Hit>, Error> {
         let Candidate { origin, id, label, .. } = candidate;
         let excerpt = |label: Label, text: String| {
             let text = one_line(&self.secrets.apply(&text));
             let matches = highlighter.matches_in(&text).map_err(Error::catalog)?;
             let favour = if label.kind.is_proposal() { Favour::End } else { Favour::Start };
             let (snippet, highlights) = cut(&text, &matches, favour);
-            Ok((label, Excerpt { line: label.line, role: role(candidate, label.kind), snippet, highlights }))
+            let excerpt =
+                Excerpt { line: label.line, role: role(candidate, label.kind), snippet, highlights };
+            Ok::<_, Error>(Half { label, excerpt })
         };
-        let is_human = label.kind == Kind::Human;
-        let neighbour = id
-            .filter(|_| label.kind.is_prose())
-            .map(|id| self.index.neighbour(origin.version, id, !is_human));
-        let mut other = neighbour
-            .transpose()
-            .map_err(Error::catalog)?
-            .flatten()
-            .filter(|(_, other)| (other.kind == Kind::Human) != is_human)
-            .map(|(id, other)| excerpt(other, self.index.text_of(id).map_err(Error::catalog)?))
-            .transpose()?;
         let mut cited = excerpt(*label, candidate.text(self)?)?;
-        // A reply that was found only through what it answers cites that.
-        if let Some(other) =
-            other.as_mut().filter(|other| cited.1.highlights.is_empty() && !other.1.highlights.is_empty())
+        let mut other = None;
+        let is_human = label.kind == Kind::Human;
+        if label.kind.is_prose()
+            && let Some(id) = *id
+            && let Some((id, label)) =
+                self.index.neighbour(origin.version, id, !is_human).map_err(Error::catalog)?
+            && (label.kind == Kind::Human) != is_human
         {
-            std::mem::swap(&mut cited, other);
+            let mut half = excerpt(label, self.index.text_of(id).map_err(Error::catalog)?)?;
+            // A reply that was found only through what it answers cites that.
+            if cited.excerpt.highlights.is_empty() && !half.excerpt.highlights.is_empty() {
+                std::mem::swap(&mut cited, &mut half);
+            }
+            other = Some(half.excerpt);
         }
-        let ((label, excerpt), other) = (cited, other.map(|(_, excerpt)| excerpt));
+        let Half { label, excerpt } = cited;
+        let citation = match label.kind {
+            Kind::Brief => self.citation_of_claim(origin.version, label.line)?,
+            _ => self.source_of_version(origin.version)?.map(|source| source.at(label.line)),
+        };
         let (proposal, reply) = if label.kind == Kind::Human { (other, None) } else { (None, other) };
-        let session = Some(origin.session.clone().masked(self.secrets));
-        Ok(Hit {
-            session,
-            citation: origin.source.at(label.line),
+        Ok(citation.map(|citation| Hit {
+            session: Some(origin.session.clone().masked(self.secrets)),
             time: time_of(label),
-            excerpt,
+            excerpt: Excerpt { line: citation.line, ..excerpt },
+            citation,
             proposal,
             reply,
-        })
+        }))
     }
 }

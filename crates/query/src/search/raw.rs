@@ -1,16 +1,20 @@
 //! A regular expression over every archived byte, on several threads.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
+use jiff::Timestamp;
 use regex::bytes::Regex;
+use xscript_agents::{Detail, Parser};
 use xscript_catalog::{Content, ModelBrief};
-use xscript_store::{Runs, VersionId, workers};
+use xscript_store::{FileKey, Millis, Unpacker, VersionId};
 
 use super::snippet::{Favour, cut};
 use super::{Excerpt, Hit};
 use crate::secrets::{find, mark, replaced};
+use crate::session::timestamp;
 use crate::{Archive, Error, Filter, Secrets, Session};
 
 /// Each holds two decoded packs.
@@ -20,12 +24,34 @@ const PIECE: u64 = 4 << 20;
 /// Longer than any credential, so that one beside a match is seen whole.
 const OVERLAP: usize = 16 << 10;
 
-struct Work {
+/// A version to read.
+struct Work<'a> {
     /// The file's place in the order of the results.
     rank: usize,
+    session: Option<&'a Session>,
     version: VersionId,
+    born: Millis,
     length: u64,
     is_best: bool,
+}
+
+struct Found<'a> {
+    work: &'a Work<'a>,
+    time: Option<Timestamp>,
+    excerpt: Excerpt,
+}
+
+struct Search<'a> {
+    regex: Regex,
+    filter: &'a Filter,
+    limit: usize,
+}
+
+/// The time that a record gives itself. Part of a long line gives none.
+fn time_of(line: &[u8], session: &Session) -> Option<Timestamp> {
+    let mut parser = Parser::new(session.agent).with_detail(Detail::Conversation);
+    parser.feed(line, u64::MAX, &mut |_| {}).ok()?;
+    parser.summary().started
 }
 
 /// The text around a match with its secrets masked, and where the match now is.
@@ -52,31 +78,105 @@ fn excerpt(piece: &[u8], found: Range<usize>, line: u64, secrets: Secrets) -> Ex
     Excerpt { line, role: "raw", snippet, highlights }
 }
 
-/// The first match on each line, up to `limit`.
-fn scan(mut input: impl BufRead, regex: &Regex, limit: usize, secrets: Secrets) -> io::Result<Vec<Excerpt>> {
-    let (mut found, mut piece, mut line) = (Vec::<Excerpt>::new(), Vec::new(), 1);
-    while found.len() < limit {
-        // Starting past the first byte keeps `^` from matching in the middle of a long line.
-        let from = usize::from(!piece.is_empty());
-        let read = input.by_ref().take(PIECE).read_until(b'\n', &mut piece)?;
-        let is_whole = piece.ends_with(b"\n") || input.fill_buf()?.is_empty();
-        let text =
-            piece.strip_suffix(b"\n").map_or(&piece[..], |text| text.strip_suffix(b"\r").unwrap_or(text));
-        let matched = regex
-            .find_at(text, from.min(text.len()))
-            .filter(|it| is_whole || it.start() + OVERLAP < text.len());
-        if let Some(matched) =
-            matched.filter(|_| read > 0 && found.last().is_none_or(|last| last.line != line))
-        {
-            found.push(excerpt(text, matched.range(), line, secrets));
+impl Search<'_> {
+    /// The first match on each line, up to the limit.
+    fn scan<'a>(
+        &self,
+        mut input: impl BufRead,
+        work: &'a Work<'a>,
+        secrets: Secrets,
+    ) -> io::Result<Vec<Found<'a>>> {
+        let mut found = Vec::new();
+        let mut piece = Vec::new();
+        let mut line = 1;
+        let mut last_matched = 0;
+        while found.len() < self.limit {
+            // Starting past the first byte keeps `^` from matching in the middle of a long line.
+            let from = usize::from(!piece.is_empty());
+            if input.by_ref().take(PIECE).read_until(b'\n', &mut piece)? == 0 {
+                break;
+            }
+            let is_whole = piece.ends_with(b"\n") || input.fill_buf()?.is_empty();
+            let text =
+                piece.strip_suffix(b"\n").map_or(&piece[..], |text| text.strip_suffix(b"\r").unwrap_or(text));
+            if line != last_matched
+                && let Some(matched) = self.regex.find_at(text, from.min(text.len()))
+                && (is_whole || matched.start() + OVERLAP < text.len())
+            {
+                last_matched = line;
+                let time = work.session.and_then(|session| time_of(&piece, session));
+                if work.session.is_none_or(|session| self.filter.includes_hit(time, session)) {
+                    found.push(Found { work, time, excerpt: excerpt(text, matched.range(), line, secrets) });
+                }
+            }
+            line += u64::from(is_whole);
+            piece.drain(..if is_whole { piece.len() } else { piece.len().saturating_sub(2 * OVERLAP) });
         }
-        if read == 0 {
-            break;
-        }
-        line += u64::from(is_whole);
-        piece.drain(..if is_whole { piece.len() } else { piece.len().saturating_sub(2 * OVERLAP) });
+        Ok(found)
     }
-    Ok(found)
+
+    fn keep_first(&self, found: &mut Vec<Found<'_>>) {
+        found.sort_by_key(|it| {
+            (it.work.rank, !it.work.is_best, it.excerpt.line, it.work.born, it.work.version.0)
+        });
+        // Versions share most of their lines.
+        let mut seen = HashSet::new();
+        found.retain(|it| seen.insert((it.work.rank, it.excerpt.line, it.excerpt.snippet.clone())));
+        found.truncate(self.limit);
+    }
+
+    /// What one thread does: it takes the `next` of the `runs` until none is left.
+    fn work_off<'a>(
+        &self,
+        archive: &Archive,
+        runs: &[&'a [Work<'a>]],
+        next: &AtomicUsize,
+    ) -> Result<Vec<Found<'a>>, Error> {
+        let mut unpacker = Unpacker::new(&archive.store);
+        let mut found: Vec<Found<'_>> = Vec::new();
+        while let Some(&run) = runs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            for work in run {
+                if found.len() >= self.limit && found.last().is_some_and(|last| last.work.rank < work.rank) {
+                    continue;
+                }
+                let content = Content::new(&archive.catalog, &mut unpacker, work.version, 0..work.length);
+                let more = self.scan(content.salvaging(), work, archive.secrets);
+                let more = more.map_err(|cause| Error::reading(&"the archive", cause))?;
+                if !more.is_empty() {
+                    found.extend(more);
+                    self.keep_first(&mut found);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn scan_all<'a>(&self, archive: &Archive, work: &'a [Work<'a>]) -> Result<Vec<Found<'a>>, Error> {
+        let mut bytes = 0;
+        let is_full = |work: &Work<'_>| {
+            bytes += work.length;
+            let is_full = bytes >= RUN_BYTES;
+            bytes %= RUN_BYTES;
+            is_full
+        };
+        let runs: &[_] = &work.split_inclusive(is_full).collect::<Vec<_>>();
+        let next = &AtomicUsize::new(0);
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let mut found = Vec::new();
+        std::thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for _ in 0..cores.min(MOST_WORKERS).min(runs.len()) {
+                let archive = archive.open_again()?;
+                threads.push(scope.spawn(move || self.work_off(&archive, runs, next)));
+            }
+            for thread in threads {
+                found.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok::<_, Error>(())
+        })?;
+        self.keep_first(&mut found);
+        Ok(found)
+    }
 }
 
 impl Archive {
@@ -84,75 +184,60 @@ impl Archive {
     /// so with JSON's escapes. The newest sessions come first.
     pub fn search_raw(&self, pattern: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
         let regex = Regex::new(pattern).map_err(|cause| Error::BadPattern(cause.into()))?;
-        let sessions = self.sessions(filter)?;
+        let mut sessions = self.sessions(&Filter::default())?;
+        sessions.retain(|session| filter.matches_at_any_time(session));
         let order: HashMap<(&str, &str), usize> = sessions
             .iter()
             .enumerate()
             .map(|(index, it)| ((it.agent.name(), it.id.as_str()), index))
             .collect();
+        let place = |key: &FileKey| order.get(&(key.agent.as_str(), key.session.as_str())).copied();
         let mut keys = self.index.catalog().file_keys().map_err(Error::catalog)?;
-        let place =
-            |key: &xscript_store::FileKey| order.get(&(key.agent.as_str(), key.session.as_str())).copied();
         keys.retain(|key| place(key).is_some() || filter.admits_files_of_no_session(&key.agent));
         keys.retain(|key| !ModelBrief::is_in(key));
         keys.sort_by_key(|key| (place(key).unwrap_or(usize::MAX), key.name.contains('/')));
         let mut work = Vec::new();
         for (rank, key) in keys.iter().enumerate() {
+            let session = place(key).map(|index| &sessions[index]);
             let file = self.index.file(key).map_err(Error::catalog)?;
-            let best = file.best().map(|best| best.info.id);
-            for info in file.versions.iter().map(|version| &version.info) {
-                work.push(Work { rank, version: info.id, length: info.size, is_best: best == Some(info.id) });
-            }
-        }
-        self.index.catalog().sort_by_pack(&mut work, |it| Some(it.version)).map_err(Error::catalog)?;
-        let mut hits = Vec::new();
-        for (work, excerpt) in self.scan_all(&work, &regex, limit)? {
-            let (key, file) = (&keys[work.rank], self.index.file(&keys[work.rank]).map_err(Error::catalog)?);
-            let session: Option<Session> = place(key).map(|index| sessions[index].clone());
-            let citation = self.source_of(&file, work.version)?.at(excerpt.line);
-            hits.push(Hit { session, citation, time: None, excerpt, proposal: None, reply: None });
-        }
-        Ok(hits)
-    }
-
-    fn scan_all<'w>(
-        &self,
-        work: &'w [Work],
-        regex: &Regex,
-        limit: usize,
-    ) -> Result<Vec<(&'w Work, Excerpt)>, Error> {
-        let keep_first = |found: &mut Vec<(&Work, Excerpt)>| {
-            found.sort_by_key(|(work, excerpt)| (work.rank, !work.is_best, excerpt.line));
-            // Versions share most of their lines.
-            let mut seen = HashSet::new();
-            found.retain(|(work, excerpt)| seen.insert((work.rank, excerpt.line, excerpt.snippet.clone())));
-            found.truncate(limit);
-        };
-        let worker = |archive: &Archive, runs: &Runs<'w, Work>| {
-            let mut unpacker = runs.unpacker(&archive.store);
-            let mut found = Vec::new();
-            for work in runs.items() {
-                if found.len() >= limit
-                    && found.last().is_some_and(|(last, _): &(&Work, _)| last.rank < work.rank)
-                {
+            for version in &file.versions {
+                let info = &version.info;
+                // A line can be later than its session's last turn, but not than the last change to its file too.
+                let changed = timestamp(Millis(info.mtime / 1_000_000));
+                if session.is_some_and(|session| filter.starts_after(changed.max(session.updated))) {
                     continue;
                 }
-                let content =
-                    Content::new(&archive.index.catalog(), &mut unpacker, work.version, 0..work.length)
-                        .salvaging();
-                let excerpts = scan(content, regex, limit, archive.secrets)
-                    .map_err(|cause| Error::reading(&"the archive", cause))?;
-                if !excerpts.is_empty() {
-                    found.extend(excerpts.into_iter().map(|excerpt| (work, excerpt)));
-                    keep_first(&mut found);
-                }
+                let is_best = file.best() == Some(version);
+                work.push(Work {
+                    rank,
+                    session,
+                    version: info.id,
+                    born: info.born,
+                    length: info.size,
+                    is_best,
+                });
             }
-            Ok::<_, Error>(found)
-        };
-        let runs = Runs::new(work, workers(MOST_WORKERS), |it| it.length);
-        let found = runs.share(self, Archive::open_again, worker)?;
-        let mut found = found.into_iter().flatten().collect();
-        keep_first(&mut found);
-        Ok(found)
+        }
+        // This is the order of the packs.
+        work.sort_by_key(|work| work.born);
+        let found = Search { regex, filter, limit }.scan_all(self, &work)?;
+        let mut sources = HashMap::new();
+        let mut hits = Vec::new();
+        for Found { work, time, excerpt } in found {
+            if let Entry::Vacant(vacant) = sources.entry(work.version) {
+                vacant.insert(self.source_of_version(work.version)?);
+            }
+            let Some(source) = &sources[&work.version] else { continue };
+            let citation = source.at(excerpt.line);
+            hits.push(Hit {
+                session: work.session.cloned(),
+                citation,
+                time,
+                excerpt,
+                proposal: None,
+                reply: None,
+            });
+        }
+        Ok(hits)
     }
 }

@@ -9,10 +9,10 @@ use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
+use xscript_render::printable::COLOUR_CODE;
 
 use self::rules::{ASSIGNMENT, RULES, SECRET_KEY};
 use self::values::{is_placeholder, is_secret};
-use crate::printable::COLOUR_CODE;
 
 const HEADERS: [&str; 4] = ["authorization", "proxy-authorization", "cookie", "set-cookie"];
 

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 use xscript_distill::{Brief, Content, DEFAULT_BRIEF_BYTES, Distillate, Item, Place, Quoted, grind_summary};
-use xscript_query::html::{cited_prose, escape, prose, typed};
 use xscript_query::{Basis, Conversation, Error, KeptBrief, Source};
+use xscript_render::html::{cited_prose, prose, readable, typed};
 
 use crate::frame::{count, moment};
 use crate::links;
@@ -44,9 +44,9 @@ fn selection(own: &Source, brief: &Brief) -> Markup {
                 @for Quoted { place, speaker, text, .. } in section {
                     // Markdown would change the person's words, as in `__init__.py`.
                     @if let Some(person) = speaker.strip_prefix("**") {
-                        li.own { (citation(place)) " " strong { (person.replace('*', "")) } ": " (PreEscaped(escape(text))) }
+                        li.own { (citation(place)) " " strong { (person.replace('*', "")) } ": " (readable(text)) }
                     } @else {
-                        li { (citation(place)) " " (PreEscaped(prose(&format!("{speaker}: {text}")))) }
+                        li { (citation(place)) " " (prose(&format!("{speaker}: {text}"))) }
                     }
                 }
             }
@@ -62,7 +62,7 @@ fn selection(own: &Source, brief: &Brief) -> Markup {
 }
 
 fn cited(markdown: &str, source: &Source) -> Markup {
-    PreEscaped(cited_prose(markdown, &|label| links::cited(source, label)))
+    cited_prose(markdown, &|label| links::cited(source, label))
 }
 
 fn by_model(kept: &KeptBrief) -> Markup {
@@ -94,14 +94,13 @@ pub(super) fn brief(
 fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
     let fold = |label: &str, headline: &str, body: Markup| html! { details { summary { b { (label) } " " span { (headline) } } (body) } };
     let (class, body) = match content {
-        Content::Human { text, pivot, .. } => (
-            "turn human",
-            html! { header { b { "Human" } @if *pivot { "pivot" } } (PreEscaped(typed(text))) },
-        ),
-        Content::Assistant { text } => ("turn assistant", PreEscaped(prose(text))),
+        Content::Human { text, pivot, .. } => {
+            ("turn human", html! { header { b { "Human" } @if *pivot { "pivot" } } (typed(text)) })
+        }
+        Content::Assistant { text } => ("turn assistant", prose(text)),
         Content::Plan { text } | Content::Question { text } => {
             let label = if matches!(content, Content::Plan { .. }) { "Plan" } else { "Question" };
-            ("plan", html! { details open { summary { b { (label) } } (PreEscaped(prose(text))) } })
+            ("plan", html! { details open { summary { b { (label) } } (prose(text)) } })
         }
         Content::Actions { actions, .. } => {
             let deeds: Vec<String> = actions.iter().map(|deed| deed.markdown().replace('`', "")).collect();

@@ -8,10 +8,10 @@ use anyhow::Result;
 use axum::response::{Html, IntoResponse, Response};
 use maud::html;
 use serde::Deserialize;
-use xscript_query::{Archive, Source};
+use xscript_query::{Archive, Reference};
 
 pub(crate) use self::distilled::LastDistillate;
-use self::transcript::Window;
+use self::transcript::Start;
 use crate::server::Site;
 use crate::{frame, links};
 
@@ -31,15 +31,15 @@ pub(crate) struct View {
     fragment: bool,
 }
 
-pub(crate) fn page(site: &Site, archive: &Archive, source: &Source, view: &View) -> Result<Response> {
-    let conversation = archive.conversation(source)?;
+pub(crate) fn page(site: &Site, archive: &Archive, wanted: &Reference, view: &View) -> Result<Response> {
+    let conversation = archive.conversation(&wanted.source)?;
     let (own, here) = (conversation.source(), links::session(conversation.source()));
     let (number, bytes) = archive.version_of(own)?;
     // A link to a line must not follow the best version to other lines.
     let mut pinned = own.clone();
     pinned.version = Some(number);
 
-    let window = view.line.map(Window::Around).or(view.from.map(Window::From));
+    let start = view.line.or(wanted.line).map(Start::Cited).or(view.from.map(Start::From));
     let is_quick = bytes <= LONGEST_QUICK
         && conversation
             .earlier_sources()
@@ -52,12 +52,12 @@ pub(crate) fn page(site: &Site, archive: &Archive, source: &Source, view: &View)
             }
         }
     };
-    let content = match (window, view.fragment) {
-        (Some(window), true) => transcript::render(&conversation, &pinned, window, false)?,
+    let content = match (start, view.fragment) {
+        (Some(start), true) => transcript::render(&conversation, &pinned, start, false)?,
         (None, true) => distilled::brief(&conversation, &pinned, &*site.distillate.of(&conversation)?)?,
-        (Some(window), false) => html! {
+        (Some(start), false) => html! {
             (tabs(true))
-            (transcript::render(&conversation, &pinned, window, true)?)
+            (transcript::render(&conversation, &pinned, start, true)?)
         },
         (None, false) if is_quick || view.page.is_some() => {
             let (distillate, page) = (site.distillate.of(&conversation)?, view.page.unwrap_or(0));
@@ -72,7 +72,7 @@ pub(crate) fn page(site: &Site, archive: &Archive, source: &Source, view: &View)
                 section.brief { p { "Reading a long session for " a href={ (here) "?page=0" } { "its brief" } "…" } }
             }
             (tabs(true))
-            (transcript::render(&conversation, &pinned, Window::From(1), true)?)
+            (transcript::render(&conversation, &pinned, Start::From(1), true)?)
         },
     };
     if view.fragment {

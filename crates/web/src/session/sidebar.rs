@@ -40,8 +40,9 @@ pub(super) fn render(
     // Every file of a session has its id in its path, even one that the archive has not seen yet.
     let is_waiting = health.waiting.iter().any(|path| path.to_string_lossy().contains(&session.id));
     let (is_alarming, safety) = safety(session.state, &archive.files(&session)?, is_waiting);
+    let main = archive.cite(&session)?;
     let in_version = |number| {
-        let mut source = Source::of(&session.id);
+        let mut source = main.clone();
         source.version = Some(number);
         links::session(&source)
     };
@@ -71,7 +72,7 @@ pub(super) fn render(
                 dt { "Started" } dd { (moment(session.started)) }
                 dt { "Last turn" } dd { (moment(session.updated)) }
                 dt { "Size" } dd { (count(session.human_turns as usize, "turn")) ", " (count(session.tool_calls as usize, "call")) }
-                dt { "Id" } dd { a href=(links::session(&Source::of(&session.id))) { (session.id) } }
+                dt { "Id" } dd { a href=(links::session(&main)) { (session.id) } }
                 @if let Some(parent) = &session.parent {
                     dt { @if parent.relation == Relation::Fork { "Fork of" } @else { "Started by" } }
                     dd {
@@ -95,7 +96,7 @@ pub(super) fn render(
             @if !subagents.is_empty() {
                 details open[subagents.len() <= MOST_LISTED] {
                     summary { h2 { (count(subagents.len(), "subagent")) } }
-                    ul { @for it in &subagents { li { a href=(links::session(it)) { (it.part.as_ref().unwrap_or(&it.session)) } } } }
+                    ul { @for it in &subagents { li { a href=(links::session(it)) { (it.name()) } } } }
                 }
             }
         }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use maud::{Markup, PreEscaped, html};
-use xscript_query::html::{self, Setting};
-use xscript_query::{Conversation, Entry, Error, Outline, Source, Step};
+use xscript_query::{Conversation, Error, Outline, Source, Step, Window};
+use xscript_render::Item;
+use xscript_render::html::{self, Setting};
 
 use crate::links;
 
@@ -13,10 +14,12 @@ const LINES_BEFORE_TARGET: u64 = 20;
 /// A page of long outputs ends early.
 const LONGEST_PAGE: usize = 1 << 20;
 
+/// Where a page starts.
 #[derive(Clone, Copy)]
-pub(super) enum Window {
+pub(super) enum Start {
     From(u64),
-    Around(u64),
+    /// A little before this line, which is marked.
+    Cited(u64),
 }
 
 struct Lines<'a> {
@@ -29,20 +32,21 @@ struct Lines<'a> {
 }
 
 impl Setting for Lines<'_> {
-    fn place(&mut self, entry: &Entry) -> (Option<String>, String) {
-        let (line, is_new) = (entry.event.line, !self.images.contains_key(&entry.event.line));
+    fn place(&mut self, item: &Item<'_>) -> (Option<String>, String) {
+        let line = item.event.line;
+        let is_new = !self.images.contains_key(&line);
         self.images.entry(line).or_default();
         ((self.has_ids && is_new).then(|| format!("L{line}")), links::line(self.source, line))
     }
 
-    fn is_target(&self, entry: &Entry) -> bool {
-        self.target == Some(entry.event.line)
+    fn is_target(&self, item: &Item<'_>) -> bool {
+        self.target == Some(item.event.line)
     }
 
-    fn next_image(&mut self, entry: &Entry) -> Option<String> {
-        let shown = self.images.entry(entry.event.line).or_default();
+    fn next_image(&mut self, item: &Item<'_>) -> Option<String> {
+        let shown = self.images.entry(item.event.line).or_default();
         *shown += 1;
-        Some(format!("{}?line={}&index={}", links::to("image", self.source), entry.event.line, *shown - 1))
+        Some(format!("{}?line={}&index={}", links::to("image", self.source), item.event.line, *shown - 1))
     }
 }
 
@@ -62,7 +66,7 @@ fn subagent(source: &Source) -> Markup {
     let address = format!("{}?from=1", links::session(source));
     html! {
         details.subagent {
-            summary { b { "Subagent" } " " span { (source.part.as_ref().unwrap_or(&source.session)) } }
+            summary { b { "Subagent" } " " span { (source.name()) } }
             section data-load-when-open={ (address) "&fragment=true" } { a href=(address) { "Open its transcript" } }
         }
     }
@@ -71,16 +75,17 @@ fn subagent(source: &Source) -> Markup {
 pub(super) fn render(
     conversation: &Conversation<'_>,
     pinned: &Source,
-    window: Window,
+    start: Start,
     is_alone: bool,
 ) -> Result<Markup, Error> {
-    let (first, target) = match window {
-        Window::From(line) => (line.max(1), None),
-        Window::Around(line) => (line.saturating_sub(LINES_BEFORE_TARGET).max(1), Some(line)),
+    let (window, target) = match start {
+        Start::From(line) => (Window::from_line(line), None),
+        Start::Cited(line) => (Window::from_line(line.saturating_sub(LINES_BEFORE_TARGET)), Some(line)),
     };
+    let first = window.first;
     let mut lines = Lines { source: pinned, has_ids: is_alone, target, images: HashMap::new() };
     let (mut page, mut reached) = (String::new(), 0);
-    let ending = conversation.outline(&Outline::default().page(first..=u64::MAX), &mut |step| {
+    let ending = conversation.outline(&Outline::default().page(window), &mut |step| {
         match step {
             Step::Entry { entry, result } => {
                 let line = entry.event.line;
@@ -89,7 +94,8 @@ pub(super) fn render(
                     return Err(Stop::Full(line));
                 }
                 reached = result.as_ref().map_or(line, |result| result.event.line).max(reached);
-                page += &html::entry(&mut lines, &entry, result.as_deref());
+                let result = result.as_deref().map(Item::from);
+                page += &html::item(&mut lines, &Item::from(&entry), result.as_ref()).into_string();
             }
             Step::Subagent(source) => page += &subagent(&source).into_string(),
             _ => {}

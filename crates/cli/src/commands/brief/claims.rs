@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use xscript_query::{BriefLine, Conversation, Error, Evidence, Support};
+use xscript_query::{BriefLine, Conversation, Error, Evidence, Reference, Support};
 
 const OPENING: [char; 5] = ['"', '“', '„', '«', '「'];
 const CLOSING: [char; 5] = ['"', '”', '“', '»', '」'];
@@ -10,16 +10,6 @@ const CLOSING: [char; 5] = ['"', '”', '“', '»', '」'];
 const SHORTEST_QUOTE: usize = 8;
 /// A longer heading is a claim.
 const LONGEST_HEADING: usize = 80;
-
-/// Reads what stands between the brackets of `[L12]` or `[SOURCE:12]`.
-fn label(text: &str) -> Option<(Option<&str>, u64)> {
-    match text.rsplit_once(':') {
-        Some((source, line)) if source.starts_with(|it: char| it.is_alphanumeric()) => {
-            Some((Some(source), line.parse().ok()?)).filter(|_| source.len() >= 8 && !source.contains(' '))
-        }
-        _ => Some((None, text.strip_prefix('L')?.parse().ok()?)),
-    }
-}
 
 /// From the first quotation mark to the last, since a quote may hold others.
 fn quote_in(text: &str) -> &str {
@@ -32,7 +22,9 @@ fn evidence_in(line: &str) -> Vec<Evidence> {
     let mut before = line.len();
     for (start, _) in line.rmatch_indices('[') {
         let inside = line[start + 1..std::mem::replace(&mut before, start)].split_once(']');
-        let Some((source, number)) = inside.and_then(|(inside, _)| label(inside)) else { continue };
+        let Some((source, number)) = inside.and_then(|(inside, _)| Reference::split_label(inside)) else {
+            continue;
+        };
         evidence.push(Evidence {
             source: source.map(str::to_owned),
             version: None,

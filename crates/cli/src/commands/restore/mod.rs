@@ -122,7 +122,7 @@ impl Restore {
             super::usage_error(&"--version takes one SESSION");
         }
         let filter = self.filters.filter()?;
-        let (sessions, keys) = context.read(|reader| {
+        let (sessions, keys, cited_version) = context.read(|reader| {
             let mut sessions = reader.current_sessions(&context.settings)?;
             // A name goes back to Codex, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
@@ -133,9 +133,9 @@ impl Restore {
             let matching = matching.map(|session| Ok(session_key(session)));
             let named = self.sessions.iter().map(|wanted| Ok(session_key(&reader.session(wanted)?)));
             let keys: Vec<_> = named.chain(matching).collect::<Result<_>>()?;
-            Ok((sessions, keys))
+            Ok((sessions, keys, reader.cited_version(&self.sessions)?))
         })?;
-        let selection = match (self.version, &keys[..]) {
+        let selection = match (self.version.or(cited_version), &keys[..]) {
             _ if self.all && !self.filters.are_given() => Selection::All,
             (Some(number), [key]) => Selection::Version(key.clone(), number),
             _ => Selection::Sessions(keys),

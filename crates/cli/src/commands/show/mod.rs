@@ -3,27 +3,22 @@
 mod view;
 
 use std::io::Write;
-use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use xscript_query::{Conversation, Outline, Step};
+use xscript_query::{Conversation, Outline, Step, Window};
 
 use self::view::{Unfolded, View};
 use crate::Outcome;
 use crate::context::Context;
-use crate::conversations::without_line;
 use crate::output::{note, pager, text};
-
-/// A citation shows its line with this many on each side.
-const AROUND: u64 = 5;
 
 #[derive(Debug, clap::Args)]
 pub struct Show {
     /// The session, a citation as `search` prints it, or any transcript file
     session: String,
     /// Only these physical lines, unfolded: 120-140, 120- or 120
-    #[arg(long, value_name = "A-B", value_parser = parse_lines)]
-    lines: Option<RangeInclusive<u64>>,
+    #[arg(long, value_name = "A-B")]
+    lines: Option<Window>,
     /// Unfold tool calls and their results
     #[arg(long)]
     tools: bool,
@@ -44,16 +39,6 @@ pub struct Show {
     json: bool,
 }
 
-fn parse_lines(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let number =
-        |text: &str, default| if text.trim().is_empty() { Some(default) } else { text.trim().parse().ok() };
-    let lines = number(first, 1).zip(number(last, u64::MAX)).map(|(first, last)| first..=last);
-    lines
-        .filter(|lines| !lines.is_empty() && *lines.start() > 0)
-        .ok_or("give lines from 1 up, such as 120-140")
-}
-
 fn print_json(conversation: &Conversation<'_>, outline: Outline, output: &mut dyn Write) -> Result<()> {
     let mut lead = "[";
     conversation.outline(&outline.unpaired(), &mut |step| -> Result<()> {
@@ -72,23 +57,15 @@ fn print_json(conversation: &Conversation<'_>, outline: Outline, output: &mut dy
 
 impl Show {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let (wanted, cited) = without_line(&self.session);
-        let lines = self
-            .lines
-            .clone()
-            .or(cited.map(|line| line.saturating_sub(AROUND)..=line.saturating_add(AROUND)));
-        let mut outline = lines.clone().map_or(Outline::default(), |lines| Outline::default().lines(lines));
-        if self.subagents {
-            outline = outline.with_subagents();
-        }
         let everything = self.full || self.lines.is_some();
-        let unfolded = Unfolded {
-            tools: self.tools || everything,
-            asides: everything,
-            subagents: self.subagents,
-            line: cited,
-        };
-        context.converse(wanted, self.version, |conversation| {
+        context.converse_at(&self.session, self.version, |conversation, cited| {
+            let lines = self.lines.or(cited.map(Window::around));
+            let mut outline = lines.map_or(Outline::default(), |lines| Outline::default().window(lines));
+            if self.subagents {
+                outline = outline.with_subagents();
+            }
+            let tools = self.tools || everything;
+            let unfolded = Unfolded { tools, asides: everything, subagents: self.subagents, line: cited };
             let has_events = pager::page(!self.no_pager && !self.json, |output| match self.json {
                 true => print_json(conversation, outline.clone(), output).map(|()| true),
                 false => View::new(context, conversation, unfolded, output).print(&outline),

@@ -39,7 +39,7 @@ pub struct Scrubbed {
     pub addresses: BTreeSet<String>,
 }
 
-pub(super) struct Scrubber {
+pub(crate) struct Scrubber {
     /// In lower case.
     users: HashSet<String>,
     /// Finds them all in one pass. It is made when it is first needed.
@@ -80,7 +80,7 @@ fn surname_at(text: &str, end: usize) -> &str {
 }
 
 impl Scrubber {
-    pub(super) fn new(users: &[&str]) -> Scrubber {
+    pub(crate) fn new(users: &[&str]) -> Scrubber {
         let mut scrubber = Scrubber { users: HashSet::new(), finder: None, removed: Scrubbed::default() };
         users.iter().for_each(|user| scrubber.add_user(user));
         scrubber
@@ -94,7 +94,7 @@ impl Scrubber {
     }
 
     /// Notes the user names in the home paths of `text`.
-    pub(super) fn learn(&mut self, text: &str) {
+    pub(crate) fn learn(&mut self, text: &str) {
         for name in HOME.iter().flat_map(|regex| regex.captures_iter(text.as_bytes())) {
             if let Some((home, user)) =
                 name.get(0).zip(name.get(1)).filter(|(home, _)| !is_within_path(text, home.start()))
@@ -142,18 +142,18 @@ impl Scrubber {
         }
     }
 
-    pub(super) fn entry(&mut self, entry: &mut Entry) {
+    pub(crate) fn entry(&mut self, entry: &mut Entry) {
         entry.edit(&mut |_, text| self.text(text));
         // A file that is not archived is cited by its path.
         self.string(&mut Arc::make_mut(&mut entry.source).session);
     }
 
-    pub(super) fn session(&mut self, session: &mut Session) {
+    pub(crate) fn session(&mut self, session: &mut Session) {
         let optional = [&mut session.title, &mut session.name, &mut session.cwd, &mut session.branch];
         optional.into_iter().flatten().chain([&mut session.id]).for_each(|text| self.string(text));
     }
 
-    pub(super) fn report(self) -> Scrubbed {
+    pub(crate) fn report(self) -> Scrubbed {
         self.removed
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use maud::{Markup, PreEscaped};
 use pulldown_cmark::{Alignment, BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
@@ -11,21 +12,15 @@ use crate::printable::{COLOUR_CODE, is_unprintable_in_document};
 /// Tools print these for a terminal.
 fn without_colours(text: &str) -> Cow<'_, str> {
     static CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(&format!(r"\x1b{COLOUR_CODE}")).ok());
-    CODE.as_ref().filter(|_| text.contains('\x1b')).map_or(text.into(), |code| code.replace_all(text, ""))
+    if !text.contains('\x1b') {
+        return text.into();
+    }
+    CODE.as_ref().map_or(text.into(), |code| code.replace_all(text, ""))
 }
 
-/// Text for an element or a quoted attribute.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in without_colours(text).chars() {
-        match character {
-            '&' | '<' | '>' | '"' | '\'' => escaped.push_str(&format!("&#{};", u32::from(character))),
-            '\r' => {}
-            _ if is_unprintable_in_document(character) => escaped.push('\u{fffd}'),
-            _ => escaped.push(character),
-        }
-    }
-    escaped
+/// Text without what a page cannot show. A template still has to escape it.
+pub fn readable(text: &str) -> String {
+    without_colours(text).replace('\r', "").replace(is_unprintable_in_document, "\u{fffd}")
 }
 
 pub(crate) fn is_web_address(address: &str) -> bool {
@@ -33,12 +28,12 @@ pub(crate) fn is_web_address(address: &str) -> bool {
 }
 
 /// Renders Markdown. HTML in it is shown as text, an image is its description, and only web links stay links.
-pub fn prose(text: &str) -> String {
+pub fn prose(text: &str) -> Markup {
     cited_prose(text, &|_| None)
 }
 
 /// As [`prose`], and `[label]` becomes a link wherever `address_of` has one for the label.
-pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> String {
+pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> Markup {
     let text = text.replace(|it: char| is_unprintable_in_document(it) && it != '\r', "\u{fffd}");
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let cite = |link: BrokenLink<'_>| Some((address_of(&link.reference)?.into(), "".into()));
@@ -63,5 +58,5 @@ pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> S
         });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, safe);
-    html
+    PreEscaped(html)
 }

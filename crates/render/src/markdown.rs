@@ -2,14 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::disarm::disarmed;
-use super::{Document, facts, remarks, speaker};
+use xscript_agents::{Action, Body};
+
+use crate::disarm::disarmed;
+use crate::document::{Document, Heading, Item};
 use crate::printable::{is_unprintable, is_unprintable_in_document};
-use crate::{Action, Body, Entry, Outcome, Session, Source};
 
 const LONGEST_HEADLINE: usize = 160;
 
-pub(super) struct Markdown<W> {
+/// Writes Markdown as its items come.
+pub struct Markdown<W> {
     output: W,
     /// How many subagents deep.
     depth: usize,
@@ -18,14 +20,14 @@ pub(super) struct Markdown<W> {
 
 /// Text in which nothing is markup.
 fn literal(text: &str) -> String {
-    let escape = |it: char| {
-        (r"\`*_<>[]!#|&".contains(it).then_some('\\')).into_iter().chain([if is_unprintable(it) {
-            ' '
-        } else {
-            it
-        }])
-    };
-    text.chars().flat_map(escape).collect()
+    let mut literal = String::new();
+    for character in text.chars() {
+        if r"\`*_<>[]!#|&".contains(character) {
+            literal.push('\\');
+        }
+        literal.push(if is_unprintable(character) { ' ' } else { character });
+    }
+    literal
 }
 
 fn code_span(text: &str) -> String {
@@ -51,7 +53,8 @@ fn quoted(text: &str, depth: usize) -> String {
 }
 
 impl<W: Write> Markdown<W> {
-    pub(super) fn new(output: W) -> Markdown<W> {
+    /// A document that goes to `output`.
+    pub fn new(output: W) -> Markdown<W> {
         Markdown { output, depth: 0, is_in_list: false }
     }
 
@@ -77,58 +80,43 @@ impl<W: Write> Markdown<W> {
         self.lines("")
     }
 
-    fn item(&mut self, entry: &Entry, text: &str) -> io::Result<()> {
+    fn bullet(&mut self, item: &Item<'_>, text: &str) -> io::Result<()> {
         self.is_in_list = true;
-        self.lines(&format!(
-            "- {text} (line {}{})",
-            entry.event.line,
-            if entry.abandoned { ", abandoned branch" } else { "" }
-        ))
+        let mark = if item.abandoned { ", abandoned branch" } else { "" };
+        self.lines(&format!("- {text} (line {}{mark})", item.event.line))
     }
 }
 
 impl<W: Write> Document for Markdown<W> {
-    fn begin(&mut self, session: &Session) -> io::Result<()> {
-        self.paragraph(&format!("# {}", literal(session.title.as_deref().unwrap_or("Untitled session"))))?;
-        let facts: Vec<String> = facts(session)
-            .iter()
-            .map(|(name, value)| format!("- {name}: {}", literal(value.trim())))
-            .collect();
-        self.paragraph(&facts.join("\n"))
+    fn begin(&mut self, heading: &Heading) -> io::Result<()> {
+        self.paragraph(&format!("# {}", literal(&heading.title)))?;
+        let facts = heading.facts.iter().map(|(name, value)| format!("- {name}: {}", literal(value.trim())));
+        self.paragraph(&facts.collect::<Vec<_>>().join("\n"))
     }
 
-    fn entry(&mut self, entry: &Entry, result: Option<&Entry>) -> io::Result<()> {
-        match &entry.event.body {
+    fn item(&mut self, item: &Item<'_>, result: Option<&Item<'_>>) -> io::Result<()> {
+        match &item.event.body {
             Body::Human { text, .. } | Body::Assistant { text } => {
-                let is_elsewhere = entry.event.inherited || entry.source.part.is_some();
+                let is_elsewhere = item.event.inherited || item.is_in_part;
                 let place = if is_elsewhere {
-                    literal(&entry.citation().to_string())
+                    literal(&item.citation())
                 } else {
-                    format!("line {}", entry.event.line)
+                    format!("line {}", item.event.line)
                 };
-                let hashes = if matches!(entry.event.body, Body::Human { .. }) { "##" } else { "###" };
-                self.paragraph(&format!(
-                    "{hashes} {} · {}",
-                    speaker(entry),
-                    [vec![place], remarks(entry)].concat().join(" · ")
-                ))?;
+                let hashes = if matches!(item.event.body, Body::Human { .. }) { "##" } else { "###" };
+                let about = [vec![place], item.remarks()].concat().join(" · ");
+                self.paragraph(&format!("{hashes} {} · {about}", item.speaker()))?;
                 self.quote(text)
             }
             Body::ToolCall(call) => {
-                let outcome = match result.map(|result| &result.event.body) {
-                    Some(Body::ToolResult(result)) if result.outcome == Outcome::Error => ", failed",
-                    Some(Body::ToolResult(result)) if result.outcome == Outcome::Refused => ", refused",
-                    _ => "",
-                };
+                let tool = literal(&call.tool);
+                let outcome = result.and_then(Item::failure).map_or(String::new(), |it| format!(", {it}"));
                 match &call.action {
                     Action::Plan { text } | Action::Question { text } if !text.is_empty() => {
-                        self.item(entry, &format!("**{}**{outcome}", literal(&call.tool)))?;
+                        self.bullet(item, &format!("**{tool}**{outcome}"))?;
                         self.quote(text)
                     }
-                    _ => self.item(
-                        entry,
-                        &format!("**{}** {}{outcome}", literal(&call.tool), code_span(&entry.headline())),
-                    ),
+                    _ => self.bullet(item, &format!("**{tool}** {}{outcome}", code_span(&item.headline))),
                 }
             }
             Body::Injected { kind, text } if kind == "task" => self.quote(text),
@@ -136,17 +124,15 @@ impl<W: Write> Document for Markdown<W> {
         }
     }
 
-    fn begin_subagent(&mut self, source: &Source) -> io::Result<()> {
-        self.paragraph(&format!(
-            "**Subagent** {}",
-            literal(source.part.as_ref().unwrap_or(&source.session))
-        ))?;
+    fn begin_subagent(&mut self, name: &str) -> io::Result<()> {
+        self.paragraph(&format!("**Subagent** {}", literal(name)))?;
         self.depth += 1;
         Ok(())
     }
 
     fn end_subagent(&mut self) -> io::Result<()> {
-        (self.depth, self.is_in_list) = (self.depth.saturating_sub(1), false);
+        self.depth = self.depth.saturating_sub(1);
+        self.is_in_list = false;
         self.lines("")
     }
 

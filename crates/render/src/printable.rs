@@ -1,9 +1,9 @@
-//! Which characters of untrusted text may be printed as they are. This is no part of the stable API.
+//! Which characters of untrusted text may be printed as they are.
 
 use std::borrow::Cow;
 
 /// The pattern of a colour code after its escape character. Masking must see through all that a page leaves out.
-pub(crate) const COLOUR_CODE: &str = r"\[[0-9;:?]*[A-Za-z]";
+pub const COLOUR_CODE: &str = r"\[[0-9;:?]*[A-Za-z]";
 
 /// Control characters drive a terminal, and direction marks can reorder what stands beside them.
 pub fn is_unprintable(character: char) -> bool {
@@ -34,9 +34,16 @@ pub fn spelled_out(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
 
 /// JSON that means the same and cannot drive a terminal: serde_json leaves the C1 controls as they are.
 pub fn json(json: &str) -> Cow<'_, str> {
-    let raw = json.char_indices().filter(|&(_, it)| it > '~' && is_unprintable(it));
-    crate::secrets::replaced(
-        json,
-        raw.map(|(at, it)| (at..at + it.len_utf8(), format!("\\u{:04x}", u32::from(it)))),
-    )
+    let is_raw = |it: char| it > '~' && is_unprintable(it);
+    if !json.contains(is_raw) {
+        return json.into();
+    }
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        match is_raw(character) {
+            true => safe += &format!("\\u{:04x}", u32::from(character)),
+            false => safe.push(character),
+        }
+    }
+    safe.into()
 }

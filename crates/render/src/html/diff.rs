@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
+use maud::{Markup, html};
 use serde_json::Value;
+use xscript_agents::{Action, ToolCall};
 
-use super::escape;
-use crate::entry::input_of;
-use crate::{Action, ToolCall};
+use super::text::readable;
 
 /// A diff can take time for each pair of an old and a new line. Beyond this, all of both are shown.
 const MOST_PAIRS: usize = 4000 * 4000;
@@ -51,7 +51,7 @@ fn change(edit: &Value) -> Option<String> {
 
 fn patch(call: &ToolCall) -> Option<String> {
     let (Action::Edit { paths } | Action::Write { paths }) = &call.action else { return None };
-    let input = input_of(call);
+    let input = serde_json::from_str(&call.input).unwrap_or_else(|_| Value::from(call.input.as_str()));
     if let Some(changes) = input.get("changes").and_then(Value::as_object) {
         return changes.iter().map(|(path, edit)| Some(format!("*** {path}\n{}", change(edit)?))).collect();
     }
@@ -64,17 +64,17 @@ fn patch(call: &ToolCall) -> Option<String> {
 }
 
 /// `None` for a call that is no edit, or whose input does not say what changed.
-pub(super) fn of(call: &ToolCall) -> Option<String> {
-    let line = |line: &str| {
-        let class = match line.chars().next() {
-            Some('+') => "added",
-            Some('-') => "removed",
-            Some('@' | '*') => "hunk",
-            _ => "same",
-        };
-        format!("<span class=\"{class}\">{}\n</span>", escape(line))
+pub(super) fn of(call: &ToolCall) -> Option<Markup> {
+    let class = |line: &str| match line.chars().next() {
+        Some('+') => "added",
+        Some('-') => "removed",
+        Some('@' | '*') => "hunk",
+        _ => "same",
     };
-    Some(format!(r#"<pre class="input diff">{}</pre>"#, patch(call)?.lines().map(line).collect::<String>()))
+    let patch = patch(call)?;
+    Some(
+        html! { pre.input.diff { @for line in patch.lines() { span.(class(line)) { (readable(line)) "\n" } } } },
+    )
 }
 
 #[cfg(test)]

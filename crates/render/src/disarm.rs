@@ -52,7 +52,7 @@ fn escaped(text: &str, is_live: impl Fn(usize) -> bool) -> String {
     result
 }
 
-pub(super) fn disarmed(mut text: String) -> String {
+pub(crate) fn disarmed(mut text: String) -> String {
     for _ in 0..ROUNDS {
         let live = live_bytes(&text);
         let next = escaped(&text, |at| live[at]);

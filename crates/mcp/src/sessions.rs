@@ -1,0 +1,26 @@
+//! A session on one line.
+
+use xscript_query::{Relation, Session};
+
+const LONGEST_FIELD: usize = 200;
+
+fn field(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let end = line.floor_char_boundary(LONGEST_FIELD);
+    if end < line.len() { format!("{}…", &line[..end]) } else { line }
+}
+
+pub(crate) fn project_and_title(session: &Session) -> String {
+    let kind = match session.parent.as_ref().map(|parent| parent.relation) {
+        Some(Relation::Fork) => "fork: ",
+        Some(Relation::Subagent) => "subagent: ",
+        None => "",
+    };
+    let (project, title) = (session.cwd.as_deref(), session.title.as_deref());
+    format!("{} | {kind}{}", field(project.unwrap_or("?")), field(title.unwrap_or("(untitled)")))
+}
+
+pub(crate) fn describe(session: &Session) -> String {
+    let Session { id, agent, updated, human_turns, .. } = session;
+    format!("{id} | {agent} | {updated:.0} | {human_turns} turns | {}", project_and_title(session))
+}

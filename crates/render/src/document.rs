@@ -1,0 +1,80 @@
+//! What a document is made of, in any format.
+
+use std::io;
+
+use xscript_agents::{Body, Event, Outcome, Via};
+
+/// What a document says of its session.
+pub struct Heading {
+    /// The session's id. Lines of its main transcript need no name in front of their numbers.
+    pub id: String,
+    /// Its title.
+    pub title: String,
+    /// Its agent, project, times and so on, each with a label.
+    pub facts: Vec<(&'static str, String)>,
+}
+
+/// An event, ready to be shown.
+pub struct Item<'a> {
+    /// What happened.
+    pub event: &'a Event,
+    /// How its file is cited.
+    pub source: String,
+    /// Whether that file is not its session's main transcript.
+    pub is_in_part: bool,
+    /// Whether it was rewound or edited away.
+    pub abandoned: bool,
+    /// The gist on one line.
+    pub headline: String,
+    /// The whole text.
+    pub text: String,
+}
+
+/// What one format has to write.
+pub trait Document {
+    /// Comes first.
+    fn begin(&mut self, heading: &Heading) -> io::Result<()>;
+    /// An event, and for a tool call its result.
+    fn item(&mut self, item: &Item<'_>, result: Option<&Item<'_>>) -> io::Result<()>;
+    /// The items up to the matching [`Document::end_subagent`] are this subagent's.
+    fn begin_subagent(&mut self, name: &str) -> io::Result<()>;
+    /// Returns to the conversation that started the subagent.
+    fn end_subagent(&mut self) -> io::Result<()>;
+    /// Comes last.
+    fn end(&mut self) -> io::Result<()>;
+}
+
+impl Item<'_> {
+    pub(crate) fn citation(&self) -> String {
+        format!("{}:{}", self.source, self.event.line)
+    }
+
+    /// Who speaks, and how.
+    pub(crate) fn speaker(&self) -> &'static str {
+        match self.event.body {
+            Body::Human { via: Via::Queued, .. } => "Human, mid-turn",
+            Body::Human { via: Via::Answer, .. } => "Human, answering",
+            Body::Human { via: Via::Refusal, .. } => "Human, refusing",
+            Body::Human { .. } => "Human",
+            _ => "Assistant",
+        }
+    }
+
+    /// The time, and what else sets a turn apart.
+    pub(crate) fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        remarks.extend(self.event.time.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()));
+        remarks.extend(self.abandoned.then(|| "abandoned branch".into()));
+        remarks.extend(self.event.inherited.then(|| "inherited".into()));
+        remarks
+    }
+
+    /// For the result of a call that went wrong, the word for that.
+    pub(crate) fn failure(&self) -> Option<&'static str> {
+        match &self.event.body {
+            Body::ToolResult(result) if result.outcome == Outcome::Error => Some("failed"),
+            Body::ToolResult(result) if result.outcome == Outcome::Refused => Some("refused"),
+            _ => None,
+        }
+    }
+}

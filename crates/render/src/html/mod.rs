@@ -1,0 +1,122 @@
+//! Events as HTML, for the export and for `xscriptd serve`.
+//!
+//! The templates escape what they are given. Transcript text first goes through [`readable`], or else [`prose`].
+
+mod diff;
+mod text;
+
+use maud::{Markup, html};
+use xscript_agents::{Action, Body, ToolCall};
+
+pub(crate) use self::text::is_web_address;
+pub use self::text::{cited_prose, prose, readable};
+use crate::document::Item;
+
+/// The style of what is rendered here.
+pub const STYLE: &str = include_str!("page.css");
+const LONGEST_HEADLINE: usize = 200;
+const MOST_IMAGES: usize = 32;
+
+/// What the page around an item decides.
+pub trait Setting {
+    /// The id of the item's element, and the address of its line.
+    fn place(&mut self, item: &Item<'_>) -> (Option<String>, String);
+
+    /// Whether the reader came for this item.
+    fn is_target(&self, _item: &Item<'_>) -> bool {
+        false
+    }
+
+    /// The address of the next image in the item's line, if images are shown.
+    fn next_image(&mut self, _item: &Item<'_>) -> Option<String> {
+        None
+    }
+}
+
+/// The element of an item, with the link to its line in the margin.
+fn element(
+    setting: &mut dyn Setting,
+    item: &Item<'_>,
+    class: &str,
+    content: impl FnOnce(&mut dyn Setting) -> Markup,
+) -> Markup {
+    let (id, address) = setting.place(item);
+    html! {
+        div.(class).abandoned[item.abandoned].target[setting.is_target(item)] id=[id.as_deref().map(readable)] {
+            a.line href=(readable(&address)) title=(readable(&item.citation())) { (item.event.line) }
+            (content(setting))
+        }
+    }
+}
+
+fn images(setting: &mut dyn Setting, item: &Item<'_>) -> Markup {
+    let marks = item.event.body.text().lines().filter(|line| *line == "[image]").take(MOST_IMAGES);
+    html! {
+        @for address in marks.map_while(|_| setting.next_image(item)) {
+            a href=(address) { img src=(address) alt="image" loading="lazy"; }
+        }
+    }
+}
+
+fn preformatted(item: &Item<'_>, class: &str) -> Markup {
+    html! { @if !item.text.trim().is_empty() { pre.(class) { (readable(&item.text)) } } }
+}
+
+fn output(setting: &mut dyn Setting, item: &Item<'_>) -> Markup {
+    html! { (preformatted(item, "output")) (images(setting, item)) }
+}
+
+fn fold(item: &Item<'_>, label: &str, is_open: bool, body: Markup) -> Markup {
+    let headline: String = item.headline.chars().take(LONGEST_HEADLINE).collect();
+    html! { details open[is_open] { summary { b { (readable(label)) } " " span { (readable(&headline)) } } (body) } }
+}
+
+/// What the person typed. People paste logs and code, which Markdown would mangle.
+pub fn typed(text: &str) -> Markup {
+    html! { p.typed { (readable(text)) } }
+}
+
+fn turn(setting: &mut dyn Setting, item: &Item<'_>, class: &str, text: Markup) -> Markup {
+    element(setting, item, class, |setting| {
+        html! { header { b { (item.speaker()) } " " (item.remarks().join(" · ")) } (text) (images(setting, item)) }
+    })
+}
+
+fn tool_call(
+    setting: &mut dyn Setting,
+    item: &Item<'_>,
+    call: &ToolCall,
+    result: Option<&Item<'_>>,
+) -> Markup {
+    let failure = result.and_then(Item::failure);
+    let label = failure.map_or(call.tool.clone(), |failure| format!("{} {failure}", call.tool));
+    let (class, input) = match &call.action {
+        Action::Plan { text } | Action::Question { text } if !text.is_empty() => ("plan", prose(text)),
+        _ => {
+            let input = diff::of(call).unwrap_or_else(|| preformatted(item, "input"));
+            (if failure.is_some() { "call failed" } else { "call" }, input)
+        }
+    };
+    let is_open =
+        class == "plan" || setting.is_target(item) || result.is_some_and(|it| setting.is_target(it));
+    element(setting, item, class, |setting| {
+        let body = html! {
+            (input)
+            @if let Some(result) = result { (element(setting, result, "result", |setting| output(setting, result))) }
+        };
+        fold(item, &label, is_open, body)
+    })
+}
+
+/// An item, and for a tool call its result.
+pub fn item(setting: &mut dyn Setting, item: &Item<'_>, result: Option<&Item<'_>>) -> Markup {
+    let (class, label) = match &item.event.body {
+        Body::Human { text, .. } => return turn(setting, item, "turn human", typed(text)),
+        Body::Assistant { text } => return turn(setting, item, "turn assistant", prose(text)),
+        Body::ToolCall(call) => return tool_call(setting, item, call, result),
+        Body::Injected { kind, .. } => ("aside", kind.as_str()),
+        Body::Thinking { .. } => ("aside", "thinking"),
+        _ => ("call", "result"),
+    };
+    element(setting, item, class, |setting| fold(item, label, setting.is_target(item), output(setting, item)))
+}

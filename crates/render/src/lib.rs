@@ -1,0 +1,14 @@
+//! Shows untrusted transcript text as HTML and Markdown, in which it can neither load nor run anything.
+//!
+//! It knows nothing of archives, so that `xscript-query` can offer exports. It has no stable API.
+
+mod disarm;
+mod document;
+pub mod html;
+mod markdown;
+mod page;
+pub mod printable;
+
+pub use document::{Document, Heading, Item};
+pub use markdown::Markdown;
+pub use page::Page;
