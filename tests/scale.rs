@@ -190,3 +190,29 @@ fn a_huge_file_delays_no_other_and_an_append_to_it_costs_little() {
     assert!(memory(pid, "VmHWM:").unwrap() < MOST_MEMORY);
     wait_until("the idle daemon is small again", || memory(pid, "VmRSS:").unwrap() < 20 * MB);
 }
+
+#[test]
+#[ignore = "reads a million turns"]
+fn reading_much_prose_or_a_million_turns_takes_little_memory() {
+    let home = Home::new();
+    for (number, exchanges, sentences) in [(1, 12_500, 40), (2, 500_000, 1)] {
+        let session = id(number);
+        let mut file = BufWriter::new(File::create(home.write(claude_path(&session), "")).unwrap());
+        for minute in 0..exchanges {
+            let prose = |who: &str| -> String {
+                (0..sentences)
+                    .map(|it| format!("This is what the {who} said in sentence {it} of {minute}. "))
+                    .collect()
+            };
+            let exchange = claude_exchange(&session, minute, &prose("person"), &prose("model"));
+            file.write_all(exchange.as_bytes()).unwrap();
+        }
+        drop(file);
+        home.ok(&["sync"]);
+        for command in ["brief", "distill", "handoff", "show", "trace", "export"] {
+            run_within_memory(&home, &[command, &session]);
+        }
+        run_within_memory(&home, &["distill", &session, "--json"]);
+        run_within_memory(&home, &["compare", "--a", &session, "--none", "."]);
+    }
+}

@@ -227,3 +227,34 @@ fn secrets_are_masked_before_anything_is_cut() {
         assert!(text.contains("[redacted:github-token]") && !text.contains("ghp_"), "{text}");
     }
 }
+
+#[test]
+fn a_session_too_long_to_hold_at_once_keeps_every_turn_and_its_landmarks() {
+    let routine = |script: Script, steps: std::ops::Range<u32>| {
+        steps.fold(script, |script, step| {
+            let reply: String =
+                (0..50).map(|part| format!("Part {part} of step {step} went as it should. ")).collect();
+            script.human(&format!("Go on to step {step}.")).reply(&reply)
+        })
+    };
+    let script = routine(opening(), 0..700).human("Wait, drop Redis, because nobody here can run it.");
+    let script = (0..4).fold(script, |script, _| script.round("cart.py", "still broken"));
+    let script =
+        routine(script.run("pytest", "4 passed", false), 700..1400).reply("Carts now survive a restart.");
+    let home = holding(&lines(script.0));
+
+    let distillate = home.ok(&["distill", &id(1)]).stdout;
+    let steps =
+        distillate.lines().filter_map(|line| line.strip_prefix("  Go on to step ")?.strip_suffix('.'));
+    assert!(steps.map(|step| step.parse::<u32>().unwrap()).eq(0..1400));
+    assert_holds(&distillate, &["4 rounds of error and edit in cart.py", "`pytest` worked"]);
+
+    let brief: Value = serde_json::from_str(&home.ok(&["brief", &id(1), "--json"]).stdout).unwrap();
+    let quoted = |section: &str| -> Vec<&str> {
+        let quotes = brief["quotes"].as_array().unwrap().iter().filter(|quote| quote["section"] == section);
+        quotes.map(|quote| quote["text"].as_str().unwrap()).collect()
+    };
+    assert_eq!(quoted("intent"), ["I want carts to survive a restart of the server."]);
+    assert_eq!(quoted("ending"), ["Carts now survive a restart."]);
+    assert_holds(brief["markdown"].as_str().unwrap(), &["nobody here can run it", "cart.py x4"]);
+}

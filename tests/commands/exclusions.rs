@@ -134,3 +134,27 @@ fn a_session_is_archived_only_up_to_its_move_into_an_excluded_project() {
         assert_eq!(home.versions(&id(1)), [std::fs::read(&path).unwrap()]);
     }
 }
+
+#[test]
+fn what_a_moved_session_leaves_behind_stays_out_after_its_transcript_is_pruned() {
+    let home = Home::new();
+    home.configure("exclude = [\"/work/client\"]");
+    let moved = claude_exchange(&id(1), 1, "Private", "Yes").replace(CWD, "/work/client");
+    let transcript = claude(&id(1), 0..1) + &moved;
+    let path = home.write(claude_path(&id(1)), &transcript);
+    home.write(claude_path(&id(1)) + ".superseded-1772359200000", &transcript);
+    let side_file = home.write(claude_path(&id(1)).replace(".jsonl", "/tool-results/a.txt"), "Private");
+    crate::harness::set_age(&side_file, 1);
+    let thread = codex_head(&id(2), serde_json::json!({})) + &codex_exchange(1, "Open", "Yes");
+    home.write(
+        codex_path(&id(2)),
+        thread + &codex_exchange(2, "Private", "Yes").replace(CWD, "/work/client"),
+    );
+    home.ok(&["sync"]);
+
+    std::fs::remove_file(path).unwrap();
+    home.write(".codex/session_index.jsonl", codex_name(&id(2), "Private"));
+    home.ok(&["sync"]);
+    home.ok(&["sync"]);
+    assert!(!home.archive_holds("Private"));
+}

@@ -122,3 +122,17 @@ fn the_bare_command_shows_the_headline() {
     let _daemon = home.daemon(&[]);
     wait_until("it is calm", || home.ok(&[]).stdout.contains("1 session is archived"));
 }
+
+#[test]
+fn a_folder_that_the_daemon_cannot_read_is_told_of() {
+    use crate::unprivileged;
+    let home = with_session();
+    let projects = home.path.join(".claude/projects");
+    let mut run = unprivileged::command(&home, &["run"]);
+    unprivileged::set_mode(&projects, 0);
+    let _daemon = crate::harness::Daemon(run.stderr(std::process::Stdio::null()).spawn().unwrap());
+    wait_until("a command warns", || {
+        warnings(&unprivileged::run(&home, &["list"])).iter().any(|line| line.contains(".claude/projects"))
+    });
+    unprivileged::set_mode(&projects, 0o700);
+}

@@ -89,3 +89,62 @@ fn the_daemon_goes_on_when_a_cleaner_removes_its_empty_folders() {
     session.say("More");
     wait_until("it is archived", || home.cat(&session.id, None).as_deref() == Some(session.text.as_bytes()));
 }
+
+#[test]
+fn loose_objects_that_a_lost_segment_named_are_reported_kept_and_recovered() {
+    let home = Home::new();
+    let other = Session::new(&home, 2, 100);
+    let mut lost = Session::new(&home, 1, 100);
+    home.ok(&["sync"]);
+    let segment = files(&home, "journal").pop().unwrap();
+    let start = fs::metadata(&segment).unwrap().len() as usize;
+    lost.say("Said once");
+    home.ok(&["sync"]);
+    let end = fs::metadata(&segment).unwrap().len() as usize;
+    lost.prune();
+    home.ok(&["sync"]);
+    Session::new(&home, 3, 100);
+    home.ok(&["sync"]);
+    crate::stored::edit(&segment, |bytes| bytes[start..end - 1].fill(b'x'));
+    delete_catalog(&home);
+
+    home.run(&["verify", "--repair"]).expect(3).says("verify --recover");
+    home.run(&["forget", &other.id, "--yes"]).expect(1);
+    home.ok(&["verify", "--recover", "recovered"]);
+    let recovered = crate::harness::tree(&home.path.join("recovered"));
+    assert!(recovered.values().any(|bytes| crate::harness::contains(bytes, "Said once")));
+}
+
+#[test]
+fn an_older_copy_of_the_archive_is_not_taken_for_it() {
+    let home = Home::new();
+    Session::new(&home, 1, 100);
+    assert!(home.daemon(&[]).terminate().success());
+    let older = crate::harness::tree(&home.archive().join("store"));
+    let later = Session::new(&home, 2, 100);
+    home.ok(&["sync"]);
+    assert!(home.daemon(&[]).terminate().success());
+    later.prune();
+
+    fs::remove_dir_all(home.archive()).unwrap();
+    older.iter().for_each(|(path, bytes)| _ = home.write(home.archive().join("store").join(path), bytes));
+    home.run(&["status"]).expect(3).says("has lost files");
+}
+
+#[test]
+fn damage_in_the_original_does_not_let_a_stub_win() {
+    let home = Home::new();
+    let mut session = Session::new(&home, 1, 100);
+    home.ok(&["sync"]);
+    session.say("Second");
+    let tail = crate::stored::sync_one_object(&home);
+    session.say("Third");
+    session.say("Fourth");
+    home.ok(&["sync"]);
+    let stub = crate::harness::records::claude_exchange(&session.id, 99, "Where is it?", "What?");
+    home.write(crate::harness::records::claude_path(&session.id), stub);
+    home.ok(&["sync"]);
+    fs::remove_file(tail).unwrap();
+    home.run(&["verify", "--repair"]).expect(3);
+    assert_eq!(home.listed(&session.id)["title"], "Begin");
+}

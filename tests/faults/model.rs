@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use xscript_agents::Agent;
 use xscript_archive::{Archive, Compaction, Silent};
-use xscript_catalog::SessionKey;
+use xscript_index::SessionKey;
 
 use crate::harness::records::{id, noise};
 use crate::harness::{Home, append};

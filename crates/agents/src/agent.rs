@@ -5,39 +5,95 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Layout, claude, codex, pi};
+use crate::description::Description;
+use crate::layout::{Layout, Role};
+use crate::transcript::format::Format;
 
-/// A coding agent whose transcripts are archived.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Agent {
-    /// Claude Code.
-    Claude,
-    /// The Codex CLI.
-    Codex,
-    /// Pi.
-    Pi,
+/// Makes an [`Agent`] of each module that has a `DESCRIPTION` and `Records`.
+macro_rules! agents {
+    ($($variant:ident in $module:ident: $doc:literal,)+) => {
+        /// A coding agent whose transcripts are archived.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        #[non_exhaustive]
+        pub enum Agent {
+            $(#[doc = $doc] $variant,)+
+        }
+
+        impl Agent {
+            /// Every agent.
+            pub const ALL: &[Agent] = &[$(Agent::$variant),+];
+
+            #[doc(hidden)]
+            pub fn description(self) -> &'static Description {
+                match self {
+                    $(Agent::$variant => &crate::$module::DESCRIPTION,)+
+                }
+            }
+        }
+
+        /// The state of any agent's [`Format`]. Unlike a trait object, it can be saved and loaded.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub(crate) enum AnyFormat {
+            $($variant(Box<crate::$module::Records>),)+
+        }
+
+        impl AnyFormat {
+            pub(crate) fn new(agent: Agent, role: Role) -> AnyFormat {
+                match agent {
+                    $(Agent::$variant => AnyFormat::$variant(Box::new(Format::new(role))),)+
+                }
+            }
+
+            pub(crate) fn get(&mut self) -> &mut dyn Format {
+                match self {
+                    $(AnyFormat::$variant(records) => &mut **records,)+
+                }
+            }
+        }
+    };
+}
+
+// Of two agents that both take a stray file for theirs, the later one gets it.
+agents! {
+    Claude in claude: "Claude Code.",
+    Codex in codex: "The Codex CLI.",
+    Pi in pi: "Pi.",
 }
 
 impl Agent {
-    /// Every agent.
-    pub const ALL: &[Agent] = &[Agent::Claude, Agent::Codex, Agent::Pi];
-
-    /// Where this agent keeps its files.
-    #[doc(hidden)]
-    pub fn layout(self) -> &'static dyn Layout {
-        match self {
-            Agent::Claude => &claude::files::Files,
-            Agent::Codex => &codex::files::Files,
-            Agent::Pi => &pi::files::Files,
-        }
-    }
-
     /// The name used on the command line and in the archive, such as `claude`.
     pub fn name(self) -> &'static str {
-        self.layout().name()
+        self.description().name
     }
+
+    #[doc(hidden)]
+    pub fn layout(self) -> &'static dyn Layout {
+        self.description().layout
+    }
+
+    /// The description of every agent.
+    #[doc(hidden)]
+    pub fn descriptions() -> impl Iterator<Item = &'static Description> {
+        Agent::ALL.iter().map(|agent| agent.description())
+    }
+
+    /// `a, b or c`, of every agent's name.
+    #[doc(hidden)]
+    pub fn names() -> String {
+        listed(Agent::descriptions().map(|agent| agent.name).collect(), "or")
+    }
+
+    /// `A, B and C`, of every agent's title.
+    #[doc(hidden)]
+    pub fn titles(conjunction: &str) -> String {
+        listed(Agent::descriptions().map(|agent| agent.title).collect(), conjunction)
+    }
+}
+
+fn listed(mut words: Vec<&str>, conjunction: &str) -> String {
+    let last = words.pop().unwrap_or_default();
+    format!("{} {conjunction} {last}", words.join(", "))
 }
 
 impl fmt::Display for Agent {
@@ -48,12 +104,8 @@ impl fmt::Display for Agent {
 
 /// A name that belongs to no [`Agent`].
 #[derive(Debug, thiserror::Error)]
-#[error("unknown agent {0:?}; use one of {names}", names = names())]
+#[error("unknown agent {0:?}; use {names}", names = Agent::names())]
 pub struct UnknownAgent(String);
-
-fn names() -> String {
-    Agent::ALL.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(", ")
-}
 
 impl FromStr for Agent {
     type Err = UnknownAgent;

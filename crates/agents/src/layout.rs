@@ -114,9 +114,6 @@ pub enum Descent {
 
 /// Where one agent keeps its files. Paths called `parts` are relative to the root and split at slashes.
 pub trait Layout: Sync {
-    /// The agent's name in the archive.
-    fn name(&self) -> &'static str;
-
     /// The default root, relative to the home folder.
     fn home_folder(&self) -> &'static str;
 

@@ -4,14 +4,17 @@
 //!   and which belong together; [`Root::walk`] finds them.
 //! - [`Parser`] turns the records of a transcript into [`Event`]s and a [`Summary`].
 //!
-//! Each agent has one module, with `files.rs` for its layout and `records.rs` for its format.
+//! Each agent has one module, which gives its [`Description`], with `files.rs` for its layout and `records.rs` for
+//! its format. `agent.rs` lists the modules.
 
 mod agent;
 mod backup;
 mod claude;
 mod codex;
 mod copies;
+mod description;
 mod layout;
+mod open;
 mod pi;
 mod settings;
 mod transcript;
@@ -19,7 +22,8 @@ mod walk;
 
 pub use agent::{Agent, UnknownAgent};
 pub use backup::{looks_like_transcript, walk_backup};
-pub use codex::picker::list_in_codex_picker;
+pub use description::{Announce, Announced, Description, PromptLimit, Prompting, Reply};
 pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
+pub use open::open_regular;
 pub use transcript::*;
-pub use walk::{Entry, Found, Root, open_regular};
+pub use walk::{Entry, Found, Root};

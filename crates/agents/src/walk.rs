@@ -1,12 +1,9 @@
 //! Finds the allow-listed files under a root.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-
-use rustix::fs::OFlags;
 
 use crate::copies::may_be_transcript;
 use crate::layout::{Descent, name_text};
@@ -110,15 +107,6 @@ impl Root {
 
     fn tops_towards(&self, only: Option<&OsStr>) -> impl Iterator<Item = &'static str> {
         self.agent.layout().tops().iter().copied().filter(move |top| only.is_none_or(|only| only == *top))
-    }
-}
-
-/// Opens a file for reading, without hanging if a FIFO has taken its place.
-pub fn open_regular(path: &Path) -> io::Result<File> {
-    let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
-    match file.metadata()?.is_file() {
-        true => Ok(file),
-        false => Err(io::Error::new(io::ErrorKind::NotFound, "it is no longer a regular file")),
     }
 }
 

@@ -23,7 +23,7 @@ fn bytes_of(chunks: &[Chunk]) -> u64 {
 }
 
 impl Accounts<'_> {
-    /// The chunks of a pack that nothing accounts for.
+    /// The chunks of an object that nothing accounts for.
     pub(crate) fn unaccounted_in(&self, pack: ObjectId) -> Result<HashSet<Hash>, Error> {
         let noted = self.store.noted_unused(pack)?;
         let mut unexplained = Vec::new();
@@ -39,16 +39,27 @@ impl Accounts<'_> {
         Ok(if is_old_waste { HashSet::new() } else { unexplained.iter().map(|chunk| chunk.hash).collect() })
     }
 
-    /// Records which packs are not accounted for.
+    /// Records which objects are not accounted for.
     pub(crate) fn record(&self, writer: &Writer<'_>) -> Result<(), Error> {
+        let known = self.catalog.unaccounted_objects()?;
         writer.clear_unaccounted()?;
+        let mut has_lost_lines = self.catalog.journal_damage()?.is_some();
         for pack in self.catalog.packs_with_unused_chunks()? {
             let unaccounted = self.unaccounted_in(pack)?.len();
             if unaccounted > 0 {
-                writer.set_unaccounted(
-                    pack,
-                    self.catalog.unused_chunks(pack)?.len().saturating_sub(unaccounted),
-                )?;
+                has_lost_lines = true;
+                let unused = self.catalog.unused_chunks(pack)?.len();
+                writer.set_unaccounted(pack, unused.saturating_sub(unaccounted))?;
+            }
+        }
+        // A crash leaves loose orphans too, so one counts only once the journal is known to have lost lines.
+        let suspects = match has_lost_lines {
+            true => self.catalog.objects()?.into_iter().map(|object| object.id).collect(),
+            false => known,
+        };
+        for object in suspects {
+            if matches!(object, ObjectId::Loose(_)) && !self.unaccounted_in(object)?.is_empty() {
+                writer.set_unaccounted(object, 0)?;
             }
         }
         Ok(())

@@ -26,6 +26,7 @@ mod settings;
 mod survey;
 mod unarchived;
 mod upkeep;
+mod view;
 
 pub use archive::Archive;
 pub use capture::{Captured, Problem, chunk_records, open_transcript};
@@ -39,3 +40,6 @@ pub use restore::{Action, Refusal, Restore, RestoredFile, RestoredSession, Selec
 pub use settings::Settings;
 pub use survey::{Pending, Scope};
 pub use upkeep::{Compacted, Compaction, Copies, Forgetting, Recovered, Repair, Verdict};
+pub use view::{View, corrupt_file, is_archive_missing};
+pub use xscript_index::SessionKey;
+pub use xscript_store::{FileKey, Incidents};

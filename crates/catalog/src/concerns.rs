@@ -31,8 +31,8 @@ impl Catalog {
         self.marked(UNREADABLE, "true")
     }
 
-    /// The packs with chunks that no journal accounts for, unless versions have come to use those since.
-    pub fn unaccounted_packs(&self) -> Result<Vec<ObjectId>, Error> {
+    /// The objects with chunks that no journal accounts for, unless versions have come to use those since.
+    pub fn unaccounted_objects(&self) -> Result<Vec<ObjectId>, Error> {
         self.marked(UNACCOUNTED, &format!("value < (SELECT count(*) FROM {UNUSED})"))
     }
 

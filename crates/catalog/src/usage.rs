@@ -30,6 +30,11 @@ pub struct Usage {
 }
 
 impl Catalog {
+    /// How many versions there are, of all files.
+    pub fn version_count(&self) -> Result<u64, Error> {
+        Ok(self.db.value("SELECT count(*) FROM versions", [])?.unwrap_or(0))
+    }
+
     /// The size of the archive.
     pub fn usage(&self) -> Result<Usage, Error> {
         let sql = "SELECT (SELECT coalesce(sum(size), 0) FROM (SELECT max(size) AS size FROM versions

@@ -4,10 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
-use xscript_archive::Archive;
-use xscript_index::Index;
-use xscript_store::{Duty, Incidents, Store};
+use anyhow::{Context as _, Result};
+use xscript_archive::{Archive, Incidents, View};
 
 use crate::context::Context;
 use crate::output::progress::Progress;
@@ -17,7 +15,7 @@ use crate::remotes::RemoteCopies;
 
 /// Whether an operation failed because nothing was ever archived.
 pub fn is_archive_missing(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(xscript_store::Error::Missing(_)))
+    xscript_archive::is_archive_missing(error.as_ref())
 }
 
 impl Context {
@@ -27,7 +25,7 @@ impl Context {
         operation: impl FnMut(&Archive) -> Result<T, xscript_archive::Error>,
     ) -> Result<T> {
         // Without the note, the host name serves.
-        _ = crate::machine::keep_name(&self.home, &self.settings.archive);
+        _ = xscript_setup::machine::keep_name(&self.home, &self.settings.archive);
         self.finish(Archive::create(self.settings.clone())?, operation)
     }
 
@@ -54,13 +52,12 @@ impl Context {
 
     /// Runs an operation that only reads. A catalog or an index that cannot be used is first built again.
     pub fn read<T>(&self, mut operation: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
-        let corrupt = match self.reader(&self.settings.archive) {
-            Ok(reader) if is_ready(&reader).unwrap_or(false) => {
+        let corrupt = match self.reader(&self.settings.archive)? {
+            Some(reader) if reader.view.is_ready().unwrap_or(false) => {
                 let result = self.attending(&reader, &mut operation);
                 let Some(path) = result.as_ref().err().and_then(corrupt_file) else { return result };
                 Some(path)
             }
-            Err(error) if error.is::<xscript_store::Error>() => return Err(error),
             _ => None,
         };
         let mut archive = Archive::open(self.settings.clone())?.with_copies(Arc::new(RemoteCopies::of(self)));
@@ -73,14 +70,18 @@ impl Context {
         archive.recovering(|archive| {
             archive.index_if_possible(&Progress::new()).and_then(|()| archive.settle())
         })?;
-        self.attending(&self.reader(&archive.catalog_folder())?, &mut operation)
+        let folder = archive.catalog_folder();
+        let reader = self.reader(&folder)?.with_context(|| {
+            format!("cannot open the index in {}; run `xscriptd reindex`", self.show(&folder))
+        })?;
+        self.attending(&reader, &mut operation)
     }
 
-    fn reader(&self, catalog_folder: &Path) -> Result<Reader> {
-        let store = Store::open(&self.settings.archive)?.with_reserve(self.settings.reserve);
-        let index = Index::open_read_only(catalog_folder)?;
-        let query = xscript_query::Archive::open_with_catalog(&self.settings.archive, catalog_folder)?;
-        Ok(Reader { query: query.with_secrets(self.secrets), store, index })
+    /// `None` if the catalog or the index has to be built first.
+    fn reader(&self, catalog_folder: &Path) -> Result<Option<Reader>> {
+        let Some(view) = View::open(&self.settings, catalog_folder)? else { return Ok(None) };
+        let query = xscript_query::Archive::open_with_catalog(&self.settings.archive, catalog_folder);
+        Ok(query.ok().map(|query| Reader { query: query.with_secrets(self.secrets), view }))
     }
 
     fn attending<T>(&self, reader: &Reader, operation: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
@@ -115,30 +116,10 @@ impl Context {
     }
 }
 
-/// Whether the catalog and the index have all that this command could add to them.
-fn is_ready(reader: &Reader) -> Result<bool> {
-    let catalog = reader.index.catalog();
-    if catalog.epoch()?.is_none() || !catalog.has_roles()? {
-        return Ok(false);
-    }
-    let is_being_indexed = || reader.store.is_locked(Duty::Daemon);
-    let has_room = || reader.store.room().is_ok_and(|room| !room.is_exhausted());
-    Ok(!reader.index.has_work()? || is_being_indexed() || !has_room())
-}
-
 /// The catalog or the index, if building that again would help.
 fn corrupt_file(error: &anyhow::Error) -> Option<PathBuf> {
-    let cause = if let Some(xscript_query::Error::NeedsReindex(cause)) = error.downcast_ref() {
-        cause.downcast_ref()
-    } else if let Some(xscript_archive::Error::Catalog(cause)) = error.downcast_ref() {
-        Some(cause)
-    } else if let Some(cause) = error.downcast_ref::<std::io::Error>() {
-        cause.get_ref()?.downcast_ref()
-    } else {
-        error.downcast_ref()
-    };
-    match cause? {
-        xscript_index::Error::NeedsRebuild { path, .. } => Some(path.clone()),
-        _ => None,
+    match error.downcast_ref() {
+        Some(xscript_query::Error::NeedsReindex(cause)) => xscript_archive::corrupt_file(cause.as_ref()),
+        _ => error.chain().find_map(xscript_archive::corrupt_file),
     }
 }

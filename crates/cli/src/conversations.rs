@@ -3,12 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use xscript_distill::Distillate;
 use xscript_query::{Conversation, Reference};
 
 use crate::access::is_archive_missing;
 use crate::context::{Context, absolute};
-use crate::output::progress::Progress;
 use crate::reader::{Reader, looks_like_path, path_and_line};
 
 /// The archived transcript that `wanted` means; `None` for a file that the archive does not hold as it is now.
@@ -25,12 +23,6 @@ fn archived(reader: &Reader, wanted: &str) -> Result<Option<Reference>> {
         return Ok(None);
     }
     Ok(Some(Reference { source: reader.query.source(&file)?, line }))
-}
-
-/// A long session takes seconds.
-pub fn distil(conversation: &Conversation<'_>) -> Result<Distillate> {
-    let _spinner = Progress::spinner("Distilling");
-    Ok(Distillate::of(conversation)?)
 }
 
 impl Context {

@@ -1,23 +1,14 @@
-//! The `xscriptd` command. This is the only crate that sees the environment, the home folder and the terminal.
+//! The `xscriptd` command. Flags in, text out: this is the only crate that sees the terminal.
 
 mod access;
-mod alerts;
-mod chores;
 mod commands;
-mod config;
 mod context;
 mod conversations;
-mod expected;
 mod filters;
-mod lapse;
 mod logging;
-mod machine;
 mod output;
-mod problem;
-mod pusher;
 mod reader;
 mod remotes;
-mod roots;
 
 use std::io;
 use std::process::ExitCode;

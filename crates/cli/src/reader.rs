@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use xscript_archive::Settings;
-use xscript_index::Index;
+use xscript_archive::{Settings, View};
 use xscript_query::{Reference, Session};
-use xscript_store::{Duty, Store};
 
 use crate::context::{absolute, session_key};
 use crate::output::note;
@@ -15,8 +13,7 @@ use crate::output::units::count;
 /// An archive open for reading.
 pub struct Reader {
     pub query: xscript_query::Archive,
-    pub store: Store,
-    pub index: Index,
+    pub view: View,
 }
 
 pub fn looks_like_path(wanted: &str) -> bool {
@@ -35,7 +32,7 @@ impl Reader {
     /// Every session, newest first, in the state that it is in now rather than at the last capture.
     pub fn current_sessions(&self, settings: &Settings) -> Result<Vec<Session>> {
         let look = |index: &_| xscript_archive::changed_states(settings, index);
-        let (states, sessions) = xscript_archive::beside(&self.index, look, || {
+        let (states, sessions) = xscript_archive::beside(&self.view.index, look, || {
             self.query.sessions(&xscript_query::Filter::default())
         });
         let (states, mut sessions) = (states?, sessions?);
@@ -47,13 +44,13 @@ impl Reader {
 
     /// Says so if some sessions have no title and cannot be searched yet.
     pub fn note_unread(&self) -> Result<()> {
-        let unread = self.index.unread_sessions()?;
+        let unread = self.view.index.unread_sessions()?;
         if unread == 0 {
             return Ok(());
         }
-        let why = if self.index.is_newer()? {
+        let why = if self.view.index.is_newer()? {
             "a newer xscriptd keeps this archive's index; upgrade this one"
-        } else if self.store.is_locked(Duty::Daemon) {
+        } else if self.view.has_daemon() {
             "the service is working on that"
         } else {
             "`xscriptd sync` says why"

@@ -1,61 +1,16 @@
-//! `remotes.toml`, in which `remote add` records the remotes.
+//! Works on the remotes for a command, and says what went wrong.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 use xscript_archive::{Archive, Copies, Monitor};
-use xscript_replica::{Access, Credentials, Holder, Location, Network, Proxy, Remote};
+use xscript_replica::Remote;
+use xscript_setup::remotes::{all, recorded};
 
 use crate::Outcome;
-use crate::config::{self, RecordedPath};
 use crate::context::Context;
 use crate::output::progress::Progress;
-use crate::output::units::count;
 use crate::output::{note, text};
-
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Recorded {
-    #[serde(flatten)]
-    pub location: Location,
-    pub identity: RecordedPath,
-    pub credentials: Option<RecordedPath>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub virtual_hosted: bool,
-    /// `SSL_CERT_FILE`, which the service lacks as it does the proxy's variables.
-    pub certificates: Option<RecordedPath>,
-    pub proxy: Option<Proxy>,
-}
-
-impl From<Recorded> for Remote {
-    fn from(recorded: Recorded) -> Remote {
-        let given = || Access::Given(Credentials::from_variables(|name| std::env::var(name).ok()));
-        Remote {
-            location: recorded.location,
-            identity: recorded.identity.0,
-            access: recorded.credentials.map_or_else(given, |path| Access::File(path.0)),
-            network: Network {
-                virtual_hosted: recorded.virtual_hosted,
-                certificates: recorded.certificates.map(|path| path.0),
-                proxy: recorded.proxy,
-            },
-        }
-    }
-}
-
-/// It lies beside `config.toml`, whose path the service is given.
-pub fn path(config_path: &Path) -> PathBuf {
-    config_path.with_file_name("remotes.toml")
-}
-
-pub fn recorded(config_path: &Path) -> Result<BTreeMap<String, Recorded>> {
-    Ok(config::read(&path(config_path))?.unwrap_or_default())
-}
-
-pub fn all(context: &Context) -> Result<BTreeMap<String, Remote>> {
-    Ok(recorded(&context.config_path)?.into_iter().map(|(name, it)| (text::line(&name), it.into())).collect())
-}
 
 /// The remotes, as a source to mend from.
 pub struct RemoteCopies {
@@ -139,16 +94,6 @@ pub fn with_archive<T>(
         Err(xscript_replica::Error::Archive(error)) if error.needs_rebuild() => Err(error),
         result => Ok(result),
     })??)
-}
-
-pub fn describe(remote: &Remote, Holder { folder, machine, sessions }: &Holder) -> String {
-    text::line(&format!(
-        "{}/machines/{folder}, the folder of {machine}, still holds {}. Pull and push on that machine, which keeps \
-         only what its forks need; if it is \
-         retired, pull here, delete that folder, and push.",
-        remote.location,
-        count(*sessions, "forgotten session")
-    ))
 }
 
 /// Prints the first few, and says whether there were any.

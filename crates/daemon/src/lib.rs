@@ -5,9 +5,10 @@
 //! daemon runs, and a [`Heartbeat`] file says how it is doing.
 
 mod backlog;
-mod heartbeat;
+mod chores;
 mod job;
 mod poll;
+mod pusher;
 mod scheduler;
 mod setbacks;
 mod upkeep;
@@ -16,8 +17,9 @@ mod watch;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use heartbeat::{Heartbeat, Watching};
+pub use chores::Chores;
 use xscript_archive::Settings;
+use xscript_health::heartbeat::{self, Heartbeat, Watching};
 use xscript_store::{Duty, Lock, Store};
 
 /// How a daemon behaves.

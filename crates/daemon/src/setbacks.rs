@@ -51,6 +51,8 @@ struct Failure {
 pub(crate) struct Setbacks {
     lanes: HashMap<Lane, Failure>,
     files: HashMap<PathBuf, Backoff>,
+    /// The first source that could not be read twice running, and what was said of it.
+    unreadable: Option<(PathBuf, String)>,
 }
 
 impl Setbacks {
@@ -73,6 +75,9 @@ impl Setbacks {
         if previous.is_none() {
             tracing::warn!("{problem}");
         }
+        if previous.is_some_and(|backoff| backoff.is_over()) && self.unreadable.is_none() {
+            self.unreadable = Some((problem.path.clone(), problem.to_string()));
+        }
         if previous.is_none_or(|backoff| backoff.is_over()) {
             self.files.insert(problem.path, Backoff::after(previous));
         }
@@ -84,6 +89,9 @@ impl Setbacks {
             self.files.iter_mut().filter_map(|(path, backoff)| backoff.take_retry().then(|| path.clone())),
         );
         self.files.retain(|_, backoff| backoff.until.elapsed() < LONGEST_WAIT);
+        // A retry that fails begins a new wait.
+        let is_failing = |backoff: &Backoff| backoff.until.elapsed() < RECOVERED_AFTER;
+        self.unreadable.take_if(|(path, _)| !self.files.get(path).is_some_and(is_failing));
         for (lane, failure) in &mut self.lanes {
             if failure
                 .free
@@ -114,6 +122,7 @@ impl Setbacks {
 
     /// One of the failures, the same one each time.
     pub(crate) fn trouble(&self) -> Option<String> {
-        self.lanes.values().map(|failure| failure.message.clone()).min()
+        let of_a_lane = self.lanes.values().map(|failure| failure.message.clone()).min();
+        of_a_lane.or_else(|| self.unreadable.as_ref().map(|(_, message)| message.clone()))
     }
 }

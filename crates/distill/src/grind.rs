@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::cues::COMPLAINT;
 use crate::item::{Content, Deed, Ending, Grind, Item, Verb};
+use crate::window::Window;
 
 const FEWEST_ROUNDS: usize = 3;
 /// A longer turn says something new, and ends the grind.
@@ -66,7 +67,7 @@ fn run_at(items: &[Item]) -> (usize, usize, BTreeSet<&str>) {
     (length, rounds, files)
 }
 
-fn ending(after: &[Item]) -> String {
+fn ending(after: &[Item], is_all: bool) -> String {
     for item in after {
         match (&item.content, deeds(item).iter().find(|deed| deed.verb == Verb::Ran)) {
             (_, Some(Deed { target, ending: Ending::Worked, .. })) => {
@@ -84,37 +85,54 @@ fn ending(after: &[Item]) -> String {
             _ => {}
         }
     }
-    "the session ends with no check run".to_owned()
+    if is_all { "the session ends with no check run" } else { "no check was run for a long while" }.to_owned()
 }
 
-/// Replaces each grind with one marker.
-pub(crate) fn collapse(items: &[Item]) -> Vec<Item> {
-    let (mut collapsed, mut rest) = (Vec::new(), items);
-    // A run that falls short has no longer one starting within it, so it need not be searched again.
-    let mut searched = 0;
-    while let [first, ..] = rest {
-        let starts = searched == 0 && is_setback(first, &BTreeSet::new());
-        let (length, rounds, files) = if starts { run_at(rest) } else { Default::default() };
-        if rounds < FEWEST_ROUNDS {
-            searched = length.max(searched).saturating_sub(1);
-            collapsed.push(first.clone());
-            rest = &rest[1..];
-            continue;
-        }
-        let (within, after) = rest.split_at(length);
-        let grind = Grind {
-            last_line: within[length - 1].place.line,
-            rounds,
-            files: files.into_iter().map(str::to_owned).collect(),
-            turns: within
-                .iter()
-                .filter(|item| matches!(item.content, Content::Human { .. }))
-                .cloned()
-                .collect(),
-            ended: ending(after),
-        };
-        collapsed.push(Item { content: Content::Grind(grind), ..first.clone() });
-        rest = after;
+/// Replaces each grind with one marker. One that is longer than the window gets several.
+#[derive(Default)]
+pub(crate) struct Collapser {
+    window: Window,
+    /// A run that falls short has no longer one starting within it, so these items need not be searched again.
+    searched: usize,
+}
+
+impl Collapser {
+    /// Returns the items that are settled by now.
+    pub(crate) fn push(&mut self, item: Item) -> Vec<Item> {
+        let due = self.window.push(item);
+        self.collapse(due)
     }
-    collapsed
+
+    pub(crate) fn finish(&mut self) -> Vec<Item> {
+        self.collapse(self.window.items().len())
+    }
+
+    fn collapse(&mut self, due: usize) -> Vec<Item> {
+        let items = self.window.items();
+        let mut collapsed = Vec::new();
+        let mut done = 0;
+        while done < due {
+            let first = &items[done];
+            let starts = self.searched == 0 && is_setback(first, &BTreeSet::new());
+            let (length, rounds, files) = if starts { run_at(&items[done..]) } else { Default::default() };
+            if rounds < FEWEST_ROUNDS {
+                self.searched = length.max(self.searched).saturating_sub(1);
+                collapsed.push(first.clone());
+                done += 1;
+                continue;
+            }
+            let (within, after) = items[done..].split_at(length);
+            let grind = Grind {
+                last_line: within[length - 1].place.line,
+                rounds,
+                files: files.into_iter().map(str::to_owned).collect(),
+                turns: within.iter().filter(|item| item.is_human()).cloned().collect(),
+                ended: ending(after, due == items.len()),
+            };
+            collapsed.push(Item { content: Content::Grind(grind), ..first.clone() });
+            done += length;
+        }
+        self.window.remove(done);
+        collapsed
+    }
 }

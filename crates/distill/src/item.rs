@@ -34,6 +34,12 @@ pub struct Item {
     pub content: Content,
 }
 
+impl Item {
+    pub(crate) fn is_human(&self) -> bool {
+        matches!(self.content, Content::Human { .. })
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Content {

@@ -1,18 +1,24 @@
 //! What a repository cannot hold: what the person wanted, what they turned down, and what was left undone.
 //!
-//! A [`Distillate`] is a session without its tool output and its routine, and a [`Brief`] is one page of quotes
-//! from that. No model is involved, the same transcript always gives the same text, and everything cites its line.
+//! A distillate is a session without its tool output and its routine, and a [`Brief`] is one page of quotes from
+//! that. Outside [`model`] no model is involved, and the same transcript always gives the same text. Everything cites
+//! its line. Only a [`Distillate`], which holds every item, takes memory that grows with the prose.
 
 mod actions;
 mod brief;
+pub mod compare;
 mod cues;
 mod distillate;
+mod distiller;
 mod grind;
+pub mod handoff;
 mod item;
 mod markdown;
+pub mod model;
 mod pastes;
+mod window;
 
-pub use brief::{Brief, DEFAULT_BRIEF_BYTES, Fact, Quoted};
-pub use distillate::Distillate;
+pub use brief::{Brief, DEFAULT_BRIEF_BYTES, Fact, Highlights, Quoted};
+pub use distillate::{Distillate, write_json, write_markdown};
 pub use item::{Content, Deed, Grind, Item, Place, Verb};
 pub use markdown::grind_summary;

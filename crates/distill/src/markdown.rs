@@ -1,8 +1,7 @@
 //! A distillate as Markdown. Transcript text is always indented, so it cannot pass for a marker.
 
-use xscript_query::Via;
+use xscript_query::{Conversation, Via};
 
-use crate::Distillate;
 use crate::actions::clipped;
 use crate::item::{Content, Deed, Grind, Item, Verb};
 
@@ -57,7 +56,7 @@ pub fn grind_summary(Grind { last_line, rounds, files, ended, .. }: &Grind) -> S
     )
 }
 
-fn item(Item { place, abandoned, content }: &Item) -> String {
+pub(crate) fn item(Item { place, abandoned, content }: &Item) -> String {
     let (label, text) = match content {
         Content::Human { text, via, pivot } => (person(*via, *pivot), indented(text)),
         Content::Assistant { text } => ("Assistant".to_owned(), indented(text)),
@@ -86,30 +85,21 @@ fn item(Item { place, abandoned, content }: &Item) -> String {
     )
 }
 
-impl Distillate {
-    /// The title, what the session is, and how to follow a citation.
-    pub(crate) fn heading(&self) -> String {
-        let session = &self.session;
-        let (first, last) = (
-            session.started.strftime("%Y-%m-%d").to_string(),
-            session.updated.strftime("%Y-%m-%d").to_string(),
-        );
-        let days = if first == last { first } else { format!("{first} to {last}") };
-        let facts =
-            [Some(session.agent.to_string()), session.cwd.clone(), session.branch.clone(), Some(days)];
-        let facts: Vec<String> = facts.into_iter().flatten().map(|fact| clipped(&fact, 120)).collect();
-        let is_plain = self.source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it))
-            && !self.source.starts_with('-');
-        let source = if is_plain { &self.source } else { "SESSION" };
-        let title = clipped(session.title.as_deref().unwrap_or("Untitled session"), 100);
-        format!(
-            "# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n",
-            facts.join(", ")
-        )
-    }
-
-    /// The distillate for reading. The text in it is verbatim, and as untrusted as the transcript.
-    pub fn markdown(&self) -> String {
-        self.heading() + &self.items.iter().map(item).collect::<String>()
-    }
+/// The title, what the session is, and how to follow a citation.
+pub(crate) fn heading(conversation: &Conversation<'_>) -> String {
+    let session = conversation.session();
+    let first = session.started.strftime("%Y-%m-%d").to_string();
+    let last = session.updated.strftime("%Y-%m-%d").to_string();
+    let days = if first == last { first } else { format!("{first} to {last}") };
+    let facts = [Some(session.agent.to_string()), session.cwd.clone(), session.branch.clone(), Some(days)];
+    let facts: Vec<String> = facts.into_iter().flatten().map(|fact| clipped(&fact, 120)).collect();
+    let source = conversation.source().to_string();
+    let is_plain = source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it))
+        && !source.starts_with('-');
+    let source = if is_plain { &source } else { "SESSION" };
+    let title = clipped(session.title.as_deref().unwrap_or("Untitled session"), 100);
+    format!(
+        "# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n",
+        facts.join(", ")
+    )
 }

@@ -1,6 +1,7 @@
 //! Shortens what the person pasted, and leaves what they typed.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::item::Place;
 
@@ -11,10 +12,16 @@ const LONGEST_LOG_LINES: usize = 60;
 const END_LINES: usize = 15;
 /// Nobody types this much.
 const LONGEST_TEXT: usize = 32 << 10;
+const MOST_LINES_KNOWN: usize = 100_000;
 
-/// The lines of earlier turns, with where each was first seen.
+/// The hashes of the lines of earlier turns, with where each was first seen.
 #[derive(Default)]
-pub(crate) struct Pastes(HashMap<String, Place>);
+pub(crate) struct Pastes(HashMap<u64, Place>);
+
+/// Stands for a text that need only be known again.
+pub(crate) fn hash(text: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(text)
+}
 
 /// The lines of a log differ mostly in their numbers, or start alike.
 fn is_log(lines: &[String]) -> bool {
@@ -27,17 +34,20 @@ fn is_log(lines: &[String]) -> bool {
 impl Pastes {
     pub(crate) fn shorten(&mut self, text: &str, place: &Place) -> String {
         let lines: Vec<&str> = text.lines().collect();
-        let is_known = |line: &&str| line.trim().is_empty() || self.0.contains_key(*line);
+        let is_known = |line: &&str| line.trim().is_empty() || self.0.contains_key(&hash(line));
         let mut kept = Vec::new();
         for run in lines.chunk_by(|one, next| is_known(one) == is_known(next)) {
-            let first = run.iter().find_map(|line| self.0.get(*line));
+            let first = run.iter().find_map(|line| self.0.get(&hash(line)));
             match first.filter(|_| run.iter().map(|line| line.len() + 1).sum::<usize>() >= SHORTEST_REPEAT) {
                 Some(first) => kept.push(format!("[… the same text as at {first}]")),
                 None => kept.extend(run.iter().map(|line| (*line).to_owned())),
             }
         }
         for line in lines.into_iter().filter(|line| !line.trim().is_empty()) {
-            self.0.entry(line.to_owned()).or_insert_with(|| place.clone());
+            if self.0.len() >= MOST_LINES_KNOWN {
+                self.0.clear();
+            }
+            self.0.entry(hash(line)).or_insert_with(|| place.clone());
         }
         let middle = END_LINES..kept.len().saturating_sub(END_LINES);
         if kept.len() > LONGEST_LOG_LINES && is_log(&kept[middle.clone()]) {

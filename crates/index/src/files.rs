@@ -71,9 +71,8 @@ impl IndexedFile {
     pub fn best_of<'a>(&self, versions: impl Iterator<Item = &'a Version>) -> Option<&'a Version> {
         let is_transcript = matches!(self.role(), Role::Transcript | Role::Subagent);
         let are_comparable = !self.versions.iter().any(|version| self.is_unknown(version));
-        // Damage hides turns that a repair may bring back.
-        let is_counted =
-            |it: &Version| it.info.size == 0 || (self.reading(it).distinct_turns.is_some() && !it.damaged);
+        // A damaged version holds at least the turns that were counted, and that is still more than a stub has.
+        let is_counted = |it: &Version| it.info.size == 0 || self.reading(it).distinct_turns.is_some();
         let are_counted = are_comparable && self.versions.iter().all(is_counted);
         versions.max_by_key(|version| {
             let (info, reading) = (&version.info, self.reading(version));

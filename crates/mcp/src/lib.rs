@@ -14,7 +14,6 @@ mod server;
 mod sessions;
 mod stdio;
 mod tools;
-pub mod untrusted;
 
 pub use reply::Reply;
 pub use server::{Error, serve};

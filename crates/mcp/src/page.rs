@@ -1,6 +1,6 @@
 //! One window on a text of any length.
 
-use crate::untrusted::visible;
+use xscript_text::untrusted::visible;
 
 /// Leaves room for the frame in a reply of 20,000 bytes.
 const PAGE_BYTES: usize = 19_000;

@@ -5,7 +5,7 @@ use xscript_query::Error;
 
 use crate::page::Page;
 use crate::sessions::describe;
-use crate::untrusted::frame;
+use xscript_text::untrusted::frame;
 
 const MOST_CANDIDATES: usize = 20;
 

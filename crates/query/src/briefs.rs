@@ -26,7 +26,7 @@ pub struct KeptBrief {
 impl Archive {
     fn brief_in(&self, version: &Version) -> Result<Option<ModelBrief>, Error> {
         let info = &version.info;
-        let content = Content::new(&self.index.catalog(), Unpacker::new(&self.store), info.id, 0..info.size);
+        let content = Content::new(self.index.catalog(), Unpacker::new(&self.store), info.id, 0..info.size);
         ModelBrief::parse(content.salvaging()).map_err(|cause| Error::reading(&info.path.display(), cause))
     }
 

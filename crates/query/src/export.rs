@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use xscript_render::{Document, Heading, Item, Markdown, Page, printable};
+use xscript_render::{Document, Heading, Item, Markdown, Page};
+use xscript_text::printable;
 
 use crate::scrub::{Scrubbed, Scrubber};
 use crate::{Body, Conversation, Error, Outline, Session, Step};

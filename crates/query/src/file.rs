@@ -125,7 +125,7 @@ impl Archive {
 
     /// The exact bytes of a version, as a stream. Every chunk is checked against its hash, and damage is an error.
     pub fn read<'a>(&'a self, version: &Version) -> impl BufRead + use<'a> {
-        Content::new(&self.index.catalog(), Unpacker::new(&self.store), version.id, 0..version.bytes)
+        Content::new(self.index.catalog(), Unpacker::new(&self.store), version.id, 0..version.bytes)
     }
 
     pub(crate) fn describe(&self, file: IndexedFile) -> Result<Option<File>, Error> {

@@ -86,6 +86,4 @@ pub use xscript_agents::{
     Action, Agent, Body, Event, Outcome, Parent, Relation, Tokens, ToolCall, ToolResult, Usage, Via,
 };
 pub use xscript_catalog::{Basis, BriefLine, Evidence, ModelBrief, Support};
-#[doc(hidden)]
-pub use xscript_render::printable;
 pub use xscript_index::State;

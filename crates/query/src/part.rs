@@ -37,7 +37,7 @@ impl<'a> Bytes<'a> {
                 archive.index.parser_before(version, line)?.filter(|it| it.offset() <= length)
         {
             let content = Content::new(
-                &archive.index.catalog(),
+                archive.index.catalog(),
                 Unpacker::new(&archive.store),
                 version,
                 parser.offset()..length,
@@ -55,7 +55,7 @@ impl<'a> Bytes<'a> {
     pub(crate) fn open(&self) -> io::Result<Box<dyn BufRead + 'a>> {
         Ok(match self {
             &Bytes::Archived { archive, version, length } => Box::new(
-                Content::new(&archive.index.catalog(), Unpacker::new(&archive.store), version, 0..length)
+                Content::new(archive.index.catalog(), Unpacker::new(&archive.store), version, 0..length)
                     .salvaging(),
             ),
             Bytes::File(path) if path.extension().is_some_and(|it| it == "zst") => {

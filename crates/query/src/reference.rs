@@ -206,7 +206,9 @@ impl Archive {
 
     /// `None` if the version has been forgotten.
     pub(crate) fn source_of_version(&self, version: VersionId) -> Result<Option<Source>, Error> {
-        let Some(owner) = self.index.catalog().owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
+        let Some(owner) = self.index.catalog().owner_of(version).map_err(Error::catalog)? else {
+            return Ok(None);
+        };
         self.source_of(&self.index.file(&owner).map_err(Error::catalog)?, version).map(Some)
     }
 

@@ -7,7 +7,6 @@ mod document;
 pub mod html;
 mod markdown;
 mod page;
-pub mod printable;
 
 pub use document::{Document, Heading, Item};
 pub use markdown::Markdown;

@@ -6,7 +6,7 @@ use xscript_agents::{Action, Body};
 
 use crate::disarm::disarmed;
 use crate::document::{Document, Heading, Item};
-use crate::printable::{is_unprintable, is_unprintable_in_document};
+use xscript_text::printable::{is_unprintable, is_unprintable_in_document};
 
 const LONGEST_HEADLINE: usize = 160;
 

@@ -122,7 +122,7 @@ impl Mirror {
         cache: &Store,
         connection: &Connection,
     ) -> Result<(), Error> {
-        match self.catalog.check().map_err(Error::from) {
+        match self.catalog.database().check().map_err(Error::from) {
             Err(Error::Archive(error)) if error.needs_rebuild() => {
                 Mirror::remove_all_but(cache_folder, |name| name != self.folder)?;
                 *self = Mirror::current(cache_folder, cache, connection, &self.folder)?;

@@ -2,9 +2,14 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use xscript_process::Exec;
 
 use crate::{Error, Manager};
+
+/// Well over the time that a manager gives a daemon to stop.
+const PATIENCE: Duration = Duration::from_secs(5 * 60);
 
 /// `systemctl --user` or `launchctl`.
 #[derive(Clone, Debug)]
@@ -30,20 +35,19 @@ impl Control {
 
     /// Runs the program to its end and returns what it printed.
     pub(crate) fn run(&self, arguments: &[&dyn AsRef<OsStr>]) -> Result<String, Failure> {
-        let mut command = Command::new(&self.program);
-        command.args(self.leading_arguments).args(arguments).stdin(Stdio::null());
-        let (cause, exit_code) = match command.output() {
-            Ok(output) if output.status.success() => {
-                return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-            }
-            Ok(output) => match String::from_utf8_lossy(&output.stderr).trim() {
-                "" => (output.status.to_string(), output.status.code()),
-                message => (message.to_owned(), output.status.code()),
-            },
-            Err(error) => (format!("cannot run {}: {error}", self.program.display()), None),
-        };
-        let words = [command.get_program()].into_iter().chain(command.get_args());
-        let command = words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ");
+        let mut words: Vec<&OsStr> = vec![self.program.as_ref()];
+        words.extend(self.leading_arguments.iter().map(OsStr::new));
+        words.extend(arguments.iter().map(|argument| argument.as_ref()));
+        let (cause, exit_code) =
+            match xscript_process::run(Exec::cmd(words[0]).args(&words[1..]), "", PATIENCE) {
+                Ok(output) if output.status.success() => return Ok(output.stdout),
+                Ok(output) => match output.stderr.trim() {
+                    "" => (output.status.to_string(), output.status.code()),
+                    message => (message.to_owned(), output.status.code()),
+                },
+                Err(error) => (format!("cannot run {}: {error}", self.program.display()), None),
+            };
+        let command = words.join(OsStr::new(" ")).to_string_lossy().into_owned();
         Err(Failure { command, cause, exit_code })
     }
 }

@@ -54,12 +54,6 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
-    /// A name that is not a [`Manager`].
-    #[error("unknown service manager {name:?}; use systemd or launchd")]
-    UnknownManager {
-        /// The name that was given.
-        name: String,
-    },
 }
 
 fn how_to_reach(manager: Manager) -> &'static str {

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Error;
-
 /// A program that starts a user's services and keeps them running.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Manager {
@@ -29,13 +27,13 @@ impl fmt::Display for Manager {
 }
 
 impl FromStr for Manager {
-    type Err = Error;
+    type Err = String;
 
-    fn from_str(name: &str) -> Result<Self, Error> {
+    fn from_str(name: &str) -> Result<Self, String> {
         match name {
             "systemd" => Ok(Self::Systemd),
             "launchd" => Ok(Self::Launchd),
-            _ => Err(Error::UnknownManager { name: name.to_owned() }),
+            _ => Err(format!("unknown service manager {name:?}; use systemd or launchd")),
         }
     }
 }
@@ -53,7 +51,7 @@ mod tests {
 
     #[test]
     fn an_unknown_name_gets_the_choices() {
-        let message = "runit".parse::<Manager>().unwrap_err().to_string();
+        let message = "runit".parse::<Manager>().unwrap_err();
         assert_eq!(message, "unknown service manager \"runit\"; use systemd or launchd");
     }
 }

@@ -30,10 +30,6 @@ const LONGEST_FOLDER_NAME: usize = 200;
 pub(crate) struct Files;
 
 impl Layout for Files {
-    fn name(&self) -> &'static str {
-        "claude"
-    }
-
     fn home_folder(&self) -> &'static str {
         ".claude"
     }

@@ -1,6 +1,6 @@
 //! Separates what the person typed from what Claude Code sends in their name.
 
-use super::records::is_by_subagent;
+use super::fields::is_by_subagent;
 use crate::Via;
 use crate::transcript::content::{self, head_of, placeholder, text_in};
 use crate::transcript::json::Json;

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fields::{content, is_by_subagent};
 use super::replay::Replay;
 use super::{prompts, results};
+use crate::layout::Role;
 use crate::transcript::digest::Digest;
+use crate::transcript::format::Format;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
@@ -55,8 +58,12 @@ pub(crate) struct Records {
     replay: Replay,
 }
 
-impl Records {
-    pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+impl Format for Records {
+    fn new(_role: Role) -> Records {
+        Records::default()
+    }
+
+    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
         if self.replay.is_copy(record, recorder.time) {
             return Kind::Known;
         }
@@ -95,7 +102,9 @@ impl Records {
         }
         Kind::Known
     }
+}
 
+impl Records {
     fn message(&mut self, record: Json, recorder: &mut Recorder) {
         surroundings(record, recorder);
         if let Some(parent) = parent(record, self.leaf.is_none(), recorder.summary().parent.as_ref()) {
@@ -107,10 +116,6 @@ impl Records {
         recorder.lineage(record.get("uuid"));
         self.leaf = Some(Digest::of(record.get("uuid").escaped()).finish());
     }
-}
-
-pub(super) fn is_by_subagent(record: Json) -> bool {
-    record.get("isSidechain").is_true() || record.get("parent_tool_use_id").exists()
 }
 
 /// The parent that this message names. In a fork of a fork, the last one named is the nearest.
@@ -142,11 +147,6 @@ fn surroundings(record: Json, recorder: &mut Recorder) {
             links.push(plan);
         }
     }
-}
-
-pub(super) fn content(record: Json) -> Json {
-    let message = record.get("message");
-    if message.is_object() { message.get("content") } else { message }
 }
 
 fn user(record: Json, recorder: &mut Recorder) {

@@ -5,7 +5,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::records::content;
+use super::fields::content;
 use crate::transcript::content::head_of;
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;

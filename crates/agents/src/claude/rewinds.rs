@@ -8,10 +8,10 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::replay::Replay;
-use super::{prompts, records};
-use crate::transcript::branches::{History, runs};
+use super::{fields, prompts};
 use crate::transcript::content::head_of;
 use crate::transcript::digest::Digest;
+use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;
 
 /// A point of the conversation.
@@ -61,7 +61,7 @@ impl History for Rewinds {
             // The parent is lost, so nothing is known to follow the same point.
             None => Point::After(u32::MAX - own),
         };
-        let is_prompt = record.kind() == "user" && prompts::is_prompt(record, records::content(record));
+        let is_prompt = record.kind() == "user" && prompts::is_prompt(record, fields::content(record));
         if is_prompt {
             self.prompts.push((own, before));
         }
@@ -72,8 +72,8 @@ impl History for Rewinds {
         self.nodes.push(Node { line, parent, point, latest });
     }
 
-    fn abandoned(mut self) -> Vec<RangeInclusive<u64>> {
-        drop(self.by_uuid);
+    fn abandoned(mut self: Box<Self>) -> Vec<RangeInclusive<u64>> {
+        self.by_uuid = HashMap::new();
         for child in (0..self.nodes.len()).rev() {
             if let Node { parent: Some(parent), latest, .. } = self.nodes[child] {
                 let parent = &mut self.nodes[parent as usize];
@@ -108,9 +108,9 @@ fn moves_on(record: Json, before: Point) -> bool {
         // Old clients began a new tree after a built-in command such as `/clear`, which is no rewind.
         "user" if before == Point::Start => true,
         "user" => {
-            let is_result = records::content(record).items().any(|block| block.kind() == "tool_result");
+            let is_result = fields::content(record).items().any(|block| block.kind() == "tool_result");
             is_result
-                || !(record.get("isMeta").is_true() || head_of(records::content(record)).starts_with('<'))
+                || !(record.get("isMeta").is_true() || head_of(fields::content(record)).starts_with('<'))
         }
         _ => record.get("subtype").word() == "compact_boundary",
     }

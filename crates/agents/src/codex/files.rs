@@ -38,10 +38,6 @@ impl RolloutName<'_> {
 }
 
 impl Layout for Files {
-    fn name(&self) -> &'static str {
-        "codex"
-    }
-
     fn home_folder(&self) -> &'static str {
         ".codex"
     }

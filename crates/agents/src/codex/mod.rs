@@ -3,13 +3,32 @@
 mod ancestry;
 mod attachments;
 mod exec_stream;
-pub(crate) mod files;
+mod files;
 mod messages;
 mod outputs;
-pub(crate) mod picker;
+mod picker;
+mod prompting;
 mod prompts;
-pub(crate) mod records;
-pub(crate) mod rollbacks;
+mod records;
+mod rollbacks;
 mod script;
 mod tools;
 mod usage;
+
+pub(crate) use self::records::Records;
+use crate::description::Description;
+
+pub(crate) static DESCRIPTION: Description = Description {
+    name: "codex",
+    title: "Codex",
+    program: "codex",
+    layout: &files::Files,
+    history: || Box::<rollbacks::Rollbacks>::default(),
+    script_tool: Some("exec"),
+    has_images_before_prompt: true,
+    stream_command: Some("codex exec --json"),
+    continue_command: None,
+    announce: Some(picker::list_in_picker),
+    mcp_command: Some("codex mcp add xscriptd -- xscriptd mcp"),
+    prompting: Some(prompting::PROMPTING),
+};

@@ -3,52 +3,50 @@
 //! The picker reads Codex's own database, which learns nothing from a file that is copied back. We never
 //! write to that database: we ask `codex app-server` to, in JSON-RPC on its standard input and output.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
+use xscript_process::{Child, Exec, Redirection};
+
+use crate::description::Announced;
 
 /// A reply can hold a whole conversation, and we only need its start.
 const KEPT_LINE_BYTES: usize = 64 * 1024;
 /// How long the server gets to close its databases before it is killed.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 
-/// Asks `codex` to list `threads`, each an id with its name, ancestors first.
+/// Asks `codex` to list `threads`.
 ///
 /// Returns within `limit`, and leaves no process behind. A thread that Codex refuses does not stop the
 /// others; the first such refusal is the error. The rollouts are not changed.
-pub fn list_in_codex_picker(
+pub(super) fn list_in_picker(
     codex: &Path,
     root: &Path,
-    threads: &[(String, Option<String>)],
+    threads: &[Announced],
     limit: Duration,
 ) -> io::Result<()> {
-    if threads.is_empty() {
-        return Ok(());
-    }
     let mut server = AppServer::start(codex, root, limit)?;
     let client = json!({"name": "xscriptd", "version": env!("CARGO_PKG_VERSION")});
     server.call("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))??;
     server.send(&json!({"method": "initialized"}))?;
 
     let mut outcome = Ok(());
-    for (id, name) in threads {
+    for Announced { id, name } in threads {
         outcome = outcome.and(server.call("thread/read", json!({"threadId": id}))?);
         if let Some(name) = name {
             outcome = outcome.and(server.call("thread/name/set", json!({"threadId": id, "name": name}))?);
         }
     }
     // Resuming builds the history shown on screen, with no model turn. It is the slow part, so it goes last.
-    for (id, _) in threads {
+    for Announced { id, .. } in threads {
         // Codex refuses for a thread that is archived or open elsewhere, which is listed all the same.
         let _refusal = server.call("thread/resume", json!({"threadId": id, "excludeTurns": true}))?;
     }
@@ -76,25 +74,16 @@ struct AppServer {
     child: Child,
     /// Unlike a pipe, a socket takes timeouts, so nothing here needs a thread.
     socket: BufReader<UnixStream>,
-    started: Instant,
-    limit: Duration,
     last_id: u64,
 }
 
 impl AppServer {
     fn start(codex: &Path, root: &Path, limit: Duration) -> io::Result<Self> {
-        let started = Instant::now();
         let (ours, theirs) = UnixStream::pair()?;
-        let child = Command::new(codex)
-            .arg("app-server")
-            .env("CODEX_HOME", root)
-            .stdin(OwnedFd::from(theirs.try_clone()?))
-            .stdout(OwnedFd::from(theirs))
-            .stderr(Stdio::null())
-            // The npm package is a wrapper around the real server; a group lets us end both.
-            .process_group(0)
-            .spawn()?;
-        Ok(Self { child, socket: BufReader::new(ours), started, limit, last_id: 0 })
+        let theirs = File::from(OwnedFd::from(theirs));
+        let command = Exec::cmd(codex).arg("app-server").env("CODEX_HOME", root);
+        let command = command.stdin(theirs.try_clone()?).stdout(theirs).stderr(Redirection::Null);
+        Ok(Self { child: Child::start(command, limit)?, socket: BufReader::new(ours), last_id: 0 })
     }
 
     fn call(&mut self, method: &str, params: Value) -> io::Result<Answer> {
@@ -151,26 +140,18 @@ impl AppServer {
     }
 
     fn time_left(&self) -> io::Result<Duration> {
-        self.limit.checked_sub(self.started.elapsed()).filter(|left| !left.is_zero()).ok_or_else(|| {
-            io::Error::new(ErrorKind::TimedOut, format!("codex did not answer within {:?}", self.limit))
-        })
+        match self.child.time_left() {
+            Duration::ZERO => Err(io::Error::new(ErrorKind::TimedOut, "codex did not answer in time")),
+            left => Ok(left),
+        }
     }
 
     /// Ends the server's input, and waits for it to close its output.
     fn let_exit(&mut self) {
-        self.limit = self.limit.min(self.started.elapsed() + EXIT_GRACE);
+        self.child.allow(self.child.time_left().min(EXIT_GRACE));
         if self.socket.get_ref().shutdown(Shutdown::Write).is_ok() {
             while self.read_line_start().is_ok() {}
         }
-    }
-}
-
-impl Drop for AppServer {
-    fn drop(&mut self) {
-        // The child is reaped only afterwards, so its id cannot have passed to another group.
-        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 
@@ -190,6 +171,8 @@ fn ended_early() -> io::Error {
 #[cfg(test)]
 mod tests {
     use std::path::PathBuf;
+    use std::process::Command;
+    use std::time::Instant;
     use std::{env, fs, process, thread};
 
     use super::*;
@@ -226,8 +209,11 @@ mod tests {
         }
 
         fn list(&self, name: &str, limit: Duration) -> io::Result<()> {
-            let threads = [("parent".to_owned(), None), ("fork".to_owned(), Some(name.to_owned()))];
-            list_in_codex_picker(&self.0.join("codex"), &self.0, &threads, limit)
+            let threads = [
+                Announced { id: "parent".into(), name: None },
+                Announced { id: "fork".into(), name: Some(name.into()) },
+            ];
+            list_in_picker(&self.0.join("codex"), &self.0, &threads, limit)
         }
 
         fn calls(&self) -> Vec<String> {

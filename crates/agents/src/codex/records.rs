@@ -12,6 +12,8 @@ use super::exec_stream::ExecStream;
 use super::messages::Messages;
 use super::tools::Tools;
 use super::usage::Counters;
+use crate::layout::Role;
+use crate::transcript::format::Format;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
@@ -79,8 +81,12 @@ pub(crate) struct Records {
     stream: ExecStream,
 }
 
-impl Records {
-    pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+impl Format for Records {
+    fn new(_role: Role) -> Records {
+        Records::default()
+    }
+
+    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
         let payload = record.get("payload");
         recorder.inherited = self.ancestry.is_inherited(record, recorder.time);
         recorder.time = recorder.time.or(recorder.summary().started);
@@ -112,7 +118,9 @@ impl Records {
         }
         Kind::Known
     }
+}
 
+impl Records {
     /// Only the first header is the rollout's own.
     fn header(&mut self, header: Json, recorder: &mut Recorder) {
         if !self.ancestry.header(header, recorder) {

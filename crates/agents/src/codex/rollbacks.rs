@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::prompts::{self, Part};
-use crate::transcript::branches::History;
+use crate::transcript::history::History;
 use crate::transcript::json::Json;
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl History for Rollbacks {
         }
     }
 
-    fn abandoned(self) -> Vec<RangeInclusive<u64>> {
+    fn abandoned(self: Box<Self>) -> Vec<RangeInclusive<u64>> {
         self.abandoned
     }
 }

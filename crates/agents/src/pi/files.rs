@@ -29,13 +29,13 @@ fn id_in(name: &str) -> Option<&str> {
 }
 
 /// An id that a person chose is unique only within its project, and only until that session is deleted.
-fn session_id(folders: &[&str], stem: &str) -> Option<String> {
+fn session_id(stem: &str) -> Option<String> {
     let id = id_in_stem(stem)?;
     if is_uuid(id) {
         return Some(id.to_owned());
     }
-    let project = folders.get(1).copied().unwrap_or_default();
-    Some(format!("{id}-{:08x}", Digest::of(project).and(stem).finish() >> 32))
+    // The stem has the time to the millisecond, and stays when the project's folder is renamed.
+    Some(format!("{id}-{:08x}", Digest::of(stem).finish() >> 32))
 }
 
 /// The position of the folder in which extensions keep what belongs to a session.
@@ -61,15 +61,11 @@ fn identify_within_session(parts: &[&str], folder: usize) -> Option<Identity> {
         true => format!("{SUBAGENT}{}", rest.join(".")),
         false => format!("folder/{}", rest.join("/")),
     };
-    let session = session_id(&parts[..folder], parts[folder])?;
+    let session = session_id(parts[folder])?;
     (!file.contains(".tmp.")).then(|| Identity::new(&session, name))
 }
 
 impl Layout for Files {
-    fn name(&self) -> &'static str {
-        "pi"
-    }
-
     fn home_folder(&self) -> &'static str {
         ".pi/agent"
     }
@@ -122,7 +118,7 @@ impl Layout for Files {
         }
         let original = original_name(file);
         let stem = original.as_deref().unwrap_or(file).strip_suffix(".jsonl");
-        let identity = match (session_folder, stem.and_then(|stem| session_id(folders, stem))) {
+        let identity = match (session_folder, stem.and_then(session_id)) {
             (Some(folder), _) => identify_within_session(parts, folder)?,
             (None, Some(id)) => Identity::new(&id, TRANSCRIPT),
             (None, None) => return identify_alone(parts),

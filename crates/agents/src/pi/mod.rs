@@ -1,5 +1,23 @@
 //! Pi.
 
-pub(crate) mod files;
-pub(crate) mod records;
-pub(crate) mod tree;
+mod files;
+mod records;
+mod tree;
+
+pub(crate) use self::records::Records;
+use crate::description::Description;
+
+pub(crate) static DESCRIPTION: Description = Description {
+    name: "pi",
+    title: "Pi",
+    program: "pi",
+    layout: &files::Files,
+    history: || Box::<tree::Tree>::default(),
+    script_tool: None,
+    has_images_before_prompt: false,
+    stream_command: None,
+    continue_command: None,
+    announce: None,
+    mcp_command: None,
+    prompting: None,
+};

@@ -1,36 +1,45 @@
 //! What the entries of a Pi session mean, in versions 1 to 3.
 
+use serde::{Deserialize, Serialize};
+
+use super::files::Files;
 use crate::transcript::content::text_of;
 use crate::transcript::digest::Digest;
+use crate::transcript::format::Format;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::markup::{opening_tag, split_after};
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
-use crate::{Agent, Outcome, Parent, Relation, Tokens, Via};
+use crate::{Layout, Outcome, Parent, Relation, Role, Tokens, Via};
 
-/// Who wrote the messages with the role `user`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Asker {
-    Person,
-    ParentAgent,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Records {
+    /// Whether the messages with the role `user` are another agent's.
+    is_subagent: bool,
 }
 
-pub(crate) fn read(entry: Json, asker: Asker, recorder: &mut Recorder) -> Kind {
-    match entry.kind() {
-        "session" => header(entry, recorder),
-        "message" => return message(entry, asker, recorder),
-        "model_change" => recorder.model(entry.get("modelId")),
-        "session_info" => recorder.given_title(entry.get("name")),
-        "custom_message" => recorder.injected_content("extension", entry.get("content")),
-        kind @ ("compaction" | "branch_summary") => {
-            recorder.injected_content(kind, entry.get("summary"));
-            usage(entry, entry, recorder);
-        }
-        "usage" => usage(entry, entry, recorder),
-        "thinking_level_change" | "label" | "custom" | "context_edit" => {}
-        _ => return Kind::Unknown,
+impl Format for Records {
+    fn new(role: Role) -> Records {
+        Records { is_subagent: role == Role::Subagent }
     }
-    Kind::Known
+
+    fn read(&mut self, entry: Json, recorder: &mut Recorder) -> Kind {
+        match entry.kind() {
+            "session" => header(entry, recorder),
+            "message" => return message(entry, self.is_subagent, recorder),
+            "model_change" => recorder.model(entry.get("modelId")),
+            "session_info" => recorder.given_title(entry.get("name")),
+            "custom_message" => recorder.injected_content("extension", entry.get("content")),
+            kind @ ("compaction" | "branch_summary") => {
+                recorder.injected_content(kind, entry.get("summary"));
+                usage(entry, entry, recorder);
+            }
+            "usage" => usage(entry, entry, recorder),
+            "thinking_level_change" | "label" | "custom" | "context_edit" => {}
+            _ => return Kind::Unknown,
+        }
+        Kind::Known
+    }
 }
 
 fn header(entry: Json, recorder: &mut Recorder) {
@@ -50,15 +59,15 @@ fn session_id(path: &str) -> String {
         .or_else(|| path.rsplit_once("sessions\\"))
         .map_or(path, |(_, below)| below);
     let parts: Vec<&str> = ["sessions"].into_iter().chain(below.split(['/', '\\'])).collect();
-    Agent::Pi.layout().identify(&parts).map_or_else(|| path.to_owned(), |identity| identity.session)
+    Files.identify(&parts).map_or_else(|| path.to_owned(), |identity| identity.session)
 }
 
-fn message(entry: Json, asker: Asker, recorder: &mut Recorder) -> Kind {
+fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) -> Kind {
     let message = entry.get("message");
     let content = message.get("content");
     recorder.time = recorder.time.or_else(|| message.get("timestamp").time());
     match message.get("role").word() {
-        "user" if asker == Asker::ParentAgent => recorder.task(&text_of(content)),
+        "user" if is_subagent => recorder.task(&text_of(content)),
         "user" => prompt(&text_of(content), recorder),
         "assistant" => assistant(entry, message, recorder),
         "toolResult" => {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use crate::transcript::branches::{History, runs};
 use crate::transcript::digest::Digest;
+use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl History for Tree {
         self.entries.push((line, parent));
     }
 
-    fn abandoned(self) -> Vec<RangeInclusive<u64>> {
+    fn abandoned(self: Box<Self>) -> Vec<RangeInclusive<u64>> {
         let mut is_abandoned = vec![true; self.entries.len()];
         for live in std::iter::successors(self.entries.len().checked_sub(1), |entry| self.entries[*entry].1) {
             is_abandoned[live] = false;

@@ -70,6 +70,39 @@ pub enum Action {
 }
 
 impl Action {
+    /// Every value of `kind` in its JSON.
+    #[doc(hidden)]
+    pub const KINDS: &[&str] = &[
+        "shell",
+        "read",
+        "edit",
+        "write",
+        "search",
+        "web_search",
+        "fetch",
+        "plan",
+        "question",
+        "subagent",
+        "other",
+    ];
+
+    #[doc(hidden)]
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Action::Shell { .. } => "shell",
+            Action::Read { .. } => "read",
+            Action::Edit { .. } => "edit",
+            Action::Write { .. } => "write",
+            Action::Search { .. } => "search",
+            Action::WebSearch { .. } => "web_search",
+            Action::Fetch { .. } => "fetch",
+            Action::Plan { .. } => "plan",
+            Action::Question { .. } => "question",
+            Action::Subagent { .. } => "subagent",
+            Action::Other => "other",
+        }
+    }
+
     /// Agents and their extensions name the same tools alike, so one table serves all.
     pub(crate) fn of(tool: &str, input: Json) -> Action {
         let field = |names: &[&str]| names.iter().map(|name| input.get(name)).find(|value| value.exists());

@@ -3,17 +3,8 @@
 use std::io::{self, BufRead};
 use std::ops::RangeInclusive;
 
-use super::json::Json;
 use super::lines::{Cursor, Kind};
-use crate::{Agent, claude, codex, pi};
-
-/// Follows how an agent's records hang together.
-pub(crate) trait History: Default {
-    fn add(&mut self, line: u64, record: Json);
-
-    /// In order and without overlap.
-    fn abandoned(self) -> Vec<RangeInclusive<u64>>;
-}
+use crate::Agent;
 
 /// The lines of a transcript that are off its live branch. Where that is in doubt, a line counts as live.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,11 +15,12 @@ pub struct Branches {
 impl Branches {
     /// Reads a whole transcript, keeping a few dozen bytes for each record meanwhile.
     pub fn read(agent: Agent, mut input: impl BufRead) -> io::Result<Branches> {
-        match agent {
-            Agent::Claude => Branches::follow::<claude::rewinds::Rewinds>(&mut input),
-            Agent::Codex => Branches::follow::<codex::rollbacks::Rollbacks>(&mut input),
-            Agent::Pi => Branches::follow::<pi::tree::Tree>(&mut input),
-        }
+        let mut history = (agent.description().history)();
+        Cursor::default().advance(&mut input, u64::MAX, &mut |line, record| {
+            history.add(line, record);
+            Kind::Known
+        })?;
+        Ok(Branches { abandoned: history.abandoned() })
     }
 
     /// Whether the events of a 1-based line were abandoned.
@@ -41,28 +33,4 @@ impl Branches {
     pub fn abandoned(&self) -> &[RangeInclusive<u64>] {
         &self.abandoned
     }
-
-    fn follow<H: History>(input: &mut dyn BufRead) -> io::Result<Branches> {
-        let mut history = H::default();
-        Cursor::default().advance(input, u64::MAX, &mut |line, record| {
-            history.add(line, record);
-            Kind::Known
-        })?;
-        Ok(Branches { abandoned: history.abandoned() })
-    }
-}
-
-/// Joins neighbouring abandoned records. Each record is its line, and whether it is abandoned.
-pub(crate) fn runs(records: impl Iterator<Item = (u64, bool)>) -> Vec<RangeInclusive<u64>> {
-    let mut runs: Vec<RangeInclusive<u64>> = Vec::new();
-    let mut is_open = false;
-    for (line, is_abandoned) in records {
-        match runs.last_mut() {
-            Some(run) if is_abandoned && (is_open || *run.end() == line) => *run = *run.start()..=line,
-            _ if is_abandoned => runs.push(line..=line),
-            _ => {}
-        }
-        is_open = is_abandoned;
-    }
-    runs
 }

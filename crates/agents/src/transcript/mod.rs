@@ -4,10 +4,12 @@
 //! what a record means, and reports it to a `recorder`, which keeps the summary and emits the events.
 
 pub(crate) mod action;
-pub(crate) mod branches;
+mod branches;
 pub(crate) mod content;
 pub(crate) mod digest;
 mod event;
+pub(crate) mod format;
+pub(crate) mod history;
 pub(crate) mod json;
 pub(crate) mod lines;
 pub(crate) mod markup;
@@ -22,6 +24,7 @@ pub use action::Action;
 pub use branches::Branches;
 pub use event::{Body, Event, Outcome, Tokens, ToolCall, ToolResult, Usage, Via};
 pub use lines::LONGEST_LINE;
-pub use parser::{Detail, PARSER_VERSION, Parser};
+pub use parser::{PARSER_VERSION, Parser};
+pub use recorder::Detail;
 pub use summary::{Base, Parent, Relation, Summary};
 pub use text::{CLIPPED, LONGEST_TEXT};

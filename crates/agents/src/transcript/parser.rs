@@ -1,37 +1,21 @@
 //! The resumable parser.
 
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
 use super::lines::Cursor;
-use super::recorder::{Recorder, Session};
+use super::recorder::{Detail, Recorder, Session};
 use super::{Event, Summary};
-use crate::pi::records::Asker;
-use crate::{Agent, Role, claude, codex, pi};
+use crate::agent::AnyFormat;
+use crate::{Agent, Role};
 
 /// Raised whenever the same bytes would give other events or another summary, or a saved [`Parser`] would
 /// no longer load, or more is kept of the events, so that indexes are rebuilt.
-pub const PARSER_VERSION: u32 = 5;
+pub const PARSER_VERSION: u32 = 6;
 
-/// How much text is decoded. The events, the summary and the digests are otherwise the same.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Detail {
-    /// All of it.
-    #[default]
-    Full,
-    /// Human turns, assistant prose and tool calls. Other events have empty text.
-    Conversation,
-}
-
-/// What each format has to remember from one record to the next.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Format {
-    Claude(claude::records::Records),
-    Codex(Box<codex::records::Records>),
-    Pi,
-    PiSubagent,
-}
+/// Room for a first prompt with a few screenshots, since its record may be the first to name the folder.
+const LONGEST_HEAD: u64 = 8 << 20;
 
 /// Reads a transcript in any number of sittings.
 ///
@@ -55,26 +39,23 @@ pub struct Parser {
     cursor: Cursor,
     detail: Detail,
     session: Session,
-    format: Format,
+    format: AnyFormat,
 }
 
 impl Parser {
     /// A parser at the start of a transcript, which may be a subagent's.
     pub fn new(agent: Agent) -> Parser {
-        let format = match agent {
-            Agent::Claude => Format::Claude(Default::default()),
-            Agent::Codex => Format::Codex(Default::default()),
-            Agent::Pi => Format::Pi,
-        };
-        Parser { cursor: Cursor::default(), detail: Detail::Full, session: Session::default(), format }
+        Parser::for_role(agent, Role::Transcript)
     }
 
-    /// A parser for the file that is archived under `name`. Only that tells a Pi subagent from a session.
+    /// A parser for the file that is archived under `name`. For some agents only that tells a subagent from a session.
     pub fn for_file(agent: Agent, name: &str) -> Parser {
-        match (agent, agent.layout().role(name)) {
-            (Agent::Pi, Role::Subagent) => Parser { format: Format::PiSubagent, ..Parser::new(agent) },
-            _ => Parser::new(agent),
-        }
+        Parser::for_role(agent, agent.layout().role(name))
+    }
+
+    fn for_role(agent: Agent, role: Role) -> Parser {
+        let format = AnyFormat::new(agent, role);
+        Parser { cursor: Cursor::default(), detail: Detail::Full, session: Session::default(), format }
     }
 
     /// Sets how much is decoded from here on.
@@ -112,18 +93,29 @@ impl Parser {
         emit: &mut dyn FnMut(Event),
     ) -> io::Result<()> {
         let Parser { cursor, detail, session, format } = self;
+        let format = format.get();
         let result = cursor.advance(&mut input, until, &mut |line, record| {
-            let mut recorder = Recorder::new(session, *detail, line, record.get("timestamp").time(), emit);
-            match format {
-                Format::Claude(records) => records.read(record, &mut recorder),
-                Format::Codex(records) => records.read(record, &mut recorder),
-                Format::Pi => pi::records::read(record, Asker::Person, &mut recorder),
-                Format::PiSubagent => pi::records::read(record, Asker::ParentAgent, &mut recorder),
-            }
+            let mut recorder = Recorder::new(session, *detail, line, format.time(record), emit);
+            format.read(record, &mut recorder)
         });
         session.summary.unknown_records = cursor.skipped.unknown_records;
         session.summary.unreadable_lines = cursor.skipped.unreadable_lines;
         session.summary.overlong_lines = cursor.skipped.overlong_lines;
         result
+    }
+}
+
+impl Summary {
+    /// Reads only as far as the first record that names the project folder, and at most 8 MiB.
+    pub fn of_head(agent: Agent, input: impl Read) -> io::Result<Summary> {
+        let mut input = BufReader::new(input.take(LONGEST_HEAD));
+        let mut parser = Parser::new(agent).with_detail(Detail::Conversation);
+        loop {
+            let start = parser.offset();
+            parser.feed(&mut input, start + 1, &mut drop)?;
+            if parser.summary().cwd.is_some() || parser.offset() == start {
+                return Ok(parser.summary().clone());
+            }
+        }
     }
 }

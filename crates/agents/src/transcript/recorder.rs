@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::digest::Digest;
 use super::json::Json;
 use super::title::{self, Source};
-use super::{
-    Action, Body, Detail, Event, Outcome, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content,
-};
+use super::{Action, Body, Event, Outcome, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content};
 
 const MOST_MODELS: usize = 12;
 const LONGEST_MODEL: usize = 128;
@@ -244,4 +242,14 @@ fn replace(current: &mut Option<String>, value: Json) {
     {
         *current = Some(label);
     }
+}
+
+/// How much text is decoded. The events, the summary and the digests are otherwise the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    /// All of it.
+    #[default]
+    Full,
+    /// Human turns, assistant prose and tool calls. Other events have empty text.
+    Conversation,
 }

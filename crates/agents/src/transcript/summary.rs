@@ -1,14 +1,7 @@
 //! What a transcript says about its session as a whole.
 
-use std::io::{self, BufReader, Read};
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
-use crate::{Agent, Detail, Parser};
-
-/// Room for a first prompt with a few screenshots, since its record may be the first to name the folder.
-const LONGEST_HEAD: u64 = 8 << 20;
 
 /// How a session came from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,19 +75,4 @@ pub struct Summary {
     pub unreadable_lines: u64,
     /// Lines over [`LONGEST_LINE`](crate::LONGEST_LINE).
     pub overlong_lines: u64,
-}
-
-impl Summary {
-    /// Reads only as far as the first record that names the project folder, and at most 8 MiB.
-    pub fn of_head(agent: Agent, input: impl Read) -> io::Result<Summary> {
-        let mut input = BufReader::new(input.take(LONGEST_HEAD));
-        let mut parser = Parser::new(agent).with_detail(Detail::Conversation);
-        loop {
-            let start = parser.offset();
-            parser.feed(&mut input, start + 1, &mut drop)?;
-            if parser.summary().cwd.is_some() || parser.offset() == start {
-                return Ok(parser.summary().clone());
-            }
-        }
-    }
 }

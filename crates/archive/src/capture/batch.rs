@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use xscript_agents::Role;
 use xscript_catalog::{ArchivedFile, Fact};
 use xscript_store::{
     Cause, Check, Choice, Chunk, Chunker, Condition, Departure, Effort, FileKey, Filled, Hash, LARGEST_CHUNK,
@@ -12,6 +11,7 @@ use xscript_store::{
 
 use super::plan::{Plan, plan};
 use super::{Captured, Problem, Source, chunk_records, file_key};
+use crate::exclusion::is_conversation;
 use crate::survey::is_missing;
 use crate::{Archive, Error, Monitor, Pending};
 
@@ -270,7 +270,7 @@ impl<'a, 'b> Batch<'a, 'b> {
         let exclusions = &self.archive.exclusions;
         let whole = plan(self.archive, pending, file, source)?;
         let offset = match whole {
-            _ if exclusions.is_empty() || !matches!(file.role(), Role::Transcript | Role::Subagent) => {
+            _ if exclusions.is_empty() || !is_conversation(pending.found.agent, &file.key.name) => {
                 return Ok(whole);
             }
             Plan::Defer | Plan::Skip => return Ok(whole),

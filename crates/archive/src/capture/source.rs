@@ -102,8 +102,10 @@ impl Source {
                 && archive.catalog.transcripts_of(agent.name(), &session)?.is_empty();
             // Its transcript may only be waiting its turn, so the list is read again later.
             self.is_unsettled |= may_be_excluded && self.stamp.ctime >= crate::survey::quiet_since();
+            let has_moved = !archive.exclusions.is_empty()
+                && archive.exclusions.has_session_moved(&archive.catalog, agent, &session)?;
             let key = FileKey { agent: agent.name().into(), session, name: String::new() };
-            Ok(may_be_excluded || archive.catalog.is_forgotten(&key)?)
+            Ok(may_be_excluded || has_moved || archive.catalog.is_forgotten(&key)?)
         };
         if let Some(kept) = without_unwanted_names(agent, &names, is_unwanted)? {
             self.length = kept.len() as u64;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use xscript_agents::{Agent, Found, Project, Role, Summary, open_regular};
+use xscript_agents::{Agent, Found, Identity, Project, Role, Summary, open_regular};
 use xscript_catalog::Catalog;
 use xscript_index::{Index, SessionKey};
 
@@ -24,6 +24,11 @@ const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) fn is_past_grace(written: SystemTime) -> bool {
     written.elapsed().unwrap_or_else(|ahead| ahead.duration()) >= GRACE
+}
+
+/// Whether a session's file has records that say where they were written. A copy that the client set aside has.
+pub(crate) fn is_conversation(agent: Agent, name: &str) -> bool {
+    matches!(agent.layout().role(name), Role::Transcript | Role::Subagent) || name.contains(".jsonl.")
 }
 
 /// Whether a file may be archived.
@@ -77,6 +82,9 @@ impl Exclusions {
                 return Ok(Admission::Refused);
             }
         }
+        if !self.is_empty() && self.follows_move(catalog, found)? {
+            return Ok(Admission::Refused);
+        }
         let mut is_known = true;
         for project in self.projects.all() {
             let is_inside = match found.agent.layout().project(&found.relative, project) {
@@ -97,6 +105,33 @@ impl Exclusions {
         } else {
             Admission::Unclaimed
         })
+    }
+
+    /// Whether this is a side file of a session of which any transcript has moved into an excluded project.
+    fn follows_move(&self, catalog: &Catalog, found: &Found) -> Result<bool, Error> {
+        let Identity { session, name, .. } = &found.identity;
+        if session.is_empty() || is_conversation(found.agent, name) {
+            return Ok(false);
+        }
+        self.has_session_moved(catalog, found.agent, session)
+    }
+
+    /// Goes by where the archived transcripts were cut, which outlasts the client's cleanup.
+    pub(crate) fn has_session_moved(&self, catalog: &Catalog, agent: Agent, id: &str) -> Result<bool, Error> {
+        for file in catalog.files_of(agent.name(), id)? {
+            if !is_conversation(agent, &file.key.name) {
+                continue;
+            }
+            for place in &file.places {
+                let was_cut = place.sighting.size < place.sighting.stamp.length;
+                let path = place.path();
+                // A line that was half written causes a cut too, so the file is asked while it is there.
+                if was_cut && (is_missing(&path) || self.has_moved(agent, &path)) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// `None` if that cannot be told yet.

@@ -9,7 +9,7 @@ use xscript_store::{Context, FileKey, Stamp, durable};
 
 use super::open_files::is_being_written;
 use super::select::{Group, Item};
-use super::{Action, Restore, RestoredSession};
+use super::{Action, Restore, RestoredFile, RestoredSession};
 use crate::capture::{Source, file_key, is_prefix_of};
 use crate::former::keep_identity;
 use crate::{Archive, Error};
@@ -71,20 +71,26 @@ impl Live {
 }
 
 /// Removes the old copies of the files that now lie in their new project's folder, and returns their paths.
-pub(super) fn remove_moved(moved: Vec<Moved>, restored: &[RestoredSession]) -> Result<Vec<PathBuf>, Error> {
+pub(super) fn remove_moved(
+    moved: Vec<Moved>,
+    restored: &mut [RestoredSession],
+) -> Result<Vec<PathBuf>, Error> {
     let mut removed = Vec::new();
     for Moved { from, to } in moved {
-        let mut files = restored.iter().flat_map(|session| &session.files);
-        let has_arrived = files.any(|it| {
+        let has_arrived = |it: &RestoredFile| {
             it.path == to && it.lost == 0 && matches!(it.action, Action::Created | Action::Identical)
-        });
+        };
+        let Some(session) = restored.iter_mut().find(|session| session.files.iter().any(has_arrived)) else {
+            continue;
+        };
         let is_unchanged =
             from.path.metadata().is_ok_and(|now| Stamp::from(&now) == Stamp::from(&from.metadata));
         // The two folders may be one, under a link.
         let is_distinct = from.path.canonicalize().ok() != to.canonicalize().ok();
-        if has_arrived && is_unchanged && is_distinct {
+        if is_unchanged && is_distinct {
             std::fs::remove_file(&from.path).cannot("remove", &from.path)?;
             from.path.parent().map_or(Ok(()), durable::sync_folder)?;
+            session.moved_from.push(from.path.clone());
             removed.push(from.path);
         }
     }
@@ -124,7 +130,8 @@ impl Archive {
         groups: &[Group],
         live: &mut LiveFiles,
     ) -> Result<Vec<Moved>, Error> {
-        let Some(cwd) = &request.cwd else { return Ok(Vec::new()) };
+        // A mistyped folder must not take a session from where the client finds it.
+        let Some(cwd) = request.cwd.as_ref().filter(|cwd| cwd.is_dir()) else { return Ok(Vec::new()) };
         let mut moved = Vec::new();
         for item in groups.iter().flat_map(|group| &group.items).filter(|item| !item.is_twin) {
             for ((_, root), copies) in live.iter_mut().filter(|((key, _), _)| *key == item.version.info.file)

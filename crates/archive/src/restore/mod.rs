@@ -116,6 +116,8 @@ pub struct RestoredSession {
     pub missing_ancestors: Vec<String>,
     /// Its files.
     pub files: Vec<RestoredFile>,
+    /// The identical copies that were removed from the project's old folder.
+    pub moved_from: Vec<PathBuf>,
 }
 
 /// After a restore, reads only what it touched.
@@ -140,14 +142,14 @@ impl Archive {
         let left_behind = self.copies_to_move(request, &groups, &mut live.files)?;
         monitor.begin(Task::Restoring, groups.iter().map(Group::bytes).sum());
 
-        let restored = self.write_groups(request, &groups, &roots, &live.files, monitor)?;
+        let mut restored = self.write_groups(request, &groups, &roots, &live.files, monitor)?;
         if request.dry_run {
             return Ok(restored);
         }
 
         let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
         let mut touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
-        touched.extend(live::remove_moved(left_behind, &restored)?);
+        touched.extend(live::remove_moved(left_behind, &mut restored)?);
         if request.keep_newest {
             touched.extend(live.keep_newest(&groups, &restored));
         }

@@ -114,6 +114,7 @@ impl<'a> Job<'a> {
             other_versions,
             forked_version: self.group.forked_version,
             missing_ancestors: self.group.missing_ancestors.clone(),
+            moved_from: Vec::new(),
             files,
         })
     }

@@ -33,7 +33,7 @@ impl Collector<'_> {
         objects: &[(ObjectId, u64)],
         monitor: &dyn Monitor,
     ) -> Result<Vec<ObjectId>, Error> {
-        let unaccounted = self.archive.catalog.unaccounted_packs()?;
+        let unaccounted = self.archive.catalog.unaccounted_objects()?;
         let (spared, objects): (Vec<_>, Vec<_>) =
             objects.iter().copied().partition(|(object, _)| unaccounted.contains(object));
         monitor.begin(Task::Compacting, objects.iter().map(|(_, needed)| needed).sum());

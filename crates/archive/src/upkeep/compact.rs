@@ -140,12 +140,11 @@ impl Archive {
         let merged = self.merge_tails(&upkeep, compaction.quiet_since(), monitor)?;
         let reach = if self.wants_checkpoint(compaction)? { Reach::Sealed } else { Reach::All };
         let replay = self.replay_sound(&upkeep, reach)?;
-        // Beside a pack that the journal has lost, a loose orphan is more likely lost too than left by a crash.
-        let has_lost_lines = !self.catalog.unaccounted_packs()?.is_empty();
+        let unaccounted = self.catalog.unaccounted_objects()?;
         let (mut doomed, mut young_orphans) = (Vec::new(), 0);
         for object in compaction.choose(self.catalog.object_uses()?, &self.store) {
             if self.is_orphan(&object, &replay)? {
-                if has_lost_lines {
+                if unaccounted.contains(&object.id) {
                     continue;
                 }
                 if !self.store.object_stat(object.id)?.1.elapsed().is_ok_and(|age| age > ORPHAN_GRACE) {

@@ -82,7 +82,7 @@ impl Archive {
     /// Fails if a pack is not accounted for: it may hold what is forgotten, and the only copy of much else.
     pub(super) fn replay_accounted(&self, upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
         let replay = self.replay_sound(upkeep, reach)?;
-        if self.catalog.unaccounted_packs()?.is_empty() { Ok(replay) } else { Err(Error::Unaccounted) }
+        if self.catalog.unaccounted_objects()?.is_empty() { Ok(replay) } else { Err(Error::Unaccounted) }
     }
 
     /// Codex keeps the names of all threads in one file. Its versions are replaced by ones without the forgotten.

@@ -103,7 +103,7 @@ impl Archive {
         let Some(staged) = self.store.stage_renewed(pack)? else { return Ok(false) };
         let has_new_name = staged.id != pack;
         // Under a new name, its unused chunks would pass for accounted.
-        if has_new_name && self.catalog.unaccounted_packs()?.contains(&pack) {
+        if has_new_name && self.catalog.unaccounted_objects()?.contains(&pack) {
             return Ok(false);
         }
         let mut commit = self.commit()?;

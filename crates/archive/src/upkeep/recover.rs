@@ -136,8 +136,8 @@ impl Archive {
         self.clear_leftovers()?;
         self.rescue_journal(&upkeep)?;
         let replay = self.replay_sound(&upkeep, Reach::All)?;
-        let packs = self.catalog.unaccounted_packs()?;
-        if packs.is_empty() {
+        let unaccounted = self.catalog.unaccounted_objects()?;
+        if unaccounted.is_empty() {
             return Ok(Recovered::default());
         }
         if disk::if_present(folder, folder.read_dir())?.is_some_and(|mut entries| entries.next().is_some()) {
@@ -145,16 +145,8 @@ impl Archive {
                 .cannot("recover into", folder)?;
         }
         let mut objects = Vec::new();
-        for object in self.catalog.objects()?.into_iter().map(|object| object.id) {
-            let is_lost = match object {
-                ObjectId::Pack(_) => packs.contains(&object),
-                ObjectId::Loose(hash) => {
-                    !self.catalog.is_referenced(hash)? && !replay.catalog.was_mentioned(hash)?
-                }
-            };
-            if is_lost {
-                objects.push((self.store.object_stat(object)?.1, object));
-            }
+        for &object in &unaccounted {
+            objects.push((self.store.object_stat(object)?.1, object));
         }
         objects.sort();
         let mut output = Output { folder, transcripts: HashMap::new(), written: BTreeSet::new(), bytes: 0 };
@@ -169,7 +161,7 @@ impl Archive {
         self.import(&[folder.to_owned()], monitor)?;
         let _upkeep = self.take_duty(Duty::Upkeep)?;
         let commit = self.commit()?;
-        for pack in packs {
+        for pack in unaccounted.into_iter().filter(|object| matches!(object, ObjectId::Pack(_))) {
             self.store.note_unused(&commit.lock, pack, &unused_in(&self.catalog, pack)?)?;
         }
         self.catalog.write(|writer| writer.clear_unaccounted())?;

@@ -47,7 +47,7 @@ impl Archive {
         })?;
         self.catalog.write(|writer| writer.drop_nameless_extents())?;
         replay.damage.iter().try_for_each(|damage| self.store.set_aside(&damage.path))?;
-        // A loose object or an old pack that only the lost lines named could pass for an orphan from now on.
+        // The mark on a loose object goes with the catalog, and an old pack may pass for one with some waste.
         for object in self.catalog.objects()?.into_iter().map(|object| object.id) {
             let may_pass = matches!(object, ObjectId::Loose(_)) || self.store.lacks_parity(object)?;
             if may_pass && !self.catalog.unused_chunks(object)?.is_empty() {
@@ -56,8 +56,9 @@ impl Archive {
         }
         self.checkpoint(&replay)?;
         self.catalog.write(|writer| {
-            writer.set_journal_damage(None)?;
-            self.accounts(&replay).record(writer)
+            writer.set_journal_damage(damage.first().map(String::as_str))?;
+            self.accounts(&replay).record(writer)?;
+            Ok::<_, Error>(writer.set_journal_damage(None)?)
         })?;
         Ok(damage)
     }

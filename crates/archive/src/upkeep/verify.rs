@@ -75,7 +75,7 @@ pub(crate) fn known_damage(store: &Store, catalog: &Catalog) -> Result<Verdict, 
             .filter_map(|object| object.fault)
             .chain(catalog.journal_wear()?.filter(is_still_worn))
             .collect(),
-        unaccounted: catalog.unaccounted_packs()?,
+        unaccounted: catalog.unaccounted_objects()?,
         journal: catalog.journal_damage()?.into_iter().collect(),
         damaged: owners.collect::<Result<_, _>>()?,
         ..Verdict::default()

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use xscript_archive::Verdict;
-use xscript_store::FileKey;
+use xscript_archive::{FileKey, Verdict};
+use xscript_health::problem::RECOVER;
 
 use crate::context::Context;
 use crate::output::sessions::title;
 use crate::output::units::count;
 use crate::output::{note, say, text};
-use crate::problem::RECOVER;
 
 const MOST_FAULTS_SHOWN: usize = 20;
 
@@ -28,7 +27,8 @@ pub fn print_faults(verdict: &Verdict) -> Result<()> {
     faults.extend(verdict.unreadable.iter().map(ToString::to_string));
     let unaccounted = verdict.unaccounted.iter().map(|pack| pack.file_name());
     faults.extend(
-        unaccounted.map(|name| format!("the pack {name} holds text that the journal does not account for")),
+        unaccounted
+            .map(|name| format!("the stored file {name} holds text that the journal does not account for")),
     );
     faults.iter().take(MOST_FAULTS_SHOWN).try_for_each(|fault| say!("  {}", text::line(fault)))?;
     if faults.len() > MOST_FAULTS_SHOWN {

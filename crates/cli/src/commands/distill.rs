@@ -1,11 +1,11 @@
 //! `xscriptd distill`
 
 use anyhow::Result;
+use xscript_distill::{write_json, write_markdown};
 
 use crate::Outcome;
 use crate::context::Context;
-use crate::conversations::distil;
-use crate::output::{self, pager, text};
+use crate::output::{pager, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Distill {
@@ -24,14 +24,16 @@ pub struct Distill {
 
 impl Distill {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let distillate = context.converse(&self.session, self.version, distil)?;
-        if self.json {
-            output::json(&distillate)?;
-        } else {
-            pager::page(!self.no_pager, |output| {
-                Ok(output.write_all(text::block(&distillate.markdown()).as_bytes())?)
-            })?;
-        }
+        context.converse(&self.session, self.version, |conversation| {
+            pager::page(!self.no_pager && !self.json, |output| match self.json {
+                true => {
+                    write_json(conversation, &mut |piece| Ok(output.write_all(text::json(piece).as_bytes())?))
+                }
+                false => write_markdown(conversation, &mut |piece| {
+                    Ok(output.write_all(text::block(piece).as_bytes())?)
+                }),
+            })
+        })?;
         Ok(Outcome::Done)
     }
 }

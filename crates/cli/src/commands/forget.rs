@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use xscript_index::SessionKey;
+use xscript_archive::SessionKey;
+use xscript_health::problem;
 use xscript_query::{Session, State};
+use xscript_setup::remotes;
 
+use crate::Outcome;
 use crate::context::{Context, session_key};
 use crate::output::progress::Progress;
 use crate::output::sessions::table;
 use crate::output::units::{agreeing, count};
 use crate::output::{note, say};
-use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]
 pub struct Forget {
@@ -62,7 +64,7 @@ impl Forget {
             let wanted = self
                 .sessions
                 .iter()
-                .filter(|wanted| !reader.index.catalog().is_forgotten_id(wanted).unwrap_or(false));
+                .filter(|wanted| !reader.view.index.catalog().is_forgotten_id(wanted).unwrap_or(false));
             wanted.map(|wanted| Ok(session_key(&reader.whole_session(wanted)?))).collect()
         })?;
         if keys.is_empty() {
@@ -81,7 +83,7 @@ impl Forget {
                 "\nThe next push removes it from this machine's folder of the remote {name}:  xscriptd push"
             ));
             let holders = context.maintain(|archive| Ok(remote.holders(archive, &plan.sessions)))??;
-            remote_notes.extend(holders.iter().map(|holder| remotes::describe(&remote, holder)));
+            remote_notes.extend(holders.iter().map(|holder| problem::still_held(&remote, holder)));
         }
         let kept = context.maintain(|archive| {
             archive.forget(&keys, &Progress::new())?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, bail};
+use xscript_agents::Agent;
 use xscript_archive::Captured;
 
 use super::sync::{print_captured, print_problems};
@@ -34,9 +35,10 @@ impl Import {
         })?;
         if captured.files + captured.recognised + captured.left_out == 0 && captured.problems.is_empty() {
             bail!(
-                "cannot import {}: it holds no Claude Code, Codex or Pi transcript; unpack a compressed backup first, \
+                "cannot import {}: it holds no {} transcript; unpack a compressed backup first, \
                  and keep the files' original names",
-                self.paths[0].display()
+                self.paths[0].display(),
+                Agent::titles("or")
             );
         }
         print_captured(&captured, started)?;

@@ -1,17 +1,14 @@
 //! `xscriptd install`
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
-use xscript_daemon::Heartbeat;
+use xscript_health::heartbeat::Heartbeat;
 use xscript_service::{Manager, Service};
-use xscript_store::{Duty, Store};
 
 use crate::Outcome;
-use crate::config::{Installed, RecordedPath};
 use crate::context::Context;
 use crate::output::{note, say, text};
 
@@ -38,21 +35,6 @@ fn arguments(context: &Context, service: &Service) -> Vec<OsString> {
     arguments
 }
 
-fn record(context: &Context, manager: Manager) -> Result<()> {
-    let mut roots: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    context
-        .resolved_roots
-        .iter()
-        .for_each(|root| roots.entry(root.agent).or_default().push(RecordedPath(root.path.clone())));
-    let (archive, config) =
-        (RecordedPath(context.settings.archive.clone()), RecordedPath(context.config_path.clone()));
-    crate::config::write(
-        &context.installed_path,
-        "install",
-        &Installed { manager: manager.to_string(), archive, config, roots },
-    )
-}
-
 impl Install {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let (manager, service) = context.service(self.manager);
@@ -65,8 +47,7 @@ impl Install {
             return Ok(Outcome::Failed);
         }
         let (archive, was_installed) = (&context.settings.archive, service.is_installed());
-        let store = Store::open(archive)?;
-        let daemon = || Heartbeat::read(archive).filter(|_| store.is_locked(Duty::Daemon));
+        let daemon = || Heartbeat::of_running(archive);
         if let Some(Heartbeat { pid, .. }) = daemon().filter(|_| !was_installed) {
             bail!(
                 "cannot start the service while `xscriptd run` is running (process {pid}); stop that, then install again"
@@ -74,7 +55,7 @@ impl Install {
         }
         let program = std::env::current_exe().context("cannot find this program's path")?;
         let asked = Timestamp::now();
-        record(context, manager)?;
+        context.record_install(manager)?;
         service.install(&program, &arguments(context, &service))?;
         // The manager may have spent longer than this patience on stopping the old daemon.
         let waiting = Instant::now();

@@ -3,11 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Result, anyhow};
+use xscript_health::lapse;
 use xscript_mcp::{Call, Reply};
 
+use crate::Outcome;
 use crate::context::Context;
 use crate::output::note;
-use crate::{Outcome, lapse};
 
 const SET_UP: &str = "\
 Set it up once:

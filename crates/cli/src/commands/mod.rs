@@ -35,13 +35,15 @@ mod versions;
 mod welcome;
 
 use anyhow::Result;
+use xscript_agents::Agent;
+use xscript_health::lapse;
 
 use crate::context::{Context, Global};
 use crate::output::note;
-use crate::{Outcome, lapse, logging};
+use crate::{Outcome, logging};
 
-/// Keeps every Claude Code, Codex and Pi transcript, and brings pruned sessions back.
 #[derive(Debug, clap::Parser)]
+#[command(about = format!("Keeps every {} transcript, and brings pruned sessions back", Agent::titles("and")))]
 #[command(name = "xscriptd", version, max_term_width = 110)]
 pub struct Arguments {
     #[command(subcommand)]
@@ -135,14 +137,14 @@ impl Arguments {
     pub fn run(self) -> Result<Outcome> {
         let context = || {
             logging::for_command();
-            Context::resolve(&self.global, &[])
+            Context::resolve(&self.global)
         };
         let Some(command) = self.command else { return welcome::run(&context()?) };
         let tells_of_damage =
             matches!(command, Command::Sync | Command::Verify(_) | Command::Compact | Command::Reindex);
         let run: Work = match command {
             Command::Status(command) => return command.run(&context()?),
-            Command::Run(command) => return command.run(self.global.clone()),
+            Command::Run(command) => return command.run(&self.global),
             Command::Completions(command) => return command.run(),
             Command::Manuals(command) => return command.run(),
             Command::Serve(command) => {

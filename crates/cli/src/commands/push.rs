@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use xscript_archive::Archive;
+use xscript_health::problem;
 use xscript_replica::{Origin, Pushed, Thoroughness};
 
 use crate::context::Context;
@@ -57,7 +58,7 @@ impl Push {
                 say!("{name}: read everything back, and it is whole.")?;
             }
             mended.iter().try_for_each(|fault| say!("{name}: mended: {}", text::line(fault)))?;
-            holders.iter().try_for_each(|holder| say!("{name}: {}", remotes::describe(remote, holder)))?;
+            holders.iter().try_for_each(|holder| say!("{name}: {}", problem::still_held(remote, holder)))?;
             if forgotten_elsewhere > 0 {
                 say!(
                     "{name}: another machine forgot {} that this one holds; `xscriptd pull` does so here.",

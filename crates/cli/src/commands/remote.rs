@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use xscript_replica::{Location, Prepared, Proxy};
+use xscript_setup::config::{self, RecordedPath};
+use xscript_setup::remotes::{self, Recorded};
 
 use super::usage_error;
 use crate::Outcome;
-use crate::config::{self, RecordedPath};
 use crate::context::{Context, absolute};
 use crate::output::table::{self, Column};
 use crate::output::units::{agreeing, count, moment};
 use crate::output::{self, note, say, text};
-use crate::remotes::{self, Recorded};
 
 const EXAMPLES: &str = "\
 Examples:

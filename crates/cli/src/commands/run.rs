@@ -7,12 +7,18 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use xscript_agents::Root;
-use xscript_daemon::Options;
+use xscript_agents::{Agent, Root};
+use xscript_daemon::{Chores, Options};
+use xscript_health::alerts;
 
-use crate::chores::Chores;
 use crate::context::{Global, absolute};
-use crate::{Outcome, alerts, logging};
+use crate::output::desktop;
+use crate::{Outcome, logging};
+
+/// A push has no limit as a whole, since a first one can take hours. One pack on the slowest line takes half of this.
+const LONGEST_STALL: Duration = Duration::from_secs(60 * 60);
+/// Lets tests see a stall without waiting for it.
+const STALL_VARIABLE: &str = "XSCRIPTD_PUSH_STALL_SECONDS";
 
 #[derive(Debug, clap::Args)]
 pub struct Run {
@@ -41,25 +47,30 @@ pub struct Run {
 
 fn parse_root(text: OsString) -> Result<Root> {
     let text = text.as_bytes();
-    let equals =
-        text.iter().position(|&byte| byte == b'=').context("write it as claude=DIR, codex=DIR or pi=DIR")?;
+    let equals = text
+        .iter()
+        .position(|&byte| byte == b'=')
+        .with_context(|| format!("write it as AGENT=DIR, where AGENT is {}", Agent::names()))?;
     let path = PathBuf::from(OsString::from_vec(text[equals + 1..].to_vec()));
     Ok(Root { agent: String::from_utf8_lossy(&text[..equals]).parse()?, path: absolute(&path)? })
 }
 
 impl Run {
-    pub fn run(self, global: Global) -> Result<Outcome> {
+    pub fn run(self, global: &Global) -> Result<Outcome> {
         if self.notify {
-            return alerts::desktop::notify().map(|()| Outcome::Done);
+            return desktop::notify().map(|()| Outcome::Done);
         }
         if self.after_stop {
-            return alerts::failures::after_stop(&global).map(|()| Outcome::Done);
+            let result = std::env::var("SERVICE_RESULT").unwrap_or_default();
+            return alerts::after_stop(&global.flags(), &result).map(|()| Outcome::Done);
         }
         logging::for_daemon(self.log);
         // The system's answer changes once an upgrade has replaced the file.
         let program = std::env::current_exe().unwrap_or_else(|_| "xscriptd".into());
         let push_interval = Duration::from_secs(self.push_seconds.into());
-        let mut chores = Chores::new(global, self.roots, &program, push_interval)?;
+        let stall_seconds = std::env::var(STALL_VARIABLE).ok().and_then(|text| text.parse().ok());
+        let longest_stall = stall_seconds.map_or(LONGEST_STALL, Duration::from_secs);
+        let mut chores = Chores::new(global.flags(), self.roots, &program, push_interval, longest_stall)?;
         let settings = chores.settings();
         let options = Options {
             events: !self.no_events,

@@ -155,9 +155,9 @@ impl Search {
             let ids = if self.json {
                 Vec::new()
             } else {
-                reader.index.session_states()?.into_keys().map(|key| key.id).collect()
+                reader.view.index.session_states()?.into_keys().map(|key| key.id).collect()
             };
-            Ok((hits, ids, !self.raw && reader.index.has_work()?))
+            Ok((hits, ids, !self.raw && reader.view.index.has_work()?))
         });
         let (hits, ids, is_behind): (Vec<Hit>, Vec<String>, bool) = match found {
             Err(error) if matches!(error.downcast_ref(), Some(xscript_query::Error::BadPattern(_))) => {

@@ -9,7 +9,6 @@ use xscript_query::{Archive, File, Session};
 use xscript_web::{Commands, Health, Host, Server, Trouble};
 
 use super::restore::resume;
-use super::status::report::Report;
 use super::{handoff, status};
 use crate::Outcome;
 use crate::access::is_archive_missing;
@@ -38,7 +37,7 @@ impl Host for Context {
     }
 
     fn health(&self) -> Result<Health> {
-        let report = Report::gather(self)?;
+        let report = status::report(self)?;
         let plain = |line: &str| console::strip_ansi_codes(line).into_owned();
         Ok(Health {
             verdict: plain(&status::view::verdict(&report)),

@@ -1,8 +1,7 @@
 //! `xscriptd trace`
 
 use anyhow::Result;
-use serde::Serialize;
-use xscript_query::Call;
+use xscript_distill::compare::Cited;
 
 use crate::Outcome;
 use crate::context::Context;
@@ -25,20 +24,6 @@ pub struct Trace {
     /// Changes nothing: the output is always JSON Lines
     #[arg(long, hide = true)]
     json: bool,
-}
-
-/// A call as `trace` and `compare` print it.
-#[derive(Serialize)]
-pub struct Cited {
-    #[serde(flatten)]
-    pub call: Call,
-    pub citation: String,
-}
-
-impl From<Call> for Cited {
-    fn from(call: Call) -> Cited {
-        Cited { citation: call.citation.to_string(), call }
-    }
 }
 
 impl Trace {

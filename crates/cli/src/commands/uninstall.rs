@@ -1,8 +1,8 @@
 //! `xscriptd uninstall`
 
 use anyhow::Result;
+use xscript_health::expected;
 use xscript_service::Manager;
-use xscript_store::durable;
 
 use crate::Outcome;
 use crate::context::Context;
@@ -18,8 +18,8 @@ pub struct Uninstall {
 impl Uninstall {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let was_installed = context.service(self.manager).1.uninstall()?;
-        durable::remove(&context.installed_path)?;
-        context.stop_expecting_archive()?;
+        context.forget_install()?;
+        expected::forget(context)?;
         say!("{}", if was_installed { "The service is removed." } else { "No service was installed." })?;
         if context.settings.archive.exists() {
             say!("The archive stays in {}.", context.show(&context.settings.archive))?;

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use xscript_archive::{Archive, Recovered, Repair, Verdict};
+use xscript_health::problem::RECOVER;
 
 use super::damage::{advise, print_faults, print_sessions};
 use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
 use crate::output::units::{bytes, count};
 use crate::output::{note, say, text};
-use crate::problem::RECOVER;
 use crate::{Outcome, remotes};
 
 #[derive(Debug, clap::Args)]
@@ -71,7 +71,7 @@ fn repair(context: &Context) -> Result<Outcome> {
     let set_aside = || context.maintain(|archive| Ok(archive.store().set_aside_files()?.len()));
     let set_aside_before = set_aside()?;
     let Repair { found, mut left } = context.maintain(|archive| archive.repair(&Progress::new()))?;
-    for (name, remote) in remotes::all(context)? {
+    for (name, remote) in xscript_setup::remotes::all(context)? {
         if !left.damaged.is_empty() {
             if let Err(error) =
                 remotes::with_archive(context, |archive| remote.mend(archive, &Progress::new()))
@@ -92,7 +92,7 @@ fn repair(context: &Context) -> Result<Outcome> {
         say!(
             "\nThe journal has lost lines, and sessions may be missing from the archive. Their text is still in"
         )?;
-        say!("{}. Get it back:  {RECOVER}", count(left.unaccounted.len(), "pack"))?;
+        say!("{}. Get it back:  {RECOVER}", count(left.unaccounted.len(), "stored file"))?;
     }
     if outcome(&left) == Outcome::Done && !found.is_sound() {
         say!("\nThe archive is whole again.")?;

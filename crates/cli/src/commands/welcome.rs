@@ -1,10 +1,10 @@
 //! `xscriptd` with no command.
 
 use anyhow::Result;
-use xscript_store::Store;
+use xscript_agents::Agent;
+use xscript_health::expected;
 
-use super::status::report::Report;
-use super::status::view;
+use super::status::{self, view};
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::say;
@@ -21,10 +21,10 @@ const LATER_STEPS: &str = "  xscriptd status           Is everything safe?
   xscriptd serve            Read the archive in a browser";
 
 pub fn run(context: &Context) -> Result<Outcome> {
-    let is_new = matches!(Store::open(&context.settings.archive), Err(xscript_store::Error::Missing(_)));
-    say!("xscriptd keeps every Claude Code, Codex and Pi transcript,\nand brings pruned sessions back.\n")?;
-    if !is_new || context.is_archive_expected() {
-        let report = Report::gather(context)?;
+    let is_new = !context.has_archive();
+    say!("xscriptd keeps every {} transcript,\nand brings pruned sessions back.\n", Agent::titles("and"))?;
+    if !is_new || expected::is_expected(context) {
+        let report = status::report(context)?;
         say!("{}", view::verdict(&report))?;
         let worst = report.problems.iter().find(|problem| problem.needs_attention);
         say!("{}", worst.map_or(String::new(), |problem| format!("Fix: {}\n", problem.first_step())))?;

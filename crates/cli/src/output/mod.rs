@@ -1,13 +1,15 @@
 //! Results go to stdout; progress and messages go to stderr.
 
+pub mod desktop;
 pub mod pager;
 pub mod progress;
 pub mod sessions;
 pub mod table;
-pub mod text;
-pub mod units;
 
 use std::io;
+
+pub use xscript_text::printable as text;
+pub use xscript_text::units;
 
 /// A reader that has seen enough, as `head` does, must neither stop the command nor change its exit status.
 pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {

@@ -7,11 +7,14 @@ use serde::Serialize;
 
 use crate::actions::clipped;
 use crate::item::{Deed, Ending, Place, Verb};
+use crate::pastes::hash;
 
 /// Commands that only look, and so are not worth remembering.
 const LOOKING: &str =
     "ls cat head tail sed rg grep find echo printf pwd wc nl git gh which sleep tree stat test mkdir rm cd";
 const LONGEST_COMMAND: usize = 100;
+const MOST_FACTS: usize = 50;
+const MOST_TARGETS: usize = 10_000;
 
 /// A commit, a changed file, or a command in backticks.
 #[derive(Clone, Debug, Serialize)]
@@ -32,16 +35,65 @@ pub(super) struct Facts {
     pub(super) files_changed: usize,
 }
 
-/// Each target once, the most frequent first, with its last line.
-fn by_frequency<'a>(deeds: impl Iterator<Item = &'a Deed>) -> Vec<(u64, &'a Deed)> {
-    let mut counts: BTreeMap<&str, (u64, &Deed)> = BTreeMap::new();
-    for deed in deeds {
-        let count = counts.entry(&deed.target).or_insert((0, deed));
-        *count = (count.0 + deed.times, deed);
+/// The last call on each target, with the `times` of them all. Of very many targets, the rarest are dropped.
+#[derive(Default)]
+struct Targets(BTreeMap<String, Deed>);
+
+impl Targets {
+    fn add(&mut self, deed: &Deed) {
+        let times = deed.times + self.0.get(&deed.target).map_or(0, |earlier| earlier.times);
+        self.0.insert(deed.target.clone(), Deed { times, ..deed.clone() });
+        if self.0.len() > MOST_TARGETS {
+            let frequent = self.by_frequency().take(MOST_TARGETS / 2);
+            self.0 = frequent.map(|deed| (deed.target.clone(), deed.clone())).collect();
+        }
     }
-    let mut counts: Vec<_> = counts.into_values().collect();
-    counts.sort_by_key(|(times, deed)| Reverse((*times, deed.place.line)));
-    counts
+
+    fn by_frequency(&self) -> impl Iterator<Item = &Deed> {
+        let mut deeds: Vec<&Deed> = self.0.values().collect();
+        deeds.sort_by_key(|deed| Reverse((deed.times, deed.place.line)));
+        deeds.into_iter()
+    }
+}
+
+/// What is remembered of the calls.
+#[derive(Default)]
+pub(super) struct Calls {
+    /// The newest first.
+    commits: Vec<Fact>,
+    files: Targets,
+    file_hashes: HashSet<u64>,
+    commands: Targets,
+}
+
+fn fact(text: String, deed: &Deed) -> Fact {
+    Fact { text, place: deed.place.clone() }
+}
+
+fn subject(commit: &Fact) -> Option<&str> {
+    Some(commit.text.split_once(' ')?.1)
+}
+
+impl Calls {
+    pub(super) fn add(&mut self, deed: &Deed) {
+        if deed.is_change() {
+            self.files.add(deed);
+            self.file_hashes.insert(hash(&deed.target));
+        }
+        if deed.verb != Verb::Ran {
+            return;
+        }
+        for commit in deed.results.iter().map(|commit| fact(clipped(commit, 80), deed)) {
+            // An amended commit keeps its subject, and only its last hash still exists.
+            self.commits.retain(|earlier| subject(earlier) != subject(&commit));
+            self.commits.insert(0, commit);
+            self.commits.truncate(MOST_FACTS);
+        }
+        let only_looks = LOOKING.split(' ').any(|word| deed.target.split(' ').next() == Some(word));
+        if deed.target.len() <= LONGEST_COMMAND && !only_looks {
+            self.commands.add(deed);
+        }
+    }
 }
 
 fn fitting(facts: impl Iterator<Item = Fact>, room: &mut usize, share: usize) -> Vec<Fact> {
@@ -52,38 +104,23 @@ fn fitting(facts: impl Iterator<Item = Fact>, room: &mut usize, share: usize) ->
             .map(|left| *room = left)
             .is_some()
     };
-    facts.take(50).filter(fits).collect()
+    facts.take(MOST_FACTS).filter(fits).collect()
 }
 
 impl Facts {
     /// The facts that fit in about `room` bytes.
-    pub(super) fn of(deeds: &[Deed], mut room: usize) -> Facts {
-        let fact = |text, deed: &Deed| Fact { text, place: deed.place.clone() };
-        let ran = || deeds.iter().filter(|deed| deed.verb == Verb::Ran);
-        let commits = ran()
-            .rev()
-            .flat_map(|deed| deed.results.iter().rev().map(move |commit| fact(clipped(commit, 80), deed)));
-        // An amended commit keeps its subject, and only its last hash still exists.
-        let mut subjects = HashSet::new();
-        let commits = commits
-            .filter(|it| subjects.insert(it.text.split_once(' ').map(|(_, subject)| subject.to_owned())));
-        let mut commits = fitting(commits, &mut room, 2);
+    pub(super) fn of(calls: &Calls, mut room: usize) -> Facts {
+        let mut commits = fitting(calls.commits.iter().cloned(), &mut room, 2);
         commits.reverse();
-        let changed = by_frequency(deeds.iter().filter(|deed| deed.is_change()));
-        let files = changed.iter().map(|&(times, deed)| {
-            fact(if times > 1 { format!("{} x{times}", deed.target) } else { deed.target.clone() }, deed)
+        let files = calls.files.by_frequency().map(|deed| match deed.times {
+            1 => fact(deed.target.clone(), deed),
+            times => fact(format!("{} x{times}", deed.target), deed),
         });
         let files = fitting(files, &mut room, 2);
-        let is_notable = |deed: &Deed| {
-            deed.target.len() <= LONGEST_COMMAND
-                && !LOOKING.split(' ').any(|word| deed.target.split(' ').next() == Some(word))
-        };
-        let commands = by_frequency(ran().filter(|deed| is_notable(deed)))
-            .into_iter()
-            .filter(|(_, last)| last.ending == Ending::Worked);
+        let worked = calls.commands.by_frequency().filter(|last| last.ending == Ending::Worked);
         let commands =
-            fitting(commands.map(|(_, deed)| fact(format!("`{}`", deed.target), deed)).take(5), &mut room, 1);
-        Facts { commits, files, commands, files_changed: changed.len() }
+            fitting(worked.map(|deed| fact(format!("`{}`", deed.target), deed)).take(5), &mut room, 1);
+        Facts { commits, files, commands, files_changed: calls.file_hashes.len() }
     }
 
     pub(super) fn labelled(&self) -> impl Iterator<Item = (String, &[Fact])> {

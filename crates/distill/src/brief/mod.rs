@@ -1,78 +1,29 @@
 //! One page of quotes. It selects and never rewrites, so it invents nothing.
 
 mod facts;
+mod quote;
 mod quotes;
 mod sentences;
 
 use std::collections::HashSet;
 
 use serde::Serialize;
-use xscript_query::printable::{is_unprintable_in_block, spelled_out};
+use xscript_query::{Conversation, Error};
+use xscript_text::printable::{is_unprintable_in_block, spelled_out};
 
 pub use self::facts::Fact;
-use self::facts::Facts;
-use crate::Distillate;
-use crate::item::Place;
+use self::facts::{Calls, Facts};
+use self::quote::{Quote, sort_by_worth};
+use self::quotes::Candidates;
+use crate::distiller::distil;
+use crate::item::{Item, Place};
+use crate::markdown;
 
 /// The size of a brief unless another is asked for.
 pub const DEFAULT_BRIEF_BYTES: usize = 8000;
 /// The facts from the tool calls get at most this part of the page.
 const FACTS_SHARE: usize = 8;
-/// Shorter sentences are not worth more for being shorter still.
-const SHORT_SENTENCE: usize = 60;
 const GAP: &str = " … ";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Section {
-    Intent,
-    Decisions,
-    Rejected,
-    Open,
-    Ending,
-}
-
-impl Section {
-    fn heading(self) -> &'static str {
-        match self {
-            Section::Intent => "\n## Intent\n",
-            // A confident diagnosis is often overturned, so the order is kept and said.
-            Section::Decisions => {
-                "\n## Decisions and pivots, in order (later ones may overturn earlier ones)\n"
-            }
-            Section::Rejected => "\n## Rejected or deferred\n",
-            Section::Open => "\n## Still open\n",
-            Section::Ending => "\n## How it ended\n",
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-struct Quote {
-    section: Section,
-    #[serde(skip)]
-    turn: usize,
-    /// Its place among the sentences of its turn.
-    #[serde(skip)]
-    index: usize,
-    #[serde(flatten)]
-    place: Place,
-    #[serde(serialize_with = "without_emphasis")]
-    speaker: String,
-    text: String,
-    #[serde(skip)]
-    worth: f64,
-}
-
-fn without_emphasis<S: serde::Serializer>(speaker: &str, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&speaker.replace('*', ""))
-}
-
-impl Quote {
-    fn lead(&self) -> String {
-        format!("- {} {}: ", self.place, self.speaker)
-    }
-}
 
 /// The person's intent, the decisions, what was rejected, what is open and how it ended, in their own words.
 ///
@@ -109,8 +60,7 @@ fn printed_length(text: &str) -> usize {
 
 /// The quotes worth most for their length that fit in `room`, in the order of the page.
 fn select(mut quotes: Vec<Quote>, mut room: usize) -> Vec<Quote> {
-    let density = |quote: &Quote| quote.worth / (quote.text.len().max(SHORT_SENTENCE) as f64).sqrt();
-    quotes.sort_by(|one, other| density(other).total_cmp(&density(one)).then(other.turn.cmp(&one.turn)));
+    sort_by_worth(&mut quotes);
     let (mut sections, mut turns) = (HashSet::new(), HashSet::new());
     quotes.retain(|quote| {
         let heading = if sections.contains(&quote.section) { 0 } else { quote.section.heading().len() };
@@ -163,18 +113,51 @@ fn render(quotes: &[Quote]) -> String {
         .collect()
 }
 
-impl Distillate {
+/// What a brief of any size is chosen from. It takes a few megabytes at most.
+pub struct Highlights {
+    session: String,
+    pub(crate) heading: String,
+    quotes: Vec<Quote>,
+    calls: Calls,
+}
+
+impl Highlights {
+    /// Reads the whole conversation. Secrets are masked if they are in `conversation`.
+    pub fn of(conversation: &Conversation<'_>) -> Result<Highlights, Error> {
+        Highlights::watching(conversation, &mut |_| {})
+    }
+
+    pub(crate) fn watching(
+        conversation: &Conversation<'_>,
+        watch: &mut dyn FnMut(&Item),
+    ) -> Result<Highlights, Error> {
+        let mut calls = Calls::default();
+        let mut candidates = Candidates::default();
+        distil(conversation, &mut |deed| calls.add(deed), &mut |item| {
+            watch(&item);
+            candidates.push(item);
+            Ok::<_, Error>(())
+        })?;
+        let session = conversation.session().id.clone();
+        Ok(Highlights {
+            session,
+            heading: markdown::heading(conversation),
+            quotes: candidates.finish(),
+            calls,
+        })
+    }
+
     /// A brief whose Markdown is at most `max_bytes` long.
     pub fn brief(&self, max_bytes: usize) -> Brief {
-        let facts = Facts::of(&self.deeds, max_bytes / FACTS_SHARE);
+        let facts = Facts::of(&self.calls, max_bytes / FACTS_SHARE);
         let mut room = max_bytes;
         let mut if_it_fits = |text: String| {
             room.checked_sub(printed_length(&text)).map(|left| room = left).map_or(String::new(), |()| text)
         };
-        let (heading, footing) = (if_it_fits(self.heading()), if_it_fits(facts.markdown()));
-        let quotes = select(quotes::quotes(&self.items), room);
+        let (heading, footing) = (if_it_fits(self.heading.clone()), if_it_fits(facts.markdown()));
+        let quotes = select(self.quotes.clone(), room);
         Brief {
-            session: self.session.id.clone(),
+            session: self.session.clone(),
             markdown: heading + &render(&quotes) + &footing,
             quotes,
             facts,

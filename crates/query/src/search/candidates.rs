@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use xscript_agents::Role;
-use xscript_catalog::{ModelBrief};
+use xscript_catalog::ModelBrief;
 use xscript_index::{Kind, Label, Match, Matches, PassageId, SessionKey};
 use xscript_store::{FileKey, VersionId};
 
@@ -123,8 +123,8 @@ impl<'a> Gatherer<'a> {
     }
 
     fn look_up(&mut self, version: VersionId) -> Result<Option<Origin>, Error> {
-        let catalog = &self.archive.catalog;
-        let Some(file) = catalog.owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
+        let index = &self.archive.index;
+        let Some(file) = index.catalog().owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
         let Ok(agent) = file.agent.parse() else { return Ok(None) };
         let key = SessionKey { agent, id: file.session.clone() };
         let Some(session) = self.families.row(&key)?.cloned().map(Session::from_row) else { return Ok(None) };
@@ -138,8 +138,7 @@ impl<'a> Gatherer<'a> {
         let (family, depth) = self.families.family(&key)?;
         let is_subagent = (!is_brief && agent.layout().role(&file.name) == Role::Subagent)
             || session.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
-        let coverage =
-            self.matches.coverage(catalog.terms_in(self.matches, version).map_err(Error::catalog)?);
+        let coverage = self.matches.coverage(index.terms_in(self.matches, version).map_err(Error::catalog)?);
         Ok(Some(Origin { version, session, file, family, is_subagent, coverage, depth }))
     }
 

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use regex::bytes::Regex;
 use xscript_agents::{Detail, Parser};
 use xscript_catalog::{Content, ModelBrief};
-use xscript_store::{FileKey, Millis, Unpacker, VersionId};
+use xscript_store::{FileKey, Millis, Runs, VersionId, workers};
 
 use super::snippet::{Favour, cut};
 use super::{Excerpt, Hit};
@@ -125,55 +125,29 @@ impl Search<'_> {
         found.truncate(self.limit);
     }
 
-    /// What one thread does: it takes the `next` of the `runs` until none is left.
-    fn work_off<'a>(
-        &self,
-        archive: &Archive,
-        runs: &[&'a [Work<'a>]],
-        next: &AtomicUsize,
-    ) -> Result<Vec<Found<'a>>, Error> {
-        let mut unpacker = Unpacker::new(&archive.store);
+    /// What one thread does.
+    fn work_off<'a>(&self, archive: &Archive, runs: &Runs<'a, Work<'a>>) -> Result<Vec<Found<'a>>, Error> {
+        let mut unpacker = runs.unpacker(&archive.store);
         let mut found: Vec<Found<'_>> = Vec::new();
-        while let Some(&run) = runs.get(next.fetch_add(1, Ordering::Relaxed)) {
-            for work in run {
-                if found.len() >= self.limit && found.last().is_some_and(|last| last.work.rank < work.rank) {
-                    continue;
-                }
-                let content = Content::new(&archive.catalog, &mut unpacker, work.version, 0..work.length);
-                let more = self.scan(content.salvaging(), work, archive.secrets);
-                let more = more.map_err(|cause| Error::reading(&"the archive", cause))?;
-                if !more.is_empty() {
-                    found.extend(more);
-                    self.keep_first(&mut found);
-                }
+        for work in runs.items() {
+            if found.len() >= self.limit && found.last().is_some_and(|last| last.work.rank < work.rank) {
+                continue;
+            }
+            let content = Content::new(archive.index.catalog(), &mut unpacker, work.version, 0..work.length);
+            let more = self.scan(content.salvaging(), work, archive.secrets);
+            let more = more.map_err(|cause| Error::reading(&"the archive", cause))?;
+            if !more.is_empty() {
+                found.extend(more);
+                self.keep_first(&mut found);
             }
         }
         Ok(found)
     }
 
     fn scan_all<'a>(&self, archive: &Archive, work: &'a [Work<'a>]) -> Result<Vec<Found<'a>>, Error> {
-        let mut bytes = 0;
-        let is_full = |work: &Work<'_>| {
-            bytes += work.length;
-            let is_full = bytes >= RUN_BYTES;
-            bytes %= RUN_BYTES;
-            is_full
-        };
-        let runs: &[_] = &work.split_inclusive(is_full).collect::<Vec<_>>();
-        let next = &AtomicUsize::new(0);
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let mut found = Vec::new();
-        std::thread::scope(|scope| {
-            let mut threads = Vec::new();
-            for _ in 0..cores.min(MOST_WORKERS).min(runs.len()) {
-                let archive = archive.open_again()?;
-                threads.push(scope.spawn(move || self.work_off(&archive, runs, next)));
-            }
-            for thread in threads {
-                found.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-            }
-            Ok::<_, Error>(())
-        })?;
+        let runs = Runs::new(work, workers(MOST_WORKERS), |it| it.length);
+        let found = runs.share(archive, Archive::open_again, |archive, runs| self.work_off(archive, runs))?;
+        let mut found = found.into_iter().flatten().collect();
         self.keep_first(&mut found);
         Ok(found)
     }
@@ -218,8 +192,7 @@ impl Archive {
                 });
             }
         }
-        // This is the order of the packs.
-        work.sort_by_key(|work| work.born);
+        self.index.catalog().sort_by_pack(&mut work, |it| Some(it.version)).map_err(Error::catalog)?;
         let found = Search { regex, filter, limit }.scan_all(self, &work)?;
         let mut sources = HashMap::new();
         let mut hits = Vec::new();

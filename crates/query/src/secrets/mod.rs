@@ -9,7 +9,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
-use xscript_render::printable::COLOUR_CODE;
+use xscript_text::printable::COLOUR_CODE;
 
 use self::rules::{ASSIGNMENT, RULES, SECRET_KEY};
 use self::values::{is_placeholder, is_secret};

@@ -7,7 +7,7 @@ use maud::{Markup, PreEscaped};
 use pulldown_cmark::{Alignment, BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use crate::printable::{COLOUR_CODE, is_unprintable_in_document};
+use xscript_text::printable::{COLOUR_CODE, is_unprintable_in_document};
 
 /// Tools print these for a terminal.
 fn without_colours(text: &str) -> Cow<'_, str> {

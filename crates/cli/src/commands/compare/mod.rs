@@ -1,24 +1,19 @@
 //! `xscriptd compare`
 
-mod chance;
-mod confounders;
-mod predicate;
 mod view;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::Serialize;
+use clap::builder::PossibleValuesParser;
+use regex::Regex;
+use xscript_distill::compare::{Predicate, Quantifier, Report, Run};
+use xscript_query::Action;
 
-use self::confounders::{Circumstances, Confounder};
-use self::predicate::{Finding, Predicate};
 use super::usage_error;
 use crate::context::Context;
 use crate::{Outcome, output};
-
-/// The arms separate when chance alone would split them so at most this often.
-const SIGNIFICANCE: f64 = 0.05;
 
 const EXAMPLE: &str = "\
 Example: of the shell commands that run tests, is the first the scoped one?
@@ -41,78 +36,86 @@ pub struct Compare {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    predicate: Predicate,
+    calls: Calls,
 }
 
-#[derive(Serialize)]
-struct Run {
-    /// As it was given.
-    run: String,
-    #[serde(flatten)]
-    finding: Finding,
-    #[serde(skip)]
-    circumstances: Circumstances,
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Predicate")]
+struct Calls {
+    /// Consider only calls of these kinds, with commas between [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(Action::KINDS))]
+    kind: Vec<String>,
+    /// Consider only calls that match this
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    matching: Option<Regex>,
+    #[command(flatten)]
+    claim: Claim,
+    /// Consider the calls of subagents too
+    #[arg(long)]
+    subagents: bool,
 }
 
-#[derive(Serialize)]
-struct Arm {
-    hits: usize,
-    runs: usize,
-    /// The runs that made no call of the kind asked for.
-    without_call: usize,
-    results: Vec<Run>,
+#[derive(Debug, clap::Args)]
+#[group(required = true, multiple = false)]
+struct Claim {
+    /// The first of those calls matches this
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    first: Option<Regex>,
+    /// The last of them matches this
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    last: Option<Regex>,
+    /// At least one of them matches this
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    any: Option<Regex>,
+    /// None of them matches this
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    none: Option<Regex>,
 }
 
-#[derive(Serialize)]
-struct Report {
-    predicate: String,
-    a: Option<Arm>,
-    b: Option<Arm>,
-    /// How often chance alone gives a split at least this uneven.
-    chance: Option<f64>,
-    separate: Option<bool>,
-    confounders: Vec<Confounder>,
-    /// What could not be compared, because some runs do not record it.
-    unrecorded: Vec<&'static str>,
+impl Calls {
+    fn predicate(self) -> Predicate {
+        let (quantifier, pattern) = match self.claim {
+            Claim { first: Some(pattern), .. } => (Quantifier::First, pattern),
+            Claim { last: Some(pattern), .. } => (Quantifier::Last, pattern),
+            Claim { any: Some(pattern), .. } => (Quantifier::Any, pattern),
+            Claim { none: Some(pattern), .. } => (Quantifier::None, pattern),
+            _ => usage_error(&"give one of --first, --last, --any and --none"),
+        };
+        Predicate {
+            kinds: self.kind,
+            matching: self.matching,
+            quantifier,
+            pattern,
+            subagents: self.subagents,
+        }
+    }
 }
 
 impl Compare {
-    fn arm(&self, context: &Context, names: &[String], seen: &mut HashSet<PathBuf>) -> Result<Option<Arm>> {
-        let run = |name: &String| {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        let predicate = self.calls.predicate();
+        let mut seen = HashSet::new();
+        let mut read = |name: &String| {
             context.converse(name, None, |conversation| {
+                let run = Run::of(name, conversation, &predicate)?;
                 let source = PathBuf::from(conversation.source().to_string());
-                let (finding, circumstances) =
-                    (self.predicate.evaluate(conversation)?, Circumstances::of(conversation)?);
                 if !seen.insert(source.canonicalize().unwrap_or(source)) {
                     usage_error(&format!(
                         "the run {name} is given twice, and would count twice; give each run once"
                     ));
                 }
-                Ok(Run { run: name.clone(), finding, circumstances })
+                Ok(run)
             })
         };
-        let results: Vec<Run> = names.iter().map(run).collect::<Result<_>>()?;
-        let count = |holds: fn(&Finding) -> bool| results.iter().filter(|run| holds(&run.finding)).count();
-        let (hits, without_call) = (count(|it| it.met), count(|it| it.candidates == 0));
-        Ok((!results.is_empty()).then_some(Arm { hits, runs: results.len(), without_call, results }))
-    }
-
-    pub fn run(self, context: &Context) -> Result<Outcome> {
-        let mut seen = HashSet::new();
-        let (a, b) = (self.arm(context, &self.a, &mut seen)?, self.arm(context, &self.b, &mut seen)?);
-        let both = a.as_ref().zip(b.as_ref());
-        let chance = both.map(|(a, b)| chance::of_split((a.hits, a.runs), (b.hits, b.runs)));
-        let (confounders, unrecorded) =
-            both.map(|(a, b)| confounders::between(&a.results, &b.results)).unwrap_or_default();
-        let has_failed_check = both.is_none() && a.iter().chain(&b).any(|arm| arm.hits < arm.runs);
-        let separate = chance.map(|chance| chance <= SIGNIFICANCE);
-        let report =
-            Report { predicate: self.predicate.to_string(), a, b, chance, separate, confounders, unrecorded };
+        let a = self.a.iter().map(&mut read).collect::<Result<_>>()?;
+        let b = self.b.iter().map(&mut read).collect::<Result<_>>()?;
+        let report = Report::of(&predicate, a, b);
         if self.json {
             output::json(&report)?;
         } else {
             output::say!("{}", view::render(&report).join("\n"))?;
         }
-        Ok(Outcome::attention_if(has_failed_check))
+        let has_one_arm = report.a.is_none() || report.b.is_none();
+        Ok(Outcome::attention_if(has_one_arm && report.misses() > 0))
     }
 }

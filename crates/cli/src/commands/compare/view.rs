@@ -1,10 +1,9 @@
 //! A comparison as text.
 
 use console::{style, truncate_str};
+use xscript_distill::compare::{Arm, Confounder, Report, Run};
 use xscript_query::Outcome;
 
-use super::confounders::Confounder;
-use super::{Arm, Report, Run};
 use crate::output::table::{self, Column};
 use crate::output::text;
 use crate::output::units::count;
@@ -93,11 +92,9 @@ pub fn render(report: &Report) -> Vec<String> {
     let (Some(a), Some(b), Some(chance), Some(separate)) =
         (&report.a, &report.b, report.chance, report.separate)
     else {
-        let missed: usize = report.a.iter().chain(&report.b).map(|arm| arm.runs - arm.hits).sum();
-        lines.push(if missed == 0 {
-            "\nEvery run met it.".into()
-        } else {
-            format!("\n{} did not meet it.", count(missed, "run"))
+        lines.push(match report.misses() {
+            0 => "\nEvery run met it.".into(),
+            misses => format!("\n{} did not meet it.", count(misses, "run")),
         });
         return lines;
     };

@@ -2,20 +2,22 @@
 
 pub mod resume;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use xscript_agents::Agent;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
+use xscript_health::problem;
 use xscript_query::{Session, State};
 
+use self::resume::is_written;
+use crate::Outcome;
 use crate::context::{Context, absolute, session_key};
 use crate::filters::{Filters, real_folder};
 use crate::output::progress::Progress;
 use crate::output::sessions::title;
 use crate::output::units::{agreeing, bytes, count};
 use crate::output::{note, say, text};
-use crate::{Outcome, problem};
 
 /// With more sessions than this, each gets no paragraph of its own.
 const MOST_DESCRIBED: usize = 10;
@@ -46,10 +48,6 @@ pub struct Restore {
     dry_run: bool,
     #[command(flatten)]
     filters: Filters,
-}
-
-fn is_written(file: &&RestoredFile) -> bool {
-    matches!(file.action, Action::Created | Action::Replaced)
 }
 
 /// Reports what went wrong with a session's files, and how bad that is.
@@ -85,9 +83,10 @@ fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
         note!("{message}");
         outcome = outcome.max(Outcome::NeedsAttention);
     }
+    let client = restored.root.agent.description().title;
     if let Some((session, number)) = restored.session.as_ref().zip(restored.forked_version) {
         note!(
-            "a restored fork points into version {number} of {}, which was rewritten later; Codex may not resume the \
+            "a restored fork points into version {number} of {}, which was rewritten later; {client} may not resume the \
              fork until you restore it by itself with --force, which puts that version in place",
             text::line(&session.id)
         );
@@ -95,7 +94,7 @@ fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
     }
     for rollout in &restored.missing_ancestors {
         note!(
-            "a restored thread continues the rollout {}, which is not in the archive; Codex cannot resume it without \
+            "a restored thread continues the rollout {}, which is not in the archive; {client} cannot resume it without \
              that file, so `xscriptd import` a backup that has it",
             text::line(rollout)
         );
@@ -124,9 +123,9 @@ impl Restore {
         let filter = self.filters.filter()?;
         let (sessions, keys, cited_version) = context.read(|reader| {
             let mut sessions = reader.current_sessions(&context.settings)?;
-            // A name goes back to Codex, so it must be the real one.
+            // A name goes back to the client, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
-                session.name = reader.index.session(&session_key(session))?.and_then(|row| row.name);
+                session.name = reader.view.index.session(&session_key(session))?.and_then(|row| row.name);
             }
             let matching =
                 sessions.iter().filter(|session| self.filters.are_given() && filter.matches(session));
@@ -154,7 +153,7 @@ impl Restore {
         };
         let restored = context.maintain(|archive| archive.restore(&request, &Progress::new()))?;
         if !self.dry_run {
-            resume::list_in_picker(&restored, &sessions);
+            resume::announce(&restored, &sessions);
         }
         let outcomes: Vec<Outcome> =
             restored.iter().map(|restored| print_trouble(context, restored)).collect();
@@ -238,10 +237,13 @@ impl Restore {
         restored.iter().filter(|it| it.requested && !it.refused).try_for_each(print_other_versions)?;
         if self.to.is_none() && !self.dry_run && sessions > 0 {
             say!("`xscriptd restore ID` prints the command that resumes one.")?;
-            if self.sessions.is_empty() && restored.iter().any(|it| it.root.agent == Agent::Claude) {
-                say!(
-                    "`claude --continue` still opens the session that it did, in each project that had one."
-                )?;
+            if !self.sessions.is_empty() {
+                return Ok(());
+            }
+            let commands: BTreeSet<&str> =
+                restored.iter().filter_map(|it| it.root.agent.description().continue_command).collect();
+            for command in commands {
+                say!("`{command}` still opens the session that it did, in each project that had one.")?;
             }
         }
         Ok(())
@@ -272,6 +274,9 @@ impl Restore {
         {
             say!("  {}", context.show(&restored.root.path.join(transcript)))?;
         }
+        if let Some(old) = restored.moved_from.iter().min_by_key(|path| path.components().count()) {
+            say!("  moved from {}", context.show(old))?;
+        }
         if written.iter().any(|file| matches!(file.action, Action::Replaced)) && !self.dry_run {
             say!("What was there is kept as a version.")?;
         }
@@ -297,9 +302,9 @@ impl Restore {
                 };
                 note!("Its project folder is not on this machine. If the project has moved, {advice}.");
             }
-            if session.agent == Agent::Claude {
+            if let Some(command) = session.agent.description().continue_command {
                 note!(
-                    "Its time until cleanup starts again, and it is now the session that `claude --continue` picks there."
+                    "Its time until cleanup starts again, and it is now the session that `{command}` picks there."
                 );
             }
         }

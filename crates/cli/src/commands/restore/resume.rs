@@ -1,17 +1,21 @@
 //! Hands a restored session back to its client.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use xscript_agents::{Agent, Root, list_in_codex_picker};
-use xscript_archive::RestoredSession;
+use xscript_agents::{Announced, Root};
+use xscript_archive::{Action, RestoredFile, RestoredSession};
 use xscript_query::Session;
 
-use super::is_written;
 use crate::context::{Context, session_key};
 use crate::output::{note, text};
 
 const PICKER_PATIENCE: Duration = Duration::from_secs(15);
+
+pub fn is_written(file: &&RestoredFile) -> bool {
+    matches!(file.action, Action::Created | Action::Replaced)
+}
 
 /// The shell line that continues a session; `None` if its words cannot be printed safely.
 pub fn command(
@@ -46,33 +50,31 @@ pub fn command(
     Some(change_folder.into_iter().chain(commands).collect::<Option<Vec<_>>>()?.join(" && "))
 }
 
-/// Codex resumes a restored thread by its id at once, but lists it only after being asked about it.
-pub fn list_in_picker(restored: &[RestoredSession], sessions: &[Session]) {
-    let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join("codex"))
-        .find(|it| it.is_file());
-    let is_back = |it: &&RestoredSession| {
-        it.root.agent == Agent::Codex && it.in_place && it.files.iter().any(|file| is_written(&file))
-    };
-    let threads: Vec<&RestoredSession> = restored.iter().rev().filter(is_back).collect();
-    let Some(codex) = on_path else { return };
-    for group in threads.chunk_by(|one, next| one.root == next.root) {
-        let named = group.iter().filter_map(|it| it.session.as_ref()).map(|key| {
-            (
-                key.id.clone(),
-                sessions
-                    .iter()
-                    .find(|session| session_key(session) == *key)
-                    .and_then(|session| session.name.clone()),
-            )
-        });
-        if let Err(error) =
-            list_in_codex_picker(&codex, &group[0].root.path, &named.collect::<Vec<_>>(), PICKER_PATIENCE)
+fn on_path(program: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(|it| it.is_file())
+}
+
+/// Some clients resume a restored session by its id at once, but list it only after being told of it.
+pub fn announce(restored: &[RestoredSession], sessions: &[Session]) {
+    let names: HashMap<_, _> =
+        sessions.iter().filter_map(|it| Some((session_key(it), it.name.clone()?))).collect();
+    let is_back = |it: &&RestoredSession| it.in_place && it.files.iter().any(|file| is_written(&file));
+    let mut by_root: HashMap<&Root, Vec<Announced>> = HashMap::new();
+    for restored in restored.iter().rev().filter(is_back) {
+        let Some(key) = &restored.session else { continue };
+        let session = Announced { id: key.id.clone(), name: names.get(key).cloned() };
+        by_root.entry(&restored.root).or_default().push(session);
+    }
+    for (root, sessions) in by_root {
+        let client = root.agent.description();
+        if let Some(announce) = client.announce
+            && let Some(program) = on_path(client.program)
+            && let Err(error) = announce(&program, &root.path, &sessions, PICKER_PATIENCE)
         {
-            note!(
-                "Codex's picker may not list it until it has been resumed once: {}",
-                text::line(&error.to_string())
-            );
+            let error = text::line(&error.to_string());
+            note!("{}'s picker may not list it until it has been resumed once: {error}", client.title);
         }
     }
 }

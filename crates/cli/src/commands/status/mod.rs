@@ -1,14 +1,12 @@
 //! `xscriptd status`: a report is gathered, then shown as text or JSON.
 
-mod coverage;
-mod problems;
-mod remotes;
-pub mod report;
 pub mod view;
 
 use anyhow::Result;
+use xscript_health::expected;
+use xscript_health::report::Report;
 
-use self::report::Report;
+use crate::access::is_archive_missing;
 use crate::context::Context;
 use crate::{Outcome, output};
 
@@ -25,14 +23,21 @@ pub struct Status {
     acknowledge: bool,
 }
 
+pub fn report(context: &Context) -> Result<Report> {
+    match context.read(|reader| Report::gather(context, Some(&reader.view))) {
+        Err(error) if is_archive_missing(&error) => Report::gather(context, None),
+        report => report,
+    }
+}
+
 impl Status {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        if self.acknowledge && context.vanished_archive()?.is_some() {
-            context.stop_expecting_archive()?;
+        if self.acknowledge && expected::vanished(context)?.is_some() {
+            expected::forget(context)?;
             // With no archive there yet, the service notes the new one when it starts.
-            _ = context.expect_archive();
+            _ = expected::note(context);
         }
-        let report = Report::gather(context)?;
+        let report = report(context)?;
         if self.json {
             output::json(&report)?;
         } else if self.short {

@@ -2,12 +2,12 @@
 
 use console::style;
 use xscript_agents::Agent;
-use xscript_index::State;
+use xscript_health::report::Report;
+use xscript_query::State;
 
-use super::report::Report;
 use crate::context::Context;
 use crate::output::table::{self, Column};
-use crate::output::units::{agreeing, bytes, count, number, since, timestamp};
+use crate::output::units::{agreeing, bytes, count, number, since};
 
 /// The first line: whether everything is safe, and whether a session has shrunk.
 pub fn verdict(report: &Report) -> String {
@@ -34,37 +34,23 @@ fn safety(report: &Report) -> String {
     let (sessions, pending) = (report.sessions, report.pending_files);
     let leaves_out = report.roots.iter().any(|root| root.left_out > 0) || !report.census.cut_off.is_empty();
     let passed_over = report.census.unrecognised.len() + report.census.skipped.len();
-    let mut line = match (sessions, pending) {
+    let archived = format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
+    let line = match (sessions, pending) {
         (_, 0) if passed_over > 0 => {
-            let archived =
-                format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
-            let left =
-                format!("{} {} skipped", count(passed_over, "path"), agreeing(passed_over, "was", "were"));
-            style(format!("{archived}; {left}.")).yellow().bold().to_string()
+            let were = agreeing(passed_over, "was", "were");
+            style(format!("{archived}; {} {were} skipped.", count(passed_over, "path"))).yellow()
         }
-        (_, 0) if leaves_out => {
-            let archived =
-                format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
-            style(format!("{archived}: all that are not excluded or forgotten.")).green().bold().to_string()
-        }
+        (_, 0) if leaves_out => style(format!("{archived}: all that are not excluded or forgotten.")).green(),
         (0, 0) => return style("Nothing is archived, and no sessions were found.").bold().to_string(),
-        (1, 0) => {
-            style("1 session is archived, and there are no others.".to_owned()).green().bold().to_string()
-        }
-        (_, 0) => {
-            style(format!("All {} are archived.", count(sessions, "session"))).green().bold().to_string()
-        }
+        (1, 0) => style(format!("{archived}, and there are no others.")).green(),
+        (_, 0) => style(format!("All {archived}.")).green(),
         _ => {
-            let archived =
-                format!("{} {} archived", count(sessions, "session"), agreeing(sessions, "is", "are"));
-            let changed = format!(
-                "{} changed within the last minute {} not yet.",
-                count(pending, "file"),
-                agreeing(pending, "is", "are")
-            );
-            style(format!("{archived}; {changed}")).yellow().bold().to_string()
+            let files = count(pending, "file");
+            let are = agreeing(pending, "is", "are");
+            style(format!("{archived}; {files} changed within the last minute {are} not yet.")).yellow()
         }
     };
+    let mut line = line.bold().to_string();
     let here = if report.remotes.is_empty() { "here" } else { "in the archive" };
     match (report.pruned.saturating_sub(report.census.misplaced.len() as u64), sessions) {
         (0, _) => {}
@@ -159,7 +145,7 @@ fn root_lines(context: &Context, report: &Report) -> Vec<String> {
 
 fn archive_line(context: &Context, report: &Report) -> String {
     let path = context.show(&context.settings.archive);
-    let verified = match (report.verified, report.census.last_checked.map(timestamp)) {
+    let verified = match (report.verified, report.last_checked) {
         _ if report.census.room.is_none() => return format!("{path}  not made yet"),
         (Some(all), Some(last)) if last.duration_since(all).as_hours() >= 24 => {
             format!("last checked {} ago, all of it within {}", since(last), since(all))

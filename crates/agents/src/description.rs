@@ -1,0 +1,80 @@
+//! All that xscriptd knows about one agent. Nothing outside this crate asks which agent it has.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use xscript_process::Exec;
+
+use crate::layout::Layout;
+use crate::transcript::history::History;
+
+/// What each agent's module has, beside its `Records`.
+pub struct Description {
+    /// Its name on the command line and in the archive.
+    pub name: &'static str,
+    /// Its name in a sentence.
+    pub title: &'static str,
+    /// The client's executable.
+    pub program: &'static str,
+    /// Where its sessions are, where one is put back, and how it is resumed.
+    pub layout: &'static dyn Layout,
+    pub(crate) history: fn() -> Box<dyn History>,
+    /// The tool that runs a script, whose calls are then recorded one by one.
+    pub script_tool: Option<&'static str>,
+    /// Whether a prompt's images are in the record before the one that tells of the prompt.
+    pub has_images_before_prompt: bool,
+    /// The command whose saved output can be read as a transcript.
+    pub stream_command: Option<&'static str>,
+    /// The command that opens the session which was written last, as a restored one is.
+    pub continue_command: Option<&'static str>,
+    /// For a client that does not notice files that are put back.
+    pub announce: Option<Announce>,
+    /// The command that gives the client xscriptd's MCP server.
+    pub mcp_command: Option<&'static str>,
+    /// How to have its model answer one prompt.
+    pub prompting: Option<Prompting>,
+}
+
+/// Tells the client at `program` of sessions that are back in `root`, ancestors first, and returns within `limit`.
+pub type Announce =
+    fn(program: &Path, root: &Path, sessions: &[Announced], limit: Duration) -> io::Result<()>;
+
+/// A restored session.
+pub struct Announced {
+    /// Its id.
+    pub id: String,
+    /// The name that the person gave it.
+    pub name: Option<String>,
+}
+
+/// One call of a client's model, with no tools and no transcript.
+#[derive(Clone, Copy)]
+pub struct Prompting {
+    /// Adds the arguments to `client`, which gets the prompt on stdin and runs in the empty `folder`.
+    pub command: fn(client: Exec, system_prompt: &str, folder: &Path) -> Exec,
+    /// The longest prompt that it reads whole.
+    pub limit: PromptLimit,
+    /// Reads what it printed.
+    pub reply: fn(stdout: String) -> Reply,
+    /// Whether its stderr repeats the prompt, and so must not be shown.
+    pub echoes_prompt: bool,
+}
+
+/// The length of a prompt, as a client counts it.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum PromptLimit {
+    Bytes(usize),
+    Characters(usize),
+}
+
+/// What a client printed for a prompt.
+pub enum Reply {
+    /// The model's words.
+    Answer(String),
+    /// The client's reason for having none.
+    Error(String),
+    /// Something in another format than expected.
+    Unreadable,
+}

@@ -1,0 +1,24 @@
+//! What an agent's module must say about its records.
+
+use jiff::Timestamp;
+
+use super::json::Json;
+use super::lines::Kind;
+use super::recorder::Recorder;
+use crate::layout::Role;
+
+/// Reads one agent's records in order, and holds what must be remembered from one to the next.
+pub(crate) trait Format {
+    /// At the start of a file with this role.
+    fn new(role: Role) -> Self
+    where
+        Self: Sized;
+
+    /// When a record was written.
+    fn time(&self, record: Json) -> Option<Timestamp> {
+        record.get("timestamp").time()
+    }
+
+    /// Tells the recorder what a record means.
+    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind;
+}

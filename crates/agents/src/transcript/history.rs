@@ -1,0 +1,28 @@
+//! What an agent's module must say about rewinding.
+
+use std::ops::RangeInclusive;
+
+use super::json::Json;
+
+/// Follows how an agent's records hang together.
+pub(crate) trait History {
+    fn add(&mut self, line: u64, record: Json);
+
+    /// In order and without overlap.
+    fn abandoned(self: Box<Self>) -> Vec<RangeInclusive<u64>>;
+}
+
+/// Joins neighbouring abandoned records. Each record is its line, and whether it is abandoned.
+pub(crate) fn runs(records: impl Iterator<Item = (u64, bool)>) -> Vec<RangeInclusive<u64>> {
+    let mut runs: Vec<RangeInclusive<u64>> = Vec::new();
+    let mut is_open = false;
+    for (line, is_abandoned) in records {
+        match runs.last_mut() {
+            Some(run) if is_abandoned && (is_open || *run.end() == line) => *run = *run.start()..=line,
+            _ if is_abandoned => runs.push(line..=line),
+            _ => {}
+        }
+        is_open = is_abandoned;
+    }
+    runs
+}

@@ -1,0 +1,168 @@
+//! Has the daemon push. Each push is a process of its own, so that a remote that hangs holds up nothing, and the
+//! daemon neither opens a connection nor keeps a push's memory.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::time::{Duration, Instant, SystemTime};
+
+use jiff::{SignedDuration, Timestamp};
+use xscript_catalog::Catalog;
+use xscript_process::{Child, Exec, Redirection};
+use xscript_replica::Remote;
+use xscript_setup::{SERVICE_CONFIG, remotes};
+use xscript_store::{Store, VersionId};
+
+const LOOK_INTERVAL: Duration = Duration::from_secs(3);
+/// A push with nothing new still notices a remote that has lost something.
+const LONGEST_REST: SignedDuration = SignedDuration::from_hours(12);
+
+struct Attempt {
+    started: Instant,
+    /// The remote's last sign of activity.
+    activity: Option<SystemTime>,
+    /// Dropping it kills the push, which later resumes where it was.
+    running: Option<Child>,
+    has_failed: bool,
+}
+
+impl Attempt {
+    /// How it ended, if it just has. A push can wait for ever on a dead mount, or on a macOS prompt that nobody sees,
+    /// so it is stopped after `limit` without progress.
+    fn supervise(&mut self, remote: &Remote, archive: &Path, limit: Duration) -> Option<ExitStatus> {
+        let child = self.running.as_mut()?;
+        let activity = remote.last_activity(archive);
+        if activity != self.activity {
+            self.activity = activity;
+            child.allow(limit);
+        }
+        let was_stopped = child.has_timed_out();
+        let status = child.wait(Duration::ZERO).ok()?;
+        if child.has_timed_out() && !was_stopped {
+            let cause = format!(
+                "the push to {} was stopped after {} minutes without progress; check that its disk or server answers, \
+             and on macOS look for a prompt that asks to allow xscriptd",
+                remote.location,
+                limit.as_secs() / 60
+            );
+            let started =
+                Timestamp::now().checked_sub(self.started.elapsed()).unwrap_or_else(|_| Timestamp::now());
+            if let Err(error) = remote.note_stopped_push(archive, started, cause) {
+                tracing::error!("{error}");
+            }
+        }
+        status
+    }
+}
+
+pub struct Pusher {
+    program: PathBuf,
+    archive: PathBuf,
+    config_path: PathBuf,
+    interval: Duration,
+    longest_stall: Duration,
+    looked: Instant,
+    looked_for_damage: Instant,
+    damaged: Vec<VersionId>,
+    attempts: HashMap<String, Attempt>,
+}
+
+impl Pusher {
+    pub fn new(
+        program: PathBuf,
+        archive: &Path,
+        config_path: &Path,
+        interval: Duration,
+        longest_stall: Duration,
+    ) -> Pusher {
+        Pusher {
+            program,
+            archive: archive.to_owned(),
+            config_path: config_path.to_owned(),
+            interval,
+            longest_stall,
+            looked: Instant::now(),
+            looked_for_damage: Instant::now(),
+            damaged: Vec::new(),
+            attempts: HashMap::new(),
+        }
+    }
+
+    pub fn tick(&mut self) {
+        if self.looked.elapsed() < LOOK_INTERVAL.min(self.interval) {
+            return;
+        }
+        self.looked = Instant::now();
+        // `status` reports a file that cannot be read.
+        let remotes = remotes::recorded(&self.config_path).unwrap_or_default();
+        let has_new_damage = !remotes.is_empty() && self.has_new_damage();
+        for (name, remote) in remotes {
+            let remote = Remote::from(remote);
+            if self.has_rested(&name, &remote) && (has_new_damage || self.is_due(&remote)) {
+                let running = self
+                    .start(&name)
+                    .inspect_err(|error| tracing::error!("cannot start a push: {error}"))
+                    .ok();
+                let has_failed = self.attempts.get(&name).is_some_and(|last| last.has_failed);
+                self.attempts
+                    .insert(name, Attempt { started: Instant::now(), activity: None, running, has_failed });
+            }
+        }
+    }
+
+    /// A push also mends the archive from its remote, which the daemon itself never reaches for.
+    fn has_new_damage(&mut self) -> bool {
+        let is_resting = |attempt: &Attempt| attempt.started.elapsed() < self.interval;
+        if self.looked_for_damage.elapsed() < self.interval || self.attempts.values().any(is_resting) {
+            return false;
+        }
+        self.looked_for_damage = Instant::now();
+        let damaged = Catalog::open_read_only(&self.archive).and_then(|catalog| catalog.damaged_versions());
+        let damaged = damaged.unwrap_or_default();
+        let is_news = damaged.iter().any(|version| !self.damaged.contains(version));
+        self.damaged = damaged;
+        is_news
+    }
+
+    fn has_rested(&mut self, name: &str, remote: &Remote) -> bool {
+        let Some(attempt) = self.attempts.get_mut(name) else { return true };
+        if let Some(status) = attempt.supervise(remote, &self.archive, self.longest_stall) {
+            if status.success() && attempt.has_failed {
+                tracing::info!("pushing to {name} works again");
+            } else if !status.success() && !attempt.has_failed {
+                let cause = remote.standing(&self.archive).trouble.unwrap_or_else(|| status.to_string());
+                tracing::error!("cannot push to {name}, and will keep trying: {cause}");
+            }
+            attempt.running = None;
+            attempt.has_failed = !status.success();
+        }
+        let since_start = attempt.started.elapsed();
+        // Somebody who has mended the remote and pushed by hand should not go on hearing of the service's failure.
+        let has_worked_since = || {
+            let standing = remote.standing(&self.archive);
+            standing.trouble.is_none()
+                && standing
+                    .pushed
+                    .is_some_and(|time| Timestamp::now().duration_since(time).unsigned_abs() < since_start)
+        };
+        attempt.running.is_none()
+            && (since_start >= self.interval || (attempt.has_failed && has_worked_since()))
+    }
+
+    fn is_due(&self, remote: &Remote) -> bool {
+        let standing = remote.standing(&self.archive);
+        let journal = Store::open(&self.archive).and_then(|store| store.journal().sizes());
+        standing.trouble.is_some()
+            || standing.service_failure.is_some()
+            || journal.is_ok_and(|sizes| sizes != standing.mark.journal)
+            || standing.pushed.is_none_or(|time| Timestamp::now().duration_since(time).abs() > LONGEST_REST)
+    }
+
+    fn start(&self, name: &str) -> std::io::Result<Child> {
+        let command =
+            Exec::cmd(&self.program).env(SERVICE_CONFIG, &self.config_path).env_remove("NOTIFY_SOCKET");
+        let command = command.arg("--archive").arg(&self.archive).args(["push", "--service", "--", name]);
+        let command = command.stdin(Redirection::Null).stdout(Redirection::Null).stderr(Redirection::Null);
+        Child::start_in_our_group(command, self.longest_stall)
+    }
+}

@@ -1,0 +1,71 @@
+//! A model's brief for reading, with a mark on each claim that does not hold.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use xscript_query::{BriefLine, KeptBrief, ModelBrief, Source, Support};
+use xscript_text::units::moment;
+
+/// It is printed as JSON or as [`Page::markdown`].
+#[derive(Serialize)]
+pub struct Page<'a> {
+    source: String,
+    written: Timestamp,
+    stale: bool,
+    claims: usize,
+    unverified: usize,
+    #[serde(flatten)]
+    brief: &'a ModelBrief,
+}
+
+fn marked(line: &BriefLine) -> String {
+    if line.holds != Some(false) {
+        return line.text.clone();
+    }
+    let faults = line.evidence.iter().filter_map(|evidence| match evidence.support {
+        Support::Found => None,
+        Support::NotFound => Some(format!("the quote is not in line {}", evidence.line)),
+        Support::NoSuchLine => Some(format!("nothing is said in line {}", evidence.line)),
+        Support::NoQuote => Some(format!("too little is quoted of line {}", evidence.line)),
+    });
+    let faults = faults.collect::<Vec<_>>().join("; ");
+    format!("{} **[UNVERIFIED: {}]**", line.text, if faults.is_empty() { "no citation" } else { &faults })
+}
+
+impl<'a> Page<'a> {
+    /// Of a brief that has just been written.
+    pub fn new(brief: &'a ModelBrief, source: &Source) -> Page<'a> {
+        let verdicts = brief.lines.iter().filter_map(|line| line.holds);
+        let claims = verdicts.clone().count();
+        let unverified = verdicts.filter(|holds| !holds).count();
+        Page {
+            source: source.to_string(),
+            written: Timestamp::now(),
+            stale: false,
+            claims,
+            unverified,
+            brief,
+        }
+    }
+
+    /// Of one from the archive.
+    pub fn kept(kept: &'a KeptBrief) -> Page<'a> {
+        Page { written: kept.written, stale: kept.stale, ..Page::new(&kept.brief, &kept.source) }
+    }
+
+    /// It is as untrusted as the transcript.
+    pub fn markdown(&self) -> String {
+        let Page { source, claims, unverified, brief, .. } = self;
+        let mut lines = vec![format!(
+            "> A brief of {source}, written by {} ({}). Quotes were found for {} of {claims} claims.",
+            brief.model,
+            moment(self.written),
+            claims - unverified,
+        )];
+        if self.stale {
+            lines.push("> **Stale:** the session has changed since. `--model` writes a new one.".into());
+        }
+        lines.push(String::new());
+        lines.extend(brief.lines.iter().map(marked));
+        lines.join("\n")
+    }
+}

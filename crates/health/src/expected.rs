@@ -1,0 +1,111 @@
+//! Remembers, outside the archive, which archive the service was keeping. Otherwise one that vanished would be replaced
+//! by an empty one, and nothing would know.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use xscript_catalog::Catalog;
+use xscript_index::{Index, State};
+use xscript_setup::Setup;
+use xscript_setup::config::{self, RecordedPath};
+use xscript_store::{Hash, Store};
+
+/// The file is written when something has changed, or else this often.
+const REFRESH: SignedDuration = SignedDuration::from_hours(12);
+
+/// An archive as the service last saw it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Expected {
+    /// The hash of the store's token.
+    token: Hash,
+    pub sessions: u64,
+    /// Those that no agent had any more.
+    pub pruned: u64,
+    pub seen: Timestamp,
+    #[serde(default)]
+    extent: Extent,
+}
+
+/// How far an archive has come. It only grows in this order, since a version goes only with a tombstone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+struct Extent {
+    tombstones: u64,
+    versions: u64,
+}
+
+impl Extent {
+    /// `None` while the catalog is being built.
+    fn of(setup: &Setup) -> Option<Extent> {
+        let catalog = Catalog::open_read_only(&setup.settings.archive).ok()?;
+        let _snapshot = catalog.database().snapshot().ok()?;
+        Some(Extent { tombstones: catalog.tombstones().ok()?, versions: catalog.version_count().ok()? })
+    }
+}
+
+/// By the archive's path.
+type Archives = BTreeMap<String, Expected>;
+
+fn path(setup: &Setup) -> PathBuf {
+    config::state_folder(&setup.home).join("archives.toml")
+}
+
+fn key(setup: &Setup) -> String {
+    RecordedPath(setup.settings.archive.clone()).into()
+}
+
+fn read(setup: &Setup) -> Result<Archives> {
+    Ok(config::read(&path(setup))?.unwrap_or_default())
+}
+
+/// Whether a daemon of this user has kept an archive at this path.
+pub fn is_expected(setup: &Setup) -> bool {
+    read(setup).is_ok_and(|archives| archives.contains_key(&key(setup)))
+}
+
+/// The archive that the service was keeping at this path, if another or an older copy is there now.
+pub fn vanished(setup: &Setup) -> Result<Option<Expected>> {
+    let Some(expected) = read(setup)?.remove(&key(setup)) else { return Ok(None) };
+    let token = match Store::open(&setup.settings.archive) {
+        Err(xscript_store::Error::Missing(_)) => None,
+        store => store?.token()?,
+    };
+    let is_another = token.map(|token| Hash::of(&token)) != Some(expected.token);
+    let was_rolled_back = || Extent::of(setup).is_some_and(|extent| extent < expected.extent);
+    Ok((is_another || was_rolled_back()).then_some(expected))
+}
+
+/// Notes the archive as it is now, unless another one is still missed.
+pub fn note(setup: &Setup) -> Result<()> {
+    if vanished(setup)?.is_some() {
+        return Ok(());
+    }
+    let token = Hash::of(&Store::open(&setup.settings.archive)?.make_token()?);
+    let mut archives = read(setup)?;
+    let last = archives.get(&key(setup));
+    let counts = Index::open_read_only(&setup.settings.archive)
+        .and_then(|index| Ok((index.session_count()?, index.sessions_in(State::Pruned)?.len() as u64)));
+    let (sessions, pruned) = counts.ok().or(last.map(|it| (it.sessions, it.pruned))).unwrap_or_default();
+    let extent = Extent::of(setup).or(last.map(|it| it.extent)).unwrap_or_default();
+    let seen = Timestamp::now();
+    let is_current = |last: &Expected| {
+        (last.sessions, last.pruned, last.extent) == (sessions, pruned, extent)
+            && seen.duration_since(last.seen).abs() < REFRESH
+    };
+    if last.is_some_and(is_current) {
+        return Ok(());
+    }
+    archives.insert(key(setup), Expected { token, sessions, pruned, seen, extent });
+    config::write(&path(setup), "run", &archives)
+}
+
+/// Stops expecting any archive at this path, until the service next looks.
+pub fn forget(setup: &Setup) -> Result<()> {
+    let mut archives = read(setup)?;
+    if archives.remove(&key(setup)).is_none() {
+        return Ok(());
+    }
+    config::write(&path(setup), "run", &archives)
+}

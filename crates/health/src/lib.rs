@@ -1,0 +1,11 @@
+//! Whether everything is safe, and if not, what to do.
+//!
+//! A [`report`] looks deep. A [`lapse`] is what can be seen in milliseconds, and [`alerts`] tell of each once.
+#![expect(missing_docs, reason = "the names are those of the JSON of `status`")]
+
+pub mod alerts;
+pub mod expected;
+pub mod heartbeat;
+pub mod lapse;
+pub mod problem;
+pub mod report;

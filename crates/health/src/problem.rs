@@ -1,0 +1,170 @@
+//! Something that is wrong, with its fix. The wording of those that both `status` and the alerts tell of is here.
+
+use serde::Serialize;
+use xscript_replica::{Holder, Remote};
+use xscript_setup::Setup;
+use xscript_store::Room;
+use xscript_text::printable;
+use xscript_text::units::{agreeing, bytes, count, number, since};
+
+use crate::expected;
+use crate::heartbeat::Heartbeat;
+
+const MOST_EXAMPLES: usize = 5;
+pub(crate) const MOST_IN_A_FIX: usize = 20;
+
+#[derive(Serialize)]
+pub struct Problem {
+    /// A word that programs can rely on.
+    pub kind: &'static str,
+    /// Whether it makes `status` exit with 3.
+    pub needs_attention: bool,
+    pub what: String,
+    /// The first few of the files or sessions concerned, and any further advice.
+    pub examples: Vec<String>,
+    /// Either a command and nothing else, so that it can be pasted, or words where no command would do.
+    pub fix: String,
+}
+
+impl Problem {
+    pub fn urgent(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
+        Problem { kind, needs_attention: true, what, examples: Vec::new(), fix: fix.into() }
+    }
+
+    pub fn notice(kind: &'static str, what: String, fix: impl Into<String>) -> Problem {
+        Problem { needs_attention: false, ..Problem::urgent(kind, what, fix) }
+    }
+
+    pub fn about(self, examples: impl IntoIterator<Item = String>) -> Problem {
+        Problem { examples: examples.into_iter().take(MOST_EXAMPLES).collect(), ..self }
+    }
+
+    pub fn advising(mut self, advice: impl Into<String>) -> Problem {
+        self.examples.push(advice.into());
+        self
+    }
+
+    /// The fix for where there is no room for the advice that goes with it.
+    pub fn first_step(&self) -> &str {
+        self.fix.trim_end_matches(" --acknowledge")
+    }
+
+    /// Makes a fix that runs xscriptd use the archive and the configuration in question.
+    pub fn addressed(self, setup: &Setup) -> Problem {
+        match self.fix.strip_prefix("xscriptd ") {
+            Some(arguments) => Problem { fix: format!("{} {arguments}", setup.program()), ..self },
+            None => self,
+        }
+    }
+}
+
+pub fn damage(sessions: usize) -> Problem {
+    let what = match sessions {
+        0 => "The archive is damaged.".to_owned(),
+        _ => format!("The archive is damaged: {} cannot be read whole.", count(sessions, "session")),
+    };
+    Problem::urgent("damage", what, "xscriptd verify --repair")
+}
+
+pub const RECOVER: &str = "xscriptd verify --recover ~/xscriptd-recovered";
+
+pub fn unaccounted(packs: usize) -> Option<Problem> {
+    let what = format!(
+        "The journal has lost lines, so sessions may be missing: {} {} text that it does not account for.",
+        count(packs, "stored file"),
+        agreeing(packs, "holds", "hold")
+    );
+    (packs > 0).then(|| Problem::urgent("unaccounted", what, RECOVER))
+}
+
+pub fn vanished(setup: &Setup) -> Option<Problem> {
+    let path = setup.show(&setup.settings.archive);
+    let expected = match expected::vanished(setup) {
+        Ok(expected) => expected?,
+        Err(error) => {
+            let what = format!("It is not known whether {path} is the archive that was there before.");
+            let problem = Problem::urgent("archive_unknown", what, "make that file readable");
+            return Some(problem.about([printable::line(&format!("{error:#}"))]));
+        }
+    };
+    let what = format!(
+        "The archive that was at {path} is gone, or has lost files. It was last seen {} ago with {}, of which {} existed nowhere else on \
+         this machine.",
+        since(expected.seen),
+        count(expected.sessions, "session"),
+        number(expected.pruned)
+    );
+    let problem = Problem::urgent("archive_vanished", what, "xscriptd status --acknowledge");
+    Some(
+        problem
+            .advising("If it is on a disk, mount that; if it was moved, put it back; if it has a remote, run xscriptd pull.")
+            .advising("The fix is for when it is gone for good."),
+    )
+}
+
+pub fn disk_full(setup: &Setup, room: Room, has_daemon: bool) -> Problem {
+    let what = format!(
+        "The disk is too full: {} has {} of free space, and xscriptd leaves the last {} alone.",
+        setup.show(&setup.settings.archive),
+        bytes(room.free),
+        bytes(room.reserve)
+    );
+    let then = if has_daemon { "archiving then goes on by itself" } else { "then run xscriptd sync" };
+    Problem::urgent("disk_full", what, format!("free some space; {then}"))
+}
+
+/// A problem that starting the daemon again is the first thing to try for.
+fn of_daemon(setup: &Setup, kind: &'static str, what: String) -> Problem {
+    if !setup.has_service() {
+        return Problem::urgent(kind, what, "stop `xscriptd run`, and start it again");
+    }
+    let service = setup.service(None).1;
+    Problem::urgent(kind, what, service.restart_command())
+        .about(service.restart_advice())
+        .advising(format!("Its log: {}", service.logs_command()))
+}
+
+pub fn service_down(setup: &Setup) -> Problem {
+    if setup.has_service() {
+        return of_daemon(setup, "service_down", "The service is installed but not running.".into());
+    }
+    Problem::urgent(
+        "service_down",
+        "The daemon has stopped, and nothing is being archived.".into(),
+        "xscriptd install",
+    )
+}
+
+/// What the heartbeat of a daemon that holds its lock says is wrong, other than a full disk.
+pub fn daemon_trouble(setup: &Setup, heartbeat: &Heartbeat) -> Option<Problem> {
+    if heartbeat.is_stale() {
+        let what = format!("The daemon has given no sign of life for {}.", since(heartbeat.beat));
+        return Some(of_daemon(setup, "stalled", what));
+    }
+    let trouble = heartbeat.trouble.as_ref().filter(|_| !heartbeat.out_of_room)?;
+    Some(of_daemon(
+        setup,
+        "daemon_error",
+        format!("The daemon keeps trying, but reports: {}", printable::line(trouble)),
+    ))
+}
+
+pub fn shrunk(sessions: usize) -> Problem {
+    let (has, its) = (agreeing(sessions, "has", "have"), agreeing(sessions, "its", "their"));
+    let what = format!(
+        "{} {has} shrunk: the archive holds turns that {its} source has lost.",
+        count(sessions, "session")
+    );
+    Problem::notice("shrunk", what, "xscriptd restore --shrunk --force")
+}
+
+/// Says which machine keeps forgotten sessions on a remote, and what to do.
+pub fn still_held(remote: &Remote, Holder { folder, machine, sessions }: &Holder) -> String {
+    printable::line(&format!(
+        "{}/machines/{folder}, the folder of {machine}, still holds {}. Pull and push on that machine, which keeps \
+         only what its forks need; if it is \
+         retired, pull here, delete that folder, and push.",
+        remote.location,
+        count(*sessions, "forgotten session")
+    ))
+}

@@ -1,0 +1,34 @@
+//! How the daemon is doing.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use xscript_setup::Setup;
+
+use crate::heartbeat::{Heartbeat, Watching};
+
+#[derive(Serialize)]
+pub struct Daemon {
+    pub running: bool,
+    /// The manager under which a service for this archive is installed.
+    pub service: Option<String>,
+    pub pid: Option<u32>,
+    pub started: Option<Timestamp>,
+    /// Whether it gets file events, rather than polling.
+    pub events: Option<bool>,
+    #[serde(skip)]
+    pub heartbeat: Option<Heartbeat>,
+}
+
+impl Daemon {
+    pub(super) fn of(setup: &Setup, running: bool) -> Daemon {
+        let heartbeat = Heartbeat::read(&setup.settings.archive).filter(|_| running);
+        Daemon {
+            running,
+            service: setup.has_service().then(|| setup.service(None).0.to_string()),
+            pid: heartbeat.as_ref().map(|heartbeat| heartbeat.pid),
+            started: heartbeat.as_ref().map(|heartbeat| heartbeat.started),
+            events: heartbeat.as_ref().map(|heartbeat| heartbeat.watching == Watching::Events),
+            heartbeat,
+        }
+    }
+}

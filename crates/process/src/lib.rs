@@ -1,0 +1,8 @@
+//! Child processes that outlast neither their deadline nor whoever waits for them.
+
+mod child;
+mod run;
+
+pub use child::Child;
+pub use run::{Error, Finished, run};
+pub use subprocess::{Exec, Redirection};

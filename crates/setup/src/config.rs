@@ -1,0 +1,164 @@
+//! `config.toml`, which people write, and `service.toml`, in which `install` records what it resolved.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use directories::ProjectDirs;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xscript_agents::Agent;
+use xscript_distill::model::ModelCommand;
+use xscript_store::durable;
+
+/// A path that means the same in any working folder: absolute, or starting with `~`. It may have `*` and `?`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct Pattern(PathBuf);
+
+impl TryFrom<PathBuf> for Pattern {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<Pattern, String> {
+        if !path.is_absolute() && !path.starts_with("~") {
+            return Err(format!("the path {path:?} must start with / or ~/"));
+        }
+        // The daemon looks again every few seconds, which must not mean walking a whole disk.
+        if path.to_string_lossy().contains("**") {
+            return Err(format!("the path {path:?} cannot have **; write one * for each level"));
+        }
+        Ok(Pattern(path))
+    }
+}
+
+impl Pattern {
+    pub fn as_written(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// A [`Pattern`] that names one folder.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct FixedPath(Pattern);
+
+impl TryFrom<PathBuf> for FixedPath {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<FixedPath, String> {
+        // Taken literally it would match nothing, and a private project would be archived.
+        if path.to_string_lossy().contains(['*', '?']) {
+            return Err(format!(
+                "the path {path:?} cannot have * or ?; name a folder, which covers all below it"
+            ));
+        }
+        path.try_into().map(FixedPath)
+    }
+}
+
+impl FixedPath {
+    pub fn resolve(&self, home: &Path) -> PathBuf {
+        let path = self.0.as_written();
+        path.strip_prefix("~").map_or(path.to_owned(), |rest| home.join(rest)).components().collect()
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Project folders that are never archived.
+    pub exclude: Vec<FixedPath>,
+    /// The free space to leave on the archive's disk.
+    pub reserve_mb: Option<u32>,
+    /// What this machine is called, in place of its host name.
+    pub machine: Option<String>,
+    /// More folders for each agent.
+    pub roots: BTreeMap<Agent, Vec<Pattern>>,
+    /// Commands for `brief --model`.
+    pub models: BTreeMap<String, ModelCommand>,
+    pub alerts: Alerts,
+}
+
+/// How the daemon speaks up.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub enabled: Option<bool>,
+    /// Run in place of the desktop notification.
+    pub command: Option<Vec<String>>,
+}
+
+/// What the service was installed with, so that a shell without the same variables agrees with it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Installed {
+    pub manager: String,
+    pub archive: RecordedPath,
+    pub config: RecordedPath,
+    pub roots: BTreeMap<Agent, Vec<RecordedPath>>,
+}
+
+/// Any path, written with `%XX` for the bytes that TOML cannot hold.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(from = "String", into = "String")]
+pub struct RecordedPath(pub PathBuf);
+
+impl From<String> for RecordedPath {
+    fn from(text: String) -> RecordedPath {
+        RecordedPath(OsString::from_vec(percent_decode_str(&text).collect()).into())
+    }
+}
+
+impl From<RecordedPath> for String {
+    fn from(path: RecordedPath) -> String {
+        const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+        percent_encode(path.0.as_os_str().as_bytes(), ESCAPED).to_string()
+    }
+}
+
+/// The folder for the configuration. macOS has one folder for that and for data, where deleting or copying the archive
+/// would take the remotes' key along. So that folder is used only if release 0.1.0 has put something there.
+pub fn folder(project: &ProjectDirs, home: &Path) -> PathBuf {
+    let usual = project.config_dir();
+    let is_in_use =
+        || ["config.toml", "remotes.toml", "service.toml"].iter().any(|name| usual.join(name).exists());
+    if usual != project.data_dir() || is_in_use() { usual.to_owned() } else { home.join(".config/xscriptd") }
+}
+
+/// Where xscriptd keeps what must outlast the archive. No variable moves it, since a service sees none.
+pub fn state_folder(home: &Path) -> PathBuf {
+    home.join(".local/state/xscriptd")
+}
+
+/// Reads a TOML file, which need not exist.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let text = match std::fs::read_to_string(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        text => text.with_context(|| format!("cannot read {}", path.display()))?,
+    };
+    toml::from_str(&text)
+        .map(Some)
+        .map_err(|error| anyhow!("cannot use {}: {}", path.display(), error.to_string().trim_end()))
+}
+
+/// Writes a TOML file for xscriptd's own use, on behalf of `command`.
+pub fn write(path: &Path, command: &str, value: &impl Serialize) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    durable::create_folder(folder)?;
+    let write = || -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        write!(
+            file,
+            "# Written by `xscriptd {command}`. Your own settings go in config.toml.\n{}",
+            toml::to_string(value)?
+        )?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

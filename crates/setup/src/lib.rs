@@ -1,0 +1,12 @@
+//! Resolves flags, environment and configuration, once, into a [`Setup`]. No other library reads the environment.
+#![expect(missing_docs, reason = "the names are those of the files and flags in the manual")]
+
+pub mod config;
+pub mod machine;
+mod places;
+pub mod remotes;
+pub mod roots;
+mod setup;
+
+pub use places::{Flags, Places, SERVICE_CONFIG, absolute};
+pub use setup::Setup;

@@ -1,0 +1,222 @@
+//! What this machine archives, where to, and under which service.
+
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use xscript_agents::{Agent, Root};
+use xscript_archive::Settings;
+use xscript_distill::model::ModelCommand;
+use xscript_service::{Manager, Service};
+use xscript_store::{Reserve, Store, durable};
+use xscript_text::printable;
+
+use crate::config::{self, Alerts, Config, Installed, RecordedPath};
+use crate::machine;
+use crate::places::{Flags, Places, absolute, variable};
+use crate::roots::{self, Lookout, distinct};
+
+/// That of a host name. It goes into every line that introduces a version.
+const LONGEST_MACHINE_NAME: usize = 255;
+
+#[derive(Clone)]
+pub struct Setup {
+    pub settings: Arc<Settings>,
+    pub home: PathBuf,
+    pub config_path: PathBuf,
+    /// The roots that come from the environment, an earlier install or the defaults, and not from the config.
+    pub resolved_roots: Vec<Root>,
+    pub lookouts: Vec<Lookout>,
+    session_folders: Vec<Root>,
+    installed: Option<Installed>,
+    installed_path: PathBuf,
+    pub models: BTreeMap<String, ModelCommand>,
+    pub alerts: Alerts,
+    /// Whether the archive is the one that a command without `--archive` or its variable would use.
+    pub is_usual_archive: bool,
+    /// The same for the configuration file.
+    is_usual_config: bool,
+    config_home: PathBuf,
+}
+
+/// An archive within a folder that it archives would store its own files without end.
+fn refuse_feedback(settings: &Settings) -> Result<()> {
+    let real = settings.archive.ancestors().find_map(|above| above.canonicalize().ok()).unwrap_or_default();
+    for root in &settings.roots {
+        // A link that leads above the root is never followed.
+        let is_followed =
+            |target: &Path| !root.path.canonicalize().is_ok_and(|root| root.starts_with(target));
+        for top in root.agent.layout().tops().iter().map(|top| root.path.join(top)) {
+            let is_inside = settings.archive.starts_with(&top)
+                || top.canonicalize().is_ok_and(|target| real.starts_with(&target) && is_followed(&target));
+            anyhow::ensure!(
+                !is_inside,
+                "cannot use {} as the archive: it lies in {}, which is itself archived; choose another folder",
+                settings.archive.display(),
+                top.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// An agent's roots by the environment and an earlier install, or else its usual one.
+fn roots_of(agent: Agent, places: &Places) -> Result<Vec<Root>> {
+    let layout = agent.layout();
+    let mut paths = Vec::new();
+    if let Some(path) = variable(layout.root_variable()) {
+        paths.push(absolute(&path)?);
+    }
+    if let Some(installed) = &places.installed
+        && installed.archive.0 == places.archive
+    {
+        paths.extend(installed.roots.get(&agent).into_iter().flatten().map(|path| path.0.clone()));
+    }
+    if paths.is_empty() {
+        paths.push(places.home.join(layout.home_folder()));
+    }
+    if let Some(folder) = layout.session_folder_variable().and_then(variable) {
+        let folder = folder.strip_prefix("~").map_or(folder.clone(), |rest| places.home.join(rest));
+        paths.push(absolute(&folder)?);
+    }
+    Ok(paths.into_iter().map(|path| Root { agent, path }).collect())
+}
+
+impl Setup {
+    /// `given_roots` are those that the service was started with; they stand in for the environment.
+    pub fn resolve(flags: &Flags, given_roots: &[Root]) -> Result<Setup> {
+        let places = Places::resolve(flags)?;
+        let config: Option<Config> = config::read(&places.config_path)?;
+        // A mistyped name would silently archive the excluded projects. The service is always given a name.
+        anyhow::ensure!(
+            config.is_some() || flags.config.is_none() || !given_roots.is_empty(),
+            "cannot read {}: there is no such file; correct --config, or leave it out",
+            places.config_path.display()
+        );
+        let config = config.unwrap_or_default();
+
+        let mut resolved_roots = given_roots.to_vec();
+        for &agent in Agent::ALL.iter().filter(|&&agent| given_roots.iter().all(|root| root.agent != agent)) {
+            resolved_roots.extend(roots_of(agent, &places)?);
+        }
+        let Places { home, config_path, archive, .. } = places;
+        let resolved_roots = distinct(resolved_roots);
+        let lookouts = roots::lookouts(&config, &home);
+        let mut all_roots = resolved_roots.clone();
+        all_roots.extend(lookouts.iter().flat_map(Lookout::roots));
+        let session_folders = roots::session_folders(&distinct(all_roots.clone()), &home);
+        all_roots.extend(session_folders.clone());
+        let settings = Settings {
+            roots: distinct(all_roots),
+            excluded: config.exclude.iter().map(|path| path.resolve(&home)).collect(),
+            reserve: config
+                .reserve_mb
+                .map_or(Reserve::Automatic, |megabytes| Reserve::Bytes(u64::from(megabytes) * 1_000_000)),
+            machine: config
+                .machine
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(|| machine::name(&home, &archive)),
+            archive,
+        };
+        anyhow::ensure!(
+            settings.machine.len() <= LONGEST_MACHINE_NAME,
+            "cannot use {}: `machine` is longer than {LONGEST_MACHINE_NAME} bytes; shorten it",
+            config_path.display()
+        );
+        refuse_feedback(&settings)?;
+        let config_home = variable("XDG_CONFIG_HOME")
+            .filter(|path| path.is_absolute())
+            .unwrap_or_else(|| home.join(".config"));
+        Ok(Setup {
+            settings: Arc::new(settings),
+            home,
+            config_path,
+            resolved_roots,
+            lookouts,
+            session_folders,
+            alerts: config.alerts,
+            is_usual_archive: places.is_usual_archive,
+            is_usual_config: places.is_usual_config,
+            installed: places.installed,
+            installed_path: places.installed_path,
+            models: config.models,
+            config_home,
+        })
+    }
+
+    /// The service under `manager`, or else under the one that it was installed with.
+    pub fn service(&self, manager: Option<Manager>) -> (Manager, Service) {
+        let recorded = self.installed.as_ref().and_then(|installed| installed.manager.parse().ok());
+        let manager = manager.or(recorded).unwrap_or(Manager::NATIVE);
+        (manager, Service::new(manager, &self.home, &self.config_home))
+    }
+
+    /// Records what the service is installed with.
+    pub fn record_install(&self, manager: Manager) -> Result<()> {
+        let mut roots: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for root in &self.resolved_roots {
+            roots.entry(root.agent).or_default().push(RecordedPath(root.path.clone()));
+        }
+        let archive = RecordedPath(self.settings.archive.clone());
+        let config = RecordedPath(self.config_path.clone());
+        let installed = Installed { manager: manager.to_string(), archive, config, roots };
+        config::write(&self.installed_path, "install", &installed)
+    }
+
+    pub fn forget_install(&self) -> Result<()> {
+        durable::remove(&self.installed_path)?;
+        Ok(())
+    }
+
+    pub fn has_archive(&self) -> bool {
+        !matches!(Store::open(&self.settings.archive), Err(xscript_store::Error::Missing(_)))
+    }
+
+    /// Whether a root has come or gone since this was resolved.
+    pub fn has_stale_roots(&self) -> bool {
+        let roots = &self.settings.roots;
+        self.lookouts.iter().any(|lookout| lookout.look(&self.home) != lookout.found)
+            || roots::session_folders(roots, &self.home) != self.session_folders
+    }
+
+    /// Whether the service is installed, and for this archive.
+    pub fn has_service(&self) -> bool {
+        let is_for_this = |installed: &Installed| installed.archive.0 == self.settings.archive;
+        self.service(None).1.is_installed() && self.installed.as_ref().is_none_or(is_for_this)
+    }
+
+    /// The start of a command that uses this archive and this configuration, in any shell.
+    pub fn program(&self) -> String {
+        let mut program = "xscriptd".to_owned();
+        if !self.is_usual_archive {
+            program += &format!(" --archive {}", self.shell_path(&self.settings.archive));
+        }
+        if !self.is_usual_config && self.config_path.exists() {
+            program += &format!(" --config {}", self.shell_path(&self.config_path));
+        }
+        program
+    }
+
+    /// A path as one word for a shell.
+    pub fn shell_path(&self, path: &Path) -> String {
+        let spelled = |path: &Path| {
+            // This form takes any byte, and bash and zsh know it.
+            let escaped = || format!("$'{}'", path.as_os_str().as_bytes().escape_ascii());
+            path.to_str().and_then(printable::shell_word).unwrap_or_else(escaped)
+        };
+        match path.strip_prefix(&self.home) {
+            Ok(rest) if !rest.as_os_str().is_empty() => format!("~/{}", spelled(rest)),
+            _ => spelled(path),
+        }
+    }
+
+    /// A path as people write it, safe to print.
+    pub fn show(&self, path: &Path) -> String {
+        let short = path
+            .strip_prefix(&self.home)
+            .map_or(path.to_owned(), |rest| Path::new("~").join(rest).components().collect());
+        printable::line(&short.to_string_lossy())
+    }
+}
