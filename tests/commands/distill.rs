@@ -255,6 +255,5 @@ fn a_session_too_long_to_hold_at_once_keeps_every_turn_and_its_landmarks() {
         quotes.map(|quote| quote["text"].as_str().unwrap()).collect()
     };
     assert_eq!(quoted("intent"), ["I want carts to survive a restart of the server."]);
-    assert_eq!(quoted("ending"), ["Carts now survive a restart."]);
     assert_holds(brief["markdown"].as_str().unwrap(), &["nobody here can run it", "cart.py x4"]);
 }

@@ -150,11 +150,18 @@ fn the_advice_to_restore_with_cwd_can_be_followed() {
     let before = tree(&projects.join("-work-shop"));
     fs::remove_dir_all(&projects).unwrap();
     scene.run(&["restore", &id(1)]).expect(0).says("--cwd DIR");
-    scene.run(&["restore", &id(1), "--cwd", "/work/store", "--dry-run"]).expect(0);
+    let moved = scene.home.path.canonicalize().unwrap().join("store");
+    let moved = moved.to_str().unwrap();
+    scene.run(&["restore", &id(1), "--cwd", moved]).expect(1);
+    fs::create_dir(moved).unwrap();
+    scene.run(&["restore", &id(1), "--cwd", moved, "--dry-run"]).expect(0);
     assert_eq!(tree(&projects.join("-work-shop")), before);
 
-    scene.run(&["restore", &id(1), "--cwd", "/work/store"]).expect(0).says("cd /work/store");
-    assert_eq!(tree(&projects.join("-work-store")), before);
+    scene
+        .run(&["restore", &id(1), "--cwd", moved])
+        .expect(0)
+        .says("moved from ~/.claude/projects/-work-shop/");
+    assert_eq!(tree(&projects.join(moved.replace(|it: char| !it.is_ascii_alphanumeric(), "-"))), before);
     assert!(tree(&projects.join("-work-shop")).is_empty());
     scene.run(&["status"]).expect(0).says("there are no others");
 }

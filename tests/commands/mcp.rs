@@ -186,7 +186,7 @@ fn mistakes_are_tool_errors_and_no_path_is_read() {
         ("brief", json!({}), "session is required"),
         ("read", json!({"session": format!("{}@9", id(1))}), "versions are 1 to 1"),
         ("read", json!({"session": "0", "from": -1}), "from must be"),
-        ("read", json!({"session": "0", "from": 3, "to": 2}), "before from"),
+        ("read", json!({"session": id(1), "from": 3, "to": 2}), "before from"),
         ("read", json!({"path": "0"}), "it takes session"),
         ("list", json!({"since": "soon"}), "not a time"),
         ("list", json!({"limit": 0}), "limit must be"),

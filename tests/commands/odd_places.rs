@@ -32,7 +32,7 @@ fn a_copy_is_a_version_of_its_session_for_list_restore_and_forget() {
             let path = home.write(&path, &start);
             let copy = home.write(with_ending(path.to_str().unwrap(), ending), &whole);
             home.ok(&["sync"]);
-            assert_eq!(listed_ids(&home, &["--shrunk"]), [session.clone()]);
+            assert_eq!(listed_ids(&home, &["--shrunk"]), [session.as_str()]);
             assert_eq!(listed_ids(&home, &[]).len(), 1);
             home.ok(&["search", SECRET]).says(&session[..8]);
 
@@ -97,7 +97,7 @@ fn pi_subagents_belong_to_their_parent() {
 fn pi_sessions_with_one_name_stay_apart() {
     let home = Home::new();
     home.write(pi_path("main"), pi("main", SECRET, "Yes"));
-    home.write(pi_path("main").replace("shop", "store"), pi("main", "Second", "Yes"));
+    home.write(pi_path("main").replace("shop", "store").replace("000Z", "001Z"), pi("main", "Second", "Yes"));
     home.ok(&["sync"]);
     assert_eq!(listed_ids(&home, &[]).len(), 2);
     home.ok(&["forget", &pi_path("main"), "--yes"]);

@@ -127,10 +127,7 @@ fn no_stored_path_leads_a_write_elsewhere() {
     for folder in ["../../escaped", "projects/../../../escaped", "{home}/escaped"] {
         let (home, s, _) = pruned();
         let path = format!("{}/{s}.jsonl", folder.replace("{home}", home.path.to_str().unwrap()));
-        let files = fs::read_dir(home.archive()).unwrap().flatten().map(|entry| entry.path());
-        let mut catalogs =
-            files.filter(|file| fs::read(file).is_ok_and(|it| it.starts_with(b"SQLite format")));
-        let catalog = rusqlite::Connection::open(catalogs.next().unwrap()).unwrap();
+        let catalog = rusqlite::Connection::open(home.archive().join("catalog.sqlite")).unwrap();
         for table in ["versions", "places"] {
             assert_eq!(
                 catalog.execute(&format!("UPDATE {table} SET path = ?"), [path.as_bytes()]).unwrap(),

@@ -155,6 +155,11 @@ pub trait Layout: Sync {
     /// The role of the file that [`Layout::identify`] called `name`.
     fn role(&self, name: &str) -> Role;
 
+    /// Whether a session's file holds a conversation's records, which say where they were written.
+    fn has_records(&self, name: &str) -> bool {
+        matches!(self.role(name), Role::Transcript | Role::Subagent)
+    }
+
     /// Whether the file at `path`, relative to the root, belongs to the project folder `cwd` or one below it.
     fn project(&self, path: &Path, _cwd: &Path) -> Project {
         Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true }

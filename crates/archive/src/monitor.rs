@@ -21,6 +21,9 @@ pub enum Task {
 
 /// Watches an operation, from any of its threads.
 pub trait Monitor: Sync {
+    /// A sync has every byte on disk, and only indexing is left.
+    fn all_durable(&self) {}
+
     /// A stage of `bytes` begins.
     fn begin(&self, _task: Task, _bytes: u64) {}
 

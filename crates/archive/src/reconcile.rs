@@ -120,6 +120,10 @@ impl Archive {
     /// Archives and indexes everything once.
     pub fn sync(&self, monitor: &dyn Monitor) -> Result<Report, Error> {
         let reconciled = self.indexing_beside(|| self.reconcile(&Scope::All, &mut Everything, monitor));
+        let is_complete = |it: &Report| it.captured.problems.is_empty() && it.unclaimed.is_empty();
+        if reconciled.as_ref().is_ok_and(|report| report.captured.files > 0 && is_complete(report)) {
+            monitor.all_durable();
+        }
         // What was stored before a failure should still be listed.
         let index = || match self.index_all(monitor) {
             Err(error) if error.is_unreadable() => Ok(Some(error)),

@@ -41,7 +41,7 @@ pub(crate) fn fit(given: &mut JsonObject, tool: &Tool) -> Result<(), String> {
             *value = number.into();
         }
         let (fits, wanted) = match schema["properties"][name]["type"].as_str() {
-            Some("integer") if name == "limit" => (value.as_u64() > Some(0), "1 or more"),
+            Some("integer") if name == "limit" => (value.as_u64() > Some(0), "a whole number, 1 or more"),
             Some("integer") => (value.is_u64(), "a whole number, not negative"),
             Some("boolean") => (value.is_boolean(), "true or false"),
             Some(_) => (value.is_string(), "a string"),

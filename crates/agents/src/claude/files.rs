@@ -108,6 +108,10 @@ impl Layout for Files {
         }
     }
 
+    fn has_records(&self, name: &str) -> bool {
+        matches!(self.role(name), Role::Transcript | Role::Subagent) || name.starts_with("superseded-")
+    }
+
     fn project(&self, path: &Path, cwd: &Path) -> Project {
         let parts: Vec<_> = path.iter().map(name_text).collect();
         let parts: Vec<&str> = parts.iter().map(AsRef::as_ref).collect();

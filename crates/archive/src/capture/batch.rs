@@ -11,7 +11,6 @@ use xscript_store::{
 
 use super::plan::{Plan, plan};
 use super::{Captured, Problem, Source, chunk_records, file_key};
-use crate::exclusion::is_conversation;
 use crate::survey::is_missing;
 use crate::{Archive, Error, Monitor, Pending};
 
@@ -270,7 +269,7 @@ impl<'a, 'b> Batch<'a, 'b> {
         let exclusions = &self.archive.exclusions;
         let whole = plan(self.archive, pending, file, source)?;
         let offset = match whole {
-            _ if exclusions.is_empty() || !is_conversation(pending.found.agent, &file.key.name) => {
+            _ if exclusions.is_empty() || !pending.found.agent.layout().has_records(&file.key.name) => {
                 return Ok(whole);
             }
             Plan::Defer | Plan::Skip => return Ok(whole),

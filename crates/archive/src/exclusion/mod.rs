@@ -26,11 +26,6 @@ pub(crate) fn is_past_grace(written: SystemTime) -> bool {
     written.elapsed().unwrap_or_else(|ahead| ahead.duration()) >= GRACE
 }
 
-/// Whether a session's file has records that say where they were written. A copy that the client set aside has.
-pub(crate) fn is_conversation(agent: Agent, name: &str) -> bool {
-    matches!(agent.layout().role(name), Role::Transcript | Role::Subagent) || name.contains(".jsonl.")
-}
-
 /// Whether a file may be archived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Admission {
@@ -110,7 +105,7 @@ impl Exclusions {
     /// Whether this is a side file of a session of which any transcript has moved into an excluded project.
     fn follows_move(&self, catalog: &Catalog, found: &Found) -> Result<bool, Error> {
         let Identity { session, name, .. } = &found.identity;
-        if session.is_empty() || is_conversation(found.agent, name) {
+        if session.is_empty() || found.agent.layout().has_records(name) {
             return Ok(false);
         }
         self.has_session_moved(catalog, found.agent, session)
@@ -119,7 +114,7 @@ impl Exclusions {
     /// Goes by where the archived transcripts were cut, which outlasts the client's cleanup.
     pub(crate) fn has_session_moved(&self, catalog: &Catalog, agent: Agent, id: &str) -> Result<bool, Error> {
         for file in catalog.files_of(agent.name(), id)? {
-            if !is_conversation(agent, &file.key.name) {
+            if !agent.layout().has_records(&file.key.name) {
                 continue;
             }
             for place in &file.places {

@@ -39,7 +39,7 @@ impl Install {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let (manager, service) = context.service(self.manager);
         // The import comes first and in the foreground: it is what saves the sessions next to be deleted.
-        let imported = super::sync::run(context)?;
+        let imported = super::sync::import(context)?;
         if let Err(error) = service.check_manager() {
             note!("\nThe service was not installed: {}", text::block(&error.to_string()));
             note!("\nWithout a service manager, keep `xscriptd run` running under a supervisor of your own,");

@@ -55,6 +55,10 @@ impl Scope {
             other.progress.has_only_grown = true;
             other.save_progress()?;
         }
+        // Whoever opens a database first reads all of its log, so a long one would burden every later push.
+        for mirror in others.iter().chain([&*own]) {
+            mirror.catalog.database().truncate_wal()?;
+        }
         own.progress.has_only_grown = true;
         own.progress.baseline = Some(Baseline {
             position: end,
