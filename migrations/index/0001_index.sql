@@ -23,7 +23,9 @@ CREATE TABLE parses (
     distinct_turns INTEGER,                    -- counted only where there is another version to compare with
     base           TEXT,                       -- the own_id of the file that this one continues
     base_bytes     INTEGER,
-    parser         TEXT                        -- its state as JSON
+    parser         TEXT,                       -- its state as JSON
+    brief_title    TEXT,                       -- of a model's brief
+    brief_model    TEXT
 ) STRICT;
 CREATE INDEX parses_of_file ON parses (agent, session, name);
 CREATE INDEX parses_due ON parses (born) WHERE read_until < size;
@@ -36,6 +38,14 @@ CREATE TABLE waypoints (
     line    INTEGER NOT NULL,
     parser  TEXT NOT NULL,
     PRIMARY KEY (version, line)
+) STRICT;
+
+-- The notes that the rules took of a transcript, with secrets masked. They are made when first asked for.
+CREATE TABLE notes (
+    version INTEGER PRIMARY KEY REFERENCES parses ON DELETE CASCADE,
+    size    INTEGER NOT NULL, -- how much of the version they cover
+    rules   INTEGER NOT NULL, -- the version of the rules
+    notes   BLOB NOT NULL     -- zstd-compressed JSON
 ) STRICT;
 
 -- Names given to sessions outside their transcripts.
@@ -80,6 +90,7 @@ CREATE TABLE sessions (
     is_named        INTEGER NOT NULL, -- whether the title was given, and not made up
     git_commit      TEXT,
     machine         TEXT NOT NULL,
+    title_by        TEXT,             -- the model whose brief gave the title
     PRIMARY KEY (id, agent)
 ) STRICT;
 CREATE INDEX sessions_of_parent ON sessions (parent) WHERE parent IS NOT NULL;

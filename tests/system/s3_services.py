@@ -126,7 +126,8 @@ def test_small_packs_in_cold_storage_are_left_alone() -> None:
     server = added_server()
     transcripts = [push_a_session() for _ in range(128)]
     server.cold = server.packs()
-    transcripts.append(push_a_session())
+    # Only a push that compares everything merges packs, and one of these does.
+    transcripts += [push_a_session() for _ in range(3)]
     assert server.cold_reads == 128 and server.cold <= server.packs()
     transcripts.append(push_a_session())
     assert server.cold_reads == 128

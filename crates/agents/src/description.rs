@@ -48,6 +48,11 @@ pub struct Announced {
     pub name: Option<String>,
 }
 
+/// How the name of the empty folder begins in which a model is called for a brief.
+pub const BRIEF_FOLDER: &str = "xscriptd-brief-";
+/// So many random characters follow, which no project of a person has.
+pub const BRIEF_FOLDER_RANDOM: usize = 21;
+
 /// One call of a client's model, with no tools and no transcript.
 #[derive(Clone, Copy)]
 pub struct Prompting {

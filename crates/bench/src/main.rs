@@ -24,8 +24,6 @@ enum Command {
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Speed(speed) => speed.run(),
-        Command::Score { home, keys } => {
-            score::run(&std::path::absolute(home)?, &score::key::read_all(&keys)?)
-        }
+        Command::Score { home, keys } => score::run(&std::path::absolute(home)?, &keys),
     }
 }

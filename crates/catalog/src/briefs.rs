@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use xscript_store::{FileKey, VersionId};
 
 const NAME: &str = "xscriptd/brief";
+/// Nothing checks a title, so it must not have room for claims.
+const LONGEST_TITLE: usize = 100;
 
 /// What a model wrote about a transcript, with the result of checking it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,7 +89,21 @@ impl Evidence {
     }
 }
 
+impl BriefLine {
+    /// The title that this line gives, if it is the line for that.
+    pub fn title(&self) -> Option<&str> {
+        let title = self.text.trim_start_matches(['#', '*', ' ']).strip_prefix("Title:")?;
+        Some(title.trim_matches(['*', ' ']))
+            .filter(|title| (1..=LONGEST_TITLE).contains(&title.chars().count()))
+    }
+}
+
 impl ModelBrief {
+    /// What the model called the session. Release 0.1.0 asked for no title.
+    pub fn title(&self) -> Option<&str> {
+        self.lines.iter().find(|line| !line.text.is_empty())?.title()
+    }
+
     /// The file that holds the briefs of a session's main transcript, or of one of its parts.
     pub fn file(agent: &str, session: &str, part: Option<&str>) -> FileKey {
         let name = part.map_or(NAME.into(), |part| format!("{NAME}/{part}"));

@@ -1,4 +1,4 @@
-//! What the daemon's process does each second besides archiving: settings, pushes and alerts.
+//! What the daemon's process does each second besides archiving: settings, pushes, briefs and alerts.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use xscript_health::expected;
 use xscript_setup::{Flags, Setup, machine};
 use xscript_store::{Stamp, Store};
 
+use crate::briefer::Briefer;
 use crate::pusher::Pusher;
 
 const NOTE_INTERVAL: Duration = Duration::from_secs(10 * 60);
@@ -22,6 +23,7 @@ pub struct Chores {
     given_roots: Vec<Root>,
     setup: Setup,
     pusher: Pusher,
+    briefer: Briefer,
     alerter: Alerter,
     noted: Instant,
     looked_for_roots: Instant,
@@ -67,6 +69,7 @@ impl Chores {
                 push_interval,
                 longest_stall,
             ),
+            briefer: Briefer::new(program.to_owned()),
             alerter: Alerter::new(program.to_owned(), &setup),
             flags: Flags { archive: Some(archive.clone()), ..flags },
             given_roots,
@@ -87,6 +90,7 @@ impl Chores {
     /// Gives the settings if they may have changed.
     pub fn tick(&mut self) -> Option<Settings> {
         self.pusher.tick();
+        self.briefer.tick(&self.setup);
         self.alerter.tick(&self.setup);
         if self.noted.elapsed() >= NOTE_INTERVAL {
             self.noted = Instant::now();
@@ -109,6 +113,7 @@ impl Chores {
         self.is_config_read = true;
         match Setup::resolve(&self.flags, &self.given_roots) {
             Ok(setup) if stamp(&setup.config_path) == config_stamp => {
+                self.briefer.settings_changed(&setup);
                 self.setup = setup;
                 self.refusal = None;
                 return Some(self.settings());

@@ -5,6 +5,7 @@
 //! daemon runs, and a [`Heartbeat`] file says how it is doing.
 
 mod backlog;
+mod briefer;
 mod chores;
 mod job;
 mod poll;

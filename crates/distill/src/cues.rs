@@ -1,17 +1,30 @@
-//! Words that hint at what a sentence does. They only label and nudge: selection goes by position, so a session in
-//! a language that is not listed here loses labels and little else.
+//! Words that hint at what a sentence does. A session in a language that is not listed here loses only labels.
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
-pub(crate) struct Cue(LazyLock<Option<Regex>>);
+/// A pattern for text in lower case, in which `<` and `>` are the start and the end of a word.
+pub(crate) struct Cue(pub(crate) LazyLock<Option<Regex>>);
+
+/// ASCII classes keep these quick to compile, which every command that briefs has to do.
+pub(crate) fn compile(pattern: &str) -> Option<Regex> {
+    let pattern = pattern.replace(['<', '>'], r"(?-u:\b)");
+    Regex::new(
+        &pattern
+            .replace(r"\w", r"(?-u:\w)")
+            .replace(r"\d", "[0-9]")
+            .replace(r"\W", r"[^a-z0-9\u{c0}-\u{1fff}\u{3040}-\u{d7af}]"),
+    )
+    .ok()
+}
 
 macro_rules! cue {
     ($($pattern:literal)+) => {
-        Cue(LazyLock::new(|| RegexBuilder::new(concat!($($pattern),+)).case_insensitive(true).build().ok()))
+        Cue(std::sync::LazyLock::new(|| $crate::cues::compile(concat!($($pattern),+))))
     };
 }
+pub(crate) use cue;
 
 /// A change of direction, near the start of a turn.
 pub(crate) static PIVOT: Cue = cue!(
@@ -23,32 +36,29 @@ pub(crate) static PIVOT: Cue = cue!(
 
 /// The last attempt did not work.
 pub(crate) static COMPLAINT: Cue = cue!(
-    r"(?-u:\b)(still|same (error|thing|issue|problem)|again|broken|fail(s|ed|ing)?|error|traceback|(not|n'?t) work)"
+    r"<(still|same (error|thing|issue|problem)|again|broken|fail(s|ed|ing)?|error|traceback|(not|n'?t) work)"
     r"|immer noch|sigue|todavía|toujours|ainda|всё ещё|все еще|还是|不行|报错|まだ|여전히"
 );
 
-/// Something was turned down or put off.
-pub(crate) static REJECTION: Cue = cue!(
-    r"(?-u:\b)(reject(ed)?|ruled out|decided against|defer(red)?|postponed?|out of scope|not (now|worth)|for later|let'?s not"
-    r"|(don'?t|do not) (want|need|use|add|like)|no need (to|for)|won'?t (do|fix)|abandon(ed)?|shelved?|skip (that|this|it))(?-u:\b)"
-    r"|später|más tarde|plus tard|не нужно|не надо|不要|不用|以后再|後で|不要です"
-);
-
-/// Something is left to do.
-pub(crate) static OPEN: Cue = cue!(
-    r"(?-u:\b)(todo|not yet|follow-?ups?|remaining|next steps?|untested|not (been )?(tested|verified|done|implemented|committed|pushed)"
-    r"|still (open|needs?|missing|to do)|left (open|to do))(?-u:\b)|noch offen|pendiente|reste à|осталось|待办|尚未|未対応"
-);
-
-/// A choice or its reason.
-pub(crate) static REASONING: Cue = cue!(
-    r"(?-u:\b)(instead|rather than|not|no|never|because|root cause|decided|chose|drop(ped)?|recommend|wrong|actually|revert(ed)?"
-    r"|unless|only|but)(?-u:\b)|n't|stattdessen|weil|nicht|porque|en lugar|parce que|plutôt|потому что|вместо|因为|而不是|ではなく"
+/// A command that builds or tests.
+pub(crate) static CHECK: Cue = cue!(
+    r"(^|[;&|(] *)(\w+=\S* +)*(\S*/)?(make|just|ninja|cmake|ctest|bazel|gradlew?|mvn|tox|nox|pytest|jest|vitest|rspec|phpunit|tsc|mypy|ruff|eslint|golangci-lint|xcodebuild"
+    r"|(cargo|go|dotnet|swift|zig|mix|deno|flutter|docker|rake) (\S+ )?(test|nextest|build|check|clippy|vet)|(npm|pnpm|yarn|bun|npx|uv|poetry|python3?|node|bundle) (\S+ ){0,3}(\S*[/:])?(py|vi|unit|type)?(test|build|lint|check|tsc|verify|jest)(:\S+)?"
+    r"|\S*(test|build|check)\S*\.sh)( |$)"
 );
 
 impl Cue {
     pub(crate) fn is_in(&self, text: &str) -> bool {
         self.0.as_ref().is_some_and(|regex| regex.is_match(text))
+    }
+
+    pub(crate) fn removed_from(&self, text: &str) -> String {
+        self.0.as_ref().map_or(text.into(), |regex| regex.replace_all(text, "").into_owned())
+    }
+
+    #[cfg(test)]
+    pub(crate) fn is_valid(&self) -> bool {
+        self.0.is_some()
     }
 }
 
@@ -65,7 +75,7 @@ mod tests {
 
     #[test]
     fn every_cue_compiles() {
-        assert!([&PIVOT, &COMPLAINT, &REJECTION, &OPEN, &REASONING].iter().all(|cue| cue.0.is_some()));
+        assert!([&PIVOT, &COMPLAINT, &CHECK].iter().all(|cue| cue.is_valid()));
     }
 
     #[test]

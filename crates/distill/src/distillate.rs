@@ -7,17 +7,22 @@ use std::io;
 use serde::Serialize;
 use xscript_query::{Conversation, Error};
 
-use crate::brief::{Brief, Highlights};
+use crate::brief::Findings;
 use crate::distiller::distil;
 use crate::item::Item;
 use crate::markdown;
+
+/// A model that reads it is not told what an earlier one called the session.
+fn heading(conversation: &Conversation<'_>) -> String {
+    markdown::heading(conversation, conversation.own_title().as_deref().unwrap_or("Untitled session"))
+}
 
 /// Gives the distillate as Markdown, in pieces that end with a line, until `write` fails.
 pub fn write_markdown<E: From<Error>>(
     conversation: &Conversation<'_>,
     write: &mut dyn FnMut(&str) -> Result<(), E>,
 ) -> Result<(), E> {
-    write(&markdown::heading(conversation))?;
+    write(&heading(conversation))?;
     distil(conversation, &mut |_| {}, &mut |item| write(&markdown::item(&item)))
 }
 
@@ -46,15 +51,16 @@ pub fn write_json<E: From<Error>>(
 /// A whole distillate in memory, for turning its pages.
 pub struct Distillate {
     items: Vec<Item>,
-    highlights: Highlights,
+    heading: String,
+    findings: Findings,
 }
 
 impl Distillate {
     /// Reads the whole conversation.
     pub fn of(conversation: &Conversation<'_>) -> Result<Distillate, Error> {
         let mut items = Vec::new();
-        let highlights = Highlights::watching(conversation, &mut |item| items.push(item.clone()))?;
-        Ok(Distillate { items, highlights })
+        let findings = Findings::watching(conversation, &mut |item| items.push(item))?;
+        Ok(Distillate { items, heading: heading(conversation), findings })
     }
 
     /// Its pieces, in order.
@@ -62,13 +68,13 @@ impl Distillate {
         &self.items
     }
 
-    /// As [`Highlights::brief`].
-    pub fn brief(&self, max_bytes: usize) -> Brief {
-        self.highlights.brief(max_bytes)
+    /// What the rules find in it.
+    pub fn findings(&self) -> &Findings {
+        &self.findings
     }
 
     /// As [`write_markdown`] gives it.
     pub fn markdown(&self) -> String {
-        self.highlights.heading.clone() + &self.items.iter().map(markdown::item).collect::<String>()
+        self.heading.clone() + &self.items.iter().map(markdown::item).collect::<String>()
     }
 }

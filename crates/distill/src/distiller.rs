@@ -36,6 +36,9 @@ impl Reader {
                 contents.push(Content::Human { text: self.pastes.shorten(text, place), via: *via, pivot });
             }
             Body::Assistant { text } => contents.push(Content::Assistant { text: text.clone() }),
+            body @ Body::Injected { text, .. } if let Some(relay) = body.relay() => {
+                contents.push(Content::Relayed { relay, text: self.pastes.shorten(text, place) });
+            }
             Body::Injected { kind, .. } => {
                 self.has_interrupted |= kind == "interrupt";
                 contents.push(Content::Injected { kinds: vec![kind.clone()] });
@@ -57,6 +60,7 @@ impl Reader {
                     contents.push(Content::Refused {
                         tool: call.tool.clone(),
                         text: clipped(&entry.headline(), 200),
+                        automatic: result.is_some_and(|result| result.automatic),
                     });
                 }
             }

@@ -24,7 +24,8 @@ fn is_setback(item: &Item, earlier_turns: &BTreeSet<&str>) -> bool {
         // Saying the same again is a complaint in any language.
         Content::Human { text, pivot: false, .. } => {
             text.len() <= LONGEST_SHORT_TURN
-                && (COMPLAINT.is_in(text) || (text.len() > 8 && earlier_turns.contains(text.as_str())))
+                && (COMPLAINT.is_in(&text.to_lowercase())
+                    || (text.len() > 8 && earlier_turns.contains(text.as_str())))
         }
         _ => deeds(item).iter().any(|deed| deed.verb == Verb::Ran && deed.ending == Ending::Failed),
     }

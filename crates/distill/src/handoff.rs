@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use xscript_query::{Archive, Conversation, Error, Filter, Relation, Session};
+use xscript_agents::handoff::{CLOSING, INDEX, OPENING};
+use xscript_query::{Archive, Conversation, Error, Filter, Session};
 use xscript_text::printable::shell_word;
 use xscript_text::untrusted::{frame, visible};
 
 use crate::actions::clipped;
-use crate::brief::{DEFAULT_BRIEF_BYTES, Highlights};
+use crate::brief::{DEFAULT_BRIEF_BYTES, Findings};
 
 /// Linux takes at most 128 KiB in one argument. The rest is for the frame, and for words that a person adds.
 const MOST_BYTES: usize = 120_000;
@@ -28,7 +29,7 @@ pub fn newest_of_project(archive: &Archive, folder: &Path, home: &Path) -> Resul
     // A repository of dotfiles does not make the whole home one project.
     let repository = folder.ancestors().take_while(|it| *it != home).find(|it| it.join(".git").exists());
     let is_the_persons = |session: &Session| {
-        session.human_turns > 0 && session.parent.as_ref().is_none_or(|it| it.relation != Relation::Subagent)
+        session.title.is_some() && session.assistant_turns + session.human_turns > 0 && !session.is_subagent()
     };
     for folder in [folder].into_iter().chain(repository) {
         let sessions = archive.sessions(&Filter::default().project(folder.to_string_lossy()))?;
@@ -59,7 +60,7 @@ pub fn quoted(word: &str) -> Result<String, Refusal> {
 
 fn instructions(program: &str) -> String {
     format!(
-        "You are taking over from earlier sessions with coding agents. Below are an index of them and a brief of \
+        "{OPENING} Below are an index of them and a brief of \
          each.\n\n\
          A brief is a selection, and what was believed then may have been overturned since. Read the originals, \
          and check each claim that you rely on against them and against the files as they are now. [L12] cites \
@@ -71,17 +72,16 @@ fn instructions(program: &str) -> String {
     )
 }
 
-const CLOSING: &str = "That is the end of the logs. Unless I ask for something else, check them as above, tell me \
-    where the work stands, and ask what to do next.";
-
 /// The longest brief that fits in `room` after escaping, which can make it several times longer.
-fn fitted(highlights: &Highlights, room: usize) -> String {
+fn fitted(conversation: &Conversation<'_>, room: usize) -> Result<String, Error> {
+    let findings = Findings::of(conversation)?;
+    let kept = conversation.kept_brief()?;
     let mut budget = room.min(DEFAULT_BRIEF_BYTES);
     loop {
-        let mut brief = inert(highlights.brief(budget).markdown().trim_end());
+        let mut brief = inert(findings.brief(conversation, kept.as_ref(), budget).markdown.trim_end());
         if brief.len() <= room || budget < SMALLEST_BRIEF / 2 {
             brief.truncate(brief.floor_char_boundary(room));
-            return brief;
+            return Ok(brief);
         }
         budget = (budget * room / brief.len()).min(budget * 9 / 10);
     }
@@ -127,14 +127,14 @@ impl Handoff {
         if room < SMALLEST_BRIEF {
             return Err(Refusal::TooMany.into());
         }
-        self.briefs += &format!("{heading}{}\n", fitted(&Highlights::of(conversation)?, room));
+        self.briefs += &format!("{heading}{}\n", fitted(conversation, room)?);
         self.index.push(entry);
         Ok(())
     }
 
     /// It is safe to print, and short enough for one argument of a command.
     pub fn prompt(&self) -> String {
-        let logs = frame(&format!("=== Index ===\n\n{}{}", self.index.concat(), self.briefs));
+        let logs = frame(&format!("{INDEX}\n\n{}{}", self.index.concat(), self.briefs));
         format!("{}\n\n{logs}\n\n{CLOSING}", instructions(&self.program))
     }
 }

@@ -3,11 +3,13 @@
 
 use std::fmt;
 
-use serde::Serialize;
-use xscript_query::Via;
+use serde::{Deserialize, Serialize};
+use xscript_query::{Relay, Via};
+
+use crate::cues::CHECK;
 
 /// A line, written `[L12]`, or with its file if that is not the one being distilled.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub line: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,6 +53,11 @@ pub enum Content {
     Assistant {
         text: String,
     },
+    /// A request that was not typed into the session.
+    Relayed {
+        relay: Relay,
+        text: String,
+    },
     /// A plan or a to-do list.
     Plan {
         text: String,
@@ -68,6 +75,8 @@ pub enum Content {
     Refused {
         tool: String,
         text: String,
+        /// Whether a rule refused it, and not the person.
+        automatic: bool,
     },
     Injected {
         kinds: Vec<String>,
@@ -119,6 +128,10 @@ pub(crate) enum Ending {
 }
 
 impl Deed {
+    pub(crate) fn is_check(&self) -> bool {
+        self.verb == Verb::Ran && CHECK.is_in(&self.target)
+    }
+
     pub(crate) fn is_change(&self) -> bool {
         matches!(self.verb, Verb::Edited | Verb::Wrote) && self.failed < self.times
     }

@@ -12,12 +12,14 @@ fn indented(text: &str) -> String {
         .collect()
 }
 
-pub(crate) fn person(via: Via, pivot: bool) -> String {
+fn person(via: Via, pivot: bool) -> String {
     let how = match via {
         Via::Queued => ", mid-turn",
         Via::Answer => ", answering",
         Via::Refusal => ", refusing",
         Via::Shell => ", in the shell",
+        Via::Goal => ", setting a goal",
+        Via::Voice => ", speaking",
         _ => "",
     };
     format!("**Human{how}{}**", if pivot { ", PIVOT" } else { "" })
@@ -60,13 +62,17 @@ pub(crate) fn item(Item { place, abandoned, content }: &Item) -> String {
     let (label, text) = match content {
         Content::Human { text, via, pivot } => (person(*via, *pivot), indented(text)),
         Content::Assistant { text } => ("Assistant".to_owned(), indented(text)),
+        Content::Relayed { relay, text } => {
+            (format!("**{}**, not typed here", relay.label()), indented(text))
+        }
         Content::Plan { text } => ("Plan".to_owned(), indented(text)),
         Content::Question { text } => ("Question".to_owned(), indented(text)),
         Content::Actions { actions, .. } => {
             (actions.iter().map(Deed::markdown).collect::<Vec<_>>().join("; "), String::new())
         }
-        Content::Refused { tool, text } => {
-            (format!("**Refused**, and not run: {} `{text}`", clipped(tool, 80)), String::new())
+        Content::Refused { tool, text, automatic } => {
+            let how = if *automatic { "Denied automatically" } else { "**Refused**" };
+            (format!("{how}, and not run: {} `{text}`", clipped(tool, 80)), String::new())
         }
         Content::Injected { kinds } => {
             (format!("(injected: {})", clipped(&kinds.join(", "), 80)), String::new())
@@ -86,7 +92,7 @@ pub(crate) fn item(Item { place, abandoned, content }: &Item) -> String {
 }
 
 /// The title, what the session is, and how to follow a citation.
-pub(crate) fn heading(conversation: &Conversation<'_>) -> String {
+pub(crate) fn heading(conversation: &Conversation<'_>, title: &str) -> String {
     let session = conversation.session();
     let first = session.started.strftime("%Y-%m-%d").to_string();
     let last = session.updated.strftime("%Y-%m-%d").to_string();
@@ -97,7 +103,7 @@ pub(crate) fn heading(conversation: &Conversation<'_>) -> String {
     let is_plain = source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it))
         && !source.starts_with('-');
     let source = if is_plain { &source } else { "SESSION" };
-    let title = clipped(session.title.as_deref().unwrap_or("Untitled session"), 100);
+    let title = clipped(title, 100);
     format!(
         "# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n",
         facts.join(", ")

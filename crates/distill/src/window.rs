@@ -15,6 +15,7 @@ fn bytes_of(item: &Item) -> usize {
     let held = match &item.content {
         Content::Human { text, .. }
         | Content::Assistant { text }
+        | Content::Relayed { text, .. }
         | Content::Plan { text }
         | Content::Question { text } => text.len(),
         Content::Actions { actions, .. } => {

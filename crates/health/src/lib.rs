@@ -4,6 +4,7 @@
 #![expect(missing_docs, reason = "the names are those of the JSON of `status`")]
 
 pub mod alerts;
+pub mod briefing;
 pub mod expected;
 pub mod heartbeat;
 pub mod lapse;

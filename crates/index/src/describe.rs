@@ -26,6 +26,7 @@ impl Index {
         let sum = |field: fn(&Summary) -> u64| summaries.iter().map(field).sum::<u64>();
 
         let name = last(|it| &it.given_title).or(self.name_of(agent, id)?);
+        let by_model = self.brief_title(agent, id)?.filter(|_| name.is_none());
         let mut models = Vec::new();
         for model in summaries.iter().flat_map(|summary| &summary.models) {
             if !models.contains(model) {
@@ -40,7 +41,11 @@ impl Index {
         Ok(Some(SessionRow {
             key: key.clone(),
             state: self.state_of(&transcripts, &HashMap::new())?,
-            title: name.clone().or_else(|| first(|it| &it.title)),
+            title: name
+                .clone()
+                .or(by_model.as_ref().map(|it| it.title.clone()))
+                .or_else(|| first(|it| &it.title)),
+            title_by: by_model.map(|it| it.model),
             name,
             cwd: last(|it| &it.cwd),
             branch: last(|it| &it.branch),

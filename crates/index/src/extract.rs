@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use xscript_agents::{Action, Body, Event};
+use xscript_agents::{Action, Body, Event, Relay};
 use xscript_store::Hash;
 
 use crate::activity::Tally;
@@ -46,7 +46,10 @@ fn start_of(mut text: String, longest: usize) -> String {
 }
 
 fn searchable(body: Body) -> Vec<(Kind, String)> {
+    // A subagent's task often repeats its parent's whole history.
+    let is_relayed = body.relay().is_some_and(|relay| relay != Relay::Task);
     match body {
+        Body::Injected { text, .. } if is_relayed => vec![(Kind::Relayed, text)],
         Body::Human { text, .. } => vec![(Kind::Human, text)],
         Body::Assistant { text } => vec![(Kind::Assistant, text)],
         Body::ToolCall(call) => match &call.action {

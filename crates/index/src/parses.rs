@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rusqlite::named_params;
 use xscript_agents::{Agent, Parser, Summary};
-use xscript_catalog::Columns;
+use xscript_catalog::{Columns, ModelBrief};
 use xscript_store::{FileKey, VersionId};
 
 use crate::blocks::Block;
@@ -45,9 +45,17 @@ pub struct Findings {
     pub(crate) is_waypoint: bool,
     /// By the id of the session named.
     pub(crate) names: HashMap<String, String>,
+    pub(crate) brief_title: Option<BriefTitle>,
     pub(crate) blocks: Vec<Block>,
     /// About how much it adds to the index.
     pub bytes: usize,
+}
+
+/// What a model called a session.
+#[derive(Debug)]
+pub(crate) struct BriefTitle {
+    pub(crate) title: String,
+    pub(crate) model: String,
 }
 
 impl Findings {
@@ -161,6 +169,16 @@ impl Index {
         self.db.value(sql, [session, agent])
     }
 
+    /// The title in the newest brief of a session's main transcript.
+    pub(crate) fn brief_title(&self, agent: &str, session: &str) -> Result<Option<BriefTitle>, Error> {
+        let sql = "SELECT brief_title, brief_model FROM parses WHERE agent = ? AND session = ? AND name = ?
+                   AND brief_title NOTNULL ORDER BY born DESC";
+        let file = ModelBrief::file(agent, session, None);
+        self.db.first(sql, [agent, session, &file.name], |row| {
+            Ok(BriefTitle { title: row.get(0)?, model: row.get(1)? })
+        })
+    }
+
     /// Records pieces in one transaction. One that has been overtaken is dropped, and its version stays due if need be.
     pub fn add_findings(&self, pieces: &[Findings]) -> Result<(), Error> {
         self.write(|writer| {
@@ -191,7 +209,7 @@ impl Writer<'_> {
         self.db.execute(
             "UPDATE parses SET offset = :offset, read_until = coalesce(:read_until, read_until),
                  has_gaps = has_gaps OR :has_gaps, last_turn = :last_turn, base = :base, base_bytes = :base_bytes,
-                 parser = :parser
+                 parser = :parser, brief_title = :brief_title, brief_model = :brief_model
              WHERE version = :version",
             named_params! {
                 ":version": version.0,
@@ -202,6 +220,8 @@ impl Writer<'_> {
                 ":base": base.map(|base| &base.rollout),
                 ":base_bytes": base.and_then(|base| i64::try_from(base.bytes).ok()),
                 ":parser": state,
+                ":brief_title": findings.brief_title.as_ref().map(|it| &it.title),
+                ":brief_model": findings.brief_title.as_ref().map(|it| &it.model),
             },
         )?;
         if let Some(parser) = &findings.parser

@@ -9,6 +9,7 @@ use xscript_store::{Store, Unpacker};
 
 use crate::blocks::Block;
 use crate::extract::Extractor;
+use crate::parses::BriefTitle;
 use crate::{Error, Findings, Index, Kind, Passage, Unparsed};
 
 const STEP: u64 = 1 << 20;
@@ -69,6 +70,7 @@ impl<'a> Parsing<'a> {
             parser: None,
             is_waypoint: false,
             names: HashMap::new(),
+            brief_title: None,
             blocks: Vec::new(),
             bytes: 0,
         };
@@ -81,8 +83,11 @@ impl<'a> Parsing<'a> {
             }
             Format::Names(agent) => self.read_names(agent, &mut findings)?,
             Format::Brief => {
-                let lines =
-                    ModelBrief::parse(&mut self.content)?.map(|brief| brief.lines).unwrap_or_default();
+                let brief = ModelBrief::parse(&mut self.content)?;
+                findings.brief_title = brief.as_ref().and_then(|brief| {
+                    Some(BriefTitle { title: brief.title()?.to_owned(), model: brief.model.clone() })
+                });
+                let lines = brief.map(|brief| brief.lines).unwrap_or_default();
                 for (line, claim) in (0..).zip(lines).filter(|(_, claim)| claim.holds == Some(true)) {
                     extractor.add_passage(Passage {
                         line,

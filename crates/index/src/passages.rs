@@ -24,6 +24,8 @@ pub enum Kind {
     Paths,
     /// A claim in a model's brief.
     Brief,
+    /// A request that was not typed into the session, such as an approved plan.
+    Relayed,
 }
 
 impl Kind {

@@ -6,8 +6,8 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, Tool};
 use rmcp::{tool, tool_router};
 use tokio::sync::oneshot;
-use xscript_distill::{DEFAULT_BRIEF_BYTES, Distillate};
-use xscript_query::{Archive, Error};
+use xscript_distill::{Brief, DEFAULT_BRIEF_BYTES, Distillate};
+use xscript_query::{Archive, Conversation, Error};
 
 use crate::arguments::{List, Open, Read, Search};
 use crate::page::Page;
@@ -25,12 +25,12 @@ pub(crate) struct Tools {
 fn distilled(
     archive: &Archive,
     open: &Open,
-    text: fn(Distillate) -> String,
+    text: fn(&Conversation<'_>) -> Result<String, Error>,
     note: &str,
 ) -> Result<Reply, Error> {
     let conversation = archive.conversation(&archive.resolve(&open.session)?.source)?;
     let mut page = Page::at(open.offset);
-    page.push(&text(Distillate::of(&conversation)?));
+    page.push(&text(&conversation)?);
     Ok(Reply::of_page(&page, note))
 }
 
@@ -53,7 +53,7 @@ impl Tools {
     #[tool]
     async fn brief(&self, Parameters(open): Parameters<Open>) -> CallToolResult {
         let note = "This is a selection. Check what you rely on with `read`; `distill` has every turn.";
-        let text = |distillate: Distillate| distillate.brief(DEFAULT_BRIEF_BYTES).markdown();
+        let text = |it: &Conversation<'_>| Ok(Brief::of(it, DEFAULT_BRIEF_BYTES)?.markdown);
         self.ask(Box::new(move |archive| distilled(archive, &open, text, note))).await
     }
 
@@ -61,7 +61,10 @@ impl Tools {
     #[tool]
     async fn distill(&self, Parameters(open): Parameters<Open>) -> CallToolResult {
         let note = "That is all. `read` gives any cited line with its tool output.";
-        self.ask(Box::new(move |archive| distilled(archive, &open, |it| it.markdown(), note))).await
+        self.ask(Box::new(move |archive| {
+            distilled(archive, &open, |it| Ok(Distillate::of(it)?.markdown()), note)
+        }))
+        .await
     }
 
     /// Lines of a past session's transcript, with tool calls and their output. Give from and to, or a citation

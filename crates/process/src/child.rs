@@ -38,6 +38,12 @@ impl Child {
         }
     }
 
+    /// Its piped stdout and stderr, to their ends.
+    pub(crate) fn read_output(&mut self) -> io::Result<(String, String)> {
+        let time_left = self.time_left();
+        self.job.communicate()?.limit_time(time_left).read_string()
+    }
+
     /// Sets the deadline to `limit` from now.
     pub fn allow(&mut self, limit: Duration) {
         self.since = Instant::now();

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::process::ExitStatus;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
-use subprocess::Exec;
+use subprocess::{Exec, Redirection};
 
 use crate::child::Child;
 
@@ -46,10 +46,19 @@ pub enum Error {
 struct Signals {
     are_fatal: Arc<AtomicBool>,
     has_come: Arc<AtomicBool>,
+    running: Mutex<usize>,
+}
+
+impl Signals {
+    fn count_children(&self, change: fn(usize) -> usize) {
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        *running = change(*running);
+        self.are_fatal.store(*running == 0, Ordering::SeqCst);
+    }
 }
 
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals = Signals { are_fatal: Arc::default(), has_come: Arc::default() };
+    let signals = Signals { are_fatal: Arc::default(), has_come: Arc::default(), running: Mutex::default() };
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         // These fail only for a signal that cannot be caught.
         _ = flag::register_conditional_default(signal, signals.are_fatal.clone());
@@ -69,10 +78,19 @@ fn end_of(mut file: &File) -> io::Result<String> {
 ///
 /// Afterwards an interrupt ends this process, so one that handles signals itself, as the daemon does, uses [`Child`].
 pub fn run(command: Exec, input: &str, limit: Duration) -> Result<Finished, Error> {
-    SIGNALS.are_fatal.store(false, Ordering::SeqCst);
+    SIGNALS.count_children(|running| running + 1);
     let finished = supervise(command, input, limit);
-    SIGNALS.are_fatal.store(true, Ordering::SeqCst);
+    SIGNALS.count_children(|running| running - 1);
     if SIGNALS.has_come.load(Ordering::SeqCst) { Err(Error::Interrupted) } else { finished }
+}
+
+/// For a program that prints little and starts no others. It needs no temporary folder, which may be what is wrong.
+pub fn capture(command: Exec, limit: Duration) -> io::Result<Finished> {
+    let command = command.stdin(Redirection::Null).stdout(Redirection::Pipe).stderr(Redirection::Pipe);
+    let mut child = Child::start_in_our_group(command, limit)?;
+    let (stdout, stderr) = child.read_output()?;
+    let status = child.wait(limit)?.ok_or(io::ErrorKind::TimedOut)?;
+    Ok(Finished { status, stdout, stderr })
 }
 
 fn supervise(command: Exec, input: &str, limit: Duration) -> Result<Finished, Error> {

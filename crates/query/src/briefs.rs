@@ -2,11 +2,13 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use xscript_catalog::{Basis, Content, ModelBrief, Version};
+use xscript_index::{Index, NotesKey};
 use xscript_store::{FileKey, Unpacker, VersionId};
 
 use crate::session::timestamp;
-use crate::{Archive, Citation, Conversation, Error, Source};
+use crate::{Archive, Citation, Conversation, Error, Secrets, Source};
 
 /// A model's brief from the archive.
 #[derive(Clone, Debug, Serialize)]
@@ -21,6 +23,17 @@ pub struct KeptBrief {
     pub source: Source,
     /// Whether the conversation has grown since, or is another version.
     pub stale: bool,
+    /// If it is stale: how many lines of the transcript as it is now the model has read.
+    #[serde(skip)]
+    pub lines_read: u64,
+}
+
+impl KeptBrief {
+    /// One that has just been written of `source`.
+    #[doc(hidden)]
+    pub fn new(brief: ModelBrief, source: Source) -> KeptBrief {
+        KeptBrief { brief, written: Timestamp::now(), source, stale: false, lines_read: 0 }
+    }
 }
 
 impl Archive {
@@ -59,6 +72,42 @@ impl Conversation<'_> {
             .map(|_| ModelBrief::file(session.agent.name(), &session.id, self.source().part.as_deref()))
     }
 
+    /// The title that it has without a model's brief.
+    #[doc(hidden)]
+    pub fn own_title(&self) -> Option<String> {
+        let session = self.session();
+        if session.title_by.is_none() && self.source().part.is_none() {
+            return session.title.clone();
+        }
+        let (version, _) = self.extent_of(self.source())?;
+        let title = self.archive?.index.summary(version).ok()?.title?;
+        Some(self.secrets.apply(&title).into_owned())
+    }
+
+    /// What [`Conversation::index_notes`] was given, if that still holds.
+    #[doc(hidden)]
+    pub fn indexed_notes<T: DeserializeOwned>(&self, rules: u32) -> Option<T> {
+        self.archive?.index.notes(self.notes_key(rules)?).ok()?
+    }
+
+    /// Saves others the reading, if the index can be written to just now. They are only ever worked out again.
+    #[doc(hidden)]
+    pub fn index_notes(&self, rules: u32, notes: &impl Serialize) {
+        let Some((archive, key)) = self.archive.zip(self.notes_key(rules)) else { return };
+        // What was read around damage must be read again once that is mended.
+        if archive.store.incidents().is_empty()
+            && archive.store.need_room(0).is_ok()
+            && let Some(index) = archive.index.database().folder().and_then(Index::open_current)
+        {
+            _ = index.put_notes(key, notes);
+        }
+    }
+
+    fn notes_key(&self, rules: u32) -> Option<NotesKey> {
+        let (version, size) = self.extent_of(self.source()).filter(|_| self.secrets == Secrets::Masked)?;
+        Some(NotesKey { version, size, rules })
+    }
+
     /// The newest brief that a model has written of it.
     pub fn kept_brief(&self) -> Result<Option<KeptBrief>, Error> {
         let Some((archive, key)) = self.archive.zip(self.brief_file()) else { return Ok(None) };
@@ -66,10 +115,18 @@ impl Conversation<'_> {
             let Some(brief) = archive.brief_in(version)? else { continue };
             let read = brief.read.as_ref().and_then(Basis::version_id);
             let read = read.map(|version| archive.source_of_version(version)).transpose()?.flatten();
+            let now = self.basis(self.source());
+            let lines_read = match (&brief.read, &now) {
+                (Some(then), Some(now)) if then.version == now.version && then.bytes < now.bytes => {
+                    self.lines_within(then.bytes)?
+                }
+                _ => 0,
+            };
             return Ok(Some(KeptBrief {
+                lines_read,
                 written: timestamp(version.info.born),
                 source: read.unwrap_or_else(|| self.source().clone()),
-                stale: brief.read != self.basis(self.source()),
+                stale: brief.read != now,
                 brief,
             }));
         }

@@ -143,6 +143,19 @@ impl<'a> Conversation<'a> {
         self.parts[..self.parts.len() - 1].iter().map(|part| &*part.source)
     }
 
+    /// How many lines of its own file end within its first `bytes`.
+    pub(crate) fn lines_within(&self, bytes: u64) -> Result<u64, Error> {
+        let count = || {
+            let mut input = self.parts[self.parts.len() - 1].bytes.open()?.take(bytes);
+            let mut lines = 0;
+            while input.skip_until(b'\n')? > 0 {
+                lines += 1;
+            }
+            Ok(lines)
+        };
+        count().map_err(|cause| Error::reading(self.source(), cause))
+    }
+
     /// The bytes of a line of its own file.
     pub(crate) fn raw_line(&self, line: u64) -> Result<Vec<u8>, Error> {
         let read = || {

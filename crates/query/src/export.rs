@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
+use serde::Serialize;
 use xscript_render::{Document, Heading, Item, Markdown, Page};
 use xscript_text::printable;
 
 use crate::scrub::{Scrubbed, Scrubber};
-use crate::{Body, Conversation, Error, Outline, Session, Step};
+use crate::{Body, Conversation, Error, KeptBrief, Outline, Session, Step};
 
 /// The kind of document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub enum Format {
     Markdown,
     /// One page that loads nothing and runs no script, with tool calls folded.
     Html,
-    /// `{session, events}`.
+    /// `{session, brief, events}`.
     Json,
 }
 
@@ -24,7 +25,32 @@ fn json(value: &impl serde::Serialize) -> io::Result<String> {
     Ok(printable::json(&serde_json::to_string(value)?).into_owned())
 }
 
-fn heading(session: &Session) -> Heading {
+/// A model's brief, less the claims that failed their check.
+#[derive(Serialize)]
+struct Claims {
+    model: String,
+    stale: bool,
+    claims: Vec<String>,
+}
+
+impl Claims {
+    fn of(kept: KeptBrief, mut scrubber: Option<&mut Scrubber>) -> Claims {
+        let mut claims = Vec::new();
+        for line in kept.brief.lines.iter().filter(|line| line.holds == Some(true)) {
+            let mut claim = line.text.trim_start_matches(['-', ' ']).to_owned();
+            scrubber.iter_mut().for_each(|scrubber| scrubber.string(&mut claim));
+            claims.push(claim);
+        }
+        Claims { model: kept.brief.model, stale: kept.stale, claims }
+    }
+
+    fn titled(self) -> (String, Vec<String>) {
+        let state = if self.stale { ", of the session as it was earlier" } else { "" };
+        (format!("Brief by the model {}{state}", self.model), self.claims)
+    }
+}
+
+fn heading(session: &Session, brief: Option<Claims>) -> Heading {
     let time = |time: jiff::Timestamp| time.strftime("%Y-%m-%d %H:%M").to_string();
     let facts = [
         (
@@ -39,6 +65,7 @@ fn heading(session: &Session) -> Heading {
     ];
     Heading {
         id: session.id.clone(),
+        brief: brief.map(Claims::titled),
         title: session.title.clone().unwrap_or("Untitled session".into()),
         facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
     }
@@ -84,22 +111,25 @@ impl Conversation<'_> {
         if let Some(scrubber) = &mut scrubber {
             scrubber.session(&mut session);
         }
+        let brief = self.kept_brief()?.map(|kept| Claims::of(kept, scrubber.as_deref_mut()));
         let mut output = io::BufWriter::new(output);
         match format {
-            Format::Markdown => self.write_document(&session, Markdown::new(&mut output), scrubber),
-            Format::Html => self.write_document(&session, Page::new(&mut output), scrubber),
-            Format::Json => self.write_json(&session, &mut output, scrubber),
+            Format::Markdown => {
+                self.write_document(&heading(&session, brief), Markdown::new(&mut output), scrubber)
+            }
+            Format::Html => self.write_document(&heading(&session, brief), Page::new(&mut output), scrubber),
+            Format::Json => self.write_json(&session, brief, &mut output, scrubber),
         }?;
         output.flush().map_err(Error::Output)
     }
 
     fn write_document(
         &self,
-        session: &Session,
+        heading: &Heading,
         mut document: impl Document,
         scrubber: Option<&mut Scrubber>,
     ) -> Result<(), Error> {
-        document.begin(&heading(session)).map_err(Error::Output)?;
+        document.begin(heading).map_err(Error::Output)?;
         self.write_steps(Outline::default(), scrubber, |step| match step {
             Step::Entry { entry, result } => {
                 document.item(&Item::from(&entry), result.as_deref().map(Item::from).as_ref())
@@ -113,11 +143,14 @@ impl Conversation<'_> {
     fn write_json(
         &self,
         session: &Session,
+        brief: Option<Claims>,
         mut output: impl Write,
         scrubber: Option<&mut Scrubber>,
     ) -> Result<(), Error> {
         let session = json(session).map_err(Error::Output)?;
-        write!(output, "{{\"session\":{session},\n\"events\":[").map_err(Error::Output)?;
+        let brief = json(&brief).map_err(Error::Output)?;
+        write!(output, "{{\"session\":{session},\n\"brief\":{brief},\n\"events\":[")
+            .map_err(Error::Output)?;
         let mut comma = "";
         self.write_steps(Outline::default().unpaired(), scrubber, |step| {
             if let Step::Entry { entry, .. } = step {

@@ -83,7 +83,7 @@ pub use stats::{Counts, Grouping, Stats};
 pub use trace::{Call, Trace};
 pub use window::Window;
 pub use xscript_agents::{
-    Action, Agent, Body, Event, Outcome, Parent, Relation, Tokens, ToolCall, ToolResult, Usage, Via,
+    Action, Agent, Body, Event, Outcome, Parent, Relation, Relay, Tokens, ToolCall, ToolResult, Usage, Via,
 };
 pub use xscript_catalog::{Basis, BriefLine, Evidence, ModelBrief, Support};
 pub use xscript_index::State;

@@ -1,13 +1,15 @@
 //! A conversation as people read it: each result with its call, and each subagent under the call that started it.
 
+use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use crate::{Body, Conversation, Entry, Error, Source, Window};
+use crate::{Body, Conversation, Entry, Error, Outcome, Source, Window};
 
 /// No client nests subagents nearly this deep.
 const DEEPEST: usize = 16;
-/// Calls wait for their results, but a result that never comes must not hold back the rest.
-const MOST_WAITING: usize = 64;
+/// Calls wait for their results, but one that never comes holds back only so many entries, or so much text.
+const MOST_WAITING: usize = 1000;
+const MOST_WAITING_BYTES: usize = 16 << 20;
 
 /// What [`Conversation::outline`] gives.
 #[derive(Clone, Debug, Default)]
@@ -90,8 +92,48 @@ impl Conversation<'_> {
     }
 }
 
-fn call_of(entry: &Entry) -> Option<&str> {
-    if let Body::ToolCall(call) = &entry.event.body { Some(&call.id) } else { None }
+/// Entries in order, held back while the first is a call that has not ended.
+#[derive(Default)]
+struct Waiting {
+    steps: VecDeque<(Entry, Option<Box<Entry>>)>,
+    bytes: usize,
+}
+
+/// The id of a call whose end has not been told.
+fn open_call<'a>(entry: &'a Entry, answer: &Option<Box<Entry>>) -> Option<&'a str> {
+    let Body::ToolCall(call) = &entry.event.body else { return None };
+    let is_open =
+        |answer: &Entry| matches!(&answer.event.body, Body::ToolResult(it) if it.outcome == Outcome::Unknown);
+    answer.as_deref().is_none_or(is_open).then_some(&call.id)
+}
+
+impl Waiting {
+    fn push(&mut self, entry: Entry) {
+        self.bytes += entry.event.body.text().len();
+        let Body::ToolResult(result) = &entry.event.body else { return self.steps.push_back((entry, None)) };
+        let call =
+            self.steps.iter_mut().rfind(|(call, answer)| open_call(call, answer) == Some(&result.call));
+        match call {
+            Some((_, Some(earlier))) => {
+                if let Body::ToolResult(earlier) = &mut earlier.event.body {
+                    earlier.outcome = result.outcome;
+                    earlier.text += &result.text;
+                }
+            }
+            Some((_, answer)) => *answer = Some(Box::new(entry)),
+            None => self.steps.push_back((entry, None)),
+        }
+    }
+
+    /// The first entry, unless it `may_wait` and should.
+    fn pop(&mut self, may_wait: bool) -> Option<(Entry, Option<Box<Entry>>)> {
+        let may_wait = may_wait && self.steps.len() < MOST_WAITING && self.bytes < MOST_WAITING_BYTES;
+        let (entry, answer) =
+            self.steps.pop_front_if(|(entry, answer)| !may_wait || open_call(entry, answer).is_none())?;
+        self.bytes -=
+            entry.event.body.text().len() + answer.as_ref().map_or(0, |it| it.event.body.text().len());
+        Some((entry, answer))
+    }
 }
 
 impl<E: From<Error>> Walk<'_, E> {
@@ -102,7 +144,7 @@ impl<E: From<Error>> Walk<'_, E> {
             self.known.extend(new.clone());
             self.unplaced.extend(new);
         }
-        let mut waiting: Vec<(Entry, Option<Box<Entry>>)> = Vec::new();
+        let mut waiting = Waiting::default();
         let window = if depth == 0 { self.outline.window } else { None };
         let own = conversation.source();
         let entries = match window {
@@ -121,35 +163,24 @@ impl<E: From<Error>> Walk<'_, E> {
             let is_outside = window.is_some_and(|window| {
                 entry.source.session != own.session || line < window.first || line > window.last
             });
-            match &entry.event.body {
-                Body::Usage(_) => continue,
-                // What a subagent copied from its parent has just been shown.
-                _ if is_outside || (depth > 0 && entry.event.inherited) => continue,
-                Body::ToolResult(result) => match waiting
-                    .iter_mut()
-                    .find(|(call, answer)| answer.is_none() && call_of(call) == Some(&result.call))
-                {
-                    Some((_, answer)) => *answer = Some(Box::new(entry)),
-                    None => waiting.push((entry, None)),
-                },
-                _ => waiting.push((entry, None)),
-            }
-            let is_complete =
-                waiting.iter().all(|(entry, answer)| call_of(entry).is_none() || answer.is_some());
-            if is_complete || self.outline.unpaired || waiting.len() >= MOST_WAITING {
-                self.flush(conversation, &mut waiting, depth)?;
+            // What a subagent copied from its parent has just been shown.
+            let is_repeat = depth > 0 && entry.event.inherited;
+            if !is_outside && !is_repeat && !matches!(entry.event.body, Body::Usage(_)) {
+                waiting.push(entry);
+                self.flush(conversation, &mut waiting, !self.outline.unpaired, depth)?;
             }
         }
-        self.flush(conversation, &mut waiting, depth)
+        self.flush(conversation, &mut waiting, false, depth)
     }
 
     fn flush(
         &mut self,
         conversation: &Conversation<'_>,
-        waiting: &mut Vec<(Entry, Option<Box<Entry>>)>,
+        waiting: &mut Waiting,
+        may_wait: bool,
         depth: usize,
     ) -> Result<(), E> {
-        for (entry, result) in waiting.drain(..) {
+        while let Some((entry, result)) = waiting.pop(may_wait) {
             let started = match &result.as_deref().unwrap_or(&entry).event.body {
                 Body::ToolResult(result) => result.subagent.as_deref().filter(|id| !id.is_empty()),
                 _ => None,

@@ -136,7 +136,7 @@ impl Scrubber {
         Some(remove(&text, names, &mut self.removed.users, "[user]")).filter(|text| text != original)
     }
 
-    fn string(&mut self, text: &mut String) {
+    pub(crate) fn string(&mut self, text: &mut String) {
         if let Some(scrubbed) = self.text(text) {
             *text = scrubbed;
         }

@@ -8,7 +8,7 @@ use xscript_agents::Summary;
 use xscript_index::SessionRow;
 use xscript_store::Millis;
 
-use crate::{Agent, Archive, Error, Filter, Parent, Secrets, State};
+use crate::{Agent, Archive, Error, Filter, Parent, Relation, Secrets, State};
 
 /// A transcript with all that belongs to it: sidecars, subagents, a Codex thread's several rollouts.
 #[derive(Clone, Debug, Serialize)]
@@ -24,6 +24,8 @@ pub struct Session {
     pub machine: String,
     /// Its name, else the client's title, else the start of the first prompt.
     pub title: Option<String>,
+    /// The model whose brief gave that title instead.
+    pub title_by: Option<String>,
     /// The name given to it, if any.
     pub name: Option<String>,
     /// The project folder.
@@ -65,6 +67,11 @@ pub(crate) fn timestamp(time: Millis) -> Timestamp {
 }
 
 impl Session {
+    /// Whether another session started it as a subagent.
+    pub fn is_subagent(&self) -> bool {
+        self.parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent)
+    }
+
     pub(crate) fn masked(self, secrets: Secrets) -> Session {
         let mask = |text: Option<String>| text.map(|text| secrets.apply(&text).into_owned());
         Session { title: mask(self.title), name: mask(self.name), branch: mask(self.branch), ..self }
@@ -79,6 +86,7 @@ impl Session {
             state: State::Present,
             machine: String::new(),
             title: summary.given_title.clone().or(summary.title),
+            title_by: None,
             name: summary.given_title,
             cwd: summary.cwd,
             started,
@@ -106,6 +114,7 @@ impl Session {
             state: row.state,
             machine: row.machine,
             title: row.title,
+            title_by: row.title_by,
             name: row.name,
             cwd: row.cwd,
             started: timestamp(row.started),

@@ -118,7 +118,7 @@ impl Archive {
         // What several hold counts with the one that had it first.
         sessions.sort_by_key(|((_, depth), _, session)| (*depth, session.started, session.updated));
         let (mut stats, mut seen, hasher) = (Stats::default(), HashSet::new(), RandomState::new());
-        for ((family, _), key, session) in sessions {
+        for ((family, depth), key, session) in sessions {
             let mut activity = self.index.activity_of(&key).map_err(Error::catalog)?;
             settle(&mut activity);
             let mut groups = HashSet::new();
@@ -145,8 +145,10 @@ impl Archive {
                     session.models.last().map(String::as_str),
                 ));
             }
-            stats.total.sessions += u64::from(!groups.is_empty());
-            groups.into_iter().for_each(|group| stats.groups.entry(group).or_default().sessions += 1);
+            // A subagent's work counts, but it is part of its parent's session.
+            let weight = u64::from(!session.is_subagent() || depth == 0);
+            stats.total.sessions += if groups.is_empty() { 0 } else { weight };
+            groups.into_iter().for_each(|group| stats.groups.entry(group).or_default().sessions += weight);
         }
         Ok(stats)
     }

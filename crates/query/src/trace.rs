@@ -127,32 +127,35 @@ impl Conversation<'_> {
         visit: &mut dyn FnMut(Call) -> Result<(), E>,
     ) -> Result<(), E> {
         // Calls wait for their results. A first reading keeps one that never comes from holding up the rest.
-        let mut unanswered = HashSet::new();
-        let mut count = 0..;
+        let mut answers: Vec<u8> = Vec::new();
         self.traffic(trace, &mut |traffic| {
             match traffic {
-                Traffic::Call { .. } => unanswered.extend(count.next()),
-                Traffic::Answer(number, _) => _ = unanswered.remove(&number),
+                Traffic::Call { .. } => answers.push(0),
+                Traffic::Answer(number, _) => answers[number] = answers[number].saturating_add(1),
             }
             Ok::<_, Error>(())
         })?;
-        let (mut waiting, mut given) = (VecDeque::new(), 0);
+        let mut waiting = VecDeque::new();
+        let mut given = 0;
         self.traffic(trace, &mut |traffic| {
             match traffic {
                 Traffic::Call { entry, call, subagent } => {
-                    let is_ready = unanswered.contains(&(given + waiting.len()));
-                    waiting.push_back((Call::new(entry, call, subagent), is_ready));
+                    let answers_due = answers.get(given + waiting.len()).copied().unwrap_or(0);
+                    waiting.push_back((Call::new(entry, call, subagent), answers_due));
                 }
                 Traffic::Answer(number, result) => {
-                    if let Some((call, is_ready)) =
+                    if let Some((call, answers_due)) =
                         number.checked_sub(given).and_then(|index| waiting.get_mut(index))
                     {
-                        (call.outcome, *is_ready) = (result.outcome, true);
-                        call.result = trace.results.then(|| result.text.clone());
+                        call.outcome = result.outcome;
+                        *answers_due = answers_due.saturating_sub(1);
+                        if trace.results {
+                            call.result.get_or_insert_default().push_str(&result.text);
+                        }
                     }
                 }
             }
-            while let Some((call, _)) = waiting.pop_front_if(|(_, is_ready)| *is_ready) {
+            while let Some((call, _)) = waiting.pop_front_if(|(_, answers_due)| *answers_due == 0) {
                 given += 1;
                 visit(call)?;
             }
@@ -192,7 +195,11 @@ impl Conversation<'_> {
                         }
                     }
                     Body::ToolResult(result) => {
-                        if let Some(number) = open.remove(&(entry.source.clone(), result.call.clone())) {
+                        let key = (entry.source.clone(), result.call.clone());
+                        let is_final = result.outcome != Outcome::Unknown;
+                        if let Some(number) =
+                            if is_final { open.remove(&key) } else { open.get(&key).copied() }
+                        {
                             visit(Traffic::Answer(number, result))?;
                         }
                     }

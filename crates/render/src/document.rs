@@ -12,6 +12,8 @@ pub struct Heading {
     pub title: String,
     /// Its agent, project, times and so on, each with a label.
     pub facts: Vec<(&'static str, String)>,
+    /// Who wrote its brief, if a model did, and the claims of that which hold.
+    pub brief: Option<(String, Vec<String>)>,
 }
 
 /// An event, ready to be shown.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use xscript_agents::{Action, Body};
+use xscript_agents::{Action, Body, Relay};
 
 use crate::disarm::disarmed;
 use crate::document::{Document, Heading, Item};
@@ -91,7 +91,11 @@ impl<W: Write> Document for Markdown<W> {
     fn begin(&mut self, heading: &Heading) -> io::Result<()> {
         self.paragraph(&format!("# {}", literal(&heading.title)))?;
         let facts = heading.facts.iter().map(|(name, value)| format!("- {name}: {}", literal(value.trim())));
-        self.paragraph(&facts.collect::<Vec<_>>().join("\n"))
+        self.paragraph(&facts.collect::<Vec<_>>().join("\n"))?;
+        let Some((title, claims)) = &heading.brief else { return Ok(()) };
+        self.paragraph(&format!("## {}", literal(title)))?;
+        let claims: Vec<String> = claims.iter().map(|claim| format!("- {}", literal(claim))).collect();
+        self.paragraph(&claims.join("\n"))
     }
 
     fn item(&mut self, item: &Item<'_>, result: Option<&Item<'_>>) -> io::Result<()> {
@@ -119,8 +123,14 @@ impl<W: Write> Document for Markdown<W> {
                     _ => self.bullet(item, &format!("**{tool}** {}{outcome}", code_span(&item.headline))),
                 }
             }
-            Body::Injected { kind, text } if kind == "task" => self.quote(text),
-            _ => Ok(()),
+            body => match body.relay() {
+                Some(Relay::Task) => self.quote(body.text()),
+                Some(relay) => {
+                    self.paragraph(&format!("## {} · line {}", relay.label(), item.event.line))?;
+                    self.quote(body.text())
+                }
+                None => Ok(()),
+            },
         }
     }
 

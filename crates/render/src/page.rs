@@ -49,6 +49,10 @@ impl<W: Write> Document for Page<W> {
             header {
                 h1 { (readable(&heading.title)) }
                 dl { @for (name, value) in &heading.facts { dt { (name) } dd { (readable(value)) } } }
+                @if let Some((title, claims)) = &heading.brief {
+                    h2 { (readable(title)) }
+                    ul { @for claim in claims { li { (readable(claim)) } } }
+                }
             }
             (PreEscaped("<main>"))
         };

@@ -39,7 +39,7 @@ impl Control {
         words.extend(self.leading_arguments.iter().map(OsStr::new));
         words.extend(arguments.iter().map(|argument| argument.as_ref()));
         let (cause, exit_code) =
-            match xscript_process::run(Exec::cmd(words[0]).args(&words[1..]), "", PATIENCE) {
+            match xscript_process::capture(Exec::cmd(words[0]).args(&words[1..]), PATIENCE) {
                 Ok(output) if output.status.success() => return Ok(output.stdout),
                 Ok(output) => match output.stderr.trim() {
                     "" => (output.status.to_string(), output.status.code()),

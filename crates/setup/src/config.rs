@@ -80,7 +80,38 @@ pub struct Config {
     pub roots: BTreeMap<Agent, Vec<Pattern>>,
     /// Commands for `brief --model`.
     pub models: BTreeMap<String, ModelCommand>,
+    pub briefs: Option<Briefs>,
     pub alerts: Alerts,
+}
+
+/// Which sessions the service has a model brief.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Briefs {
+    pub model: String,
+    /// The most calls in any 24 hours.
+    #[serde(default = "Briefs::usual_per_day")]
+    pub per_day: usize,
+    #[serde(default = "Briefs::usual_quiet_minutes")]
+    pub quiet_minutes: u32,
+    /// All, if none is named.
+    projects: Option<Vec<FixedPath>>,
+}
+
+impl Briefs {
+    fn usual_per_day() -> usize {
+        10
+    }
+
+    fn usual_quiet_minutes() -> u32 {
+        60
+    }
+
+    pub fn covers(&self, cwd: Option<&str>, home: &Path) -> bool {
+        let holds =
+            |project: &FixedPath| cwd.is_some_and(|cwd| Path::new(cwd).starts_with(project.resolve(home)));
+        self.projects.as_ref().is_none_or(|projects| projects.iter().any(holds))
+    }
 }
 
 /// How the daemon speaks up.
@@ -98,6 +129,8 @@ pub struct Installed {
     pub manager: String,
     pub archive: RecordedPath,
     pub config: RecordedPath,
+    /// The shell's `PATH`, in which a model's command is looked for.
+    pub path: Option<RecordedPath>,
     pub roots: BTreeMap<Agent, Vec<RecordedPath>>,
 }
 

@@ -1,6 +1,7 @@
 //! What this machine archives, where to, and under which service.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,12 +9,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use xscript_agents::{Agent, Root};
 use xscript_archive::Settings;
-use xscript_distill::model::ModelCommand;
+use xscript_distill::model::{Model, ModelCommand};
 use xscript_service::{Manager, Service};
 use xscript_store::{Reserve, Store, durable};
 use xscript_text::printable;
 
-use crate::config::{self, Alerts, Config, Installed, RecordedPath};
+use crate::config::{self, Alerts, Briefs, Config, Installed, RecordedPath};
 use crate::machine;
 use crate::places::{Flags, Places, absolute, variable};
 use crate::roots::{self, Lookout, distinct};
@@ -32,7 +33,8 @@ pub struct Setup {
     session_folders: Vec<Root>,
     installed: Option<Installed>,
     installed_path: PathBuf,
-    pub models: BTreeMap<String, ModelCommand>,
+    models: BTreeMap<String, ModelCommand>,
+    pub briefs: Option<Briefs>,
     pub alerts: Alerts,
     /// Whether the archive is the one that a command without `--archive` or its variable would use.
     pub is_usual_archive: bool,
@@ -142,6 +144,7 @@ impl Setup {
             installed: places.installed,
             installed_path: places.installed_path,
             models: config.models,
+            briefs: config.briefs,
             config_home,
         })
     }
@@ -153,6 +156,29 @@ impl Setup {
         (manager, Service::new(manager, &self.home, &self.config_home))
     }
 
+    pub fn model(&self, name: &str) -> Result<Model> {
+        Ok(Model::named(name, &self.models, &self.config_path, &self.home)?)
+    }
+
+    /// A service has next to no `PATH`. This adds the one that `install` was run with, and where clients usually are.
+    pub fn service_path(&self) -> OsString {
+        let recorded = self.installed.as_ref().and_then(|installed| Some(installed.path.clone()?.0));
+        let mut folders: Vec<PathBuf> = recorded
+            .into_iter()
+            .chain(variable("PATH"))
+            .flat_map(|path| std::env::split_paths(&path).collect::<Vec<_>>())
+            .collect();
+        folders.extend([
+            self.home.join(".local/bin"),
+            "/opt/homebrew/bin".into(),
+            "/usr/local/bin".into(),
+            "/usr/bin".into(),
+            "/bin".into(),
+        ]);
+        folders.retain(|folder| folder.is_absolute());
+        std::env::join_paths(folders).unwrap_or_default()
+    }
+
     /// Records what the service is installed with.
     pub fn record_install(&self, manager: Manager) -> Result<()> {
         let mut roots: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -161,7 +187,8 @@ impl Setup {
         }
         let archive = RecordedPath(self.settings.archive.clone());
         let config = RecordedPath(self.config_path.clone());
-        let installed = Installed { manager: manager.to_string(), archive, config, roots };
+        let path = variable("PATH").map(RecordedPath);
+        let installed = Installed { manager: manager.to_string(), archive, config, path, roots };
         config::write(&self.installed_path, "install", &installed)
     }
 

@@ -8,6 +8,7 @@ mod records;
 mod replay;
 mod results;
 mod rewinds;
+mod usage;
 
 pub(crate) use self::records::Records;
 use crate::description::Description;

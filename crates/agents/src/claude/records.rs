@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fields::{content, is_by_subagent};
 use super::replay::Replay;
+use super::usage::Responses;
 use super::{prompts, results};
 use crate::layout::Role;
 use crate::transcript::digest::Digest;
@@ -12,7 +13,7 @@ use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
-use crate::{Parent, Relation, Tokens};
+use crate::{Parent, Relation};
 
 const MOST_PLANS: usize = 8;
 const LONGEST_SLUG: usize = 128;
@@ -56,6 +57,7 @@ pub(crate) struct Records {
     /// The digest of the last message's uuid.
     leaf: Option<u64>,
     replay: Replay,
+    responses: Responses,
 }
 
 impl Format for Records {
@@ -70,11 +72,15 @@ impl Format for Records {
         match record.kind() {
             "user" => {
                 self.message(record, recorder);
+                let turns = recorder.summary().human_turns;
                 user(record, recorder);
+                if recorder.summary().human_turns > turns {
+                    self.responses.prompted(recorder.time);
+                }
             }
             "assistant" => {
                 self.message(record, recorder);
-                assistant(record, recorder);
+                assistant(record, &mut self.responses, recorder);
             }
             "attachment" => {
                 surroundings(record, recorder);
@@ -157,7 +163,7 @@ fn user(record: Json, recorder: &mut Recorder) {
     prompts::read(content, prompts::Author::of(record), prompts::is_vouched_for(record), recorder);
 }
 
-fn assistant(record: Json, recorder: &mut Recorder) {
+fn assistant(record: Json, responses: &mut Responses, recorder: &mut Recorder) {
     let message = record.get("message");
     if record.get("isApiErrorMessage").is_true() {
         return recorder.injected_content("error", content(record));
@@ -176,18 +182,7 @@ fn assistant(record: Json, recorder: &mut Recorder) {
             _ => recorder.assistant(&block.get("text").or(block).text()),
         }
     }
-
-    let usage = message.get("usage");
-    let tokens = Tokens {
-        input: usage.get("input_tokens").count(),
-        cache_write: usage.get("cache_creation_input_tokens").count(),
-        cache_read: usage.get("cache_read_input_tokens").count(),
-        output: usage.get("output_tokens").count(),
-    };
-    let ids = [message.get("id"), record.get("requestId"), record.get("uuid"), record.get("timestamp")];
-    if let Some(response) = ids.into_iter().map(Json::word).find(|id| !id.is_empty()) {
-        recorder.usage(response, tokens);
-    }
+    responses.count(record, recorder);
 }
 
 fn attachment(record: Json, recorder: &mut Recorder) {

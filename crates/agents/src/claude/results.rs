@@ -6,20 +6,19 @@ use crate::transcript::recorder::Recorder;
 use crate::transcript::text::Text;
 use crate::{Outcome, Via};
 
-/// This one quotes the command, in which the model can write anything, and gives no reason of the person.
-const BY_RULE: &str = "Permission to use ";
-
-/// How a result begins when the tool was not allowed to run.
+/// How a result begins when the person did not let the tool run.
 const REFUSALS: &[&str] = &[
     "The user doesn't want to proceed with this tool use",
     "The user doesn't want to take this action",
     "The agent proposed a plan that was rejected by the user",
     "User chose to stay in plan mode",
     "User rejected tool use",
-    BY_RULE,
-    "Permission for this ",
-    "Claude requested permissions to ",
 ];
+
+/// And when a rule did not, or a run with nobody to ask. These quote the command, in which the model can write anything.
+const DENIALS: &[&str] = &["Permission to use ", "Claude requested permissions to "];
+/// This one is the person's only if it gives their reason.
+const EITHER: &str = "Permission for this ";
 
 /// What comes just before the person's reason for a refusal.
 const BEFORE_REASON: &[&str] = &["the user said:", "reason for the rejection:"];
@@ -42,12 +41,21 @@ pub(super) fn read(record: Json, block: Json, recorder: &mut Recorder) {
 
     let head = head_of(content);
     let head = head.trim_start_matches("<tool_use_error>").trim_start_matches("Error: ");
-    if !REFUSALS.iter().any(|start| head.starts_with(start)) {
-        let outcome = if is_marked_as_denied(record) { Outcome::Refused } else { Outcome::Error };
-        return recorder.result(call, outcome, None, || text_of(content));
+    let starts_as = |starts: &[&str]| starts.iter().any(|start| head.starts_with(start));
+    if !starts_as(REFUSALS) && !starts_as(&[EITHER]) {
+        return match record.get("toolDenialKind").word() {
+            "user-rejected" => recorder.result(call, Outcome::Refused, None, || text_of(content)),
+            _ if starts_as(DENIALS) || is_marked_as_denied(record) => {
+                recorder.denial(call, || text_of(content))
+            }
+            _ => recorder.result(call, Outcome::Error, None, || text_of(content)),
+        };
     }
     let text = text_of(content);
-    let (refusal, reason) = split_reason(&text).filter(|_| !head.starts_with(BY_RULE)).unwrap_or((&text, ""));
+    let (refusal, reason) = split_reason(&text).unwrap_or((&text, ""));
+    if starts_as(&[EITHER]) && reason.is_empty() {
+        return recorder.denial(call, || refusal.to_owned());
+    }
     recorder.result(call, Outcome::Refused, None, || refusal.to_owned());
     recorder.human(reason, Via::Refusal);
 }

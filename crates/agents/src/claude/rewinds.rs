@@ -57,6 +57,7 @@ impl History for Rewinds {
         let parent = self.by_uuid.get(&key(link)).copied().filter(|parent| *parent < own);
         let before = match parent {
             Some(parent) => self.nodes[parent as usize].point,
+            None if is_clearing(record) => Point::After(own),
             None if record.get("parentUuid").raw() == b"null" && !link.exists() => Point::Start,
             // The parent is lost, so nothing is known to follow the same point.
             None => Point::After(u32::MAX - own),
@@ -95,6 +96,11 @@ impl History for Rewinds {
         }
         runs(self.nodes.iter().map(|node| node.line).zip(is_abandoned))
     }
+}
+
+/// Some clients go on in the same file after clearing the context, with a second root that replaces nothing.
+fn is_clearing(record: Json) -> bool {
+    record.get("data").or(record.get("attachment")).get("hookName").word() == "SessionStart:clear"
 }
 
 fn key(uuid: Json) -> u64 {

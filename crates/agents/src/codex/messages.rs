@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::ancestry::is_subagent;
+use super::imported;
 use super::prompts::{self, Part};
-use crate::Via;
 use crate::transcript::content::{self, IMAGE, head_of, placeholder, text_in, text_of};
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
@@ -12,6 +12,7 @@ use crate::transcript::markup::{inside, opening_tag};
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::text::{LONGEST_TEXT, Text};
 use crate::transcript::title::Source;
+use crate::{Relay, Via};
 
 /// The two copies of a message lie close together.
 const MOST_UNPAIRED: usize = 16;
@@ -40,6 +41,9 @@ pub(super) struct Messages {
     prompt_events: PromptEvents,
     /// Digests of the messages whose second copy has not come.
     unpaired: Vec<(u64, Written)>,
+    /// The digest of the goal, which the client repeats in every turn.
+    goal: u64,
+    imported: imported::Calls,
 }
 
 impl Messages {
@@ -80,6 +84,14 @@ impl Messages {
         self.prompt(&text.finish(), Written::AsEvent, recorder);
     }
 
+    pub fn goal(&mut self, objective: &str, recorder: &mut Recorder) {
+        let digest = Digest::of("goal").and_prose(objective).finish();
+        if !objective.trim().is_empty() && digest != self.goal {
+            self.goal = digest;
+            recorder.human(objective, Via::Goal);
+        }
+    }
+
     pub fn reply_event(&mut self, content: Json, recorder: &mut Recorder) {
         self.reply(content, Written::AsEvent, recorder);
     }
@@ -102,7 +114,13 @@ impl Messages {
             match part {
                 Part::Typed => typed.push(block),
                 Part::Frame => {}
-                Part::Injected(kind) => injected(kind, block, recorder),
+                Part::Injected("compaction") => recorder.compaction(block),
+                Part::Injected(kind) => {
+                    if matches!(kind, "codex_internal_context" | "goal_context") && self.goal == 0 {
+                        self.goal(inside(&text_of(block), "objective").unwrap_or_default(), recorder);
+                    }
+                    injected(kind, block, recorder);
+                }
             }
         }
         if typed.is_empty() {
@@ -124,6 +142,12 @@ impl Messages {
         }
         // No copy of an earlier turn can follow, and this turn may well say the same again.
         self.unpaired.drain(..self.unpaired.len().saturating_sub(1));
+        if let Some(plan) = prompts::plan(text) {
+            return recorder.relayed(Relay::Plan, plan);
+        }
+        if let Some(answers) = prompts::answers(text) {
+            return recorder.human(&answers, Via::Answer);
+        }
         let (context, request) = prompts::split_request(text);
         recorder.injected("editor", context);
         match self.is_subagent && !recorder.inherited {
@@ -139,7 +163,9 @@ impl Messages {
             cut_element(&mut text, "oai-mem-citation");
             let plan = cut_element(&mut text, "proposed_plan");
             for piece in [Some(text), plan].into_iter().flatten().filter(|piece| !piece.trim().is_empty()) {
-                if self.is_first_copy(Digest::of("reply").and_prose(&piece), written) {
+                if self.is_first_copy(Digest::of("reply").and_prose(&piece), written)
+                    && !self.imported.read(&piece, recorder)
+                {
                     recorder.assistant(&piece);
                 }
             }
@@ -166,6 +192,12 @@ fn injected(kind: &str, block: Json, recorder: &mut Recorder) {
         let text = text_of(block);
         recorder.human(inside(&text, "command").unwrap_or_default(), Via::Shell);
         return recorder.injected("shell-output", inside(&text, "result").unwrap_or_default());
+    }
+    if kind == "heartbeat"
+        && recorder.summary().human_turns + recorder.summary().assistant_turns == 0
+        && let Some(instructions) = inside(&text_of(block), "instructions")
+    {
+        return recorder.relayed(Relay::Scheduled, instructions);
     }
     if recorder.summary().cwd.is_none()
         && opening_tag(head_of(block).trim_start()) == Some("environment_context")

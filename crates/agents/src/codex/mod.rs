@@ -4,6 +4,7 @@ mod ancestry;
 mod attachments;
 mod exec_stream;
 mod files;
+mod imported;
 mod messages;
 mod outputs;
 mod picker;
@@ -12,6 +13,7 @@ mod prompts;
 mod records;
 mod rollbacks;
 mod script;
+mod slow_commands;
 mod tools;
 mod usage;
 

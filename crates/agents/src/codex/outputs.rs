@@ -69,6 +69,12 @@ impl<'a> Output<'a> {
         content::join(self.content.items().filter(|block| !is_repeat(block)), LONGEST_TEXT).finish()
     }
 
+    /// The number by which a command that has not ended is polled.
+    pub fn running_process(&self) -> Option<u64> {
+        let mut lines = self.head.lines().take_while(|line| *line != "Output:");
+        lines.find_map(|line| line.strip_prefix("Process running with session ID ")?.parse().ok())
+    }
+
     pub fn subagent(&self) -> Option<String> {
         self.head
             .starts_with(r#"{"agent_id":"#)

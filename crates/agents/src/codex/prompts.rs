@@ -1,8 +1,10 @@
 //! Separates what the person typed from what Codex sends in their name.
 
+use serde::Deserialize;
+
 use crate::transcript::content::{head_of, text_in};
 use crate::transcript::json::Json;
-use crate::transcript::markup::{inside, opening_tag};
+use crate::transcript::markup::{inside, opening_tag, split_after};
 
 const NOTICES: &[(&str, &str)] = &[
     ("# AGENTS.md instructions", "instructions"),
@@ -20,6 +22,7 @@ const TAGS: &[&str] = &[
     "recommended_plugins",
     "skill",
     "subagent_notification",
+    "task-notification",
     "turn_aborted",
     "user_action",
     "user_instructions",
@@ -29,8 +32,11 @@ const TAGS: &[&str] = &[
 /// The kind of a command that the person ran, with its output.
 pub(super) const SHELL: &str = "user_shell_command";
 
-/// The editor extension puts open files and the selection before this.
-const REQUEST: &str = "## My request for Codex:";
+/// The editor extension and the desktop app put files, the selection or a page before one of these.
+const REQUESTS: &[&str] = &["## My request for Codex:", "## My request:"];
+/// The first paragraph of a session that begins with an approved plan.
+const PLAN_LEAD: &str = "A previous agent produced the plan below";
+const QUESTION_REPLY: &str = "send_user_message_question_reply";
 
 /// What a block of a user message is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,9 +73,39 @@ pub(super) fn injected_kind(text: &str) -> Option<&'static str> {
     }
 }
 
-/// The editor's context, if any, and the person's request.
+/// The client's context, if any, and the person's request.
 pub(super) fn split_request(text: &str) -> (&str, &str) {
-    text.split_once(REQUEST).filter(|_| text.trim_start().starts_with('#')).unwrap_or(("", text))
+    let text = text.trim_start();
+    if text.starts_with(['#', '<'])
+        && let Some(split) = REQUESTS.iter().find_map(|heading| text.split_once(heading))
+    {
+        return split;
+    }
+    // People write tags too, but seldom with such names.
+    let mut rest = text;
+    while let Some(tag) = opening_tag(rest).filter(|tag| tag.contains('-') || tag.ends_with("context"))
+        && let Some((_, after)) = split_after(rest, tag)
+    {
+        rest = after.trim_start();
+    }
+    text.split_at(text.len() - rest.len())
+}
+
+/// The plan in a prompt that the client wrote.
+pub(super) fn plan(text: &str) -> Option<&str> {
+    Some(text.strip_prefix(PLAN_LEAD)?.split_once('\n')?.1)
+}
+
+/// What the person answered in the desktop app's form, one answer on each line.
+pub(super) fn answers(text: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Reply {
+        answer: String,
+    }
+    let json =
+        inside(text, QUESTION_REPLY).filter(|_| opening_tag(text.trim_start()) == Some(QUESTION_REPLY))?;
+    let replies: Vec<Reply> = serde_json::from_str(json).ok()?;
+    Some(replies.into_iter().map(|reply| reply.answer).collect::<Vec<_>>().join("\n"))
 }
 
 /// The folder in an `environment_context`.

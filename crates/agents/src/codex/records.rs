@@ -12,6 +12,7 @@ use super::exec_stream::ExecStream;
 use super::messages::Messages;
 use super::tools::Tools;
 use super::usage::Counters;
+use crate::Via;
 use crate::layout::Role;
 use crate::transcript::format::Format;
 use crate::transcript::json::Json;
@@ -19,13 +20,8 @@ use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 
 /// Records, items and events that say nothing about the conversation, or repeat what others say.
-const SILENT_RECORDS: &[&str] = &[
-    "inter_agent_communication_metadata",
-    "realtime_item",
-    "retained_context",
-    "security_risk_score",
-    "world_state",
-];
+const SILENT_RECORDS: &[&str] =
+    &["inter_agent_communication_metadata", "retained_context", "security_risk_score", "world_state"];
 const SILENT_ITEMS: &[&str] = &[
     "additional_tools",
     "compaction",
@@ -51,7 +47,6 @@ const SILENT_EVENTS: &[&str] = &[
     "image_generation_end",
     "task_complete",
     "task_started",
-    "thread_goal_updated",
     "thread_rolled_back",
     "turn_aborted",
     "turn_complete",
@@ -101,11 +96,16 @@ impl Format for Records {
                 recorder.folder(payload.get("cwd"));
                 recorder.model(payload.get("model"));
             }
+            "realtime_item" => match (payload.kind(), payload.get("role").word()) {
+                ("transcript_segment", "user") => recorder.human(&payload.get("text").text(), Via::Voice),
+                ("transcript_segment", "assistant") => recorder.assistant(&payload.get("text").text()),
+                _ => {}
+            },
             "token_usage_record" => self.counters.response(payload, recorder),
             // A summary that the provider made is not readable.
             "compacted" => match payload.get("message").escaped() {
                 b"" => recorder.injected("compaction", "[encrypted]"),
-                _ => recorder.injected_content("compaction", payload.get("message")),
+                _ => recorder.compaction(payload.get("message")),
             },
             "inter_agent_communication" => self.messages.between_agents(payload, recorder),
             "" if record.get("record_type").exists() => {}
@@ -159,6 +159,7 @@ impl Records {
             "item_completed" => return self.completion(event.get("item"), recorder),
             "token_count" => self.counters.running_total(event.get("info"), self.ancestry.root(), recorder),
             "thread_settings_applied" => recorder.model(event.get("thread_settings").get("model")),
+            "thread_goal_updated" => self.messages.goal(&event.get("goal").get("objective").text(), recorder),
             "thread_name_updated" => recorder.given_title(event.get("thread_name")),
             "error" => recorder.injected_content("error", event.get("message")),
             kind if SILENT_EVENTS.contains(&kind) => {}

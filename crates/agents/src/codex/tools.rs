@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::slow_commands::SlowCommands;
 use super::{outputs, script};
 use crate::transcript::content::{self, text_of};
 use crate::transcript::digest::Digest;
@@ -40,6 +41,7 @@ pub(super) struct Tools {
     reports_commands: bool,
     script: Script,
     notes: Vec<Note>,
+    slow: SlowCommands,
 }
 
 impl Tools {
@@ -50,7 +52,10 @@ impl Tools {
     pub fn item(&mut self, item: Json, recorder: &mut Recorder) -> Kind {
         let id = item.get("call_id").or(item.get("id"));
         match item.kind() {
-            "function_call" => function_call(item, id, recorder),
+            "function_call" => {
+                self.slow.note_call(item, id.word());
+                function_call(item, id, recorder);
+            }
             "custom_tool_call" => self.free_text_call(item, id, recorder),
             "local_shell_call" => recorder.plain_call(id, "local_shell", item.get("action")),
             "tool_search_call" => recorder.plain_call(id, "tool_search", item.get("arguments")),
@@ -78,6 +83,7 @@ impl Tools {
             "McpToolCall" | "mcp_tool_call_end" | "DynamicToolCall" => Reported::Extension,
             "ImageView" => Reported::Image,
             "WebSearch" => Reported::WebSearch,
+            "Extension" if report.get("kind").word() == "web.search" => Reported::WebSearch,
             "SubAgentActivity" | "sub_agent_activity" | "CollabAgentToolCall" | "collab_agent_spawn_end" => {
                 if let Some(subagent) = started_thread(report).bounded(LONGEST_THREAD_ID) {
                     self.note(id, Outcome::Ok, Some(subagent));
@@ -91,6 +97,10 @@ impl Tools {
             return Kind::Known;
         }
         let outcome = outputs::reported_outcome(report);
+        if self.slow.take(id) {
+            recorder.result(id, outcome, None, || outputs::reported_text(report));
+            return Kind::Known;
+        }
         let has_item = id.starts_with("call_") || id.starts_with("ws_");
         if id.starts_with("exec-") || self.script != Script::Idle && !has_item {
             if self.script == Script::Running {
@@ -134,6 +144,9 @@ impl Tools {
         let subagent = note.and_then(|note| note.subagent).or_else(|| output.subagent());
         let was_reported = std::mem::take(&mut self.script) == Script::Reported;
         recorder.result(id, outcome, subagent, || output.text(was_reported));
+        if let Some(command) = self.slow.note_output(id, outcome, output.running_process()) {
+            recorder.result(&command, outcome, None, String::new);
+        }
         recorder.human(&output.answers(), Via::Answer);
     }
 }

@@ -73,6 +73,7 @@ fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) -> Kind {
         "toolResult" => {
             let outcome = if message.get("isError").is_true() { Outcome::Error } else { Outcome::Ok };
             recorder.result(message.get("toolCallId").word(), outcome, None, || text_of(content));
+            usage(entry, message, recorder);
         }
         "bashExecution" => {
             recorder.human(&message.get("command").text(), Via::Shell);
@@ -80,7 +81,7 @@ fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) -> Kind {
         }
         "system" => recorder.injected_content("system", content),
         "custom" | "hookMessage" => recorder.injected_content("extension", content),
-        "compactionSummary" => recorder.injected_content("compaction", message.get("summary")),
+        "compactionSummary" => recorder.compaction(message.get("summary")),
         "branchSummary" => recorder.injected_content("branch_summary", message.get("summary")),
         _ => return Kind::Unknown,
     }

@@ -154,7 +154,11 @@ impl Action {
                 line.finish()
             }
         };
-        if command.starts_with("apply_patch <<") {
+        // The oldest clients had no tool for patches, and the model often enters a folder first.
+        let last_of_first_line = command.lines().next().and_then(|line| line.rsplit("&& ").next());
+        if last_of_first_line
+            .is_some_and(|it| it.starts_with("apply_patch <<") || it.starts_with("apply_patch<<"))
+        {
             Action::of_patch(&command)
         } else {
             Action::Shell { command }

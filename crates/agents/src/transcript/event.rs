@@ -77,6 +77,12 @@ impl Body {
         }
     }
 
+    /// What this says of the session's purpose, if it is injected text that stands in for a request.
+    pub fn relay(&self) -> Option<Relay> {
+        let Body::Injected { kind, .. } = self else { return None };
+        Relay::ALL.into_iter().find(|relay| relay.kind() == kind)
+    }
+
     /// The text; of a tool call, its input.
     pub fn text(&self) -> &str {
         match self {
@@ -108,6 +114,53 @@ pub enum Via {
     Refusal,
     /// A shell command run with `!`.
     Shell,
+    /// The objective of a goal, which the client then pursues by itself.
+    Goal,
+    /// Speech, as the client transcribed it.
+    Voice,
+}
+
+/// A request that reached the model without being typed into this session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Relay {
+    /// A plan that was approved before the context was cleared.
+    Plan,
+    /// A message from a chat or a webhook.
+    Channel,
+    /// The prompt of a scheduled task.
+    Scheduled,
+    /// The summary with which a continued session begins.
+    Summary,
+    /// What a subagent was told to do.
+    Task,
+}
+
+impl Relay {
+    const ALL: [Relay; 5] = [Relay::Plan, Relay::Channel, Relay::Scheduled, Relay::Summary, Relay::Task];
+
+    /// The `kind` of its [`Body::Injected`].
+    pub fn kind(self) -> &'static str {
+        match self {
+            Relay::Plan => "plan",
+            Relay::Channel => "channel",
+            Relay::Scheduled => "scheduled",
+            Relay::Summary => "summary",
+            Relay::Task => "task",
+        }
+    }
+
+    /// What it is called on a page.
+    pub fn label(self) -> &'static str {
+        match self {
+            Relay::Plan => "Approved plan",
+            Relay::Channel => "Through a channel",
+            Relay::Scheduled => "Scheduled task",
+            Relay::Summary => "Summary of the earlier session",
+            Relay::Task => "Task",
+        }
+    }
 }
 
 /// A request for a tool.
@@ -137,7 +190,7 @@ impl ToolCall {
     }
 }
 
-/// The answer to a [`ToolCall`].
+/// The answer to a [`ToolCall`]. One whose outcome is unknown may be followed by another that tells it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ToolResult {
@@ -149,6 +202,8 @@ pub struct ToolResult {
     pub outcome: Outcome,
     /// The subagent that the call started: Claude Code's agent id, or a Codex thread id.
     pub subagent: Option<String>,
+    /// Whether a rule refused the call, or a run with nobody to ask.
+    pub automatic: bool,
 }
 
 /// How a tool call ended.

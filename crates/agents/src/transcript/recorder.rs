@@ -4,16 +4,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
+use super::handoff::HandedOver;
 use super::json::Json;
 use super::title::{self, Source};
-use super::{Action, Body, Event, Outcome, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content};
+use super::{
+    Action, Body, Event, Outcome, Relay, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content,
+};
 
 const MOST_MODELS: usize = 12;
 const LONGEST_MODEL: usize = 128;
 pub(crate) const LONGEST_FOLDER: usize = 2048;
-
-/// The kind of injected text that tells a subagent what to do.
-const TASK: &str = "task";
 
 /// What is remembered between records, whatever the agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -98,7 +98,14 @@ impl<'a> Recorder<'a> {
 
     /// The best source wins. Among equals it is the first prompt, but the client's last title.
     pub fn offer_title(&mut self, text: &str, source: Source) {
-        let source = if self.inherited { Source::Inherited } else { source };
+        let subject = title::unwrapped(text);
+        let source = match source {
+            _ if self.inherited => Source::Inherited,
+            _ if subject.is_empty() => Source::Aside,
+            _ if title::is_slight(subject) => source.min(Source::Slight),
+            _ => source,
+        };
+        let text = if subject.is_empty() { text } else { subject };
         if (Some(source) > self.session.title_source || source == Source::Client)
             && let Some(title) = title::one_line(text)
         {
@@ -108,9 +115,16 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn human(&mut self, text: &str, via: Via) {
+        let Some(handed_over) = HandedOver::in_turn(text) else { return self.words(text, via) };
+        self.offer_title(&handed_over.title().unwrap_or_default(), Source::Work);
+        self.injected("handoff", handed_over.prompt);
+        self.words(&handed_over.words, via);
+    }
+
+    fn words(&mut self, text: &str, via: Via) {
         let text = text.trim();
         if !text.is_empty() {
-            let is_prompt = matches!(via, Via::Prompt | Via::Queued);
+            let is_prompt = matches!(via, Via::Prompt | Via::Queued | Via::Goal | Via::Voice);
             self.offer_title(text, if is_prompt { Source::Prompt } else { Source::Aside });
             self.summary().human_turns += u64::from(!self.inherited);
             self.turn(Body::Human { text: text.to_owned(), via });
@@ -122,7 +136,29 @@ impl<'a> Recorder<'a> {
         let text = text.trim();
         if !text.is_empty() {
             self.offer_title(text, Source::Prompt);
-            self.turn(Body::Injected { kind: TASK.to_owned(), text: self.in_full(|| text.to_owned()) });
+            self.turn(Body::Injected {
+                kind: Relay::Task.kind().into(),
+                text: self.in_full(|| text.to_owned()),
+            });
+        }
+    }
+
+    /// Its text is there at any [`Detail`], because it is searched.
+    pub fn relayed(&mut self, relay: Relay, text: &str) {
+        let text = text.trim();
+        if !text.is_empty() {
+            self.offer_title(title::gist(relay, text), Source::Prompt);
+            self.turn(Body::Injected { kind: relay.kind().into(), text: text.to_owned() });
+        }
+    }
+
+    /// A summary of what came before. It says something new only where the transcript lacks that.
+    pub fn compaction(&mut self, content: Json) {
+        let summary = self.summary();
+        let is_at_top = summary.assistant_turns + summary.tool_calls == 0 && summary.base.is_none();
+        match is_at_top && !self.inherited {
+            true => self.relayed(Relay::Summary, &content::text_of(content)),
+            false => self.injected_content("compaction", content),
         }
     }
 
@@ -169,6 +205,11 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn call(&mut self, call: ToolCall) {
+        if let Action::Shell { command } = &call.action
+            && let Some(subject) = title::commit_subject(command)
+        {
+            self.offer_title(subject, Source::Work);
+        }
         self.summary().tool_calls += u64::from(!self.inherited);
         self.response(Body::ToolCall(call));
     }
@@ -185,7 +226,29 @@ impl<'a> Recorder<'a> {
             text: self.in_full(text),
             outcome,
             subagent,
+            automatic: false,
         }));
+    }
+
+    /// A refusal that was not the person's.
+    pub fn denial(&mut self, call: &str, text: impl FnOnce() -> String) {
+        let text = self.in_full(text);
+        let outcome = Outcome::Refused;
+        self.turn(Body::ToolResult(ToolResult {
+            call: call.into(),
+            text,
+            outcome,
+            subagent: None,
+            automatic: true,
+        }));
+    }
+
+    /// What another model cost within a response.
+    pub fn usage_of(&mut self, model: Json, response: &str, tokens: Tokens) {
+        let own = self.session.model.clone();
+        self.model(model);
+        self.usage(response, tokens);
+        self.session.model = own;
     }
 
     /// Inherited usage belongs to the parent, and a repeat of the last says nothing new.

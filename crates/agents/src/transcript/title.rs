@@ -2,9 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Relay;
 use super::content::IMAGE;
+use super::markup::{opening_tag, split_after};
 
 const LONGEST_TITLE: usize = 500;
+/// Words that only keep a session going, or wind it up.
+const PROCEDURAL: &str = "a again ahead all alright and amend can carry changes commit continue create do done everything \
+    git go good great hello hey hi is it just keep going let lets make merge my next no now ok okay on open please pls pr \
+    proceed push resume retry run s ship so sounds stage staged sure test thank thanks that the them then there these \
+    this try up warmup we work y yeah yep yes you weiter continua continuar sigue 继续 提交 続けて 계속 продолжай";
 
 /// What a title was made from, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -13,9 +20,64 @@ pub(crate) enum Source {
     Inherited,
     /// A built-in or shell command, which seldom says what the session is about.
     Aside,
+    /// A prompt such as "continue", which would fit any session.
+    Slight,
+    /// A commit's subject, or the session that was handed over.
+    Work,
     Prompt,
     /// The client made it up.
     Client,
+}
+
+/// Whether a text names no subject, as "commit this" and "yes" do.
+pub fn is_slight(text: &str) -> bool {
+    let mut words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.all(|word| {
+        let word = word.to_lowercase();
+        word.len() == 1 || word == "image" || PROCEDURAL.split(' ').any(|known| known == word)
+    })
+}
+
+/// A prompt without the elements in front of it. Clients invent new wrappers all the time, and none is the subject.
+pub fn unwrapped(text: &str) -> &str {
+    let mut rest = text.trim_start();
+    while let Some(tag) = opening_tag(rest)
+        && let Some((_, after)) = split_after(rest, tag)
+    {
+        rest = after.trim_start();
+    }
+    rest
+}
+
+/// The part of a relayed request that says what it is about.
+pub fn gist(relay: Relay, text: &str) -> &str {
+    let mut lines = text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
+    let line = match relay {
+        Relay::Plan => lines.map(without_marks).find(|line| !line.eq_ignore_ascii_case("plan")),
+        Relay::Summary => {
+            let intent = text.split_once("Primary Request and Intent").map(|(_, rest)| rest);
+            let is_content = |line: &&str| line.contains(char::is_alphanumeric) && !line.ends_with(':');
+            let of_intent = intent.and_then(|rest| rest.lines().map(without_marks).find(is_content));
+            // The first line is the client's own.
+            of_intent.or_else(|| lines.by_ref().skip(1).map(without_marks).find(is_content))
+        }
+        _ => None,
+    };
+    line.unwrap_or(text)
+}
+
+fn without_marks(line: &str) -> &str {
+    let line = line.trim_start_matches(['#', '-', '*', ':', ' ']).trim_end_matches(['*', ' ']);
+    line.strip_prefix("Plan: ").unwrap_or(line)
+}
+
+/// The subject of the commit that a command makes.
+pub(crate) fn commit_subject(command: &str) -> Option<&str> {
+    let (_, arguments) = command.split_once("git commit")?;
+    let (_, message) = arguments.split_once("-m ").or_else(|| arguments.split_once("-am "))?;
+    let quote = message.chars().next().filter(|it| matches!(it, '"' | '\''))?;
+    let mut lines = message[1..].lines().skip_while(|line| line.starts_with("$(cat"));
+    lines.next()?.split(quote).next()
 }
 
 /// The start of `text` on one line, cut where no credential can be, because masking comes later.

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use xscript_agents::{Agent, Found, Identity, Project, Role, Summary, open_regular};
+use xscript_agents::{
+    Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Found, Identity, Project, Role, Summary, open_regular,
+};
 use xscript_catalog::Catalog;
 use xscript_index::{Index, SessionKey};
 
@@ -53,6 +55,13 @@ fn locate(found: &Found, transcript: &Path) -> Option<PathBuf> {
     Some(found.path.ancestors().nth(shared)?.join(transcript.file_name()?))
 }
 
+/// A command that wraps a client leaves a transcript that only repeats another session, and would outlast its `forget`.
+fn is_of_a_call_for_a_brief(found: &Found) -> bool {
+    let project = found.relative.iter().nth(1).and_then(|folder| folder.to_str()).unwrap_or_default();
+    let random_part = project.rsplit_once(BRIEF_FOLDER).map(|(_, rest)| rest.trim_end_matches('-'));
+    random_part.is_some_and(|part| part.len() == BRIEF_FOLDER_RANDOM && !part.contains('-'))
+}
+
 impl Exclusions {
     pub(crate) fn new(settings: &Settings) -> Exclusions {
         Exclusions {
@@ -77,7 +86,7 @@ impl Exclusions {
                 return Ok(Admission::Refused);
             }
         }
-        if !self.is_empty() && self.follows_move(catalog, found)? {
+        if is_of_a_call_for_a_brief(found) || (!self.is_empty() && self.follows_move(catalog, found)?) {
             return Ok(Admission::Refused);
         }
         let mut is_known = true;

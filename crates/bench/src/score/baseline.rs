@@ -14,11 +14,6 @@ pub fn distillate(entries: &[Entry]) -> String {
     entries.iter().filter_map(text).collect::<Vec<_>>().join("\n")
 }
 
-/// The end of that.
-pub fn brief(distillate: &str, bytes: usize) -> &str {
-    &distillate[distillate.ceil_char_boundary(distillate.len().saturating_sub(bytes))..]
-}
-
 pub fn words(text: &str) -> HashSet<String> {
     text.split(|it: char| !it.is_alphanumeric())
         .filter(|word| word.len() > 3)

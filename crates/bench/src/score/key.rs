@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 #[derive(Deserialize)]
 pub struct Key {
@@ -31,7 +32,7 @@ pub struct Question {
     pub line: u64,
 }
 
-fn normal(text: &str) -> String {
+pub fn normal(text: &str) -> String {
     text.to_lowercase().replace(['`', '*'], "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -57,13 +58,13 @@ impl Key {
     }
 }
 
-pub fn read_all(folder: &Path) -> Result<Vec<Key>> {
+pub fn read_all<K: DeserializeOwned>(folder: &Path) -> Result<Vec<K>> {
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: BTreeSet<PathBuf> =
         entries.with_context(|| format!("cannot list {}", folder.display()))?;
     paths.retain(|path| path.extension().is_some_and(|it| it == "json"));
     ensure!(!paths.is_empty(), "there is no .json key in {}", folder.display());
-    let read = |path: &PathBuf| -> Result<Key> {
+    let read = |path: &PathBuf| -> Result<K> {
         Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
     };
     paths

@@ -1,7 +1,8 @@
 //! Archives a home into a scratch folder, and scores what can be read back from it.
 
 mod baseline;
-pub mod key;
+mod key;
+mod notes;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,7 +12,7 @@ use anstream::println;
 use anyhow::Result;
 use xscript_agents::{Agent, Root};
 use xscript_archive::{Settings, Silent};
-use xscript_distill::{DEFAULT_BRIEF_BYTES, Distillate};
+use xscript_distill::Distillate;
 use xscript_query::{Archive, Body, Entry, Filter, Source};
 
 use self::key::Key;
@@ -23,7 +24,15 @@ fn entries(archive: &Archive, session: &str) -> Result<Vec<Entry>> {
     Ok(archive.conversation(&Source::of(session))?.entries().collect::<Result<_, _>>()?)
 }
 
-pub fn run(home: &Path, keys: &[Key]) -> Result<()> {
+/// A folder holds keys of one form.
+enum Keys {
+    Facts(Vec<Key>),
+    Notes(Vec<notes::NotesKey>),
+}
+
+pub fn run(home: &Path, keys: &Path) -> Result<()> {
+    let has_intent = key::read_all::<serde_json::Value>(keys)?.iter().any(|key| key["intent"].is_object());
+    let keys = if has_intent { Keys::Notes(key::read_all(keys)?) } else { Keys::Facts(key::read_all(keys)?) };
     let folder = tempfile::tempdir()?;
     let roots = Agent::ALL
         .iter()
@@ -33,9 +42,14 @@ pub fn run(home: &Path, keys: &[Key]) -> Result<()> {
     let settings = Settings { archive: folder.path().to_owned(), roots, excluded, reserve, machine };
     xscript_archive::Archive::create(Arc::new(settings))?.sync(&Silent)?;
     let archive = Archive::open(folder.path())?;
-    score_texts(&archive, keys)?;
-    score_search(&archive, keys)?;
-    score_human_lines(&archive, keys)
+    match &keys {
+        Keys::Notes(keys) => notes::score(&archive, keys),
+        Keys::Facts(keys) => {
+            score_texts(&archive, keys)?;
+            score_search(&archive, keys)?;
+            score_human_lines(&archive, keys)
+        }
+    }
 }
 
 fn score_texts(archive: &Archive, keys: &[Key]) -> Result<()> {
@@ -43,17 +57,11 @@ fn score_texts(archive: &Archive, keys: &[Key]) -> Result<()> {
     for key in keys {
         let distillate = Distillate::of(&archive.conversation(&Source::of(&key.session))?)?;
         let plain = baseline::distillate(&entries(archive, &key.session)?);
-        let tail = baseline::brief(&plain, DEFAULT_BRIEF_BYTES).to_owned();
-        texts.push([distillate.markdown(), plain, distillate.brief(DEFAULT_BRIEF_BYTES).markdown(), tail]);
+        texts.push([distillate.markdown(), plain]);
         raw += archive.transcript(&archive.session(&key.session)?)?.best().bytes;
     }
     println!("{:44} recall  noise  mean bytes  smaller by", format!("{} keys", keys.len()));
-    let names = [
-        "distill",
-        "  baseline: prose, 200 characters a call",
-        "brief",
-        "  baseline: the end of the first baseline",
-    ];
+    let names = ["distill", "  baseline: prose, 200 characters a call"];
     for (index, name) in names.into_iter().enumerate() {
         let pairs = || keys.iter().zip(texts.iter().map(|texts| &texts[index]));
         let recall = pairs().map(|(key, text)| key.recall(text)).sum::<f64>() / keys.len() as f64;

@@ -89,6 +89,7 @@ fn excerpt_lines(hit: &Hit, excerpt: &Excerpt, width: Option<usize>) -> String {
         "human" => style("you").blue().bright(),
         "assistant" => style(hit.session.as_ref().map_or("", |session| session.agent.name())).green(),
         "tool_call" => style("tool").cyan(),
+        "injected" => style("given").blue(),
         role => style(role).dim(),
     };
     let lines = width.map_or(vec![marked.as_str().into()], |width| {
@@ -167,6 +168,8 @@ impl Search {
         };
         if self.json {
             output::json(&hits.iter().map(row).collect::<Vec<_>>())?;
+        } else if hits.is_empty() && !self.raw && !self.query().contains(char::is_alphanumeric) {
+            note!("Emoji and punctuation are not indexed; --raw finds them.");
         } else if hits.is_empty() {
             note!("No hits.{}", if self.raw { "" } else { " Tool output is searched only with --raw." });
         } else {

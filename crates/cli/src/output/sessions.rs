@@ -78,7 +78,7 @@ pub fn table(sessions: &[Session], short_ids: &HashMap<&str, &str>) -> Vec<Strin
             number(session.human_turns),
             bytes(session.bytes),
             project_name(session),
-            format!("{kind}{}", title(session)),
+            format!("{kind}{}{}", if session.title_by.is_some() { "* " } else { "" }, title(session)),
         ]
     };
     let columns = [

@@ -1,23 +1,22 @@
-//! What the tool calls prove: files changed, commits made, commands that worked.
+//! What the tool calls prove: files changed, commits made, builds and tests that passed.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::actions::clipped;
 use crate::item::{Deed, Ending, Place, Verb};
 use crate::pastes::hash;
 
-/// Commands that only look, and so are not worth remembering.
-const LOOKING: &str =
-    "ls cat head tail sed rg grep find echo printf pwd wc nl git gh which sleep tree stat test mkdir rm cd";
 const LONGEST_COMMAND: usize = 100;
 const MOST_FACTS: usize = 50;
+const MOST_FILES: usize = 8;
+const MOST_COMMANDS: usize = 3;
 const MOST_TARGETS: usize = 10_000;
 
 /// A commit, a changed file, or a command in backticks.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fact {
     /// Which.
     pub text: String,
@@ -26,7 +25,7 @@ pub struct Fact {
     pub place: Place,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Facts {
     pub(super) commits: Vec<Fact>,
     pub(super) files: Vec<Fact>,
@@ -89,38 +88,51 @@ impl Calls {
             self.commits.insert(0, commit);
             self.commits.truncate(MOST_FACTS);
         }
-        let only_looks = LOOKING.split(' ').any(|word| deed.target.split(' ').next() == Some(word));
-        if deed.target.len() <= LONGEST_COMMAND && !only_looks {
+        if deed.target.len() <= LONGEST_COMMAND && deed.is_check() {
             self.commands.add(deed);
         }
     }
 }
 
-fn fitting(facts: impl Iterator<Item = Fact>, room: &mut usize, share: usize) -> Vec<Fact> {
+/// The first of `facts` that fit in their share of `room`, which they are taken from.
+fn fitting<'a>(facts: impl Iterator<Item = &'a Fact>, room: &mut usize, share: usize) -> Vec<Fact> {
     let floor = *room - *room / share;
-    let fits = |fact: &Fact| {
-        room.checked_sub(fact.text.len() + fact.place.to_string().len() + 3)
-            .filter(|&left| left >= floor)
-            .map(|left| *room = left)
-            .is_some()
-    };
-    facts.take(MOST_FACTS).filter(fits).collect()
+    let mut kept = Vec::new();
+    for fact in facts {
+        let bytes = fact.text.len() + fact.place.to_string().len() + "; ".len() + 1;
+        if *room >= floor + bytes {
+            *room -= bytes;
+            kept.push(fact.clone());
+        }
+    }
+    kept
 }
 
 impl Facts {
-    /// The facts that fit in about `room` bytes.
-    pub(super) fn of(calls: &Calls, mut room: usize) -> Facts {
-        let mut commits = fitting(calls.commits.iter().cloned(), &mut room, 2);
-        commits.reverse();
-        let files = calls.files.by_frequency().map(|deed| match deed.times {
+    pub(super) fn of(calls: &Calls) -> Facts {
+        let files = calls.files.by_frequency().take(MOST_FILES).map(|deed| match deed.times {
             1 => fact(deed.target.clone(), deed),
             times => fact(format!("{} x{times}", deed.target), deed),
         });
-        let files = fitting(files, &mut room, 2);
-        let worked = calls.commands.by_frequency().filter(|last| last.ending == Ending::Worked);
-        let commands =
-            fitting(worked.map(|deed| fact(format!("`{}`", deed.target), deed)).take(5), &mut room, 1);
-        Facts { commits, files, commands, files_changed: calls.file_hashes.len() }
+        let passed = calls.commands.by_frequency().filter(|last| last.ending == Ending::Worked);
+        Facts {
+            commits: calls.commits.iter().rev().cloned().collect(),
+            files: files.collect(),
+            commands: passed
+                .take(MOST_COMMANDS)
+                .map(|deed| fact(format!("`{}`", deed.target), deed))
+                .collect(),
+            files_changed: calls.file_hashes.len(),
+        }
+    }
+
+    /// Those that fit in about `room` bytes.
+    pub(super) fn within(&self, mut room: usize) -> Facts {
+        let mut commits = fitting(self.commits.iter().rev(), &mut room, 2);
+        commits.reverse();
+        let files = fitting(self.files.iter(), &mut room, 2);
+        let commands = fitting(self.commands.iter(), &mut room, 1);
+        Facts { commits, files, commands, files_changed: self.files_changed }
     }
 
     pub(super) fn labelled(&self) -> impl Iterator<Item = (String, &[Fact])> {
@@ -133,7 +145,7 @@ impl Facts {
         let all = [
             ("Commits".into(), &self.commits[..]),
             (files, &self.files),
-            ("Commands that worked".into(), &self.commands),
+            ("Builds and tests that passed".into(), &self.commands),
         ];
         all.into_iter().filter(|(_, facts)| !facts.is_empty())
     }

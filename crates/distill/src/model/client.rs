@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use xscript_agents::{Agent, PromptLimit, Prompting, Reply};
+use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, PromptLimit, Prompting, Reply};
 use xscript_process::{Exec, Finished};
 use xscript_query::Secrets;
 
@@ -20,6 +20,9 @@ pub struct ModelCommand {
     command: Vec<String>,
     /// The longest prompt that it reads whole.
     max_input_bytes: Option<usize>,
+    /// Variables for it, which a service would not have.
+    #[serde(default)]
+    env: BTreeMap<String, String>,
 }
 
 /// An agent's client or a configured command.
@@ -28,6 +31,7 @@ pub struct Model {
     pub name: String,
     program: PathBuf,
     arguments: Vec<String>,
+    env: BTreeMap<String, String>,
     prompting: Prompting,
 }
 
@@ -36,13 +40,41 @@ pub struct Model {
 #[error("{0}")]
 pub struct UnusableModel(String);
 
-/// Why a model gave no brief.
-#[derive(Clone, Debug)]
+/// Why a model gave no brief, in words that hold no secret.
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
     /// The person stopped it.
+    #[error("interrupted")]
     Interrupted,
-    /// Anything else, in words that hold no secret.
+    /// The session does not fit in one call.
+    #[error("{0}")]
+    TooLong(String),
+    /// Its provider wants no more calls for now.
+    #[error("{0}")]
+    RateLimited(String),
+    /// Anything else.
+    #[error("{0}")]
     NoAnswer(String),
+}
+
+impl Failure {
+    /// Whether the next session is likely to fare no better.
+    pub fn is_the_models(&self) -> bool {
+        matches!(self, Failure::RateLimited(_) | Failure::NoAnswer(_))
+    }
+}
+
+/// Looks at the end of what a command said in failing, less its echo of the prompt.
+fn is_rate_limited(finished: &Finished, prompt: &str) -> bool {
+    const SIGNS: [&str; 7] =
+        ["rate limit", "rate_limit", "rate-limit", "usage limit", "too many requests", "quota", "429"];
+    let ends = finished.stderr.lines().rev().take(5).chain(finished.stdout.lines().rev().take(5));
+    let mut own = ends.filter(|line| !prompt.contains(line.trim())).map(str::to_lowercase);
+    own.any(|line| {
+        SIGNS
+            .iter()
+            .any(|sign| line.match_indices(sign).any(|(at, _)| !line[..at].ends_with(char::is_alphanumeric)))
+    })
 }
 
 impl Model {
@@ -59,7 +91,7 @@ impl Model {
         home: &Path,
     ) -> Result<Model, UnusableModel> {
         let config = config.display();
-        if let Some(ModelCommand { command, max_input_bytes }) = configured.get(name) {
+        if let Some(ModelCommand { command, max_input_bytes, env }) = configured.get(name) {
             let Some((program, arguments)) = command.split_first() else {
                 return Err(UnusableModel(format!(
                     "cannot use the model {name:?}: its command in {config} is empty; name a program"
@@ -73,7 +105,13 @@ impl Model {
                 reply: Reply::Answer,
                 echoes_prompt: false,
             };
-            return Ok(Model { name: name.into(), program, arguments: arguments.to_vec(), prompting });
+            return Ok(Model {
+                name: name.into(),
+                program,
+                arguments: arguments.to_vec(),
+                env: env.clone(),
+                prompting,
+            });
         }
         if let Some(agent) = Agent::descriptions().find(|agent| agent.name == name)
             && let Some(prompting) = agent.prompting
@@ -82,6 +120,7 @@ impl Model {
                 name: name.into(),
                 program: agent.program.into(),
                 arguments: Vec::new(),
+                env: BTreeMap::new(),
                 prompting,
             });
         }
@@ -89,7 +128,9 @@ impl Model {
         known.extend(configured.keys().map(String::as_str));
         let known = known.join(", ");
         Err(UnusableModel(format!(
-            "there is no model {name:?}; use one of {known}, or add it under [models] in {config}"
+            "there is no model {name:?}; use one of {known}, or add these lines to {config}:\n\n\
+             [models.{name:?}]\n\
+             command = [\"ollama\", \"run\", \"MODEL\"]    # any program that reads a prompt on stdin and answers on stdout"
         )))
     }
 
@@ -100,16 +141,23 @@ impl Model {
             PromptLimit::Characters(most) => (prompt.chars().count(), most, "characters"),
         };
         if length > most {
-            return Err(Failure::NoAnswer(format!(
+            return Err(Failure::TooLong(format!(
                 "the session does not fit in one call ({length} {unit}, and it takes {most}); choose a model that takes more"
             )));
         }
-        let folder = tempfile::TempDir::with_prefix("xscriptd-brief-").map_err(|cause| {
-            Failure::NoAnswer(format!("cannot make an empty folder to run it in; check TMPDIR: {cause}"))
-        })?;
-        let client = Exec::cmd(&self.program).args(&self.arguments).cwd(folder.path());
+        let folder = tempfile::Builder::new()
+            .prefix(BRIEF_FOLDER)
+            .rand_bytes(BRIEF_FOLDER_RANDOM)
+            .tempdir()
+            .map_err(|cause| {
+                Failure::NoAnswer(format!("cannot make an empty folder to run it in; check TMPDIR: {cause}"))
+            })?;
+        let client = Exec::cmd(&self.program).args(&self.arguments).env_extend(&self.env).cwd(folder.path());
         let command = (self.prompting.command)(client, SYSTEM, folder.path());
         let answer = match xscript_process::run(command, prompt, timeout) {
+            Ok(finished) if is_rate_limited(&finished, prompt) => {
+                return self.answer(finished, prompt).map_err(Failure::RateLimited);
+            }
             Ok(finished) => self.answer(finished, prompt),
             Err(xscript_process::Error::Interrupted) => return Err(Failure::Interrupted),
             Err(xscript_process::Error::Start(cause)) => {

@@ -2,8 +2,10 @@
 //!
 //! `Archive::keep_brief` in `xscript-archive` keeps one, and [`Conversation::kept_brief`] reads it back.
 
-mod claims;
+mod batch;
+mod check;
 mod client;
+mod notes;
 mod page;
 mod prompt;
 
@@ -11,7 +13,9 @@ use std::time::Duration;
 
 use xscript_query::{Conversation, Error, KeptBrief, ModelBrief, Secrets};
 
+pub use self::batch::{Due, Survey, Tally, work_off};
 pub use self::client::{Failure, Model, ModelCommand, UnusableModel};
+pub(crate) use self::notes::claims;
 pub use self::page::Page;
 use crate::distillate::write_markdown;
 
@@ -42,7 +46,7 @@ impl Request<'_> {
             None => self.model.ask(&self.prompt(conversation)?, self.timeout),
         };
         let lines = match self.answer.insert(answer) {
-            Ok(answer) => claims::check(&Secrets::Masked.apply(answer), conversation)?,
+            Ok(answer) => check::check(&Secrets::Masked.apply(answer), conversation)?,
             Err(failure) => return Ok(Err(failure.clone())),
         };
         if lines.iter().all(|line| line.evidence.is_empty()) {

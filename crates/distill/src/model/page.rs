@@ -2,19 +2,19 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_query::{BriefLine, KeptBrief, ModelBrief, Source, Support};
+use xscript_query::{BriefLine, KeptBrief, ModelBrief, Support};
 use xscript_text::units::moment;
 
 /// It is printed as JSON or as [`Page::markdown`].
-#[derive(Serialize)]
-pub struct Page<'a> {
+#[derive(Clone, Debug, Serialize)]
+pub struct Page {
     source: String,
     written: Timestamp,
     stale: bool,
     claims: usize,
     unverified: usize,
     #[serde(flatten)]
-    brief: &'a ModelBrief,
+    brief: ModelBrief,
 }
 
 fn marked(line: &BriefLine) -> String {
@@ -31,25 +31,23 @@ fn marked(line: &BriefLine) -> String {
     format!("{} **[UNVERIFIED: {}]**", line.text, if faults.is_empty() { "no citation" } else { &faults })
 }
 
-impl<'a> Page<'a> {
-    /// Of a brief that has just been written.
-    pub fn new(brief: &'a ModelBrief, source: &Source) -> Page<'a> {
-        let verdicts = brief.lines.iter().filter_map(|line| line.holds);
-        let claims = verdicts.clone().count();
-        let unverified = verdicts.filter(|holds| !holds).count();
+impl Page {
+    /// As the model wrote it.
+    pub fn of(kept: &KeptBrief) -> Page {
+        let verdicts = kept.brief.lines.iter().filter_map(|line| line.holds);
         Page {
-            source: source.to_string(),
-            written: Timestamp::now(),
-            stale: false,
-            claims,
-            unverified,
-            brief,
+            source: kept.source.to_string(),
+            written: kept.written,
+            stale: kept.stale,
+            claims: verdicts.clone().count(),
+            unverified: verdicts.filter(|holds| !holds).count(),
+            brief: kept.brief.clone(),
         }
     }
 
-    /// Of one from the archive.
-    pub fn kept(kept: &'a KeptBrief) -> Page<'a> {
-        Page { written: kept.written, stale: kept.stale, ..Page::new(&kept.brief, &kept.source) }
+    /// The claims that failed their check, each with its mark.
+    pub fn unverified(&self) -> impl Iterator<Item = String> {
+        self.brief.lines.iter().filter(|line| line.holds == Some(false)).map(marked)
     }
 
     /// It is as untrusted as the transcript.

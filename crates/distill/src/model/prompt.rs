@@ -24,11 +24,13 @@ BEGIN {fence}
 {distillate}
 END {fence}
 
-Now write the brief: Markdown, at most {max_bytes} bytes, in the person's language, arranged as suits this \
-session, with no preamble. Apart from short headings, put one claim on each line, and end it with its evidence: \
-the label of a line as the record gives it, then a few consecutive words of that line, copied exactly.
+Now write the brief: Markdown, at most {max_bytes} bytes and as short as the session deserves, in the person's \
+language, with no preamble. The first line is `# Title: ` and a few words that say what the session was about. Then \
+put one claim on each line, so that it can be understood alone. Begin it with whichever of Intent, Decided, Rejected, \
+Open (still undone at the end) or Outcome fits, and end it with its evidence: the label of a line as the record gives \
+it, then a few consecutive words of that line, copied exactly.
 
-- They put off caching until it could be measured. [L12] \"no cache until we have numbers\"
+- Open: They put off caching until it could be measured. [L12] \"no cache until we have numbers\"
 
 A label may also have the form [SOURCE:12]. A claim may have several pieces of evidence. A program will look \
 for each quote in the line cited, and mark every claim for which it is not there. Leave out what you cannot quote.

@@ -55,7 +55,10 @@ impl Alerter {
             return;
         }
         self.glanced = Instant::now();
-        let stamp = |name| setup.settings.archive.join(name).metadata().ok().map(|it| Stamp::from(&it));
+        // Not the ctime: as root, SQLite sets the owner of a log each time it opens one.
+        let stamp = |name| {
+            Some(Stamp { ctime: 0, ..Stamp::from(&setup.settings.archive.join(name).metadata().ok()?) })
+        };
         let stamps: Vec<_> = SIGNS_OF_CHANGE.into_iter().map(stamp).collect();
         if stamps == self.stamps && self.checked.elapsed() < LONGEST_REST {
             return;

@@ -16,6 +16,7 @@ use xscript_store::{Duty, Millis};
 
 pub use self::daemon::Daemon;
 pub use self::remotes::Lag;
+use crate::briefing::Briefs;
 use crate::problem::{self, Problem};
 
 #[derive(Serialize)]
@@ -53,6 +54,7 @@ pub struct Report {
     pub verified: Option<Timestamp>,
     pub roots: Vec<Root>,
     pub remotes: Vec<Lag>,
+    pub briefs: Option<Briefs>,
     pub problems: Vec<Problem>,
     #[serde(skip)]
     pub last_checked: Option<Timestamp>,
@@ -89,6 +91,8 @@ impl Report {
         let mut problems = Vec::from_iter(problem::vanished(setup));
         problems.extend(problems::find(setup, &census, &daemon, is_locked(Duty::Upkeep)));
         problems.extend(remotes.iter().flat_map(|remote| remote.problems(&daemon)));
+        let briefs = Briefs::of(setup);
+        problems.extend(briefs.as_ref().and_then(Briefs::problem));
         let problems: Vec<Problem> = problems.into_iter().map(|problem| problem.addressed(setup)).collect();
         Ok(Report {
             needs_attention: problems.iter().any(|problem| problem.needs_attention),
@@ -97,6 +101,7 @@ impl Report {
             shrunk: in_state(State::Shrunk),
             elsewhere: in_state(State::Elsewhere),
             remotes,
+            briefs,
             pending_files: (census.waiting.len() + census.unreadable.len()) as u64,
             unreadable: census.unreadable.len() as u64,
             source_bytes: census.source_bytes,

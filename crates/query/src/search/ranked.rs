@@ -113,6 +113,7 @@ fn role(candidate: &Candidate, kind: Kind) -> &'static str {
         Kind::Human => "human",
         Kind::Assistant => "assistant",
         Kind::Brief => "brief",
+        Kind::Relayed => "injected",
         Kind::Plan | Kind::Command | Kind::Paths => "tool_call",
     }
 }

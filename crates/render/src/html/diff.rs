@@ -55,6 +55,12 @@ fn patch(call: &ToolCall) -> Option<String> {
     if let Some(changes) = input.get("changes").and_then(Value::as_object) {
         return changes.iter().map(|(path, edit)| Some(format!("*** {path}\n{}", change(edit)?))).collect();
     }
+    let command = input.get("command").or(input.get("cmd"));
+    if let Some(script) =
+        command.and_then(|it| it.as_array().map_or(Some(it), |words| words.last())?.as_str())
+    {
+        return script.find("*** Begin Patch").map(|start| script[start..].to_owned());
+    }
     let edits = match (&input, input.get("edits").and_then(Value::as_array)) {
         (Value::String(patch), _) => return Some(patch.clone()),
         (_, Some(edits)) => edits.iter().map(change).collect::<Option<Vec<_>>>()?.join("@@\n"),

@@ -6,7 +6,7 @@ mod diff;
 mod text;
 
 use maud::{Markup, html};
-use xscript_agents::{Action, Body, ToolCall};
+use xscript_agents::{Action, Body, Relay, ToolCall};
 
 pub(crate) use self::text::is_web_address;
 pub use self::text::{cited_prose, prose, readable};
@@ -110,6 +110,9 @@ fn tool_call(
 
 /// An item, and for a tool call its result.
 pub fn item(setting: &mut dyn Setting, item: &Item<'_>, result: Option<&Item<'_>>) -> Markup {
+    if let Some(relay) = item.event.body.relay().filter(|relay| *relay != Relay::Task) {
+        return element(setting, item, "plan", |_| fold(item, relay.label(), true, prose(&item.text)));
+    }
     let (class, label) = match &item.event.body {
         Body::Human { text, .. } => return turn(setting, item, "turn human", typed(text)),
         Body::Assistant { text } => return turn(setting, item, "turn assistant", prose(text)),

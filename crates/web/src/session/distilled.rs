@@ -3,14 +3,16 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use maud::{Markup, html};
-use xscript_distill::{Brief, Content, DEFAULT_BRIEF_BYTES, Distillate, Item, Place, Quoted, grind_summary};
-use xscript_query::{Basis, Conversation, Error, KeptBrief, Source};
+use xscript_distill::{Brief, Content, Distillate, Item, Kind, Place, RULES, grind_summary};
+use xscript_query::{Basis, Conversation, Error, Source};
 use xscript_render::html::{cited_prose, prose, readable, typed};
 
-use crate::frame::{count, moment};
+use crate::frame::count;
 use crate::links;
 
 const ITEMS_PER_PAGE: usize = 300;
+/// A page scrolls, and has no flag that would make room.
+const MOST_BRIEF_BYTES: usize = 64_000;
 
 /// The last distillate, so that turning a page does not read the session again.
 #[derive(Default)]
@@ -33,20 +35,20 @@ fn link(own: &Source, place: &Place) -> String {
     links::line(&place.source.as_deref().map_or(own.clone(), Source::parse), place.line)
 }
 
-fn selection(own: &Source, brief: &Brief) -> Markup {
-    let turns: Vec<_> = brief.turns().collect();
+fn notes(own: &Source, brief: &Brief) -> Markup {
     let citation = |place: &Place| html! { a href=(link(own, place)) { "L" (place.line) } };
     html! {
-        @if turns.is_empty() { p.faint { "Nothing was said in this session." } }
-        @for section in turns.chunk_by(|one, next| one.section == next.section) {
-            h2 { (section[0].section) }
+        @if let Some(provenance) = &brief.provenance { p.faint { (readable(provenance)) } }
+        @for kind in Kind::ALL {
+            @let notes: Vec<_> = brief.notes.iter().filter(|note| note.kind == kind).collect();
+            @if !notes.is_empty() || kind <= Kind::Open { h2 { (kind.heading()) } }
+            @if notes.is_empty() && kind <= Kind::Open { p.faint { "None found." } }
             ul {
-                @for Quoted { place, speaker, text, .. } in section {
-                    // Markdown would change the person's words, as in `__init__.py`.
-                    @if let Some(person) = speaker.strip_prefix("**") {
-                        li.own { (citation(place)) " " strong { (person.replace('*', "")) } ": " (readable(text)) }
-                    } @else {
-                        li { (citation(place)) " " (prose(&format!("{speaker}: {text}"))) }
+                @for note in notes {
+                    li {
+                        (readable(&note.text))
+                        @if brief.provenance.is_some() && note.by == RULES { span.faint { " (by the rules)" } }
+                        @for place in note.places() { " " (citation(&place)) }
                     }
                 }
             }
@@ -55,7 +57,7 @@ fn selection(own: &Source, brief: &Brief) -> Markup {
         dl {
             @for (label, facts) in brief.facts() {
                 dt { (label) }
-                dd { @for fact in facts { div { code { (fact.text.trim_matches('`')) } " " (citation(&fact.place)) } } }
+                dd { @for fact in facts { div { code { (readable(fact.text.trim_matches('`'))) } " " (citation(&fact.place)) } } }
             }
         }
     }
@@ -65,28 +67,17 @@ fn cited(markdown: &str, source: &Source) -> Markup {
     cited_prose(markdown, &|label| links::cited(source, label))
 }
 
-fn by_model(kept: &KeptBrief) -> Markup {
-    let line = |line: &xscript_query::BriefLine| {
-        format!("{}{}\n", line.text, if line.holds == Some(false) { " **(unverified)**" } else { "" })
-    };
-    html! {
-        p.faint { "Written by " (kept.brief.model) " on " (moment(kept.written)) "." @if kept.stale { " The session has changed since." } }
-        (cited(&kept.brief.lines.iter().map(line).collect::<String>(), &kept.source))
-    }
-}
-
 pub(super) fn brief(
     conversation: &Conversation<'_>,
     pinned: &Source,
     distillate: &Distillate,
 ) -> Result<Markup, Error> {
-    let quotes = selection(pinned, &distillate.brief(DEFAULT_BRIEF_BYTES));
+    let kept = conversation.kept_brief()?;
+    let page = |kept| notes(pinned, &distillate.findings().brief(conversation, kept, MOST_BRIEF_BYTES));
     Ok(html! {
         section.brief aria-label="Brief" {
-            @match conversation.kept_brief()? {
-                Some(kept) => { (by_model(&kept)) details { summary { "The brief made without a model" } (quotes) } }
-                None => (quotes),
-            }
+            (page(kept.as_ref()))
+            @if kept.is_some() { details { summary { "The brief made without a model" } (page(None)) } }
         }
     })
 }
@@ -102,13 +93,16 @@ fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
             let label = if matches!(content, Content::Plan { .. }) { "Plan" } else { "Question" };
             ("plan", html! { details open { summary { b { (label) } } (prose(text)) } })
         }
+        Content::Relayed { relay, text } => {
+            ("plan", html! { details open { summary { b { (relay.label()) } } (prose(text)) } })
+        }
         Content::Actions { actions, .. } => {
             let deeds: Vec<String> = actions.iter().map(|deed| deed.markdown().replace('`', "")).collect();
             let calls = count(actions.iter().map(|deed| deed.times as usize).sum(), "action");
             let list = html! { ul.deeds { @for deed in &deeds { li { (deed) } } } };
             ("call", fold(&calls, &deeds[..deeds.len().min(4)].join("; "), list))
         }
-        Content::Refused { tool, text } => {
+        Content::Refused { tool, text, .. } => {
             ("call failed", fold(&format!("{tool} refused"), text, html! { pre { (text) } }))
         }
         Content::Injected { .. } => return html! {},

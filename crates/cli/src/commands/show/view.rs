@@ -199,7 +199,7 @@ impl<'a> View<'a> {
         let is_open = self.unfolded.asides || is_cited;
         if let Body::Injected { kind, .. } = &entry.event.body
             && !is_open
-            && kind != "task"
+            && entry.event.body.relay().is_none()
         {
             let (_, kinds) = self.injected.get_or_insert((line, Vec::new()));
             kinds.extend(Some(kind.clone()).filter(|kind| !kinds.contains(kind)));
@@ -213,6 +213,8 @@ impl<'a> View<'a> {
                     Via::Answer => "You, answering",
                     Via::Refusal => "You, refusing",
                     Via::Shell => "You, in the shell",
+                    Via::Goal => "You, setting a goal",
+                    Via::Voice => "You, speaking",
                     _ => "You",
                 };
                 self.turn(entry, how, &Style::new().blue().bright(), text, &Style::new().bold())

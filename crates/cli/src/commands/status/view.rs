@@ -165,6 +165,7 @@ pub fn facts(context: &Context, report: &Report) -> Vec<(&'static str, String)> 
             .then(|| ("Pulled", format!("{} from other machines", count(report.elsewhere, "session")))),
     );
     facts.extend(report.remotes.iter().map(|remote| ("Remote", remote.line())));
+    facts.extend(report.briefs.iter().map(|briefs| ("Briefs", briefs.line())));
     facts
 }
 

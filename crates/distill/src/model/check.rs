@@ -60,6 +60,7 @@ fn support(quote: &str, said: &str) -> Support {
 
 fn is_claim(line: &BriefLine) -> bool {
     let is_heading = line.text.starts_with('#') && line.text.chars().count() <= LONGEST_HEADING;
+    let is_heading = is_heading || line.title().is_some();
     !line.evidence.is_empty() || (!is_heading && line.text.contains(char::is_alphanumeric))
 }
 

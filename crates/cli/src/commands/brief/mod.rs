@@ -1,0 +1,91 @@
+//! `xscriptd brief`
+
+mod many;
+mod one;
+mod service;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use xscript_distill::DEFAULT_BRIEF_BYTES;
+use xscript_distill::model::Model;
+use xscript_query::Secrets;
+
+use crate::Outcome;
+use crate::context::Context;
+use crate::filters::Filters;
+
+#[derive(Debug, clap::Args)]
+pub struct Brief {
+    /// A session's id or the start of one, a citation, or the path of a transcript
+    #[arg(conflicts_with_all = Filters::NAMES, conflicts_with_all = ["all", "dry_run", "yes"])]
+    session: Option<String>,
+    /// The most bytes of Markdown; a model is asked to keep to it [default: 8000]
+    #[arg(long, value_name = "N")]
+    max_bytes: Option<usize>,
+    #[arg(long, value_name = "NAME")]
+    #[arg(help = format!("Have a model write it: {}, or one of the [models] in config.toml", Model::built_in().join(", ")))]
+    model: Option<String>,
+    /// With --model, brief every session whose brief is missing or stale; a filter does so for those that match
+    #[arg(long)]
+    all: bool,
+    /// Say how much that would send, and call no model
+    #[arg(long, requires = "model")]
+    dry_run: bool,
+    /// Do not ask first
+    #[arg(long, short, requires = "model")]
+    yes: bool,
+    /// Call the model even if its kept brief is up to date
+    #[arg(long, requires = "model")]
+    refresh: bool,
+    /// How long to wait for the model
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, requires = "model")]
+    timeout: u32,
+    /// Print a model's kept brief as it was written, with the claims that failed their check
+    #[arg(long, requires = "session", conflicts_with_all = ["model", "max_bytes"])]
+    kept: bool,
+    /// Give the brief of the rules, even if a model's is kept
+    #[arg(long, conflicts_with_all = ["model", "kept"])]
+    no_model: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Do not use a pager
+    #[arg(long)]
+    no_pager: bool,
+    /// Marks the daemon's own runs
+    #[arg(long, hide = true)]
+    service: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Brief {
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        // `--no-redact` is about what is printed, never about what is sent away.
+        let mut masked = context.clone();
+        masked.secrets = Secrets::Masked;
+        if self.service {
+            return self.for_service(&masked);
+        }
+        if self.session.is_none() && !self.all && !self.filters.are_given() {
+            super::usage_error(&"give a SESSION, or --all, or a filter such as --project . or --since 7d");
+        }
+        let model = self.model.as_deref().map(|name| context.model(name)).transpose()?;
+        match (&self.session, model) {
+            (Some(wanted), Some(model)) => self.by_model(&masked, wanted, &model),
+            (Some(wanted), None) if self.kept => context.converse(wanted, None, |it| self.print_kept(it)),
+            (Some(wanted), None) => context.converse(wanted, None, |it| self.print_best(it)),
+            (None, Some(model)) => self.many_by_model(&masked, &model),
+            (None, None) => super::usage_error(&"give a SESSION, or --model NAME"),
+        }
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.max_bytes.unwrap_or(DEFAULT_BRIEF_BYTES)
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout.into())
+    }
+}

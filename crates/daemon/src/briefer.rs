@@ -1,0 +1,71 @@
+//! Has a process of its own write briefs, so that a model can hold up nothing here.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use xscript_health::briefing::Briefing;
+use xscript_process::{Child, Exec, Redirection};
+use xscript_setup::{SERVICE_CONFIG, Setup};
+use xscript_store::Store;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(2);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(15 * 60);
+/// For a model that fails or is rate-limited.
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(60 * 60);
+/// Each call has a deadline of its own, so this is only for a run that hangs.
+const LONGEST_RUN: Duration = Duration::from_secs(6 * 60 * 60);
+
+pub struct Briefer {
+    program: PathBuf,
+    running: Option<Child>,
+    next: Instant,
+    /// Those at the last run.
+    journal_sizes: Option<(u64, u64)>,
+}
+
+impl Briefer {
+    pub fn new(program: PathBuf) -> Briefer {
+        Briefer { program, running: None, next: Instant::now(), journal_sizes: None }
+    }
+
+    /// The person may have mended what was wrong, or have taken back their consent.
+    pub fn settings_changed(&mut self, setup: &Setup) {
+        self.next = Instant::now();
+        self.journal_sizes = None;
+        if setup.briefs.is_none() {
+            self.running = None;
+        }
+    }
+
+    pub fn tick(&mut self, setup: &Setup) {
+        if let Some(child) = &mut self.running {
+            match child.wait(Duration::ZERO) {
+                Ok(None) => return,
+                Ok(Some(status)) if status.success() => {}
+                _ => self.next = Instant::now() + REST_AFTER_FAILURE,
+            }
+            self.running = None;
+        }
+        let Some(wishes) = setup.briefs.as_ref().filter(|_| Instant::now() >= self.next) else { return };
+        let quiet = Duration::from_secs(60 * u64::from(wishes.quiet_minutes));
+        self.next = Instant::now() + (quiet / 2).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
+        let sizes = Store::open(&setup.settings.archive).and_then(|store| store.journal().sizes());
+        let journal_sizes = sizes.ok();
+        let briefing = Briefing::read(setup);
+        let has_work = briefing.waiting + briefing.failing() > 0 && briefing.calls_today() < wishes.per_day;
+        if has_work || journal_sizes != self.journal_sizes {
+            self.journal_sizes = journal_sizes;
+            self.running =
+                self.start(setup).inspect_err(|error| tracing::error!("cannot start briefing: {error}")).ok();
+        }
+    }
+
+    fn start(&self, setup: &Setup) -> std::io::Result<Child> {
+        let command =
+            Exec::cmd(&self.program).env(SERVICE_CONFIG, &setup.config_path).env_remove("NOTIFY_SOCKET");
+        let command = command.env("PATH", setup.service_path());
+        let command = command.arg("--archive").arg(&setup.settings.archive).args(["brief", "--service"]);
+        let command = command.stdin(Redirection::Null).stdout(Redirection::Null).stderr(Redirection::Null);
+        Child::start_in_our_group(command, LONGEST_RUN)
+    }
+}

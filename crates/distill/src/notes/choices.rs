@@ -1,0 +1,177 @@
+//! Answers, kept with what they answer. To choose one option is to reject the others.
+
+use super::exchange::{PERSON, Said, join};
+use super::note::{Kind, Note, Quote};
+use super::prose::{Sentence, lower};
+use super::terms::Terms;
+use super::wording::{NO, OFFER, YES};
+use crate::actions::clipped;
+use crate::item::Place;
+
+const LONGEST_OPTION: usize = 110;
+/// A longer turn is more than an answer.
+const LONGEST_ANSWER: usize = 240;
+/// A question further from the end of a reply was rhetorical.
+const CLOSING_SENTENCES: usize = 4;
+
+struct Choice {
+    /// `2` or `b`.
+    mark: String,
+    text: String,
+}
+
+/// `Option B: …`, `B) …` or `(b) …`.
+fn marked(sentence: &Sentence) -> Option<Choice> {
+    if let Some(number) = sentence.number.filter(|_| sentence.depth == 1) {
+        return Some(Choice { mark: number.to_string(), text: sentence.text.clone() });
+    }
+    let named = ["Option ", "Approach ", "Alternative "].iter().find_map(|it| sentence.text.strip_prefix(it));
+    let rest = named.unwrap_or(&sentence.text).trim_start_matches('(');
+    let (mark, text) =
+        rest.split_at_checked(1).filter(|(mark, _)| mark.starts_with(char::is_alphanumeric))?;
+    let is_marked = text.starts_with([')', ':', '.']) || (named.is_some() && text.starts_with(' '));
+    let text = text.trim_start_matches([')', ':', '.', ' ', '-', '—', '–']);
+    (is_marked && sentence.starts_block && !text.is_empty())
+        .then(|| Choice { mark: mark.to_lowercase(), text: text.into() })
+}
+
+/// The last list of a reply that has `mark` in it.
+fn options_with(reply: &Said, mark: &str) -> Vec<Choice> {
+    let is_number = |mark: &str| mark.starts_with(|it: char| it.is_ascii_digit());
+    let mut lists: Vec<Vec<Choice>> = Vec::new();
+    for choice in
+        reply.sentences.iter().filter_map(marked).filter(|it| is_number(&it.mark) == is_number(mark))
+    {
+        match lists.last_mut().filter(|_| !matches!(&*choice.mark, "1" | "a")) {
+            Some(list) => list.push(choice),
+            None => lists.push(vec![choice]),
+        }
+    }
+    lists
+        .into_iter()
+        .rfind(|list| list.len() > 1 && list.iter().any(|it| it.mark == mark))
+        .unwrap_or_default()
+}
+
+/// The options that an answer such as "3 is better", "go with b" or "1 and 2" names.
+fn marks_in(answer: &str) -> Vec<&str> {
+    const LEADS: &str = "option approach alternative number go with let s lets do use pick take try choose prefer i d like \
+        we ok okay yes please just only for want think the ahead";
+    const ORDINALS: [(&str, &str); 4] = [("first", "1"), ("second", "2"), ("third", "3"), ("fourth", "4")];
+    let words: Vec<&str> =
+        answer.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut marks = Vec::new();
+    for (index, &word) in words.iter().enumerate() {
+        let next = words.get(index + 1).copied();
+        let stands_alone =
+            next.is_none_or(|next| ["and", "is", "please", "but", "sounds", "for"].contains(&next));
+        let is_called_option = index > 0 && ["option", "approach"].contains(&words[index - 1]);
+        let ordinal =
+            ORDINALS.iter().find(|(name, _)| *name == word && matches!(next, None | Some("one" | "option")));
+        let is_digit = word.len() == 1 && word.starts_with(|it: char| it.is_ascii_digit());
+        let is_letter = matches!(word, "a" | "b" | "c" | "d" | "e") && (stands_alone || is_called_option);
+        if let Some((_, number)) = ordinal {
+            marks.push(*number);
+        } else if is_digit || is_letter {
+            marks.push(word);
+        } else if !LEADS.split(' ').any(|lead| lead == word) && word != "and" {
+            break;
+        }
+    }
+    marks
+}
+
+fn chosen_over(question: &Quote, answer: Quote, chosen: &[&str], others: &[&str]) -> Vec<Note> {
+    let listed = |texts: &[&str]| {
+        texts.iter().map(|text| format!("“{}”", clipped(text, LONGEST_OPTION))).collect::<Vec<_>>().join(", ")
+    };
+    let asked =
+        if question.text.is_empty() { String::new() } else { format!("Asked “{}”, ", question.text) };
+    let quote = |text: &str| Quote { text: clipped(text, LONGEST_OPTION), ..question.clone() };
+    let quotes = |texts: &[&str]| texts.iter().copied().map(quote).chain([answer.clone()]).collect();
+    let verb = if asked.is_empty() { "Chose" } else { "chose" };
+    let mut notes =
+        vec![Note::new(Kind::Decided, 7, format!("{asked}{verb} {}.", listed(chosen)), quotes(chosen))];
+    if !others.is_empty() {
+        let text = format!("{}, in favour of {}.", listed(others), listed(chosen));
+        notes.push(Note::new(Kind::Rejected, 7, text, quotes(others)));
+    }
+    notes
+}
+
+/// The question or the offer with which a reply ends.
+pub(super) fn closing_question(reply: &Said) -> Option<usize> {
+    let start = reply.sentences.len().saturating_sub(CLOSING_SENTENCES);
+    (start..reply.sentences.len()).rfind(|&index| {
+        let sentence = &reply.sentences[index];
+        sentence.is_question() || OFFER.is_in(&sentence.lower)
+    })
+}
+
+/// What a turn makes of the reply before it, if it answers that.
+pub(super) fn of_answer(reply: &Said, answer: &Said) -> Vec<Note> {
+    let text = answer.text();
+    let said = lower(&text);
+    let question = closing_question(reply).map(|index| reply.with_antecedent(index));
+    let marks = if answer.bytes <= LONGEST_ANSWER { marks_in(&said) } else { Vec::new() };
+    // "1. yes 2. no" answers numbered questions, and chooses none of them.
+    let options = marks.first().map(|mark| options_with(reply, mark)).unwrap_or_default();
+    let are_questions = options.iter().filter(|option| option.text.ends_with('?')).count() > 1;
+    let answers_each =
+        answer.sentences.iter().filter(|it| it.text.starts_with(|it: char| it.is_ascii_digit())).count() > 1;
+    if !options.is_empty() && !are_questions && !answers_each {
+        let texts = |is_chosen: bool| -> Vec<&str> {
+            let options = options.iter().filter(|option| marks.contains(&&*option.mark) == is_chosen);
+            options.map(|option| option.text.as_str()).collect()
+        };
+        return chosen_over(&reply.quote(""), answer.quote(&text), &texts(true), &texts(false));
+    }
+    let Some(question) = question else { return Vec::new() };
+    let has_subject =
+        Terms::of(&question).len() > 1 && !xscript_agents::is_slight(&OFFER.removed_from(&lower(&question)));
+    let kind = match (NO.is_in(&said), YES.is_in(&said)) {
+        (true, _) if !crate::cues::COMPLAINT.is_in(&said) => Kind::Rejected,
+        (false, true) if has_subject => Kind::Decided,
+        _ => return Vec::new(),
+    };
+    let first = join(answer.sentences.iter().take(2));
+    vec![Note::quoting(kind, 6, vec![reply.quote(&question), answer.quote(&first)])]
+}
+
+/// `asked` has each question followed by its options, and `answers` one answer on each line.
+pub(super) fn of_question_tool(asked: (&Place, &str), answers: (&Place, &str)) -> Vec<Note> {
+    let mut questions: Vec<(&str, Vec<&str>)> = Vec::new();
+    for line in asked.1.lines() {
+        match (line.strip_prefix("- "), questions.last_mut()) {
+            (Some(option), Some((_, options))) => options.push(option),
+            _ => questions.push((line, Vec::new())),
+        }
+    }
+    let lines: Vec<&str> = answers.1.lines().collect();
+    let mut notes = Vec::new();
+    for (number, (question, options)) in questions.iter().enumerate() {
+        // Several choices come joined by commas.
+        let is_in = |line: &str, option: &str| line == option || line.split(", ").any(|part| part == option);
+        let own = lines
+            .get(number)
+            .filter(|line| lines.len() == questions.len() || options.iter().any(|it| is_in(line, it)));
+        let by_option = || lines.iter().find(|line| options.iter().any(|option| is_in(line, option)));
+        let Some(&answer) = own.or_else(by_option).or(lines.get(number)) else { continue };
+        let (mut chosen, others): (Vec<&str>, Vec<&str>) =
+            options.iter().partition(|option| is_in(answer, option));
+        if chosen.is_empty() {
+            chosen.push(answer);
+        }
+        let question =
+            Quote { place: asked.0.clone(), speaker: "Question".into(), text: clipped(question, 160) };
+        let answer =
+            Quote { place: answers.0.clone(), speaker: PERSON.into(), text: clipped(answer, LONGEST_ANSWER) };
+        let mut pair = chosen_over(&question, answer, &chosen, &others);
+        // "Yes" and "No" name nothing by themselves.
+        if let Some(rejected) = pair.get_mut(1) {
+            rejected.text = format!("{} (“{}”)", rejected.text.trim_end_matches('.'), question.text);
+        }
+        notes.extend(pair);
+    }
+    notes
+}
