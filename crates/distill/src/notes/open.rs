@@ -165,13 +165,16 @@ impl Backlog {
                 self.hold(note.introduced("Not answered."), Span::Moment);
             }
         } else if let Some(report) = last.report() {
-            let is_option = |it: &&Sentence| it.under.starts_with("options") && it.depth == 1 && it.starts_block;
+            let is_option =
+                |it: &&Sentence| it.under.starts_with("options") && it.depth == 1 && it.starts_block;
             let options = join(report.sentences.iter().filter(is_option));
             if !options.is_empty() {
-                self.hold(Note::quoting(Kind::Open, 7, vec![report.quote(&options)]).introduced("Not chosen yet."), Span::Moment);
+                self.hold(
+                    Note::quoting(Kind::Open, 7, vec![report.quote(&options)]).introduced("Not chosen yet."),
+                    Span::Moment,
+                );
             }
-        } else if let Some(request) = last.requests.iter().rfind(|request| request.is_request())
-        {
+        } else if let Some(request) = last.requests.iter().rfind(|request| request.is_request()) {
             let mut quotes = vec![request.said.quote(&request.said.opening(120))];
             quotes.extend(last.last_reply.iter().map(|remark| remark.quote(&remark.opening(120))));
             let lead =

@@ -69,7 +69,15 @@ impl Todos {
             self.added_singly += usize::from(is_added);
             let number =
                 if is_added { Some(self.added_singly) } else { earlier.and_then(|todo| todo.number) };
-            self.todos.push(Todo { text: text.into(), terms, place: place.clone(), number, is_done, is_passed_over, is_begun });
+            self.todos.push(Todo {
+                text: text.into(),
+                terms,
+                place: place.clone(),
+                number,
+                is_done,
+                is_passed_over,
+                is_begun,
+            });
         }
         if lines.len() > 1 {
             self.todos.retain(|todo| todo.place == *place || todo.is_passed_over);
