@@ -4,52 +4,11 @@ use serde_json::{Value, json};
 
 use crate::blocks::holding;
 use crate::harness::records::*;
-
-/// A Claude Code transcript on one branch.
-#[derive(Default)]
-struct Script(Vec<Value>);
+use crate::script::{Script, assert_holds};
 
 impl Script {
-    fn record(mut self, role: &str, content: Value) -> Script {
-        let number = self.0.len();
-        self.0.push(json!({"type": role, "uuid": format!("r{number}"), "parentUuid": number.checked_sub(1).map(|it| format!("r{it}")),
-                           "sessionId": id(1), "timestamp": time(number as u32), "cwd": CWD,
-                           "message": {"id": format!("m{number}"), "role": role, "content": content}}));
-        self
-    }
-
-    fn human(self, text: &str) -> Script {
-        self.record("user", json!(text))
-    }
-
-    fn reply(self, text: &str) -> Script {
-        self.record("assistant", json!([{"type": "text", "text": text}]))
-    }
-
-    fn call(self, tool: &str, input: Value, output: &str, is_error: bool) -> Script {
-        let call = format!("call{}", self.0.len());
-        self.record("assistant", json!([{"type": "tool_use", "id": call, "name": tool, "input": input}]))
-            .record("user", json!([{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": is_error}]))
-    }
-
-    fn edit(self, file: &str) -> Script {
-        self.call("Edit", json!({"file_path": format!("{CWD}/{file}")}), "updated", false)
-    }
-
-    fn run(self, command: &str, output: &str, is_error: bool) -> Script {
-        self.call("Bash", json!({"command": command}), output, is_error)
-    }
-
     fn round(self, file: &str, complaint: &str) -> Script {
         self.human(complaint).run("pytest", "boom", true).edit(file).reply("That should be the real cause.")
-    }
-
-    fn print(self, arguments: &[&str]) -> String {
-        let (home, session) = (holding(&lines(self.0)), id(1));
-        let arguments = [&[arguments[0], &session], &arguments[1..]].concat();
-        let printed = home.ok(&arguments).stdout;
-        assert_eq!(printed, home.ok(&arguments).stdout);
-        printed
     }
 }
 
@@ -57,11 +16,6 @@ fn opening() -> Script {
     Script::default()
         .human("I want carts to survive a restart of the server.")
         .reply("1. Files\n2. Redis\n3. SQLite\n\nWhich one?")
-}
-
-#[track_caller]
-fn assert_holds(text: &str, pieces: &[&str]) {
-    pieces.iter().for_each(|piece| assert!(text.contains(piece), "no {piece:?} in:\n{text}"));
 }
 
 #[test]
@@ -186,24 +140,22 @@ fn a_brief_quotes_each_part_with_its_line() {
             .unwrap_or_else(|| panic!("no {name}: {page}"))
     };
     assert_holds(section("Intent"), &["[L1]", "I want carts to survive a restart"]);
-    assert_holds(
-        section("Decisions"),
-        &["3. SQLite", "[L3] **Human**: 3 is better", "PIVOT**: No, actually keep one table"],
-    );
-    assert_holds(section("Rejected"), &["[L4]", "Redis is ruled out"]);
-    assert_holds(section("Still open"), &["Expiry is not yet implemented."]);
-    assert_holds(section("How it ended"), &["Carts now survive a restart."]);
+    assert_holds(section("Decided"), &["“SQLite”", "[L2] [L3]"]);
+    assert_holds(section("Rejected"), &["“Files”, “Redis”, in favour of “SQLite”", "Redis is ruled out"]);
+    assert_holds(section("Open"), &["Expiry is not yet implemented."]);
+    assert_holds(section("Outcome"), &["Carts now survive a restart."]);
+    assert!(!page.contains("Detail") && page.len() < 1500, "{page}");
     assert_holds(section("From the tool calls"), &["3f602d1 Store carts", "cart.py x40", "`cargo test`"]);
 }
 
 #[test]
 fn a_brief_fits_its_limit_and_invents_nothing() {
-    let transcript = lines(long_session().human("Also \u{1b}[2J\u{1b}[2J\u{1b}[2J that.").0);
+    let transcript = long_session().human("Also \u{1b}[2J\u{1b}[2J\u{1b}[2J that.").transcript();
     let home = holding(&transcript);
     for limit in [300, 1000, 3000, 8000] {
         let printed = home.ok(&["brief", &id(1), "--max-bytes", &limit.to_string()]).stdout;
         assert!(
-            printed.len() <= limit && printed.len() > limit / 2 && !printed.contains('\u{1b}'),
+            printed.len() <= limit && printed.contains("carts") && !printed.contains('\u{1b}'),
             "{limit}: {printed}"
         );
     }
@@ -218,7 +170,7 @@ fn a_brief_fits_its_limit_and_invents_nothing() {
 fn secrets_are_masked_before_anything_is_cut() {
     let token = format!("ghp_{}", noise(1, 36));
     for command in ["distill", "brief"] {
-        let script = opening().human(&format!("Use {token} for it")).run(
+        let script = opening().human(&format!("Never use {token} for it")).run(
             &format!("deploy {} {token}", "x".repeat(115)),
             "ok",
             false,
@@ -241,7 +193,7 @@ fn a_session_too_long_to_hold_at_once_keeps_every_turn_and_its_landmarks() {
     let script = (0..4).fold(script, |script, _| script.round("cart.py", "still broken"));
     let script =
         routine(script.run("pytest", "4 passed", false), 700..1400).reply("Carts now survive a restart.");
-    let home = holding(&lines(script.0));
+    let home = holding(&script.transcript());
 
     let distillate = home.ok(&["distill", &id(1)]).stdout;
     let steps =
@@ -255,5 +207,6 @@ fn a_session_too_long_to_hold_at_once_keeps_every_turn_and_its_landmarks() {
         quotes.map(|quote| quote["text"].as_str().unwrap()).collect()
     };
     assert_eq!(quoted("intent"), ["I want carts to survive a restart of the server."]);
+    assert_eq!(quoted("ending"), ["Carts now survive a restart."]);
     assert_holds(brief["markdown"].as_str().unwrap(), &["nobody here can run it", "cart.py x4"]);
 }

@@ -55,7 +55,8 @@ fn each_claim_is_checked_and_marked() {
         "- Bare \u{1b}[2J opinion.",
     ];
     let home = home_with(&answer.join("\n"));
-    let page = home.ok(&["brief", &id(1), "--model", "mine"]).says("2 of 7 claims").stdout;
+    let page = home.ok(&["brief", &id(1), "--model", "mine"]).says("5 claims failed").stdout;
+    home.ok(&["brief", &id(1), "--kept"]).says("2 of 7 claims");
     let marks: Vec<_> = page.lines().filter_map(|line| Some(line.split_once("UNVERIFIED: ")?.1)).collect();
     let expected = ["not in line 1", "not in line 2", "in line 99", "too little", "no citation"];
     assert_eq!(marks.len(), expected.len(), "{page}");
@@ -71,7 +72,7 @@ fn it_is_reused_until_the_session_grows() {
     home.run(&["brief", &id(1), "--kept"]).expect(1).says("--model");
     let plain = home.ok(&["brief", &id(1)]).stdout;
     assert_eq!(by_model(&home, &id(1))["lines"], by_model(&home, &id(1))["lines"]);
-    assert_eq!(home.ok(&["brief", &id(1)]).says("--kept").stdout, plain);
+    assert_eq!(home.ok(&["brief", &id(1), "--no-model"]).stdout, plain);
     assert_eq!(read(&home, "calls").len(), 1);
     home.ok(&["brief", &id(1), "--model", "mine", "--refresh"]);
     assert_eq!(read(&home, "calls").len(), 2);
@@ -159,7 +160,7 @@ fn a_failure_gives_the_plain_brief_and_the_reason() {
     }
     assert_eq!(read(&home, "calls"), "");
     home.run(&["brief", &id(1), "--kept"]).expect(1);
-    home.run(&["brief", &id(1), "--model", "other"]).expect(1).says("mine");
+    home.run(&["brief", &id(1), "--model", "other"]).expect(1).says("mine").says("[models.\"other\"]");
 }
 
 #[test]

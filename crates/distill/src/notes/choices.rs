@@ -4,7 +4,7 @@ use super::exchange::{PERSON, Said, join};
 use super::note::{Kind, Note, Quote};
 use super::prose::{Sentence, lower};
 use super::terms::Terms;
-use super::wording::{NO, OFFER, YES};
+use super::wording::{DELIVERY, NO, OFFER, YES};
 use crate::actions::clipped;
 use crate::item::Place;
 
@@ -127,7 +127,8 @@ pub(super) fn of_answer(reply: &Said, answer: &Said) -> Vec<Note> {
         return chosen_over(&reply.quote(""), answer.quote(&text), &texts(true), &texts(false));
     }
     let Some(question) = question else { return Vec::new() };
-    let has_subject =
+    // Whether to commit or push is asked in every session, and decides nothing.
+    let has_subject = !DELIVERY.is_in(&lower(&question)) &&
         Terms::of(&question).len() > 1 && !xscript_agents::is_slight(&OFFER.removed_from(&lower(&question)));
     let kind = match (NO.is_in(&said), YES.is_in(&said)) {
         (true, _) if !crate::cues::COMPLAINT.is_in(&said) => Kind::Rejected,

@@ -72,6 +72,10 @@ pub(super) fn of_turn(turn: &Said, exchange: &Exchange, before: Option<&Exchange
     let mut passages: Vec<String> =
         objections.map(|index| turn.with_antecedent(index)).take(MOST_OF_ONE_TURN).collect();
     if turn.bytes <= SHORT_TURN && !passages.is_empty() {
+        // All of it is in the intent already.
+        if before.is_none() && turn.sentences.len() == 1 {
+            return Vec::new();
+        }
         passages = vec![turn.text()];
     }
     let mut notes = Vec::new();
