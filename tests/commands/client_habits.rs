@@ -49,7 +49,8 @@ fn a_relayed_request_is_the_subject_without_passing_for_typed() {
         ("<scheduled-task name=\"nightly\">\nCount the pelican orders\n</scheduled-task>".into(), json!({})),
         (summary.into(), json!({"isCompactSummary": true})),
     ] {
-        let script = Script::default().human(&text).with(fields).reply("Done.").human("commit this").reply("Done.");
+        let script =
+            Script::default().human(&text).with(fields).reply("Done.").human("commit this").reply("Done.");
         let home = holding(&script.transcript());
         assert_is_the_subject(&home, "pelican");
         assert_eq!(typed(&home), ["commit this"]);
@@ -80,7 +81,10 @@ fn no_wrapper_becomes_a_title() {
         "<in-app-browser-context source=\"ui\">\n# In app browser:\n</in-app-browser-context>\n\n## My request for Codex:\nMake it green\n",
         "<invented-next-month kind=\"x\">Some state</invented-next-month>\nMake it green",
     ] {
-        assert_eq!(holding_codex(&codex_exchange(1, prompt, "Done.")).listed(&id(1))["title"], "Make it green");
+        assert_eq!(
+            holding_codex(&codex_exchange(1, prompt, "Done.")).listed(&id(1))["title"],
+            "Make it green"
+        );
     }
 }
 
@@ -90,7 +94,9 @@ fn a_teammates_words_and_our_own_prompt_are_not_the_persons() {
     let prompt = earlier.ok(&["handoff", &id(1)]).stdout;
     let teammate = "Another Claude session sent a message:\n<teammate-message teammate_id=\"left\">\n\
                     No, do not use the vendor parser.\n</teammate-message>\n\nA peer wrote this.";
-    let home = holding(&Script::default().human(&prompt).reply("Read.").human(teammate).reply("Noted.").transcript());
+    let home = holding(
+        &Script::default().human(&prompt).reply("Read.").human(teammate).reply("Noted.").transcript(),
+    );
     assert_eq!(typed(&home), [""; 0]);
     assert_eq!(home.listed(&id(1))["title"], "Continuing: Split the audit");
     assert_eq!(notes_of(&home.json(&["brief", &id(1)]), "rejected"), "");
@@ -114,20 +120,31 @@ fn calls_are_known_in_every_form_and_have_their_outcome() {
     };
     let output = |call: &str, text: &str| {
         let output = format!("Chunk ID: a1\nWall time: 1.0 seconds\n{text}\nOutput:\n");
-        codex_record("response_item", json!({"type": "function_call_output", "call_id": call, "output": output}))
+        codex_record(
+            "response_item",
+            json!({"type": "function_call_output", "call_id": call, "output": output}),
+        )
     };
-    let patch = "apply_patch << 'PATCH'\n*** Begin Patch\n*** Update File: cart.py\n@@\n-a\n+b\n*** End Patch\nPATCH";
+    let patch =
+        "apply_patch << 'PATCH'\n*** Begin Patch\n*** Update File: cart.py\n@@\n-a\n+b\n*** End Patch\nPATCH";
     let records = [
         call("slow", "exec_command", json!({"cmd": "make lint"})),
         output("slow", "Process running with session ID 70"),
         call("poll", "write_stdin", json!({"session_id": 70, "chars": ""})),
         output("poll", "Process exited with code 1"),
         call("patch", "shell", json!({"command": ["bash", "-lc", patch]})),
-        codex_exchange(2, "Go on", "[external_agent_tool_call: Bash]\ncommand: make\n[/external_agent_tool_call]"),
+        codex_exchange(
+            2,
+            "Go on",
+            "[external_agent_tool_call: Bash]\ncommand: make\n[/external_agent_tool_call]",
+        ),
     ];
     let calls = calls(&holding_codex(&records.concat()));
     assert_eq!((&calls[0]["command"], &calls[0]["outcome"]), (&json!("make lint"), &json!("error")));
-    assert!(calls.iter().any(|call| call["kind"] == "edit" && call["paths"] == json!(["cart.py"])), "{calls:?}");
+    assert!(
+        calls.iter().any(|call| call["kind"] == "edit" && call["paths"] == json!(["cart.py"])),
+        "{calls:?}"
+    );
     assert_eq!(calls.last().unwrap()["command"], "make");
 }
 
@@ -141,8 +158,7 @@ fn an_advisors_tokens_count_and_so_do_responses_that_share_an_id() {
             record["message"]["model"] = json!("main");
             record["message"]["usage"] = json!({"input_tokens": 1000, "output_tokens": 100});
             if number == 1 && turn == 0 {
-                record["message"]["usage"]["iterations"] =
-                    json!([{"type": "advisor_message", "model": "advisor", "input_tokens": 90, "output_tokens": 6}]);
+                record["message"]["usage"]["iterations"] = json!([{"type": "advisor_message", "model": "advisor", "input_tokens": 90, "output_tokens": 6}]);
             }
         }
         script.save(&home);
@@ -150,7 +166,8 @@ fn an_advisors_tokens_count_and_so_do_responses_that_share_an_id() {
     home.ok(&["sync"]);
     let stats = home.json(&["stats", "--by", "model"]);
     let input = |model: &str| {
-        stats["rows"].as_array().unwrap().iter().find(|row| row["key"] == model).unwrap()["tokens"]["input"].clone()
+        stats["rows"].as_array().unwrap().iter().find(|row| row["key"] == model).unwrap()["tokens"]["input"]
+            .clone()
     };
     assert_eq!([input("main"), input("advisor")], [4000, 90]);
 }
@@ -159,7 +176,10 @@ fn an_advisors_tokens_count_and_so_do_responses_that_share_an_id() {
 fn a_list_folds_subagents_and_empty_files() {
     let home = holding_codex(&codex_exchange(1, "Drop the zeppelin table", "Dropped."));
     let guardian = json!({"parent_thread_id": id(1), "source": {"subagent": {"other": "guardian"}}});
-    home.write(codex_path(&id(2)), codex_head(&id(2), guardian) + &codex_exchange(2, "Review this", "Allowed."));
+    home.write(
+        codex_path(&id(2)),
+        codex_head(&id(2), guardian) + &codex_exchange(2, "Review this", "Allowed."),
+    );
     home.write(claude_path(&id(3)), claude_stub(&id(3)));
     home.ok(&["sync"]);
     assert_eq!(home.ok(&["list"]).says("left out: 2").stdout.lines().count(), 2);

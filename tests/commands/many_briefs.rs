@@ -17,8 +17,11 @@ fn session(number: u32) -> Script {
 }
 
 fn configure(home: &Home, script: &str, more: &str) {
-    let script = home.write("model.sh", format!("PATH=/usr/bin:/bin\ncat >/dev/null; echo >>\"$HOME/calls\"\n{script}\n"));
-    home.configure(&format!("[models.mine]\ncommand = ['/bin/sh', {script:?}]\nenv.ANSWER = {ANSWER:?}\n{more}"));
+    let script = home
+        .write("model.sh", format!("PATH=/usr/bin:/bin\ncat >/dev/null; echo >>\"$HOME/calls\"\n{script}\n"));
+    home.configure(&format!(
+        "[models.mine]\ncommand = ['/bin/sh', {script:?}]\nenv.ANSWER = {ANSWER:?}\n{more}"
+    ));
 }
 
 const ANSWERS: &str = "echo \"$ANSWER\"";
@@ -40,7 +43,9 @@ fn calls(home: &Home) -> usize {
 fn a_run_stops_when_the_model_fails_and_the_next_takes_it_up() {
     let home = home_with(6);
     let all = ["brief", "--model", "mine", "--all"];
-    home.ok(&[&all[..], &["--dry-run"]].concat()).says("6 sessions to brief").says("Too slight to need one: 1");
+    home.ok(&[&all[..], &["--dry-run"]].concat())
+        .says("6 sessions to brief")
+        .says("Too slight to need one: 1");
     assert_eq!(calls(&home), 0);
     configure(&home, "echo Rate limit reached >&2; exit 1", "");
     home.run(&all).expect(3).says("rate-limited");

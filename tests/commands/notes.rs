@@ -27,8 +27,10 @@ fn a_plain_session_has_nothing_rejected_and_nothing_open() {
 #[test]
 fn an_answer_is_kept_with_its_question() {
     let script = task().reply("Saved. Want me to add a nightly export to CSV?").human("No thanks.");
-    let script = script.reply("Fine. Should I expire idle carts after a week?").human("yes").reply("They expire.");
-    let brief = brief(script.human("thanks").reply("Shall I commit it?").human("yes, commit it").reply("Committed."));
+    let script =
+        script.reply("Fine. Should I expire idle carts after a week?").human("yes").reply("They expire.");
+    let brief =
+        brief(script.human("thanks").reply("Shall I commit it?").human("yes, commit it").reply("Committed."));
     assert_holds(&notes_of(&brief, "rejected"), &["nightly export to CSV", "No thanks."]);
     let decided = notes_of(&brief, "decided");
     assert!(decided.contains("expire idle carts") && !decided.contains("commit"), "{decided}");
@@ -39,7 +41,8 @@ fn an_answer_to_the_question_tool_rejects_the_other_options() {
     let options = ["Postgres", "SQLite", "Flat files"].map(|label| json!({"label": label}));
     let questions = json!({"questions": [{"question": "Where do carts go?", "options": options}]});
     let script = task().call("AskUserQuestion", questions, "The user has answered.", false);
-    let script = script.with(json!({"toolUseResult": {"questions": [], "answers": {"Where do carts go?": "SQLite"}}}));
+    let script =
+        script.with(json!({"toolUseResult": {"questions": [], "answers": {"Where do carts go?": "SQLite"}}}));
     let brief = brief(script.reply("They are in SQLite."));
     assert_holds(&notes_of(&brief, "rejected"), &["“Postgres”, “Flat files”, in favour of “SQLite”"]);
     assert_holds(&notes_of(&brief, "decided"), &["Where do carts go?", "“SQLite”"]);
@@ -48,7 +51,8 @@ fn an_answer_to_the_question_tool_rejects_the_other_options() {
 #[test]
 fn a_refusal_and_an_undo_name_what_they_stop() {
     let refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nThe shop needs that data";
-    let script = task().run("rm carts.db", refusal, true).edit("cache.py").reply("I added a write-behind cache.");
+    let script =
+        task().run("rm carts.db", refusal, true).edit("cache.py").reply("I added a write-behind cache.");
     let brief = brief(script.human("Undo that.").edit("cache.py").reply("It is as it was."));
     assert_holds(
         &notes_of(&brief, "rejected"),
@@ -74,7 +78,8 @@ fn only_what_is_undone_at_the_end_is_open() {
     let script = script.reply("Carts are saved.\n\nNext steps:\n- Add an index on the shop column");
     let script = script.human("Add the index on the shop column.").edit("schema.sql");
     let script = script.call("TodoWrite", todos("completed"), "ok", false);
-    let script = script.reply("I added the index on the shop column.\n\nGuest checkout is out of scope here.");
+    let script =
+        script.reply("I added the index on the shop column.\n\nGuest checkout is out of scope here.");
     let open = notes_of(&brief(script.human("Now make the coupon field optional")), "open");
     assert_holds(&open, &["backup procedure", "Guest checkout", "coupon field optional"]);
     assert!(!open.contains("migration") && !open.contains("index on"), "{open}");
@@ -82,6 +87,7 @@ fn only_what_is_undone_at_the_end_is_open() {
 
 #[test]
 fn the_task_itself_is_not_a_rejection() {
-    let brief = brief(Script::default().human("Store carts in a table rather than in memory.").reply("Done."));
+    let brief =
+        brief(Script::default().human("Store carts in a table rather than in memory.").reply("Done."));
     assert_eq!(notes_of(&brief, "rejected"), "");
 }

@@ -23,7 +23,12 @@ impl Default for Script {
 impl Script {
     /// The session `id(number)`, which begins on day `number`.
     pub fn new(number: u32) -> Script {
-        Script { session: id(number), records: Vec::new(), cwd: CWD.into(), first_minute: (number - 1) * 24 * 60 }
+        Script {
+            session: id(number),
+            records: Vec::new(),
+            cwd: CWD.into(),
+            first_minute: (number - 1) * 24 * 60,
+        }
     }
 
     /// The folder of the records that follow.
@@ -68,7 +73,8 @@ impl Script {
     }
 
     pub fn replace(self, file: &str, old: &str, new: &str) -> Script {
-        let input = json!({"file_path": format!("{}/{file}", self.cwd), "old_string": old, "new_string": new});
+        let input =
+            json!({"file_path": format!("{}/{file}", self.cwd), "old_string": old, "new_string": new});
         self.call("Edit", input, "updated", false)
     }
 

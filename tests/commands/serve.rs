@@ -157,7 +157,7 @@ fn the_brief_quotes_literally_and_a_waiting_sidecar_is_not_called_safe() {
     let transcript = claude_exchange(&session, 0, "Mend src/__init__.py as [L99] says", "Yes");
     let home = holding(&(transcript + &shell(&session, 0, "make", "\u{1b}[31mfailed\u{1b}[0m here")));
     let (served, page) = (Served::new(&home), format!("/session/{session}"));
-    assert_has(&served.get(&page), &["</strong>: Mend src/__init__.py as [L99] says", "Safe in the archive"]);
+    assert_has(&served.get(&page), &["“Mend src/__init__.py as [L99] says”", "Safe in the archive"]);
     assert_has(&served.get(&format!("{page}?from=1")), &[">failed here<"]);
 
     home.write(claude_path(&session).replace(".jsonl", "/subagents/agent-a1.jsonl"), claude(&session, 0..1));

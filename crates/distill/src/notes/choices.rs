@@ -4,7 +4,7 @@ use super::exchange::{PERSON, Said, join};
 use super::note::{Kind, Note, Quote};
 use super::prose::{Sentence, lower};
 use super::terms::Terms;
-use super::wording::{DELIVERY, NO, OFFER, YES};
+use super::wording::{APPROVAL, DELIVERY, NO, OFFER, YES};
 use crate::actions::clipped;
 use crate::item::Place;
 
@@ -128,8 +128,9 @@ pub(super) fn of_answer(reply: &Said, answer: &Said) -> Vec<Note> {
     }
     let Some(question) = question else { return Vec::new() };
     // Whether to commit or push is asked in every session, and decides nothing.
-    let has_subject = !DELIVERY.is_in(&lower(&question)) &&
-        Terms::of(&question).len() > 1 && !xscript_agents::is_slight(&OFFER.removed_from(&lower(&question)));
+    let has_subject = !DELIVERY.is_in(&lower(&question))
+        && Terms::of(&question).len() > 1
+        && !xscript_agents::is_slight(&OFFER.removed_from(&lower(&question)));
     let kind = match (NO.is_in(&said), YES.is_in(&said)) {
         (true, _) if !crate::cues::COMPLAINT.is_in(&said) => Kind::Rejected,
         (false, true) if has_subject => Kind::Decided,
@@ -160,6 +161,9 @@ pub(super) fn of_question_tool(asked: (&Place, &str), answers: (&Place, &str)) -
         let Some(&answer) = own.or_else(by_option).or(lines.get(number)) else { continue };
         let (mut chosen, others): (Vec<&str>, Vec<&str>) =
             options.iter().partition(|option| is_in(answer, option));
+        if APPROVAL.is_in(&lower(answer)) {
+            continue;
+        }
         if chosen.is_empty() {
             chosen.push(answer);
         }

@@ -73,7 +73,7 @@ pub(super) fn of_turn(turn: &Said, exchange: &Exchange, before: Option<&Exchange
         objections.map(|index| turn.with_antecedent(index)).take(MOST_OF_ONE_TURN).collect();
     if turn.bytes <= SHORT_TURN && !passages.is_empty() {
         // All of it is in the intent already.
-        if before.is_none() && turn.sentences.len() == 1 {
+        if before.is_none() {
             return Vec::new();
         }
         passages = vec![turn.text()];
@@ -100,7 +100,11 @@ pub(super) fn of_turn(turn: &Said, exchange: &Exchange, before: Option<&Exchange
             None => turn.opening(120),
         };
         if (doubt.is_some() || (has_conceded && exchange.requests.len() == 1))
-            && let Some(given_up) = withdrawal(exchange, &Terms::of(&passage), 1)
+            && let Some(given_up) = withdrawal(
+                exchange,
+                &Terms::of(&passage),
+                if doubt.is_some() && has_conceded { 1 } else { 2 },
+            )
         {
             notes.push(Note::quoting(
                 Kind::Rejected,

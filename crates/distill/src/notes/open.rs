@@ -7,7 +7,7 @@ use super::prose::Sentence;
 use super::terms::Terms;
 use super::todos::Todos;
 use super::wording::{
-    DEFERRAL, DONE, LEFT_TO_DO, NO, OFFER, PULL_REQUEST, PUT_OFF, TICKET, UNDELIVERED, UNDONE, YES,
+    DEFERRAL, DELIVERY, DONE, LEFT_TO_DO, NO, OFFER, PULL_REQUEST, PUT_OFF, TICKET, UNDELIVERED, UNDONE, YES,
 };
 
 const MOST_HELD: usize = 60;
@@ -160,7 +160,7 @@ impl Backlog {
             let question = report.in_context(index);
             // "Anything else?" leaves nothing open.
             let subject = OFFER.removed_from(&super::prose::lower(&question));
-            if Terms::of(&subject).len() >= 2 {
+            if Terms::of(&subject).len() >= 2 && !DELIVERY.is_in(&super::prose::lower(&question)) {
                 let note = Note::quoting(Kind::Open, 7, vec![report.quote(&question)]);
                 self.hold(note.introduced("Not answered."), Span::Moment);
             }

@@ -100,6 +100,10 @@ impl Taker {
         if deed.is_check() && deed.ending != Ending::Unknown {
             self.failing_check = (deed.ending == Ending::Failed).then(|| deed.clone());
         }
+        // Whoever commits has seen the failure, and has mended or accepted it.
+        if deed.verb == Verb::Ran && !deed.results.is_empty() {
+            self.failing_check = None;
+        }
         if deed.verb == Verb::Ran && deed.target.contains(" pr merge") && deed.ending == Ending::Worked {
             self.backlog.merged();
         }
@@ -146,6 +150,7 @@ impl Taker {
     fn request(&mut self, request: Request) {
         if self.current.is_answered() {
             self.end_exchange();
+            self.failing_check = None;
         }
         if self.current.requests.len() < MOST_REQUESTS {
             self.current.requests.push(request);

@@ -97,7 +97,7 @@ pub(super) static PUT_OFF: Cue = cue!(
 /// Something is put off beyond this session.
 pub(super) static DEFERRAL: Cue = cue!(
     r"<(for later|(as|for|in|to|worth|possible|separate) (a )?follow-?up($|[^ ]| (pr|issue|ticket|task|work|change|if|to|for|in|once|when|after))|(separate|own|later|future|another) (pr|issue|ticket|task|change|day|time)|out of scope"
-    r"|deferr(ed|ing)|defer (it|that|this)|postponed?|worth (\w+ ){1,6}(separately|later)|(do|handle|fix|add|revisit|tackle) (\w+ ){0,3}(later|tomorrow)|not (right )?now"
+    r"|(i|we)('ve| have)? deferred|deferred (to|until|for|from|as)|deferring|defer (it|that|this)|postponed?|worth (\w+ ){1,6}(separately|later)|(do|handle|fix|add|revisit|tackle) (\w+ ){0,3}(later|tomorrow)|not (right )?now"
     r"|left (\w+ ){0,4}(open|unfixed))>|später|más tarde|plus tard|позже|以后再|後で"
 );
 
@@ -109,9 +109,9 @@ pub(super) static TICKET: Cue = cue!(
 /// Something is not done.
 pub(super) static UNDONE: Cue = cue!(
     r"<(not yet|yet to|untested|unverified|unresolved|unfixed|still (open|needs?|missing|to do|fails?|failing|pending|blocked)|remains? (open|blocked|to be|unfixed|a gap)"
-    r"|the (only )?remaining [^.]{0,60}(is|are)|next (step|ready)|(is|are) blocked|known (issue|limitation|gap)|todo)>"
+    r"|the (only )?remaining [^.]{0,60}(is|are)|next (step|ready)|known (issue|limitation|gap))>"
     r"|(n't| not) (been |yet )?(tested|verified|implemented|started|fixed|addressed|run)>|(n't| not) [^.]{3,80} yet>"
-    r"|<i (did not|didn't|could not|couldn't|haven't|have not|was unable to|wasn't able to) (run|test|verify|implement|fix|start|spawn|add|finish|check|reproduce)>"
+    r"|<i (did not|didn't|could not|couldn't|haven't|have not|was unable to|wasn't able to) (test|verify|implement|fix|start|spawn|add|finish|check|reproduce)>"
     r"|<(you'll|you will|you still|you) need to>|noch offen|pendiente|reste à|осталось|尚未|未対応"
 );
 
@@ -131,7 +131,11 @@ pub(super) static OFFER: Cue = cue!(
 );
 
 /// An offer to hand in what is finished.
-pub(super) static DELIVERY: Cue = cue!(r"<(i|me to|to) (\w+ and )?(commit|push|open (a|the) (pr|pull request))>");
+pub(super) static DELIVERY: Cue =
+    cue!(r"<(i|me to|to) (\w+ and )?(commit|push|open (a|the) (pr|pull request))>|<not pushed>");
+
+/// An option that only lets the agent go on.
+pub(super) static APPROVAL: Cue = cue!(r"^(yes, )?(looks good|lgtm|proceed|approved?|go ahead|continue)>");
 
 /// Something is done.
 pub(super) static DONE: Cue = cue!(
@@ -172,6 +176,7 @@ mod tests {
             &UNDELIVERED,
             &PULL_REQUEST,
             &OFFER,
+            &APPROVAL,
             &DELIVERY,
             &DONE,
             &RESOLVE,
