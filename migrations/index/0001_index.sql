@@ -91,8 +91,11 @@ CREATE TABLE sessions (
     git_commit      TEXT,
     machine         TEXT NOT NULL,
     title_by        TEXT,             -- the model whose brief gave the title
+    renamed_to      TEXT,             -- the name that its folder has been given since
+    repository      TEXT,             -- host/owner/name
     PRIMARY KEY (id, agent)
 ) STRICT;
+CREATE INDEX sessions_by_folder ON sessions (cwd, renamed_to, repository, git_commit, branch);
 CREATE INDEX sessions_of_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
 -- What a run of lines holds, as lists of zstd-compressed JSON. The versions of a file share the runs that they have in
@@ -119,6 +122,53 @@ CREATE TRIGGER last_placement_takes_block AFTER DELETE ON placements BEGIN
     DELETE FROM blocks WHERE id = old.block AND NOT EXISTS (SELECT 1 FROM placements WHERE block = old.block);
 END;
 
+-- What each call wrote to each file. A line is counted from its block's first.
+CREATE TABLE edits (
+    block   INTEGER NOT NULL REFERENCES blocks ON DELETE CASCADE,
+    line    INTEGER NOT NULL,
+    second  INTEGER,
+    call    INTEGER NOT NULL, -- a digest of the call's id and its file
+    name    TEXT NOT NULL,    -- the last part of the path, in lower case
+    path    TEXT NOT NULL,
+    added   BLOB NOT NULL,    -- four bytes of a digest for each line
+    removed BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX edits_of_block ON edits (block);
+CREATE INDEX edits_by_name ON edits (name);
+
+-- A command that commits, with its message; or with a hash, a commit that one reported, with its subject.
+CREATE TABLE commits (
+    block  INTEGER NOT NULL REFERENCES blocks ON DELETE CASCADE,
+    line   INTEGER NOT NULL,
+    second INTEGER,
+    call   INTEGER NOT NULL,
+    hash   TEXT,
+    text   TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX commits_of_block ON commits (block);
+
+-- Calls that failed or were refused, and so wrote nothing.
+CREATE TABLE failures (
+    block INTEGER NOT NULL REFERENCES blocks ON DELETE CASCADE,
+    call  INTEGER NOT NULL,
+    PRIMARY KEY (call, block)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX failures_of_block ON failures (block);
+
+-- What a model answered to a prompt about several sessions. Any of those may be the one that is forgotten.
+CREATE TABLE answers (
+    id     INTEGER PRIMARY KEY,
+    prompt BLOB NOT NULL UNIQUE, -- its hash
+    answer TEXT NOT NULL
+) STRICT;
+
+CREATE TRIGGER parses_take_answers AFTER DELETE ON parses BEGIN
+    DELETE FROM answers;
+END;
+
 CREATE TABLE titles (
     id      INTEGER PRIMARY KEY,
     agent   TEXT NOT NULL,
@@ -133,6 +183,8 @@ CREATE VIRTUAL TABLE words USING fts5 (
     text, parts, context,
     content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
 );
+
+CREATE VIRTUAL TABLE stems USING fts5vocab (words, row);
 
 CREATE TRIGGER blocks_leave_words AFTER DELETE ON blocks BEGIN
     DELETE FROM words WHERE rowid BETWEEN old.id * 256 AND old.id * 256 + 255;

@@ -141,7 +141,7 @@ fn a_brief_quotes_each_part_with_its_line() {
     };
     assert_holds(section("Intent"), &["[L1]", "I want carts to survive a restart"]);
     assert_holds(section("Decided"), &["“SQLite”", "[L2] [L3]"]);
-    assert_holds(section("Rejected"), &["“Files”, “Redis”, in favour of “SQLite”", "Redis is ruled out"]);
+    assert_holds(section("Rejected"), &["Turned down “Files”, “Redis” for “SQLite”", "Redis is ruled out"]);
     assert_holds(section("Open"), &["Expiry is not yet implemented."]);
     assert_holds(section("Outcome"), &["Carts now survive a restart."]);
     assert!(!page.contains("Detail") && page.len() < 1500, "{page}");

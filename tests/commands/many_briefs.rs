@@ -55,12 +55,15 @@ fn a_run_stops_when_the_model_fails_and_the_next_takes_it_up() {
     assert_eq!(calls(&home), 4);
 
     configure(&home, ANSWERS, "");
-    home.ok(&["brief", "--model", "mine", "--until", "2026-03-02"]).says("Briefed 2 sessions");
+    // The third call is the one that merges, and this answer cites no session.
+    home.run(&["brief", "--model", "mine", "--until", "2026-03-02"])
+        .says("Briefed 2 sessions")
+        .says("not merged");
     home.ok(&all).says("Briefed 4 sessions");
     append(&home.path.join(claude_path(&id(1))), claude(&id(1), 9..10));
     home.ok(&["sync"]);
     home.ok(&all).says("Briefed 1 session.");
-    assert_eq!(calls(&home), 11);
+    assert_eq!(calls(&home), 12);
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn an_answer_to_the_question_tool_rejects_the_other_options() {
     let script =
         script.with(json!({"toolUseResult": {"questions": [], "answers": {"Where do carts go?": "SQLite"}}}));
     let brief = brief(script.reply("They are in SQLite."));
-    assert_holds(&notes_of(&brief, "rejected"), &["“Postgres”, “Flat files”, in favour of “SQLite”"]);
+    assert_holds(&notes_of(&brief, "rejected"), &["turned down “Postgres”, “Flat files” for “SQLite”"]);
     assert_holds(&notes_of(&brief, "decided"), &["Where do carts go?", "“SQLite”"]);
 }
 

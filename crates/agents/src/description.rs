@@ -30,8 +30,8 @@ pub struct Description {
     pub continue_command: Option<&'static str>,
     /// For a client that does not notice files that are put back.
     pub announce: Option<Announce>,
-    /// The command that gives the client xscriptd's MCP server.
-    pub mcp_command: Option<&'static str>,
+    /// How to give the client the MCP server, and a note at the start of a session.
+    pub connecting: Option<Connecting>,
     /// How to have its model answer one prompt.
     pub prompting: Option<Prompting>,
 }
@@ -46,6 +46,34 @@ pub struct Announced {
     pub id: String,
     /// The name that the person gave it.
     pub name: Option<String>,
+    /// Its project's folder, if that has moved.
+    pub moved_to: Option<String>,
+}
+
+/// The client's own commands for `connect`, each as its arguments.
+#[derive(Clone, Copy)]
+pub struct Connecting {
+    /// The server's command line follows.
+    pub add_server: &'static [&'static str],
+    /// Undoes that.
+    pub remove_server: &'static [&'static str],
+    /// For a client that takes plugins from a folder.
+    pub plugins: Option<Plugins>,
+}
+
+/// Commands for plugins in the layout that Claude Code introduced.
+#[derive(Clone, Copy)]
+pub struct Plugins {
+    /// The folder follows.
+    pub add_source: &'static [&'static str],
+    /// The source's name follows.
+    pub remove_source: &'static [&'static str],
+    /// `PLUGIN@SOURCE` follows.
+    pub install: &'static [&'static str],
+    /// Likewise.
+    pub uninstall: &'static [&'static str],
+    /// What the person has to do before a hook runs.
+    pub consent: Option<&'static str>,
 }
 
 /// How the name of the empty folder begins in which a model is called for a brief.

@@ -23,7 +23,8 @@ mod walk;
 pub use agent::{Agent, UnknownAgent};
 pub use backup::{looks_like_transcript, walk_backup};
 pub use description::{
-    Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Description, PromptLimit, Prompting, Reply,
+    Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, PromptLimit,
+    Prompting, Reply,
 };
 pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
 pub use open::open_regular;

@@ -19,11 +19,25 @@ enum Command {
         /// A folder with one JSON key for each transcript
         keys: PathBuf,
     },
+    /// Score `why` on commits whose sessions are known
+    Why {
+        /// A home folder with the transcripts. It is only read
+        home: PathBuf,
+        /// A clone with the commits
+        repository: PathBuf,
+        /// A table with a heading, and on each line a hash, a tab and the ids of its sessions
+        key: PathBuf,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Speed(speed) => speed.run(),
         Command::Score { home, keys } => score::run(&std::path::absolute(home)?, &keys),
+        Command::Why { home, repository, key } => {
+            let folder = tempfile::tempdir()?;
+            let archive = score::archived(&std::path::absolute(home)?, folder.path())?;
+            score::history::score(&archive, &repository.canonicalize()?, &key)
+        }
     }
 }

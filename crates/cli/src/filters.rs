@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use xscript_agents::Agent;
-use xscript_query::{Condition, Error, Filter};
+use xscript_query::{Checkout, Condition, Error, Filter};
 
 use crate::context::Context;
 use crate::reader::Reader;
@@ -15,7 +15,7 @@ pub struct Filters {
     /// Only this agent's sessions: claude, codex or pi
     #[arg(long)]
     agent: Option<Agent>,
-    /// Only this project: a folder (`.` for this one) with all below it, or any part of its path
+    /// Only this project: a folder (`.` for this one) with its whole repository, or part of its name or path
     #[arg(long)]
     project: Option<String>,
     /// Only sessions from the machine with this name
@@ -82,4 +82,14 @@ impl Filters {
 /// A project folder as the clients record it: absolute, with its links resolved.
 pub fn real_folder(folder: &Path) -> Result<std::path::PathBuf> {
     folder.canonicalize().or_else(|_| crate::context::absolute(folder))
+}
+
+/// The repository that the command is run in.
+pub fn checkout_here() -> Option<Checkout> {
+    Checkout::around(&std::env::current_dir().ok()?)
+}
+
+/// The sessions of the project that the command is run in.
+pub fn project_here() -> Result<Filter, Error> {
+    Filter::parse([(Condition::Project, ".")])
 }

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use xscript_health::briefing::Briefing;
-use xscript_process::{Child, Exec, Redirection};
-use xscript_setup::{SERVICE_CONFIG, Setup};
+use xscript_process::Child;
+use xscript_setup::Setup;
 use xscript_store::Store;
+
+use crate::errand;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(2);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(15 * 60);
@@ -61,11 +63,8 @@ impl Briefer {
     }
 
     fn start(&self, setup: &Setup) -> std::io::Result<Child> {
-        let command =
-            Exec::cmd(&self.program).env(SERVICE_CONFIG, &setup.config_path).env_remove("NOTIFY_SOCKET");
-        let command = command.env("PATH", setup.service_path());
-        let command = command.arg("--archive").arg(&setup.settings.archive).args(["brief", "--service"]);
-        let command = command.stdin(Redirection::Null).stdout(Redirection::Null).stderr(Redirection::Null);
+        let command = errand::command(&self.program, &setup.settings.archive, &setup.config_path);
+        let command = command.env("PATH", setup.service_path()).args(["brief", "--service"]);
         Child::start_in_our_group(command, LONGEST_RUN)
     }
 }

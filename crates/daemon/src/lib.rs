@@ -7,7 +7,9 @@
 mod backlog;
 mod briefer;
 mod chores;
+mod errand;
 mod job;
+mod note_taker;
 mod poll;
 mod pusher;
 mod scheduler;

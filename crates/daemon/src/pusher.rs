@@ -8,12 +8,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use jiff::{SignedDuration, Timestamp};
 use xscript_catalog::Catalog;
-use xscript_process::{Child, Exec, Redirection};
+use xscript_process::Child;
 use xscript_replica::Remote;
-use xscript_setup::{SERVICE_CONFIG, remotes};
+use xscript_setup::remotes;
 use xscript_store::{Store, VersionId};
 
+use crate::errand;
+
 const LOOK_INTERVAL: Duration = Duration::from_secs(3);
+/// The service's push also pulls, where the remote is set to. With nothing to push, it does so more rarely.
+const PUSHES_PER_PULL: u32 = 3;
 /// A push with nothing new still notices a remote that has lost something.
 const LONGEST_REST: SignedDuration = SignedDuration::from_hours(12);
 
@@ -97,8 +101,11 @@ impl Pusher {
         let remotes = remotes::recorded(&self.config_path).unwrap_or_default();
         let has_new_damage = !remotes.is_empty() && self.has_new_damage();
         for (name, remote) in remotes {
+            let pull_interval = self.interval.saturating_mul(PUSHES_PER_PULL);
+            let is_pull_due = remote.pull
+                && self.attempts.get(&name).is_none_or(|last| last.started.elapsed() >= pull_interval);
             let remote = Remote::from(remote);
-            if self.has_rested(&name, &remote) && (has_new_damage || self.is_due(&remote)) {
+            if self.has_rested(&name, &remote) && (has_new_damage || is_pull_due || self.is_due(&remote)) {
                 let running = self
                     .start(&name)
                     .inspect_err(|error| tracing::error!("cannot start a push: {error}"))
@@ -159,10 +166,12 @@ impl Pusher {
     }
 
     fn start(&self, name: &str) -> std::io::Result<Child> {
-        let command =
-            Exec::cmd(&self.program).env(SERVICE_CONFIG, &self.config_path).env_remove("NOTIFY_SOCKET");
-        let command = command.arg("--archive").arg(&self.archive).args(["push", "--service", "--", name]);
-        let command = command.stdin(Redirection::Null).stdout(Redirection::Null).stderr(Redirection::Null);
+        let command = errand::command(&self.program, &self.archive, &self.config_path).args([
+            "push",
+            "--service",
+            "--",
+            name,
+        ]);
         Child::start_in_our_group(command, self.longest_stall)
     }
 }

@@ -1,14 +1,14 @@
 //! The prompt that hands sessions over to another agent.
 
-use std::path::Path;
-
 use xscript_agents::handoff::{CLOSING, INDEX, OPENING};
 use xscript_query::{Archive, Conversation, Error, Filter, Session};
 use xscript_text::printable::shell_word;
-use xscript_text::untrusted::{frame, visible};
+use xscript_text::untrusted::{frame, inert};
 
 use crate::actions::clipped;
 use crate::brief::{DEFAULT_BRIEF_BYTES, Findings};
+use crate::notes::Kind;
+use crate::overview::{Gathered, has_substance};
 
 /// Linux takes at most 128 KiB in one argument. The rest is for the frame, and for words that a person adds.
 const MOST_BYTES: usize = 120_000;
@@ -24,32 +24,15 @@ pub enum Refusal {
     TooMany,
 }
 
-/// The newest session in or below `folder`, or else anywhere in the repository around it. Both paths are real ones.
-pub fn newest_of_project(archive: &Archive, folder: &Path, home: &Path) -> Result<Option<Session>, Error> {
-    // A repository of dotfiles does not make the whole home one project.
-    let repository = folder.ancestors().take_while(|it| *it != home).find(|it| it.join(".git").exists());
-    let is_the_persons = |session: &Session| {
-        session.title.is_some() && session.assistant_turns + session.human_turns > 0 && !session.is_subagent()
-    };
-    for folder in [folder].into_iter().chain(repository) {
-        let sessions = archive.sessions(&Filter::default().project(folder.to_string_lossy()))?;
-        if let Some(session) = sessions.into_iter().find(is_the_persons) {
-            return Ok(Some(session));
-        }
-    }
-    Ok(None)
-}
-
-/// Safe to print, and to give as a prompt: a client attaches the file that an `@` at the start of a word names.
-fn inert(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in visible(text).chars() {
-        if character == '@' && !safe.ends_with(|before: char| before.is_ascii_graphic()) {
-            safe.push('\\');
-        }
-        safe.push(character);
-    }
-    safe
+/// The session that is handed over if none is named: the newest that did some work, or else the newest.
+pub fn last_of_substance(archive: &Archive, project: &Filter) -> Result<Option<Session>, Error> {
+    // A quick question since then must not hide the work, but neither must old work hide what is going on.
+    const MOST_PASSED_OVER: usize = 5;
+    let mut sessions = archive.sessions(project)?;
+    sessions.retain(|it| it.title.is_some() && it.assistant_turns + it.human_turns > 0 && !it.is_subagent());
+    let did_work = |it: &&Session| has_substance(it) && (it.tool_calls >= 3 || it.human_turns >= 2);
+    let worked = sessions.iter().take(MOST_PASSED_OVER).find(did_work);
+    Ok(worked.or_else(|| sessions.iter().find(|it| has_substance(it))).or(sessions.first()).cloned())
 }
 
 /// A shell word that is safe in a prompt.
@@ -111,8 +94,12 @@ impl Handoff {
             Ok(path) if path.is_file() => path.to_string_lossy().into_owned(),
             _ => conversation.source().to_string(),
         };
+        let moved = session.folder.as_ref().filter(|_| session.folder != session.cwd);
+        let moved = moved
+            .map(|folder| format!("  Its project has moved to {}\n", clipped(folder, 300)))
+            .unwrap_or_default();
         let entry = inert(&format!(
-            "- {id} | {} | {:.0} | {}\n  Original: `{} show {}`\n",
+            "- {id} | {} | {:.0} | {}\n  Original: `{} show {}`\n{moved}",
             session.agent,
             session.updated,
             clipped(session.title.as_deref().unwrap_or("(untitled)"), 150),
@@ -129,6 +116,23 @@ impl Handoff {
         }
         self.briefs += &format!("{heading}{}\n", fitted(conversation, room)?);
         self.index.push(entry);
+        Ok(())
+    }
+
+    /// Adds what the project's other sessions left open or rejected.
+    pub fn add_project(
+        &mut self,
+        archive: &Archive,
+        project: &Filter,
+        besides: &Session,
+    ) -> Result<(), Error> {
+        const MOST_PROJECT_BYTES: usize = 5000;
+        let mut gathered = Gathered::of(archive, project, None, true)?;
+        gathered.notes.retain(|dated| dated.session != besides.id);
+        if gathered.notes.iter().any(|dated| matches!(dated.note.kind, Kind::Open | Kind::Rejected)) {
+            let loose_ends = gathered.loose_ends(archive, MOST_PROJECT_BYTES)?;
+            self.briefs += &format!("\n=== From the project's other sessions ===\n{}", inert(&loose_ends));
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The pieces of a distillate.
 #![expect(missing_docs, reason = "the names are those of its JSON")]
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,12 @@ impl fmt::Display for Place {
             None => write!(formatter, "[L{}]", self.line),
         }
     }
+}
+
+/// `[03ce845f:12]`, for a citation that begins with one of the ids.
+pub(crate) fn short_label(citation: &str, short_ids: &HashMap<String, String>) -> String {
+    let (id, rest) = citation.split_at(citation.find([':', '/', '@']).unwrap_or(0));
+    format!("[{}{rest}]", short_ids.get(id).map_or(id, String::as_str))
 }
 
 #[derive(Clone, Debug, Serialize)]

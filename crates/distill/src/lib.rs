@@ -16,7 +16,9 @@ mod item;
 mod markdown;
 pub mod model;
 mod notes;
+pub mod overview;
 mod pastes;
+pub mod why;
 mod window;
 
 pub use brief::{Brief, DEFAULT_BRIEF_BYTES, Fact, Findings};

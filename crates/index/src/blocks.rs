@@ -10,6 +10,7 @@ use crate::activity::Tally;
 use crate::fulltext::Words;
 use crate::packed::pack;
 use crate::passages::{PER_BLOCK, StoredLabel};
+use crate::work::Work;
 use crate::writer::Writer;
 use crate::{Error, Index, Kind, Passage};
 
@@ -18,6 +19,7 @@ use crate::{Error, Index, Kind, Passage};
 pub(crate) struct Run {
     pub(crate) passages: Vec<Passage>,
     pub(crate) tallies: Vec<Tally>,
+    pub(crate) work: Vec<Work>,
 }
 
 /// A run, made ready to insert. That work is done outside the transaction.
@@ -29,6 +31,9 @@ pub(crate) struct Block {
     activity: Vec<u8>,
     texts: Vec<u8>,
     words: Vec<(Kind, Words)>,
+    /// The name of its file.
+    name: String,
+    work: Vec<Work>,
 }
 
 /// Where a version has a block.
@@ -40,19 +45,23 @@ pub(crate) struct Placement {
 }
 
 impl Block {
-    pub(crate) fn of(file: &FileKey, run: &Run) -> io::Result<Block> {
-        let first_line = run.passages.iter().map(|passage| passage.line).min().unwrap_or(0);
+    pub(crate) fn of(file: &FileKey, run: Run) -> io::Result<Block> {
+        let lines =
+            run.passages.iter().map(|passage| passage.line).chain(run.work.iter().map(|work| work.line));
+        let first_line = lines.min().unwrap_or(0);
         let labels: Vec<StoredLabel> =
             run.passages.iter().map(|it| StoredLabel::of(it, first_line)).collect();
         let texts: Vec<&str> = run.passages.iter().map(|passage| passage.text.as_str()).collect();
         let (labels, activity, texts) = (pack(&labels)?, pack(&run.tallies)?, pack(&texts)?);
         // The name keeps files from sharing, so that a block has one owner to cite and to forget.
         let name = [&file.agent, &file.session, &file.name].map(String::as_str).join("\0");
-        let hash = Hash::of(&[name.as_bytes(), &labels, &activity, &texts].concat());
+        let placed_work: Vec<_> = run.work.iter().map(|work| (work.line - first_line, work)).collect();
+        let work = serde_json::to_vec(&placed_work)?;
+        let hash = Hash::of(&[name.as_bytes(), &labels, &activity, &texts, &work].concat());
         let mut digest = [0; 16];
         digest.copy_from_slice(&hash.0[..16]);
         let words = run.passages.iter().map(|passage| (passage.kind, Words::of(&passage.text))).collect();
-        Ok(Block { first_line, digest, labels, activity, texts, words })
+        Ok(Block { first_line, digest, labels, activity, texts, words, name, work: run.work })
     }
 
     pub(crate) fn has_reply(&self) -> bool {
@@ -114,6 +123,9 @@ impl Writer<'_> {
         let sql = "INSERT INTO blocks (digest, labels, activity, texts) VALUES (?, ?, ?, ?)";
         self.db.execute(sql, (block.digest, &block.labels, &block.activity, &block.texts))?;
         let id = self.db.connection().last_insert_rowid();
+        for work in &block.work {
+            self.add_work(id, block.first_line, &block.name, work)?;
+        }
         let mut proposal = Some(&earlier);
         for (row, (kind, words)) in (id * PER_BLOCK as i64..).zip(&block.words) {
             let answered = if *kind == Kind::Human { proposal.take() } else { None };

@@ -1,12 +1,26 @@
 //! Works out a session's row from its files.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use xscript_agents::Summary;
 use xscript_catalog::Weight;
 use xscript_store::Millis;
 
 use crate::{Error, Index, IndexedFile, SessionKey, SessionRow};
+
+/// The folder that a session went on in, if its transcript has been moved to where the client looks for that folder's.
+fn renamed_to(key: &SessionKey, transcript: &IndexedFile, summary: &Summary) -> Option<String> {
+    let layout = key.agent.layout();
+    let last_cwd = Path::new(summary.last_cwd.as_ref()?);
+    let path = transcript.last_place().map_or(&transcript.best()?.info.path, |place| &place.sighting.path);
+    let lies_in = Some(layout.project_folder_of(path)?);
+    if layout.project_folder_for(Path::new(summary.cwd.as_ref()?)) == lies_in {
+        return None;
+    }
+    let renamed = last_cwd.ancestors().find(|folder| layout.project_folder_for(folder) == lies_in)?;
+    Some(renamed.to_str()?.to_owned())
+}
 
 impl Index {
     /// `None` if the catalog has no transcript of the session.
@@ -48,6 +62,11 @@ impl Index {
             title_by: by_model.map(|it| it.model),
             name,
             cwd: last(|it| &it.cwd),
+            renamed_to: transcripts
+                .last()
+                .zip(summaries.last())
+                .and_then(|(file, it)| renamed_to(key, file, it)),
+            repository: first(|it| &it.repository),
             branch: last(|it| &it.branch),
             commit: first(|it| &it.commit),
             machine: head.info.machine.clone(),

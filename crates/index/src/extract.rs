@@ -1,4 +1,4 @@
-//! Takes from each event what the index keeps of it: text to search, and things to count.
+//! Takes from each event what the index keeps of it: text to search, things to count, and work done.
 
 use std::collections::HashSet;
 
@@ -8,6 +8,7 @@ use xscript_store::Hash;
 use crate::activity::Tally;
 use crate::blocks::Run;
 use crate::passages::PER_BLOCK;
+use crate::work::work_in;
 use crate::{Counted, Kind, Passage};
 
 /// Longer prose is a pasted log, and a longer command writes a file. `search --raw` finds the rest.
@@ -90,6 +91,7 @@ impl Extractor {
         if self.last_line.is_some_and(|last| event.line != last) {
             self.end_run();
         }
+        self.open.work.extend(work_in(&event));
         let tally = tally_of(&event);
         let line = event.line;
         let second = event.time.map(|time| time.as_second());
@@ -131,7 +133,7 @@ impl Extractor {
     }
 
     fn end_run(&mut self) {
-        if !self.open.passages.is_empty() || !self.open.tallies.is_empty() {
+        if !self.open.passages.is_empty() || !self.open.tallies.is_empty() || !self.open.work.is_empty() {
             self.runs.push(std::mem::take(&mut self.open));
         }
         self.open_bytes = 0;

@@ -11,6 +11,8 @@ use crate::{Error, Index, PassageId, SessionKey};
 
 /// How much of the end of a proposal is indexed with the reply to it.
 const CONTEXT_BYTES: usize = 1500;
+/// What a question's verb counts, beside a word of its topic.
+const VERB: f64 = 0.4;
 
 /// A text as the tokenizer is given it.
 #[derive(Debug, Default)]
@@ -66,22 +68,26 @@ impl Index {
             _ => self.db.value("SELECT 1.0 * count(*) FROM words_docsize", [])?.unwrap_or(0.0),
         };
         let (mut matches, mut rows) = (Matches::default(), HashMap::<i64, (f64, u64)>::new());
+        let topics = query.terms.len() - query.verbs;
         for (bit, term) in query.terms.iter().enumerate() {
             // A quoted phrase must be in the passage itself, not in what it replies to.
             let term = if bit < query.required { format!("{{text parts}}: {term}") } else { term.clone() };
             let sql = "SELECT rowid, -bm25(words) FROM words(?)";
             let found: Vec<(i64, f64)> =
                 self.db.collect(sql, [term], |row| Ok((row.get(0)?, row.get(1)?)))?;
-            matches.weights.push(if found.is_empty() { 0.0 } else { (1.0 + size / found.len() as f64).ln() });
+            let share = if bit < topics { 1.0 } else { VERB };
+            let rarity = if found.is_empty() { 0.0 } else { (1.0 + size / found.len() as f64).ln() };
+            matches.weights.push(share * rarity);
             for (id, score) in found {
                 let (total, terms) = rows.entry(id).or_default();
-                (*total, *terms) = (*total + score, *terms | 1 << bit);
+                (*total, *terms) = (*total + share * score, *terms | 1 << bit);
                 *matches.terms_by_block.entry(id.div_euclid(PER_BLOCK as i64)).or_default() |= 1 << bit;
             }
         }
         let mut rows: Vec<_> = rows
             .into_iter()
             .filter(|(_, (_, terms))| terms.trailing_ones() as usize >= query.required)
+            .filter(|(_, (_, terms))| (terms.trailing_zeros() as usize) < topics)
             .collect();
         rows.sort_by(|(one, (score, _)), (other, (other_score, _))| {
             other_score.total_cmp(score).then(one.cmp(other))
@@ -95,6 +101,23 @@ impl Index {
             ),
         }));
         Ok(matches)
+    }
+
+    /// The words of a query's topic that occur nowhere.
+    pub fn unknown_words(&self, query: &Query) -> Result<Vec<String>, Error> {
+        let mut unknown = Vec::new();
+        for (term, typed) in query.terms.iter().zip(query.topics()) {
+            if !self.db.exists("SELECT 1 FROM words(?)", [term])? {
+                unknown.push(typed.clone());
+            }
+        }
+        Ok(unknown)
+    }
+
+    /// The stems that begin with `letter`, each with the number of passages that have it.
+    pub fn stems_from(&self, letter: char) -> Result<Vec<(String, u64)>, Error> {
+        let sql = "SELECT term, doc FROM stems WHERE term >= ?1 AND term < ?1 || char(1114111)";
+        self.db.collect(sql, [letter.to_string()], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The terms that occur anywhere in a version.

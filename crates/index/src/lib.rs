@@ -7,10 +7,12 @@
 
 mod activity;
 mod ancestry;
+mod authorship;
 mod blocks;
 mod describe;
 mod extract;
 mod files;
+mod folders;
 mod follow;
 mod fulltext;
 mod highlighter;
@@ -23,11 +25,14 @@ mod passages;
 mod sessions;
 mod state;
 mod words;
+mod work;
 mod writer;
 
 pub use activity::{Activity, Counted, Turns};
 pub use ancestry::{Ancestor, Base};
+pub use authorship::{Committed, Done, Edit};
 pub use files::{IndexedFile, Reading};
+pub use folders::Workplace;
 pub use fulltext::{Match, Matches};
 pub use highlighter::Highlighter;
 pub use index::Index;
@@ -38,4 +43,5 @@ pub use passages::{Kind, Label, Passage, PassageId};
 pub use sessions::{SessionKey, SessionRow};
 pub use state::{Source, State};
 pub use words::Query;
+pub use work::{LineDigest, file_name};
 pub use xscript_catalog::Error;

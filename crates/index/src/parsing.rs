@@ -101,7 +101,7 @@ impl<'a> Parsing<'a> {
         findings.has_gaps = self.content.lost() > 0;
         findings.bytes = extractor.bytes;
         for run in extractor.finish() {
-            findings.blocks.push(Block::of(&self.work.file, &run)?);
+            findings.blocks.push(Block::of(&self.work.file, run)?);
         }
         self.work.offset = findings.offset;
         Ok(findings)

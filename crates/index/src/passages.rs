@@ -106,6 +106,19 @@ impl Index {
         }
     }
 
+    /// Every passage of a version, in order.
+    pub fn all_labels(&self, version: VersionId) -> Result<Vec<(PassageId, Label)>, Error> {
+        let sql = "SELECT block, first_line FROM placements WHERE version = ? ORDER BY position";
+        let blocks: Vec<(i64, u64)> =
+            self.db.collect(sql, [version.0], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let mut all = Vec::new();
+        for (block, first_line) in blocks {
+            let labels = self.labels_from(block, first_line)?.into_iter().enumerate();
+            all.extend(labels.map(|(index, label)| (PassageId { block, index }, label)));
+        }
+        Ok(all)
+    }
+
     /// The texts of the passages in a block, with any secrets still in them.
     pub fn texts(&self, block: i64) -> Result<Vec<String>, Error> {
         let texts = self.db.first("SELECT texts FROM blocks WHERE id = ?", [block], |row| unpack(row, 0))?;

@@ -14,6 +14,11 @@ const FILLERS: &str = "a about an and are as at be but by can could did do does 
                        my of on or our should so that the their them then there they this to us was we were what when where which \
                        who why will with would you your";
 
+/// In a question, these only say that something is looked for.
+const PHRASING: &str = "already anything anywhere been before chat conversation conversations discuss discussed earlier ever \
+                        find last look looked mention mentioned previously recall remember said say session sessions show \
+                        something stuff talk talked tell time touch touched work worked working";
+
 /// Scripts written without spaces. Each character is a token, and a word is a phrase.
 fn is_unspaced(character: char) -> bool {
     matches!(character, '\u{e01}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
@@ -122,6 +127,29 @@ fn is_filler(word: &str) -> bool {
         .all(|token| FILLERS.split_ascii_whitespace().any(|filler| filler.eq_ignore_ascii_case(token)))
 }
 
+fn is_among(word: &str, list: &str) -> bool {
+    let word = word.trim_matches(|it: char| !it.is_alphanumeric());
+    list.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// Leaves only the topic of a question such as "where did I reject Redis", and returns its verb.
+fn take_phrasing<'a>(words: &mut Vec<&'a str>, has_other_topic: bool) -> Option<&'a str> {
+    let asks = is_among(words.first()?, "where when what which why how who did have do find show");
+    let person =
+        words.iter().take(7).position(|word| is_among(word, "i we me i've we've")).filter(|_| asks)?;
+    let mut rest: Vec<&str> = words.iter().copied().filter(|word| !is_among(word, PHRASING)).collect();
+    let after_person =
+        words[person + 1..].iter().find(|word| !is_among(word, "already ever last previously been"));
+    let is_plain = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let verb = after_person.copied().filter(|word| is_plain(word) && rest.contains(word) && !is_filler(word));
+    rest.retain(|word| Some(*word) != verb);
+    if !has_other_topic && rest.iter().all(|word| is_filler(word) || is_among(word, "i've we've")) {
+        return None;
+    }
+    *words = rest;
+    verb
+}
+
 fn either(phrases: impl IntoIterator<Item = String>) -> String {
     format!("({})", phrases.into_iter().collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" OR "))
 }
@@ -133,10 +161,26 @@ pub struct Query {
     pub(crate) terms: Vec<String>,
     /// The first so many are the quoted ones, which must all be there.
     pub(crate) required: usize,
+    /// The last so many are a question's verbs, which count for little and find nothing by themselves.
+    pub(crate) verbs: usize,
+    /// Each term as it was typed.
+    pub(crate) typed: Vec<String>,
     pub(crate) signed_names: Vec<String>,
 }
 
 impl Query {
+    /// The words that say what it is about, as they were typed.
+    pub fn topics(&self) -> &[String] {
+        &self.typed[..self.terms.len() - self.verbs]
+    }
+
+    /// With only those.
+    #[must_use]
+    pub fn without_verbs(mut self) -> Query {
+        self.terms.truncate(self.terms.len() - std::mem::take(&mut self.verbs));
+        self
+    }
+
     /// `None` if there is no word in `text`.
     pub fn parse(text: &str) -> Option<Query> {
         let pieces: Vec<&str> = text.split(['"', '“', '”']).collect();
@@ -147,18 +191,25 @@ impl Query {
                 let forms = signed_name(piece)
                     .map_or(vec![phrase(piece), phrase(&humps_apart(piece))], |name| vec![phrase(&name)]);
                 query.terms.push(either(forms));
+                query.typed.push(piece.to_string());
             } else {
                 words.extend(piece.split_whitespace().filter(|word| tokens(word).next().is_some()));
             }
         }
         query.required = query.terms.len().min(MOST_TERMS);
+        let verbs = take_phrasing(&mut words, query.required > 0);
         if query.required > 0 || words.iter().any(|word| !is_filler(word)) {
             words.retain(|word| !is_filler(word));
         }
         let mut seen = HashSet::new();
-        let distinct = words.into_iter().filter(|word| seen.insert(word.to_lowercase()));
-        query.terms.extend(distinct.map(|word| either(phrases_for(word).into_iter().take(MOST_TERMS))));
+        words.retain(|word| seen.insert(word.to_lowercase()));
+        let topics = query.terms.len() + words.len();
+        for word in words.into_iter().chain(verbs) {
+            query.terms.push(either(phrases_for(word).into_iter().take(MOST_TERMS)));
+            query.typed.push(word.trim_end_matches(['?', ',', '.', '!']).to_owned());
+        }
         query.terms.truncate(MOST_TERMS);
+        query.verbs = query.terms.len().saturating_sub(topics);
         let names = text.split([' ', '"', ',', '?']).filter(|word| signed_name(word).is_some());
         query.signed_names = names.map(str::to_ascii_lowercase).collect();
         Some(query).filter(|query| !query.terms.is_empty())

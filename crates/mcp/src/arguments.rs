@@ -9,7 +9,7 @@ use xscript_query::{Condition, Error, Filter};
 /// What `list` takes, and `search` too.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct List {
-    /// Only this project: a folder (`.` for the current one) with all below it, or part of its path
+    /// Only this project: a folder (`.` for the current one) with its whole repository, or part of its name
     project: Option<String>,
     /// Only this agent's sessions: claude, codex or pi
     agent: Option<String>,
@@ -31,11 +31,51 @@ pub(crate) struct Search {
     /// Take query as a regular expression and search everything, tool output included
     #[serde(default)]
     pub(crate) raw: bool,
+    /// Search only the briefs' notes of this kind: intent, decided, rejected, open or outcome
+    pub(crate) kind: Option<String>,
     #[serde(flatten)]
     pub(crate) list: List,
 }
 
-/// What `brief` and `distill` take, and `read` too.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Briefed {
+    /// A session's id or a unique prefix of it, or a citation. Leave it out for one page on many sessions
+    pub(crate) session: Option<String>,
+    /// The project: a folder, or part of its name. With no session and no time, it is the current one
+    project: Option<String>,
+    /// Only from then on: a span (12h, 7d) or a local date (2026-03-01)
+    since: Option<String>,
+    /// Only up to then, given as for since
+    until: Option<String>,
+    /// To go on: the offset that the last reply ended with
+    #[serde(default)]
+    pub(crate) offset: u64,
+}
+
+impl Briefed {
+    pub(crate) fn filter(&self) -> Result<Filter, Error> {
+        let here = (self.since.is_none() && self.until.is_none()).then_some(".");
+        let conditions = [
+            (Condition::Project, self.project.as_deref().or(here)),
+            (Condition::Since, self.since.as_deref()),
+            (Condition::Until, self.until.as_deref()),
+        ];
+        Filter::parse(conditions.into_iter().filter_map(|(condition, text)| Some((condition, text?))))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Code {
+    /// A commit, or PATH[:LINE[-LINE]] of a file in the current repository
+    pub(crate) code: String,
+    /// The most sessions
+    pub(crate) limit: Option<NonZero<usize>>,
+    /// To go on: the offset that the last reply ended with
+    #[serde(default)]
+    pub(crate) offset: u64,
+}
+
+/// What `distill` takes, and `read` too.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Open {
     #[schemars(

@@ -7,6 +7,7 @@ mod arguments;
 mod batches;
 mod listing;
 mod page;
+mod project;
 mod reading;
 mod reply;
 mod schema;

@@ -2,6 +2,8 @@
 
 use std::num::NonZero;
 
+use xscript_distill::Kind;
+use xscript_distill::overview::search_notes;
 use xscript_query::{Archive, Error};
 
 use crate::arguments::{List, Search};
@@ -34,11 +36,19 @@ pub(crate) fn list(archive: &Archive, list: &List) -> Result<Reply, Error> {
 pub(crate) fn search(archive: &Archive, search: &Search) -> Result<Reply, Error> {
     let filter = search.list.filter()?;
     let limit = search.list.limit.map_or(HITS, NonZero::get).min(MOST_HITS);
-    let hits = match search.raw {
-        true => archive.search_raw(&search.query, &filter, limit)?,
-        false => archive.search(&search.query, &filter, limit)?,
+    let hits = match search.kind.as_deref().map(Kind::named) {
+        Some(None) => {
+            return Ok(Reply::failure("kind is one of intent, decided, rejected, open and outcome"));
+        }
+        Some(Some(kind)) => search_notes(archive, &search.query, kind, &filter, limit)?,
+        None if search.raw => archive.search_raw(&search.query, &filter, limit)?,
+        None => archive.search(&search.query, &filter, limit)?,
     };
+
     let mut page = Page::at(search.list.offset);
+    if !search.raw {
+        archive.unknown_words(&search.query)?.iter().for_each(|word| page.push(&format!("{word}\n")));
+    }
     for hit in &hits {
         let about = hit.session.as_ref().map(|session| {
             let time = hit.time.unwrap_or(session.updated);

@@ -16,7 +16,7 @@ pub(crate) fn project_and_title(session: &Session) -> String {
         Some(Relation::Subagent) => "subagent: ",
         None => "",
     };
-    let (project, title) = (session.cwd.as_deref(), session.title.as_deref());
+    let (project, title) = (session.folder.as_deref(), session.title.as_deref());
     format!("{} | {kind}{}", field(project.unwrap_or("?")), field(title.unwrap_or("(untitled)")))
 }
 

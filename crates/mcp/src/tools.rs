@@ -9,10 +9,10 @@ use tokio::sync::oneshot;
 use xscript_distill::{Brief, DEFAULT_BRIEF_BYTES, Distillate};
 use xscript_query::{Archive, Conversation, Error};
 
-use crate::arguments::{List, Open, Read, Search};
+use crate::arguments::{Briefed, Code, List, Open, Read, Search};
 use crate::page::Page;
 use crate::reply::Reply;
-use crate::{listing, reading, schema};
+use crate::{listing, project, reading, schema};
 
 /// A call of a tool, with valid arguments. It is answered from an archive, and from nothing else.
 pub type Call = dyn Fn(&Archive) -> Result<Reply, Error> + Send;
@@ -48,13 +48,23 @@ impl Tools {
         self.ask(Box::new(move |archive| listing::search(archive, &search))).await
     }
 
-    /// One page on a past session: intent, decisions, what was rejected and what is open. Start here.
-    /// `[L12]` cites line 12, for `read`.
+    /// One page on a past session or, with no session, on this whole project: what was wanted, decided, rejected
+    /// and left open. Start here. `[L12]` and `[ID:12]` cite a line, for `read`.
     #[tool]
-    async fn brief(&self, Parameters(open): Parameters<Open>) -> CallToolResult {
+    async fn brief(&self, Parameters(briefed): Parameters<Briefed>) -> CallToolResult {
+        let Some(session) = briefed.session.clone() else {
+            return self.ask(Box::new(move |archive| project::brief(archive, &briefed))).await;
+        };
+        let open = Open { session, offset: briefed.offset };
         let note = "This is a selection. Check what you rely on with `read`; `distill` has every turn.";
         let text = |it: &Conversation<'_>| Ok(Brief::of(it, DEFAULT_BRIEF_BYTES)?.markdown);
         self.ask(Box::new(move |archive| distilled(archive, &open, text, note))).await
+    }
+
+    /// Which past sessions wrote a commit or some lines of a file, what the user had asked for, and what they rejected.
+    #[tool]
+    async fn why(&self, Parameters(code): Parameters<Code>) -> CallToolResult {
+        self.ask(Box::new(move |archive| project::why(archive, &code))).await
     }
 
     /// A past session without tool output: every turn of the person, what it answers, and an action log.
@@ -75,13 +85,14 @@ impl Tools {
     }
 
     /// In the order that a model should try them, where the router's is that of the alphabet.
-    pub(crate) fn all() -> [Tool; 5] {
+    pub(crate) fn all() -> [Tool; 6] {
         let tools = [
             Tools::list_tool_attr(),
             Tools::search_tool_attr(),
             Tools::brief_tool_attr(),
             Tools::distill_tool_attr(),
             Tools::read_tool_attr(),
+            Tools::why_tool_attr(),
         ];
         tools.map(schema::declared)
     }

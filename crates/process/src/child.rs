@@ -38,10 +38,10 @@ impl Child {
         }
     }
 
-    /// Its piped stdout and stderr, to their ends.
-    pub(crate) fn read_output(&mut self) -> io::Result<(String, String)> {
+    /// Its piped stdout and stderr, to their ends or to `most_bytes`.
+    pub(crate) fn read_output(&mut self, most_bytes: usize) -> io::Result<(String, String)> {
         let time_left = self.time_left();
-        self.job.communicate()?.limit_time(time_left).read_string()
+        self.job.communicate()?.limit_time(time_left).limit_size(most_bytes).read_string()
     }
 
     /// Sets the deadline to `limit` from now.

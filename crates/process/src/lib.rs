@@ -4,5 +4,5 @@ mod child;
 mod run;
 
 pub use child::Child;
-pub use run::{Error, Finished, capture, run};
+pub use run::{Error, Finished, MOST_CAPTURED, capture, run};
 pub use subprocess::{Exec, Redirection};

@@ -2,17 +2,20 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use signal_hook::flag;
 use subprocess::{Exec, Redirection};
 
 use crate::child::Child;
 
+/// The most that [`capture`] reads.
+pub const MOST_CAPTURED: usize = 32 << 20;
 const POLL: Duration = Duration::from_millis(20);
 const MOST_STDOUT: u64 = 1 << 20;
 /// Room for an input that is echoed.
@@ -84,12 +87,17 @@ pub fn run(command: Exec, input: &str, limit: Duration) -> Result<Finished, Erro
     if SIGNALS.has_come.load(Ordering::SeqCst) { Err(Error::Interrupted) } else { finished }
 }
 
-/// For a program that prints little and starts no others. It needs no temporary folder, which may be what is wrong.
+/// For a program that starts no others. It needs no temporary folder, which may be what is wrong.
+///
+/// One that prints more than [`MOST_CAPTURED`] is killed, and what it printed until then is kept.
 pub fn capture(command: Exec, limit: Duration) -> io::Result<Finished> {
     let command = command.stdin(Redirection::Null).stdout(Redirection::Pipe).stderr(Redirection::Pipe);
     let mut child = Child::start_in_our_group(command, limit)?;
-    let (stdout, stderr) = child.read_output()?;
-    let status = child.wait(limit)?.ok_or(io::ErrorKind::TimedOut)?;
+    let (stdout, stderr) = child.read_output(MOST_CAPTURED)?;
+    let status = match stdout.len() + stderr.len() {
+        MOST_CAPTURED.. => ExitStatus::from_raw(SIGKILL),
+        _ => child.wait(limit)?.ok_or(io::ErrorKind::TimedOut)?,
+    };
     Ok(Finished { status, stdout, stderr })
 }
 

@@ -1,12 +1,15 @@
 //! Opening an archive for reading.
 
+use std::cell::RefCell;
 use std::path::Path;
+use std::sync::Arc;
 
 use xscript_catalog::Catalog;
 use xscript_index::Index;
 use xscript_store::Store;
 
-use crate::{Error, Secrets};
+use crate::projects::Projects;
+use crate::{Checkout, Error, Secrets};
 
 /// An archive, open for reading. Each call sees what has been committed by then. Use one for each thread.
 #[derive(Debug)]
@@ -14,6 +17,10 @@ pub struct Archive {
     pub(crate) store: Store,
     pub(crate) index: Index,
     pub(crate) secrets: Secrets,
+    /// As they were last worked out.
+    pub(crate) projects: RefCell<Option<Arc<Projects>>>,
+    pub(crate) checkout: RefCell<Option<Checkout>>,
+    pub(crate) assumed_moves: RefCell<String>,
 }
 
 /// An archive that only release 0.1.0 has written to has no index yet, and this library writes nothing.
@@ -42,13 +49,29 @@ impl Archive {
     pub fn open_with_catalog(folder: &Path, catalog_folder: &Path) -> Result<Archive, Error> {
         let store = Store::open(folder).map_err(Error::store)?;
         let index = open_index(catalog_folder, &store).map_err(Error::catalog)?;
-        Ok(Archive { store, index, secrets: Secrets::Masked })
+        Ok(Archive::new(store, index))
+    }
+
+    fn new(store: Store, index: Index) -> Archive {
+        Archive {
+            store,
+            index,
+            secrets: Secrets::Masked,
+            projects: RefCell::default(),
+            checkout: RefCell::default(),
+            assumed_moves: RefCell::default(),
+        }
     }
 
     /// Sets whether credentials are masked.
     #[must_use]
     pub fn with_secrets(self, secrets: Secrets) -> Archive {
         Archive { secrets, ..self }
+    }
+
+    /// Whether credentials are masked.
+    pub fn secrets(&self) -> Secrets {
+        self.secrets
     }
 
     /// The damage and the failures that reads have run into since the last call, for a writer to look into.
@@ -62,10 +85,6 @@ impl Archive {
         let folder = self.index.catalog().database().folder().unwrap_or(Path::new("."));
         let index =
             Index::open_read_only(folder).or_else(|_| Index::in_memory(Catalog::open_read_only(folder)?));
-        Ok(Archive {
-            store: self.store.clone(),
-            index: index.map_err(Error::catalog)?,
-            secrets: self.secrets,
-        })
+        Ok(Archive::new(self.store.clone(), index.map_err(Error::catalog)?).with_secrets(self.secrets))
     }
 }

@@ -37,6 +37,24 @@ impl KeptBrief {
 }
 
 impl Archive {
+    /// What a model answered to this prompt lately.
+    #[doc(hidden)]
+    pub fn answer_to(&self, prompt: &str) -> Option<String> {
+        self.index.answer_to(prompt).ok()?
+    }
+
+    /// Saves the next call, if the index can be written to just now.
+    #[doc(hidden)]
+    pub fn keep_answer(&self, prompt: &str, answer: &str, about: &[Basis]) {
+        if let Some(index) = self.index.database().folder().and_then(Index::open_current) {
+            _ = index.put_answer(
+                prompt,
+                answer,
+                &about.iter().filter_map(Basis::version_id).collect::<Vec<_>>(),
+            );
+        }
+    }
+
     fn brief_in(&self, version: &Version) -> Result<Option<ModelBrief>, Error> {
         let info = &version.info;
         let content = Content::new(self.index.catalog(), Unpacker::new(&self.store), info.id, 0..info.size);
@@ -88,6 +106,24 @@ impl Conversation<'_> {
     #[doc(hidden)]
     pub fn indexed_notes<T: DeserializeOwned>(&self, rules: u32) -> Option<T> {
         self.archive?.index.notes(self.notes_key(rules)?).ok()?
+    }
+
+    /// As [`Conversation::indexed_notes`], even if the conversation has grown since.
+    #[doc(hidden)]
+    pub fn notes_so_far<T: DeserializeOwned>(&self, rules: u32) -> Option<T> {
+        self.archive?.index.notes_so_far(self.notes_key(rules)?).ok()?
+    }
+
+    /// The times of some lines of its own file, in order.
+    #[doc(hidden)]
+    pub fn times(&self) -> Result<Vec<(u64, Timestamp)>, Error> {
+        let Some((archive, (version, _))) = self.archive.zip(self.extent_of(self.source())) else {
+            return Ok(Vec::new());
+        };
+        let labels = archive.index.all_labels(version).map_err(Error::catalog)?.into_iter();
+        Ok(labels
+            .filter_map(|(_, label)| Some((label.line, Timestamp::from_second(label.second?).ok()?)))
+            .collect())
     }
 
     /// Saves others the reading, if the index can be written to just now. They are only ever worked out again.

@@ -1,10 +1,12 @@
 //! Which sessions hold copies of each other's records.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use xscript_index::{SessionKey, SessionRow};
 
-use crate::{Archive, Error};
+use crate::projects::Projects;
+use crate::{Archive, Error, Session};
 
 /// Longer than any real line of forks, and the end of one that loops.
 const MOST_ANCESTORS: usize = 100;
@@ -13,11 +15,12 @@ const MOST_ANCESTORS: usize = 100;
 pub(crate) struct Families<'a> {
     archive: &'a Archive,
     rows: HashMap<SessionKey, Option<SessionRow>>,
+    projects: Option<Arc<Projects>>,
 }
 
 impl<'a> Families<'a> {
     pub(crate) fn new(archive: &'a Archive) -> Families<'a> {
-        Families { archive, rows: HashMap::new() }
+        Families { archive, rows: HashMap::new(), projects: None }
     }
 
     pub(crate) fn row(&mut self, key: &SessionKey) -> Result<Option<&SessionRow>, Error> {
@@ -25,6 +28,15 @@ impl<'a> Families<'a> {
             self.rows.insert(key.clone(), self.archive.index.session(key).map_err(Error::catalog)?);
         }
         Ok(self.rows.get(key).and_then(Option::as_ref))
+    }
+
+    /// With its secrets still in it.
+    pub(crate) fn session(&mut self, key: &SessionKey) -> Result<Option<Session>, Error> {
+        let projects = match &self.projects {
+            Some(projects) => projects.clone(),
+            None => self.projects.insert(self.archive.projects()?).clone(),
+        };
+        Ok(self.row(key)?.cloned().map(|row| Session::from_row(row, &projects)))
     }
 
     /// A name that a session shares with its forks and its parent, and how many forks away from the first it is.

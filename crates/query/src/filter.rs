@@ -2,13 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Agent, Error, Session, State};
+use crate::projects::{Folder, top_of};
+use crate::{Agent, Checkout, Error, Session, State};
 
 /// What [`Filter::parse`] can be given a value for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +63,7 @@ fn project(text: &str) -> Option<String> {
 #[must_use]
 pub struct Filter {
     agent: Option<Agent>,
-    project: Option<String>,
+    project: Option<Wanted>,
     machine: Option<String>,
     since: Option<Timestamp>,
     until: Option<Timestamp>,
@@ -87,7 +89,7 @@ impl Filter {
                 Condition::Project => {
                     let project = project(text)
                         .ok_or_else(|| is_not("a folder that can be found; give its whole path"))?;
-                    filter = filter.project(project);
+                    filter = filter.repository_at(project);
                 }
                 Condition::Machine => filter.machine = Some(text.into()),
                 Condition::State => {
@@ -113,10 +115,34 @@ impl Filter {
         Filter { agent: Some(agent), ..self }
     }
 
-    /// Only those of a project. An absolute path means that folder and all below it; anything else may occur
-    /// anywhere in the folder's path, in any case.
+    /// Only those of a project. An absolute path means that folder and all below it, and the project that it is the
+    /// top of. Anything else may occur anywhere in the folder's path or the project's name, in any case.
     pub fn project(self, project: impl Into<String>) -> Filter {
-        Filter { project: Some(project.into().nfc().collect()), ..self }
+        let text: String = project.into().nfc().collect();
+        let wanted = match Folder::is_absolute(&text) {
+            true => Wanted::Folder { top: top_of(&text), folder: Folder::new(&text), checkout: None },
+            false => Wanted::Part(text.to_lowercase()),
+        };
+        Filter { project: Some(wanted), ..self }
+    }
+
+    /// As [`Filter::project`]. If the path is in a repository on this machine, all sessions of that count too.
+    fn repository_at(self, path: String) -> Filter {
+        let found = path.starts_with('/').then(|| Checkout::around(Path::new(&path))).flatten();
+        let mut filter = self.project(path);
+        if let Some(Wanted::Folder { checkout, .. }) = &mut filter.project {
+            *checkout = found.map(Arc::new);
+        }
+        filter
+    }
+
+    /// The repository that its project names.
+    #[doc(hidden)]
+    pub fn checkout(&self) -> Option<&Checkout> {
+        match &self.project {
+            Some(Wanted::Folder { checkout, .. }) => checkout.as_deref(),
+            _ => None,
+        }
     }
 
     /// Only those from the machine with this name.
@@ -152,7 +178,8 @@ impl Filter {
     }
 
     /// Whether something that happened at `time` is within the times asked for.
-    pub(crate) fn includes(&self, time: Timestamp) -> bool {
+    #[doc(hidden)]
+    pub fn includes(&self, time: Timestamp) -> bool {
         self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
     }
 
@@ -191,16 +218,34 @@ impl Filter {
             && self.machine.as_ref().is_none_or(|machine| *machine == session.machine)
             && (self.states.is_empty() || self.states.contains(&state()))
             && self.ids.as_ref().is_none_or(|ids| ids.contains(&session.id))
-            && self.project.as_ref().is_none_or(|project| is_in(project, session))
+            && self.project.as_ref().is_none_or(|project| project.holds(session))
     }
 }
 
-fn is_in(project: &str, session: &Session) -> bool {
-    let Some(cwd) = &session.cwd else { return false };
-    let cwd: String = cwd.nfc().collect();
-    if project.starts_with('/') {
-        Path::new(&cwd).starts_with(project)
-    } else {
-        cwd.to_lowercase().contains(&project.to_lowercase())
+#[derive(Clone, Debug)]
+enum Wanted {
+    Folder {
+        folder: Folder,
+        top: Folder,
+        checkout: Option<Arc<Checkout>>,
+    },
+    /// In lower case.
+    Part(String),
+}
+
+impl Wanted {
+    fn holds(&self, session: &Session) -> bool {
+        let Some(project) = &session.project else { return false };
+        let mut paths = session.cwd.iter().chain(&session.folder).map(String::as_str);
+        match self {
+            Wanted::Folder { folder, top, checkout } => {
+                paths.any(|path| Folder::new(path).below(folder).is_some())
+                    || project.0.roots.contains(top)
+                    || checkout.as_ref().is_some_and(|checkout| checkout.is(project))
+            }
+            Wanted::Part(part) => paths
+                .chain([project.name()])
+                .any(|text| text.nfc().collect::<String>().to_lowercase().contains(part)),
+        }
     }
 }

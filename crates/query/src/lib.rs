@@ -41,6 +41,8 @@
 //! Titles, paths and all other text come from transcripts. Treat them as untrusted when you display them.
 
 mod archive;
+#[doc(hidden)]
+pub mod authors;
 mod briefs;
 mod citation;
 mod conversation;
@@ -53,12 +55,15 @@ mod filter;
 mod image;
 mod lookup;
 mod outline;
+mod owners;
 mod part;
+mod projects;
 mod reference;
 mod scrub;
 mod search;
 mod secrets;
 mod session;
+mod short_ids;
 mod stats;
 mod trace;
 mod window;
@@ -75,10 +80,15 @@ pub use filter::{Condition, Filter};
 pub use image::Image;
 pub use jiff::Timestamp;
 pub use outline::{Outline, Step};
+pub use projects::Project;
+#[doc(hidden)]
+pub use projects::{Checkout, Move};
 pub use scrub::Scrubbed;
-pub use search::{Excerpt, Hit};
+pub use search::{Excerpt, Hit, UnknownWord};
 pub use secrets::Secrets;
 pub use session::Session;
+#[doc(hidden)]
+pub use short_ids::short_ids;
 pub use stats::{Counts, Grouping, Stats};
 pub use trace::{Call, Trace};
 pub use window::Window;

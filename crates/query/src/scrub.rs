@@ -149,7 +149,15 @@ impl Scrubber {
     }
 
     pub(crate) fn session(&mut self, session: &mut Session) {
-        let optional = [&mut session.title, &mut session.name, &mut session.cwd, &mut session.branch];
+        let optional = [
+            &mut session.title,
+            &mut session.name,
+            &mut session.cwd,
+            &mut session.folder,
+            &mut session.branch,
+        ];
+        // A project may be named after a home folder.
+        session.project = None;
         optional.into_iter().flatten().chain([&mut session.id]).for_each(|text| self.string(text));
     }
 

@@ -5,10 +5,11 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 use xscript_agents::Summary;
-use xscript_index::SessionRow;
+use xscript_index::{SessionKey, SessionRow};
 use xscript_store::Millis;
 
-use crate::{Agent, Archive, Error, Filter, Parent, Relation, Secrets, State};
+use crate::projects::{Projects, top_of};
+use crate::{Agent, Archive, Error, Filter, Parent, Project, Relation, Secrets, State};
 
 /// A transcript with all that belongs to it: sidecars, subagents, a Codex thread's several rollouts.
 #[derive(Clone, Debug, Serialize)]
@@ -28,8 +29,12 @@ pub struct Session {
     pub title_by: Option<String>,
     /// The name given to it, if any.
     pub name: Option<String>,
-    /// The project folder.
+    /// The project folder, as the transcript gives it.
     pub cwd: Option<String>,
+    /// Where that folder is now, after any rename or move that is known of.
+    pub folder: Option<String>,
+    /// The repository that it worked on.
+    pub project: Option<Project>,
     /// The time of its first record.
     pub started: Timestamp,
     /// The time of its last conversation turn.
@@ -72,6 +77,15 @@ impl Session {
         self.parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent)
     }
 
+    /// The name of its project, or nothing.
+    pub fn project_name(&self) -> &str {
+        self.project.as_ref().map_or("", Project::name)
+    }
+
+    pub(crate) fn key(&self) -> SessionKey {
+        SessionKey { agent: self.agent, id: self.id.clone() }
+    }
+
     pub(crate) fn masked(self, secrets: Secrets) -> Session {
         let mask = |text: Option<String>| text.map(|text| secrets.apply(&text).into_owned());
         Session { title: mask(self.title), name: mask(self.name), branch: mask(self.branch), ..self }
@@ -88,6 +102,8 @@ impl Session {
             title: summary.given_title.clone().or(summary.title),
             title_by: None,
             name: summary.given_title,
+            folder: summary.cwd.clone(),
+            project: summary.cwd.as_deref().map(|cwd| Project::alone(top_of(cwd))),
             cwd: summary.cwd,
             started,
             updated: summary.last_turn.unwrap_or(started),
@@ -107,8 +123,11 @@ impl Session {
         }
     }
 
-    pub(crate) fn from_row(row: SessionRow) -> Session {
+    pub(crate) fn from_row(row: SessionRow, projects: &Projects) -> Session {
+        let folder = projects.folder_of(&row);
         Session {
+            project: folder.as_ref().map(|folder| projects.of(folder, row.repository.as_ref())),
+            folder,
             id: row.key.id,
             agent: row.key.agent,
             state: row.state,
@@ -139,18 +158,21 @@ impl Session {
 impl Archive {
     /// The sessions that pass `filter`, newest first.
     pub fn sessions(&self, filter: &Filter) -> Result<Vec<Session>, Error> {
-        let mut sessions = self.sessions_starting_with("")?;
-        sessions.retain(|session| filter.matches(session));
-        Ok(sessions)
+        self.sessions_where("", |session| filter.matches(session))
     }
 
     pub(crate) fn sessions_starting_with(&self, prefix: &str) -> Result<Vec<Session>, Error> {
-        Ok(self
-            .index
-            .sessions(prefix)
-            .map_err(Error::catalog)?
-            .into_iter()
-            .map(|row| Session::from_row(row).masked(self.secrets))
-            .collect())
+        self.sessions_where(prefix, |_| true)
+    }
+
+    fn sessions_where(
+        &self,
+        prefix: &str,
+        is_wanted: impl Fn(&Session) -> bool,
+    ) -> Result<Vec<Session>, Error> {
+        let projects = self.projects()?;
+        let rows = self.index.sessions(prefix).map_err(Error::catalog)?;
+        let sessions = rows.into_iter().map(|row| Session::from_row(row, &projects));
+        Ok(sessions.filter(is_wanted).map(|session| session.masked(self.secrets)).collect())
     }
 }

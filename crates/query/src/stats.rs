@@ -6,10 +6,10 @@ use std::hash::{BuildHasher, RandomState};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use xscript_index::{Activity, Counted, SessionKey};
+use xscript_index::{Activity, Counted};
 
 use crate::family::Families;
-use crate::{Archive, Error, Filter, Session, Tokens};
+use crate::{Archive, Error, Filter, Project, Session, Tokens};
 
 const UNKNOWN: &str = "unknown";
 
@@ -19,7 +19,7 @@ const UNKNOWN: &str = "unknown";
 pub enum Grouping {
     /// Days in this time zone, as `2026-03-01`.
     Day(TimeZone),
-    /// Project folders.
+    /// Projects, each as its main folder.
     Project,
     /// Agents.
     Agent,
@@ -78,7 +78,7 @@ impl Grouping {
     fn group(&self, session: &Session, time: Timestamp, model: Option<&str>) -> String {
         match self {
             Grouping::Day(zone) => zone.to_datetime(time).date().to_string(),
-            Grouping::Project => session.cwd.as_deref().unwrap_or(UNKNOWN).to_owned(),
+            Grouping::Project => session.project.as_ref().map_or(UNKNOWN, Project::folder).to_owned(),
             Grouping::Agent => session.agent.to_string(),
             Grouping::Model => model.unwrap_or(UNKNOWN).to_owned(),
         }
@@ -112,7 +112,7 @@ impl Archive {
     pub fn stats(&self, filter: &Filter, grouping: &Grouping) -> Result<Stats, Error> {
         let (mut families, mut sessions) = (Families::new(self), Vec::new());
         for session in self.sessions(filter)? {
-            let key = SessionKey { agent: session.agent, id: session.id.clone() };
+            let key = session.key();
             sessions.push((families.family(&key)?, key, session));
         }
         // What several hold counts with the one that had it first.

@@ -52,7 +52,8 @@ fn escaped(text: &str, is_live: impl Fn(usize) -> bool) -> String {
     result
 }
 
-pub(crate) fn disarmed(mut text: String) -> String {
+/// The same Markdown, with nothing live in it.
+pub fn disarmed(mut text: String) -> String {
     for _ in 0..ROUNDS {
         let live = live_bytes(&text);
         let next = escaped(&text, |at| live[at]);

@@ -8,6 +8,7 @@ pub mod html;
 mod markdown;
 mod page;
 
+pub use disarm::disarmed;
 pub use document::{Document, Heading, Item};
 pub use markdown::Markdown;
 pub use page::Page;

@@ -19,6 +19,9 @@ pub struct Recorded {
     pub credentials: Option<RecordedPath>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub virtual_hosted: bool,
+    /// Whether the service takes in what other machines have pushed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pull: bool,
     /// `SSL_CERT_FILE`, which the service lacks as it does the proxy's variables.
     pub certificates: Option<RecordedPath>,
     pub proxy: Option<Proxy>,

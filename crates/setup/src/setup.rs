@@ -197,6 +197,11 @@ impl Setup {
         Ok(())
     }
 
+    /// The folder of the plugins that `connect` has given to clients. It exists only while there is one.
+    pub fn connections(&self) -> PathBuf {
+        config::state_folder(&self.home).join("plugins")
+    }
+
     pub fn has_archive(&self) -> bool {
         !matches!(Store::open(&self.settings.archive), Err(xscript_store::Error::Missing(_)))
     }

@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 
 use crate::{CommitLock, Context, Error, Hash, Incidents, Journal, VersionId, disk, durable};
 
+const MOVES: &str = "moves.jsonl";
 /// The version of the format that this build writes.
 pub const FORMAT: u32 = 1;
 const FORMAT_PREFIX: &str = "xscriptd store format ";
@@ -144,6 +145,18 @@ impl Store {
             Some(first) => Ok(first == line),
             None => self.put(&path, &line).map(|()| true),
         }
+    }
+
+    /// What the person has said of where projects have moved to on this machine. Its form is the reader's business.
+    pub fn moves(&self) -> Result<Vec<u8>, Error> {
+        let path = self.path.join(MOVES);
+        Ok(disk::if_present(&path, fs::read(&path))?.unwrap_or_default())
+    }
+
+    /// Adds to that.
+    pub fn add_moves(&self, lines: &[u8]) -> Result<(), Error> {
+        let _lock = self.lock_commits()?;
+        self.put(&self.path.join(MOVES), &[&self.moves()?, lines].concat())
     }
 
     /// Writes a file whole or not at all, durably.

@@ -54,3 +54,8 @@ pub fn since(time: Timestamp) -> String {
 pub fn moment(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
+
+/// `2026-03-01`, in local time.
+pub fn day(time: Timestamp) -> String {
+    TimeZone::system().to_datetime(time).date().to_string()
+}

@@ -27,3 +27,15 @@ pub fn visible(text: &str) -> String {
     let is_hidden = |it: char| is_unprintable_in_block(it) || matches!(it, '\u{e0000}'..='\u{e007f}');
     spelled_out(&text.replace("\r\n", "\n"), is_hidden)
 }
+
+/// Safe to print, and to give as a prompt: a client attaches the file that an `@` at the start of a word names.
+pub fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in visible(text).chars() {
+        if character == '@' && !safe.ends_with(|before: char| before.is_ascii_graphic()) {
+            safe.push('\\');
+        }
+        safe.push(character);
+    }
+    safe
+}

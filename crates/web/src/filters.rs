@@ -29,7 +29,9 @@ type Field<'a> = (&'static str, &'static str, &'a str, fn(&Session) -> &str);
 impl Filters {
     fn fields(&self) -> [Field<'_>; 4] {
         [
-            ("project", "All projects", &self.project, |it| it.cwd.as_deref().unwrap_or_default()),
+            ("project", "All projects", &self.project, |it| {
+                it.project.as_ref().map_or("", |project| project.folder())
+            }),
             ("agent", "All agents", &self.agent, |it| it.agent.name()),
             ("machine", "All machines", &self.machine, |it| &it.machine),
             ("state", "Any state", &self.state, |it| it.state.name()),

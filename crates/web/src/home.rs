@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use xscript_query::{Archive, Filter, Relation, Session, Source};
 
 use crate::filters::Filters;
-use crate::frame::{self, badge, count, moment, project_name, title};
+use crate::frame::{self, badge, count, moment, title};
 use crate::server::Site;
 use crate::{Health, chart, links};
 
@@ -42,7 +42,7 @@ fn row(session: &Session, source: &Source, shows_machine: bool) -> Markup {
                 }
                 span.about {
                     (moment(session.updated)) " · " (session.agent)
-                    @if let Some(cwd) = &session.cwd { " · " bdi { (project_name(cwd)) } }
+                    @if let Some(project) = &session.project { " · " bdi { (project.name()) } }
                     @if shows_machine { " · " (session.machine) }
                     " · " (count(session.human_turns as usize, "turn"))
                 }

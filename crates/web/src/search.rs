@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use xscript_query::{Archive, Excerpt, Filter, Hit, Session};
 
 use crate::filters::Filters;
-use crate::frame::{self, badge, moment, project_name, title};
+use crate::frame::{self, badge, moment, title};
 use crate::server::Site;
 use crate::{Health, links};
 
@@ -32,7 +32,7 @@ fn hit(hit: &Hit, health: &Health) -> Markup {
                 a.title href=(links::line(&hit.citation.source, hit.citation.line)) { (title(&session)) }
                 div.about {
                     (moment(hit.time.unwrap_or(session.updated))) " · " (session.agent)
-                    @if let Some(cwd) = &session.cwd { " · " bdi { (project_name(cwd)) } }
+                    @if let Some(project) = &session.project { " · " bdi { (project.name()) } }
                     " · line " (hit.citation.line) @if hit.citation.source.part.is_some() { " of another of its files" } " " (badge(session.state))
                 }
             }

@@ -11,7 +11,7 @@ mod rewinds;
 mod usage;
 
 pub(crate) use self::records::Records;
-use crate::description::Description;
+use crate::description::{Connecting, Description, Plugins};
 
 pub(crate) static DESCRIPTION: Description = Description {
     name: "claude",
@@ -24,6 +24,16 @@ pub(crate) static DESCRIPTION: Description = Description {
     stream_command: Some("claude -p --output-format stream-json"),
     continue_command: Some("claude --continue"),
     announce: None,
-    mcp_command: Some("claude mcp add --scope user xscriptd -- xscriptd mcp"),
+    connecting: Some(Connecting {
+        add_server: &["mcp", "add", "--scope", "user", "xscriptd", "--"],
+        remove_server: &["mcp", "remove", "--scope", "user", "xscriptd"],
+        plugins: Some(Plugins {
+            add_source: &["plugin", "marketplace", "add"],
+            remove_source: &["plugin", "marketplace", "remove"],
+            install: &["plugin", "install"],
+            uninstall: &["plugin", "uninstall"],
+            consent: None,
+        }),
+    }),
     prompting: Some(prompting::PROMPTING),
 };

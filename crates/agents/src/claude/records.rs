@@ -39,7 +39,6 @@ const BOOKKEEPING: &[&str] = &[
     "last-prompt",
     "mode",
     "permission-mode",
-    "pr-link",
     "progress",
     "queue-operation",
     "rate_limit_event",
@@ -101,8 +100,10 @@ impl Format for Records {
             "relocated" => {
                 if let Some(cwd) = record.get("relocatedCwd").bounded(LONGEST_FOLDER) {
                     recorder.summary().cwd = Some(cwd);
+                    recorder.summary().last_cwd = None;
                 }
             }
+            "pr-link" => pull_request(&record.get("prUrl").text(), recorder),
             kind if BOOKKEEPING.contains(&kind) => {}
             _ => return Kind::Unknown,
         }
@@ -136,6 +137,16 @@ fn parent(record: Json, is_first: bool, known: Option<&Parent>) -> Option<Parent
     let is_news = origin.raw() != session.raw()
         && known.is_none_or(|known| known.relation == Relation::Fork && known.id != origin.word());
     Some(Parent { id: origin.label().filter(|_| is_news)?, relation: Relation::Fork })
+}
+
+/// A session can open one in any repository, so it tells the session's own only if the folder has its name.
+fn pull_request(url: &str, recorder: &mut Recorder) {
+    let Some((repository, _)) = url.rsplit_once("/pull/") else { return };
+    let name = repository.rsplit('/').next().unwrap_or_default();
+    let cwd = recorder.summary().cwd.as_deref().unwrap_or_default();
+    if cwd.split(['/', '\\']).any(|folder| folder.eq_ignore_ascii_case(name)) {
+        recorder.repository(repository);
+    }
 }
 
 fn surroundings(record: Json, recorder: &mut Recorder) {

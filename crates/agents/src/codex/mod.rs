@@ -18,7 +18,7 @@ mod tools;
 mod usage;
 
 pub(crate) use self::records::Records;
-use crate::description::Description;
+use crate::description::{Connecting, Description, Plugins};
 
 pub(crate) static DESCRIPTION: Description = Description {
     name: "codex",
@@ -31,6 +31,18 @@ pub(crate) static DESCRIPTION: Description = Description {
     stream_command: Some("codex exec --json"),
     continue_command: None,
     announce: Some(picker::list_in_picker),
-    mcp_command: Some("codex mcp add xscriptd -- xscriptd mcp"),
+    connecting: Some(Connecting {
+        add_server: &["mcp", "add", "xscriptd", "--"],
+        remove_server: &["mcp", "remove", "xscriptd"],
+        plugins: Some(Plugins {
+            add_source: &["plugin", "marketplace", "add"],
+            remove_source: &["plugin", "marketplace", "remove"],
+            install: &["plugin", "add"],
+            uninstall: &["plugin", "remove"],
+            consent: Some(
+                "Codex runs a hook only once you trust it: start Codex, type /hooks, and trust xscriptd's.",
+            ),
+        }),
+    }),
     prompting: Some(prompting::PROMPTING),
 };

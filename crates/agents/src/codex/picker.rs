@@ -26,7 +26,7 @@ const EXIT_GRACE: Duration = Duration::from_secs(2);
 /// Asks `codex` to list `threads`.
 ///
 /// Returns within `limit`, and leaves no process behind. A thread that Codex refuses does not stop the
-/// others; the first such refusal is the error. The rollouts are not changed.
+/// others; the first such refusal is the error. Codex adds a line to the rollout of a thread that has moved.
 pub(super) fn list_in_picker(
     codex: &Path,
     root: &Path,
@@ -39,16 +39,17 @@ pub(super) fn list_in_picker(
     server.send(&json!({"method": "initialized"}))?;
 
     let mut outcome = Ok(());
-    for Announced { id, name } in threads {
+    for Announced { id, name, .. } in threads {
         outcome = outcome.and(server.call("thread/read", json!({"threadId": id}))?);
         if let Some(name) = name {
             outcome = outcome.and(server.call("thread/name/set", json!({"threadId": id, "name": name}))?);
         }
     }
     // Resuming builds the history shown on screen, with no model turn. It is the slow part, so it goes last.
-    for Announced { id, .. } in threads {
+    for Announced { id, moved_to, .. } in threads {
         // Codex refuses for a thread that is archived or open elsewhere, which is listed all the same.
-        let _refusal = server.call("thread/resume", json!({"threadId": id, "excludeTurns": true}))?;
+        let _refusal =
+            server.call("thread/resume", json!({"threadId": id, "excludeTurns": true, "cwd": moved_to}))?;
     }
     server.let_exit();
     outcome
@@ -210,8 +211,8 @@ mod tests {
 
         fn list(&self, name: &str, limit: Duration) -> io::Result<()> {
             let threads = [
-                Announced { id: "parent".into(), name: None },
-                Announced { id: "fork".into(), name: Some(name.into()) },
+                Announced { id: "parent".into(), name: None, moved_to: None },
+                Announced { id: "fork".into(), name: Some(name.into()), moved_to: None },
             ];
             list_in_picker(&self.0.join("codex"), &self.0, &threads, limit)
         }

@@ -128,6 +128,7 @@ impl Records {
         }
         recorder.folder(header.get("cwd"));
         recorder.branch(header.get("git").get("branch"));
+        recorder.repository(&header.get("git").get("repository_url").text());
         recorder.commit(header.get("git").get("commit_hash").word());
         recorder.client_version(header.get("cli_version"));
         let summary = recorder.summary();

@@ -158,8 +158,18 @@ impl Layout for Files {
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
         let name = file.file_name()?.to_str()?;
         id_in(original_name(name).as_deref().unwrap_or(name))?;
-        let folder = head.cwd.as_deref()?.trim_start_matches(['/', '\\']).replace(['/', '\\', ':'], "-");
-        Some(Path::new(SESSIONS).join(format!("--{folder}--")).join(name))
+        Some(self.project_folder_for(Path::new(head.cwd.as_deref()?))?.join(name))
+    }
+
+    fn project_folder_of(&self, path: &Path) -> Option<PathBuf> {
+        // A file with any other name has its path for an id, and cannot move.
+        id_in_stem(path.strip_prefix(SESSIONS).ok()?.iter().nth(1)?.to_str()?)?;
+        Some(path.iter().take(2).collect())
+    }
+
+    fn project_folder_for(&self, cwd: &Path) -> Option<PathBuf> {
+        let folder = cwd.to_str()?.trim_start_matches(['/', '\\']).replace(['/', '\\', ':'], "-");
+        Some(Path::new(SESSIONS).join(format!("--{folder}--")))
     }
 
     fn recognise(&self, line: &[u8]) -> Option<Recognised> {

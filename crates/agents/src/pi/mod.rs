@@ -18,6 +18,6 @@ pub(crate) static DESCRIPTION: Description = Description {
     stream_command: None,
     continue_command: None,
     announce: None,
-    mcp_command: None,
+    connecting: None,
     prompting: None,
 };

@@ -103,6 +103,14 @@ impl Action {
         }
     }
 
+    /// Whether it is a command that may make a commit.
+    #[doc(hidden)]
+    pub fn may_commit(&self) -> bool {
+        let Action::Shell { command } = self else { return false };
+        let Some((_, rest)) = command.split_once("git ") else { return false };
+        rest.split_whitespace().any(|word| matches!(word, "commit" | "revert" | "cherry-pick"))
+    }
+
     /// Agents and their extensions name the same tools alike, so one table serves all.
     pub(crate) fn of(tool: &str, input: Json) -> Action {
         let field = |names: &[&str]| names.iter().map(|name| input.get(name)).find(|value| value.exists());

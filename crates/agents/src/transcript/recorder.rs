@@ -12,6 +12,7 @@ use super::{
 };
 
 const MOST_MODELS: usize = 12;
+const MOST_COMMITTING: usize = 4;
 const LONGEST_MODEL: usize = 128;
 pub(crate) const LONGEST_FOLDER: usize = 2048;
 
@@ -22,6 +23,8 @@ pub(super) struct Session {
     model: Option<String>,
     title_source: Option<Source>,
     last_usage: u64,
+    /// The digests of the last calls that may make a commit.
+    committing: Vec<u64>,
 }
 
 /// Receives the meaning of one record.
@@ -57,8 +60,20 @@ impl<'a> Recorder<'a> {
 
     /// The first folder named is the project's.
     pub fn folder(&mut self, cwd: Json) {
-        if self.summary().cwd.is_none() {
-            self.summary().cwd = cwd.bounded(LONGEST_FOLDER);
+        let summary = self.summary();
+        let latest = summary.last_cwd.as_ref().or(summary.cwd.as_ref());
+        if summary.cwd.is_none() {
+            summary.cwd = cwd.bounded(LONGEST_FOLDER);
+        } else if latest.is_none_or(|latest| latest.as_bytes() != cwd.escaped())
+            && let Some(folder) = cwd.bounded(LONGEST_FOLDER)
+        {
+            summary.last_cwd = Some(folder).filter(|folder| Some(folder) != summary.cwd.as_ref());
+        }
+    }
+
+    pub fn repository(&mut self, url: &str) {
+        if self.summary().repository.is_none() {
+            self.summary().repository = super::repository::repository_name(url);
         }
     }
 
@@ -210,6 +225,11 @@ impl<'a> Recorder<'a> {
         {
             self.offer_title(subject, Source::Work);
         }
+        if call.action.may_commit() {
+            let committing = &mut self.session.committing;
+            committing.push(Digest::of(&call.id).finish());
+            committing.drain(..committing.len().saturating_sub(MOST_COMMITTING));
+        }
         self.summary().tool_calls += u64::from(!self.inherited);
         self.response(Body::ToolCall(call));
     }
@@ -221,9 +241,10 @@ impl<'a> Recorder<'a> {
         subagent: Option<String>,
         text: impl FnOnce() -> String,
     ) {
+        let is_of_commit = self.session.committing.contains(&Digest::of(call).finish());
         self.turn(Body::ToolResult(ToolResult {
             call: call.to_owned(),
-            text: self.in_full(text),
+            text: if is_of_commit { text() } else { self.in_full(text) },
             outcome,
             subagent,
             automatic: false,
@@ -313,6 +334,6 @@ pub enum Detail {
     /// All of it.
     #[default]
     Full,
-    /// Human turns, assistant prose and tool calls. Other events have empty text.
+    /// Requests, assistant prose, tool calls and the output of commits. Other events have empty text.
     Conversation,
 }

@@ -42,6 +42,10 @@ pub struct Summary {
     pub title: Option<String>,
     /// The project folder, from which the session resumes.
     pub cwd: Option<String>,
+    /// The folder of the latest record, if that is another.
+    pub last_cwd: Option<String>,
+    /// The repository, as `host/owner/name`.
+    pub repository: Option<String>,
     /// The last git branch.
     pub branch: Option<String>,
     /// The git commit that it started on, perhaps abbreviated.

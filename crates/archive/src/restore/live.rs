@@ -75,14 +75,15 @@ pub(super) fn remove_moved(
     moved: Vec<Moved>,
     restored: &mut [RestoredSession],
 ) -> Result<Vec<PathBuf>, Error> {
+    let has_arrived =
+        |it: &&RestoredFile| it.lost == 0 && matches!(it.action, Action::Created | Action::Identical);
+    let mut arrivals = HashMap::new();
+    for (index, session) in restored.iter().enumerate().filter(|_| !moved.is_empty()) {
+        arrivals.extend(session.files.iter().filter(has_arrived).map(|file| (file.path.clone(), index)));
+    }
     let mut removed = Vec::new();
     for Moved { from, to } in moved {
-        let has_arrived = |it: &RestoredFile| {
-            it.path == to && it.lost == 0 && matches!(it.action, Action::Created | Action::Identical)
-        };
-        let Some(session) = restored.iter_mut().find(|session| session.files.iter().any(has_arrived)) else {
-            continue;
-        };
+        let Some(session) = arrivals.get(&to).and_then(|&index| restored.get_mut(index)) else { continue };
         let is_unchanged =
             from.path.metadata().is_ok_and(|now| Stamp::from(&now) == Stamp::from(&from.metadata));
         // The two folders may be one, under a link.
@@ -122,7 +123,7 @@ impl Archive {
         failure.map_or(Ok(live), Err)
     }
 
-    /// With `cwd`, a session that lies in another project's folder just as it is archived moves from there. This takes
+    /// With a new folder, a session that lies in another project's folder just as it is archived moves from there. This takes
     /// such files out of `live`, so that they do not count as being in the way.
     pub(super) fn copies_to_move(
         &self,
@@ -131,11 +132,17 @@ impl Archive {
         live: &mut LiveFiles,
     ) -> Result<Vec<Moved>, Error> {
         // A mistyped folder must not take a session from where the client finds it.
-        let Some(cwd) = request.cwd.as_ref().filter(|cwd| cwd.is_dir()) else { return Ok(Vec::new()) };
+        let moving = groups
+            .iter()
+            .filter_map(|group| Some((group, request.folder_for(group).filter(|it| it.is_dir())?)));
+        let items = moving
+            .flat_map(|(group, cwd)| group.items.iter().filter(|it| !it.is_twin).map(move |it| (it, cwd)));
         let mut moved = Vec::new();
-        for item in groups.iter().flat_map(|group| &group.items).filter(|item| !item.is_twin) {
-            for ((_, root), copies) in live.iter_mut().filter(|((key, _), _)| *key == item.version.info.file)
-            {
+        for (item, cwd) in items {
+            for Root { path: root, .. } in &self.settings.roots {
+                let Some(copies) = live.get_mut(&(item.version.info.file.clone(), root.clone())) else {
+                    continue;
+                };
                 for copy in std::mem::take(copies) {
                     let layout = copy.agent.layout();
                     let within = layout

@@ -7,7 +7,7 @@ mod select;
 mod shared;
 mod write;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
@@ -42,14 +42,20 @@ pub struct Restore {
     pub selection: Selection,
     /// A folder to lay the files out in as in a home; `None` to put them back in place.
     pub to: Option<PathBuf>,
-    /// The folder that the project has moved to.
-    pub cwd: Option<PathBuf>,
+    /// The folder that each session's project has moved to.
+    pub folders: HashMap<SessionKey, PathBuf>,
     /// Whether a file that differs may be replaced.
     pub force: bool,
     /// Whether the session that a client would continue in each project must stay that one.
     pub keep_newest: bool,
     /// Whether only to say what would be done.
     pub dry_run: bool,
+}
+
+impl Restore {
+    fn folder_for(&self, group: &Group) -> Option<&Path> {
+        self.folders.get(group.session.as_ref()?).map(PathBuf::as_path)
+    }
 }
 
 /// Why a file was not written.

@@ -60,12 +60,9 @@ impl<'a> Job<'a> {
     pub(super) fn run(self, unpacker: &mut Unpacker) -> Result<RestoredSession, Error> {
         let project = self.project_folder();
         let mut steps: Vec<Step<'_>> = Vec::new();
-        for item in self
-            .group
-            .items
-            .iter()
-            .filter(|item| !(item.is_twin && (self.in_place || self.request.cwd.is_some())))
-        {
+        for item in self.group.items.iter().filter(|item| {
+            !(item.is_twin && (self.in_place || self.request.folder_for(self.group).is_some()))
+        }) {
             let step = self.decide(item, project.as_deref().filter(|_| !item.is_twin))?;
             if !item.is_twin || steps.iter().all(|earlier| earlier.path != step.path) {
                 steps.push(step);
@@ -131,7 +128,7 @@ impl<'a> Job<'a> {
     fn project_folder(&self) -> Option<PathBuf> {
         let layout = self.root.agent.layout();
         let head = self.group.items.first().filter(|item| item.role == Role::Transcript)?;
-        match (&self.request.cwd, self.live_copies(head).first()) {
+        match (self.request.folder_for(self.group), self.live_copies(head).first()) {
             (Some(cwd), _) => layout.project_folder_for(cwd),
             (None, Some(found)) => layout.project_folder_of(&found.relative),
             // A copy shows the files as they lay.

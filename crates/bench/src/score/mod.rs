@@ -1,6 +1,7 @@
 //! Archives a home into a scratch folder, and scores what can be read back from it.
 
 mod baseline;
+pub mod history;
 mod key;
 mod notes;
 
@@ -30,18 +31,23 @@ enum Keys {
     Notes(Vec<notes::NotesKey>),
 }
 
-pub fn run(home: &Path, keys: &Path) -> Result<()> {
-    let has_intent = key::read_all::<serde_json::Value>(keys)?.iter().any(|key| key["intent"].is_object());
-    let keys = if has_intent { Keys::Notes(key::read_all(keys)?) } else { Keys::Facts(key::read_all(keys)?) };
-    let folder = tempfile::tempdir()?;
+pub fn archived(home: &Path, folder: &Path) -> Result<Archive> {
     let roots = Agent::ALL
         .iter()
         .map(|&agent| Root { agent, path: home.join(agent.layout().home_folder()) })
         .collect();
     let (excluded, reserve, machine) = Default::default();
-    let settings = Settings { archive: folder.path().to_owned(), roots, excluded, reserve, machine };
+    let settings = Settings { archive: folder.to_owned(), roots, excluded, reserve, machine };
     xscript_archive::Archive::create(Arc::new(settings))?.sync(&Silent)?;
-    let archive = Archive::open(folder.path())?;
+    Ok(Archive::open(folder)?)
+}
+
+pub fn run(home: &Path, keys: &Path) -> Result<()> {
+    let has_intent = key::read_all::<serde_json::Value>(keys)?.iter().any(|key| key["intent"].is_object());
+    let keys = if has_intent { Keys::Notes(key::read_all(keys)?) } else { Keys::Facts(key::read_all(keys)?) };
+    let folder = tempfile::tempdir()?;
+    let archive = archived(home, folder.path())?;
+
     match &keys {
         Keys::Notes(keys) => notes::score(&archive, keys),
         Keys::Facts(keys) => {

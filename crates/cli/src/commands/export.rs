@@ -10,6 +10,7 @@ use xscript_query::{Conversation, Format, Scrubbed};
 
 use crate::Outcome;
 use crate::context::{Context, absolute};
+use crate::filters::Filters;
 use crate::output::progress::Progress;
 use crate::output::{note, text};
 
@@ -24,7 +25,11 @@ enum Kind {
 #[derive(Debug, clap::Args)]
 pub struct Export {
     /// The session, or any transcript file
-    session: String,
+    #[arg(required_unless_present = "to", conflicts_with = "to", conflicts_with_all = Filters::NAMES)]
+    session: Option<String>,
+    /// Write linked Markdown into this folder, a page for each project and each session that the filters pass
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["format", "output", "scrub", "version"])]
+    to: Option<PathBuf>,
     /// The kind of document [default: from the name given to --output, or else md]
     #[arg(long, value_enum)]
     format: Option<Kind>,
@@ -37,6 +42,8 @@ pub struct Export {
     /// This version, not the best one
     #[arg(long, value_name = "N")]
     version: Option<usize>,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 fn report(Scrubbed { homes, users, addresses, .. }: &Scrubbed) {
@@ -53,7 +60,10 @@ fn report(Scrubbed { homes, users, addresses, .. }: &Scrubbed) {
 
 impl Export {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        context.converse(&self.session, self.version, |conversation| {
+        if let Some(folder) = &self.to {
+            return super::wiki::export(context, &self.filters, folder);
+        }
+        context.converse(self.session(), self.version, |conversation| {
             let Some(path) = &self.output else {
                 return self.write(context, conversation, io::stdout().lock());
             };
@@ -75,9 +85,13 @@ impl Export {
         Ok(Outcome::Done)
     }
 
+    fn session(&self) -> &str {
+        self.session.as_deref().unwrap_or_default()
+    }
+
     fn would_overwrite(&self, context: &Context, output: &Path) -> Result<bool> {
         let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
-        let is_input = identity(output).is_some_and(|it| Some(it) == identity(Path::new(&self.session)));
+        let is_input = identity(output).is_some_and(|it| Some(it) == identity(Path::new(self.session())));
         let mut names = [absolute(output)?].into_iter().chain(output.canonicalize());
         Ok(is_input || names.any(|name| context.settings.roots_of(&name).next().is_some()))
     }

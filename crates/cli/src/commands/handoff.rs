@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use xscript_distill::handoff;
 
 use crate::Outcome;
 use crate::context::Context;
-use crate::filters::real_folder;
+use crate::filters::{project_here, real_folder};
 use crate::output::progress::Progress;
 use crate::output::say;
 
@@ -18,22 +18,29 @@ const EXAMPLES: &str = r#"Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Handoff {
-    /// The sessions to hand over [default: the newest of the current project]
+    /// The sessions to hand over [default: this project's last, with all that is open or rejected]
     #[arg(value_name = "SESSION")]
     sessions: Vec<String>,
 }
 
-fn newest_of_project(context: &Context) -> Result<String> {
-    let here = real_folder(Path::new("."))?;
-    let home = real_folder(&context.home)?;
-    let newest = context.read(|reader| Ok(handoff::newest_of_project(&reader.query, &here, &home)?))?;
-    let session = newest.with_context(|| {
-        format!(
-            "cannot hand off: no session of {} is archived; name one from `xscriptd list`, or run `xscriptd sync`",
-            context.show(&here)
-        )
-    })?;
-    Ok(format!("{}:{}", session.agent, session.id))
+/// The project's last session of substance, and what its others left open or rejected.
+fn of_project(context: &Context) -> Result<handoff::Handoff> {
+    let project = project_here()?;
+    context.read(|reader| {
+        let _spinner = Progress::spinner("Distilling");
+        let archive = &reader.query;
+        let Some(session) = handoff::last_of_substance(archive, &project)? else {
+            anyhow::bail!(
+                "cannot hand off: no session of {} is archived; name one from `xscriptd list`, or run `xscriptd sync`",
+                context.show(&real_folder(Path::new("."))?)
+            );
+        };
+        // The project's part takes the room of a second session.
+        let mut handoff = handoff::Handoff::new(program(context)?, 2);
+        handoff.add::<anyhow::Error>(&archive.conversation(&archive.cite(&session)?)?)?;
+        handoff.add_project(archive, &project, &session)?;
+        Ok(handoff)
+    })
 }
 
 /// The start of a command that reads this archive, wherever it is run.
@@ -46,9 +53,12 @@ pub fn program(context: &Context) -> Result<String> {
 
 impl Handoff {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let wanted = if self.sessions.is_empty() { vec![newest_of_project(context)?] } else { self.sessions };
-        let mut handoff = handoff::Handoff::new(program(context)?, wanted.len());
-        for wanted in &wanted {
+        if self.sessions.is_empty() {
+            say!("{}", of_project(context)?.prompt())?;
+            return Ok(Outcome::Done);
+        }
+        let mut handoff = handoff::Handoff::new(program(context)?, self.sessions.len());
+        for wanted in &self.sessions {
             context.converse(wanted, None, |conversation| {
                 let _spinner = Progress::spinner("Distilling");
                 handoff.add(conversation)

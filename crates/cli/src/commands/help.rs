@@ -9,7 +9,7 @@ const GROUPS: [(&str, &str); 6] = [
     ("Keep", "install status sync run import uninstall"),
     ("Bring back", "list restore versions cat"),
     ("Read", "search show serve stats export"),
-    ("Use again", "brief distill handoff mcp trace compare"),
+    ("Use again", "brief why handoff connect distill mcp trace compare"),
     ("Other disks and machines", "remote push pull"),
     ("Upkeep", "verify compact reindex forget completions manuals"),
 ];
@@ -26,16 +26,18 @@ SESSION is an id, a unique prefix of one, or the path of a transcript.
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but something needs attention.";
 
 /// A command, and the arguments of each example.
-const EXAMPLES: [(&str, &[&str]); 11] = [
+const EXAMPLES: [(&str, &[&str]); 13] = [
     ("list", &["--pruned --since 30d", "--project . --all"]),
-    ("restore", &["3bc14e04", "3bc14e04 --cwd ~/code/shop", "--all --to /tmp/copy"]),
+    ("restore", &["3bc14e04", "--all --map /Users/me=/home/me", "--all --to /tmp/copy"]),
     ("cat", &["3bc14e04 --version 1"]),
     ("import", &["/mnt/old-laptop/home/me"]),
     ("search", &["where did I reject redis", "'\"integer cents\"' --project shop", "--raw 'E0\\d{3}'"]),
     ("show", &["3bc14e04 --tools", "3bc14e04:157"]),
     ("stats", &["--by day --since 7d"]),
-    ("export", &["3bc14e04 --scrub --output session.html"]),
-    ("brief", &["3bc14e04", "3bc14e04 --model claude"]),
+    ("export", &["3bc14e04 --scrub --output session.html", "--project . --to ~/notes/shop"]),
+    ("brief", &["3bc14e04", "--project .", "--since 7d", "3bc14e04 --model claude"]),
+    ("why", &["src/cart.rs:120", "src/cart.rs:100-140", "HEAD~3"]),
+    ("connect", &["claude", "codex --remove"]),
     ("trace", &["3bc14e04 --subagents", "run.jsonl --results"]),
     ("forget", &["3bc14e04"]),
 ];

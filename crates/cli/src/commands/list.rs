@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use xscript_query::Session;
+use xscript_query::{Session, short_ids};
 
 use crate::Outcome;
 use crate::access::is_archive_missing;
 use crate::context::Context;
-use crate::filters::Filters;
-use crate::output::sessions::{short_ids, table};
+use crate::filters::{Filters, checkout_here};
+use crate::output::sessions::table;
 use crate::output::units::number;
 use crate::output::{self, note, say};
 
@@ -41,9 +41,11 @@ pub struct List {
 impl List {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let filter = self.filters.filter()?;
-        let all = match context
-            .read(|reader| reader.note_unread().and_then(|()| reader.current_sessions(&context.settings)))
-        {
+        let all = match context.read(|reader| {
+            reader.note_unread()?;
+            reader.query.use_checkout(checkout_here());
+            reader.current_sessions(&context.settings)
+        }) {
             Err(error) if is_archive_missing(&error) => Vec::new(),
             sessions => sessions?,
         };

@@ -10,10 +10,7 @@ use crate::Outcome;
 use crate::context::Context;
 use crate::output::note;
 
-const SET_UP: &str = "\
-Set it up once:
-  claude mcp add --scope user xscriptd -- xscriptd mcp
-  codex mcp add xscriptd -- xscriptd mcp";
+const SET_UP: &str = "Set it up once:  xscriptd connect AGENT";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = SET_UP)]

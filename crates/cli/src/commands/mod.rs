@@ -5,6 +5,7 @@ mod cat;
 mod compact;
 mod compare;
 mod completions;
+mod connect;
 mod damage;
 mod distill;
 mod export;
@@ -33,6 +34,8 @@ mod uninstall;
 mod verify;
 mod versions;
 mod welcome;
+mod why;
+mod wiki;
 
 use anyhow::Result;
 use xscript_agents::Agent;
@@ -68,12 +71,16 @@ enum Command {
     Show(show::Show),
     /// Read the archive in a browser
     Serve(serve::Serve),
-    /// Print one page on a session: intent, decisions, what was rejected and what is open
+    /// Print one page on a session, a project or a week: what was wanted, rejected and left open
     Brief(brief::Brief),
+    /// Say which sessions wrote some code, and what was asked for
+    Why(why::Why),
     /// Print a session without its tool output and routine
     Distill(distill::Distill),
     /// Print what to give the next agent
     Handoff(handoff::Handoff),
+    /// Give an agent the archive, and a note on the project at the start of each session
+    Connect(connect::Connect),
     /// Let an agent read the archive, as an MCP server on stdio
     Mcp(mcp::Mcp),
     /// Print every tool call of a session, as JSON Lines
@@ -144,6 +151,9 @@ impl Arguments {
             matches!(command, Command::Sync | Command::Verify(_) | Command::Compact | Command::Reindex);
         let run: Work = match command {
             Command::Status(command) => return command.run(&context()?),
+            Command::Connect(command) if command.note => {
+                return Ok(connect::Connect::print_note(&self.global));
+            }
             Command::Run(command) => return command.run(&self.global),
             Command::Completions(command) => return command.run(),
             Command::Manuals(command) => return command.run(),
@@ -158,6 +168,8 @@ impl Arguments {
             Command::Search(command) => Box::new(|context| command.run(context)),
             Command::Show(command) => Box::new(|context| command.run(context)),
             Command::Brief(command) => Box::new(|context| command.run(context)),
+            Command::Why(command) => Box::new(|context| command.run(context)),
+            Command::Connect(command) => Box::new(|context| command.run(context)),
             Command::Distill(command) => Box::new(|context| command.run(context)),
             Command::Handoff(command) => Box::new(|context| command.run(context)),
             Command::Mcp(command) => Box::new(|context| command.run(context)),

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use xscript_archive::Archive;
 use xscript_health::problem;
-use xscript_replica::{Origin, Pushed, Thoroughness};
+use xscript_replica::{Incomplete, Origin, Pushed, Thoroughness};
+use xscript_setup::remotes::recorded;
 
 use crate::context::Context;
 use crate::output::progress::Progress;
@@ -42,7 +43,14 @@ impl Push {
                 pushed = Pushed { versions, bytes, ..again };
             }
             let Pushed {
-                versions, bytes: sent, removed, mended, problems, holders, forgotten_elsewhere, ..
+                versions,
+                bytes: sent,
+                removed,
+                mended,
+                mut problems,
+                holders,
+                forgotten_elsewhere,
+                ..
             } = pushed;
             let removed = if removed > 0 {
                 format!(", and removed {} that it no longer needs", count(removed, "object"))
@@ -64,6 +72,11 @@ impl Push {
                     "{name}: another machine forgot {} that this one holds; `xscriptd pull` does so here.",
                     count(forgotten_elsewhere, "session")
                 )?;
+            }
+            let is_pulled = recorded(&context.config_path)?.get(name).is_some_and(|remote| remote.pull);
+            if self.service && is_pulled {
+                let pull = |archive: &Archive| remote.pull(archive, Incomplete::Skip, &Progress::new());
+                problems.extend(remotes::with_archive(context, pull)?.problems);
             }
             Ok(remotes::print_problems(name, &problems))
         })

@@ -60,6 +60,9 @@ pub struct Add {
     /// Put the bucket's name in the host name, as Alibaba OSS, Tencent COS and Huawei OBS require
     #[arg(long)]
     virtual_hosted: bool,
+    /// Have the service also take in what other machines push there
+    #[arg(long)]
+    pull: bool,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -140,6 +143,7 @@ impl Add {
             identity,
             credentials,
             virtual_hosted: false,
+            pull: self.pull,
             certificates: None,
             proxy: None,
         };
@@ -189,7 +193,8 @@ impl Add {
                 agreeing(machines, "has", "have")
             )?;
         }
-        Ok(say!("The service pushes by itself. To push now:  xscriptd push")?)
+        let does = if self.pull { "pushes and pulls" } else { "pushes" };
+        Ok(say!("The service {does} by itself. To push now:  xscriptd push")?)
     }
 }
 

@@ -1,33 +1,47 @@
 //! `xscriptd search`
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use console::{style, truncate_str};
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_query::{Agent, Citation, Excerpt, Hit};
+use xscript_distill::Kind;
+use xscript_distill::overview::search_notes;
+use xscript_query::{Agent, Archive, Citation, Error, Excerpt, Filter, Hit, Project, UnknownWord};
 
 use crate::Outcome;
 use crate::context::Context;
 use crate::filters::Filters;
 use crate::output::progress::Progress;
-use crate::output::sessions::{project_name, short_ids, title};
+use crate::output::sessions::{project_name, title};
 use crate::output::units::moment;
 use crate::output::{self, note, say, table, text};
 
 const RANKED_LIMIT: usize = 10;
 const RAW_LIMIT: usize = 100;
-const INDENT: &str = "          ";
+const INDENT: &str = "           ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum By {
+    Hit,
+    Session,
+}
 
 #[derive(Debug, clap::Args)]
 pub struct Search {
     /// Words, any of which may match; "quoted words" must occur as a phrase
-    #[arg(required = true, allow_negative_numbers = true)]
+    #[arg(required_unless_present = "kind", allow_negative_numbers = true)]
     query: Vec<String>,
     /// Take QUERY as a regular expression, and search every archived byte, tool output included
     #[arg(long)]
     raw: bool,
+    /// Search only the briefs' notes of this kind: intent, decided, rejected, open or outcome
+    #[arg(long, conflicts_with = "raw", value_parser = |name: &str| Kind::named(name).ok_or("use intent, decided, rejected, open or outcome"))]
+    kind: Option<Kind>,
+    /// What gets a row: each hit, or each session with its best hit
+    #[arg(long, value_enum, default_value_t = By::Hit, conflicts_with = "raw")]
+    by: By,
     /// The most hits to print [default: 10, or 100 with --raw]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
@@ -36,6 +50,13 @@ pub struct Search {
     json: bool,
     #[command(flatten)]
     filters: Filters,
+}
+
+struct Found {
+    hits: Vec<Hit>,
+    short_ids: HashMap<String, String>,
+    unknown: Vec<UnknownWord>,
+    is_behind: bool,
 }
 
 #[derive(Serialize)]
@@ -50,6 +71,7 @@ struct Row<'a> {
     machine: Option<&'a str>,
     title: Option<&'a str>,
     cwd: Option<&'a str>,
+    project: Option<&'a Project>,
     highlights: &'a [std::ops::Range<usize>],
     proposal: &'a Option<Excerpt>,
     reply: &'a Option<Excerpt>,
@@ -67,6 +89,7 @@ fn row(hit: &Hit) -> Row<'_> {
         machine: session.map(|session| session.machine.as_str()),
         title: session.and_then(|session| session.title.as_deref()),
         cwd: session.and_then(|session| session.cwd.as_deref()),
+        project: session.and_then(|session| session.project.as_ref()),
         highlights,
         proposal: &hit.proposal,
         reply: &hit.reply,
@@ -95,15 +118,15 @@ fn excerpt_lines(hit: &Hit, excerpt: &Excerpt, width: Option<usize>) -> String {
     let lines = width.map_or(vec![marked.as_str().into()], |width| {
         textwrap::wrap(&marked, width.saturating_sub(INDENT.len()).max(20))
     });
-    format!("  {speaker:<8}{}", lines.join(&format!("\n{INDENT}")))
+    format!("  {speaker:<9}{}", lines.join(&format!("\n{INDENT}")))
 }
 
-fn paragraph(hit: &Hit, short_ids: &HashMap<&str, &str>) -> String {
+fn paragraph(hit: &Hit, short_ids: &HashMap<String, String>) -> String {
     let width = table::screen_width().map(|width| width.min(120));
     let mut citation = hit.citation.clone();
     citation.source.session = short_ids
         .get(citation.source.session.as_str())
-        .map_or(citation.source.session.clone(), |&id| id.to_owned());
+        .map_or(citation.source.session.clone(), String::clone);
     let about = hit.session.iter().flat_map(|session| {
         let machine = if session.state == xscript_query::State::Elsewhere {
             format!("on {}", text::line(&session.machine))
@@ -142,41 +165,57 @@ impl Search {
             .join(" ")
     }
 
+    fn hits(&self, archive: &Archive, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
+        let query = self.query();
+        match (self.kind, self.by) {
+            _ if self.raw => {
+                let _spinner = Progress::spinner("Reading the whole archive");
+                archive.search_raw(&query, filter, limit)
+            }
+            (Some(kind), by) => {
+                let _spinner = Progress::spinner("Reading the notes");
+                let mut hits = search_notes(archive, &query, kind, filter, usize::MAX)?;
+                let mut seen = HashSet::new();
+                hits.retain(|hit| by == By::Hit || seen.insert(hit.citation.source.session.clone()));
+                hits.truncate(limit);
+                Ok(hits)
+            }
+            (None, By::Session) => archive.search_sessions(&query, filter, limit),
+            (None, By::Hit) => archive.search(&query, filter, limit),
+        }
+    }
+
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let limit = self.limit.unwrap_or(if self.raw { RAW_LIMIT } else { RANKED_LIMIT });
         let found = context.read(|reader| {
             reader.note_unread()?;
-            let filter = self.filters.current(context, reader)?;
-            let hits = if self.raw {
-                let _spinner = Progress::spinner("Reading the whole archive");
-                reader.query.search_raw(&self.query(), &filter, limit)
-            } else {
-                reader.query.search(&self.query(), &filter, limit)
-            }?;
-            let ids = if self.json {
-                Vec::new()
-            } else {
-                reader.view.index.session_states()?.into_keys().map(|key| key.id).collect()
-            };
-            Ok((hits, ids, !self.raw && reader.view.index.has_work()?))
+            let hits = self.hits(&reader.query, &self.filters.current(context, reader)?, limit)?;
+            let ids = hits.iter().filter_map(|hit| Some(hit.session.as_ref()?.id.as_str()));
+            Ok(Found {
+                short_ids: if self.json { HashMap::new() } else { reader.query.short_ids(ids)? },
+                unknown: if self.raw { Vec::new() } else { reader.query.unknown_words(&self.query())? },
+                is_behind: !self.raw && reader.view.index.has_work()?,
+                hits,
+            })
         });
-        let (hits, ids, is_behind): (Vec<Hit>, Vec<String>, bool) = match found {
-            Err(error) if matches!(error.downcast_ref(), Some(xscript_query::Error::BadPattern(_))) => {
+        let Found { hits, short_ids, unknown, is_behind } = match found {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::BadPattern(_))) => {
                 super::usage_error(&error)
             }
             found => found?,
         };
+        unknown.iter().for_each(|word| note!("{}", text::line(&word.to_string())));
         if self.json {
             output::json(&hits.iter().map(row).collect::<Vec<_>>())?;
-        } else if hits.is_empty() && !self.raw && !self.query().contains(char::is_alphanumeric) {
+        } else if hits.is_empty()
+            && !self.raw
+            && self.kind.is_none()
+            && !self.query().contains(char::is_alphanumeric)
+        {
             note!("Emoji and punctuation are not indexed; --raw finds them.");
         } else if hits.is_empty() {
             note!("No hits.{}", if self.raw { "" } else { " Tool output is searched only with --raw." });
         } else {
-            let short_ids = short_ids(
-                ids.iter().map(String::as_str),
-                hits.iter().filter_map(|hit| Some(hit.session.as_ref()?.id.as_str())),
-            );
             say!("{}", hits.iter().map(|hit| paragraph(hit, &short_ids)).collect::<Vec<_>>().join("\n\n"))?;
             note!("\nRead on from a hit:  xscriptd show CITATION");
         }

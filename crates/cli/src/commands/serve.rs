@@ -73,8 +73,9 @@ impl Host for Context {
             .or(first_root.map(|root| (root, &*transcript.path)));
         Commands {
             restore: own.as_ref().map(|(program, id)| format!("{program} restore {id}")),
-            resume: place
-                .and_then(|(root, path)| resume::command(self, root, path, session, session.cwd.as_deref())),
+            resume: place.and_then(|(root, path)| {
+                resume::command(self, root, path, session, session.folder.as_deref())
+            }),
             handoff: own.map(|(program, id)| format!("{} \"$({program} handoff {id})\"", session.agent)),
         }
     }

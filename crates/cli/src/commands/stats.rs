@@ -1,14 +1,16 @@
 //! `xscriptd stats`
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use console::style;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use xscript_query::{Counts, Grouping};
+use xscript_query::{Counts, Grouping, Project};
 
 use crate::Outcome;
 use crate::context::Context;
-use crate::filters::Filters;
+use crate::filters::{Filters, checkout_here};
 use crate::output::table::{self, Column};
 use crate::output::units::number;
 use crate::output::{self, say};
@@ -37,6 +39,9 @@ pub struct Stats {
 #[derive(Serialize)]
 struct Row<'a> {
     key: &'a str,
+    /// Of a project, whose key is its main folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
     #[serde(flatten)]
     counts: Counts,
 }
@@ -66,9 +71,19 @@ impl Stats {
             By::Agent => (Grouping::Agent, "AGENT"),
             By::Model => (Grouping::Model, "MODEL"),
         };
-        let stats = context
-            .read(|reader| Ok(reader.query.stats(&self.filters.current(context, reader)?, &grouping)?))?;
-        let mut rows: Vec<Row<'_>> = stats.groups.iter().map(|(key, &counts)| Row { key, counts }).collect();
+        let mut projects = HashMap::new();
+        let stats = context.read(|reader| {
+            let filter = self.filters.current(context, reader)?;
+            if self.by == By::Project {
+                reader.query.use_checkout(checkout_here());
+                let known = reader.query.sessions(&filter)?.into_iter().filter_map(|session| session.project);
+                projects = known.map(|project| (project.folder().to_owned(), project)).collect();
+            }
+            Ok(reader.query.stats(&filter, &grouping)?)
+        })?;
+        let name_of = |key: &String| projects.get(key).map(Project::name);
+        let mut rows: Vec<Row<'_>> =
+            stats.groups.iter().map(|(key, &counts)| Row { key, name: name_of(key), counts }).collect();
         if self.by != By::Day {
             rows.sort_by_key(|row| std::cmp::Reverse(row.counts.tokens.output));
         }
@@ -85,7 +100,11 @@ impl Stats {
             }
         };
         let total = cells("total".into(), stats.total).map(|cell| style(cell).bold().to_string());
-        let lines: Vec<_> = rows.iter().map(|row| cells(name(row.key), row.counts)).chain([total]).collect();
+        let lines: Vec<_> = rows
+            .iter()
+            .map(|row| cells(name(row.name.unwrap_or(row.key)), row.counts))
+            .chain([total])
+            .collect();
         let columns = [
             Column::left(heading),
             Column::right("SESSIONS"),

@@ -1,6 +1,7 @@
 //! Results go to stdout; progress and messages go to stderr.
 
 pub mod desktop;
+pub mod markdown;
 pub mod pager;
 pub mod progress;
 pub mod sessions;

@@ -35,6 +35,16 @@ impl Findings {
         Ok(findings)
     }
 
+    /// From the index alone, and perhaps of only the start of the conversation.
+    pub(crate) fn so_far(conversation: &Conversation<'_>) -> Option<Findings> {
+        conversation.notes_so_far(RULES_VERSION)
+    }
+
+    /// `hash subject`, oldest first.
+    pub(crate) fn commits(&self) -> &[Fact] {
+        &self.facts.commits
+    }
+
     pub(crate) fn watching(
         conversation: &Conversation<'_>,
         watch: &mut dyn FnMut(Item),

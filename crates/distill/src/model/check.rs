@@ -65,9 +65,25 @@ fn is_claim(line: &BriefLine) -> bool {
 }
 
 pub fn check(answer: &str, conversation: &Conversation<'_>) -> Result<Vec<BriefLine>, Error> {
+    let mut lines = lines_of(answer);
+    look_in(&mut lines, conversation, true)?;
+    judge(&mut lines);
+    Ok(lines)
+}
+
+/// With none of their evidence found yet.
+pub fn lines_of(answer: &str) -> Vec<BriefLine> {
     let line =
         |text: &str| BriefLine { text: text.trim_end().to_owned(), holds: None, evidence: evidence_in(text) };
-    let mut lines: Vec<BriefLine> = answer.trim().lines().map(line).collect();
+    answer.trim().lines().map(line).collect()
+}
+
+/// `is_the_subject` if a label that names no source means this conversation.
+pub fn look_in(
+    lines: &mut [BriefLine],
+    conversation: &Conversation<'_>,
+    is_the_subject: bool,
+) -> Result<(), Error> {
     let mut by_line: HashMap<u64, Vec<&mut Evidence>> = HashMap::new();
     for evidence in lines.iter_mut().flat_map(|line| &mut line.evidence) {
         by_line.entry(evidence.line).or_default().push(evidence);
@@ -77,7 +93,7 @@ pub fn check(answer: &str, conversation: &Conversation<'_>) -> Result<Vec<BriefL
         let cited = by_line.get_mut(&entry.event.line).filter(|_| entry.event.body.role().is_some());
         let Some(cited) = cited else { continue };
         let (source, said) = (entry.source.to_string(), plain(&entry.text()));
-        let is_opened = *entry.source == *conversation.source();
+        let is_opened = is_the_subject && *entry.source == *conversation.source();
         // One line can hold several events, and any of them will do.
         for evidence in cited.iter_mut().filter(|it| it.support != Support::Found) {
             if evidence.source.as_ref().map_or(is_opened, |cited| *cited == source) {
@@ -86,9 +102,13 @@ pub fn check(answer: &str, conversation: &Conversation<'_>) -> Result<Vec<BriefL
             }
         }
     }
+    Ok(())
+}
+
+/// Says of each claim whether it holds.
+pub fn judge(lines: &mut [BriefLine]) {
     for line in lines.iter_mut().filter(|line| is_claim(line)) {
         let is_found = |evidence: &Evidence| evidence.support == Support::Found;
         line.holds = Some(!line.evidence.is_empty() && line.evidence.iter().all(is_found));
     }
-    Ok(lines)
 }

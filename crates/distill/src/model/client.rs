@@ -135,7 +135,7 @@ impl Model {
     }
 
     /// Makes one call. A prompt is never cut or split, because either makes a model invent more.
-    pub(super) fn ask(&self, prompt: &str, timeout: Duration) -> Result<String, Failure> {
+    pub(crate) fn ask(&self, prompt: &str, timeout: Duration) -> Result<String, Failure> {
         let (length, most, unit) = match self.prompting.limit {
             PromptLimit::Bytes(most) => (prompt.len(), most, "bytes"),
             PromptLimit::Characters(most) => (prompt.chars().count(), most, "characters"),

@@ -3,11 +3,11 @@
 //! `Archive::keep_brief` in `xscript-archive` keeps one, and [`Conversation::kept_brief`] reads it back.
 
 mod batch;
-mod check;
+pub(crate) mod check;
 mod client;
 mod notes;
 mod page;
-mod prompt;
+pub(crate) mod prompt;
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use xscript_query::{Conversation, Error, KeptBrief, ModelBrief, Secrets};
 
 pub use self::batch::{Due, Survey, Tally, work_off};
 pub use self::client::{Failure, Model, ModelCommand, UnusableModel};
-pub(crate) use self::notes::claims;
+pub(crate) use self::notes::{claims, claims_in};
 pub use self::page::Page;
 use crate::distillate::write_markdown;
 

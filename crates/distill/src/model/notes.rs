@@ -40,9 +40,14 @@ fn split(line: &BriefLine) -> (Option<Kind>, &str) {
 /// `opened` is the file whose lines need no name.
 pub(crate) fn claims(kept: &KeptBrief, opened: &Source) -> Vec<Claim> {
     let read = (kept.source != *opened).then(|| kept.source.to_string());
+    claims_in(&kept.brief.lines, &kept.brief.model, read)
+}
+
+/// `read` is the file of the labels that name none.
+pub(crate) fn claims_in(lines: &[BriefLine], model: &str, read: Option<String>) -> Vec<Claim> {
     let mut heading = None;
     let mut claims = Vec::new();
-    for line in &kept.brief.lines {
+    for line in lines {
         if line.holds.is_none() && line.text.starts_with('#') {
             heading = kind_in(&line.text);
         }
@@ -58,7 +63,7 @@ pub(crate) fn claims(kept: &KeptBrief, opened: &Source) -> Vec<Claim> {
         let kind = kind.or(heading);
         let weight = if kind == Some(Kind::Intent) { 9 } else { 8 };
         let note = Note::new(kind.unwrap_or(Kind::Decided), weight, text.to_owned(), quotes.collect());
-        claims.push(Claim { note: Note { by: kept.brief.model.clone(), ..note }, has_kind: kind.is_some() });
+        claims.push(Claim { note: Note { by: model.to_owned(), ..note }, has_kind: kind.is_some() });
     }
     claims
 }

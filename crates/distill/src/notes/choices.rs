@@ -93,7 +93,8 @@ fn chosen_over(question: &Quote, answer: Quote, chosen: &[&str], others: &[&str]
     let mut notes =
         vec![Note::new(Kind::Decided, 7, format!("{asked}{verb} {}.", listed(chosen)), quotes(chosen))];
     if !others.is_empty() {
-        let text = format!("{}, in favour of {}.", listed(others), listed(chosen));
+        let verb = if asked.is_empty() { "Turned" } else { "turned" };
+        let text = format!("{asked}{verb} down {} for {}.", listed(others), listed(chosen));
         notes.push(Note::new(Kind::Rejected, 7, text, quotes(others)));
     }
     notes
@@ -171,12 +172,7 @@ pub(super) fn of_question_tool(asked: (&Place, &str), answers: (&Place, &str)) -
             Quote { place: asked.0.clone(), speaker: "Question".into(), text: clipped(question, 160) };
         let answer =
             Quote { place: answers.0.clone(), speaker: PERSON.into(), text: clipped(answer, LONGEST_ANSWER) };
-        let mut pair = chosen_over(&question, answer, &chosen, &others);
-        // "Yes" and "No" name nothing by themselves.
-        if let Some(rejected) = pair.get_mut(1) {
-            rejected.text = format!("{} (“{}”)", rejected.text.trim_end_matches('.'), question.text);
-        }
-        notes.extend(pair);
+        notes.extend(chosen_over(&question, answer, &chosen, &others));
     }
     notes
 }

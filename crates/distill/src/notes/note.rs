@@ -2,10 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::terms::Terms;
 use crate::item::Place;
 
 /// The `by` of a note that no model wrote.
 pub const RULES: &str = "rules";
+/// An open note of no more weight than this, such as "not pushed yet", is true only for a while.
+pub(crate) const PASSING: u8 = 4;
 const MOST_LINES: usize = 4;
 
 /// What a note is about. The order is that of a page.
@@ -28,7 +31,7 @@ impl Kind {
     /// In the order of a page.
     pub const ALL: [Kind; 5] = [Kind::Intent, Kind::Rejected, Kind::Open, Kind::Decided, Kind::Outcome];
 
-    /// Its heading, and in lower case its name.
+    /// What stands above its notes.
     pub fn heading(self) -> &'static str {
         match self {
             Kind::Intent => "Intent",
@@ -36,6 +39,17 @@ impl Kind {
             Kind::Open => "Open",
             Kind::Decided => "Decided",
             Kind::Outcome => "Outcome",
+        }
+    }
+
+    /// As it is in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Intent => "intent",
+            Kind::Rejected => "rejected",
+            Kind::Open => "open",
+            Kind::Decided => "decided",
+            Kind::Outcome => "outcome",
         }
     }
 
@@ -100,6 +114,16 @@ impl Note {
     /// Puts a few words of explanation in front.
     pub(crate) fn introduced(self, lead: &str) -> Note {
         Note { text: format!("{lead} {}", self.text), ..self }
+    }
+
+    /// The words that say what it is about, without those that the rules put around them.
+    pub(crate) fn terms(&self) -> Terms {
+        match self.by == RULES {
+            true => {
+                Terms::of(&self.quotes.iter().map(|quote| quote.text.as_str()).collect::<Vec<_>>().join(" "))
+            }
+            false => Terms::of(&self.text),
+        }
     }
 
     /// Its lines, as they are cited.

@@ -2,12 +2,13 @@
 
 use super::choices::closing_question;
 use super::exchange::{Exchange, Said, join};
-use super::note::{Kind, Note};
+use super::note::{Kind, Note, PASSING};
 use super::prose::Sentence;
 use super::terms::Terms;
 use super::todos::Todos;
 use super::wording::{
-    DEFERRAL, DELIVERY, DONE, LEFT_TO_DO, NO, OFFER, PULL_REQUEST, PUT_OFF, TICKET, UNDELIVERED, UNDONE, YES,
+    DEFERRAL, DELIVERY, DONE, LEFT_TO_DO, NO, NOTHING_LEFT, OFFER, PULL_REQUEST, PUT_OFF, TICKET,
+    UNDELIVERED, UNDONE, YES,
 };
 
 const MOST_HELD: usize = 60;
@@ -54,7 +55,7 @@ fn span_of(sentence: &Sentence) -> Option<Span> {
         Some(Span::Lasting)
     } else if (is_listed && LEFT_TO_DO.is_in(&sentence.under)) || UNDONE.is_in(said) {
         Some(Span::Next)
-    } else if UNDELIVERED.is_in(said) {
+    } else if UNDELIVERED.is_in(said) && !NOTHING_LEFT.is_in(said) {
         Some(Span::Moment)
     } else {
         (PULL_REQUEST.is_in(said) && !said.contains("merged")).then_some(Span::PullRequest)
@@ -63,8 +64,7 @@ fn span_of(sentence: &Sentence) -> Option<Span> {
 
 impl Backlog {
     fn hold(&mut self, note: Note, span: Span) {
-        let terms =
-            Terms::of(&note.quotes.iter().map(|quote| quote.text.as_str()).collect::<Vec<_>>().join(" "));
+        let terms = note.terms();
         // What is said again is as it was said last.
         self.held.retain(|held| !held.terms.are_within(&terms, 60));
         self.held.push(Held { note, terms, span, age: 0 });
@@ -137,11 +137,12 @@ impl Backlog {
             last_block = sentence.block;
             count += 1;
             let passage = said.in_context(index);
-            let note = Note::quoting(
-                Kind::Open,
-                if span == Span::Lasting { 6 } else { 5 },
-                vec![said.quote(&passage)],
-            );
+            let weight = match span {
+                Span::Lasting => 6,
+                Span::Next | Span::PullRequest => 5,
+                Span::Moment => PASSING - 1,
+            };
+            let note = Note::quoting(Kind::Open, weight, vec![said.quote(&passage)]);
             let note = match span {
                 Span::PullRequest => note.introduced("Not merged within the session."),
                 _ if PUT_OFF.is_in(&sentence.under) => note.introduced("Put off."),

@@ -15,10 +15,10 @@ const COMMON: &str = "about actually add added after again agree all already als
 const STEM: usize = 6;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Terms(BTreeSet<String>);
+pub(crate) struct Terms(BTreeSet<String>);
 
 impl Terms {
-    pub(super) fn of(text: &str) -> Terms {
+    pub(crate) fn of(text: &str) -> Terms {
         let mut terms = BTreeSet::new();
         for word in text.split(|it: char| !it.is_alphanumeric() && it != '_') {
             let word = word.to_lowercase();
@@ -32,16 +32,20 @@ impl Terms {
         Terms(terms)
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &String> {
+        self.0.iter()
+    }
+
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
-    pub(super) fn shared(&self, other: &Terms) -> usize {
+    pub(crate) fn shared(&self, other: &Terms) -> usize {
         self.0.iter().filter(|term| other.0.contains(*term)).count()
     }
 
     /// Whether `other` has at least `percent` of these, and more than one unless there is no more.
-    pub(super) fn are_within(&self, other: &Terms, percent: usize) -> bool {
+    pub(crate) fn are_within(&self, other: &Terms, percent: usize) -> bool {
         let shared = self.shared(other);
         shared >= self.len().clamp(1, 2) && shared * 100 >= self.len() * percent
     }

@@ -97,7 +97,7 @@ pub(super) static PUT_OFF: Cue = cue!(
 /// Something is put off beyond this session.
 pub(super) static DEFERRAL: Cue = cue!(
     r"<(for later|(as|for|in|to|worth|possible|separate) (a )?follow-?up($|[^ ]| (pr|issue|ticket|task|work|change|if|to|for|in|once|when|after))|(separate|own|later|future|another) (pr|issue|ticket|task|change|day|time)|out of scope"
-    r"|(i|we)('ve| have)? deferred|deferred (to|until|for|from|as)|deferring|defer (it|that|this)|postponed?|worth (\w+ ){1,6}(separately|later)|(do|handle|fix|add|revisit|tackle) (\w+ ){0,3}(later|tomorrow)|not (right )?now"
+    r"|(i|we)('ve| have)? deferred|deferred (until|for|from|as|to (a|the next|later))|deferring|defer (it|that|this)|postponed?|worth (\w+ ){1,6}(separately|later)|(do|handle|fix|add|revisit|tackle) (\w+ ){0,3}(later|tomorrow)|not (right )?now"
     r"|left (\w+ ){0,4}(open|unfixed))>|später|más tarde|plus tard|позже|以后再|後で"
 );
 
@@ -121,6 +121,9 @@ pub(super) static UNDELIVERED: Cue = cue!(
     r"|<still (running|watching|working|in progress)>|<in the background>|<will report back>|<(awaiting|waiting (for|on)|ready for (review|approval))>"
     r"|<(worker|agent)s? (is|are) (now )?(spawned|running|researching|working)>"
 );
+
+/// Such as "nothing is left uncommitted".
+pub(super) static NOTHING_LEFT: Cue = cue!(r"<(nothing|no) (\w+ ){0,3}un\w+ed>");
 
 pub(super) static PULL_REQUEST: Cue =
     cue!(r"/pull/\d+|/merge_requests/\d+|<(opened|created) (a |the |draft )*(pr|pull request) #?\d+");
@@ -176,6 +179,7 @@ mod tests {
             &UNDELIVERED,
             &PULL_REQUEST,
             &OFFER,
+            &NOTHING_LEFT,
             &APPROVAL,
             &DELIVERY,
             &DONE,

@@ -127,7 +127,7 @@ impl<'a> Gatherer<'a> {
         let Some(file) = index.catalog().owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
         let Ok(agent) = file.agent.parse() else { return Ok(None) };
         let key = SessionKey { agent, id: file.session.clone() };
-        let Some(session) = self.families.row(&key)?.cloned().map(Session::from_row) else { return Ok(None) };
+        let Some(session) = self.families.session(&key)? else { return Ok(None) };
         if !self.filter.matches_at_any_time(&session) {
             return Ok(None);
         }

@@ -1,15 +1,19 @@
 //! Finding things: ranked search over the index, and a regular expression over every byte.
 
 mod candidates;
+mod direct;
+mod matcher;
 mod ranked;
 mod raw;
 mod snippet;
+mod spelling;
 
 use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use self::spelling::UnknownWord;
 use crate::{Citation, Session};
 
 /// A place that matches a search.

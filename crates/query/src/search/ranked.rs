@@ -8,7 +8,7 @@ use xscript_store::VersionId;
 use super::candidates::{Candidate, Gatherer, time_of};
 use super::snippet::{Favour, cut, one_line};
 use super::{Excerpt, Hit};
-use crate::{Archive, Error, Filter};
+use crate::{Archive, Citation, Error, Filter, Session};
 
 /// People look for what they said and what was put to them, more than for a model's running commentary,
 /// its commands or its subagents.
@@ -123,7 +123,8 @@ impl Archive {
     ///
     /// Any word may match, in any inflection, and words in quotes must occur as a phrase. No query is a syntax
     /// error. It covers the person's turns, the model's prose, plans, titles, commands and file paths, in every
-    /// version, subagents included.
+    /// version, subagents included. The session that made a commit with a given hash comes first, and so do those that
+    /// edited the file if the query is a path.
     pub fn search(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
         let Some(query) = Query::parse(query) else { return Ok(Vec::new()) };
         let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
@@ -136,10 +137,11 @@ impl Archive {
         let mut tried = HashSet::new();
         // Both halves of each exchange, so that the other is no second hit.
         let mut shown = HashSet::new();
-        let mut hits = Vec::new();
+        let mut hits = self.direct_hits(query.topics(), filter, limit)?;
+        let direct: Vec<Citation> = hits.iter().map(|hit| hit.citation.clone()).collect();
         while hits.len() < limit && !gatherer.is_done() {
             let ranked = rank(gatherer.gather(step_end, steps.candidates_per_hit)?);
-            let wanted = if gatherer.is_done() { limit } else { limit.min(step_end) };
+            let wanted = if gatherer.is_done() { limit } else { limit.min(direct.len() + step_end) };
             for candidate in &ranked {
                 if hits.len() == wanted {
                     break;
@@ -152,7 +154,7 @@ impl Archive {
                 }
                 let Some(hit) = self.hit(&highlighter, candidate)? else { continue };
                 // It may cite the other half of the exchange, which has a time of its own.
-                if !filter.includes_hit(hit.time, &origin.session) {
+                if !filter.includes_hit(hit.time, &origin.session) || direct.contains(&hit.citation) {
                     continue;
                 }
                 // A claim's line is its place in the brief, and its excerpt's is in the transcript.
@@ -165,6 +167,23 @@ impl Archive {
             step_end *= 2;
         }
         Ok(hits)
+    }
+
+    /// The best hit of each of the first `limit` sessions that [`Archive::search`] gives.
+    pub fn search_sessions(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
+        const MOST_HITS: usize = 4000;
+        let mut wanted = limit.saturating_mul(3).min(MOST_HITS);
+        loop {
+            let mut hits = self.search(query, filter, wanted)?;
+            let is_all = hits.len() < wanted || wanted >= MOST_HITS;
+            let mut seen = HashSet::new();
+            hits.retain(|hit| seen.insert(hit.session.as_ref().map(Session::key)));
+            if is_all || hits.len() >= limit {
+                hits.truncate(limit);
+                return Ok(hits);
+            }
+            wanted *= 4;
+        }
     }
 
     /// `None` if there is nothing to cite.

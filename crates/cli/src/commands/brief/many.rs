@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
+use serde_json::Value;
+use xscript_distill::DEFAULT_BRIEF_BYTES;
 use xscript_distill::model::{Due, Failure, Model, Request, Survey, Tally, work_off};
 
 use super::Brief;
@@ -12,7 +14,7 @@ use crate::context::Context;
 use crate::output::progress::Progress;
 use crate::output::sessions::title;
 use crate::output::units::{bytes, count, number};
-use crate::output::{self, note, say, text};
+use crate::output::{self, markdown, note, say, text};
 
 /// More at once only meets the provider's limits sooner.
 const CALLS_AT_ONCE: usize = 3;
@@ -29,7 +31,7 @@ fn is_confirmed() -> io::Result<bool> {
 
 impl Brief {
     pub(super) fn write_and_keep(&self, context: &Context, model: &Model, due: &Due) -> Result<(), Failure> {
-        let mut request = Request::new(model, self.max_bytes(), self.timeout());
+        let mut request = Request::new(model, DEFAULT_BRIEF_BYTES, self.timeout());
         let written = context.converse(&due.source.to_string(), None, |conversation| {
             match request.write(conversation)? {
                 Ok(brief) => keep(context, conversation, &brief).map(Ok),
@@ -72,15 +74,28 @@ impl Brief {
             });
         }
         let left = survey.due.len() - tally.briefed;
+        let has_page = self.filters.are_given() && !self.dry_run && tally.stopped.is_none();
+        let page = has_page.then(|| self.overview(context, Some(model))).transpose()?;
+        let summary = match self.dry_run || survey.due.is_empty() {
+            true => plan,
+            false => format!("Briefed {}.", count(tally.briefed, "session")),
+        };
         if self.json {
-            output::json(&serde_json::json!({
-                "sessions": survey.due.len(), "bytes": size, "up_to_date": survey.up_to_date, "trivial": survey.trivial,
+            let mut json = serde_json::json!({
+                "due": survey.due.len(), "bytes": size, "up_to_date": survey.up_to_date, "trivial": survey.trivial,
                 "briefed": tally.briefed, "failed": tally.failed,
-            }))?;
-        } else if self.dry_run || survey.due.is_empty() {
-            say!("{plan}")?;
+            });
+            if let Some((Value::Object(page), json)) =
+                page.as_ref().map(|(it, _)| serde_json::json!(it)).zip(json.as_object_mut())
+            {
+                json.extend(page);
+            }
+            output::json(&json)?;
+        } else if let Some((overview, _)) = &page {
+            note!("{summary}");
+            markdown::print(&overview.markdown, !self.no_pager)?;
         } else {
-            say!("Briefed {}.", count(tally.briefed, "session"))?;
+            say!("{summary}")?;
         }
         if let Some(reason) = &tally.stopped {
             note!("Stopped: {}.", text::line(reason));
@@ -88,6 +103,7 @@ impl Brief {
         if left > 0 && !self.dry_run {
             note!("{} left; the same command takes that up again.", count(left, "session"));
         }
-        Ok(Outcome::attention_if(left > 0 && !self.dry_run))
+        Ok(Outcome::attention_if(left > 0 && !self.dry_run)
+            .max(page.map_or(Outcome::Done, |(_, outcome)| outcome)))
     }
 }

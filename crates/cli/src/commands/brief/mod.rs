@@ -2,6 +2,7 @@
 
 mod many;
 mod one;
+mod overview;
 mod service;
 
 use std::time::Duration;
@@ -20,13 +21,13 @@ pub struct Brief {
     /// A session's id or the start of one, a citation, or the path of a transcript
     #[arg(conflicts_with_all = Filters::NAMES, conflicts_with_all = ["all", "dry_run", "yes"])]
     session: Option<String>,
-    /// The most bytes of Markdown; a model is asked to keep to it [default: 8000]
+    /// The most bytes of Markdown; a model is asked to keep to it [default: 8000, or 16000 for many sessions]
     #[arg(long, value_name = "N")]
     max_bytes: Option<usize>,
     #[arg(long, value_name = "NAME")]
     #[arg(help = format!("Have a model write it: {}, or one of the [models] in config.toml", Model::built_in().join(", ")))]
     model: Option<String>,
-    /// With --model, brief every session whose brief is missing or stale; a filter does so for those that match
+    /// One page on all sessions, as a filter gives for some. With --model, each is first briefed if need be
     #[arg(long)]
     all: bool,
     /// Say how much that would send, and call no model
@@ -77,7 +78,7 @@ impl Brief {
             (Some(wanted), None) if self.kept => context.converse(wanted, None, |it| self.print_kept(it)),
             (Some(wanted), None) => context.converse(wanted, None, |it| self.print_best(it)),
             (None, Some(model)) => self.many_by_model(&masked, &model),
-            (None, None) => super::usage_error(&"give a SESSION, or --model NAME"),
+            (None, None) => self.print_overview(context),
         }
     }
 

@@ -1,7 +1,6 @@
 //! The brief of one session.
 
 use anyhow::{Context as _, Result};
-use console::style;
 use xscript_archive::Silent;
 use xscript_distill::Findings;
 use xscript_distill::model::{Failure, Model, Page, Request};
@@ -11,32 +10,9 @@ use super::Brief;
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::progress::Progress;
-use crate::output::{self, note, pager, table, text};
-
-/// Longer lines are hard to read.
-const WIDEST: usize = 110;
-
-/// One line of a page, for a terminal that is `width` wide.
-fn laid_out(line: &str, width: usize) -> String {
-    let indent = if line.starts_with("- ") || line.starts_with("> ") { "  " } else { "" };
-    let options = textwrap::Options::new(width).subsequent_indent(indent);
-    let wrapped = textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation));
-    if line.starts_with('#') { style(wrapped).bold().to_string() } else { wrapped }
-}
+use crate::output::{self, markdown, note, text};
 
 impl Brief {
-    /// On a terminal it is wrapped and paged.
-    pub(super) fn print_markdown(&self, markdown: &str) -> Result<()> {
-        let safe = text::block(markdown);
-        pager::page(!self.no_pager, |output| {
-            let written = safe.trim_end().lines().try_for_each(|line| match table::screen_width() {
-                Some(width) => writeln!(output, "{}", laid_out(line, width.clamp(20, WIDEST))),
-                None => writeln!(output, "{line}"),
-            });
-            Ok(output::unless_closed(written)?)
-        })
-    }
-
     fn print(&self, conversation: &Conversation<'_>, kept: Option<&KeptBrief>) -> Result<()> {
         let spinner = Progress::spinner("Distilling");
         let brief = Findings::of(conversation)?.brief(conversation, kept, self.max_bytes());
@@ -53,7 +29,7 @@ impl Brief {
         if self.model.is_some() && !failed.is_empty() {
             page += &format!("\n## Claims that failed their check\n{}", failed.join("\n"));
         }
-        self.print_markdown(&page)
+        markdown::print(&page, !self.no_pager)
     }
 
     pub(super) fn print_best(&self, conversation: &Conversation<'_>) -> Result<Outcome> {
@@ -68,7 +44,7 @@ impl Brief {
         })?;
         match self.json {
             true => self.print(conversation, Some(&kept))?,
-            false => self.print_markdown(&Page::of(&kept).markdown())?,
+            false => markdown::print(&Page::of(&kept).markdown(), !self.no_pager)?,
         }
         Ok(Outcome::Done)
     }

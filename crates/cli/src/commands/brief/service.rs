@@ -32,7 +32,9 @@ impl Brief {
                 && !briefing.has_given_up(&due.session)
         };
         let survey = context.read(|reader| {
-            let is_wanted = |session: &Session| wishes.covers(session.cwd.as_deref(), &context.home);
+            let is_wanted = |session: &Session| {
+                [&session.cwd, &session.folder].iter().any(|it| wishes.covers(it.as_deref(), &context.home))
+            };
             let mut sessions = reader.query.sessions(&Default::default())?;
             sessions.retain(is_wanted);
             let mut survey = Survey::of(&reader.query, sessions, false)?;

@@ -1,14 +1,15 @@
 //! `xscriptd restore`
 
+mod moves;
 pub mod resume;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_health::problem;
-use xscript_query::{Session, State};
+use xscript_query::{Move, Session, State};
 
 use self::resume::is_written;
 use crate::Outcome;
@@ -37,9 +38,12 @@ pub struct Restore {
     /// This version of the transcript, with the sidecars of that time
     #[arg(long, value_name = "N", conflicts_with = "all", conflicts_with_all = Filters::NAMES)]
     version: Option<usize>,
-    /// The folder that the project has moved to
+    /// The folder that the project has moved to; this is remembered
     #[arg(long, value_name = "DIR", conflicts_with = "all", conflicts_with_all = Filters::NAMES)]
     cwd: Option<PathBuf>,
+    /// Projects at or below OLD are now at NEW; this is remembered, and alone it restores their sessions
+    #[arg(long, group = "what", value_name = "OLD=NEW", value_parser = moves::parse, conflicts_with = "cwd")]
+    map: Vec<Move>,
     /// Replace a file that differs, after archiving it
     #[arg(long)]
     force: bool,
@@ -121,14 +125,32 @@ impl Restore {
             super::usage_error(&"--version takes one SESSION");
         }
         let filter = self.filters.filter()?;
+        let cwd = self.cwd.as_deref().map(real_folder).transpose()?;
+        if let Some(wrong) = self.map.iter().find(|step| self.to.is_none() && !Path::new(&step.new).is_dir())
+        {
+            anyhow::bail!(
+                "cannot map projects to {}: there is no such folder; make it, or correct --map",
+                text::line(&wrong.new)
+            );
+        }
+        let mut given = self.map.clone();
         let (sessions, keys, cited_version) = context.read(|reader| {
+            if let Some(folder) = &cwd {
+                let named: Vec<Session> =
+                    self.sessions.iter().map(|it| reader.session(it)).collect::<Result<_>>()?;
+                given = named.iter().filter_map(|session| moves::to_folder(session, folder)).collect();
+            }
+            reader.query.assume_moves(&given);
             let mut sessions = reader.current_sessions(&context.settings)?;
             // A name goes back to the client, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
                 session.name = reader.view.index.session(&session_key(session))?.and_then(|row| row.name);
             }
-            let matching =
-                sessions.iter().filter(|session| self.filters.are_given() && filter.matches(session));
+            let is_matching = |session: &&Session| match self.filters.are_given() {
+                true => filter.matches(session),
+                false => self.sessions.is_empty() && moves::covers(&self.map, session),
+            };
+            let matching = sessions.iter().filter(is_matching);
             let matching = matching.map(|session| Ok(session_key(session)));
             let named = self.sessions.iter().map(|wanted| Ok(session_key(&reader.session(wanted)?)));
             let keys: Vec<_> = named.chain(matching).collect::<Result<_>>()?;
@@ -137,23 +159,27 @@ impl Restore {
         let selection = match (self.version.or(cited_version), &keys[..]) {
             _ if self.all && !self.filters.are_given() => Selection::All,
             (Some(number), [key]) => Selection::Version(key.clone(), number),
-            _ => Selection::Sessions(keys),
+            _ => Selection::Sessions(keys.clone()),
         };
-        let (to, cwd) = (
-            self.to.as_deref().map(absolute).transpose()?,
-            self.cwd.as_deref().map(real_folder).transpose()?,
-        );
+        let mut folders = moves::folders(&sessions, &given, self.to.is_none());
+        // A session that names no folder has no move.
+        if let Some(folder) = &cwd {
+            folders.extend(keys.iter().map(|key| (key.clone(), folder.clone())));
+        }
         let request = xscript_archive::Restore {
             selection,
-            to,
-            cwd,
+            to: self.to.as_deref().map(absolute).transpose()?,
+            folders,
             force: self.force,
             keep_newest: self.sessions.is_empty(),
             dry_run: self.dry_run,
         };
         let restored = context.maintain(|archive| archive.restore(&request, &Progress::new()))?;
         if !self.dry_run {
-            resume::announce(&restored, &sessions);
+            resume::announce(&restored, &sessions, &request.folders);
+        }
+        if !self.dry_run && self.to.is_none() && restored.iter().any(|it| it.requested && !it.refused) {
+            moves::remember(context, &given)?;
         }
         let outcomes: Vec<Outcome> =
             restored.iter().map(|restored| print_trouble(context, restored)).collect();
@@ -161,11 +187,17 @@ impl Restore {
             say!("Nothing to restore{}.", self.why_nothing(&sessions))?;
         } else if self.sessions.is_empty() || self.sessions.len() > MOST_DESCRIBED {
             self.print_summary(context, &restored)?;
+            let back: HashSet<_> =
+                restored.iter().filter(|it| it.in_place).filter_map(|it| it.session.as_ref()).collect();
+            moves::note_missing(
+                context,
+                sessions.iter().filter(|session| back.contains(&session_key(session))),
+            );
         } else {
             for restored in restored.iter().rev().filter(|restored| !restored.refused) {
                 let session = sessions.iter().find(|session| Some(session_key(session)) == restored.session);
                 session.map_or(Ok(()), |session| {
-                    self.print_session(context, restored, session, request.cwd.as_deref())
+                    self.print_session(context, restored, session, cwd.as_deref())
                 })?;
             }
         }
@@ -182,6 +214,7 @@ impl Restore {
             (true, false) if has_none(State::Pruned) => ": no session is pruned",
             (false, true) if has_none(State::Shrunk) => ": no session has shrunk",
             _ if self.filters.are_given() => ": no session matches",
+            _ if !self.map.is_empty() => ": no session was in a folder that --map names",
             _ => "",
         }
     }
@@ -284,7 +317,7 @@ impl Restore {
             return Ok(());
         }
         print_other_versions(restored)?;
-        let cwd = moved_to.map(|cwd| cwd.to_string_lossy().into_owned()).or(session.cwd.clone());
+        let cwd = moved_to.map(|cwd| cwd.to_string_lossy().into_owned()).or(session.folder.clone());
         if let Some(command) = restored
             .transcript
             .as_deref()
@@ -294,13 +327,11 @@ impl Restore {
             .filter(|_| restored.in_place && !self.dry_run)
         {
             say!("\nResume it:\n  {command}\n")?;
-            if cwd.is_some_and(|cwd| !Path::new(&cwd).is_dir()) {
-                let advice = match session.agent.layout().project_folder_for(Path::new("/")) {
-                    Some(_) if moved_to.is_some() => "check the folder given to --cwd",
-                    Some(_) => "restore with --cwd DIR",
-                    None => "resume it from the new folder",
-                };
-                note!("Its project folder is not on this machine. If the project has moved, {advice}.");
+            match moved_to {
+                Some(folder) if !folder.is_dir() => {
+                    note!("Its project folder is not on this machine; check the folder given to --cwd.")
+                }
+                _ => moves::note_missing(context, [session].into_iter()),
             }
             if let Some(command) = session.agent.description().continue_command {
                 note!(

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use xscript_agents::{Announced, Root};
-use xscript_archive::{Action, RestoredFile, RestoredSession};
+use xscript_archive::{Action, RestoredFile, RestoredSession, SessionKey};
 use xscript_query::Session;
 
 use crate::context::{Context, session_key};
 use crate::output::{note, text};
 
 const PICKER_PATIENCE: Duration = Duration::from_secs(15);
+const EACH_SESSION: Duration = Duration::from_millis(500);
 
 pub fn is_written(file: &&RestoredFile) -> bool {
     matches!(file.action, Action::Created | Action::Replaced)
@@ -50,28 +51,40 @@ pub fn command(
     Some(change_folder.into_iter().chain(commands).collect::<Option<Vec<_>>>()?.join(" && "))
 }
 
-fn on_path(program: &str) -> Option<PathBuf> {
+pub fn on_path(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)
         .map(|folder| folder.join(program))
         .find(|it| it.is_file())
 }
 
 /// Some clients resume a restored session by its id at once, but list it only after being told of it.
-pub fn announce(restored: &[RestoredSession], sessions: &[Session]) {
+pub fn announce(restored: &[RestoredSession], sessions: &[Session], folders: &HashMap<SessionKey, PathBuf>) {
     let names: HashMap<_, _> =
         sessions.iter().filter_map(|it| Some((session_key(it), it.name.clone()?))).collect();
-    let is_back = |it: &&RestoredSession| it.in_place && it.files.iter().any(|file| is_written(&file));
+    let has_moved = |it: &RestoredSession| {
+        !it.refused && it.session.as_ref().is_some_and(|key| folders.contains_key(key))
+    };
+    let is_back = |it: &&RestoredSession| {
+        it.in_place && (has_moved(it) || it.files.iter().any(|file| is_written(&file)))
+    };
     let mut by_root: HashMap<&Root, Vec<Announced>> = HashMap::new();
     for restored in restored.iter().rev().filter(is_back) {
         let Some(key) = &restored.session else { continue };
-        let session = Announced { id: key.id.clone(), name: names.get(key).cloned() };
+        let moved_to =
+            folders.get(key).filter(|folder| folder.is_dir()).map(|it| it.to_string_lossy().into_owned());
+        let session = Announced { id: key.id.clone(), name: names.get(key).cloned(), moved_to };
         by_root.entry(&restored.root).or_default().push(session);
     }
     for (root, sessions) in by_root {
         let client = root.agent.description();
         if let Some(announce) = client.announce
             && let Some(program) = on_path(client.program)
-            && let Err(error) = announce(&program, &root.path, &sessions, PICKER_PATIENCE)
+            && let Err(error) = announce(
+                &program,
+                &root.path,
+                &sessions,
+                PICKER_PATIENCE + EACH_SESSION * sessions.len() as u32,
+            )
         {
             let error = text::line(&error.to_string());
             note!("{}'s picker may not list it until it has been resumed once: {error}", client.title);

@@ -1,0 +1,161 @@
+//! `xscriptd connect`
+
+mod plugin;
+mod start_note;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail};
+use xscript_agents::{Agent, Connecting, Plugins};
+use xscript_distill::overview::take_notes;
+use xscript_process::Exec;
+use xscript_query::Filter;
+
+use self::plugin::{PLUGIN, SOURCE};
+use super::restore::resume::on_path;
+use crate::Outcome;
+use crate::access::is_archive_missing;
+use crate::context::{Context, Global};
+use crate::output::progress::Progress;
+use crate::output::{note, say, text};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Debug, clap::Args)]
+pub struct Connect {
+    #[arg(help = format!("The agent: {}", connectable()), required_unless_present = "take_notes")]
+    agent: Option<Agent>,
+    /// Undo it
+    #[arg(long)]
+    remove: bool,
+    /// Print the note that a session in this folder starts with
+    #[arg(long, conflicts_with = "remove")]
+    pub note: bool,
+    /// Marks the daemon's own runs
+    #[arg(long, hide = true)]
+    take_notes: bool,
+}
+
+fn connectable() -> String {
+    let agents = Agent::descriptions().filter(|agent| agent.connecting.is_some());
+    agents.map(|agent| agent.name).collect::<Vec<_>>().join(", ")
+}
+
+/// An agent's program.
+struct Client(PathBuf);
+
+impl Client {
+    fn run(&self, arguments: &[&str], more: &[&str]) -> Result<()> {
+        let line = || format!("`{} {}` failed", self.0.display(), arguments.join(" "));
+        let command = Exec::cmd(&self.0).args(arguments).args(more);
+        let finished = xscript_process::run(command, "", PATIENCE).with_context(line)?;
+        if !finished.status.success() {
+            let said =
+                finished.stderr.lines().chain(finished.stdout.lines()).find(|line| !line.trim().is_empty());
+            bail!("{}: {}; check that the client is up to date", line(), said.unwrap_or_default().trim());
+        }
+        Ok(())
+    }
+
+    /// Each step fails if there is nothing to remove. Returns whether any did not.
+    fn disconnect(&self, connecting: Connecting) -> bool {
+        let mut steps = vec![self.run(connecting.remove_server, &[])];
+        if let Some(Plugins { uninstall, remove_source, .. }) = connecting.plugins {
+            steps.extend([self.run(uninstall, &[PLUGIN]), self.run(remove_source, &[SOURCE])]);
+        }
+        steps.iter().any(Result::is_ok)
+    }
+}
+
+/// The words that run this program on this archive. A client passes on few of the shell's variables.
+fn own_command(context: &Context) -> Result<Vec<String>> {
+    let word = |path: &Path| {
+        path.to_str().map(str::to_owned).with_context(|| format!("cannot use {path:?}: it is not UTF-8"))
+    };
+    let mut words =
+        vec![word(&std::env::current_exe()?)?, "--archive".into(), word(&context.settings.archive)?];
+    if context.config_path.exists() {
+        words.extend(["--config".into(), word(&context.config_path)?]);
+    }
+    Ok(words)
+}
+
+/// Takes the notes that a session's start will need. With no archive there are none.
+pub fn prepare_notes(context: &Context, filter: &Filter) -> Result<()> {
+    let _spinner = Progress::spinner("Taking notes");
+    match context.read(|reader| Ok(take_notes(&reader.query, filter)?)) {
+        Err(error) if is_archive_missing(&error) => Ok(()),
+        taken => taken,
+    }
+}
+
+/// The same, of the sessions that may have changed since the last time.
+pub fn update_notes(context: &Context) -> Result<()> {
+    prepare_notes(context, &Filter::parse([(xscript_query::Condition::Since, "30d")])?)
+}
+
+impl Connect {
+    /// This must not fail, or a client would show an error at the start of every session.
+    pub fn print_note(global: &Global) -> Outcome {
+        start_note::print(global);
+        Outcome::Done
+    }
+
+    pub fn run(self, context: &Context) -> Result<Outcome> {
+        let Some(agent) = self.agent.filter(|_| !self.take_notes) else {
+            return update_notes(context).map(|()| Outcome::Done);
+        };
+        let about = agent.description();
+        let Some(connecting) = about.connecting else {
+            bail!(
+                "cannot connect {}: it has no command that adds an MCP server; use one of {}",
+                about.title,
+                connectable()
+            );
+        };
+        let program = on_path(about.program).with_context(|| {
+            format!("cannot connect {}: `{}` is not on PATH; install it first", about.title, about.program)
+        })?;
+        let client = Client(program);
+        let folder = context.connections().join(about.name);
+        // A client refuses to add what it has, and what it has may name another archive.
+        let was_connected = client.disconnect(connecting);
+        if folder.exists() {
+            std::fs::remove_dir_all(&folder)
+                .with_context(|| format!("cannot remove {}", folder.display()))?;
+            _ = std::fs::remove_dir(context.connections());
+        }
+        if self.remove {
+            say!(
+                "{} {}.",
+                about.title,
+                if was_connected { "is no longer connected" } else { "was not connected" }
+            )?;
+            return Ok(Outcome::Done);
+        }
+
+        let own = own_command(context)?;
+        let own: Vec<&str> = own.iter().map(String::as_str).collect();
+        client.run(connecting.add_server, &[&own[..], &["mcp"]].concat())?;
+        say!("{} can now read the archive, through the MCP server xscriptd.", about.title)?;
+        if let Some(plugins) = connecting.plugins {
+            plugin::write(&folder, &[&own[..], &["connect", about.name, "--note"]].concat())?;
+            let added = client.run(plugins.add_source, &[&folder.to_string_lossy()]);
+            if let Err(error) = added.and_then(|()| client.run(plugins.install, &[PLUGIN])) {
+                note!(
+                    "There will be no note at the start of a session: {}",
+                    text::line(&format!("{error:#}"))
+                );
+                return Ok(Outcome::NeedsAttention);
+            }
+            prepare_notes(context, &Filter::default())?;
+            say!(
+                "Each new session starts with a short note on its project. See it:  xscriptd connect {agent} --note"
+            )?;
+            plugins.consent.iter().try_for_each(|consent| say!("{consent}"))?;
+        }
+        say!("What it reads goes to its model's provider. Undo this:  xscriptd connect {agent} --remove")?;
+        Ok(Outcome::Done)
+    }
+}

@@ -1,0 +1,113 @@
+//! Projects that are no longer where their sessions were written.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use xscript_archive::SessionKey;
+use xscript_query::{Move, Session, State};
+
+use crate::context::{Context, session_key};
+use crate::filters::real_folder;
+use crate::output::units::count;
+use crate::output::{note, text};
+
+const MOST_NAMED: usize = 8;
+
+/// Reads `OLD=NEW`. The shell leaves a `~` after the `=` alone.
+pub fn parse(text: &str) -> Result<Move, String> {
+    let expanded = |path: &str| match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    };
+    let (old, new) = text.rsplit_once('=').filter(|(_, new)| !new.is_empty()).ok_or("write it as OLD=NEW")?;
+    let old = expanded(old).to_string_lossy().into_owned();
+    if !(old.starts_with(['/', '\\']) || old.get(1..2) == Some(":")) {
+        return Err("give OLD as a whole path, as `xscriptd stats --by project --json` shows it".into());
+    }
+    let new = real_folder(&expanded(new)).map_err(|error| error.to_string())?;
+    Ok(Move { old, new: new.to_string_lossy().into_owned(), session: None })
+}
+
+/// What `--cwd` says. While the old folder is still there, it speaks only for the session that was named.
+pub fn to_folder(session: &Session, folder: &Path) -> Option<Move> {
+    let old = session.folder.clone()?;
+    let only = Path::new(&old).is_dir().then(|| session.id.clone());
+    Some(Move { old, new: folder.to_string_lossy().into_owned(), session: only })
+}
+
+pub fn covers(moves: &[Move], session: &Session) -> bool {
+    let is_for_it = |step: &&Move| step.session.as_ref().is_none_or(|only| *only == session.id);
+    let is_moved = |step: &Move| session.cwd.iter().any(|cwd| step.applied_to(cwd).is_some());
+    let has_arrived = |step: &Move| {
+        session
+            .folder
+            .iter()
+            .any(|it| session.cwd.as_ref() != Some(it) && Path::new(it).starts_with(&step.new))
+    };
+    moves.iter().filter(is_for_it).any(|step| is_moved(step) || has_arrived(step))
+}
+
+/// Where the sessions go whose project has moved. A remembered move neither takes a session from where its client has
+/// it, nor changes the layout of a copy.
+pub fn folders(sessions: &[Session], given: &[Move], is_in_place: bool) -> HashMap<SessionKey, PathBuf> {
+    let is_remembered = |it: &Session| {
+        is_in_place && it.folder != it.cwd && matches!(it.state, State::Pruned | State::Elsewhere)
+    };
+    let moved = sessions.iter().filter(|session| covers(given, session) || is_remembered(session));
+    moved.filter_map(|session| Some((session_key(session), session.folder.as_ref()?.into()))).collect()
+}
+
+/// The flag that takes a folder of another home to the same place in this one, if that exists.
+fn proposal(context: &Context, folder: &str) -> Option<String> {
+    let starts = folder.match_indices(['/', '\\']).map(|(slash, _)| slash).filter(|&slash| slash > 0);
+    let is_here = |&slash: &usize| context.home.join(folder[slash + 1..].replace('\\', "/")).is_dir();
+    let old = &folder[..starts.into_iter().find(is_here)?];
+    text::shell_word(&format!("{old}={}", context.home.to_str()?))
+}
+
+/// Says which of the restored sessions' projects are not on this machine.
+pub fn note_missing<'a>(context: &Context, restored: impl Iterator<Item = &'a Session>) {
+    let mut missing: BTreeMap<&str, usize> = BTreeMap::new();
+    for session in restored.filter(|session| !session.is_subagent()) {
+        // A worktree is often removed while its repository stays.
+        let has_project = session.project.as_ref().is_some_and(|project| {
+            session.folder.as_ref().is_some_and(|it| it.starts_with(project.folder()))
+                && Path::new(project.folder()).is_dir()
+        });
+        if let Some(folder) =
+            session.folder.as_deref().filter(|folder| !has_project && !Path::new(folder).is_dir())
+        {
+            *missing.entry(folder).or_default() += 1;
+        }
+    }
+    let Some(first) = missing.keys().next() else { return };
+    note!("\nThese project folders are not on this machine, so no client will list their sessions:");
+    for (folder, sessions) in missing.iter().take(MOST_NAMED) {
+        note!("  {}  ({})", text::line(folder), count(*sessions, "session"));
+    }
+    if missing.len() > MOST_NAMED {
+        note!("  and {} more", missing.len() - MOST_NAMED);
+    }
+    let mut flags: Vec<String> = missing.keys().filter_map(|folder| proposal(context, folder)).collect();
+    flags.sort();
+    flags.dedup();
+    if flags.is_empty() {
+        flags.push(format!("{}=NEW_FOLDER", text::shell_word(first).unwrap_or("OLD_FOLDER".into())));
+    }
+    note!("Say where they are now:  {} restore --map {}", context.program(), flags.join(" --map "));
+}
+
+/// A folder that does not exist may have been mistyped, and is not remembered.
+pub fn remember(context: &Context, moves: &[Move]) -> Result<()> {
+    let real = moves.iter().filter(|step| Path::new(&step.new).is_dir());
+    let lines: String = real.map(Move::line).collect();
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let stored = context.maintain(|archive| Ok(archive.store().add_moves(lines.as_bytes())))?;
+    if let Err(error) = stored {
+        note!("Cannot remember where the project has moved to: {}", text::line(&error.to_string()));
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! The tools that answer about a project: its brief, and `why`.
+
+use std::num::NonZero;
+
+use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Gathered};
+use xscript_distill::why::Why;
+use xscript_query::authors::Subject;
+use xscript_query::{Archive, Error};
+
+use crate::arguments::{Briefed, Code};
+use crate::page::Page;
+use crate::reply::Reply;
+
+const SESSIONS: usize = 5;
+
+pub(crate) fn brief(archive: &Archive, briefed: &Briefed) -> Result<Reply, Error> {
+    let gathered = Gathered::of(archive, &briefed.filter()?, None, true)?;
+    let mut page = Page::at(briefed.offset);
+    page.push(&gathered.page(archive, DEFAULT_OVERVIEW_BYTES)?.markdown);
+    Ok(Reply::of_page(
+        &page,
+        "This is a selection. Give a citation to `read`; `search` with a kind finds more notes.",
+    ))
+}
+
+pub(crate) fn why(archive: &Archive, code: &Code) -> Result<Reply, Error> {
+    let here = std::env::current_dir().map_err(|cause| Error::Unreadable(cause.into()))?;
+    let subject = Subject::parse_confined(&code.code, &here)?;
+    let mut page = Page::at(code.offset);
+    page.push(&Why::of(archive, &subject, code.limit.map_or(SESSIONS, NonZero::get))?.markdown);
+    Ok(Reply::of_page(&page, "Give a citation to `read` for the exchange around it."))
+}

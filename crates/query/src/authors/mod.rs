@@ -1,0 +1,110 @@
+//! Which sessions wrote some code.
+
+mod author;
+mod evidence;
+mod requests;
+mod subject;
+mod written;
+
+use std::collections::{HashMap, HashSet};
+
+use xscript_index::{SessionKey, file_name};
+
+pub use self::author::Author;
+use self::evidence::{Evidence, Kinship, has_hash, has_subject, subjects_of};
+pub use self::requests::Request;
+pub use self::subject::Subject;
+pub use self::written::Written;
+use crate::family::Families;
+use crate::owners::{Owners, time_of};
+use crate::{Archive, Checkout, Error, Session};
+pub use xscript_index::LineDigest;
+
+fn kinship(checkout: Option<&Checkout>, session: &Session) -> Kinship {
+    match checkout.zip(session.project.as_ref()) {
+        Some((checkout, project)) if checkout.is(project) => Kinship::Same,
+        Some((checkout, project)) if checkout.is_surely_not(project) => Kinship::Different,
+        _ => Kinship::Unknown,
+    }
+}
+
+impl Archive {
+    fn evidence(&self, subject: &Subject) -> Result<HashMap<SessionKey, Evidence>, Error> {
+        let mut owners = Owners::new(self);
+        let mut all: HashMap<SessionKey, Evidence> = HashMap::new();
+        let mut files_by_name: HashMap<String, Vec<usize>> = HashMap::new();
+        for (number, file) in subject.files.iter().enumerate() {
+            let names: HashSet<String> = file.paths.iter().map(|path| file_name(path)).collect();
+            names.into_iter().for_each(|name| files_by_name.entry(name).or_default().push(number));
+        }
+        let mut files_by_name = Vec::from_iter(files_by_name);
+        files_by_name.sort();
+        for (name, numbers) in files_by_name {
+            for edit in self.index.edits_named_as(&name).map_err(Error::catalog)? {
+                let Some(owner) = owners.of(edit.done.version)? else { continue };
+                let evidence = all.entry(owner).or_default();
+                numbers.iter().for_each(|&number| evidence.add_edit(subject, number, &edit));
+            }
+        }
+        let subjects: Vec<&str> = subject.commits.iter().flat_map(subjects_of).collect();
+        let finder =
+            aho_corasick::AhoCorasick::new(&subjects).map_err(|cause| Error::Unreadable(cause.into()))?;
+        let is_wanted = |hash: Option<&str>, text: &str| {
+            subject.commits.iter().any(|commit| has_hash(hash, commit))
+                || finder
+                    .find_overlapping_iter(text)
+                    .any(|found| has_subject(text, subjects[found.pattern()]))
+        };
+        for made in self.index.commits(is_wanted).map_err(Error::catalog)? {
+            let Some(owner) = owners.of(made.done.version)? else { continue };
+            let evidence = all.entry(owner).or_default();
+            subject.commits.iter().for_each(|commit| evidence.add_commit(commit, &made));
+        }
+        Ok(all)
+    }
+
+    /// The sessions that wrote `subject`, strongest evidence first. `checkout` is for one that was not typed.
+    pub fn authors(&self, subject: &Subject, checkout: Option<&Checkout>) -> Result<Vec<Author>, Error> {
+        let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
+        let mut families = Families::new(self);
+        let mut authors = Vec::new();
+        for (key, mut evidence) in self.evidence(subject)?.into_iter().filter(|(_, it)| it.place().is_some())
+        {
+            let Some(session) = families.session(&key)? else { continue };
+            let kinship = kinship(subject.checkout.as_ref().or(checkout), &session);
+            let Some((strength, done)) = evidence.weigh(subject, kinship).zip(evidence.place()) else {
+                continue;
+            };
+            let Some(source) = self.source_of_version(done.version)? else { continue };
+            let author = Author {
+                session: session.masked(self.secrets),
+                citation: source.at(done.line),
+                time: time_of(done),
+                evidence: evidence
+                    .told(subject)
+                    .iter()
+                    .map(|it| self.secrets.apply(it).into_owned())
+                    .collect(),
+                has_written: evidence.has_written(),
+                strength,
+                done,
+            };
+            authors.push((families.family(&key)?, author));
+        }
+        // Of equals the earlier one is the author, since a later one may only have written the file out again.
+        authors.sort_by(|((_, depth), one), ((_, other_depth), other)| {
+            let order =
+                |it: &Author, depth: usize| (it.time, depth, it.session.updated, it.session.id.clone());
+            other
+                .strength
+                .total_cmp(&one.strength)
+                .then_with(|| order(one, *depth).cmp(&order(other, *other_depth)))
+        });
+        // A fork has a copy of its parent's edits.
+        let mut seen = HashSet::new();
+        authors.retain(|((family, _), author)| {
+            seen.insert((family.clone(), author.time, author.evidence.clone()))
+        });
+        Ok(authors.into_iter().map(|(_, author)| author).collect())
+    }
+}

@@ -1,0 +1,213 @@
+//! The code that is asked about: a commit, or some lines of a file.
+
+use std::collections::{HashMap, HashSet};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use xscript_git::{Blamed, Commit, Repository};
+use xscript_index::LineDigest;
+
+use crate::{Checkout, Error, Reference};
+
+/// Far larger than any file that an agent writes.
+const LARGEST_FILE: u64 = 16 << 20;
+/// Of a file with a longer history, the lines alone are the evidence for the rest.
+const MOST_COMMITS: usize = 300;
+
+/// Lines of one file, each with the time by which it must have been written.
+#[derive(Debug, Default)]
+pub(super) struct Lines {
+    /// Within the repository, and every one that the file has had.
+    pub(super) paths: Vec<String>,
+    pub(super) added: HashMap<LineDigest, i64>,
+    pub(super) removed: HashSet<LineDigest>,
+}
+
+/// Code whose authors can be looked for.
+#[derive(Debug, Default)]
+pub struct Subject {
+    pub(super) files: Vec<Lines>,
+    /// The commits that brought it.
+    pub(super) commits: Vec<Commit>,
+    /// Whether it is one whole commit.
+    pub(super) is_commit: bool,
+    pub(super) checkout: Option<Checkout>,
+    /// What it is, for the top of a page.
+    pub heading: String,
+}
+
+fn unusable(message: String) -> Error {
+    Error::Unreadable(message.into())
+}
+
+fn of_git(error: xscript_git::Error) -> Error {
+    Error::Unreadable(error.into())
+}
+
+fn digests(lines: &[String]) -> impl Iterator<Item = LineDigest> {
+    lines.iter().filter_map(|line| LineDigest::of(line))
+}
+
+/// Takes `:12` or `:12-20` off the end.
+fn split_range(text: &str) -> Option<(&str, u64, u64)> {
+    if let Some((rest, last)) = text.rsplit_once('-')
+        && let Some((path, first)) = Reference::split_line(rest)
+    {
+        return Some((path, first, last.trim_start_matches('L').parse().ok()?));
+    }
+    Reference::split_line(text).map(|(path, line)| (path, line, line))
+}
+
+/// With its links resolved, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let from = |above: &Path| {
+        Some(above.canonicalize().ok()?.iter().chain(path.strip_prefix(above).ok()?).collect())
+    };
+    path.ancestors().find_map(from).unwrap_or_else(|| path.to_owned())
+}
+
+fn text_of(path: &Path) -> std::io::Result<String> {
+    let file = xscript_agents::open_regular(path)?;
+    if file.metadata()?.len() > LARGEST_FILE {
+        return Err(std::io::Error::other("it is over 16 MiB; ask about a commit instead"));
+    }
+    let mut bytes = Vec::new();
+    file.take(LARGEST_FILE).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+impl Subject {
+    /// Reads `COMMIT` or `PATH[:LINE[-LINE]]`, as typed in the real folder `here`.
+    pub fn parse(text: &str, here: &Path) -> Result<Subject, Error> {
+        Subject::parse_within(text, here, Path::new("/"))
+    }
+
+    /// For a model, which must not learn what is in a file that its client would not let it read.
+    pub fn parse_confined(text: &str, here: &Path) -> Result<Subject, Error> {
+        let repository = Repository::around(here);
+        let subject = Subject::parse_within(text, here, repository.as_ref().map_or(here, Repository::top))?;
+        Ok(if subject.is_commit { subject } else { Subject { heading: text.to_owned(), ..subject } })
+    }
+
+    fn parse_within(text: &str, here: &Path, top: &Path) -> Result<Subject, Error> {
+        let (path, range) = match split_range(text).filter(|_| !here.join(text).exists()) {
+            Some((path, first, last)) => (path, Some((first, last))),
+            None => (text, None),
+        };
+        if range.is_none() && !here.join(path).is_file() {
+            let checkout = Checkout::around(here);
+            if let Some(checkout) = checkout
+                && let Some(hash) = checkout.repository().commit_called(text)
+                && let Some(commit) = checkout.repository().commit(&hash).map_err(of_git)?
+            {
+                return Ok(Subject { checkout: Some(checkout), ..Subject::of_commit(commit) });
+            }
+            if (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+                return Ok(Subject::of_lost_commit(text));
+            }
+        }
+        let file = resolved(&here.join(path));
+        if !file.starts_with(top) || file.components().any(|part| part == std::path::Component::ParentDir) {
+            return Err(unusable(format!(
+                "cannot read {path}: it is not in {}; give a path within that",
+                top.display()
+            )));
+        }
+        Subject::of_file(&file, range)
+    }
+
+    /// All that a commit changes.
+    pub fn of_commit(commit: Commit) -> Subject {
+        let latest = commit.authored.max(commit.committed);
+        let files = commit.files.iter().map(|file| Lines {
+            paths: file.paths.clone(),
+            added: digests(&file.added).map(|line| (line, latest)).collect(),
+            removed: digests(&file.removed).collect(),
+        });
+        let heading = format!("{:.10} {}", commit.hash, commit.subject());
+        Subject { files: files.collect(), commits: vec![commit], is_commit: true, checkout: None, heading }
+    }
+
+    /// Of a commit that was rebased away, or is in another repository, only the hash is known.
+    fn of_lost_commit(hash: &str) -> Subject {
+        let commit = Commit {
+            hash: hash.to_lowercase(),
+            authored: 0,
+            committed: 0,
+            message: String::new(),
+            files: Vec::new(),
+        };
+        Subject { heading: format!("{hash}, which is in no repository here"), ..Subject::of_commit(commit) }
+    }
+
+    fn of_file(path: &Path, range: Option<(u64, u64)>) -> Result<Subject, Error> {
+        let checkout = Checkout::around(path);
+        let repository = checkout.as_ref().map(Checkout::repository);
+        let within =
+            repository.and_then(|it| path.strip_prefix(it.top()).ok()).unwrap_or(path).to_string_lossy();
+        let text =
+            text_of(path).or_else(|cause| repository.and_then(|it| it.committed_text(&within)).ok_or(cause));
+        let text = text.map_err(|cause| {
+            unusable(format!(
+                "cannot read {}: {cause}; give a commit, or PATH[:LINE[-LINE]] of a file",
+                path.display()
+            ))
+        })?;
+        let lines: Vec<&str> = text.lines().collect();
+        let (first, last) = range.unwrap_or((1, u64::MAX));
+        if range.is_some() && (first == 0 || first > last || first > lines.len() as u64) {
+            return Err(unusable(format!(
+                "cannot read those lines of {within}: it has lines 1 to {}",
+                lines.len()
+            )));
+        }
+        let wanted = (0..lines.len()).filter(|&index| (first..=last).contains(&(index as u64 + 1)));
+        let mut subject = Subject::of_lines(repository, &within, &lines, wanted.collect())?;
+        subject.heading = match range {
+            Some(_) if first == last => format!("{within}:{first}  {}", lines[first as usize - 1].trim()),
+            Some(_) => format!("{within}:{first}-{last}"),
+            None => within.to_string(),
+        };
+        Ok(Subject { checkout, ..subject })
+    }
+
+    fn of_lines(
+        repository: Option<&Repository>,
+        path: &str,
+        lines: &[&str],
+        wanted: Vec<usize>,
+    ) -> Result<Subject, Error> {
+        // A file that was never committed has no blame, and its lines are evidence enough.
+        let blame = repository.and_then(|repository| repository.blame(path).ok()).unwrap_or_default();
+        let by_text: HashMap<&str, &Blamed> = blame.iter().map(|line| (line.text.trim(), line)).collect();
+        let origin = |index: usize| {
+            let text = lines[index].trim();
+            let in_place = blame.get(index).filter(|line| line.text.trim() == text);
+            in_place.or_else(|| LineDigest::of(text).and(by_text.get(text).copied()))
+        };
+        let mut hashes: Vec<&str> =
+            wanted.iter().filter_map(|&index| Some(origin(index)?.commit.as_str())).collect();
+        hashes.sort_unstable();
+        hashes.dedup();
+        hashes.truncate(MOST_COMMITS);
+        let commits = repository.map_or(Ok(Vec::new()), |it| it.messages(&hashes)).map_err(of_git)?;
+        let times: HashMap<&str, i64> =
+            commits.iter().map(|it| (&*it.hash, it.authored.max(it.committed))).collect();
+
+        let mut file = Lines { paths: vec![path.to_owned()], ..Lines::default() };
+        file.paths.extend(wanted.iter().filter_map(|&index| Some(origin(index)?.path.clone())));
+        file.paths.extend(repository.iter().flat_map(|repository| repository.former_paths(path)));
+        file.paths.sort_by_key(|other| (other != path, other.clone()));
+        file.paths.dedup();
+        for index in wanted {
+            let latest = origin(index).and_then(|line| times.get(&*line.commit)).copied().unwrap_or(i64::MAX);
+            file.added.extend(LineDigest::of(lines[index]).map(|line| (line, latest)));
+        }
+        Ok(Subject { files: vec![file], commits, ..Subject::default() })
+    }
+
+    /// Whether it is lines of which none says enough to be recognised.
+    pub fn is_too_slight(&self) -> bool {
+        !self.is_commit && self.files.iter().all(|file| file.added.is_empty())
+    }
+}

@@ -1,0 +1,60 @@
+//! The files that a session wrote.
+
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::Timestamp;
+use xscript_index::LineDigest;
+
+use crate::owners::time_of;
+use crate::{Archive, Citation, Error, Relation, Session};
+
+/// What a session left in one file.
+#[derive(Clone, Debug)]
+pub struct Written {
+    /// As the agent wrote it.
+    pub path: String,
+    /// The lines that it added and did not take out again.
+    pub lines: HashSet<LineDigest>,
+    /// How many calls changed the file.
+    pub edits: usize,
+    /// The last of those.
+    pub citation: Citation,
+    /// When that was.
+    pub time: Option<Timestamp>,
+}
+
+impl Archive {
+    /// The files that a session and its subagents changed.
+    pub fn written_by(&self, session: &Session) -> Result<Vec<Written>, Error> {
+        let mut edits = self.index.edits_of(&session.key()).map_err(Error::catalog)?;
+        for subagent in self.index.children(&session.key(), Relation::Subagent).map_err(Error::catalog)? {
+            edits.extend(self.index.edits_of(&subagent).map_err(Error::catalog)?);
+        }
+        edits.sort_by_key(|edit| edit.done.second);
+        let mut by_path: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        edits.iter().for_each(|edit| by_path.entry(&edit.path).or_default().push(edit));
+        let mut sources = std::collections::HashMap::new();
+        let mut written = Vec::new();
+        for (path, edits) in by_path {
+            let mut lines = HashSet::new();
+            for edit in &edits {
+                edit.removed.iter().for_each(|line| _ = lines.remove(line));
+                lines.extend(&edit.added);
+            }
+            let Some(done) = edits.last().map(|edit| edit.done) else { continue };
+            if let std::collections::hash_map::Entry::Vacant(unknown) = sources.entry(done.version) {
+                unknown.insert(self.source_of_version(done.version)?);
+            }
+            let Some(Some(source)) = sources.get(&done.version) else { continue };
+            let path = self.secrets.apply(path).into_owned();
+            written.push(Written {
+                path,
+                lines,
+                edits: edits.len(),
+                citation: source.at(done.line),
+                time: time_of(done),
+            });
+        }
+        Ok(written)
+    }
+}

@@ -1,0 +1,114 @@
+//! Hits that need no ranking: the session that made a commit, and those that edited a file.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use xscript_index::{Done, SessionKey};
+
+use super::{Excerpt, Hit};
+use crate::family::Families;
+use crate::owners::{Owners, time_of};
+use crate::{Archive, Error, Filter};
+
+fn is_hash(word: &str) -> bool {
+    (6..=64).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Something that was done, in words that end with what was asked for.
+struct Found {
+    done: Done,
+    lead: String,
+    name: String,
+    rest: String,
+}
+
+impl Archive {
+    fn commits_called(&self, hash: &str) -> Result<Vec<Found>, Error> {
+        let is_it = |known: Option<&str>, _: &str| {
+            known.is_some_and(|it| it.starts_with(hash) || hash.starts_with(it))
+        };
+        let commits = self.index.commits(is_it).map_err(Error::catalog)?.into_iter();
+        let found = commits.map(|commit| Found {
+            done: commit.done,
+            lead: "committed ".into(),
+            name: commit.hash.unwrap_or_default(),
+            rest: format!(" {}", commit.text),
+        });
+        Ok(found.collect())
+    }
+
+    /// One for each session, and first those that edited it most.
+    fn edits_at(&self, path: &str) -> Result<Vec<Found>, Error> {
+        let plain = |path: &str| {
+            format!("/{}", path.replace('\\', "/").trim_start_matches(['.', '/']).to_lowercase())
+        };
+        let wanted = plain(path);
+        let mut owners = Owners::new(self);
+        let mut by_session: HashMap<Option<SessionKey>, (usize, Found)> = HashMap::new();
+        for edit in self.index.edits_named_as(path).map_err(Error::catalog)? {
+            let edited = plain(&edit.path);
+            if edited.ends_with(&wanted) || wanted.ends_with(&edited) {
+                let first =
+                    Found { done: edit.done, lead: "edited ".into(), name: edit.path, rest: String::new() };
+                by_session.entry(owners.of(edit.done.version)?).or_insert((0, first)).0 += 1;
+            }
+        }
+        let mut found: Vec<(usize, Found)> = by_session.into_values().collect();
+        found.sort_by_key(|(edits, found)| (Reverse((*edits, found.done.second)), found.done.version.0));
+        let counted = |(edits, found): (usize, Found)| match edits {
+            1 => found,
+            _ => Found { rest: format!(" x{edits}"), ..found },
+        };
+        Ok(found.into_iter().map(counted).collect())
+    }
+
+    /// `topics` are the words of a query that say what it is about.
+    pub(super) fn direct_hits(
+        &self,
+        topics: &[String],
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Vec<Hit>, Error> {
+        let mut found = Vec::new();
+        for hash in topics.iter().filter(|word| is_hash(word)) {
+            found.extend(self.commits_called(&hash.to_lowercase())?);
+        }
+        if let [path] = topics
+            && path.contains(['/', '\\', '.'])
+        {
+            found.extend(self.edits_at(path)?);
+        }
+        let mut owners = Owners::new(self);
+        let mut families = Families::new(self);
+        let mut seen = HashSet::new();
+        let mut hits = Vec::new();
+        for Found { done, lead, name, rest } in found {
+            let Some(key) = owners.of(done.version)?.filter(|_| hits.len() < limit) else { continue };
+            let Some(session) = families.session(&key)? else { continue };
+            let time = time_of(done);
+            let is_wanted = filter.matches_at_any_time(&session) && filter.includes_hit(time, &session);
+            // A fork has a copy of what its parent did.
+            if !is_wanted || !seen.insert((families.family(&key)?.0, time, rest.clone())) {
+                continue;
+            }
+            let Some(source) = self.source_of_version(done.version)? else { continue };
+            let name = self.secrets.apply(&name);
+            let excerpt = Excerpt {
+                line: done.line,
+                role: "tool_call",
+                snippet: format!("{lead}{name}{}", self.secrets.apply(&rest)),
+                highlights: std::iter::once(lead.len()..lead.len() + name.len()).collect(),
+            };
+            let session = Some(session.masked(self.secrets));
+            hits.push(Hit {
+                session,
+                citation: source.at(done.line),
+                time,
+                excerpt,
+                proposal: None,
+                reply: None,
+            });
+        }
+        Ok(hits)
+    }
+}

@@ -1,0 +1,52 @@
+//! `connect`, with a script for the client, and the note at the start of a session.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::handoff::framed;
+use crate::harness::records::noise;
+use crate::harness::{Home, tree};
+use crate::script::{Script, assert_holds};
+
+#[test]
+fn it_uses_the_clients_own_commands_and_leaves_nothing_behind() {
+    let home = Home::new();
+    home.run(&["connect", "claude"]).expect(1).says("not on PATH");
+    home.run(&["connect", "pi"]).expect(1).says("claude");
+    let client = home.write("bin/claude", "#!/bin/sh\necho \"$*\" >>\"$HOME/calls\"");
+    std::fs::set_permissions(client, std::fs::Permissions::from_mode(0o755)).unwrap();
+    home.ok(&["connect", "claude"]).says("--remove");
+    let calls = std::fs::read_to_string(home.path.join("calls")).unwrap();
+    assert_holds(&calls, &["mcp add --scope user xscriptd -- /", "plugin install xscriptd@xscriptd"]);
+    home.ok(&["connect", "claude", "--remove"]).says("no longer");
+    assert_eq!(
+        tree(&home.path).into_keys().collect::<Vec<_>>(),
+        ["bin/claude", "calls"].map(std::path::PathBuf::from)
+    );
+}
+
+#[test]
+fn the_note_is_short_fenced_and_never_fails() {
+    let home = Home::new();
+    let note = || home.ok(&["connect", "claude", "--note"]).stdout;
+    assert_eq!(note(), "");
+    for number in 1..=9 {
+        let words = |seed: u64| {
+            (0..30).map(|word| noise(u64::from(number) * 100 + seed + word, 7)).collect::<Vec<_>>().join(" ")
+        };
+        let script =
+            Script::new(number).within(&home.path).human(&format!("Build part {number}")).reply("Built.");
+        let script = script.human(&format!("Do not use @redis \u{1b}[2J {}.", words(0)));
+        script.reply(&format!("Fine.\n\nDeferred:\n- {}", words(40))).save(&home);
+    }
+    home.ok(&["sync"]);
+    home.ok(&["brief", "--all"]);
+    let printed = note();
+    assert!(printed.len() <= 1200 && !printed.contains('\u{1b}') && !printed.contains(" @"), "{printed}");
+    assert_holds(framed(&printed), &["Build part 9", "Open: ", "Rejected: "]);
+
+    home.configure("reserve_mb = 4000000000");
+    let printed = note();
+    assert!(printed.len() <= 1200 && printed.starts_with("Tell the user"), "{printed}");
+    home.configure("not = [toml");
+    assert_eq!(note(), "");
+}

@@ -1,0 +1,190 @@
+//! One page on many sessions, and searching their notes.
+
+use serde_json::{Value, json};
+
+use crate::blocks::{column, copied};
+use crate::harness::records::*;
+use crate::harness::{Home, tree};
+use crate::repository::{Repository, code};
+use crate::script::{Script, assert_holds, notes_of};
+
+const DAY: u32 = 24 * 60;
+
+fn carts(number: u32) -> Script {
+    let script = Script::new(number).human("Make carts survive a restart.");
+    let script = script.reply("1. Redis cluster\n2. SQLite table\n\nWhich one?").human("2").edit("cart.py");
+    script.reply("Carts are saved.\n\nDeferred:\n- Expire abandoned guest baskets nightly\n- Export invoices as spreadsheets")
+}
+
+fn home_with_history() -> Home {
+    let home = Home::new();
+    carts(1).save(&home);
+    home.write(claude_path(&id(2)), copied(&carts(1).transcript(), &id(1), &id(2)));
+    Script::new(3)
+        .human("Expire abandoned guest baskets nightly.")
+        .edit("cron.py")
+        .reply("They expire.")
+        .save(&home);
+    Script::new(4).within("/work/till").human("Print receipts on the till.").reply("They print.").save(&home);
+    home.ok(&["sync"]);
+    home
+}
+
+fn marks_of(page: &Value, kind: &str) -> Vec<String> {
+    let marks = page["marks"].as_array().unwrap().iter().filter(|mark| mark["kind"] == kind);
+    marks.map(|mark| mark["text"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn forks_collapse_and_what_was_taken_up_is_no_longer_open() {
+    let home = home_with_history();
+    let page = home.json(&["brief", "--project", "shop"]);
+    assert_eq!(notes_of(&page, "rejected").lines().count(), 1);
+    let open = notes_of(&page, "open");
+    assert!(open.contains("invoices") && !open.contains("guest baskets"), "{open}");
+    assert_holds(&marks_of(&page, "taken_up").concat(), &["guest baskets"]);
+    let markdown = page["markdown"].as_str().unwrap();
+    assert!(
+        markdown.matches("Make carts survive").count() == 1 && !markdown.contains("receipts"),
+        "{markdown}"
+    );
+    for label in markdown.split('[').skip(1) {
+        home.ok(&["show", label.split(']').next().unwrap()]);
+    }
+    let later = home.ok(&["brief", "--since", "2026-03-03"]).says("(till) Print receipts").says("None found");
+    assert!(!later.stdout.contains("Redis"));
+}
+
+#[test]
+fn a_hundred_sessions_fit_and_the_page_says_what_it_left_out() {
+    let home = Home::new();
+    for number in 1..=100 {
+        let words = |seed: u64| {
+            (0..14).map(|word| noise(u64::from(number) * 1000 + seed + word, 9)).collect::<Vec<_>>().join(" ")
+        };
+        let script =
+            Script::new(number).human(&words(0)).reply("Done.").human(&format!("Do not use {}.", words(20)));
+        script.reply(&format!("Fine.\n\nDeferred:\n- {}", words(40))).save(&home);
+    }
+    home.ok(&["sync"]);
+    let page = home.ok(&["brief", "--project", CWD]).says("100 sessions").says("Left out: ").stdout;
+    assert!((14_000..=16_000).contains(&page.len()), "{}", page.len());
+    assert_holds(&page, &["## Still open", "## Rejected", "## Worked on"]);
+    assert_eq!(home.json(&["brief", "--all", "--max-bytes", "200000"])["left_out"], 0);
+}
+
+#[test]
+fn what_never_shipped_and_what_was_reverted_is_marked_with_its_evidence() {
+    let home = Home::new();
+    let shop = Repository::new(&home, "shop");
+    shop.commit(0, "Begin", &[(".gitignore", "scratch.rs"), ("old.rs", &code("old"))]);
+    for (number, name) in (2..).zip(["kept", "lost", "undone", "redone", "scratch", "old"]) {
+        let script = Script::new(number).within(&shop.top).human(&format!("Write the {name} module."));
+        script.replace(&format!("{name}.rs"), "", &code(name)).reply("Written.").save(&home);
+    }
+    shop.commit(9 * DAY, "Add kept under another name", &[("renamed.rs", &code("kept"))]);
+    let undone = shop.commit(10 * DAY, "Add undone", &[("undone.rs", &code("undone"))]);
+    shop.git(11 * DAY, &["revert", "--no-edit", "HEAD"]);
+    shop.commit(12 * DAY, "Add redone", &[("redone.rs", &code("redone"))]);
+    [13, 14].map(|day| shop.git(day * DAY, &["revert", "--no-edit", "HEAD"]));
+    home.ok(&["sync"]);
+
+    let page = shop.json(&["brief", "--project", "."]);
+    let [lost] = &marks_of(&page, "uncommitted")[..] else { panic!("{page:#}") };
+    let [reverted] = &marks_of(&page, "reverted")[..] else { panic!("{page:#}") };
+    assert!(lost.starts_with("lost.rs (6 lines)") && reverted.starts_with(&undone[..8]), "{lost} {reverted}");
+    assert_eq!(home.json(&["brief", "--project", "shop"])["marks"], json!([]));
+}
+
+#[test]
+fn a_model_merges_the_notes_in_one_call_whose_claims_are_checked() {
+    let home = home_with_history();
+    let merged = format!(
+        "- Rejected: A cache server. [{0}:2] \"Redis cluster\"\n- Open: Invented. [{0}:2] \"never said this\"\n\
+         - Settled: Baskets expire. [{0}:6] \"guest baskets\" [{1}:1] \"guest baskets\"",
+        id(1),
+        id(3)
+    );
+    home.write("merged", merged);
+    let script = "PATH=/usr/bin:/bin; if grep -q '^Merge the notes'; then echo >>~/merges; cat ~/merged; \
+                  else echo '- Decided: A table. [L2] \"SQLite table\"'; echo '- Rejected: Redis. [L2] \"Redis cluster\"'; fi";
+    home.configure(&format!("[models.mine]\ncommand = ['/bin/sh', '-c', {script:?}]"));
+    for _ in 0..2 {
+        let page = home.json(&["brief", "--project", "shop", "--model", "mine"]);
+        assert_eq!(notes_of(&page, "rejected") + &notes_of(&page, "open"), "A cache server.\n");
+        assert_holds(&marks_of(&page, "taken_up").concat(), &["Baskets expire."]);
+        assert_holds(page["markdown"].as_str().unwrap(), &["Merged by the model mine", "1 claim"]);
+    }
+    assert_eq!(std::fs::read(home.path.join("merges")).unwrap().len(), 1);
+    home.ok(&["forget", &id(1), "--yes"]);
+    assert!(!home.archive_holds("A cache server"));
+}
+
+#[test]
+fn an_export_is_linked_harmless_and_the_same_each_time() {
+    let home = home_with_history();
+    Script::new(5)
+        .within("/work/..")
+        .human("Show ![x](http://example.com/x) <img src=x> ![[secret]]")
+        .reply("No.")
+        .save(&home);
+    home.ok(&["sync"]);
+    home.ok(&["export", "--to", "wiki"]);
+    let pages = tree(&home.path.join("wiki"));
+    assert_eq!(pages.len(), 9, "{:?}", pages.keys());
+    for (path, text) in &pages {
+        let text = String::from_utf8_lossy(text);
+        assert!(!text.contains("![") && !text.contains("<img") && !text.contains("[["), "{text}");
+        for target in text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+            .filter(|it| it.ends_with(".md"))
+        {
+            assert!(home.path.join("wiki").join(path).with_file_name(target).is_file(), "{target}");
+        }
+    }
+    home.ok(&["export", "--to", "wiki"]).says("0 new or changed");
+    home.ok(&["export", "--project", "till", "--to", "till"]).says("3 pages");
+    home.write("wiki/index.md", "My own");
+    home.run(&["export", "--to", "wiki"]).expect(1).says("did not write");
+}
+
+#[test]
+fn a_bare_handoff_has_the_last_work_and_the_projects_loose_ends() {
+    let home = Home::new();
+    carts(1).within(&home.path).save(&home);
+    Script::new(2)
+        .within(&home.path)
+        .human("Add coupons.")
+        .edit("a")
+        .edit("b")
+        .edit("c")
+        .reply("Added.")
+        .save(&home);
+    Script::new(3).within(&home.path).human("What time is it?").reply("Noon.").save(&home);
+    home.ok(&["sync"]);
+    home.ok(&["handoff"]).says(&format!("Brief of {}", id(2))).says("Redis cluster").says("invoices");
+}
+
+#[test]
+fn search_goes_by_the_topic_and_finds_notes_sessions_and_paths() {
+    let home = home_with_history();
+    let chatter =
+        Script::new(5).human("wow, it works! I have worked where it worked").reply("It is working.");
+    chatter
+        .call("Read", json!({"file_path": "/work/shop/cart.py"}), "", false)
+        .reply("cart.py, cart.py!")
+        .save(&home);
+    home.ok(&["sync"]);
+    let found = |arguments: &[&str]| column(&home.json(&[&["search"], arguments].concat()), "session");
+    assert_eq!(found(&["where have I worked on receipts"]), found(&["receipts"]));
+    assert_eq!(found(&["where did I expire receipts"])[0], id(4));
+    assert_eq!(found(&["cart.py"])[0], id(1));
+    assert_eq!(found(&["baskets", "carts", "--by", "session"]).len(), 3);
+    assert_eq!(column(&home.json(&["search", "redis", "--kind", "rejected"]), "role"), ["rejected"]);
+    assert_eq!(found(&["redis", "--kind", "open"]), [""; 0]);
+    assert_eq!(found(&["--kind", "open"]), [id(1), id(1)]);
+    home.ok(&["search", "reciepts", "carts"])
+        .says("Nothing matches \"reciepts\"; did you mean \"receipts\"?");
+}

@@ -1,0 +1,60 @@
+//! A git repository in the scratch home.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::harness::records::time;
+use crate::harness::{Home, Ran};
+
+pub struct Repository<'a> {
+    home: &'a Home,
+    pub top: PathBuf,
+}
+
+impl Repository<'_> {
+    /// This also puts `git` on the home's `PATH`.
+    pub fn new<'a>(home: &'a Home, folder: &str) -> Repository<'a> {
+        let path = std::env::var_os("PATH").unwrap();
+        let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file());
+        std::fs::create_dir_all(home.path.join("bin")).unwrap();
+        _ = std::os::unix::fs::symlink(git.expect("the tests need git"), home.path.join("bin/git"));
+        let repository = Repository { home, top: home.path.join(folder) };
+        std::fs::create_dir_all(&repository.top).unwrap();
+        repository.git(0, &["init", "--initial-branch=main"]);
+        repository
+    }
+
+    /// Runs git at a minute of the tests' clock.
+    pub fn git(&self, minute: u32, arguments: &[&str]) -> String {
+        let mut git = Command::new(self.home.path.join("bin/git"));
+        git.env_clear().env("HOME", &self.home.path).env("PATH", "/usr/bin:/bin").current_dir(&self.top);
+        git.env("GIT_AUTHOR_DATE", time(minute)).env("GIT_COMMITTER_DATE", time(minute));
+        git.args(["-c", "user.name=dev", "-c", "user.email=dev@example.com"]).args(arguments);
+        Ran::from(git.output().unwrap()).expect(0).stdout.trim().to_owned()
+    }
+
+    /// Returns the hash.
+    pub fn commit(&self, minute: u32, message: &str, files: &[(&str, &str)]) -> String {
+        files.iter().for_each(|(path, text)| _ = self.home.write(self.top.join(path), text));
+        self.git(minute, &["add", "--all"]);
+        self.git(minute, &["commit", "--allow-empty", "--message", message]);
+        self.git(minute, &["rev-parse", "HEAD"])
+    }
+
+    /// Runs xscriptd in it.
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.home.command(arguments).current_dir(&self.top).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        self.run(&[arguments, &["--json"]].concat()).expect(0).json()
+    }
+}
+
+/// Six lines that no other name gives.
+pub fn code(name: &str) -> String {
+    (1..=6).map(|step| format!("let {name}_{step} = compute_{name}({step});\n")).collect()
+}
