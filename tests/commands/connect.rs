@@ -35,7 +35,7 @@ fn the_note_is_short_fenced_and_never_fails() {
         };
         let script =
             Script::new(number).within(&home.path).human(&format!("Build part {number}")).reply("Built.");
-        let script = script.human(&format!("Do not use @redis \u{1b}[2J {}.", words(0)));
+        let script = script.human(&format!("Do not use the @redis \u{1b}[2J {}.", words(0)));
         script.reply(&format!("Fine.\n\nDeferred:\n- {}", words(40))).save(&home);
     }
     home.ok(&["sync"]);

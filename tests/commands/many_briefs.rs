@@ -12,7 +12,12 @@ const ANSWER: &str = "# Title: Frugal carts\n\
     - Open: They adore Postgres. [L3] \"never said this\"";
 
 fn session(number: u32) -> Script {
-    let script = Script::new(number).human("Make carts survive a restart.").reply("With Redis?");
+    session_in(number, CWD)
+}
+
+fn session_in(number: u32, folder: &str) -> Script {
+    let script =
+        Script::new(number).within(folder).human("Make carts survive a restart.").reply("With Redis?");
     script.human("That is one more thing to run.").reply("They are in SQLite.")
 }
 
@@ -90,7 +95,7 @@ fn everyone_gets_the_kept_brief_without_its_false_claim() {
 #[test]
 fn the_service_briefs_the_named_projects_up_to_its_limit() {
     let home = home_with(3);
-    session(4).within("/work/private").save(&home);
+    session_in(4, "/work/private").save(&home);
     let wishes = format!("[briefs]\nmodel = 'mine'\nper_day = 2\nprojects = ['{CWD}']");
     configure(&home, ANSWERS, &wishes);
     let _daemon = home.daemon(&[]);

@@ -9,6 +9,8 @@ use crate::blocks::*;
 use crate::handoff::framed;
 use crate::harness::records::*;
 use crate::harness::{Home, Ran};
+use crate::repository::{Repository, code};
+use crate::script::{Script, assert_holds};
 
 /// The server ends by itself when this is dropped, as its stdin closes.
 pub struct Client {
@@ -76,7 +78,7 @@ fn it_starts_with_no_archive_and_sees_later_sessions() {
     let home = Home::new();
     let mut client = Client::start(&home);
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert_eq!(column(&tools, "name"), ["list", "search", "brief", "distill", "read"]);
+    assert_eq!(column(&tools, "name"), ["list", "search", "brief", "distill", "read", "why"]);
     assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
     assert!(client.call("list", json!({}), true).contains("archive"));
     assert!(!home.archive().exists());
@@ -183,7 +185,7 @@ fn mistakes_are_tool_errors_and_no_path_is_read() {
     for (tool, arguments, expected) in [
         ("brief", json!({"session": "0"}), id(2).as_str()),
         ("brief", json!({"session": "x".repeat(100_000)}), "Give an id"),
-        ("brief", json!({}), "session is required"),
+        ("distill", json!({}), "session is required"),
         ("read", json!({"session": format!("{}@9", id(1))}), "versions are 1 to 1"),
         ("read", json!({"session": "0", "from": -1}), "from must be"),
         ("read", json!({"session": id(1), "from": 3, "to": 2}), "before from"),
@@ -218,10 +220,15 @@ fn the_schemas_have_one_plain_type_for_each_parameter() {
     let session = "offset:integer session:string";
     let expected = [
         (format!("{filters} since:string until:string"), json!([])),
-        (format!("{filters} query:string raw:boolean since:string until:string"), json!(["query"])),
-        (session.into(), json!(["session"])),
+        (
+            format!("{filters} query:string raw:boolean since:string until:string")
+                .replace(" limit", " kind:string limit"),
+            json!(["query"]),
+        ),
+        ("offset:integer project:string session:string since:string until:string".into(), json!([])),
         (session.into(), json!(["session"])),
         (format!("from:integer {session} to:integer"), json!(["session"])),
+        ("code:string limit:integer offset:integer".into(), json!(["code"])),
     ];
     for (tool, (parameters, required)) in tools.as_array().unwrap().iter().zip(expected) {
         let schema = &tool["inputSchema"];
@@ -298,4 +305,28 @@ fn a_late_page_of_a_long_transcript_does_not_read_what_comes_before() {
     let next = client.call("read", json!({"session": s, "offset": offset}), false);
     assert!(next.contains(&noise(398, 100_000)[20_000..21_000]) && next.contains("only `distill` marks"));
     assert!(bytes_read() - before < stored / 2, "{} of {stored}", bytes_read() - before);
+}
+
+#[test]
+fn a_model_asks_about_the_project_and_its_code_and_about_no_other_file() {
+    let home = Home::new();
+    let shop = Repository::new(&home, "shop");
+    let script = Script::new(1).within(&shop.top).human("Make carts survive a restart of the server.");
+    let script = script.reply("1. Redis cluster\n2. SQLite table\n\nWhich one?").human("2");
+    script.replace("cart.rs", "", &code("cart")).reply("Saved.").save(&home);
+    shop.commit(60, "Keep carts", &[("cart.rs", &code("cart"))]);
+    home.ok(&["sync"]);
+    let outside = home.write("private.rs", code("cart"));
+
+    let mut command = home.command(&["mcp"]);
+    command.current_dir(&shop.top);
+    let mut client = Client::of(command);
+    assert_holds(&client.all("brief", json!({})), &["Redis cluster"]);
+    assert_holds(&client.all("search", json!({"query": "redis", "kind": "rejected"})), &["Redis cluster"]);
+    for code in ["cart.rs:2", "HEAD"] {
+        assert_holds(&client.all("why", json!({"code": code})), &["Make carts survive", "Redis cluster"]);
+    }
+    for code in [outside.to_str().unwrap(), "../private.rs"] {
+        assert_holds(&client.call("why", json!({"code": code}), true), &["it is not in"]);
+    }
 }

@@ -10,16 +10,16 @@ use crate::script::{Script, assert_holds, notes_of};
 
 const DAY: u32 = 24 * 60;
 
-fn carts(number: u32) -> Script {
-    let script = Script::new(number).human("Make carts survive a restart.");
+fn carts(empty: Script) -> Script {
+    let script = empty.human("Make carts survive a restart.");
     let script = script.reply("1. Redis cluster\n2. SQLite table\n\nWhich one?").human("2").edit("cart.py");
     script.reply("Carts are saved.\n\nDeferred:\n- Expire abandoned guest baskets nightly\n- Export invoices as spreadsheets")
 }
 
 fn home_with_history() -> Home {
     let home = Home::new();
-    carts(1).save(&home);
-    home.write(claude_path(&id(2)), copied(&carts(1).transcript(), &id(1), &id(2)));
+    carts(Script::new(1)).save(&home);
+    home.write(claude_path(&id(2)), copied(&carts(Script::new(1)).transcript(), &id(1), &id(2)));
     Script::new(3)
         .human("Expire abandoned guest baskets nightly.")
         .edit("cron.py")
@@ -86,7 +86,9 @@ fn what_never_shipped_and_what_was_reverted_is_marked_with_its_evidence() {
     let undone = shop.commit(10 * DAY, "Add undone", &[("undone.rs", &code("undone"))]);
     shop.git(11 * DAY, &["revert", "--no-edit", "HEAD"]);
     shop.commit(12 * DAY, "Add redone", &[("redone.rs", &code("redone"))]);
-    [13, 14].map(|day| shop.git(day * DAY, &["revert", "--no-edit", "HEAD"]));
+    for day in [13, 14] {
+        shop.git(day * DAY, &["revert", "--no-edit", "HEAD"]);
+    }
     home.ok(&["sync"]);
 
     let page = shop.json(&["brief", "--project", "."]);
@@ -153,7 +155,7 @@ fn an_export_is_linked_harmless_and_the_same_each_time() {
 #[test]
 fn a_bare_handoff_has_the_last_work_and_the_projects_loose_ends() {
     let home = Home::new();
-    carts(1).within(&home.path).save(&home);
+    carts(Script::new(1).within(&home.path)).save(&home);
     Script::new(2)
         .within(&home.path)
         .human("Add coupons.")

@@ -69,7 +69,7 @@ fn git_ties_a_worktree_and_another_machines_clone_to_this_one() {
     let mut found = column(&shop.json(&["list", "--project", "./web"]), "id");
     found.sort();
     assert_eq!(found, [id(1), id(2)]);
-    assert_eq!(column(&shop.json(&["list"]), "project"), ["acme/shop", "rival/shop", "acme/shop"]);
+    assert_eq!(column(&shop.json(&["list"]), "project"), ["acme/shop", "acme/shop", "rival/shop"]);
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn every_grouping_adds_up_to_the_same_total() {
         assert_eq!(column(&stats["rows"], "key"), keys);
         assert_eq!([0, 1].map(|row| figures(&stats["rows"][row])[1]), [2, 1]);
         assert_eq!(figures(&stats["total"]), [2, 3, 0, 2, 10]);
-        home.ok(&["stats", "--by", by]).says(keys[1]);
+        home.ok(&["stats", "--by", by]).says(keys[1].trim_start_matches("/work/"));
     }
     assert_eq!(figures(&home.json(&["stats", "--since", "2026-03-02"])["total"]), [1, 1, 0, 1, 5]);
     assert_eq!(figures(&home.json(&["stats", "--agent", "pi"])["total"]), [0; 5]);

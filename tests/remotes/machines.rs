@@ -115,3 +115,19 @@ fn what_a_deleted_folder_held_is_pushed_by_a_machine_that_pulled_it() {
     desk.ok(&["push"]).says("pushed 1 file");
     assert_eq!(site.newcomer().listed(&id(1))["machine"], "retired");
 }
+
+#[test]
+fn the_service_pulls_only_where_that_was_asked_for() {
+    let site = Site::new();
+    let (desk, quiet) = (site.machine("desk"), site.machine("quiet"));
+    let laptop = Home::new();
+    let (remote, identity) = (site.remote.to_str().unwrap(), site.identity.to_str().unwrap());
+    laptop.ok(&["remote", "add", "disk", remote, "--identity", identity, "--pull"]);
+    let _daemons = [&laptop, &quiet].map(|home| home.daemon(&["--push-seconds", "1"]));
+
+    for number in [1, 2] {
+        publish(&desk, number, &bulky(number, 1000));
+        crate::harness::wait_until("it is pulled", || text_of(&laptop, number) == Some(bulky(number, 1000)));
+    }
+    assert_eq!(text_of(&quiet, 1), None);
+}

@@ -109,8 +109,8 @@ class Codex:
             finally:
                 process.communicate()
 
-    def picker(self) -> dict[str, str | None]:
+    def picker(self, **filters: str) -> dict[str, str | None]:
         """The name of each thread in the picker, which reads the database and does not scan for files."""
         with self.app_server() as server:
-            threads = server.call("thread/list", useStateDbOnly=True)["data"]
+            threads = server.call("thread/list", useStateDbOnly=True, **filters)["data"]
         return {thread["id"]: thread.get("name") for thread in threads}

@@ -79,8 +79,9 @@ def test_a_pulled_session_resumes_under_another_home_and_project() -> None:
     other = Xscriptd(variables={"HOME": "/home/other"})
     other.run("remote", "add", "disk", "/tmp/remote", *identity)
     other.run("pull")
-    other.run("restore", session, "--cwd", project)
+    other.run("restore", "--all", "--map", f"{SHOP}={project}")
     claude.environment["HOME"] = "/home/other"
+    assert CODE_WORD in claude.sent_on_resume("--continue", cwd=project)
     assert CODE_WORD in claude.sent_on_resume("--resume", session, cwd=project)
     other.run("sync")
     assert [it["cause"] for it in other.json("versions", session)] == ["first", "continued"]

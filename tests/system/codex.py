@@ -4,7 +4,7 @@
 from harness import suite
 from harness.trees import Tree, assert_same, read_tree
 from harness.xscriptd import Xscriptd
-from rigs.codex_client import ROOT, Codex
+from rigs.codex_client import ROOT, SHOP, Codex
 
 NAME = 'Coupons, "second" try'
 ON_THE_BRANCH = ["FIRST_PROMPT", "EDITED_PROMPT", "PROMPT_IN_FORK"]
@@ -66,6 +66,21 @@ def test_a_fork_of_an_edited_thread_resumes_in_a_home_with_a_database() -> None:
     unrelated = start_thread(codex)
     assert list(codex.picker()) == [unrelated]
     restore_and_resume(codex, fork, files)
+
+
+def test_a_mapped_thread_is_in_the_picker_of_its_new_folder() -> None:
+    codex = Codex()
+    thread = start_thread(codex)
+    xscriptd.run("sync")
+    codex.empty_home()
+    moved = SHOP.with_name("store")
+    moved.mkdir()
+    xscriptd.run("restore", "--all")
+    assert codex.picker(cwd=str(moved)) == {}
+
+    xscriptd.run("restore", "--map", f"{SHOP}={moved}")
+    assert list(codex.picker(cwd=str(moved))) == [thread]
+    assert "Hello." in codex.sent_on_resume(thread)
 
 
 def test_a_migration_keeps_the_original_as_a_version() -> None:

@@ -107,6 +107,7 @@ fn summarises_a_session() {
     let expected = Summary {
         title: Some("Glaze the pots.".into()),
         cwd: Some("/pottery".into()),
+        last_cwd: Some("/pottery/shed".into()),
         branch: Some("glaze".into()),
         models: vec!["opus".into()],
         client_version: Some("2.1.0".into()),

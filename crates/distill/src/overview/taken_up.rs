@@ -51,9 +51,10 @@ impl Gathered {
                     && session.project_name() == open.project
             });
             later.find_map(|(worked, terms)| {
-                let (text, citation) =
-                    &worked.deeds[terms.iter().position(|done| is_about(&wanted, done))?];
-                Some(mark(open, &clipped(text, 140), Some(citation)))
+                let mut deeds = worked.deeds.iter().zip(terms);
+                let (deed, _) =
+                    deeds.find(|(deed, done)| deed.time > open.time && is_about(&wanted, done))?;
+                Some(mark(open, &clipped(&deed.text, 200), Some(&deed.citation)))
             })
         });
     }

@@ -113,7 +113,7 @@ impl Subject {
                 top.display()
             )));
         }
-        Subject::of_file(&file, range)
+        Subject::of_file(&file, range, here)
     }
 
     /// All that a commit changes.
@@ -140,11 +140,11 @@ impl Subject {
         Subject { heading: format!("{hash}, which is in no repository here"), ..Subject::of_commit(commit) }
     }
 
-    fn of_file(path: &Path, range: Option<(u64, u64)>) -> Result<Subject, Error> {
+    fn of_file(path: &Path, range: Option<(u64, u64)>, here: &Path) -> Result<Subject, Error> {
         let checkout = Checkout::around(path);
         let repository = checkout.as_ref().map(Checkout::repository);
-        let within =
-            repository.and_then(|it| path.strip_prefix(it.top()).ok()).unwrap_or(path).to_string_lossy();
+        let top = repository.map_or(here, Repository::top);
+        let within = path.strip_prefix(top).unwrap_or(path).to_string_lossy();
         let text =
             text_of(path).or_else(|cause| repository.and_then(|it| it.committed_text(&within)).ok_or(cause));
         let text = text.map_err(|cause| {

@@ -326,12 +326,13 @@ impl Restore {
             })
             .filter(|_| restored.in_place && !self.dry_run)
         {
-            say!("\nResume it:\n  {command}\n")?;
+            say!("\nResume it:\n  {command}")?;
             match moved_to {
                 Some(folder) if !folder.is_dir() => {
                     note!("Its project folder is not on this machine; check the folder given to --cwd.")
                 }
-                _ => moves::note_missing(context, [session].into_iter()),
+                Some(_) => {}
+                None => moves::note_missing(context, [session].into_iter()),
             }
             if let Some(command) = session.agent.description().continue_command {
                 note!(

@@ -96,6 +96,9 @@ pub fn note_missing<'a>(context: &Context, restored: impl Iterator<Item = &'a Se
         flags.push(format!("{}=NEW_FOLDER", text::shell_word(first).unwrap_or("OLD_FOLDER".into())));
     }
     note!("Say where they are now:  {} restore --map {}", context.program(), flags.join(" --map "));
+    if missing.values().sum::<usize>() == 1 {
+        note!("Or move this session alone: restore it again with --cwd DIR.");
+    }
 }
 
 /// A folder that does not exist may have been mistyped, and is not remembered.
