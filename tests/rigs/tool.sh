@@ -1,10 +1,10 @@
 #!/bin/bash
 # Prints the path of a tool that the tests need, after installing its pinned version if that is missing.
 #
-#   tool.sh actionlint|claude|codex|playwright|restic|ruff|weed
+#   tool.sh actionlint|claude|codex|copilot|gemini|opencode1|opencode2|playwright|restic|ruff|weed
 #
-# Tools are kept in XSCRIPTD_TEST_TOOLS. For codex the path is an npm prefix, for playwright a
-# folder of Python packages, and for the others, the program.
+# Tools are kept in XSCRIPTD_TEST_TOOLS. For codex, copilot and gemini the path is an npm prefix, for
+# playwright a folder of Python packages, and for the others, the program.
 set -euo pipefail
 
 tools=${XSCRIPTD_TEST_TOOLS:-/var/cache/xscriptd-test-tools}
@@ -32,12 +32,16 @@ case ${1:-} in
             "node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude"
         ;;
     codex) provide codex-0.177.3 from_npm @openai/codex@0.177.3 . ;;
+    copilot) provide copilot-1.0.102 from_npm @github/copilot@1.0.102 . ;;
+    gemini) provide gemini-0.72.0 from_npm @google/gemini-cli@0.72.0 . ;;
+    opencode1) provide opencode-1.19.5 from_npm opencode-ai@1.19.5 "node_modules/opencode-linux-$(node -p process.arch)/bin/opencode" ;;
+    opencode2) provide opencode-2.2.5 from_npm @opencode/cli@2.2.5 "node_modules/@opencode/cli-linux-$(node -p process.arch)/bin/opencode" ;;
     playwright) provide playwright-1.63.0 from_pypi playwright==1.63.0 . ;;
     restic) provide restic-0.18 from_conda_forge restic=0.18 bin/restic ;;
     ruff) provide ruff-0.16.9 from_conda_forge ruff=0.16.9 bin/ruff ;;
     weed) provide seaweedfs-4.18 from_conda_forge seaweedfs=4.18 bin/weed ;;
     *)
-        echo "usage: $0 actionlint|claude|codex|playwright|restic|ruff|weed" >&2
+        echo "usage: $0 actionlint|claude|codex|copilot|gemini|opencode1|opencode2|playwright|restic|ruff|weed" >&2
         exit 2
         ;;
 esac

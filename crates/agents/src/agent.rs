@@ -59,6 +59,9 @@ agents! {
     Claude in claude: "Claude Code.",
     Codex in codex: "The Codex CLI.",
     Pi in pi: "Pi.",
+    Gemini in gemini: "Gemini CLI.",
+    OpenCode in opencode: "OpenCode.",
+    Copilot in copilot: "GitHub Copilot CLI.",
 }
 
 impl Agent {

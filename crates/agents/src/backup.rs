@@ -5,15 +5,22 @@ use std::path::Path;
 
 use crate::copies::is_compressed;
 use crate::walk::Walk;
-use crate::{Agent, Entry, Role, Root, Summary, open_regular};
+use crate::{Agent, Entry, Found, Role, Root, STREAMS, Summary, open_regular};
 
 /// Visits the allow-listed files of a copy of a home, of a root, of part of one, or of single transcripts.
 pub fn walk_backup(path: &Path, visit: &mut dyn FnMut(Entry)) {
     match fs::metadata(path) {
         Ok(metadata) if metadata.is_dir() => folder(path, visit),
-        Ok(_) => _ = stray(path, visit),
+        Ok(_) => match Agent::ALL.iter().find(|agent| is_database(**agent, path)) {
+            Some(&agent) => whole_root(&Root { agent, path: path.to_owned() }, visit),
+            None => _ = stray(path, visit),
+        },
         Err(error) => visit(Entry::Unreadable(path.to_owned(), error)),
     }
+}
+
+fn is_database(agent: Agent, file: &Path) -> bool {
+    agent.layout().database().is_some_and(|database| !database.list(file).streams.is_empty())
 }
 
 fn folder(path: &Path, visit: &mut dyn FnMut(Entry)) {
@@ -23,7 +30,7 @@ fn folder(path: &Path, visit: &mut dyn FnMut(Entry)) {
         roots.extend(Agent::ALL.iter().map(|&agent| Root { agent, path: path.to_owned() }).find(is_root));
     }
     if !roots.is_empty() {
-        return roots.iter().for_each(|root| root.walk(Path::new(""), visit));
+        return roots.iter().for_each(|root| whole_root(root, visit));
     }
     let mut entries: Vec<_> = match fs::read_dir(path).and_then(Iterator::collect) {
         Ok(entries) => entries,
@@ -38,10 +45,24 @@ fn folder(path: &Path, visit: &mut dyn FnMut(Entry)) {
     }
 }
 
+fn whole_root(root: &Root, visit: &mut dyn FnMut(Entry)) {
+    root.walk(Path::new(""), visit);
+    let Some(database) = root.agent.layout().database() else { return };
+    let listing = database.list(&root.path);
+    listing.unreadable.into_iter().for_each(|(path, cause)| visit(Entry::Unreadable(path, cause)));
+    let streams = listing.streams.into_iter().filter_map(|stream| Found::of_stream(root, stream));
+    streams.for_each(|found| visit(Entry::File(Box::new(found))));
+    // A copy that `restore --to` made has them as files.
+    for entry in root.path.join(STREAMS).read_dir().into_iter().flatten().flatten() {
+        stray(&entry.path(), visit);
+    }
+}
+
 /// Any folder can have a `projects` or a `sessions`; only a transcript in the right place makes it a root.
 fn is_root(root: &Root) -> bool {
     let layout = root.agent.layout();
-    let mut confirmed = root.path.ends_with(layout.home_folder());
+    let has_database = layout.database().is_some_and(|it| !it.holders(&root.path).is_empty());
+    let mut confirmed = has_database || root.path.ends_with(layout.home_folder());
     root.walk(Path::new(""), &mut |entry| {
         if let Entry::File(found) = entry
             && !confirmed
@@ -55,7 +76,7 @@ fn is_root(root: &Root) -> bool {
 
 /// Visits a transcript that lies in no root, with the folders that go with it, and returns their names.
 fn stray(file: &Path, visit: &mut dyn FnMut(Entry)) -> Vec<String> {
-    if !file.file_name().is_some_and(|name| name.to_string_lossy().contains(".jsonl")) {
+    if !file.file_name().is_some_and(|name| name.to_string_lossy().contains(".json")) {
         return Vec::new();
     }
     // Claude Code comes last, because its transcripts may have any name.

@@ -53,12 +53,21 @@ pub struct Announced {
 /// The client's own commands for `connect`, each as its arguments.
 #[derive(Clone, Copy)]
 pub struct Connecting {
-    /// The server's command line follows.
-    pub add_server: &'static [&'static str],
+    /// The server's command line follows. Where versions of the client differ, these are tried in turn.
+    pub add_server: &'static [&'static [&'static str]],
     /// Undoes that.
-    pub remove_server: &'static [&'static str],
+    pub remove_server: Removal,
     /// For a client that takes plugins from a folder.
     pub plugins: Option<Plugins>,
+}
+
+/// How the MCP server is taken from a client.
+#[derive(Clone, Copy)]
+pub enum Removal {
+    /// With these arguments.
+    Command(&'static [&'static str]),
+    /// The client has no command for it, and the person has to do this.
+    ByHand(&'static str),
 }
 
 /// Commands for plugins in the layout that Claude Code introduced.

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use crate::Summary;
+use crate::{Database, Renewal, Summary};
 
 /// Which file this is, wherever it lies: a move keeps the identity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,13 +19,21 @@ pub struct Identity {
     pub name: String,
     /// Whether the file is a zstd stream, to be stored decoded.
     pub compressed: bool,
+    /// Whether `session` is only the start of the id, which is all that the path has.
+    pub is_abbreviated: bool,
     /// What release 0.1.0 took the file for, if that was something else. Its archives and tombstones still say so.
     pub formerly: Option<Box<Identity>>,
 }
 
 impl Identity {
     pub(crate) fn new(session: &str, name: impl Into<String>) -> Identity {
-        Identity { session: session.to_owned(), name: name.into(), compressed: false, formerly: None }
+        Identity {
+            session: session.to_owned(),
+            name: name.into(),
+            compressed: false,
+            is_abbreviated: false,
+            formerly: None,
+        }
     }
 
     pub(crate) fn formerly(self, former: Option<Identity>) -> Identity {
@@ -38,7 +47,8 @@ impl Identity {
         let is_same = |now: &str, then: &str| {
             now == then || now.trim_start_matches('/').replace("//", "/").replace("%25", "%") == then
         };
-        (is_same(&self.session, session) && is_same(&self.name, name))
+        let is_its_start = self.is_abbreviated && session.starts_with(&self.session);
+        ((is_its_start || is_same(&self.session, session)) && is_same(&self.name, name))
             || self.formerly.as_ref().is_some_and(|former| former.was_archived_as(session, name))
     }
 }
@@ -120,6 +130,26 @@ pub trait Layout: Sync {
     /// The environment variable that moves the root.
     fn root_variable(&self) -> &'static str;
 
+    /// Where the root lies within the folder that this variable names.
+    fn below_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether `status` names its root on a machine that has never had it.
+    fn is_always_shown(&self) -> bool {
+        true
+    }
+
+    /// For a client that keeps its sessions as rows.
+    fn database(&self) -> Option<&'static dyn Database> {
+        None
+    }
+
+    /// For a client that would delete an exact copy again.
+    fn renewal(&self) -> Option<&'static dyn Renewal> {
+        None
+    }
+
     /// Where other builds of the client keep their roots, relative to the home folder. A `*` stands for any name.
     fn other_homes(&self) -> &'static [&'static str] {
         &[]
@@ -148,6 +178,16 @@ pub trait Layout: Sync {
 
     /// The allow-list: the identity of the file at `parts`, if it is to be archived.
     fn identify(&self, parts: &[&str]) -> Option<Identity>;
+
+    /// The whole id of the session whose transcript is at `path`, for an identity that is abbreviated.
+    fn whole_id(&self, _path: &Path) -> Option<String> {
+        None
+    }
+
+    /// Whether a file of no session is left alone until an archived session uses it, so that `forget` can find it.
+    fn is_kept_only_in_use(&self, _name: &str) -> bool {
+        false
+    }
 
     /// Where the client would look for the file at `parts`, if that is not where it lies.
     fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>>;
@@ -191,6 +231,11 @@ pub trait Layout: Sync {
         None
     }
 
+    /// The name of a file in such a folder that holds the project's path, where transcripts do not.
+    fn project_marker(&self) -> Option<&'static str> {
+        None
+    }
+
     /// What a fork calls this file of a session, where forks point into their original and do not copy it.
     fn id_for_forks<'a>(&self, _session: &'a str, _name: &'a str) -> Option<&'a str> {
         None
@@ -203,6 +248,11 @@ pub trait Layout: Sync {
 
     /// After how many days without a write the client deletes a transcript under `root`, if it ever does.
     fn retention_days(&self, _root: &Path) -> Option<u32> {
+        None
+    }
+
+    /// The time from which that cleanup counts for the transcript at `path`, if it is not the mtime.
+    fn cleanup_clock(&self, _path: &Path) -> Option<SystemTime> {
         None
     }
 
@@ -225,6 +275,12 @@ impl dyn Layout {
     pub fn identify_path(&self, path: &Path) -> Option<Identity> {
         let names = names_in(path)?;
         self.identify(&names.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
+
+    /// The [`Layout::project_marker`] that goes with a path within the root.
+    pub fn marker_for(&self, path: &Path) -> Option<PathBuf> {
+        let name = self.project_marker()?;
+        Some(self.project_folder_of(path)?.join(name))
     }
 
     /// [`Layout::proper_place`] for a path within the root.

@@ -12,21 +12,30 @@ mod backup;
 mod claude;
 mod codex;
 mod copies;
+mod copilot;
+mod database;
 mod description;
+mod gemini;
 mod layout;
+mod ledger;
 mod open;
+mod opencode;
 mod pi;
+mod renewal;
 mod settings;
 mod transcript;
 mod walk;
 
 pub use agent::{Agent, UnknownAgent};
 pub use backup::{looks_like_transcript, walk_backup};
+pub use database::{Changes, Database, Importer, Listing, PutBack, Returned, STREAMS, Stream};
 pub use description::{
     Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, PromptLimit,
-    Prompting, Reply,
+    Prompting, Removal, Reply,
 };
 pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
+pub use ledger::Ledger;
 pub use open::open_regular;
+pub use renewal::Renewal;
 pub use transcript::*;
 pub use walk::{Entry, Found, Root};

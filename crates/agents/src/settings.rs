@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use crate::open_regular;
+use crate::transcript::recorder::LONGEST_FOLDER;
 
 const LONGEST_FILE: u64 = 4 << 20;
 
@@ -17,4 +18,11 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let mut json = Vec::new();
     open_regular(path).ok()?.take(LONGEST_FILE).read_to_end(&mut json).ok()?;
     parse(&json)
+}
+
+/// The path that a file holds, and nothing else.
+pub(crate) fn read_path(file: &Path) -> Option<String> {
+    let mut text = String::new();
+    open_regular(file).ok()?.take(LONGEST_FOLDER as u64).read_to_string(&mut text).ok()?;
+    Some(text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|path| !path.is_empty())
 }

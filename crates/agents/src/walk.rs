@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use crate::copies::may_be_transcript;
 use crate::layout::{Descent, name_text};
-use crate::{Agent, Identity, Role};
+use crate::settings::read_path;
+use crate::{Agent, Identity, Role, Stream};
 
 /// Far deeper than any client nests, and shallow enough for the stack and the journal's line limit.
 const DEEPEST: usize = 64;
@@ -32,8 +33,34 @@ pub struct Found {
     pub relative: PathBuf,
     /// Which file it is.
     pub identity: Identity,
-    /// Its metadata at the time of the walk.
+    /// Its metadata at the time of the walk; of a stream, its database's.
     pub metadata: Metadata,
+    /// The session in a database that it stands for. Nothing is at `path` then.
+    pub stream: Option<Box<Stream>>,
+}
+
+impl Found {
+    /// The file that a session in one of the root's databases is archived as.
+    pub fn of_stream(root: &Root, stream: Stream) -> Option<Found> {
+        Some(Found {
+            agent: root.agent,
+            path: root.path.join(&stream.relative),
+            relative: stream.relative.clone(),
+            identity: root.agent.layout().identify_path(&stream.relative)?,
+            metadata: stream.holders.last()?.metadata().ok()?,
+            stream: Some(Box::new(stream)),
+        })
+    }
+
+    /// Its project's folder, where the client states that outside the transcript.
+    pub fn stated_folder(&self) -> Option<String> {
+        if let Some(stream) = &self.stream {
+            return stream.folder.clone();
+        }
+        let marker = self.agent.layout().marker_for(&self.relative)?;
+        let root = self.path.ancestors().nth(self.relative.iter().count())?;
+        read_path(&root.join(marker))
+    }
 }
 
 /// What a walk comes across.
@@ -152,8 +179,12 @@ impl Walk<'_> {
             let safe =
                 !linked || (layout.role(&identity.name) == Role::Transcript && leads_to_transcript(&path));
             (self.visit)(match metadata.is_file() && safe {
+                // Until it has a first line, nothing says whose it is.
+                true if identity.is_abbreviated && metadata.len() == 0 => return,
                 true => {
-                    Entry::File(Box::new(Found { agent: self.agent, path, relative, identity, metadata }))
+                    let identity = with_whole_id(self.agent, identity, &path);
+                    let agent = self.agent;
+                    Entry::File(Box::new(Found { agent, path, relative, identity, metadata, stream: None }))
                 }
                 false => Entry::Skipped(path),
             });
@@ -199,6 +230,14 @@ impl Walk<'_> {
         if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) {
             (self.visit)(Entry::Unreadable(path, error));
         }
+    }
+}
+
+fn with_whole_id(agent: Agent, identity: Identity, path: &Path) -> Identity {
+    let whole = identity.is_abbreviated.then(|| agent.layout().whole_id(path)).flatten();
+    match whole.filter(|whole| whole.starts_with(&identity.session)) {
+        Some(session) => Identity { session, is_abbreviated: false, ..identity },
+        None => identity,
     }
 }
 

@@ -9,8 +9,10 @@ use xscript_catalog::Catalog;
 use xscript_index::Index;
 use xscript_store::{Context, Duty, Entry, Lock, Store};
 
+use crate::capture::Ledgers;
 use crate::commit::{Fill, refresh_objects};
 use crate::exclusion::Exclusions;
+use crate::streams::Settled;
 use crate::{Copies, Error, Monitor, Settings, Verdict};
 
 /// One thread's handle on an archive.
@@ -21,6 +23,8 @@ pub struct Archive {
     /// Opened when it is first needed, so that capture goes on without it.
     pub(crate) index: OnceCell<Index>,
     pub(crate) exclusions: Arc<Exclusions>,
+    pub(crate) settled: Arc<Settled>,
+    pub(crate) ledgers: Arc<Ledgers>,
     pub(crate) copies: Option<Arc<dyn Copies>>,
     /// For an archive that cannot be written to: holds its catalog, and a store that lends locks and space.
     stand_in: Option<Arc<(TempDir, Store)>>,
@@ -82,7 +86,17 @@ impl Archive {
 
     fn of(settings: Arc<Settings>, store: Store, catalog: Catalog) -> Archive {
         let exclusions = Arc::new(Exclusions::new(&settings));
-        Archive { settings, store, catalog, index: OnceCell::new(), exclusions, copies: None, stand_in: None }
+        Archive {
+            settings,
+            store,
+            catalog,
+            index: OnceCell::new(),
+            exclusions,
+            settled: Arc::default(),
+            ledgers: Arc::default(),
+            copies: None,
+            stand_in: None,
+        }
     }
 
     /// The same archive, which turns to `copies` for damage that it cannot mend by itself.
@@ -173,6 +187,8 @@ impl Archive {
             catalog: self.catalog.connect_again()?,
             index: OnceCell::new(),
             exclusions: self.exclusions.clone(),
+            settled: self.settled.clone(),
+            ledgers: self.ledgers.clone(),
             copies: self.copies.clone(),
             stand_in: self.stand_in.clone(),
         })

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use xscript_agents::{Entry, Found, Role, Root, looks_like_transcript, open_regular};
-use xscript_catalog::{Catalog, Fact};
+use xscript_catalog::{Catalog, Fact, Place};
 use xscript_index::{Index, IndexedFile, SessionKey, Source, State};
 use xscript_store::{FileKey, Millis, Room, Sighting, Store, Unreadable};
 
 use crate::capture::file_key;
 use crate::exclusion::{Exclusions, Projects};
 use crate::parallel::beside;
+use crate::streams::{Depth, Settled, identity_of};
 use crate::survey::{Survey, Surveyor, is_missing};
 use crate::upkeep::{known_damage, left_to_erase};
 use crate::{Error, Problem, Scope, Settings, Verdict};
@@ -66,6 +67,8 @@ pub struct Census {
     pub skipped: Vec<PathBuf>,
     /// Pruned sessions of which a copy lies where their client does not look.
     pub misplaced: Vec<SessionKey>,
+    /// Sessions that were lost within the last week with a database that was deleted or made anew.
+    pub lost_with_database: Vec<SessionKey>,
     /// Files that look like transcripts, and are not archived.
     pub unrecognised: Vec<PathBuf>,
     /// Transcripts that are archived up to where they moved into an excluded project.
@@ -103,11 +106,17 @@ pub struct Census {
 fn survey(
     settings: &Settings,
     index: &Index,
+    depth: Depth<'_>,
     observe: &mut dyn FnMut(&Root, &Entry),
 ) -> Result<Survey, Error> {
     let exclusions = &Exclusions::new(settings);
-    Surveyor { settings, catalog: index.catalog(), index: Some(index), exclusions }
+    Surveyor { settings, catalog: index.catalog(), index: Some(index), exclusions, depth }
         .survey(&Scope::All, observe)
+}
+
+/// Whether a cleanup after so many days will soon take a transcript of this age.
+pub(crate) fn is_due(retention_days: Option<u32>, age: Duration) -> bool {
+    retention_days.is_some_and(|days| age >= DAY * days.saturating_sub(DUE_WITHIN_DAYS))
 }
 
 /// The session that a file belongs to.
@@ -151,12 +160,18 @@ fn corrections(index: &Index, survey: &Survey) -> Result<States, Error> {
 
 /// Looks at the source folders, and gives the state now of each session for which the catalog may be behind.
 pub fn changed_states(settings: &Settings, index: &Index) -> Result<States, Error> {
-    corrections(index, &survey(settings, index, &mut |_, _| {})?)
+    corrections(index, &survey(settings, index, Depth::Quick, &mut |_, _| {})?)
 }
 
 /// Whether any file has bytes that are not archived.
 pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Error> {
-    let surveyor = Surveyor { settings, catalog, index: None, exclusions: &Exclusions::new(settings) };
+    let surveyor = Surveyor {
+        settings,
+        catalog,
+        index: None,
+        exclusions: &Exclusions::new(settings),
+        depth: Depth::Quick,
+    };
     Ok(surveyor.survey(&Scope::All, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
 }
 
@@ -179,6 +194,34 @@ fn archived_though_excluded(settings: &Settings, index: &Index) -> Result<Vec<Se
     let mut sessions = index.sessions("")?;
     sessions.retain(|session| session.cwd.as_deref().is_some_and(|cwd| projects.cover(cwd)));
     Ok(sessions.into_iter().map(|session| session.key).collect())
+}
+
+fn lost_with_database(
+    settings: &Settings,
+    catalog: &Catalog,
+    states: &States,
+) -> Result<Vec<SessionKey>, Error> {
+    let holders_in = |root: &Root| root.agent.layout().database().map(|it| it.holders(&root.path));
+    let holders = settings.roots.iter().filter_map(holders_in).flatten();
+    let current: HashSet<i64> =
+        holders.filter_map(|it| it.metadata().ok()).map(|it| identity_of(&it)).collect();
+    let week_ago = Millis(Millis::now().0 - (DAY * DUE_WITHIN_DAYS).as_millis() as i64);
+    let is_lost = |place: &Place| {
+        let is_read = settings.roots.iter().any(|root| root.path == place.sighting.root);
+        is_read
+            && !current.contains(&place.sighting.stamp.inode)
+            && place.gone.is_none_or(|gone| gone > week_ago)
+    };
+    let mut lost = Vec::new();
+    for (key, state) in states {
+        if *state == State::Pruned && key.agent.layout().database().is_some() {
+            let transcripts = catalog.transcripts_of(key.agent.name(), &key.id)?;
+            lost.extend(
+                transcripts.iter().filter_map(|file| file.last_place()).any(is_lost).then(|| key.clone()),
+            );
+        }
+    }
+    Ok(lost)
 }
 
 fn has_lost_files(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
@@ -211,12 +254,11 @@ impl Census {
     pub fn take(settings: &Settings, store: Option<&Store>, index: &Index) -> Result<Census, Error> {
         let catalog = index.catalog();
         let now = SystemTime::now();
-        let due_from = |root: &Root| {
-            let days = root.agent.layout().retention_days(&root.path)?;
-            Some(DAY * days.saturating_sub(DUE_WITHIN_DAYS))
-        };
-        let due_ages: HashMap<&Root, Option<Duration>> =
-            settings.roots.iter().map(|root| (root, due_from(root))).collect();
+        let retentions: HashMap<&Root, Option<u32>> = settings
+            .roots
+            .iter()
+            .map(|root| (root, root.agent.layout().retention_days(&root.path)))
+            .collect();
         // For each root, its sessions and whether each is due for cleanup.
         let mut found_in: HashMap<Root, HashMap<SessionKey, bool>> = HashMap::new();
         let mut skipped = Vec::new();
@@ -227,8 +269,10 @@ impl Census {
                 if !is_where_client_looks(found) {
                     oddly_placed.insert(session_of(found));
                 }
-                let age = now.duration_since(found.metadata.modified().unwrap_or(now)).unwrap_or_default();
-                let is_old = due_ages.get(root).copied().flatten().is_some_and(|due| age >= due);
+                let written =
+                    root.agent.layout().cleanup_clock(&found.path).or(found.metadata.modified().ok());
+                let age = now.duration_since(written.unwrap_or(now)).unwrap_or_default();
+                let is_old = is_due(retentions.get(root).copied().flatten(), age);
                 let is_due = is_old && !root.agent.layout().is_spared_by_cleanup(&found.path);
                 *found_in.entry(root.clone()).or_default().entry(session_of(found)).or_default() |= is_due;
             }
@@ -240,7 +284,9 @@ impl Census {
         };
         let recorded =
             |index: &Index| Ok((index.session_states()?, index.catalog().usage()?, index.overlong_lines()?));
-        let (recorded, survey) = beside(index, recorded, || survey(settings, index, &mut observe));
+        let (recorded, survey) = beside(index, recorded, || {
+            survey(settings, index, Depth::Close(&Settled::default()), &mut observe)
+        });
         let ((mut states, usage, overlong_lines), survey) = (recorded?, survey?);
         let corrections = corrections(index, &survey)?;
         let mut diverged = HashSet::new();
@@ -292,6 +338,7 @@ impl Census {
         let journal_verified = catalog.time_of(Fact::JournalVerified)?.filter(is_past);
         Ok(Census {
             misplaced: oddly_placed.into_iter().filter(|it| states.get(it) == Some(&State::Pruned)).collect(),
+            lost_with_database: lost_with_database(settings, catalog, &states)?,
             states,
             roots,
             waiting,

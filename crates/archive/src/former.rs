@@ -21,6 +21,12 @@ pub(crate) fn former_key(found: &Found) -> Option<FileKey> {
 
 /// Lets a file that is archived as a session of its own go on being that session, so that its id keeps working.
 pub(crate) fn keep_identity(catalog: &Catalog, found: &mut Found) -> Result<(), Error> {
+    // A client goes on appending to a transcript that was deleted, and so makes one that does not name its session.
+    if found.identity.is_abbreviated
+        && let Some(session) = catalog.session_starting_with(found.agent.name(), &found.identity.session)?
+    {
+        found.identity.session = session;
+    }
     let Some(former) = &found.identity.formerly else { return Ok(()) };
     let file = catalog.file(&key_of(found, former))?;
     let was_here = file.versions.iter().any(|version| version.info.path == found.relative);

@@ -47,7 +47,7 @@ impl Archive {
             return Ok(0);
         }
         let upkeep = self.take_duty(xscript_store::Duty::Upkeep)?;
-        for Pending { found, .. } in files {
+        for Pending { found, .. } in files.iter().filter(|it| it.found.stream.is_none()) {
             self.mend_file(&upkeep, &self.catalog.file(&file_key(found))?, || Source::open(self, found))?;
         }
         self.catalog.write(|writer| writer.assess_damage())?;

@@ -7,6 +7,7 @@ use xscript_agents::{Entry, Role, Root};
 use xscript_store::{Departure, FileKey, Millis, Record};
 
 use crate::capture::{file_key, sort_by_urgency};
+use crate::streams::Depth;
 use crate::survey::{Reason, Survey, Surveyor, is_missing, quiet_since};
 use crate::{Archive, Captured, Error, Monitor, Pending, Scope};
 
@@ -44,8 +45,18 @@ pub struct Report {
 
 impl Archive {
     pub(crate) fn surveyor(&self) -> Surveyor<'_> {
-        let index = if self.exclusions.is_empty() { None } else { self.index().ok() };
-        Surveyor { settings: &self.settings, catalog: &self.catalog, index, exclusions: &self.exclusions }
+        let has_claims_to_check = |root: &Root| {
+            let layout = root.agent.layout();
+            layout.tops().iter().any(|top| layout.is_kept_only_in_use(top) && root.path.join(top).exists())
+        };
+        let needs_index = !self.exclusions.is_empty() || self.settings.roots.iter().any(has_claims_to_check);
+        Surveyor {
+            settings: &self.settings,
+            catalog: &self.catalog,
+            index: if needs_index { self.index().ok() } else { None },
+            exclusions: &self.exclusions,
+            depth: Depth::Close(&self.settled),
+        }
     }
 
     /// Archives what has changed within `scope`, and records what is gone.

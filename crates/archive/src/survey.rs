@@ -13,6 +13,7 @@ use xscript_store::{Check, Millis, Stamp};
 use crate::capture::file_key;
 use crate::exclusion::{Admission, Exclusions};
 use crate::former::keep_identity;
+use crate::streams::{Depth, is_stream};
 use crate::{Error, Problem, Settings};
 
 /// How long a file must rest before it is hashed again for an edit that hid behind an append.
@@ -108,6 +109,7 @@ pub(crate) struct Surveyor<'a> {
     /// Without it, a file that only a session could vouch for is left unclaimed.
     pub(crate) index: Option<&'a Index>,
     pub(crate) exclusions: &'a Exclusions,
+    pub(crate) depth: Depth<'a>,
 }
 
 impl Surveyor<'_> {
@@ -127,7 +129,9 @@ impl Surveyor<'_> {
                 // A root that is no longer configured is not read, but its files can still be lost.
                 for root in self.catalog.known_roots()? {
                     if !self.settings.roots.iter().any(|configured| configured.path == root) {
-                        survey.note_missing(&root, self.catalog.places_below(&root, everything)?.into_keys());
+                        let places = self.catalog.places_below(&root, everything)?.into_keys();
+                        let is_there = root.exists();
+                        survey.note_missing(&root, places.filter(|path| !(is_there && is_stream(path))));
                     }
                 }
             }
@@ -141,6 +145,7 @@ impl Surveyor<'_> {
                 }
             }
         }
+        self.settings.roots.iter().try_for_each(|root| self.streams(root, scope, &mut survey, observe))?;
         Ok(survey)
     }
 
@@ -151,6 +156,9 @@ impl Surveyor<'_> {
         survey: &mut Survey,
         observe: &mut dyn FnMut(&Root, &Entry),
     ) -> Result<(), Error> {
+        if is_stream(below) {
+            return Ok(());
+        }
         let mut unseen = self.catalog.places_below(&root.path, below)?;
         let quiet_since = quiet_since();
         let mut changed = Vec::new();
@@ -180,7 +188,7 @@ impl Surveyor<'_> {
                 Admission::Refused => {}
             }
         }
-        survey.note_missing(&root.path, unseen.into_keys());
+        survey.note_missing(&root.path, unseen.into_keys().filter(|path| !is_stream(path)));
         Ok(())
     }
 

@@ -44,6 +44,9 @@ impl Pending {
     pub(crate) fn changed_by(&self, catalog: &Catalog) -> Result<SystemTime, Error> {
         let metadata = &self.found.metadata;
         let at = |millis: i64| UNIX_EPOCH + Duration::from_millis(millis.try_into().unwrap_or(0));
+        if let Some(stream) = &self.found.stream {
+            return Ok(at(stream.updated));
+        }
         // A file that is written all the time has fresh times, however long it has gone unarchived.
         let created = metadata.created().ok().filter(|_| self.reason == Reason::New);
         let is_appended_to = |last: &Sighting| last.stamp.inode == Stamp::from(metadata).inode;
@@ -74,6 +77,9 @@ impl Pending {
             file.usable_places().any(|it| it.path() != found.path && !is_missing(&it.path()));
         if file.versions.is_empty() || is_elsewhere_too {
             return Ok(None);
+        }
+        if found.stream.is_some() {
+            return Ok((self.reason == Reason::New).then_some(Source::Unread));
         }
         if let Some(last) = self.last_sighting(catalog)?
             && self.has_grown_from(catalog, &last)?

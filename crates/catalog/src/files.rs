@@ -377,6 +377,16 @@ impl Catalog {
         self.db.exists(sql, [&key.agent, &key.session, &key.name])
     }
 
+    /// The longest id that starts so, of a session that is archived or forgotten.
+    pub fn session_starting_with(&self, agent: &str, start: &str) -> Result<Option<String>, Error> {
+        let starts_so = "agent = ?1 AND session >= ?2 AND session < ?2 || char(1114111)";
+        let sql = format!(
+            "SELECT session FROM (SELECT session FROM files WHERE {starts_so}
+             UNION SELECT session FROM forgotten_files WHERE {starts_so}) ORDER BY length(session) DESC"
+        );
+        self.db.value(&sql, [agent, start])
+    }
+
     /// Whether a session with exactly this id was forgotten.
     pub fn is_forgotten_id(&self, id: &str) -> Result<bool, Error> {
         self.db.exists("SELECT 1 FROM forgotten_files WHERE session = ? AND name = ''", [id])

@@ -12,8 +12,7 @@ use crate::reader::Reader;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
-    /// Only this agent's sessions: claude, codex or pi
-    #[arg(long)]
+    #[arg(help = format!("Only this agent's sessions: {}", xscript_query::Agent::names()), long)]
     agent: Option<Agent>,
     /// Only this project: a folder (`.` for this one) with its whole repository, or part of its name or path
     #[arg(long)]

@@ -61,7 +61,9 @@ pub(crate) struct LivePolicy {
 impl Policy for LivePolicy {
     fn observe(&mut self, _root: &Root, entry: &Entry) {
         match (entry, &mut self.folders) {
-            (Entry::File(found), _) => self.active.add_if_active(&found.path, Stamp::from(&found.metadata)),
+            (Entry::File(found), _) if found.stream.is_none() => {
+                self.active.add_if_active(&found.path, Stamp::from(&found.metadata))
+            }
             (Entry::Folder(path, metadata), Some(folders)) => {
                 folders.add(path.clone(), Stamp::from(&**metadata))
             }
@@ -74,8 +76,11 @@ impl Policy for LivePolicy {
             .retain(|it| !it.is_recheck() && (it.cost <= LIVE_BYTES || !self.avoid.contains(&it.found.path)));
         let all_fit =
             pending.len() <= LIVE_FILES && pending.iter().map(|it| it.cost).sum::<u64>() <= LIVE_BYTES;
-        let is_fresh =
-            |it: &Pending| Stamp::from(&it.found.metadata).mtime / 1_000_000 > Millis::now().0 - FRESH_MILLIS;
+        let is_fresh = |it: &Pending| {
+            let in_database = it.found.stream.as_ref().map(|stream| stream.updated);
+            in_database.unwrap_or(Stamp::from(&it.found.metadata).mtime / 1_000_000)
+                > Millis::now().0 - FRESH_MILLIS
+        };
         // When not all fit, what is being written goes first, and of that the smallest changes.
         let mut costs: Vec<u64> = pending.iter().filter(|it| is_fresh(it)).map(|it| it.cost).collect();
         costs.sort_unstable();

@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use xscript_agents::Root;
+use xscript_agents::{Root, STREAMS};
+use xscript_archive::Signature;
 use xscript_store::{Millis, Stamp};
 
 const ACTIVE_MILLIS: i64 = 24 * 60 * 60 * 1000;
 const MOST_ACTIVE: usize = 256;
+const LINGER: Duration = Duration::from_secs(20);
 
 /// Files or folders, as they were last seen.
 #[derive(Default)]
@@ -66,6 +69,33 @@ impl PolledRoots {
             let stamp = root.path.metadata().ok().map(|metadata| Stamp::from(&metadata));
             if self.0.insert(root.path.clone(), stamp).flatten() != stamp {
                 changed.push(root.path.clone());
+            }
+        }
+        changed
+    }
+}
+
+/// The roots in which sessions are rows of a database.
+#[derive(Default)]
+pub(crate) struct PolledDatabases(HashMap<PathBuf, Watched>);
+
+#[derive(Default)]
+struct Watched {
+    signature: Signature,
+    changed: Option<Instant>,
+}
+
+impl PolledDatabases {
+    /// The streams of each root whose database was written lately. A row that was still being written has had to wait.
+    pub(crate) fn changed(&mut self, roots: &[Root]) -> Vec<PathBuf> {
+        let mut changed = Vec::new();
+        for root in roots.iter().filter(|root| root.agent.layout().database().is_some()) {
+            let (signature, watched) = (Signature::of(root), self.0.entry(root.path.clone()).or_default());
+            if signature != watched.signature {
+                *watched = Watched { signature, changed: Some(Instant::now()) };
+            }
+            if watched.changed.is_some_and(|time| time.elapsed() < LINGER) {
+                changed.push(root.path.join(STREAMS));
             }
         }
         changed

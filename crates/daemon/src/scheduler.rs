@@ -15,7 +15,7 @@ use xscript_store::{Incidents, Lock, Store};
 
 use crate::backlog::Backlog;
 use crate::job::{Done, FAREWELL, Job, Lane, LivePolicy, Stop};
-use crate::poll::{Polled, PolledRoots};
+use crate::poll::{Polled, PolledDatabases, PolledRoots};
 use crate::setbacks::Setbacks;
 use crate::upkeep::Upkeep;
 use crate::watch::{Inbox, Watches};
@@ -69,6 +69,7 @@ pub(crate) struct Scheduler {
     active: Polled,
     folders: Option<Polled>,
     roots: PolledRoots,
+    databases: PolledDatabases,
     backlog: Backlog,
     unclaimed: BTreeSet<PathBuf>,
     has_unparsed: bool,
@@ -140,6 +141,7 @@ impl Scheduler {
             active: Polled::default(),
             folders: None,
             roots: PolledRoots::default(),
+            databases: PolledDatabases::default(),
             backlog: Backlog::default(),
             unclaimed: BTreeSet::new(),
             has_unparsed: false,
@@ -228,6 +230,7 @@ impl Scheduler {
                 [self.active.changed(), self.folders.as_mut().map(Polled::changed).unwrap_or_default()];
             self.inbox.dirty().add(changed.into_iter().flatten());
             self.inbox.dirty().add(self.roots.changed(&self.settings.roots));
+            self.inbox.dirty().add(self.databases.changed(&self.settings.roots));
         }
     }
 

@@ -11,7 +11,7 @@ use xscript_query::{Condition, Error, Filter};
 pub(crate) struct List {
     /// Only this project: a folder (`.` for the current one) with its whole repository, or part of its name
     project: Option<String>,
-    /// Only this agent's sessions: claude, codex or pi
+    #[schemars(description = format!("Only this agent's sessions: {}", xscript_query::Agent::names()))]
     agent: Option<String>,
     /// Only from then on: a span (12h, 7d), a local date (2026-03-01) or an RFC 3339 time
     since: Option<String>,

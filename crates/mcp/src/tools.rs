@@ -36,7 +36,7 @@ fn distilled(
 
 #[tool_router(vis = "pub(crate)")]
 impl Tools {
-    /// List archived Claude Code, Codex and Pi sessions, newest first; 30 by default.
+    /// List the archived sessions of every agent, newest first; 30 by default.
     #[tool]
     async fn list(&self, Parameters(list): Parameters<List>) -> CallToolResult {
         self.ask(Box::new(move |archive| listing::list(archive, &list))).await

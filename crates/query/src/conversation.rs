@@ -86,7 +86,7 @@ impl Conversation<'static> {
         else {
             return Err(Error::reading(
                 &path.display(),
-                io::Error::other("it holds no records of Claude Code, Codex or Pi"),
+                io::Error::other(format!("it holds no records of {}", Agent::titles("or"))),
             ));
         };
         let session = Session::from_summary(path, *agent, summarise(*agent, u64::MAX)?.1).masked(secrets);

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use regex::bytes::Regex;
 
-use crate::{Agent, Conversation, Error};
+use crate::{Conversation, Error};
 
 /// The `data` of a block or a data URL, in base64 that starts as a PNG, JPEG, GIF or WebP does. No other kind is
 /// given out, because an SVG can hold a script.
@@ -27,7 +27,8 @@ impl Conversation<'_> {
     /// The image at `index`, from 0, among those in a line of the file that was opened.
     pub fn image(&self, line: u64, index: usize) -> Result<Option<Image>, Error> {
         // Codex tells of a prompt just after the record that holds its images.
-        let before = line.checked_sub(1).filter(|_| self.session().agent == Agent::Codex);
+        let before =
+            line.checked_sub(1).filter(|_| self.session().agent.description().has_images_before_prompt);
         match (self.image_in(line, index)?, before) {
             (None, Some(before)) => self.image_in(before, index),
             (image, _) => Ok(image),

@@ -69,7 +69,7 @@ fn roots_of(agent: Agent, places: &Places) -> Result<Vec<Root>> {
     let layout = agent.layout();
     let mut paths = Vec::new();
     if let Some(path) = variable(layout.root_variable()) {
-        paths.push(absolute(&path)?);
+        paths.push(absolute(&layout.below_variable().map_or(path.clone(), |below| path.join(below)))?);
     }
     if let Some(installed) = &places.installed
         && installed.archive.0 == places.archive

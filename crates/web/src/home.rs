@@ -58,7 +58,7 @@ pub(crate) fn empty(site: &Site) -> Result<Response> {
         @if health.needs_attention { (verdict(&health)) }
         div.empty {
             h1 { "Nothing is archived yet" }
-            p { "Archive your Claude Code, Codex and Pi sessions, and keep doing so:" }
+            p { "Archive your agents' sessions, and keep doing so:" }
             p { code { "xscriptd install" } }
             p { "Or just this once: " code { "xscriptd sync" } ". Then reload this page." }
         }

@@ -11,7 +11,7 @@ mod rewinds;
 mod usage;
 
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Plugins};
+use crate::description::{Connecting, Description, Plugins, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
     name: "claude",
@@ -25,8 +25,8 @@ pub(crate) static DESCRIPTION: Description = Description {
     continue_command: Some("claude --continue"),
     announce: None,
     connecting: Some(Connecting {
-        add_server: &["mcp", "add", "--scope", "user", "xscriptd", "--"],
-        remove_server: &["mcp", "remove", "--scope", "user", "xscriptd"],
+        add_server: &[&["mcp", "add", "--scope", "user", "xscriptd", "--"]],
+        remove_server: Removal::Command(&["mcp", "remove", "--scope", "user", "xscriptd"]),
         plugins: Some(Plugins {
             add_source: &["plugin", "marketplace", "add"],
             remove_source: &["plugin", "marketplace", "remove"],

@@ -18,7 +18,7 @@ mod tools;
 mod usage;
 
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Plugins};
+use crate::description::{Connecting, Description, Plugins, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
     name: "codex",
@@ -32,8 +32,8 @@ pub(crate) static DESCRIPTION: Description = Description {
     continue_command: None,
     announce: Some(picker::list_in_picker),
     connecting: Some(Connecting {
-        add_server: &["mcp", "add", "xscriptd", "--"],
-        remove_server: &["mcp", "remove", "xscriptd"],
+        add_server: &[&["mcp", "add", "xscriptd", "--"]],
+        remove_server: Removal::Command(&["mcp", "remove", "xscriptd"]),
         plugins: Some(Plugins {
             add_source: &["plugin", "marketplace", "add"],
             remove_source: &["plugin", "marketplace", "remove"],

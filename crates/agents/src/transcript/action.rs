@@ -115,28 +115,42 @@ impl Action {
     pub(crate) fn of(tool: &str, input: Json) -> Action {
         let field = |names: &[&str]| names.iter().map(|name| input.get(name)).find(|value| value.exists());
         let text = |names: &[&str]| field(names).map(Json::text);
-        let path = || field(&["file_path", "path", "notebook_path"]).map(Json::text);
+        let path =
+            || field(&["file_path", "path", "notebook_path", "filePath", "absolute_path"]).map(Json::text);
         let paths = || path().into_iter().collect();
         let action = match tool.to_ascii_lowercase().replace('_', "").as_str() {
             "bash" | "powershell" | "monitor" | "shell" | "shellcommand" | "execcommand" | "localshell"
-            | "container.exec" => field(&["command", "cmd"]).map(Action::of_command),
+            | "container.exec" | "runshellcommand" => field(&["command", "cmd"]).map(Action::of_command),
             "read" | "readfile" | "notebookread" | "viewimage" => Some(Action::Read { paths: paths() }),
             "edit" | "multiedit" | "notebookedit" => Some(Action::Edit { paths: paths() }),
-            "write" => Some(Action::Write { paths: paths() }),
-            "applypatch" => text(&["input", "patch"]).map(|patch| Action::of_patch(&patch)),
-            "grep" | "glob" | "find" | "ls" | "grepfiles" | "listdir" => Some(Action::Search {
+            "write" | "writefile" => Some(Action::Write { paths: paths() }),
+            // An extension could mean anything by these.
+            "view" => path().map(|path| Action::Read { paths: vec![path] }),
+            "replace" => path().map(|path| Action::Edit { paths: vec![path] }),
+            "create" => path().map(|path| Action::Write { paths: vec![path] }),
+            "applypatch" | "patch" => {
+                let patch = field(&["input", "patch", "patchText"]).or(input.is_string().then_some(input));
+                patch.map(|patch| Action::of_patch(&patch.text()))
+            }
+            "grep" | "glob" | "find" | "ls" | "grepfiles" | "listdir" | "listdirectory" | "grepsearch"
+            | "searchfilecontent" => Some(Action::Search {
                 pattern: text(&["pattern"]).unwrap_or_default(),
                 path: text(&["path", "dir_path"]),
             }),
-            "websearch" | "webfetch" => text(&["url"]).map(|url| Action::Fetch { url }).or_else(|| {
-                let query = field(&["query", "queries"])?.items().next()?.text();
-                Some(Action::WebSearch { query })
-            }),
+            "websearch" | "webfetch" | "googlewebsearch" => {
+                text(&["url"]).map(|url| Action::Fetch { url }).or_else(|| {
+                    let query = field(&["query", "queries"])?.items().next()?.text();
+                    Some(Action::WebSearch { query })
+                })
+            }
             "exitplanmode" => Some(Action::Plan { text: input.get("plan").text() }),
-            "todowrite" | "updateplan" => field(&["todos", "plan"]).map(|items| check_list(input, items)),
+            "todowrite" | "updateplan" | "writetodos" => {
+                field(&["todos", "plan"]).map(|items| check_list(input, items))
+            }
             "taskcreate" | "taskupdate" => Some(check_list(Json::default(), input)),
             "askuserquestion" | "requestuserinput" => Some(questions(input.get("questions"))),
-            "task" | "agent" | "spawnagent" | "subagent" => {
+            "askuser" | "question" => field(&["questions"]).map(questions),
+            "task" | "agent" | "spawnagent" | "subagent" | "invokeagent" => {
                 Some(Action::Subagent { task: text(&["prompt", "message", "task"]).unwrap_or_default() })
             }
             _ => None,
@@ -217,14 +231,15 @@ fn check_list(input: Json, items: Json) -> Action {
         text.push_line(match item.get("status").word() {
             "completed" => "- [x] ",
             "in_progress" => "- [~] ",
-            "deleted" => "- [-] ",
+            "deleted" | "cancelled" => "- [-] ",
             _ => "- [ ] ",
         });
         let name = item.get("content").or(item.get("step")).or(item.get("subject"));
-        text.push(if name.exists() { "" } else { "task " });
-        text.push_escaped(name.or(item.get("taskId")).escaped());
+        let label = name.or(item.get("taskId"));
+        text.push(if label.exists() && !name.exists() { "task " } else { "" });
+        text.push_escaped(label.escaped());
         if item.get("description").is_string() {
-            text.push(": ");
+            text.push(if label.exists() { ": " } else { "" });
             text.push_escaped(item.get("description").escaped());
         }
     }

@@ -18,6 +18,7 @@ pub(crate) fn placeholder(block: Json) -> Option<&'static str> {
         "document" | "input_file" => Some("[document]"),
         "audio" | "input_audio" | "local_audio" => Some("[audio]"),
         "encrypted_content" => Some("[encrypted]"),
+        "" if block.get("inlineData").get("mimeType").word().starts_with("image/") => Some(IMAGE),
         _ => None,
     }
 }

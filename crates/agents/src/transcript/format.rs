@@ -14,6 +14,11 @@ pub(crate) trait Format {
     where
         Self: Sized;
 
+    /// Whether a transcript can also be one indented document with a list of records in it.
+    fn may_be_indented(&self) -> bool {
+        false
+    }
+
     /// When a record was written.
     fn time(&self, record: Json) -> Option<Timestamp> {
         record.get("timestamp").time()

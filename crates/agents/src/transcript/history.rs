@@ -12,6 +12,17 @@ pub(crate) trait History {
     fn abandoned(self: Box<Self>) -> Vec<RangeInclusive<u64>>;
 }
 
+/// For a client that leaves no abandoned record in a transcript.
+pub(crate) struct Straight;
+
+impl History for Straight {
+    fn add(&mut self, _line: u64, _record: Json) {}
+
+    fn abandoned(self: Box<Self>) -> Vec<RangeInclusive<u64>> {
+        Vec::new()
+    }
+}
+
 /// Joins neighbouring abandoned records. Each record is its line, and whether it is abandoned.
 pub(crate) fn runs(records: impl Iterator<Item = (u64, bool)>) -> Vec<RangeInclusive<u64>> {
     let mut runs: Vec<RangeInclusive<u64>> = Vec::new();

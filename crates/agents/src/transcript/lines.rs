@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use memchr::memchr;
 use serde::{Deserialize, Serialize};
 
+use super::indented;
 use super::json::{Index, Json};
 use super::salvage::{self, Place};
 
@@ -25,7 +26,7 @@ pub(crate) enum Kind {
 
 /// What could not be used.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Skipped {
+pub(crate) struct Skipped {
     pub unknown_records: u64,
     pub unreadable_lines: u64,
     pub overlong_lines: u64,
@@ -40,18 +41,33 @@ enum Progress {
     Overlong,
 }
 
+/// How records lie in lines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+enum Shape {
+    #[default]
+    Lines,
+    /// The first line that is not blank will tell.
+    Either,
+    Indented,
+}
+
 /// A position in a transcript.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Cursor {
+pub(crate) struct Cursor {
     pub offset: u64,
     newlines: u64,
     progress: Progress,
+    shape: Shape,
     pub skipped: Skipped,
 }
 
 type Visit<'a> = dyn FnMut(u64, Json) -> Kind + 'a;
 
 impl Cursor {
+    pub fn new(may_be_indented: bool) -> Cursor {
+        Cursor { shape: if may_be_indented { Shape::Either } else { Shape::Lines }, ..Cursor::default() }
+    }
+
     /// The 1-based line that the offset lies in.
     pub fn line(&self) -> u64 {
         self.newlines + 1
@@ -63,6 +79,9 @@ impl Cursor {
         let mut held = Held::default();
         let mut is_mid_line = false;
         while is_mid_line || self.offset < until {
+            if self.shape == Shape::Indented {
+                return self.advance_indented(input, until, visit);
+            }
             let available = match input.fill_buf() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 result => result?,
@@ -107,7 +126,36 @@ impl Cursor {
         Ok(())
     }
 
+    /// A record has the line on which it begins.
+    fn advance_indented(&mut self, input: &mut dyn BufRead, until: u64, visit: &mut Visit) -> io::Result<()> {
+        let mut index = Index::default();
+        while self.offset < until
+            && let Some(piece) = indented::next_piece(input)?
+        {
+            match index.object(&piece.record) {
+                Ok(record) => {
+                    self.skipped.unknown_records += u64::from(visit(self.line(), record) == Kind::Unknown)
+                }
+                Err(_) => self.skipped.unreadable_lines += u64::from(!piece.record.is_empty()),
+            }
+            self.offset += piece.bytes;
+            self.newlines += piece.newlines;
+        }
+        Ok(())
+    }
+
     fn read(&mut self, bytes: &[u8], index: &mut Index, visit: &mut Visit) {
+        if self.shape == Shape::Either {
+            match salvage::skip_padding(bytes).trim_ascii_end() {
+                b"" => {}
+                b"{" => {
+                    self.shape = Shape::Indented;
+                    self.offset += bytes.len() as u64;
+                    return;
+                }
+                _ => self.shape = Shape::Lines,
+            }
+        }
         let is_clean = salvage::each_record(bytes, index, |record, place| {
             match (visit(self.line(), record), place) {
                 (Kind::Known, _) => {}

@@ -12,7 +12,7 @@ use crate::{Agent, Role};
 
 /// Raised whenever the same bytes would give other events or another summary, or a saved [`Parser`] would
 /// no longer load, or more is kept of the events, so that indexes are rebuilt.
-pub const PARSER_VERSION: u32 = 8;
+pub const PARSER_VERSION: u32 = 9;
 
 /// Room for a first prompt with a few screenshots, since its record may be the first to name the folder.
 const LONGEST_HEAD: u64 = 8 << 20;
@@ -54,8 +54,16 @@ impl Parser {
     }
 
     fn for_role(agent: Agent, role: Role) -> Parser {
-        let format = AnyFormat::new(agent, role);
-        Parser { cursor: Cursor::default(), detail: Detail::Full, session: Session::default(), format }
+        let mut format = AnyFormat::new(agent, role);
+        let cursor = Cursor::new(format.get().may_be_indented());
+        Parser { cursor, detail: Detail::Full, session: Session::default(), format }
+    }
+
+    /// Gives the project's folder for a transcript that may not name it.
+    #[must_use]
+    pub fn in_folder(mut self, cwd: Option<String>) -> Parser {
+        self.session.summary.cwd = cwd;
+        self
     }
 
     /// Sets how much is decoded from here on.

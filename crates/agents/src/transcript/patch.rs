@@ -38,11 +38,17 @@ fn signed_lines(old: &str, new: &str) -> String {
 
 /// The lines of one replacement or one new file, each starting with its sign.
 fn change(edit: &Value) -> Option<String> {
-    let (old, new) = match (text(edit, &["unified_diff", "patch", "input"]), text(edit, &["content"])) {
+    let (old, new) = match (
+        text(edit, &["unified_diff", "patch", "patchText", "input"]),
+        text(edit, &["content", "file_text"]),
+    ) {
         (Some(diff), _) => return Some(diff.to_owned()),
         (_, Some(content)) if text(edit, &["type"]) == Some("delete") => (content, ""),
         (_, Some(content)) => ("", content),
-        _ => (text(edit, &["old_string", "oldText"])?, text(edit, &["new_string", "newText"])?),
+        _ => (
+            text(edit, &["old_string", "oldText", "oldString", "old_str"])?,
+            text(edit, &["new_string", "newText", "newString", "new_str"])?,
+        ),
     };
     Some(signed_lines(old, new))
 }

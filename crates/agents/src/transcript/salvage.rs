@@ -65,7 +65,7 @@ fn search(mut rest: &[u8], index: &mut Index, mut visit: impl FnMut(Json, Place)
     }
 }
 
-fn skip_padding(mut bytes: &[u8]) -> &[u8] {
+pub(super) fn skip_padding(mut bytes: &[u8]) -> &[u8] {
     loop {
         bytes = match bytes {
             [0xef, 0xbb, 0xbf, rest @ ..] => rest,

@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use xscript_catalog::{ArchivedFile, Fact};
+use xscript_catalog::{ArchivedFile, Fact, Place};
 use xscript_store::{
     Cause, Check, Choice, Chunk, Chunker, Condition, Departure, Effort, FileKey, Filled, Hash, LARGEST_CHUNK,
     Millis, ObjectId, PACK_BYTES, Packing, Record, Runs, Sighting, Stage, VersionId, VersionInfo,
 };
 
 use super::plan::{Plan, plan};
+use super::rows::Reading;
 use super::{Captured, Problem, Source, chunk_records, file_key};
 use crate::survey::is_missing;
 use crate::{Archive, Error, Monitor, Pending};
@@ -104,7 +105,12 @@ impl<'a> Change<'a> {
             }));
             sighting_is_news = !self.file.live_places().any(|place| place.path() == found.path);
         }
-        for place in self.file.places.iter().filter(|place| sighting_is_news && is_missing(&place.path())) {
+        let is_left = |place: &&Place| match found.stream {
+            // Nothing is ever at the path of a stream, but a root has it at only one.
+            Some(_) => place.path() != found.path && Some(&place.sighting.root) == self.pending.root.as_ref(),
+            None => is_missing(&place.path()),
+        };
+        for place in self.file.places.iter().filter(|place| sighting_is_news && is_left(place)) {
             let (root, path) = (place.sighting.root.clone(), place.sighting.path.clone());
             records.push(Record::Left { file: key.clone(), how: Departure::Moved, at, root, path });
         }
@@ -178,6 +184,9 @@ impl<'a, 'b> Batch<'a, 'b> {
         match self.read(pending, packing, &mut shown) {
             // The next scan will find it gone, or at its new place.
             Err(Error::Source { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {}
+            // Each session of a database would say the same.
+            Err(Error::Source { path, .. })
+                if self.captured.problems.last().is_some_and(|it| it.path == path) => {}
             Err(Error::Source { path, cause }) => self.captured.problems.push(Problem { path, cause }),
             result => result?,
         }
@@ -197,8 +206,18 @@ impl<'a, 'b> Batch<'a, 'b> {
             return Ok(());
         }
         let file = catalog.file(&key)?;
-        let mut source = Source::open(self.archive, &pending.found)?;
-        let (version, begins, offset, check) = match self.plan(pending, &file, &mut source)? {
+        let (source, plan) =
+            match pending.found.agent.layout().database().zip(pending.found.stream.as_deref()) {
+                Some((database, stream)) => {
+                    Reading { archive: self.archive, pending, database, stream }.plan(&file)?
+                }
+                None => {
+                    let mut source = Source::open(self.archive, &pending.found)?;
+                    let plan = self.plan(pending, &file, &mut source)?;
+                    (source, plan)
+                }
+            };
+        let (version, begins, offset, check) = match plan {
             Plan::Continue { version, size, check } => (version, None, size, check),
             Plan::Begin(cause) => (VersionId::random(), Some(cause), 0, Check::Whole),
             Plan::Defer => {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod plan;
+mod rows;
 mod source;
 
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ use xscript_store::{
 
 use self::batch::Batch;
 pub(crate) use self::plan::is_prefix_of;
+pub(crate) use self::rows::Ledgers;
 pub use self::source::open_transcript;
 pub(crate) use self::source::{Source, open_decoded, without_unwanted_names};
 use crate::{Archive, Error, Monitor, Pending, Task, parallel};

@@ -28,6 +28,8 @@ enum Form {
     Plain,
     Decoded,
     Filtered(Vec<u8>),
+    /// The file holds what follows this offset of a stream.
+    Tail(u64),
 }
 
 fn decoder<'a>(input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
@@ -94,6 +96,11 @@ impl Source {
         Ok(Source { path: path.to_owned(), file, form, stamp, length, is_unsettled })
     }
 
+    pub(crate) fn of_rows(path: &Path, tail: File, offset: u64, stamp: Stamp) -> Source {
+        let (path, form) = (path.to_owned(), Form::Tail(offset));
+        Source { path, file: tail, form, stamp, length: stamp.length, is_unsettled: false }
+    }
+
     fn filter(&mut self, archive: &Archive, agent: Agent) -> Result<(), Error> {
         let mut names = Vec::new();
         self.read_from(0)?.read_to_end(&mut names).map_err(|cause| self.failed(cause))?;
@@ -155,6 +162,9 @@ impl Source {
             let mut file = &self.file;
             match &self.form {
                 Form::Plain => file.seek(SeekFrom::Start(offset)).map(|_| Box::new(file) as _),
+                Form::Tail(start) => {
+                    file.seek(SeekFrom::Start(offset.saturating_sub(*start))).map(|_| Box::new(file) as _)
+                }
                 Form::Filtered(bytes) => Ok(Box::new(bytes.get(offset as usize..).unwrap_or_default())),
                 Form::Decoded => {
                     file.rewind()?;

@@ -89,7 +89,11 @@ impl Exclusions {
         if is_of_a_call_for_a_brief(found) || (!self.is_empty() && self.follows_move(catalog, found)?) {
             return Ok(Admission::Refused);
         }
-        let mut is_known = true;
+        let stated = if self.is_empty() { None } else { found.stated_folder() };
+        if let Some(folder) = stated {
+            return Ok(if self.projects.cover(&folder) { Admission::Refused } else { Admission::Admitted });
+        }
+        let mut is_known = !found.agent.layout().is_kept_only_in_use(&found.identity.name);
         for project in self.projects.all() {
             let is_inside = match found.agent.layout().project(&found.relative, project) {
                 Project::Inside => Some(true),
@@ -207,7 +211,7 @@ impl Exclusions {
         let is_wanted = |id: String| -> Result<bool, Error> {
             let transcripts = catalog.transcripts_of(&key.agent, &id)?;
             let mut places = transcripts.iter().flat_map(|file| file.live_places());
-            if places.any(|place| self.has_moved(found.agent, &place.path())) {
+            if !self.is_empty() && places.any(|place| self.has_moved(found.agent, &place.path())) {
                 return Ok(false);
             }
             let session = index.session(&SessionKey { agent: found.agent, id })?;

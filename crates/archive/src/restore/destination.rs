@@ -125,6 +125,10 @@ impl Draft<'_> {
         self.file.write_all(bytes).cannot("write", &self.path())
     }
 
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
     /// Writes it out, with this mtime or else the current one.
     pub(super) fn seal(&self, mtime: Option<SystemTime>) -> Result<(), Error> {
         let times = FileTimes::new().set_modified(mtime.unwrap_or_else(SystemTime::now));

@@ -1,8 +1,10 @@
 //! Writes archived files back. This is the only code that writes in an agent's folder.
 
 mod destination;
+mod import;
 mod live;
 mod open_files;
+mod renew;
 mod select;
 mod shared;
 mod write;
@@ -11,7 +13,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use xscript_agents::{Agent, Root};
+use xscript_agents::{Agent, Root, STREAMS};
 use xscript_index::SessionKey;
 use xscript_store::{Duty, Runs};
 
@@ -44,6 +46,8 @@ pub struct Restore {
     pub to: Option<PathBuf>,
     /// The folder that each session's project has moved to.
     pub folders: HashMap<SessionKey, PathBuf>,
+    /// The clients that are installed, for the sessions that only they can take back.
+    pub programs: HashMap<Agent, PathBuf>,
     /// Whether a file that differs may be replaced.
     pub force: bool,
     /// Whether the session that a client would continue in each project must stay that one.
@@ -124,6 +128,10 @@ pub struct RestoredSession {
     pub files: Vec<RestoredFile>,
     /// The identical copies that were removed from the project's old folder.
     pub moved_from: Vec<PathBuf>,
+    /// How what the client now has differs from the archive.
+    pub remarks: Vec<String>,
+    /// What the person has to do before the client has the session.
+    pub next_step: Option<String>,
 }
 
 /// After a restore, reads only what it touched.
@@ -149,12 +157,19 @@ impl Archive {
         monitor.begin(Task::Restoring, groups.iter().map(Group::bytes).sum());
 
         let mut restored = self.write_groups(request, &groups, &roots, &live.files, monitor)?;
+        self.import_streams(request, &groups, &mut restored)?;
         if request.dry_run {
             return Ok(restored);
         }
 
         let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
         let mut touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
+        // A twin may have gone too.
+        let renewed = restored.iter().filter(|it| it.in_place && it.root.agent.layout().renewal().is_some());
+        touched.extend(renewed.filter_map(|it| Some(it.root.path.join(it.transcript.as_ref()?.parent()?))));
+        let imported =
+            restored.iter().filter(|it| it.in_place && it.root.agent.layout().database().is_some());
+        touched.extend(imported.map(|it| it.root.path.join(STREAMS)));
         touched.extend(live::remove_moved(left_behind, &mut restored)?);
         if request.keep_newest {
             touched.extend(live.keep_newest(&groups, &restored));
@@ -183,7 +198,7 @@ impl Archive {
         live: &LiveFiles,
         monitor: &dyn Monitor,
     ) -> Result<Vec<RestoredSession>, Error> {
-        let mending = &Mutex::new(());
+        let (mending, claiming) = (&Mutex::new(()), &Mutex::new(()));
         let results: Vec<OnceLock<RestoredSession>> = groups.iter().map(|_| OnceLock::new()).collect();
         let write = |archive: &Archive, runs: &Runs<'_, usize>| {
             let mut unpacker = runs.unpacker(&archive.store);
@@ -191,7 +206,18 @@ impl Archive {
             let written = runs.items().try_for_each(|&index| {
                 let group = &groups[index];
                 let (root, in_place) = roots[index].clone();
-                let job = Job { archive, request, group, root, in_place, live, unsynced, mending, monitor };
+                let job = Job {
+                    archive,
+                    request,
+                    group,
+                    root,
+                    in_place,
+                    live,
+                    unsynced,
+                    mending,
+                    claiming,
+                    monitor,
+                };
                 _ = results[index].set(job.run(&mut unpacker)?);
                 Ok(())
             });

@@ -14,6 +14,7 @@ use super::open_files::is_being_written;
 use super::select::{Group, Item, Need};
 use super::{Action, LiveFiles, Refusal, Restore, RestoredFile, RestoredSession};
 use crate::capture::{Source, is_prefix_of};
+use crate::streams::is_stream;
 use crate::survey::Reason;
 use crate::{Archive, Error, Monitor, Pending, Silent};
 
@@ -27,6 +28,8 @@ pub(super) struct Job<'a> {
     pub(super) unsynced: &'a Unsynced,
     /// Makes a worker wait for the one that is mending, in place of giving up on the same damage.
     pub(super) mending: &'a Mutex<()>,
+    /// Keeps two projects of one name from being given the same folder.
+    pub(super) claiming: &'a Mutex<()>,
     pub(super) monitor: &'a dyn Monitor,
 }
 
@@ -52,17 +55,29 @@ impl Step<'_> {
     }
 }
 
-fn failure(error: impl ToString) -> Action {
+pub(super) fn failure(error: impl ToString) -> Action {
     Action::Refused(Refusal::Failed(error.to_string()))
 }
 
 impl<'a> Job<'a> {
     pub(super) fn run(self, unpacker: &mut Unpacker) -> Result<RestoredSession, Error> {
-        let project = self.project_folder();
+        let layout = self.root.agent.layout();
+        let renewed = match layout.renewal().filter(|_| self.in_place) {
+            Some(renewal) => self.renew(renewal, unpacker)?,
+            None => None,
+        };
+        let project = renewed.as_ref().map_or_else(|| self.project_folder(), |it| Some(it.project.clone()));
+        let is_wanted = |item: &&Item| {
+            let is_marker = layout.marker_for(&item.path).as_ref() == Some(&item.path);
+            let is_done_apart = match &renewed {
+                Some(renewed) => renewed.is_refused() || item.role == Role::Transcript || is_marker,
+                None => self.in_place && is_stream(&item.path),
+            };
+            let is_copy = !self.in_place && self.request.folder_for(self.group).is_none();
+            !is_done_apart && (is_copy || !item.is_twin)
+        };
         let mut steps: Vec<Step<'_>> = Vec::new();
-        for item in self.group.items.iter().filter(|item| {
-            !(item.is_twin && (self.in_place || self.request.folder_for(self.group).is_some()))
-        }) {
+        for item in self.group.items.iter().filter(is_wanted) {
             let step = self.decide(item, project.as_deref().filter(|_| !item.is_twin))?;
             if !item.is_twin || steps.iter().all(|earlier| earlier.path != step.path) {
                 steps.push(step);
@@ -101,7 +116,7 @@ impl<'a> Job<'a> {
         }
         let Group { session, requested, other_versions, .. } = self.group;
         let (session, other_versions) = (session.clone(), other_versions.clone());
-        Ok(RestoredSession {
+        let mut restored = RestoredSession {
             session,
             requested: *requested,
             root: self.root,
@@ -112,12 +127,18 @@ impl<'a> Job<'a> {
             forked_version: self.group.forked_version,
             missing_ancestors: self.group.missing_ancestors.clone(),
             moved_from: Vec::new(),
+            remarks: Vec::new(),
+            next_step: None,
             files,
-        })
+        };
+        if let Some(renewed) = renewed {
+            renewed.add_to(&mut restored);
+        }
+        Ok(restored)
     }
 
     /// The copies of a file that lie in the root now. Codex reads the plain one if it has both.
-    fn live_copies(&self, item: &Item) -> Vec<&'a Found> {
+    pub(super) fn live_copies(&self, item: &Item) -> Vec<&'a Found> {
         let copies = self.live.get(&(item.version.info.file.clone(), self.root.path.clone()));
         let mut copies: Vec<&Found> = copies.into_iter().flatten().collect();
         copies.sort_by_key(|found| (found.relative != item.path, found.identity.compressed));
@@ -177,6 +198,7 @@ impl<'a> Job<'a> {
                         relative: step.path.clone(),
                         identity,
                         metadata,
+                        stream: None,
                     })
                 }
                 Ok(_) => {
@@ -196,7 +218,7 @@ impl<'a> Job<'a> {
         Ok(step)
     }
 
-    fn compare(&self, item: &Item, existing: &Found) -> Result<Action, Error> {
+    pub(super) fn compare(&self, item: &Item, existing: &Found) -> Result<Action, Error> {
         let source =
             Source::of_file(&existing.path, open_regular(&existing.path), existing.identity.compressed)?;
         let size = item.version.info.size;
@@ -241,7 +263,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn folder_of(&self, path: &Path) -> Result<Folder<'a>, Error> {
+    pub(super) fn folder_of(&self, path: &Path) -> Result<Folder<'a>, Error> {
         let (base, below) = self.route_to(path);
         Ok(Folder::create(&base, &below, self.unsynced)?)
     }
@@ -287,7 +309,12 @@ impl<'a> Job<'a> {
 
     /// Writes a version, and returns the bytes that had to be filled in. New damage is first given a chance to be
     /// mended.
-    fn copy(&self, info: &VersionInfo, draft: &mut Draft<'_>, unpacker: &mut Unpacker) -> Result<u64, Error> {
+    pub(super) fn copy(
+        &self,
+        info: &VersionInfo,
+        draft: &mut Draft<'_>,
+        unpacker: &mut Unpacker,
+    ) -> Result<u64, Error> {
         let Archive { catalog, store, .. } = self.archive;
         let mut content = Content::new(catalog, &mut *unpacker, info.id, 0..info.size);
         let damaged_from = loop {
@@ -319,14 +346,14 @@ impl<'a> Job<'a> {
         let agent = self.root.agent;
         let Some(identity) = agent.layout().identify_path(relative) else { return Ok(()) };
         let metadata = path.metadata().map_err(|cause| Error::reading(&path, cause))?;
-        let found = Found { agent, path, relative: relative.to_owned(), identity, metadata };
+        let found = Found { agent, path, relative: relative.to_owned(), identity, metadata, stream: None };
         self.archive
             .capture(vec![Pending::whole(Box::new(found), None, Reason::Salvaged)], 1, &Silent)
             .map(drop)
     }
 
     /// Archives every byte of a file that is about to be replaced, and returns the stamp that it had.
-    fn archive_first(&self, existing: &Found) -> Result<Stamp, Error> {
+    pub(super) fn archive_first(&self, existing: &Found) -> Result<Stamp, Error> {
         let stamp =
             Stamp::from(&existing.path.metadata().map_err(|cause| Error::reading(&existing.path, cause))?);
         let root = self.in_place.then(|| self.root.path.clone());

@@ -46,7 +46,7 @@ use crate::output::note;
 use crate::{Outcome, logging};
 
 #[derive(Debug, clap::Parser)]
-#[command(about = format!("Keeps every {} transcript, and brings pruned sessions back", Agent::titles("and")))]
+#[command(about = format!("Keeps every transcript of your coding agents, and brings pruned sessions back\n({})", Agent::titles("and")))]
 #[command(name = "xscriptd", version, max_term_width = 110)]
 pub struct Arguments {
     #[command(subcommand)]

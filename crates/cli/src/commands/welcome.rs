@@ -22,7 +22,10 @@ const LATER_STEPS: &str = "  xscriptd status           Is everything safe?
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let is_new = !context.has_archive();
-    say!("xscriptd keeps every {} transcript,\nand brings pruned sessions back.\n", Agent::titles("and"))?;
+    say!(
+        "xscriptd keeps every transcript of your coding agents, and brings pruned\nsessions back: {}.\n",
+        Agent::titles("and")
+    )?;
     if !is_new || expected::is_expected(context) {
         let report = status::report(context)?;
         say!("{}", view::verdict(&report))?;

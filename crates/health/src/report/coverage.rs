@@ -30,7 +30,8 @@ pub fn problems(setup: &Setup, census: &Census) -> Vec<Problem> {
 }
 
 fn has_sessions(root: &Root) -> bool {
-    let mut has_any = false;
+    let database = root.agent.layout().database();
+    let mut has_any = database.is_some_and(|it| root.path.is_dir() && !it.holders(&root.path).is_empty());
     root.walk(Path::new(""), &mut |entry| {
         let is_transcript = |name: &str| root.agent.layout().role(name) == Role::Transcript;
         has_any |= matches!(entry, Entry::File(found) if is_transcript(&found.identity.name));
@@ -150,7 +151,7 @@ fn command_for(verb: &str, sessions: &[SessionKey]) -> String {
 fn misplaced(census: &Census) -> Option<Problem> {
     let sessions = &census.misplaced;
     let what = format!(
-        "{} {} as pruned, since the file that is left has a name or place that the client does not find.",
+        "{} {} as pruned, since what is left lies under a name or in a place that the client does not read.",
         count(sessions.len(), "session"),
         agreeing(sessions.len(), "counts", "count")
     );

@@ -70,10 +70,14 @@ impl Report {
     /// `archive` is `None` while there is none.
     pub fn gather(setup: &Setup, archive: Option<&View>) -> Result<Report> {
         let settings = &setup.settings;
-        let census = match archive {
+        let mut census = match archive {
             Some(View { store, index }) => Census::take(settings, Some(store), index)?,
             None => Census::take(settings, None, &Index::empty()?)?,
         };
+        let is_named = |root| setup.lookouts.iter().any(|lookout| lookout.roots().any(|it| it == root));
+        census.roots.retain(|it| {
+            it.exists || it.is_in_use || it.root.agent.layout().is_always_shown() || is_named(it.root.clone())
+        });
         let is_locked = |duty| archive.is_some_and(|view| view.store.is_locked(duty));
         let daemon = Daemon::of(setup, is_locked(Duty::Daemon));
         let roots = census.roots.iter().map(|it| Root {

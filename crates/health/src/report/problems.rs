@@ -39,6 +39,7 @@ pub fn find(setup: &Setup, census: &Census, daemon: &Daemon, is_in_upkeep: bool)
         failing_disk(census),
         no_room(setup, census, daemon),
         unreadable(setup, census),
+        lost_database(census),
         service_trouble(setup, daemon),
         overdue(setup, census, daemon),
         unfinished,
@@ -105,9 +106,23 @@ fn unreadable(setup: &Setup, census: &Census) -> Option<Problem> {
         |it: &xscript_archive::Problem| it.cause.raw_os_error() == Some(Errno::ACCESS.raw_os_error());
     let fix = match census.unreadable.iter().all(is_denied) {
         true => format!("chmod -R u+rX {}", paths.collect::<Vec<_>>().join(" ")),
+        // Such a cause is not the system's, and says what to do.
+        false if census.unreadable.iter().all(|it| it.cause.raw_os_error().is_none()) => {
+            "see to the cause that each names".to_owned()
+        }
         false => "check the disk, and the owner and permissions".to_owned(),
     };
     (!census.unreadable.is_empty()).then(|| Problem::urgent("unreadable", what, fix).about(examples))
+}
+
+fn lost_database(census: &Census) -> Option<Problem> {
+    let agent = census.lost_with_database.first()?.agent;
+    let what = format!(
+        "{}'s database was deleted or made anew, and lacks {} that it had.",
+        agent.description().title,
+        count(census.lost_with_database.len(), "session")
+    );
+    Some(Problem::urgent("database_replaced", what, format!("xscriptd restore --pruned --agent {agent}")))
 }
 
 fn overdue(setup: &Setup, census: &Census, daemon: &Daemon) -> Option<Problem> {

@@ -30,6 +30,23 @@ pub(crate) fn quoted(text: &str) -> String {
     encoded.unwrap_or_default()
 }
 
+/// Appends JSON text without its white space, and so on one line.
+pub(crate) fn compact(mut json: &[u8], output: &mut Vec<u8>) {
+    while !json.is_empty() {
+        let start = memchr(b'"', json).unwrap_or(json.len());
+        output.extend(json[..start].iter().filter(|byte| !byte.is_ascii_whitespace()));
+        let end = if start < json.len() { string_end(json, start).unwrap_or(json.len()) } else { start };
+        let string = &json[start..end];
+        match memchr(b'\n', string) {
+            None => output.extend_from_slice(string),
+            Some(_) => {
+                output.extend(string.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\\n"[..]))
+            }
+        }
+        json = &json[end..];
+    }
+}
+
 impl Json<'_> {
     /// The value as valid JSON. One that is too long or beyond repair becomes a string of its text.
     pub fn export(self) -> String {

@@ -8,7 +8,7 @@ mod scan;
 
 use jiff::Timestamp;
 
-pub(crate) use export::quoted;
+pub(crate) use export::{compact, quoted};
 use scan::Node;
 pub(crate) use scan::{Broken, Index, is_blank};
 
@@ -29,6 +29,11 @@ impl<'a> Json<'a> {
     /// The value as written.
     pub fn raw(self) -> &'a [u8] {
         self.nodes.first().map_or(&[], |node| &self.bytes[node.value.range()])
+    }
+
+    /// Where it lies in the text that was indexed.
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.nodes.first().map_or(0..0, |node| node.value.range())
     }
 
     /// Whether it is there and not null.

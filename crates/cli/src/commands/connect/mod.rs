@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use xscript_agents::{Agent, Connecting, Plugins};
+use xscript_agents::{Agent, Connecting, Plugins, Removal};
 use xscript_distill::overview::take_notes;
 use xscript_process::Exec;
 use xscript_query::Filter;
@@ -58,9 +58,23 @@ impl Client {
         Ok(())
     }
 
+    fn add_server(&self, connecting: Connecting, command: &[&str]) -> Result<()> {
+        let mut result = Ok(());
+        for arguments in connecting.add_server {
+            result = self.run(arguments, command);
+            if result.is_ok() {
+                break;
+            }
+        }
+        result
+    }
+
     /// Each step fails if there is nothing to remove. Returns whether any did not.
     fn disconnect(&self, connecting: Connecting) -> bool {
-        let mut steps = vec![self.run(connecting.remove_server, &[])];
+        let mut steps = Vec::new();
+        if let Removal::Command(arguments) = connecting.remove_server {
+            steps.push(self.run(arguments, &[]));
+        }
         if let Some(Plugins { uninstall, remove_source, .. }) = connecting.plugins {
             steps.extend([self.run(uninstall, &[PLUGIN]), self.run(remove_source, &[SOURCE])]);
         }
@@ -126,6 +140,10 @@ impl Connect {
                 .with_context(|| format!("cannot remove {}", folder.display()))?;
             _ = std::fs::remove_dir(context.connections());
         }
+        if let (true, Removal::ByHand(step)) = (self.remove, connecting.remove_server) {
+            note!("{} has no command that removes an MCP server: {step}.", about.title);
+            return Ok(Outcome::NeedsAttention);
+        }
         if self.remove {
             say!(
                 "{} {}.",
@@ -137,7 +155,7 @@ impl Connect {
 
         let own = own_command(context)?;
         let own: Vec<&str> = own.iter().map(String::as_str).collect();
-        client.run(connecting.add_server, &[&own[..], &["mcp"]].concat())?;
+        client.add_server(connecting, &[&own[..], &["mcp"]].concat())?;
         say!("{} can now read the archive, through the MCP server xscriptd.", about.title)?;
         if let Some(plugins) = connecting.plugins {
             plugin::write(&folder, &[&own[..], &["connect", about.name, "--note"]].concat())?;

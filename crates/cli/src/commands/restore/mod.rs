@@ -7,9 +7,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use xscript_agents::STREAMS;
 use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_health::problem;
-use xscript_query::{Move, Session, State};
+use xscript_query::{Agent, Move, Session, State};
 
 use self::resume::is_written;
 use crate::Outcome;
@@ -58,8 +59,16 @@ pub struct Restore {
 fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
     let mut outcome = if restored.refused { Outcome::Failed } else { Outcome::Done };
     for file in &restored.files {
-        let path = context.show(&file.path);
+        let is_stream = file.path.starts_with(restored.root.path.join(STREAMS)) && restored.in_place;
+        let path = match &restored.session {
+            Some(session) if is_stream => text::line(&session.id),
+            _ => context.show(&file.path),
+        };
         let message = match &file.action {
+            Action::Refused(Refusal::Differs) if is_stream => format!(
+                "did not restore {path}: the client has a session of that id that lacks some of its turns; --force \
+                 archives that one and replaces it"
+            ),
             Action::Refused(Refusal::Differs) => {
                 format!(
                     "did not restore {path}: a different file is there; --force archives that one and replaces it"
@@ -85,6 +94,14 @@ fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
             _ => continue,
         };
         note!("{message}");
+        outcome = outcome.max(Outcome::NeedsAttention);
+    }
+    if let Some((step, document)) = restored.next_step.as_ref().zip(restored.files.first()) {
+        let step = step.replace("FILE", &context.shell_path(&document.path));
+        note!(
+            "{} holds the session, which its client has yet to import: {step}.",
+            context.show(&document.path)
+        );
         outcome = outcome.max(Outcome::NeedsAttention);
     }
     let client = restored.root.agent.description().title;
@@ -170,6 +187,7 @@ impl Restore {
             selection,
             to: self.to.as_deref().map(absolute).transpose()?,
             folders,
+            programs: resume::importing_clients(),
             force: self.force,
             keep_newest: self.sessions.is_empty(),
             dry_run: self.dry_run,
@@ -267,6 +285,17 @@ impl Restore {
         if there > 0 {
             say!("{} {} there already.", count(there, "file"), agreeing(there, "was", "were"))?;
         }
+        for &agent in Agent::ALL {
+            let of_agent = restored.iter().filter(|it| it.root.agent == agent);
+            let remarks: Vec<&String> = of_agent.filter_map(|it| it.remarks.first()).collect();
+            if let Some(first) = remarks.first() {
+                say!(
+                    "The first of {}: {}",
+                    count(remarks.len(), &format!("{agent} session")),
+                    text::line(first)
+                )?;
+            }
+        }
         restored.iter().filter(|it| it.requested && !it.refused).try_for_each(print_other_versions)?;
         if self.to.is_none() && !self.dry_run && sessions > 0 {
             say!("`xscriptd restore ID` prints the command that resumes one.")?;
@@ -303,10 +332,11 @@ impl Restore {
             (true, false) => say!("{} {name}: {size}.", self.verb())?,
         }
         self.print_files(context, std::slice::from_ref(restored))?;
-        if let Some(transcript) = restored.transcript.as_ref().filter(|_| restored.requested && !self.dry_run)
-        {
-            say!("  {}", context.show(&restored.root.path.join(transcript)))?;
+        let transcript = restored.transcript.as_ref().map(|transcript| restored.root.path.join(transcript));
+        if let Some(path) = transcript.filter(|path| restored.requested && !self.dry_run && path.exists()) {
+            say!("  {}", context.show(&path))?;
         }
+        restored.remarks.iter().try_for_each(|remark| say!("{}", text::line(remark)))?;
         if let Some(old) = restored.moved_from.iter().min_by_key(|path| path.components().count()) {
             say!("  moved from {}", context.show(old))?;
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use xscript_agents::{Announced, Root};
+use xscript_agents::{Agent, Announced, Root};
 use xscript_archive::{Action, RestoredFile, RestoredSession, SessionKey};
 use xscript_query::Session;
 
@@ -35,9 +35,15 @@ pub fn command(
         && std::env::var_os(layout.root_variable()).is_none();
     // A folder of sessions is not the client's root, and the command then names the file.
     let is_below_top = layout.tops().iter().any(|top| transcript.starts_with(top));
-    let variable = match is_default_root || (layout.has_sessions_in_root() && !is_below_top) {
-        true => String::new(),
-        false => format!("{}={} ", layout.root_variable(), text::shell_word(root.path.to_str()?)?),
+    let setting = match layout.below_variable() {
+        _ if is_default_root || (layout.has_sessions_in_root() && !is_below_top) => None,
+        _ if root.path.is_file() => layout.session_folder_variable().map(|name| (name, &*root.path)),
+        Some(_) => root.path.parent().map(|above| (layout.root_variable(), above)),
+        None => Some((layout.root_variable(), &*root.path)),
+    };
+    let variable = match setting {
+        Some((name, path)) => format!("{name}={} ", text::shell_word(path.to_str()?)?),
+        None => String::new(),
     };
     let command = |words: Vec<String>| {
         let words: Vec<String> = words.iter().map(|word| text::shell_word(word)).collect::<Option<_>>()?;
@@ -55,6 +61,12 @@ pub fn on_path(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)
         .map(|folder| folder.join(program))
         .find(|it| it.is_file())
+}
+
+/// The installed clients that keep their sessions in a database.
+pub fn importing_clients() -> HashMap<Agent, PathBuf> {
+    let importing = Agent::ALL.iter().filter(|agent| agent.layout().database().is_some());
+    importing.filter_map(|&agent| Some((agent, on_path(agent.description().program)?))).collect()
 }
 
 /// Some clients resume a restored session by its id at once, but list it only after being told of it.

@@ -1,0 +1,171 @@
+//! Where Gemini CLI keeps its files.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{cleanup, project, renewal};
+use crate::layout::{Descent, is_uuid, words};
+use crate::transcript::json::Index;
+use crate::{Identity, Layout, Project, Recognised, Renewal, Role, Summary};
+
+pub(super) const PROJECTS: &str = "tmp";
+pub(super) const MARKER: &str = ".project_root";
+const CHATS: &str = "chats";
+const OUTPUTS: &str = "tool-outputs";
+const MEMORY: &str = "memory";
+const TOOLS: &str = "bin";
+const TRANSCRIPT: &str = "transcript";
+const SUBAGENT: &str = "subagent/";
+const SHORT_ID: usize = 8;
+
+pub(crate) struct Files;
+
+/// The start of the id in `session-<time>-<id>.jsonl`, where a counter may follow the id.
+fn short_id(name: &str) -> Option<&str> {
+    let stem = name.strip_prefix("session-")?;
+    let stem = stem.strip_suffix(".jsonl").or(stem.strip_suffix(".json"))?;
+    stem.rsplit('-').take(2).find(|part| part.len() == SHORT_ID)
+}
+
+fn in_chats(name: &str) -> Option<Identity> {
+    let (original, name) = match name.split_once(".unreadable-") {
+        Some((original, _)) => (original, format!("set-aside/{name}")),
+        None => (name, TRANSCRIPT.to_owned()),
+    };
+    Some(Identity { is_abbreviated: true, ..Identity::new(short_id(original)?, name) })
+}
+
+fn is_shared(file: &str) -> bool {
+    file == MARKER || (file.starts_with("checkpoint-") && file.ends_with(".json"))
+}
+
+fn place_of(project_hash: &str, name: &str) -> PathBuf {
+    [PROJECTS, project_hash, CHATS, name].iter().collect()
+}
+
+impl Layout for Files {
+    fn home_folder(&self) -> &'static str {
+        ".gemini"
+    }
+
+    fn root_variable(&self) -> &'static str {
+        "GEMINI_CLI_HOME"
+    }
+
+    fn below_variable(&self) -> Option<&'static str> {
+        Some(".gemini")
+    }
+
+    fn is_always_shown(&self) -> bool {
+        false
+    }
+
+    fn renewal(&self) -> Option<&'static dyn Renewal> {
+        Some(&renewal::KeptAlive)
+    }
+
+    /// That is where it writes under macOS's sandbox.
+    fn other_homes(&self) -> &'static [&'static str] {
+        &[".cache/.gemini"]
+    }
+
+    fn tops(&self) -> &'static [&'static str] {
+        &[PROJECTS]
+    }
+
+    fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
+        match parts {
+            [PROJECTS, TOOLS, ..] => Descent::Never,
+            [PROJECTS] | [PROJECTS, _] | [PROJECTS, _, CHATS] => Descent::Always,
+            [PROJECTS, _, CHATS | OUTPUTS | MEMORY, ..] => Descent::UnlessLinked,
+            [PROJECTS, _, session, ..] if is_uuid(session) => Descent::UnlessLinked,
+            _ => Descent::Never,
+        }
+    }
+
+    fn identify(&self, parts: &[&str]) -> Option<Identity> {
+        let [PROJECTS, _, within @ .., file] = parts else { return None };
+        let below = |depth: usize| parts[2 + depth..].join("/");
+        match within {
+            _ if file.contains(".tmp") || file.ends_with(".lock") => None,
+            [] if is_shared(file) => Some(Identity::new("", parts.join("/"))),
+            [MEMORY, ..] => Some(Identity::new("", parts.join("/"))),
+            [CHATS] => in_chats(file),
+            [CHATS, parent] if file.ends_with(".jsonl") || file.ends_with(".json") => {
+                Some(Identity::new(parent, format!("{SUBAGENT}{file}")))
+            }
+            [CHATS, parent, ..] => Some(Identity::new(parent, format!("{CHATS}/{}", below(2)))),
+            [OUTPUTS, folder, ..] => {
+                let session = folder.strip_prefix("session-").filter(|id| !id.is_empty())?;
+                Some(Identity::new(session, format!("{OUTPUTS}/{}", below(2))))
+            }
+            [session, ..] if is_uuid(session) => Some(Identity::new(session, format!("folder/{}", below(1)))),
+            _ => None,
+        }
+    }
+
+    fn whole_id(&self, path: &Path) -> Option<String> {
+        let head = cleanup::head_of(path)?;
+        let id = cleanup::last_value(&head, "\"sessionId\":")?;
+        id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)).then(|| id.to_owned())
+    }
+
+    fn proper_place(&self, _parts: &[&str]) -> Option<Vec<String>> {
+        None
+    }
+
+    fn role(&self, name: &str) -> Role {
+        match name {
+            TRANSCRIPT => Role::Transcript,
+            _ if name.starts_with(SUBAGENT) => Role::Subagent,
+            _ => Role::Other,
+        }
+    }
+
+    /// This is asked only of a folder with no marker, which is named by its hash.
+    fn project(&self, path: &Path, cwd: &Path) -> Project {
+        let has_records =
+            (self as &dyn Layout).identify_path(path).is_some_and(|it| self.has_records(&it.name));
+        match path.iter().nth(1) {
+            Some(folder) if *folder == *project::hash_of(&cwd.to_string_lossy()) => Project::Inside,
+            _ if has_records => Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true },
+            _ => Project::Unknown,
+        }
+    }
+
+    fn adopt(&self, file: &Path, _head: &Summary) -> Option<PathBuf> {
+        let name = file.file_name()?.to_str().filter(|name| short_id(name).is_some())?;
+        let head = cleanup::head_of(file)?;
+        let hash = cleanup::last_value(&head, "\"projectHash\":").filter(|hash| project::is_hash(hash))?;
+        Some(place_of(hash, name))
+    }
+
+    fn recognise(&self, line: &[u8]) -> Option<Recognised> {
+        let mut index = Index::default();
+        let header = index.object(line).ok().filter(|header| header.get("kind").word() != "subagent")?;
+        let hash = Some(header.get("projectHash").word()).filter(|hash| project::is_hash(hash))?;
+        let minute = header.get("startTime").time()?.strftime("%Y-%m-%dT%H-%M");
+        let name = format!("session-{minute}-{}.jsonl", header.get("sessionId").word().get(..SHORT_ID)?);
+        Some(Recognised { path: place_of(hash, &name), is_first: true })
+    }
+
+    fn project_folder_of(&self, path: &Path) -> Option<PathBuf> {
+        (path.starts_with(PROJECTS) && path.iter().count() > 2).then(|| path.iter().take(2).collect())
+    }
+
+    fn project_marker(&self) -> Option<&'static str> {
+        Some(MARKER)
+    }
+
+    fn retention_days(&self, root: &Path) -> Option<u32> {
+        cleanup::retention_days(root)
+    }
+
+    fn cleanup_clock(&self, path: &Path) -> Option<SystemTime> {
+        cleanup::last_updated(path)?.try_into().ok()
+    }
+
+    fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
+        vec![words(["gemini", "--resume", session])]
+    }
+}

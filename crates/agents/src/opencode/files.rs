@@ -1,0 +1,110 @@
+//! Where OpenCode keeps its files. Only long tool output is read as a file.
+
+use std::path::{Path, PathBuf};
+
+use super::{capture, tables};
+use crate::layout::{Descent, words};
+use crate::{Database, Identity, Layout, Project, Recognised, Role, STREAMS, Summary, ledger};
+
+pub(super) const OUTPUTS: &str = "tool-output";
+pub(super) const SHELL_OUTPUTS: &str = "shell";
+/// For a session that is left only in a form that the client no longer reads.
+const OUTMODED: &str = "outmoded";
+const TRANSCRIPT: &str = "transcript";
+
+pub(crate) struct Files;
+
+/// An id is part of a path, and an argument of the client.
+pub(super) fn is_id(text: &str) -> bool {
+    let is_in_id = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    (1..=200).contains(&text.len()) && !text.starts_with('-') && text.bytes().all(is_in_id)
+}
+
+pub(super) fn stream_path(id: &str, is_outmoded: bool) -> PathBuf {
+    let folder = if is_outmoded { Path::new(STREAMS).join(OUTMODED) } else { STREAMS.into() };
+    folder.join(format!("{id}.jsonl"))
+}
+
+impl Layout for Files {
+    fn home_folder(&self) -> &'static str {
+        ".local/share/opencode"
+    }
+
+    fn root_variable(&self) -> &'static str {
+        "XDG_DATA_HOME"
+    }
+
+    fn below_variable(&self) -> Option<&'static str> {
+        Some("opencode")
+    }
+
+    fn is_always_shown(&self) -> bool {
+        false
+    }
+
+    fn database(&self) -> Option<&'static dyn Database> {
+        Some(&capture::Rows)
+    }
+
+    fn session_folder_variable(&self) -> Option<&'static str> {
+        Some("OPENCODE_DB")
+    }
+
+    fn tops(&self) -> &'static [&'static str] {
+        &[OUTPUTS, SHELL_OUTPUTS]
+    }
+
+    fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
+        match parts {
+            [OUTPUTS] | [SHELL_OUTPUTS] | [SHELL_OUTPUTS, _] => Descent::UnlessLinked,
+            _ => Descent::Never,
+        }
+    }
+
+    fn identify(&self, parts: &[&str]) -> Option<Identity> {
+        match parts {
+            [STREAMS, file] | [STREAMS, OUTMODED, file] => {
+                Some(Identity::new(file.strip_suffix(".jsonl").filter(|id| is_id(id))?, TRANSCRIPT))
+            }
+            [OUTPUTS, file] if file.starts_with("tool_") => Some(Identity::new("", parts.join("/"))),
+            [SHELL_OUTPUTS, _, file] if file.starts_with("sh_") => Some(Identity::new("", parts.join("/"))),
+            _ => None,
+        }
+    }
+
+    /// Version 2 leaves such a file for every command, and names it only where the row has less.
+    fn is_kept_only_in_use(&self, name: &str) -> bool {
+        name.starts_with(SHELL_OUTPUTS)
+    }
+
+    fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>> {
+        let [STREAMS, OUTMODED, file] = parts else { return None };
+        Some(words([STREAMS, file]))
+    }
+
+    fn role(&self, name: &str) -> Role {
+        if name == TRANSCRIPT { Role::Transcript } else { Role::Other }
+    }
+
+    fn project(&self, path: &Path, _cwd: &Path) -> Project {
+        match path.starts_with(STREAMS) {
+            true => Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true },
+            false => Project::Unknown,
+        }
+    }
+
+    fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
+        let id = file.file_name()?.to_str()?.strip_suffix(".jsonl").filter(|id| is_id(id))?;
+        head.cwd.is_some().then(|| stream_path(id, false))
+    }
+
+    fn recognise(&self, line: &[u8]) -> Option<Recognised> {
+        let (head, _) = ledger::split(line.starts_with(b"{\"table\":").then_some(line)?)?;
+        let is_session = tables::named(&head.table)?.holds == tables::Holds::Session && is_id(&head.key);
+        is_session.then(|| Recognised { path: stream_path(&head.key, false), is_first: !head.again })
+    }
+
+    fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
+        vec![words(["opencode", "--session", session])]
+    }
+}

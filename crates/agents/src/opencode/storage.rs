@@ -1,0 +1,135 @@
+//! Reads sessions from the folder in which early versions kept one JSON file for each row.
+
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::capture::Seen;
+use super::row::{At, Listed, Snapshot, write_data};
+use super::tables::{Form, Holds};
+use crate::ledger::Head;
+use crate::open_regular;
+use crate::transcript::digest::Digest;
+use crate::transcript::json::Index;
+use crate::transcript::recorder::LONGEST_FOLDER;
+
+pub(super) fn folder(root: &Path) -> Option<PathBuf> {
+    let storage = root.join("storage");
+    (storage.join("session").is_dir() && storage.join("message").is_dir()).then_some(storage)
+}
+
+/// In order of name. A link could lead to credentials, and is left out.
+fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match folder.read_dir() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(Vec::new());
+        }
+        entries => entries?.collect::<io::Result<Vec<_>>>()?,
+    };
+    let plain = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+    let mut paths: Vec<PathBuf> = plain.map(|entry| entry.path()).collect();
+    paths.sort();
+    Ok(paths)
+}
+
+pub(super) fn signals(storage: &Path) -> Vec<PathBuf> {
+    let projects = children(&storage.join("session")).unwrap_or_default();
+    ["session", "message", "part"].iter().map(|name| storage.join(name)).chain(projects).collect()
+}
+
+fn id_of(file: &Path) -> Option<&str> {
+    file.file_name()?.to_str()?.strip_suffix(".json")
+}
+
+fn row_of(file: &Path) -> io::Result<Vec<u8>> {
+    let mut data = Vec::new();
+    open_regular(file)?.read_to_end(&mut data)?;
+    let mut row = b"{\"data\":".to_vec();
+    write_data(&data, &mut row);
+    row.push(b'}');
+    Ok(row)
+}
+
+fn changed_at(path: &Path) -> Option<(i64, i64)> {
+    let metadata = path.symlink_metadata().ok().filter(|it| !it.is_symlink())?;
+    let millis = metadata.mtime().saturating_mul(1000).saturating_add(metadata.mtime_nsec() / 1_000_000);
+    Some((millis, metadata.len().cast_signed()))
+}
+
+/// What a session's own file says.
+#[derive(Default)]
+struct Info {
+    folder: Option<String>,
+    created: i64,
+    updated: i64,
+}
+
+fn info_in(row: &[u8]) -> Info {
+    let mut index = Index::default();
+    let Ok(data) = index.object(row).map(|row| row.get("data")) else { return Info::default() };
+    let time = |name| data.get("time").get(name).integer().unwrap_or(0);
+    Info {
+        folder: data.get("directory").bounded(LONGEST_FOLDER),
+        created: time("created"),
+        updated: time("updated"),
+    }
+}
+
+pub(super) fn sessions(storage: &Path, is_outmoded: bool) -> io::Result<Vec<Seen>> {
+    let mut sessions = Vec::new();
+    for project in children(&storage.join("session"))? {
+        for file in children(&project)? {
+            let Some(id) = id_of(&file) else { continue };
+            let row = match row_of(&file) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                row => row?,
+            };
+            let Info { folder, updated, .. } = info_in(&row);
+            let mark = Digest::of(&row).and(format!("{:?}", changed_at(&storage.join("message").join(id))));
+            sessions.push(Seen { id: id.to_owned(), folder, updated, mark: mark.finish(), is_outmoded });
+        }
+    }
+    Ok(sessions)
+}
+
+pub(super) struct View<'a> {
+    pub storage: &'a Path,
+    pub session: &'a str,
+}
+
+fn listed(holds: Holds, file: PathBuf) -> Option<Listed> {
+    let table = Form::Files.table(holds)?;
+    let (updated, check) = changed_at(&file)?;
+    let head =
+        Head { table: table.name.into(), key: id_of(&file)?.into(), updated, check, ..Head::default() };
+    Some(Listed { table, head, at: At::File(file) })
+}
+
+impl Snapshot for View<'_> {
+    fn rows(&self) -> io::Result<Vec<Listed>> {
+        let name = format!("{}.json", self.session);
+        let mut projects = children(&self.storage.join("session"))?.into_iter();
+        let Some(mut own) = projects.find_map(|project| listed(Holds::Session, project.join(&name))) else {
+            return Ok(Vec::new());
+        };
+        let row = self.read(&own)?;
+        let Info { created, updated, .. } = info_in(&row);
+        own.head = Head { created, updated, check: i64::from(Digest::of(&row).finish() as u32), ..own.head };
+        let mut rows = vec![own];
+        for file in children(&self.storage.join("message").join(self.session))? {
+            let Some(message) = listed(Holds::Messages, file) else { continue };
+            let parts = children(&self.storage.join("part").join(&message.head.key))?;
+            rows.push(message);
+            rows.extend(parts.into_iter().filter_map(|file| listed(Holds::Parts, file)));
+        }
+        rows.extend(listed(Holds::Todos, self.storage.join("todo").join(name)));
+        Ok(rows)
+    }
+
+    fn read(&self, row: &Listed) -> io::Result<Vec<u8>> {
+        match &row.at {
+            At::File(file) => row_of(file),
+            At::Rowid(_) | At::Read(_) => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+}
