@@ -136,6 +136,19 @@ impl Home {
             .unwrap_or_default()
     }
 
+    /// A line for each event of these roles in `show`: its text or else its outcome, and whether it is abandoned.
+    #[track_caller]
+    pub fn said(&self, session: &str, roles: &[&str]) -> Vec<String> {
+        let events = self.json(&["show", session]);
+        let wanted =
+            events.as_array().unwrap().iter().filter(|it| roles.iter().any(|role| it["role"] == *role));
+        let line = |it: &Value| {
+            let mark = if it["abandoned"] == true { " (abandoned)" } else { "" };
+            format!("{}{mark}", it["outcome"].as_str().or(it["text"].as_str()).unwrap())
+        };
+        wanted.map(line).collect()
+    }
+
     /// The problem of this kind in `status`; null if there is none.
     #[track_caller]
     pub fn problem(&self, kind: &str) -> Value {

@@ -18,7 +18,7 @@ def new_id(prefix: str) -> str:
 class MockApi(ThreadingHTTPServer):
     """Answers each POST to `endpoint` with the server-sent events that `reply` gives for its body."""
 
-    def __init__(self, endpoint: str, reply: Callable[[Json], Iterable[Json]]) -> None:
+    def __init__(self, endpoint: str, reply: Callable[[Json], Iterable[Json | str]]) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.endpoint, self.reply = endpoint, reply
         self.requests: list[Json] = []
@@ -45,7 +45,9 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         with suppress(ConnectionError):
             for event in self.server.reply(request):
-                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+                name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+                data = event if isinstance(event, str) else json.dumps(event)
+                self.wfile.write(f"{name}data: {data}\n\n".encode())
 
     def do_GET(self) -> None:
         self.send_error(404)

@@ -16,6 +16,10 @@ AS_USER_WITH_SYSTEMD = (TESTS_INSIDE / "rigs/user-systemd.sh", "env", "PATH=/mnt
 TOOL_PLACES = {
     "claude": "bin/claude",
     "codex": "npm",
+    "copilot": "npm",
+    "gemini": "npm",
+    "opencode1": "opencode1/opencode",
+    "opencode2": "opencode2/opencode",
     "playwright": "python",
     "restic": "bin/restic",
     "weed": "bin/weed",

@@ -1,6 +1,7 @@
 //! Finds the messages that Gemini CLI took out of the conversation.
 //!
-//! It also takes out a refused call and the turns that it has compressed. Those did happen, so they stay live.
+//! It also takes out its own context, a refused call, and the turns that it has compressed. Nobody took those back,
+//! so they stay live.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -13,7 +14,7 @@ use crate::transcript::json::Json;
 #[derive(Default)]
 struct Message {
     is_removed: bool,
-    has_refusal: bool,
+    stays: bool,
 }
 
 #[derive(Default)]
@@ -39,7 +40,9 @@ impl History for Removals {
                 self.messages.push(Message::default());
                 self.live.push(index);
             }
-            self.messages[index].has_refusal |= record.get("toolCalls").items().any(is_refusal);
+            let opening = record.get("content").items().next().unwrap_or_default().get("text").escaped();
+            self.messages[index].stays |= opening.starts_with(b"<session_context>");
+            self.messages[index].stays |= record.get("toolCalls").items().any(is_refusal);
             self.lines.push((line, index));
             self.is_compressing |= is_summary(record);
             return;
@@ -56,7 +59,7 @@ impl History for Removals {
     }
 
     fn abandoned(self: Box<Self>) -> Vec<RangeInclusive<u64>> {
-        let is_abandoned = |message: &Message| message.is_removed && !message.has_refusal;
+        let is_abandoned = |message: &Message| message.is_removed && !message.stays;
         runs(self.lines.iter().map(|&(line, index)| (line, is_abandoned(&self.messages[index]))))
     }
 }

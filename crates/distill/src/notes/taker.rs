@@ -34,6 +34,8 @@ pub(crate) struct Taker {
     plan: Option<Said>,
     /// A turn that was rewound, which may only have been typed again.
     rewound: Option<Said>,
+    /// The last rewound turn, until it proves to have had an answer. Clients also remove a prompt that failed.
+    unanswered: Option<Said>,
     outcome: Option<Said>,
     failing_check: Option<Deed>,
     wishes: Wishes,
@@ -45,7 +47,10 @@ impl Taker {
         let place = &item.place;
         match &item.content {
             Content::Human { text, via: Via::Prompt, .. } if item.abandoned => {
-                self.rewound.get_or_insert_with(|| Said::typed(PERSON, place, text));
+                self.unanswered = Some(Said::typed(PERSON, place, text));
+            }
+            Content::Assistant { .. } | Content::Actions { .. } | Content::Plan { .. } if item.abandoned => {
+                self.rewound = self.rewound.take().or(self.unanswered.take());
             }
             _ if item.abandoned => {}
             Content::Human { via: Via::Shell, .. } => {}
@@ -137,6 +142,7 @@ impl Taker {
             }
             _ => {}
         }
+        self.unanswered = None;
         if let Some(rewound) = self.rewound.take() {
             let terms = Terms::of(&rewound.text());
             if terms.len() >= 2 && !terms.are_within(&Terms::of(text), 50) {
