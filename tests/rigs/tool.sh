@@ -1,7 +1,7 @@
 #!/bin/bash
 # Prints the path of a tool that the tests need, after installing its pinned version if that is missing.
 #
-#   tool.sh actionlint|claude|codex|copilot|gemini|opencode1|opencode2|playwright|restic|ruff|weed
+#   tool.sh NAME
 #
 # Tools are kept in XSCRIPTD_TEST_TOOLS. For codex, copilot and gemini the path is an npm prefix, for
 # playwright a folder of Python packages, and for the others, the program.
@@ -27,12 +27,14 @@ provide() {
 
 case ${1:-} in
     actionlint) provide actionlint-1.7 from_conda_forge actionlint=1.7 bin/actionlint ;;
+    axe) provide axe-4.14.1 from_npm axe-core@4.14.1 node_modules/axe-core/axe.min.js ;;
     claude)
         provide claude-2.1.358 from_npm @anthropic-ai/claude-code@2.1.358 \
             "node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude"
         ;;
     codex) provide codex-0.177.3 from_npm @openai/codex@0.177.3 . ;;
     copilot) provide copilot-1.0.102 from_npm @github/copilot@1.0.102 . ;;
+    geckodriver) provide geckodriver-0.37 from_conda_forge geckodriver=0.37 . ;;
     gemini) provide gemini-0.72.0 from_npm @google/gemini-cli@0.72.0 . ;;
     opencode1) provide opencode-1.19.5 from_npm opencode-ai@1.19.5 "node_modules/opencode-linux-$(node -p process.arch)/bin/opencode" ;;
     opencode2) provide opencode-2.2.5 from_npm @opencode/cli@2.2.5 "node_modules/@opencode/cli-linux-$(node -p process.arch)/bin/opencode" ;;
@@ -41,7 +43,7 @@ case ${1:-} in
     ruff) provide ruff-0.16.9 from_conda_forge ruff=0.16.9 bin/ruff ;;
     weed) provide seaweedfs-4.18 from_conda_forge seaweedfs=4.18 bin/weed ;;
     *)
-        echo "usage: $0 actionlint|claude|codex|copilot|gemini|opencode1|opencode2|playwright|restic|ruff|weed" >&2
+        echo "$0: no tool is called '${1:-}'; see the list in this file" >&2
         exit 2
         ;;
 esac

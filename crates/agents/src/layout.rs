@@ -266,6 +266,11 @@ pub trait Layout: Sync {
         false
     }
 
+    /// The flag, if it takes one, before the first prompt of a session that a person then carries on.
+    fn prompt_flag(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The commands, as words, that continue the session whose transcript is at `path` within `root`.
     fn resume(&self, session: &str, root: &Path, path: &Path) -> Vec<Vec<String>>;
 }

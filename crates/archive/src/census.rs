@@ -27,6 +27,8 @@ const DUE_WITHIN_DAYS: u32 = 7;
 pub struct Waiting {
     /// The file.
     pub path: PathBuf,
+    /// The session that it belongs to.
+    pub session: SessionKey,
     /// For how long, at least.
     pub for_at_least: Duration,
     /// About how many bytes.
@@ -321,11 +323,12 @@ impl Census {
         let (mut waiting, mut unreadable) = (Vec::new(), survey.problems);
         for pending in survey.pending.into_iter().filter(|pending| !pending.is_recheck()) {
             let since = pending.changed_by(catalog)?;
-            let path = pending.found.path;
+            let (session, path) = (session_of(&pending.found), pending.found.path);
             match open_regular(&path) {
                 Err(cause) if !is_missing(&path) => unreadable.push(Problem { path, cause }),
                 _ => waiting.push(Waiting {
                     path,
+                    session,
                     bytes: pending.cost,
                     for_at_least: now.duration_since(since).unwrap_or_default(),
                 }),

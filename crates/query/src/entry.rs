@@ -61,7 +61,9 @@ impl Entry {
             Body::ToolResult(result) => vec![&mut result.text],
             Body::ToolCall(call) => {
                 call.input = edit_json(&call.input, &mut *edit);
-                texts_of(&mut call.action)
+                let mut texts = texts_of(&mut call.action);
+                texts.push(&mut call.tool);
+                texts
             }
             _ => Vec::new(),
         };

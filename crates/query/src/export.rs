@@ -7,7 +7,7 @@ use xscript_render::{Document, Heading, Item, Markdown, Page};
 use xscript_text::printable;
 
 use crate::scrub::{Scrubbed, Scrubber};
-use crate::{Body, Conversation, Error, KeptBrief, Outline, Session, Step};
+use crate::{Body, Conversation, Error, KeptBrief, Outline, Session, Source, Step};
 
 /// The kind of document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Claims {
     }
 }
 
-fn heading(session: &Session, brief: Option<Claims>) -> Heading {
+fn heading(session: &Session, source: &Source, brief: Option<Claims>) -> Heading {
     let time = |time: jiff::Timestamp| time.strftime("%Y-%m-%d %H:%M").to_string();
     let facts = [
         (
@@ -62,6 +62,8 @@ fn heading(session: &Session, brief: Option<Claims>) -> Heading {
         ("Models", Some(session.models.join(", ")).filter(|models| !models.is_empty())),
         ("Time", Some(format!("{} to {} UTC", time(session.started), time(session.updated)))),
         ("Session", Some(session.id.clone())),
+        ("File", source.part.clone()),
+        ("Version", source.version.map(|number| number.to_string())),
     ];
     Heading {
         id: session.id.clone(),
@@ -107,17 +109,23 @@ impl Conversation<'_> {
         output: impl Write,
         mut scrubber: Option<&mut Scrubber>,
     ) -> Result<(), Error> {
-        let mut session = self.session().clone();
+        let mut session = self.as_opened().with_masked_folders(self.secrets);
         if let Some(scrubber) = &mut scrubber {
             scrubber.session(&mut session);
         }
         let brief = self.kept_brief()?.map(|kept| Claims::of(kept, scrubber.as_deref_mut()));
         let mut output = io::BufWriter::new(output);
         match format {
-            Format::Markdown => {
-                self.write_document(&heading(&session, brief), Markdown::new(&mut output), scrubber)
-            }
-            Format::Html => self.write_document(&heading(&session, brief), Page::new(&mut output), scrubber),
+            Format::Markdown => self.write_document(
+                &heading(&session, self.source(), brief),
+                Markdown::new(&mut output),
+                scrubber,
+            ),
+            Format::Html => self.write_document(
+                &heading(&session, self.source(), brief),
+                Page::new(&mut output),
+                scrubber,
+            ),
             Format::Json => self.write_json(&session, brief, &mut output, scrubber),
         }?;
         output.flush().map_err(Error::Output)

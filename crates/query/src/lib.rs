@@ -66,6 +66,7 @@ mod session;
 mod short_ids;
 mod stats;
 mod trace;
+mod turns;
 mod window;
 
 pub use archive::Archive;
@@ -91,6 +92,8 @@ pub use session::Session;
 pub use short_ids::short_ids;
 pub use stats::{Counts, Grouping, Stats};
 pub use trace::{Call, Trace};
+#[doc(hidden)]
+pub use turns::Turn;
 pub use window::Window;
 pub use xscript_agents::{
     Action, Agent, Body, Event, Outcome, Parent, Relation, Relay, Tokens, ToolCall, ToolResult, Usage, Via,

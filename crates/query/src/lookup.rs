@@ -68,8 +68,12 @@ impl Archive {
         for relative in ends.chain(by_name) {
             for agent in Agent::ALL {
                 let Some(identity) = agent.layout().identify_path(&relative) else { continue };
-                let key =
-                    FileKey { agent: agent.name().into(), session: identity.session, name: identity.name };
+                let whole_id = match identity.is_abbreviated {
+                    true => self.index.catalog().session_starting_with(agent.name(), &identity.session),
+                    false => Ok(None),
+                };
+                let session = whole_id.map_err(Error::catalog)?.unwrap_or(identity.session);
+                let key = FileKey { agent: agent.name().into(), session, name: identity.name };
                 if let Some(file) = self.describe(self.index.file(&key).map_err(Error::catalog)?)? {
                     return Ok(Some(file));
                 }

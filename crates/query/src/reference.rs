@@ -94,6 +94,20 @@ impl Archive {
         Ok((index + 1, found.file.versions[index].info.size))
     }
 
+    /// The same source in a form that goes on meaning these lines, whatever the session gains later.
+    #[doc(hidden)]
+    pub fn pinned(&self, source: &Source) -> Result<Source, Error> {
+        let found = self.find(source)?;
+        let version = Some(found.version_index()? + 1);
+        let (key, mut source) = (&found.file.key, found.reference.source);
+        // Where a file can be forked, another can take its place as the session's main transcript.
+        if found.agent.layout().id_for_forks(&key.session, &key.name).is_some() {
+            let files = self.index.files_of(&key.agent, &key.session).map_err(Error::catalog)?;
+            source.part = Some(part_name(&found.file, &files).into());
+        }
+        Ok(Source { version, ..source })
+    }
+
     pub(crate) fn find(&self, source: &Source) -> Result<Found, Error> {
         // `Source::parse` may have cut it in the wrong places.
         let mut all = vec![Reference { source: source.clone(), line: None }];

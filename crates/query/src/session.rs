@@ -91,6 +91,15 @@ impl Session {
         Session { title: mask(self.title), name: mask(self.name), branch: mask(self.branch), ..self }
     }
 
+    /// For showing. Nothing can be restored to the folders that it then has.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_masked_folders(self, secrets: Secrets) -> Session {
+        let mask = |text: Option<String>| text.map(|text| secrets.apply(&text).into_owned());
+        let project = self.project.map(|project| project.masked(secrets));
+        Session { cwd: mask(self.cwd), folder: mask(self.folder), project, ..self }
+    }
+
     /// For a file that is not archived.
     pub(crate) fn from_summary(path: &Path, agent: Agent, summary: Summary) -> Session {
         let started = summary.started.unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use jiff::Timestamp;
 use xscript_agents::{Body, Event, Outcome, Via};
 
 /// What a document says of its session.
@@ -46,6 +47,11 @@ pub trait Document {
     fn end(&mut self) -> io::Result<()>;
 }
 
+/// For a document that may be read anywhere.
+pub(crate) fn in_utc(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
 impl Item<'_> {
     pub(crate) fn citation(&self) -> String {
         format!("{}:{}", self.source, self.event.line)
@@ -63,9 +69,9 @@ impl Item<'_> {
     }
 
     /// The time, and what else sets a turn apart.
-    pub(crate) fn remarks(&self) -> Vec<String> {
+    pub(crate) fn remarks(&self, time: impl Fn(Timestamp) -> String) -> Vec<String> {
         let mut remarks = Vec::new();
-        remarks.extend(self.event.time.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()));
+        remarks.extend(self.event.time.map(time));
         remarks.extend(self.abandoned.then(|| "abandoned branch".into()));
         remarks.extend(self.event.inherited.then(|| "inherited".into()));
         remarks

@@ -108,7 +108,7 @@ impl<W: Write> Document for Markdown<W> {
                     format!("line {}", item.event.line)
                 };
                 let hashes = if matches!(item.event.body, Body::Human { .. }) { "##" } else { "###" };
-                let about = [vec![place], item.remarks()].concat().join(" · ");
+                let about = [vec![place], item.remarks(crate::document::in_utc)].concat().join(" · ");
                 self.paragraph(&format!("{hashes} {} · {about}", item.speaker()))?;
                 self.quote(text)
             }

@@ -36,7 +36,7 @@ impl<W: Write> Document for Page<W> {
     fn begin(&mut self, heading: &Heading) -> io::Result<()> {
         self.main.clone_from(&heading.id);
         let start = html! {
-            (PreEscaped("<!doctype html>\n<html>"))
+            (PreEscaped("<!doctype html>\n<html lang=\"en\">"))
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";

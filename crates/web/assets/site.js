@@ -1,5 +1,5 @@
 // @ts-check
-// Every page works without this. It adds copying, the search key, and loading in place.
+// Every page works without this. It adds copying, keys, moving by turns, and loading in place.
 
 /** Replaces an element's content with a fragment from the server, or else leaves its link.
  * @param {HTMLElement} element
@@ -25,12 +25,79 @@ if (address.searchParams.has("token")) {
   history.replaceState(null, "", address);
 }
 
-// A line that holds only bookkeeping is not shown, so the next one stands in.
+const turns = [...document.querySelectorAll(".column > .transcript > .turn.human")];
+const outline = [...document.querySelectorAll(".outline a")];
+
+/** The height below which the page is not hidden by the bars.
+ * @returns {number} */
+function edge() {
+  return parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+}
+
+/** The turn that was last moved to. Near the end of a page it cannot be scrolled to the top.
+ * @type {Element | undefined} */
+let reached;
+
+/** @param {Element | null | undefined} element
+ * @returns {void} */
+function reach(element) {
+  element?.scrollIntoView();
+  reached = turns.find((turn) => turn === element);
+  showPlace();
+}
+
+/** The index of the turn that is being read, or -1 before the first.
+ * @returns {number} */
+function currentTurn() {
+  const top = reached?.getBoundingClientRect().top ?? -1;
+  if (reached && top >= 0 && top < innerHeight) return turns.indexOf(reached);
+  return turns.findLastIndex((turn) => turn.getBoundingClientRect().top <= edge() + 2);
+}
+
+/** @param {HTMLElement} button
+ * @returns {void} */
+function moveByTurn(button) {
+  const [step, current] = [Number(button.dataset.turn), currentTurn()];
+  const isWithin = step < 0 && turns[current]?.getBoundingClientRect().top < 0;
+  const turn = turns[isWithin ? current : current + step];
+  if (turn) reach(turn);
+  else if (button.dataset.beyond) location.href = button.dataset.beyond;
+}
+
+/** Marks the turn that is being read in the outline and in the toolbar.
+ * @returns {void} */
+function showPlace() {
+  const shown = turns[currentTurn()] ?? document.querySelector(".column > .transcript > *");
+  const line = Number(shown?.querySelector(".line")?.textContent);
+  const index = outline.findLastIndex((link) => Number(link.getAttribute("data-line")) <= line);
+  outline.forEach((link, other) => link.setAttribute("aria-current", String(other === index)));
+  document.getElementById("turn")?.replaceChildren(index < 0 ? "" : ` · turn ${index + 1} of ${outline.length}`);
+  const [list, link] = [document.querySelector(".outline"), outline[index]];
+  if (list && link instanceof HTMLElement) list.scrollTop = link.offsetTop - list.clientHeight / 2;
+}
+
+/** A subagent is a request to the server, and stays as it is.
+ * @param {HTMLElement} button
+ * @returns {void} */
+function expand(button) {
+  const isOpening = button.getAttribute("aria-pressed") !== "true";
+  button.setAttribute("aria-pressed", String(isOpening));
+  document.querySelectorAll(".column > .transcript details:not(.subagent)").forEach((it) => it.toggleAttribute("open", isOpening));
+}
+
+// A line that holds only bookkeeping is not shown, so the next one stands in, or else the end.
 const wanted = Number(address.searchParams.get("line"));
 if (wanted) {
   const next = [...document.querySelectorAll(".transcript > [id]")].find((it) => Number(it.id.slice(1)) >= wanted);
-  (document.querySelector(".target") ?? next)?.scrollIntoView();
+  reach(document.querySelector(".target") ?? next ?? document.getElementById("end"));
 }
+if (address.hash === "#first-turn") reach(turns[0]);
+if (address.hash === "#last-turn") reach(turns.at(-1));
+addEventListener("scrollend", showPlace);
+showPlace();
+
+// Back can bring a page out of the browser's memory, with choices in its form that it was not made with.
+addEventListener("pageshow", ({ persisted }) => persisted && [...document.forms].forEach((form) => form.reset()));
 
 for (const element of document.querySelectorAll("[data-load]")) {
   if (element instanceof HTMLElement) load(element, element.dataset.load);
@@ -45,7 +112,10 @@ document.addEventListener("toggle", ({ target }) => {
 }, true);
 
 document.addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLElement && target.dataset.copy) copy(target.dataset.copy);
+  if (!(target instanceof HTMLElement)) return;
+  if (target.dataset.copy) copy(target.dataset.copy);
+  if (target.dataset.turn) moveByTurn(target);
+  if ("expand" in target.dataset) expand(target);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -57,6 +127,8 @@ document.addEventListener("keydown", (event) => {
     search.focus();
     search.select();
   }
+  const control = [...document.querySelectorAll("[data-key]")].find((it) => it.getAttribute("data-key") === event.key);
+  if (control instanceof HTMLElement && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) control.click();
 });
 
 // The transcript may name an image that it does not hold. Its `[image]` stays.

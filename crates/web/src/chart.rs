@@ -1,17 +1,57 @@
-//! Sessions over time, by the day of their last turn.
+//! Sessions over time. A bar is a day, a week, a month or a year of the calendar.
 
-use jiff::ToSpan;
+use anyhow::Result;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
 use maud::{Markup, html};
 use xscript_query::{Session, State};
+use xscript_text::units::count;
 
 use crate::filters::Filters;
-use crate::frame::count;
 
-const MOST_BARS: i64 = 70;
-const FEWEST_BARS: i64 = 28;
+const MOST_BARS: usize = 36;
+const FEWEST_BARS: usize = 12;
 const STATES: [State; 4] = [State::Present, State::Shrunk, State::Pruned, State::Elsewhere];
+
+#[derive(Clone, Copy)]
+enum Unit {
+    Day,
+    Week,
+    Month,
+    Year,
+}
+
+impl Unit {
+    fn first_day(self, within: Date) -> Date {
+        match self {
+            Unit::Day => within,
+            Unit::Week => within.saturating_sub(i64::from(within.weekday().to_monday_zero_offset()).days()),
+            Unit::Month => within.first_of_month(),
+            Unit::Year => within.first_of_year(),
+        }
+    }
+
+    fn last_day(self, first: Date) -> Date {
+        match self {
+            Unit::Day => first,
+            Unit::Week => first.saturating_add(6.days()),
+            Unit::Month => first.last_of_month(),
+            Unit::Year => first.last_of_year(),
+        }
+    }
+
+    /// The first days of its bars, from the one that holds `end` backwards.
+    fn back_from(self, end: Date) -> impl Iterator<Item = Date> {
+        std::iter::successors(Some(self.first_day(end)), move |first| {
+            Some(self.first_day(first.yesterday().ok()?))
+        })
+    }
+
+    fn name(self) -> &'static str {
+        ["day", "week", "month", "year"][self as usize]
+    }
+}
 
 struct Bar {
     first: Date,
@@ -19,68 +59,89 @@ struct Bar {
     counts: [usize; STATES.len()],
 }
 
-/// The bars, oldest first, and the days that each covers.
-fn bars(sessions: &[&Session]) -> Option<(Vec<Bar>, i64)> {
-    let zone = TimeZone::system();
-    let days: Vec<Date> = sessions.iter().map(|session| zone.to_datetime(session.updated).date()).collect();
-    let end = *days.iter().max()?;
-    let age = |day: Date| day.duration_until(end).as_hours() / 24;
-    let span = age(*days.iter().min()?) + 1;
-    let width = if span <= MOST_BARS { 1 } else { (span + 7 * MOST_BARS - 1) / (7 * MOST_BARS) * 7 };
-    let before = |days: i64| end.saturating_sub(days.days());
-    let bar = |index| Bar {
-        first: before((index + 1) * width - 1),
-        last: before(index * width),
-        counts: [0; STATES.len()],
-    };
-    let mut bars: Vec<Bar> = (0..((span + width - 1) / width).max(FEWEST_BARS)).map(bar).collect();
-    for (session, day) in sessions.iter().zip(days) {
-        bars.get_mut(usize::try_from(age(day) / width).ok()?)?.counts
-            [STATES.iter().position(|it| *it == session.state)?] += 1;
+impl Bar {
+    fn total(&self) -> usize {
+        self.counts.iter().sum()
     }
-    bars.reverse();
-    Some((bars, width))
+
+    fn description(&self) -> String {
+        let counts = STATES.iter().zip(self.counts).filter(|(_, count)| *count > 0);
+        let counts: Vec<String> = counts.map(|(state, count)| format!("{count} {}", state.name())).collect();
+        let days = if self.first == self.last {
+            self.last.to_string()
+        } else {
+            format!("{} to {}", self.first, self.last)
+        };
+        format!("{days}: {}", counts.join(", "))
+    }
 }
 
-pub(crate) fn render(sessions: &[&Session], filters: &Filters) -> Markup {
-    let Some((bars, width)) = bars(sessions) else { return html! {} };
-    let tallest = bars.iter().map(|bar| bar.counts.iter().sum()).max().unwrap_or(1);
-    let total = |state: usize| bars.iter().map(|bar| bar.counts[state]).sum::<usize>();
-    let describe = |bar: &Bar| {
-        let counts = STATES
-            .iter()
-            .zip(bar.counts)
-            .filter(|(_, count)| *count > 0)
-            .map(|(state, count)| format!("{count} {}", state.name()));
-        let days = if width == 1 { bar.last.to_string() } else { format!("{} to {}", bar.first, bar.last) };
-        format!("{days}: {}", counts.collect::<Vec<_>>().join(", "))
+/// Oldest first. A session counts in each bar that its span touches, as it does for a filter on those days.
+fn bars(sessions: &[&Session]) -> Option<(Unit, Vec<Bar>)> {
+    let zone = TimeZone::system();
+    let day = |time: Timestamp| zone.to_datetime(time).date();
+    let spans: Vec<(Date, Date)> = sessions.iter().map(|it| (day(it.started), day(it.updated))).collect();
+    let (start, end) = (spans.iter().map(|span| span.0).min()?, spans.iter().map(|span| span.1).max()?);
+    let needed = |unit: Unit| {
+        unit.back_from(end).take(MOST_BARS).position(|first| first <= start).map(|last| last + 1)
     };
-    let link = |bar: &Bar| {
-        let mut filters = filters.clone();
-        filters.since = bar.first.to_string();
-        filters.until = bar.last.to_string();
-        filters.on_page(0)
+    let fitting = [Unit::Day, Unit::Week, Unit::Month, Unit::Year]
+        .into_iter()
+        .find_map(|unit| Some((unit, needed(unit)?)));
+    // A date of 1970 must not flatten the rest.
+    let (unit, number) = fitting.unwrap_or((Unit::Month, MOST_BARS));
+    let bar = |first: Date| {
+        let last = unit.last_day(first);
+        let within = || sessions.iter().zip(&spans).filter(|(_, span)| span.0 <= last && span.1 >= first);
+        Bar { first, last, counts: STATES.map(|state| within().filter(|(it, _)| it.state == state).count()) }
     };
-    html! {
+    let mut bars: Vec<Bar> = unit.back_from(end).take(number.max(FEWEST_BARS)).map(bar).collect();
+    bars.reverse();
+    Some((unit, bars))
+}
+
+/// Of the sessions that pass all but the dates of `filters`, which only mark their bars. A bar leads to `page`.
+pub(crate) fn render(all: &[Session], filters: &Filters, page: &str) -> Result<Markup> {
+    let (dated, undated) = (filters.filter(all)?, filters.at_any_time().filter(all)?);
+    let sessions: Vec<&Session> = all.iter().filter(|session| undated.matches(session)).collect();
+    let Some((unit, bars)) = bars(&sessions) else { return Ok(html! {}) };
+    let tallest = bars.iter().map(Bar::total).max().unwrap_or(0).max(1);
+    let is_chosen = |bar: &Bar| {
+        let noon = |day: Date| TimeZone::system().to_timestamp(day.at(12, 0, 0, 0));
+        let mut days = bar.first.series(1.day()).take_while(|day| *day <= bar.last);
+        days.any(|day| noon(day).is_ok_and(|noon| dated.includes(noon)))
+    };
+    let in_state = |state: State| sessions.iter().filter(|session| session.state == state).count();
+    let label = |index: usize, bar: &Bar| match unit {
+        Unit::Year => Some(bar.first.strftime("%Y").to_string()),
+        _ if index % 3 != 0 || index + 1 == bars.len() => None,
+        Unit::Month => Some(bar.first.strftime("%b %Y").to_string()),
+        Unit::Day | Unit::Week => Some(bar.first.strftime("%-d %b").to_string()),
+    };
+    let year = bars.last().filter(|_| matches!(unit, Unit::Day | Unit::Week)).map(|bar| bar.last.year());
+    Ok(html! {
         figure.chart {
             figcaption {
-                span { "Sessions by " @match width { 1 => "day", 7 => "week", days => { (days / 7) " weeks" } } ", up to " (count(tallest, "session")) }
-                @for (index, state) in STATES.iter().enumerate() {
-                    @if total(index) > 0 { span.key.(state.name()) { (total(index)) " " (state.name()) } }
-                }
+                span { "Sessions by " (unit.name()) @if let Some(year) = year { " to " (year) } ", at most " (count(tallest, "session")) }
+                @for state in STATES { @if in_state(state) > 0 { span.key.(state.name()) { (in_state(state)) " " (state.name()) } } }
             }
-            svg viewBox={ "0 0 " (bars.len()) " " (tallest) } preserveAspectRatio="none" {
-                @for (x, bar) in bars.iter().enumerate().filter(|(_, bar)| bar.counts.iter().any(|count| *count > 0)) {
-                    a href=(link(bar)) tabindex="-1" {
-                        title { (describe(bar)) }
-                        @for (index, state) in STATES.iter().enumerate() {
-                            @let top = tallest - bar.counts[..=index].iter().sum::<usize>();
-                            rect.(state.name()) x=(x) y=(top) width="0.8" height=(bar.counts[index]) {}
+            div.bars { ol {
+                @for (index, bar) in bars.iter().enumerate() {
+                    li.outside[!is_chosen(bar)] {
+                        @if bar.total() > 0 {
+                            a href={ (page) (filters.between(bar.first, bar.last).on_page(0)) } title=(bar.description()) aria-label=(bar.description()) {
+                                svg viewBox={ "0 0 1 " (tallest) } preserveAspectRatio="none" aria-hidden="true" {
+                                    @for (level, state) in STATES.iter().enumerate() {
+                                        @let top = tallest - bar.counts[..=level].iter().sum::<usize>();
+                                        rect.(state.name()) y=(top) width="1" height=(bar.counts[level]) {}
+                                    }
+                                }
+                            }
                         }
+                        @if let Some(label) = label(index, bar) { span { (label) } }
                     }
                 }
-            }
-            div.axis { @for index in [0, bars.len() / 2, bars.len() - 1] { span { (bars[index].last) } } }
+            } }
         }
-    }
+    })
 }

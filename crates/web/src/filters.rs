@@ -1,12 +1,13 @@
-//! The filters of the home and search pages.
+//! The one form of the home and search pages.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
+use jiff::civil::Date;
 use maud::{Markup, html};
 use serde::Deserialize;
+use xscript_distill::Kind;
 use xscript_query::{Condition, Error, Filter, Session};
 
-use crate::frame::project_name;
 use crate::links::encoded;
 
 /// An empty field is no condition.
@@ -14,84 +15,136 @@ use crate::links::encoded;
 #[serde(default)]
 pub(crate) struct Filters {
     pub q: String,
+    kind: String,
     project: String,
     agent: String,
     machine: String,
     state: String,
-    pub since: String,
-    pub until: String,
+    since: String,
+    until: String,
     pub page: usize,
 }
 
-/// A filter's name, its label, its setting, and what a session has for it.
-type Field<'a> = (&'static str, &'static str, &'a str, fn(&Session) -> &str);
+/// One value of a list, by the label under which it is sorted and shown.
+type Choices<'a> = BTreeMap<&'a str, &'a str>;
+
+fn select(name: &str, label: &str, any: &str, wanted: &str, choices: &Choices<'_>) -> Markup {
+    html! {
+        label {
+            span { (label) }
+            select name=(name) {
+                option value="" { (any) }
+                @if !wanted.is_empty() && !choices.values().any(|value| *value == wanted) { option selected { (wanted) } }
+                @for (shown, value) in choices { option value=(value) selected[*value == wanted] { (shown) } }
+            }
+        }
+    }
+}
+
+/// A date field cannot hold a span such as `7d`, which an address may have.
+fn date_field(name: &str, label: &str, value: &str) -> Markup {
+    let is_date = value.is_empty() || value.parse::<Date>().is_ok_and(|date| date.to_string() == value);
+    html! { label { span { (label) } input type=(if is_date { "date" } else { "text" }) name=(name) value=(value); } }
+}
 
 impl Filters {
-    fn fields(&self) -> [Field<'_>; 4] {
-        [
-            ("project", "All projects", &self.project, |it| {
-                it.project.as_ref().map_or("", |project| project.folder())
-            }),
-            ("agent", "All agents", &self.agent, |it| it.agent.name()),
-            ("machine", "All machines", &self.machine, |it| &it.machine),
-            ("state", "Any state", &self.state, |it| it.state.name()),
-        ]
+    pub(crate) fn of_project(self, folder: &str) -> Filters {
+        Filters { project: folder.into(), ..self }
+    }
+
+    pub(crate) fn of_kind(self, kind: Kind) -> Filters {
+        Filters { kind: kind.name().into(), ..self }
+    }
+
+    pub(crate) fn between(&self, first: Date, last: Date) -> Filters {
+        Filters { since: first.to_string(), until: last.to_string(), page: 0, ..self.clone() }
+    }
+
+    pub(crate) fn at_any_time(&self) -> Filters {
+        Filters { since: String::new(), until: String::new(), ..self.clone() }
+    }
+
+    pub(crate) fn is_search(&self) -> bool {
+        !self.q.trim().is_empty() || !self.kind.is_empty()
     }
 
     /// Those that are set, each with its name in an address.
-    fn conditions(&self) -> impl Iterator<Item = (&'static str, Condition, &str)> {
+    fn fields(&self) -> impl Iterator<Item = (&'static str, Option<Condition>, &str)> {
         let all = [
-            ("project", Condition::Project, self.project.as_str()),
-            ("agent", Condition::Agent, &self.agent),
-            ("machine", Condition::Machine, &self.machine),
-            ("state", Condition::State, &self.state),
-            ("since", Condition::Since, &self.since),
-            ("until", Condition::Until, &self.until),
+            ("kind", None, self.kind.as_str()),
+            ("project", Some(Condition::Project), &self.project),
+            ("agent", Some(Condition::Agent), &self.agent),
+            ("machine", Some(Condition::Machine), &self.machine),
+            ("state", Some(Condition::State), &self.state),
+            ("since", Some(Condition::Since), &self.since),
+            ("until", Some(Condition::Until), &self.until),
         ];
         all.into_iter().filter(|(_, _, text)| !text.is_empty())
     }
 
-    pub(crate) fn filter(&self) -> Result<Filter, Error> {
-        Filter::parse(self.conditions().map(|(_, condition, text)| (condition, text)))
+    pub(crate) fn is_narrowed(&self) -> bool {
+        self.fields().next().is_some()
     }
 
-    /// The query that leads to them.
-    fn link(&self) -> String {
-        let mut pairs = Vec::new();
-        if !self.q.is_empty() {
-            pairs.push(format!("q={}", encoded(&self.q)));
-        }
-        pairs.extend(self.conditions().map(|(name, _, text)| format!("{name}={}", encoded(text))));
-        if self.page > 0 {
-            pairs.push(format!("page={}", self.page));
-        }
-        format!("?{}", pairs.join("&"))
+    pub(crate) fn kind(&self) -> Result<Option<Kind>, Error> {
+        let names = Kind::ALL.map(Kind::name).join(", ");
+        let unknown = || Error::BadFilter(format!("{:?} is not one of {names}", self.kind));
+        (!self.kind.is_empty()).then(|| Kind::named(&self.kind).ok_or_else(unknown)).transpose()
+    }
+
+    /// A project of the list means just that one, and not also those that lie below its folder.
+    pub(crate) fn filter(&self, sessions: &[Session]) -> Result<Filter, Error> {
+        let is_its =
+            |session: &&Session| session.project.as_ref().is_some_and(|it| it.folder() == self.project);
+        let ids: Vec<String> = sessions.iter().filter(is_its).map(|session| session.id.clone()).collect();
+        let conditions = self.fields().filter_map(|(_, condition, text)| Some((condition?, text)));
+        let filter = Filter::parse(conditions.filter(|(it, _)| *it != Condition::Project || ids.is_empty()))?;
+        Ok(if ids.is_empty() { filter } else { filter.ids(ids) })
+    }
+
+    /// The query that leads to them, less the fields that `is_dropped` names.
+    fn query(&self, page: usize, is_dropped: impl Fn(&str) -> bool) -> String {
+        let question = (!self.q.is_empty()).then(|| format!("q={}", encoded(&self.q)));
+        let kept = self.fields().filter(|(name, ..)| !is_dropped(name));
+        let fields = kept.map(|(name, _, text)| format!("{name}={}", encoded(text)));
+        let pairs = question.into_iter().chain(fields).chain((page > 0).then(|| format!("page={page}")));
+        format!("?{}", pairs.collect::<Vec<_>>().join("&"))
     }
 
     pub(crate) fn on_page(&self, page: usize) -> String {
-        Filters { page, ..self.clone() }.link()
+        self.query(page, |_| false)
+    }
+
+    /// For a page on which the filters have left nothing.
+    pub(crate) fn ways_out(&self) -> Markup {
+        html! {
+            ul.ways-out {
+                @for (name, _, text) in self.fields() {
+                    li { a href=(self.query(0, |other| other == name)) { "Drop the filter “" (name) ": " bdi { (text) } "”" } }
+                }
+                @if self.fields().count() > 1 { li { a href=(self.query(0, |_| true)) { "Drop all filters" } } }
+            }
+        }
     }
 
     pub(crate) fn form(&self, sessions: &[Session]) -> Markup {
+        let choices =
+            |of: fn(&Session) -> &str| sessions.iter().map(|it| (of(it), of(it))).collect::<Choices<'_>>();
+        let projects =
+            sessions.iter().filter_map(|it| it.project.as_ref()).map(|it| (it.name(), it.folder())).collect();
+        let kinds = Kind::ALL.iter().map(|kind| (kind.heading(), kind.name())).collect();
         html! {
-            form.filters {
-                @if !self.q.is_empty() { input type="hidden" name="q" value=(self.q); }
-                @for (name, label, wanted, value) in self.fields() {
-                    @let choices: BTreeSet<&str> = sessions.iter().map(value).chain([wanted]).filter(|it| !it.is_empty()).collect();
-                    select name=(name) aria-label=(name) {
-                        option value="" { (label) }
-                        @for choice in choices.into_iter().map(|it| (project_name(it), it)).collect::<BTreeSet<_>>() {
-                            option value=(choice.1) selected[choice.1 == wanted] {
-                                (choice.0) @if choice.0 != choice.1 { " — " (choice.1) }
-                            }
-                        }
-                    }
-                }
-                @for (name, day) in [("since", &self.since), ("until", &self.until)] {
-                    @if !day.is_empty() { input type="hidden" name=(name) value=(day); span.faint { (name) " " (day) } }
-                }
+            // Otherwise Back would bring back choices that this page was not made with.
+            form #filters .filters autocomplete="off" {
+                (select("project", "Project", "All projects", &self.project, &projects))
+                (select("agent", "Agent", "All agents", &self.agent, &choices(|it| it.agent.name())))
+                (select("machine", "Machine", "All machines", &self.machine, &choices(|it| &it.machine)))
+                (select("state", "State", "Any state", &self.state, &choices(|it| it.state.name())))
+                (date_field("since", "From", &self.since))
+                (date_field("until", "To", &self.until))
+                (select("kind", "Notes", "Any text", &self.kind, &kinds))
                 button { "Filter" }
-                @if self.conditions().next().is_some() { a href=(Filters { q: self.q.clone(), ..Filters::default() }.link()) { "Clear" } }
+                @if self.is_narrowed() { a.button href=(self.query(0, |_| true)) { "Clear" } }
             }
         }
     }

@@ -1,50 +1,60 @@
 //! What every page has around it, and the small pieces that several share.
 
-use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use maud::{DOCTYPE, Markup, html};
 use xscript_query::{Session, State};
+use xscript_text::units;
 
-pub(crate) fn page(title: &str, question: &str, content: &Markup) -> Response {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · xscriptd" }
-                link rel="icon" href="/icon.svg";
-                link rel="stylesheet" href="/transcript.css";
-                link rel="stylesheet" href="/site.css";
-                script src="/site.js" defer {}
-            }
-            body {
-                a.skip href="#content" { "Skip to the content" }
-                header.bar {
-                    a.brand href="/" { "xscriptd" }
-                    form action="/search" role="search" {
-                        input #search type="search" name="q" value=(question) aria-label="Search every session"
-                            placeholder="Search every session  (Ctrl-K)";
-                    }
-                }
-                main #content { (content) }
-            }
-        }
-    };
-    Html(page.into_string()).into_response()
+pub(crate) struct Frame<'a> {
+    title: &'a str,
+    /// What is in the search field, on a page with filters. The field is then part of their form.
+    question: Option<&'a str>,
 }
 
-pub(crate) fn failure(status: StatusCode, message: &str) -> Response {
-    let title = if status == StatusCode::NOT_FOUND { "Not found" } else { "That failed" };
-    let content = html! { div.empty { h1 { (title) } p { (message) } p { a href="/" { "All sessions" } } } };
-    (status, page(title, "", &content)).into_response()
+impl<'a> Frame<'a> {
+    pub(crate) fn titled(title: &'a str) -> Frame<'a> {
+        Frame { title, question: None }
+    }
+
+    pub(crate) fn with_filters(self, question: &'a str) -> Frame<'a> {
+        Frame { question: Some(question), ..self }
+    }
+
+    pub(crate) fn around(&self, content: &Markup) -> Response {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) " · xscriptd" }
+                    link rel="icon" href="/icon.svg";
+                    link rel="stylesheet" href="/transcript.css";
+                    link rel="stylesheet" href="/site.css";
+                    script src="/site.js" defer {}
+                }
+                body {
+                    header.bar {
+                        a.skip href="#content" { "Skip to the content" }
+                        a.brand href="/" { "xscriptd" }
+                        a href="/projects" { "Projects" }
+                        form action="/search" role="search" {
+                            input #search type="search" name="q" value=[self.question] form=[self.question.map(|_| "filters")]
+                                autocomplete="off" aria-label="Search every session" placeholder="Search every session  (Ctrl-K)";
+                        }
+                    }
+                    main #content { (content) }
+                }
+            }
+        };
+        Html(page.into_string()).into_response()
+    }
 }
 
 /// In local time.
 pub(crate) fn moment(time: Timestamp) -> Markup {
-    html! { time datetime=(time) { (time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M")) } }
+    html! { time datetime=(time) { (units::moment(time)) } }
 }
 
 /// Direction marks in a title would reorder what stands beside it.
@@ -52,15 +62,49 @@ pub(crate) fn title(session: &Session) -> Markup {
     html! { bdi { (session.title.as_deref().unwrap_or("Untitled session")) } }
 }
 
-/// The last part of a project's path, from any system.
-pub(crate) fn project_name(cwd: &str) -> &str {
-    cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(cwd)
-}
-
 pub(crate) fn badge(state: State) -> Markup {
     html! { span.badge.(state.name()) { (state.name()) } }
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+/// One page of a list, counted from 0. One past the end is the last.
+#[derive(Clone, Copy)]
+pub(crate) struct Paging {
+    pub page: usize,
+    pub pages: usize,
+    size: usize,
+}
+
+impl Paging {
+    pub(crate) fn new(wanted: usize, items: usize, size: usize) -> Paging {
+        let pages = items.div_ceil(size).max(1);
+        Paging { page: wanted.min(pages - 1), pages, size }
+    }
+
+    pub(crate) fn of<T>(self, items: &[T]) -> &[T] {
+        items.chunks(self.size).nth(self.page).unwrap_or_default()
+    }
+
+    pub(crate) fn earlier(self) -> Option<usize> {
+        self.page.checked_sub(1)
+    }
+
+    pub(crate) fn later(self) -> Option<usize> {
+        Some(self.page + 1).filter(|later| *later < self.pages)
+    }
+
+    pub(crate) fn place(self) -> String {
+        format!("Page {} of {}", self.page + 1, self.pages)
+    }
+
+    pub(crate) fn links(self, [earlier, later]: [&str; 2], address: impl Fn(usize) -> String) -> Markup {
+        html! {
+            @if self.pages > 1 {
+                nav.pages aria-label="Pages" {
+                    @if let Some(page) = self.earlier() { a rel="prev" href=(address(page)) data-key="[" { "← " (earlier) } }
+                    span.faint { (self.place()) }
+                    @if let Some(page) = self.later() { a rel="next" href=(address(page)) data-key="]" { (later) " →" } }
+                }
+            }
+        }
+    }
 }

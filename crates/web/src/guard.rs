@@ -8,7 +8,10 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use maud::html;
 use subtle::ConstantTimeEq;
+
+use crate::failure::turned_away;
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -87,19 +90,23 @@ impl Guard {
 
 pub(crate) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = if !Guard::is_own_host(&request) {
-        (StatusCode::FORBIDDEN, "This server answers only to 127.0.0.1 and localhost.\n").into_response()
+        let advice = html! { p { "This server answers only to 127.0.0.1 and localhost. Open the address that " code { "xscriptd serve" } " printed." } };
+        turned_away(StatusCode::FORBIDDEN, "Wrong address", &advice)
     } else if guard.has_token(&request) {
-        let cookie = [(header::SET_COOKIE, format!("{}; Path=/; HttpOnly; SameSite=Strict", guard.cookie()))];
+        // With `Strict`, a link in one's notes would not work. Another site can open a page, and cannot read it.
+        let cookie = [(header::SET_COOKIE, format!("{}; Path=/; HttpOnly; SameSite=Lax", guard.cookie()))];
         (cookie, next.run(request).await).into_response()
     } else if guard.has_cookie(&request) {
         next.run(request).await
     } else {
-        let advice =
-            "Open the address that `xscriptd serve` printed, with its token. This link then works too.\n";
-        (StatusCode::UNAUTHORIZED, advice).into_response()
+        let advice = html! {
+            p { "This browser has not been given the server's token, which is new at each start." }
+            p { "Open the address that " code { "xscriptd serve" } " printed in its terminal, the one with " code { "?token=" } " in it. Then " a href="" { "reload this page" } "." }
+        };
+        turned_away(StatusCode::UNAUTHORIZED, "Not signed in", &advice)
     };
     for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }

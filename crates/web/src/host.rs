@@ -1,10 +1,9 @@
 //! What the pages need from the program that knows the machine.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use xscript_query::{Agent, Archive, File, Session, State};
+use xscript_query::{Agent, Archive, File, Filter, Session, State};
 
 /// The machine that the archive is on.
 pub trait Host: Send + Sync + 'static {
@@ -15,27 +14,52 @@ pub trait Host: Send + Sync + 'static {
     fn health(&self) -> Result<Health>;
 
     /// What can be run for a session.
-    fn commands(&self, session: &Session, transcript: &File) -> Commands;
+    fn commands(&self, session: &Session, transcript: &File) -> Result<Commands>;
 }
 
 /// What `status` says.
 pub struct Health {
     /// Whether everything is safe, in a sentence or two.
     pub verdict: String,
-    /// Whether something has to be done.
-    pub needs_attention: bool,
-    /// The service, the archive and the remotes, each with its label.
-    pub facts: Vec<(&'static str, String)>,
+    /// How good that is.
+    pub tone: Tone,
+    /// The command that installs the service, if nothing is archiving.
+    pub install: Option<String>,
+    /// The service, the archive and the remotes.
+    pub facts: Vec<Fact>,
+    /// The agents' folders, with what is due for cleanup.
+    pub roots: Vec<Fact>,
     /// The problems, worst first.
     pub troubles: Vec<Trouble>,
-    /// The files with bytes that are not archived.
-    pub waiting: Vec<PathBuf>,
+    /// The sessions with bytes that are not archived.
+    pub waiting: HashSet<(Agent, String)>,
     /// The state of each session at this moment.
     pub states: HashMap<(Agent, String), State>,
 }
 
+/// The colour of a verdict.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    /// Everything is archived, and will go on being so.
+    Safe,
+    /// Nothing is lost so far.
+    Caution,
+    /// Something has to be done.
+    Alarm,
+}
+
+/// A line of `status`.
+pub struct Fact {
+    /// What it is about.
+    pub label: String,
+    /// What there is to say.
+    pub text: String,
+}
+
 /// A problem.
 pub struct Trouble {
+    /// As in the JSON of `status`.
+    pub kind: &'static str,
     /// What is wrong.
     pub what: String,
     /// With what.
@@ -55,10 +79,16 @@ pub struct Commands {
 }
 
 impl Health {
-    /// The session in the state that it is in now, rather than at the last capture.
-    pub(crate) fn update(&self, mut session: Session) -> Session {
+    /// The session as a page shows it: in the state that it is in now, and with no secret in its folder's name.
+    pub(crate) fn shown(&self, archive: &Archive, mut session: Session) -> Session {
         session.state =
             self.states.get(&(session.agent, session.id.clone())).copied().unwrap_or(session.state);
-        session
+        session.with_masked_folders(archive.secrets())
+    }
+
+    /// Every session, newest first.
+    pub(crate) fn sessions(&self, archive: &Archive) -> Result<Vec<Session>> {
+        let all = archive.sessions(&Filter::default())?.into_iter();
+        Ok(all.map(|session| self.shown(archive, session)).collect())
     }
 }

@@ -3,6 +3,7 @@
 //! Templates escape what they are given. The only HTML that goes in unescaped comes from `xscript_render::html`.
 
 mod chart;
+mod failure;
 mod files;
 mod filters;
 mod frame;
@@ -10,9 +11,13 @@ mod guard;
 mod home;
 mod host;
 mod links;
+mod notes;
+mod project;
 mod search;
 mod server;
 mod session;
+mod sessions;
+mod verdict;
 
-pub use host::{Commands, Health, Host, Trouble};
+pub use host::{Commands, Fact, Health, Host, Tone, Trouble};
 pub use server::Server;

@@ -3,15 +3,17 @@
 use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
-use xscript_query::{Archive, Excerpt, Filter, Hit, Session};
+use xscript_distill::overview::search_notes;
+use xscript_query::{Archive, Excerpt, Filter, Hit};
+use xscript_text::units::count;
 
 use crate::filters::Filters;
-use crate::frame::{self, badge, moment, title};
+use crate::frame::{Frame, Paging, badge, moment, title};
 use crate::server::Site;
-use crate::{Health, links};
+use crate::{Health, links, sessions};
 
 const PER_PAGE: usize = 20;
-const MOST_PAGES: usize = 25;
+const MOST_HITS: usize = 500;
 
 fn excerpt(Excerpt { role, snippet, highlights, .. }: &Excerpt) -> Markup {
     let piece = |range| snippet.get(range).unwrap_or_default();
@@ -25,41 +27,76 @@ fn excerpt(Excerpt { role, snippet, highlights, .. }: &Excerpt) -> Markup {
     }
 }
 
-fn hit(hit: &Hit, health: &Health) -> Markup {
-    html! {
+fn hit(archive: &Archive, hit: &Hit, health: &Health) -> Result<Markup> {
+    Ok(html! {
         li {
-            @if let Some(session) = hit.session.clone().map(|session| health.update(session)) {
-                a.title href=(links::line(&hit.citation.source, hit.citation.line)) { (title(&session)) }
+            @if let Some(session) = hit.session.clone().map(|session| health.shown(archive, session)) {
+                a.title href=(links::line(&archive.pinned(&hit.citation.source)?, hit.citation.line)) { (title(&session)) }
                 div.about {
-                    (moment(hit.time.unwrap_or(session.updated))) " · " (session.agent)
-                    @if let Some(project) = &session.project { " · " bdi { (project.name()) } }
+                    (moment(hit.time.unwrap_or(session.updated))) " · " (sessions::origin(&session))
                     " · line " (hit.citation.line) @if hit.citation.source.part.is_some() { " of another of its files" } " " (badge(session.state))
                 }
             }
             dl { @for part in hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply) { (excerpt(part)) } }
         }
-    }
+    })
+}
+
+fn unknown_words(archive: &Archive, filters: &Filters) -> Result<Markup> {
+    let respelled = |word: &str, near: &str| {
+        let mut filters = filters.clone();
+        filters.q = filters.q.to_lowercase().replace(&word.to_lowercase(), near);
+        filters.on_page(0)
+    };
+    Ok(html! {
+        @for unknown in archive.unknown_words(&filters.q)? {
+            p.faint {
+                "No session has the word “" (unknown.word) "”."
+                @if let Some(near) = &unknown.near { " Did you mean " a href=(respelled(&unknown.word, near)) { (near) } "?" }
+            }
+        }
+    })
+}
+
+fn nothing(archive: &Archive, filters: &Filters) -> Result<Markup> {
+    let has_hits_without = || archive.search(&filters.q, &Filter::default(), 1).map(|hits| !hits.is_empty());
+    Ok(html! {
+        div.empty {
+            @if !filters.is_search() {
+                p { "Ask in plain words, such as “where did I reject Redis”. Put a phrase in quotes." }
+            } @else if filters.is_narrowed() && (filters.q.trim().is_empty() || has_hits_without()?) {
+                p { "Nothing matches with these filters." }
+                (filters.ways_out())
+            } @else {
+                p { "Nothing matches. Tool output is not indexed; " code { "xscriptd search --raw" } " reads that too." }
+            }
+        }
+    })
 }
 
 pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<Response> {
-    let (health, all) = (site.host.health()?, archive.sessions(&Filter::default())?);
-    let all: Vec<Session> = all.into_iter().map(|session| health.update(session)).collect();
-    let filter = filters.filter()?.with_current_states(health.states.clone());
-    let page = filters.page.min(MOST_PAGES - 1);
-    let hits = archive.search(&filters.q, &filter, (page + 1) * PER_PAGE + 1)?;
-    let mut pages = hits.chunks(PER_PAGE).skip(page);
+    let health = site.host.health()?;
+    let all = health.sessions(archive)?;
+    let filter = filters.filter(&all)?.with_current_states(health.states.clone());
+    let mut hits = match filters.kind()? {
+        Some(kind) => search_notes(archive, &filters.q, kind, &filter, MOST_HITS + 1)?,
+        None => archive.search(&filters.q, &filter, MOST_HITS + 1)?,
+    };
+    let has_more = hits.len() > MOST_HITS;
+    hits.truncate(MOST_HITS);
+    let paging = Paging::new(filters.page, hits.len(), PER_PAGE);
     let content = html! {
         h1 { "Search" }
         (filters.form(&all))
-        @match pages.next() {
-            Some(hits) => ol.hits { @for it in hits { (hit(it, &health)) } },
-            None if filters.q.trim().is_empty() => p.empty { "Ask in plain words, such as “where did I reject Redis”. Put a phrase in quotes." },
-            None => p.empty { "Nothing matches. Tool output is not indexed; " code { "xscriptd search --raw" } " reads that too." },
+        (unknown_words(archive, filters)?)
+        @if hits.is_empty() {
+            (nothing(archive, filters)?)
+        } @else {
+            h2 { @if has_more { "The best " } (count(hits.len(), "hit")) span.faint { " · " (paging.place()) } }
+            ol.hits { @for it in paging.of(&hits) { (hit(archive, it, &health)?) } }
         }
-        nav.pages aria-label="Pages" {
-            @if let Some(better) = page.checked_sub(1) { a rel="prev" href=(filters.on_page(better)) { "← Better matches" } }
-            @if pages.next().is_some() && page + 1 < MOST_PAGES { a rel="next" href=(filters.on_page(page + 1)) { "More →" } }
-        }
+        (paging.links(["Better matches", "More"], |page| filters.on_page(page)))
     };
-    Ok(frame::page(if filters.q.is_empty() { "Search" } else { &filters.q }, &filters.q, &content))
+    let title = if filters.q.is_empty() { "Search" } else { &filters.q };
+    Ok(Frame::titled(title).with_filters(&filters.q).around(&content))
 }

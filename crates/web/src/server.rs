@@ -5,17 +5,18 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use anyhow::Result;
+use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
 use serde::de::DeserializeOwned;
-use xscript_query::{Archive, Error, Reference};
+use xscript_query::Archive;
 
 use crate::guard::{self, Guard};
 use crate::session::LastDistillate;
-use crate::{Host, files, frame, home, search, session};
+use crate::{Host, failure, files, home, notes, project, search, session};
 
 /// Each may hold a few decoded packs.
 const MOST_THREADS: usize = 4;
@@ -33,7 +34,7 @@ pub(crate) struct Site {
 }
 
 type Page<P> = fn(&Site, &Archive, &P) -> Result<Response>;
-type SessionPage<P> = fn(&Site, &Archive, &Reference, &P) -> Result<Response>;
+type PageOf<P> = fn(&Site, &Archive, &str, &P) -> Result<Response>;
 
 impl Site {
     fn answer(&self, page: impl Fn(&Archive) -> Result<Response>) -> Result<Response> {
@@ -44,32 +45,37 @@ impl Site {
 }
 
 async fn respond(work: impl FnOnce() -> Result<Response> + Send + 'static) -> Response {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|cause| Err(cause.into())).unwrap_or_else(
-        |error| {
-            let status = match error.downcast_ref() {
-                Some(
-                    Error::UnknownSession { .. }
-                    | Error::AmbiguousSession { .. }
-                    | Error::NotInSession { .. },
-                ) => StatusCode::NOT_FOUND,
-                Some(Error::BadFilter(_)) => StatusCode::BAD_REQUEST,
-                _ => StatusCode::INTERNAL_SERVER_ERROR,
-            };
-            frame::failure(status, &format!("{error:#}"))
-        },
-    )
+    let answer = tokio::task::spawn_blocking(work).await.unwrap_or_else(|cause| Err(cause.into()));
+    answer.unwrap_or_else(|error| failure::of(&error))
+}
+
+fn unusable(rejection: &QueryRejection) -> Response {
+    let cause = std::error::Error::source(rejection).map_or(rejection.body_text(), ToString::to_string);
+    failure::bad_address(&format!("One of its parameters is wrong ({cause})."))
 }
 
 fn page<P: DeserializeOwned + Send + 'static>(page: Page<P>) -> MethodRouter<Arc<Site>> {
-    get(move |State(site): State<Arc<Site>>, Query(parameters): Query<P>| {
-        respond(move || site.answer(|archive| page(&site, archive, &parameters)))
+    get(move |State(site): State<Arc<Site>>, parameters: Result<Query<P>, QueryRejection>| {
+        respond(move || match parameters {
+            Ok(parameters) => site.answer(|archive| page(&site, archive, &parameters)),
+            Err(rejection) => Ok(unusable(&rejection)),
+        })
     })
 }
 
-fn session_page<P: DeserializeOwned + Send + 'static>(page: SessionPage<P>) -> MethodRouter<Arc<Site>> {
-    get(move |State(site): State<Arc<Site>>, Path(wanted): Path<String>, Query(parameters): Query<P>| {
-        respond(move || site.answer(|archive| page(&site, archive, &archive.resolve(&wanted)?, &parameters)))
-    })
+/// A page about what the rest of its path names.
+fn page_of<P: DeserializeOwned + Send + 'static>(page: PageOf<P>) -> MethodRouter<Arc<Site>> {
+    get(
+        move |State(site): State<Arc<Site>>,
+              name: Result<Path<String>, PathRejection>,
+              parameters: Result<Query<P>, QueryRejection>| {
+            respond(move || match (name, parameters) {
+                (Ok(name), Ok(parameters)) => site.answer(|archive| page(&site, archive, &name, &parameters)),
+                (Err(_), _) => Ok(failure::not_found("Nothing has such a name.")),
+                (_, Err(rejection)) => Ok(unusable(&rejection)),
+            })
+        },
+    )
 }
 
 fn asset(media_type: &'static str, content: &'static str) -> MethodRouter<Arc<Site>> {
@@ -102,14 +108,18 @@ impl Server {
         let routes = Router::new()
             .route("/", page(home::page))
             .route("/search", page(search::page))
-            .route("/session/{*source}", session_page(session::page))
-            .route("/image/{*source}", session_page(files::image))
-            .route("/export/{*source}", session_page(files::export))
+            .route("/projects", page(project::all))
+            .route("/project/{*name}", page_of(project::page))
+            .route("/exchange/{*source}", page_of(notes::exchange))
+            .route("/session/{*source}", page_of(session::page))
+            .route("/image/{*source}", page_of(files::image))
+            .route("/export/{*source}", page_of(files::export))
             .route("/transcript.css", asset("text/css", xscript_render::html::STYLE))
             .route("/site.css", asset("text/css", include_str!("../assets/site.css")))
             .route("/site.js", asset("text/javascript", include_str!("../assets/site.js")))
             .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
-            .fallback(async || frame::failure(StatusCode::NOT_FOUND, "There is no such page."))
+            .fallback(async || failure::not_found("There is no such page."))
+            .method_not_allowed_fallback(async || failure::read_only())
             .layer(middleware::from_fn_with_state(self.guard, guard::check))
             .with_state(self.site);
         self.listener.set_nonblocking(true)?;

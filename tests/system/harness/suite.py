@@ -14,6 +14,8 @@ TESTS_INSIDE = Path("/mnt/tests")
 DATA = Path("/mnt/data")
 AS_USER_WITH_SYSTEMD = (TESTS_INSIDE / "rigs/user-systemd.sh", "env", "PATH=/mnt/bin:/usr/bin:/bin")
 TOOL_PLACES = {
+    "axe": "axe.js",
+    "geckodriver": "geckodriver",
     "claude": "bin/claude",
     "codex": "npm",
     "copilot": "npm",

@@ -84,6 +84,10 @@ impl Layout for Files {
         Some(Recognised { path: transcript_of(session), is_first: true })
     }
 
+    fn prompt_flag(&self) -> Option<&'static str> {
+        Some("--interactive")
+    }
+
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
         vec![words(["copilot", &format!("--resume={session}")])]
     }

@@ -165,6 +165,10 @@ impl Layout for Files {
         cleanup::last_updated(path)?.try_into().ok()
     }
 
+    fn prompt_flag(&self) -> Option<&'static str> {
+        Some("--prompt-interactive")
+    }
+
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
         vec![words(["gemini", "--resume", session])]
     }

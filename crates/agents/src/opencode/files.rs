@@ -104,6 +104,10 @@ impl Layout for Files {
         is_session.then(|| Recognised { path: stream_path(&head.key, false), is_first: !head.again })
     }
 
+    fn prompt_flag(&self) -> Option<&'static str> {
+        Some("--prompt")
+    }
+
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
         vec![words(["opencode", "--session", session])]
     }

@@ -158,9 +158,8 @@ impl Arguments {
             Command::Completions(command) => return command.run(),
             Command::Manuals(command) => return command.run(),
             Command::Serve(command) => {
-                let context = context()?;
-                warn_of_lapse(&context, false);
-                return command.run(context);
+                warn_of_lapse(&context()?, false);
+                return command.run(&self.global);
             }
             Command::Install(command) => Box::new(|context| command.run(context)),
             Command::List(command) => Box::new(|context| command.run(context)),

@@ -5,14 +5,15 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result};
+use xscript_health::report::Report;
 use xscript_query::{Archive, File, Session};
-use xscript_web::{Commands, Health, Host, Server, Trouble};
+use xscript_web::{Commands, Fact, Health, Host, Server, Tone, Trouble};
 
 use super::restore::resume;
-use super::{handoff, status};
+use super::status;
 use crate::Outcome;
 use crate::access::is_archive_missing;
-use crate::context::Context;
+use crate::context::{Context, Global};
 use crate::output::{note, say, text};
 
 /// The same port each time keeps saved links working.
@@ -28,30 +29,54 @@ pub struct Serve {
     no_open: bool,
 }
 
-impl Host for Context {
+/// Resolves the settings for each page, since `config.toml` may change while the server runs.
+struct Machine(Global);
+
+fn tone_of(report: &Report) -> Tone {
+    let is_watched = report.daemon.running;
+    match report.needs_attention {
+        true => Tone::Alarm,
+        false if !is_watched || report.shrunk > 0 || report.pending_files > 0 => Tone::Caution,
+        false => Tone::Safe,
+    }
+}
+
+impl Host for Machine {
     fn read(&self, work: &mut dyn FnMut(&Archive) -> Result<()>) -> Result<bool> {
-        match Context::read(self, |reader| work(&reader.query)) {
+        match Context::resolve(&self.0)?.read(|reader| work(&reader.query)) {
             Err(error) if is_archive_missing(&error) => Ok(false),
             result => result.map(|()| true),
         }
     }
 
     fn health(&self) -> Result<Health> {
-        let report = status::report(self)?;
-        let plain = |line: &str| console::strip_ansi_codes(line).into_owned();
+        let context = Context::resolve(&self.0)?;
+        let report = status::report(&context)?;
+        let plain = |line: &str| console::strip_ansi_codes(line).trim().to_owned();
+        let facts = status::view::facts(&context, &report).into_iter();
+        let root = |[agent, folder, sessions, remarks]: [String; 4]| {
+            let about: Vec<String> =
+                [sessions, remarks].iter().map(|it| plain(it)).filter(|it| !it.is_empty()).collect();
+            Fact { label: plain(&agent), text: format!("{folder}: {}", about.join(", ")) }
+        };
         Ok(Health {
             verdict: plain(&status::view::verdict(&report)),
-            needs_attention: report.needs_attention,
-            facts: status::view::facts(self, &report)
-                .iter()
-                .map(|(label, fact)| (*label, plain(fact)))
-                .collect(),
+            tone: tone_of(&report),
+            install: (report.daemon.service.is_none() && !report.daemon.running)
+                .then(|| format!("{} install", context.program())),
+            facts: facts.map(|(label, fact)| Fact { label: label.into(), text: plain(&fact) }).collect(),
+            roots: status::view::root_cells(&context, &report).into_iter().map(root).collect(),
             troubles: report
                 .problems
                 .into_iter()
-                .map(|it| Trouble { what: it.what, examples: it.examples, fix: it.fix })
+                .map(|it| Trouble { kind: it.kind, what: it.what, examples: it.examples, fix: it.fix })
                 .collect(),
-            waiting: report.census.waiting.into_iter().map(|file| file.path).collect(),
+            waiting: report
+                .census
+                .waiting
+                .into_iter()
+                .map(|file| (file.session.agent, file.session.id))
+                .collect(),
             states: report
                 .census
                 .states
@@ -61,23 +86,22 @@ impl Host for Context {
         })
     }
 
-    fn commands(&self, session: &Session, transcript: &File) -> Commands {
-        let own = handoff::program(self)
-            .ok()
-            .zip(text::shell_word(&session.id).filter(|_| !session.id.starts_with('-')));
-        let first_root = self.settings.roots.iter().find(|root| root.agent == session.agent);
-        let place = self
-            .settings
-            .roots_of(&transcript.path)
-            .next()
-            .or(first_root.map(|root| (root, &*transcript.path)));
-        Commands {
-            restore: own.as_ref().map(|(program, id)| format!("{program} restore {id}")),
+    fn commands(&self, session: &Session, transcript: &File) -> Result<Commands> {
+        let context = Context::resolve(&self.0)?;
+        let id = text::shell_word(&session.id).filter(|_| !session.id.starts_with('-'));
+        let program = context.program();
+        let first_root = context.settings.roots.iter().find(|root| root.agent == session.agent);
+        let place = context.settings.roots_of(&transcript.path).next();
+        let place = place.or(first_root.map(|root| (root, &*transcript.path)));
+        let flag = session.agent.layout().prompt_flag().map_or(String::new(), |flag| format!(" {flag}"));
+        let client = session.agent.description().program;
+        Ok(Commands {
+            restore: id.as_ref().map(|id| format!("{program} restore {id}")),
             resume: place.and_then(|(root, path)| {
-                resume::command(self, root, path, session, session.folder.as_deref())
+                resume::command(&context, root, path, session, session.folder.as_deref())
             }),
-            handoff: own.map(|(program, id)| format!("{} \"$({program} handoff {id})\"", session.agent)),
-        }
+            handoff: id.map(|id| format!("{client}{flag} \"$({program} handoff {id})\"")),
+        })
     }
 }
 
@@ -90,13 +114,15 @@ fn open_browser(address: &str) {
 }
 
 impl Serve {
-    pub fn run(self, context: Context) -> Result<Outcome> {
+    pub fn run(self, global: &Global) -> Result<Outcome> {
         let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let listener = self.port.map_or_else(|| bind(USUAL_PORT).or_else(|_| bind(0)), bind);
         let failed = || {
             format!("cannot serve on 127.0.0.1:{}; choose another --port", self.port.unwrap_or(USUAL_PORT))
         };
-        let server = listener.and_then(|listener| Server::new(listener, context)).with_context(failed)?;
+        let server = listener
+            .and_then(|listener| Server::new(listener, Machine(global.clone())))
+            .with_context(failed)?;
         say!("{}", server.address())?;
         if io::stderr().is_terminal() {
             note!("Anyone on this machine who has that address can read your transcripts. Ctrl-C stops it.");

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 
 use super::folder::Folder;
+use crate::Secrets;
 
 /// A repository, with its worktrees, subfolders and clones on any machine. As JSON it is its name.
 #[derive(Clone, Debug)]
 pub struct Project(pub(crate) Arc<Facts>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Facts {
     pub(crate) name: String,
     /// Without what tells it from another of that name.
@@ -38,6 +39,14 @@ impl Project {
             repositories: Vec::new(),
             commits: Vec::new(),
         }))
+    }
+
+    pub(crate) fn masked(self, secrets: Secrets) -> Project {
+        let (name, folder) = (secrets.apply(&self.0.name), secrets.apply(&self.0.folder));
+        if name == self.0.name && folder == self.0.folder {
+            return self;
+        }
+        Project(Arc::new(Facts { name: name.into(), folder: folder.into(), ..Facts::clone(&self.0) }))
     }
 
     /// What it is called. No other project of the archive has this name.

@@ -15,6 +15,6 @@ pub(super) fn of(call: &ToolCall) -> Option<Markup> {
     };
     let patch = call.patch()?;
     Some(
-        html! { pre.input.diff { @for line in patch.lines() { span.(class(line)) { (readable(line)) "\n" } } } },
+        html! { pre.input.diff tabindex="0" { @for line in patch.lines() { span.(class(line)) { (readable(line)) "\n" } } } },
     )
 }

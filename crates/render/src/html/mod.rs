@@ -5,12 +5,13 @@
 mod diff;
 mod text;
 
+use jiff::Timestamp;
 use maud::{Markup, html};
 use xscript_agents::{Action, Body, Relay, ToolCall};
 
 pub(crate) use self::text::is_web_address;
 pub use self::text::{cited_prose, prose, readable};
-use crate::document::Item;
+use crate::document::{Item, in_utc};
 
 /// The style of what is rendered here.
 pub const STYLE: &str = include_str!("page.css");
@@ -21,6 +22,11 @@ const MOST_IMAGES: usize = 32;
 pub trait Setting {
     /// The id of the item's element, and the address of its line.
     fn place(&mut self, item: &Item<'_>) -> (Option<String>, String);
+
+    /// The time of a turn.
+    fn time(&self, time: Timestamp) -> String {
+        in_utc(time)
+    }
 
     /// Whether the reader came for this item.
     fn is_target(&self, _item: &Item<'_>) -> bool {
@@ -59,7 +65,7 @@ fn images(setting: &mut dyn Setting, item: &Item<'_>) -> Markup {
 }
 
 fn preformatted(item: &Item<'_>, class: &str) -> Markup {
-    html! { @if !item.text.trim().is_empty() { pre.(class) { (readable(&item.text)) } } }
+    html! { @if !item.text.trim().is_empty() { pre.(class) tabindex="0" { (readable(&item.text)) } } }
 }
 
 fn output(setting: &mut dyn Setting, item: &Item<'_>) -> Markup {
@@ -78,7 +84,7 @@ pub fn typed(text: &str) -> Markup {
 
 fn turn(setting: &mut dyn Setting, item: &Item<'_>, class: &str, text: Markup) -> Markup {
     element(setting, item, class, |setting| {
-        html! { header { b { (item.speaker()) } " " (item.remarks().join(" · ")) } (text) (images(setting, item)) }
+        html! { header { b { (item.speaker()) } " " (item.remarks(|time| setting.time(time)).join(" · ")) } (text) (images(setting, item)) }
     })
 }
 

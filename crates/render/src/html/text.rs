@@ -28,6 +28,7 @@ pub(crate) fn is_web_address(address: &str) -> bool {
 }
 
 /// Renders Markdown. HTML in it is shown as text, an image is its description, and only web links stay links.
+/// Any other is followed by its target.
 pub fn prose(text: &str) -> Markup {
     cited_prose(text, &|_| None)
 }
@@ -37,26 +38,45 @@ pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> M
     let text = text.replace(|it: char| is_unprintable_in_document(it) && it != '\r', "\u{fffd}");
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let cite = |link: BrokenLink<'_>| Some((address_of(&link.reference)?.into(), "".into()));
+    let events = Parser::new_with_broken_link_callback(&text, options, Some(cite));
+    let mut safe = Vec::new();
+    // For each open link that is not to stay one, its target and where its text begins.
     let mut links = Vec::new();
-    let safe =
-        Parser::new_with_broken_link_callback(&text, options, Some(cite)).filter_map(|event| match event {
-            Event::Html(html) | Event::InlineHtml(html) => Some(Event::Text(html)),
-            Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
-            Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
-            Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
+    for event in events {
+        match event {
+            Event::Html(html) | Event::InlineHtml(html) => safe.push(Event::Text(html)),
+            Event::Start(Tag::HtmlBlock) => safe.push(Event::Start(Tag::Paragraph)),
+            Event::End(TagEnd::HtmlBlock) => safe.push(Event::End(TagEnd::Paragraph)),
+            Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => {}
+            // A terminal shows each line of a reply as a line, and models write for that.
+            Event::SoftBreak => safe.push(Event::HardBreak),
+            Event::TaskListMarker(is_done) => {
+                safe.push(Event::Text(if is_done { "☑ " } else { "☐ " }.into()))
+            }
             // Alignment is written as an inline style, which a strict policy refuses.
             Event::Start(Tag::Table(columns)) => {
-                Some(Event::Start(Tag::Table(vec![Alignment::None; columns.len()])))
+                safe.push(Event::Start(Tag::Table(vec![Alignment::None; columns.len()])))
             }
             Event::Start(Tag::Link { link_type, ref dest_url, .. }) => {
                 let stays = link_type == LinkType::ShortcutUnknown || is_web_address(dest_url);
-                links.push(stays);
-                stays.then_some(event)
+                links.push((!stays).then(|| (dest_url.clone(), safe.len())));
+                safe.extend(stays.then_some(event));
             }
-            Event::End(TagEnd::Link) => links.pop().unwrap_or(false).then_some(event),
-            event => Some(event),
-        });
+            Event::End(TagEnd::Link) => match links.pop().flatten() {
+                None => safe.push(event),
+                Some((target, start)) => {
+                    let is_shown =
+                        matches!(&safe[start..], [Event::Text(text) | Event::Code(text)] if *text == target);
+                    if !is_shown && !target.is_empty() {
+                        safe.extend([Event::Text(" (".into()), Event::Code(target), Event::Text(")".into())]);
+                    }
+                }
+            },
+            event => safe.push(event),
+        }
+    }
     let mut html = String::new();
-    pulldown_cmark::html::push_html(&mut html, safe);
-    PreEscaped(html)
+    pulldown_cmark::html::push_html(&mut html, safe.into_iter());
+    // A wide table scrolls, which the keyboard must be able to do too.
+    PreEscaped(html.replace("<table>", "<table tabindex=\"0\">"))
 }

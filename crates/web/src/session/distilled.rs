@@ -1,16 +1,21 @@
-//! The brief and the distillate.
+//! The notes and the distillate.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use maud::{Markup, html};
-use xscript_distill::{Brief, Content, Distillate, Item, Kind, Place, RULES, grind_summary};
+use xscript_distill::{Brief, Content, Distillate, Item, Kind, Place, grind_summary};
 use xscript_query::{Basis, Conversation, Error, Source};
 use xscript_render::html::{cited_prose, prose, readable, typed};
+use xscript_text::units::count;
 
-use crate::frame::count;
-use crate::links;
+use super::Opened;
+use super::sidebar::task_of;
+use super::toolbar::Toolbar;
+use crate::frame::Paging;
+use crate::{links, notes};
 
 const ITEMS_PER_PAGE: usize = 300;
+const MOST_IMAGES: usize = 32;
 /// A page scrolls, and has no flag that would make room.
 const MOST_BRIEF_BYTES: usize = 64_000;
 
@@ -31,33 +36,40 @@ impl LastDistillate {
     }
 }
 
-fn link(own: &Source, place: &Place) -> String {
-    links::line(&place.source.as_deref().map_or(own.clone(), Source::parse), place.line)
+/// The pinned file that something is in, which is `source` unless it is the one that was opened.
+fn file_of(opened: &Opened<'_>, source: Option<&str>) -> Source {
+    let Some(source) = source.map(Source::parse) else { return opened.pinned.clone() };
+    opened.archive.pinned(&source).unwrap_or(source)
 }
 
-fn notes(own: &Source, brief: &Brief) -> Markup {
-    let citation = |place: &Place| html! { a href=(link(own, place)) { "L" (place.line) } };
+fn link(opened: &Opened<'_>, place: &Place) -> String {
+    links::line(&file_of(opened, place.source.as_deref()), place.line)
+}
+
+fn cards(opened: &Opened<'_>, brief: &Brief) -> Markup {
+    let of_kind = |kind: Kind| {
+        let notes = brief.notes.iter().filter(|note| note.kind == kind);
+        notes
+            .map(|note| notes::note(note, &file_of(opened, note.source.as_deref()), &html! {}))
+            .collect::<Vec<_>>()
+    };
     html! {
         @if let Some(provenance) = &brief.provenance { p.faint { (readable(provenance)) } }
-        @for kind in Kind::ALL {
-            @let notes: Vec<_> = brief.notes.iter().filter(|note| note.kind == kind).collect();
-            @if !notes.is_empty() || kind <= Kind::Open { h2 { (kind.heading()) } }
-            @if notes.is_empty() && kind <= Kind::Open { p.faint { "None found." } }
-            ul {
-                @for note in notes {
-                    li {
-                        (readable(&note.text))
-                        @if brief.provenance.is_some() && note.by == RULES { span.faint { " (by the rules)" } }
-                        @for place in note.places() { " " (citation(&place)) }
-                    }
-                }
+        div.brief {
+            @for kind in Kind::ALL {
+                @let items = of_kind(kind);
+                @if !items.is_empty() || kind <= Kind::Open { (notes::section(kind.name(), kind.heading(), &items)) }
             }
         }
-        @if brief.facts().next().is_some() { h2 { "From the tool calls" } }
-        dl {
-            @for (label, facts) in brief.facts() {
-                dt { (label) }
-                dd { @for fact in facts { div { code { (readable(fact.text.trim_matches('`'))) } " " (citation(&fact.place)) } } }
+        @if brief.facts().next().is_some() {
+            details.facts {
+                summary { b { "From the tool calls" } }
+                dl {
+                    @for (label, facts) in brief.facts() {
+                        dt { (label) }
+                        dd { @for fact in facts { div { code { (readable(fact.text.trim_matches('`'))) } " " a.cite href=(link(opened, &fact.place)) { "L" (fact.place.line) } } } }
+                    }
+                }
             }
         }
     }
@@ -67,27 +79,32 @@ fn cited(markdown: &str, source: &Source) -> Markup {
     cited_prose(markdown, &|label| links::cited(source, label))
 }
 
-pub(super) fn brief(
-    conversation: &Conversation<'_>,
-    pinned: &Source,
-    distillate: &Distillate,
-) -> Result<Markup, Error> {
-    let kept = conversation.kept_brief()?;
-    let page = |kept| notes(pinned, &distillate.findings().brief(conversation, kept, MOST_BRIEF_BYTES));
+pub(super) fn brief(opened: &Opened<'_>, distillate: &Distillate) -> Result<Markup, Error> {
+    let kept = opened.conversation.kept_brief()?;
+    let page =
+        |kept| cards(opened, &distillate.findings().brief(&opened.conversation, kept, MOST_BRIEF_BYTES));
     Ok(html! {
-        section.brief aria-label="Brief" {
-            (page(kept.as_ref()))
-            @if kept.is_some() { details { summary { "The brief made without a model" } (page(None)) } }
-        }
+        (page(kept.as_ref()))
+        @if kept.is_some() { details.facts { summary { b { "The notes made without a model" } } (page(None)) } }
     })
 }
 
-fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
+fn images(opened: &Opened<'_>, place: &Place, text: &str) -> Markup {
+    html! {
+        @for index in 0..text.matches("[image]").count().min(MOST_IMAGES) {
+            @let address = links::image(&file_of(opened, place.source.as_deref()), place.line, index);
+            a href=(address) { img src=(address) alt="image" loading="lazy"; }
+        }
+    }
+}
+
+fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Markup {
     let fold = |label: &str, headline: &str, body: Markup| html! { details { summary { b { (label) } " " span { (headline) } } (body) } };
     let (class, body) = match content {
-        Content::Human { text, pivot, .. } => {
-            ("turn human", html! { header { b { "Human" } @if *pivot { "pivot" } } (typed(text)) })
-        }
+        Content::Human { text, pivot, .. } => (
+            "turn human",
+            html! { header { b { "Human" } @if *pivot { "pivot" } } (typed(text)) (images(opened, place, text)) },
+        ),
         Content::Assistant { text } => ("turn assistant", prose(text)),
         Content::Plan { text } | Content::Question { text } => {
             let label = if matches!(content, Content::Plan { .. }) { "Plan" } else { "Question" };
@@ -98,7 +115,7 @@ fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
         }
         Content::Actions { actions, .. } => {
             let deeds: Vec<String> = actions.iter().map(|deed| deed.markdown().replace('`', "")).collect();
-            let calls = count(actions.iter().map(|deed| deed.times as usize).sum(), "action");
+            let calls = count(actions.iter().map(|deed| deed.times).sum::<u64>(), "action");
             let list = html! { ul.deeds { @for deed in &deeds { li { (deed) } } } };
             ("call", fold(&calls, &deeds[..deeds.len().min(4)].join("; "), list))
         }
@@ -108,10 +125,10 @@ fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
         Content::Injected { .. } => return html! {},
         Content::Subagent { transcript } => (
             "aside",
-            html! { a.faint href=(links::session(&Source::parse(transcript))) { "Subagent " (transcript.rsplit('/').next().unwrap_or_default()) } },
+            html! { a.faint href=(links::session(&Source::parse(transcript))) { "Subagent: " (task_of(opened.archive, &Source::parse(transcript))) } },
         ),
         Content::Grind(grind) => {
-            let body = html! { (cited(&format!("From line {} {}", place.line, grind_summary(grind)), own)) @for turn in &grind.turns { (item(own, turn)) } };
+            let body = html! { (cited(&format!("From line {} {}", place.line, grind_summary(grind)), &opened.pinned)) @for turn in &grind.turns { (item(opened, turn)) } };
             (
                 "call failed grind",
                 fold(
@@ -126,16 +143,30 @@ fn item(own: &Source, Item { place, abandoned, content }: &Item) -> Markup {
             )
         }
     };
-    html! { div.(class).abandoned[*abandoned] title=[abandoned.then_some("Rewound or edited away")] { a.line href=(link(own, place)) { (place.line) } (body) } }
+    html! { div.(class).abandoned[*abandoned] title=[abandoned.then_some("Rewound or edited away")] { a.line href=(link(opened, place)) { (place.line) } (body) } }
 }
 
-pub(super) fn items(pinned: &Source, distillate: &Distillate, page: usize) -> Markup {
-    let mut pages = distillate.items().chunks(ITEMS_PER_PAGE).skip(page);
+pub(super) fn items(opened: &Opened<'_>, distillate: &Distillate, page: usize) -> Markup {
+    let paging = Paging::new(page, distillate.items().len(), ITEMS_PER_PAGE);
+    let address = |page: usize| format!("?page={page}#views");
+    let is_typed = |item: &Item| matches!(item.content, Content::Human { .. });
+    let has_turn = |page: &usize| {
+        distillate.items().chunks(ITEMS_PER_PAGE).nth(*page).is_some_and(|it| it.iter().any(is_typed))
+    };
+    let toolbar = Toolbar {
+        place: paging.place(),
+        start: address(0),
+        earlier: paging.earlier().map(address),
+        later: paging.later().map(address),
+        end: format!("?page={}#end", paging.pages - 1),
+        turn_before: (0..paging.page).rfind(has_turn).map(|page| format!("?page={page}#last-turn")),
+        turn_after: (paging.page + 1..paging.pages)
+            .find(has_turn)
+            .map(|page| format!("?page={page}#first-turn")),
+    };
     html! {
-        div.transcript { @for it in pages.next().unwrap_or_default() { (item(pinned, it)) } }
-        nav.pages aria-label="Pages" {
-            @if let Some(earlier) = page.checked_sub(1) { a rel="prev" href={ "?page=" (earlier) } { "← Earlier" } }
-            @if pages.next().is_some() { a rel="next" href={ "?page=" (page + 1) } { "Later →" } }
-        }
+        (toolbar.above(&html! {}))
+        div.transcript { @for it in paging.of(distillate.items()) { (item(opened, it)) } }
+        (toolbar.below())
     }
 }

@@ -1,93 +1,85 @@
-//! Whether a session is safe, what can be done with it, and what belongs to it.
+//! The person's turns, and what belongs to a session.
 
 use anyhow::Result;
 use maud::{Markup, html};
-use xscript_query::{Archive, Conversation, File, Relation, Source, State};
+use xscript_query::{Archive, Relation, Session, Source};
+use xscript_render::html::readable;
+use xscript_text::units::count;
 
-use crate::frame::{badge, count, moment};
+use super::Opened;
+use crate::frame::moment;
 use crate::links;
-use crate::server::Site;
 
 /// More subagents than this are folded.
 const MOST_LISTED: usize = 6;
 
-fn safety(state: State, files: &[File], is_waiting: bool) -> (bool, &'static str) {
-    match state {
-        _ if files.iter().any(|file| file.best().damaged) => {
-            (true, "Part of it is damaged in the archive. Run xscriptd verify --repair.")
+/// What a subagent was told to do, or else its name.
+pub(super) fn task_of(archive: &Archive, subagent: &Source) -> String {
+    let title = archive.conversation(subagent).ok().and_then(|it| it.as_opened().title);
+    readable(title.as_deref().unwrap_or(subagent.name()))
+}
+
+fn about(opened: &Opened<'_>, session: &Session, main: &Source) -> Markup {
+    html! {
+        dl {
+            dt { "Agent" } dd { (session.agent) " " (session.client_version.as_deref().unwrap_or_default()) }
+            @if let Some(cwd) = &session.cwd { dt { "Folder" } dd { (cwd) } }
+            @if let Some(branch) = &session.branch { dt { "Branch" } dd { (branch) } }
+            @if !session.models.is_empty() { dt { "Models" } dd { (session.models.join(", ")) } }
+            dt { "Machine" } dd { (session.machine) }
+            dt { "Started" } dd { (moment(session.started)) }
+            dt { "Last turn" } dd { (moment(session.updated)) }
+            dt { "Size" } dd { (count(session.human_turns, "turn")) ", " (count(session.tool_calls, "call")) }
+            dt { "Id" } dd { a href=(links::session(main)) { (session.id) } }
+            @if let Some(parent) = &session.parent {
+                dt { @if parent.relation == Relation::Fork { "Fork of" } @else { "Started by" } }
+                dd {
+                    @match opened.archive.session(&parent.id) {
+                        Ok(it) => a href=(links::session(&Source::of(&parent.id))) { (crate::frame::title(&it)) },
+                        Err(_) => { (parent.id) ", which is not archived" }
+                    }
+                }
+            }
         }
-        _ if is_waiting => (true, "Its latest changes are not archived yet."),
-        State::Pruned => (false, "Safe in the archive. The agent no longer has it."),
-        State::Shrunk => (true, "Safe in the archive, which holds turns that the agent's copy has lost."),
-        State::Elsewhere => (false, "Safe in the archive. It came from another machine."),
-        _ => (false, "Safe in the archive, and the agent still has it."),
     }
 }
 
-pub(super) fn render(
-    site: &Site,
-    archive: &Archive,
-    conversation: &Conversation<'_>,
-    version: usize,
-) -> Result<Markup> {
-    let (health, own) = (site.host.health()?, conversation.source());
-    let session = health.update(conversation.session().clone());
-    let (transcript, subagents) = (archive.transcript(&session)?, conversation.subagents()?);
-    let mut commands = site.host.commands(&session, &transcript);
-    if let (Some(restore), Some(number), None) = (&mut commands.restore, own.version, &own.part) {
-        *restore += &format!(" --version {number}");
-    }
-    // Every file of a session has its id in its path, even one that the archive has not seen yet.
-    let is_waiting = health.waiting.iter().any(|path| path.to_string_lossy().contains(&session.id));
-    let (is_alarming, safety) = safety(session.state, &archive.files(&session)?, is_waiting);
-    let main = archive.cite(&session)?;
+/// `session` has the figures of the file that was opened.
+pub(super) fn render(opened: &Opened<'_>, session: &Session) -> Result<Markup> {
+    let Opened { archive, conversation, pinned, turns } = opened;
+    let own = conversation.source();
+    let (transcript, main) = (archive.transcript(session)?, archive.cite(session)?);
+    let mut subagents = conversation.subagents()?;
+    subagents.retain(|_| own.part.is_none());
     let in_version = |number| {
         let mut source = main.clone();
         source.version = Some(number);
         links::session(&source)
     };
     Ok(html! {
-        aside {
-            p.safety.alarm[is_alarming] { (badge(session.state)) " " (safety) }
-            h2 { "Copy a command" }
-            div.buttons {
-                @for (label, command) in [("Restore", commands.restore), ("Resume", commands.resume), ("Hand off", commands.handoff)] {
-                    @if let Some(command) = command { button type="button" data-copy=(command) title=(command) { (label) } }
+        aside #about aria-label="Your turns, and details" {
+            @if !turns.is_empty() {
+                h2 { "Your turns" }
+                ol.outline {
+                    @for turn in turns { li { a href=(links::line(pinned, turn.line)) data-line=(turn.line) { (readable(&turn.opening)) } } }
                 }
             }
-            output #copied {}
+            h2 { "About" }
+            (about(opened, session, &main))
             h2 { "Download" }
             div.buttons {
                 @for (label, format) in [("Markdown", "md"), ("HTML", "html"), ("JSON", "json")] {
                     a.button href={ (links::to("export", own)) "?format=" (format) } download { (label) }
                 }
             }
-            h2 { "About" }
-            dl {
-                dt { "Agent" } dd { (session.agent) " " (session.client_version.as_deref().unwrap_or_default()) }
-                @if let Some(cwd) = &session.cwd { dt { "Project" } dd { (cwd) } }
-                @if let Some(branch) = &session.branch { dt { "Branch" } dd { (branch) } }
-                @if !session.models.is_empty() { dt { "Models" } dd { (session.models.join(", ")) } }
-                dt { "Machine" } dd { (session.machine) }
-                dt { "Started" } dd { (moment(session.started)) }
-                dt { "Last turn" } dd { (moment(session.updated)) }
-                dt { "Size" } dd { (count(session.human_turns as usize, "turn")) ", " (count(session.tool_calls as usize, "call")) }
-                dt { "Id" } dd { a href=(links::session(&main)) { (session.id) } }
-                @if let Some(parent) = &session.parent {
-                    dt { @if parent.relation == Relation::Fork { "Fork of" } @else { "Started by" } }
-                    dd {
-                        @if archive.session(&parent.id).is_ok() { a href=(links::session(&Source::of(&parent.id))) { (parent.id) } }
-                        @else { (parent.id) ", which is not archived" }
-                    }
-                }
-            }
             @if transcript.versions().len() > 1 {
                 h2 { "Versions" }
                 ol.versions {
                     @for it in transcript.versions() {
+                        @let is_open = own.part.is_none() && Some(it.number) == pinned.version;
                         li {
-                            a href=(in_version(it.number)) aria-current=[(own.part.is_none() && it.number == version).then_some("page")] { (moment(it.archived)) }
-                            " " (count((it.human_turns + it.assistant_turns) as usize, "message"))
+                            a href=(in_version(it.number)) aria-current=[is_open.then_some("page")] { (moment(it.archived)) }
+                            " " (count(it.human_turns + it.assistant_turns, "message"))
                             @for (applies, mark) in [(it.best, "best"), (it.current, "current"), (it.damaged, "damaged")] { @if applies { ", " (mark) } }
                         }
                     }
@@ -96,7 +88,7 @@ pub(super) fn render(
             @if !subagents.is_empty() {
                 details open[subagents.len() <= MOST_LISTED] {
                     summary { h2 { (count(subagents.len(), "subagent")) } }
-                    ul { @for it in &subagents { li { a href=(links::session(it)) { (it.name()) } } } }
+                    ul.subagents { @for it in &subagents { li { a href=(links::session(it)) { (task_of(archive, it)) } } } }
                 }
             }
         }

@@ -2,25 +2,18 @@
 
 use std::collections::HashMap;
 
-use maud::{Markup, PreEscaped, html};
+use jiff::Timestamp;
+use maud::{Markup, html};
 use xscript_query::{Conversation, Error, Outline, Source, Step, Window};
 use xscript_render::Item;
 use xscript_render::html::{self, Setting};
+use xscript_text::units::{moment, number};
 
+use super::Opened;
+use super::pages::{Page, Start};
+use super::sidebar::task_of;
+use super::toolbar::Toolbar;
 use crate::links;
-
-const LINES_PER_PAGE: u64 = 300;
-const LINES_BEFORE_TARGET: u64 = 20;
-/// A page of long outputs ends early.
-const LONGEST_PAGE: usize = 1 << 20;
-
-/// Where a page starts.
-#[derive(Clone, Copy)]
-pub(super) enum Start {
-    From(u64),
-    /// A little before this line, which is marked.
-    Cited(u64),
-}
 
 struct Lines<'a> {
     source: &'a Source,
@@ -39,6 +32,10 @@ impl Setting for Lines<'_> {
         ((self.has_ids && is_new).then(|| format!("L{line}")), links::line(self.source, line))
     }
 
+    fn time(&self, time: Timestamp) -> String {
+        moment(time)
+    }
+
     fn is_target(&self, item: &Item<'_>) -> bool {
         self.target == Some(item.event.line)
     }
@@ -46,87 +43,97 @@ impl Setting for Lines<'_> {
     fn next_image(&mut self, item: &Item<'_>) -> Option<String> {
         let shown = self.images.entry(item.event.line).or_default();
         *shown += 1;
-        Some(format!("{}?line={}&index={}", links::to("image", self.source), item.event.line, *shown - 1))
+        Some(links::image(self.source, item.event.line, *shown - 1))
     }
 }
 
-enum Stop {
-    /// The next page starts at this line.
-    Full(u64),
-    Failed(Error),
-}
+impl<'a> Lines<'a> {
+    fn within_another_page(source: &'a Source) -> Lines<'a> {
+        Lines { source, has_ids: false, target: None, images: HashMap::new() }
+    }
 
-impl From<Error> for Stop {
-    fn from(error: Error) -> Stop {
-        Stop::Failed(error)
+    fn entry(&mut self, step: &Step) -> Markup {
+        let Step::Entry { entry, result } = step else { return html! {} };
+        html::item(self, &Item::from(entry), result.as_deref().map(Item::from).as_ref())
     }
 }
 
-fn subagent(source: &Source) -> Markup {
-    let address = format!("{}?from=1", links::session(source));
+fn steps(opened: &Opened<'_>, page: &Page, mut lines: Lines<'_>) -> Markup {
     html! {
-        details.subagent {
-            summary { b { "Subagent" } " " span { (source.name()) } }
-            section data-load-when-open={ (address) "&fragment=true" } { a href=(address) { "Open its transcript" } }
+        @for step in &page.steps {
+            @if let Step::Subagent(source) = step {
+                @let address = format!("{}?from=1", links::session(source));
+                details.subagent {
+                    summary { b { "Subagent" } " " span { (task_of(opened.archive, source)) } }
+                    section data-load-when-open={ (address) "&fragment=true" } { a href=(address) { "Open its transcript" } }
+                }
+            }
+            (lines.entry(step))
         }
     }
 }
 
-pub(super) fn render(
+/// Just these lines, for another page.
+pub(crate) fn render_lines(
     conversation: &Conversation<'_>,
     pinned: &Source,
-    start: Start,
-    is_alone: bool,
+    wanted: impl IntoIterator<Item = u64>,
 ) -> Result<Markup, Error> {
-    let (window, target) = match start {
-        Start::From(line) => (Window::from_line(line), None),
-        Start::Cited(line) => (Window::from_line(line.saturating_sub(LINES_BEFORE_TARGET)), Some(line)),
-    };
-    let first = window.first;
-    let mut lines = Lines { source: pinned, has_ids: is_alone, target, images: HashMap::new() };
-    let (mut page, mut reached) = (String::new(), 0);
-    let ending = conversation.outline(&Outline::default().page(window), &mut |step| {
-        match step {
-            Step::Entry { entry, result } => {
-                let line = entry.event.line;
-                let is_full = line >= first.saturating_add(LINES_PER_PAGE) || page.len() > LONGEST_PAGE;
-                if is_full && line > reached && reached >= target.unwrap_or(1) {
-                    return Err(Stop::Full(line));
-                }
-                reached = result.as_ref().map_or(line, |result| result.event.line).max(reached);
-                let result = result.as_deref().map(Item::from);
-                page += &html::item(&mut lines, &Item::from(&entry), result.as_ref()).into_string();
-            }
-            Step::Subagent(source) => page += &subagent(&source).into_string(),
-            _ => {}
-        }
-        Ok(())
-    });
-    let next = match ending {
-        Ok(()) => None,
-        Err(Stop::Full(line)) => Some(line),
-        Err(Stop::Failed(error)) => return Err(error),
-    };
-    let from = |line: u64| format!("{}?from={line}", links::session(pinned));
+    let mut lines = Lines::within_another_page(pinned);
+    let mut shown = Vec::new();
+    for window in wanted.into_iter().filter_map(|line| Window::between(Some(line), Some(line))) {
+        conversation.outline(&Outline::default().page(window), &mut |step| {
+            shown.push(lines.entry(&step));
+            Ok::<_, Error>(())
+        })?;
+    }
+    Ok(html! { @for item in shown { (item) } })
+}
+
+/// A subagent's first page, within its parent's.
+pub(super) fn fragment(opened: &Opened<'_>, start: Start) -> Result<Markup, Error> {
+    let page = Page::at(&opened.conversation, start)?;
+    let own = links::session(&opened.pinned);
     Ok(html! {
-        @if first > 1 {
-            nav.pages aria-label="Earlier lines" { a rel="prev" href=(from(first.saturating_sub(LINES_PER_PAGE).max(1))) { "← Before line " (first) } }
-        } @else {
-            @for earlier in conversation.earlier_sources() {
-                p.faint {
-                    "This branches off " a href={ (links::session(earlier)) "?from=1" } { (earlier) }
-                    ", whose later turns are no part of it. The distillate joins the two."
-                }
+        (steps(opened, &page, Lines::within_another_page(&opened.pinned)))
+        @match page.next {
+            Some(next) => a href={ (own) "?from=" (next) } { "Read on, on its own page" },
+            None => a href=(own) { "Open it on its own page" },
+        }
+    })
+}
+
+pub(super) fn page(opened: &Opened<'_>, start: Start) -> Result<Markup, Error> {
+    let Opened { conversation, pinned, turns, .. } = opened;
+    let page = Page::at(conversation, start)?;
+    let total = conversation.last_line()?.max(page.last).max(page.next.unwrap_or(0));
+    let last = page.next.map_or(total, |next| next - 1);
+    let here = links::session(pinned);
+    let to_turn = |turn: &xscript_query::Turn| links::line(pinned, turn.line);
+    let toolbar = Toolbar {
+        place: format!("Lines {}–{} of {}", number(page.first), number(last), number(total)),
+        start: format!("{here}?from=1"),
+        earlier: (page.first > 1).then(|| format!("{here}?before={}", page.first)),
+        later: page.next.map(|next| format!("{here}?from={next}")),
+        end: format!("{here}?from={total}#end"),
+        turn_before: turns.iter().rfind(|turn| turn.line < page.first).map(to_turn),
+        turn_after: turns.iter().find(|turn| turn.line > last).map(to_turn),
+    };
+    let target = if let Start::Cited(line) = start { Some(line) } else { None };
+    let go_to = html! {
+        form action=(here) { input type="number" name="line" min="1" required placeholder="Line" aria-label="Go to line"; }
+    };
+    Ok(html! {
+        (toolbar.above(&go_to))
+        @for earlier in conversation.earlier_sources().filter(|_| page.first == 1) {
+            p.faint {
+                "This branches off " a href={ (links::session(earlier)) "?from=1" } { (earlier) }
+                ", whose later turns are no part of it. The distillate joins the two."
             }
         }
         @if !conversation.pages_show_abandoned() { p.faint { "In a transcript this long, only the distillate marks rewound turns." } }
-        @if page.is_empty() { p.empty { "Nothing is said from line " (first) " on." } }
-        div.transcript { (PreEscaped(page)) }
-        nav.pages aria-label="Later lines" {
-            @if is_alone && (next.is_some() || first > 1) {
-                form action=(links::session(pinned)) { input type="number" name="line" min="1" required placeholder="Go to line" aria-label="Go to line"; }
-            }
-            @if let Some(next) = next { a rel="next" href=(from(next)) { "From line " (next) " →" } }
-        }
+        @if page.steps.is_empty() { p.empty { "Nothing is said in this file." } }
+        div.transcript { (steps(opened, &page, Lines { source: pinned, has_ids: true, target, images: HashMap::new() })) }
+        (toolbar.below())
     })
 }

@@ -116,7 +116,8 @@ fn root_rows(context: &Context, report: &Report) -> Vec<RootRow> {
     rows
 }
 
-fn root_lines(context: &Context, report: &Report) -> Vec<String> {
+/// For each root its agent, its folder, its sessions and any remarks.
+pub fn root_cells(context: &Context, report: &Report) -> Vec<[String; 4]> {
     let rows = root_rows(context, report);
     let cells = |(index, root): (usize, &RootRow)| {
         // A pruned session is in no folder, so it counts with its agent's first.
@@ -139,7 +140,11 @@ fn root_lines(context: &Context, report: &Report) -> Vec<String> {
         };
         [format!("{:8}", root.agent), root.name.clone(), sessions, remarks.join(", ")]
     };
-    let cells: Vec<_> = rows.iter().enumerate().map(cells).collect();
+    rows.iter().enumerate().map(cells).collect()
+}
+
+fn root_lines(context: &Context, report: &Report) -> Vec<String> {
+    let cells = root_cells(context, report);
     table::render(&[Column::left(""), Column::left(""), Column::right(""), Column::left("")], &cells, None)
 }
 

@@ -1,0 +1,100 @@
+//! Cuts a transcript into pages. Where one ends does not depend on how it was reached, so paging back mirrors paging on.
+//!
+//! Each stretch of 300 lines begins a page, and is cut further where it holds too much text. So finding a page takes
+//! the reading of one stretch.
+
+use xscript_query::{Conversation, Error, Outline, Step, Window};
+
+const LINES_PER_STRETCH: u64 = 300;
+/// In bytes of text.
+const LONGEST_PAGE: usize = 768 << 10;
+
+/// Which page is wanted.
+#[derive(Clone, Copy)]
+pub(super) enum Start {
+    /// The one with this line, or else the next that has anything.
+    From(u64),
+    /// The same, with the line marked.
+    Cited(u64),
+    /// The last that has anything before this line.
+    Before(u64),
+}
+
+#[derive(Default)]
+pub(super) struct Page {
+    pub first: u64,
+    pub last: u64,
+    pub steps: Vec<Step>,
+    /// The first line after it that says anything.
+    pub next: Option<u64>,
+}
+
+enum Stop {
+    Full,
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Stop::Failed(error)
+    }
+}
+
+/// It is empty if its whole stretch is.
+fn page_with(conversation: &Conversation<'_>, wanted: u64) -> Result<Page, Error> {
+    let first = (wanted.max(1) - 1) / LINES_PER_STRETCH * LINES_PER_STRETCH + 1;
+    let end = first.saturating_add(LINES_PER_STRETCH - 1);
+    let mut page = Page { first, ..Page::default() };
+    let mut bytes = 0;
+    let ending = conversation.outline(&Outline::default().page(Window::from_line(first)), &mut |mut step| {
+        if let Step::Entry { entry, result } = &mut step {
+            let line = entry.event.line;
+            let is_full = bytes > LONGEST_PAGE && line > page.last;
+            if line > end || (is_full && line > wanted) {
+                page.next = Some(page.next.map_or(line, |next| next.min(line)));
+                return Err(Stop::Full);
+            }
+            if is_full {
+                (page.first, bytes) = (line, 0);
+                page.steps.clear();
+            }
+            // A result in the next stretch is shown there.
+            let beyond = result.take_if(|result| result.event.line > end).map(|result| result.event.line);
+            page.next = page.next.into_iter().chain(beyond).min();
+            for shown in [&*entry].into_iter().chain(result.as_deref()) {
+                page.last = page.last.max(shown.event.line);
+                bytes += shown.event.body.text().len();
+            }
+        }
+        page.steps.push(step);
+        Ok(())
+    });
+    match ending {
+        Err(Stop::Failed(error)) => Err(error),
+        Ok(()) | Err(Stop::Full) => Ok(page),
+    }
+}
+
+fn last_before(conversation: &Conversation<'_>, line: u64) -> Result<Page, Error> {
+    let mut page = page_with(conversation, line.saturating_sub(1))?;
+    while page.steps.is_empty() && page.first > 1 {
+        page = page_with(conversation, page.first - 1)?;
+    }
+    Ok(page)
+}
+
+impl Page {
+    /// A line past the end gives the last page.
+    pub(super) fn at(conversation: &Conversation<'_>, start: Start) -> Result<Page, Error> {
+        let past_end = conversation.last_line()?.saturating_add(1);
+        let line = match start {
+            Start::Before(line) => return last_before(conversation, line.min(past_end)),
+            Start::From(line) | Start::Cited(line) => line,
+        };
+        match page_with(conversation, line)? {
+            page if !page.steps.is_empty() => Ok(page),
+            Page { next: Some(next), .. } => page_with(conversation, next),
+            page => last_before(conversation, page.first.min(past_end)),
+        }
+    }
+}

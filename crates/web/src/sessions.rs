@@ -1,0 +1,58 @@
+//! A list of sessions.
+
+use anyhow::Result;
+use maud::{Markup, html};
+use xscript_query::{Archive, Relation, Session};
+use xscript_text::units::count;
+
+use crate::filters::Filters;
+use crate::frame::{Paging, badge, moment, title};
+use crate::links;
+
+const PER_PAGE: usize = 50;
+
+/// Its agent and its project, which is a link.
+pub(crate) fn origin(session: &Session) -> Markup {
+    html! {
+        (session.agent)
+        @if let Some(project) = &session.project { " · " a href=(links::project(project)) { bdi { (project.name()) } } }
+    }
+}
+
+fn row(archive: &Archive, session: &Session, shows_machine: bool) -> Result<Markup> {
+    Ok(html! {
+        li {
+            a.title href=(links::session(&archive.cite(session)?)) {
+                @match session.parent.as_ref().map(|parent| parent.relation) {
+                    Some(Relation::Fork) => span.faint { "fork: " },
+                    Some(Relation::Subagent) => span.faint { "subagent: " },
+                    None => {}
+                }
+                (title(session))
+            }
+            span.about {
+                (moment(session.updated)) " · " (origin(session))
+                @if shows_machine { " · " (session.machine) }
+                " · " (count(session.human_turns, "turn"))
+            }
+            (badge(session.state))
+        }
+    })
+}
+
+/// The page that `filters` asks for, of those that pass them.
+pub(crate) fn list(archive: &Archive, all: &[Session], filters: &Filters) -> Result<Markup> {
+    let filter = filters.filter(all)?;
+    let matches: Vec<&Session> = all.iter().filter(|session| filter.matches(session)).collect();
+    let shows_machine = all.windows(2).any(|pair| pair[0].machine != pair[1].machine);
+    let paging = Paging::new(filters.page, matches.len(), PER_PAGE);
+    Ok(html! {
+        h2 #sessions { (count(matches.len(), "session")) }
+        @if matches.is_empty() {
+            div.empty { p { "No session matches these filters." } (filters.ways_out()) }
+        } @else {
+            ol.sessions { @for session in paging.of(&matches) { (row(archive, session, shows_machine)?) } }
+        }
+        (paging.links(["Newer", "Older"], |page| format!("{}#sessions", filters.on_page(page))))
+    })
+}
