@@ -44,6 +44,8 @@ mod script;
 mod search;
 mod secrets;
 mod serve;
+mod serve_finding;
+mod serve_reading;
 mod show;
 mod stats;
 mod status;

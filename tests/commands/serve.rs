@@ -40,12 +40,12 @@ impl Served {
     }
 }
 
-fn status(response: &str) -> &str {
+pub fn status(response: &str) -> &str {
     &response[9..12]
 }
 
 #[track_caller]
-fn assert_has(response: &str, texts: &[&str]) {
+pub fn assert_has(response: &str, texts: &[&str]) {
     texts.iter().for_each(|text| assert!(response.contains(text), "no {text:?} in {:.3000}", response));
 }
 
@@ -65,7 +65,7 @@ fn only_the_token_and_our_own_host_name_get_in() {
     assert_eq!(status(&served.request(&with_token.replace("GET", "POST"), &own)), "405");
     assert_has(
         &served.request(&with_token, &own),
-        &["200 OK", "HttpOnly; SameSite=Strict", "default-src 'none'"],
+        &["200 OK", "HttpOnly; SameSite=Lax", "default-src 'none'"],
     );
     assert!(!served.get("/").contains("unsafe-inline"));
 }
@@ -73,7 +73,10 @@ fn only_the_token_and_our_own_host_name_get_in() {
 #[test]
 fn an_empty_home_says_what_to_do_and_stays_empty() {
     let home = Home::new();
-    assert_has(&Served::new(&home).get("/"), &["200 OK", "Nothing is archived yet", "xscriptd install"]);
+    assert_has(
+        &Served::new(&home).get("/"),
+        &["200 OK", "Nothing is archived yet", "xscriptd install", "~/.codex"],
+    );
     assert!(tree(&home.path).is_empty());
 }
 
@@ -181,14 +184,22 @@ fn the_pages_of_a_long_transcript_hold_every_line_once() {
         &["target\" id=\"L1201\"", "Question 300"],
     );
 
-    let (mut next, mut lines) = (Some(format!("/session/{session}?from=1")), Vec::new());
-    while let Some(page) = next.map(|address| served.get(&address)) {
-        assert!(page.len() < 2 << 20);
-        let quoted = |rest: &str| rest.split('"').next().unwrap().to_owned();
-        lines.extend(page.split(" id=\"L").skip(1).map(|rest| quoted(rest).parse::<u64>().unwrap()));
-        next = page.split_once("rel=\"next\" href=\"").map(|(_, rest)| quoted(rest));
-    }
-    assert_eq!(lines, Vec::from_iter(1..=1280));
+    let walk = |start: &str, direction: &str| {
+        let (mut next, mut pages) = (Some(format!("/session/{session}?{start}")), Vec::new());
+        while let Some(page) = next.map(|address| served.get(&address)) {
+            assert!(page.len() < 2 << 20);
+            let quoted = |rest: &str| rest.split('"').next().unwrap().to_owned();
+            pages.push(Vec::from_iter(
+                page.split(" id=\"L").skip(1).map(|rest| quoted(rest).parse::<u64>().unwrap()),
+            ));
+            next = page.split_once(&format!("rel=\"{direction}\" href=\"")).map(|(_, rest)| quoted(rest));
+        }
+        pages
+    };
+    let (forth, mut back) = (walk("from=1", "next"), walk("line=99999", "prev"));
+    assert_eq!(forth.concat(), Vec::from_iter(1..=1280));
+    back.reverse();
+    assert_eq!(forth, back);
 }
 
 #[test]
@@ -204,6 +215,9 @@ fn dates_apply_to_the_whole_span_of_a_session_and_to_the_time_of_a_hit() {
         assert_eq!(served.get(&format!("/?{query}")).contains("pelicans"), is_listed, "{query}");
     }
     assert_has(&served.get("/search?q=heron&since=2026-03-03"), &["<mark>heron"]);
-    assert_has(&served.get("/search?q=heron&until=2026-03-02"), &["Nothing matches"]);
+    assert_has(
+        &served.get("/search?q=heron&until=2026-03-02"),
+        &["Nothing matches with these filters", "href=\"?q=heron\""],
+    );
     assert_has(&served.get("/?since=soon"), &["400 Bad", "not a time"]);
 }

@@ -94,7 +94,8 @@ def test_the_client_is_offered_the_tools_until_it_is_disconnected() -> None:
     xscriptd.run("sync")
     xscriptd.run("connect", "gemini")
     gemini.ask("Hello.")
-    assert "xscriptd_search" in gemini.api.take_requests()
+    sent = gemini.api.take_requests()
+    assert "xscriptd_search" in sent, (re.findall(r'"name": "[^"]*"', sent), (ROOT / "settings.json").read_text(), headless.run(["gemini","mcp","list"],{}))
     xscriptd.run("connect", "gemini", "--remove")
     assert "xscriptd" not in (ROOT / "settings.json").read_text()
 

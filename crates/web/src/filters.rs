@@ -136,10 +136,10 @@ impl Filters {
         html! {
             // Otherwise Back would bring back choices that this page was not made with.
             form #filters .filters autocomplete="off" {
-                (select("project", "Project", "All projects", &self.project, &projects))
-                (select("agent", "Agent", "All agents", &self.agent, &choices(|it| it.agent.name())))
-                (select("machine", "Machine", "All machines", &self.machine, &choices(|it| &it.machine)))
-                (select("state", "State", "Any state", &self.state, &choices(|it| it.state.name())))
+                (select("project", "Project", "All", &self.project, &projects))
+                (select("agent", "Agent", "All", &self.agent, &choices(|it| it.agent.name())))
+                (select("machine", "Machine", "All", &self.machine, &choices(|it| &it.machine)))
+                (select("state", "State", "All", &self.state, &choices(|it| it.state.name())))
                 (date_field("since", "From", &self.since))
                 (date_field("until", "To", &self.until))
                 (select("kind", "Notes", "Any text", &self.kind, &kinds))

@@ -17,13 +17,24 @@ const MOST_SHOWN: usize = 6;
 /// More than any note cites.
 const MOST_LINES: usize = 8;
 
+/// A note is plain text, but for the backticks that it quotes.
+pub(crate) fn with_code(text: &str) -> Markup {
+    let text = readable(text);
+    let pieces: Vec<&str> = text.split('`').collect();
+    let are_paired = pieces.len() % 2 == 1;
+    html! {
+        @if are_paired { @for (index, piece) in pieces.iter().enumerate() { @if index % 2 == 1 { code { (piece) } } @else { (piece) } } }
+        @else { (text) }
+    }
+}
+
 /// `source` is the pinned file of its lines. `about` says where it is from, among those of other sessions.
 pub(crate) fn note(note: &Note, source: &Source, about: &Markup) -> Markup {
     let lines: Vec<String> = note.lines.iter().map(u64::to_string).collect();
     html! {
         li.note {
             details {
-                summary { (readable(&note.text)) }
+                summary { (with_code(&note.text)) }
                 section.transcript data-load-when-open={ (links::to("exchange", source)) "?lines=" (lines.join(",")) } {
                     "Follow a line's link to read the exchange."
                 }

@@ -105,7 +105,7 @@ fn dated_note(archive: &Archive, dated: &DatedNote, sessions: &[Session]) -> Res
 fn mark(archive: &Archive, mark: &Mark) -> Result<Markup> {
     Ok(html! {
         li.note {
-            (readable(&mark.text))
+            (notes::with_code(&mark.text))
             div.about {
                 (day(mark.time)) " · "
                 @for citation in &mark.citations {

@@ -84,6 +84,12 @@ fn last_before(conversation: &Conversation<'_>, line: u64) -> Result<Page, Error
 }
 
 impl Page {
+    /// The last line that is counted to it, of a file with `total`.
+    pub(super) fn end(&self, total: u64) -> u64 {
+        let end_of_stretch = self.first.div_ceil(LINES_PER_STRETCH).saturating_mul(LINES_PER_STRETCH);
+        self.next.map_or(total, |next| end_of_stretch.min(next - 1))
+    }
+
     /// A line past the end gives the last page.
     pub(super) fn at(conversation: &Conversation<'_>, start: Start) -> Result<Page, Error> {
         let past_end = conversation.last_line()?.saturating_add(1);

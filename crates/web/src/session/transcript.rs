@@ -107,7 +107,7 @@ pub(super) fn page(opened: &Opened<'_>, start: Start) -> Result<Markup, Error> {
     let Opened { conversation, pinned, turns, .. } = opened;
     let page = Page::at(conversation, start)?;
     let total = conversation.last_line()?.max(page.last).max(page.next.unwrap_or(0));
-    let last = page.next.map_or(total, |next| next - 1);
+    let last = page.end(total);
     let here = links::session(pinned);
     let to_turn = |turn: &xscript_query::Turn| links::line(pinned, turn.line);
     let toolbar = Toolbar {
