@@ -52,3 +52,39 @@ fn status_fits_a_narrow_terminal() {
     let report = status.stdout.lines().filter(|line| !line.contains("xscriptd "));
     assert!(report.map(|line| line.chars().count()).max() <= Some(44), "{}", status.stdout);
 }
+
+#[test]
+fn short_help_has_the_everyday_commands_and_long_help_all() {
+    let home = Home::new();
+    let short = home.ok(&["-h"]).says("  restore ").says("xscriptd --help").stdout;
+    assert!(!short.contains("reindex") && short.lines().count() < 40, "{short}");
+    home.ok(&["--help"]).says("  reindex ");
+}
+
+#[test]
+fn nothing_is_wider_than_eighty_columns() {
+    let home = Home::new();
+    let long =
+        "Work out why the nightly export of the invoices stops halfway through the second batch of the month";
+    for session in [id(1), id(2)] {
+        let transcript = claude_exchange(&session, 0, long, "It is the lock.");
+        home.write(claude_path(&session), transcript + &crate::blocks::shell(&session, 1, "ls", ""));
+    }
+    let remote = format!("remote add disk {}", "a-folder-with-a-long-name/".repeat(4));
+    home.ok(&["sync"]);
+    home.ok(&remote.split(' ').collect::<Vec<_>>());
+    let printed = |command: &str| {
+        let words = command.replace("ID", &id(1));
+        let mut command = home.command(&words.split(' ').collect::<Vec<_>>());
+        Ran::from(command.env("COLUMNS", "80").output().unwrap()).stdout
+    };
+    for command in ["-h", "--help", "list", "versions ID", "stats", "search nightly", "remote list"] {
+        let text = printed(command);
+        assert!(
+            !text.is_empty() && text.lines().all(|line| line.chars().count() <= 80),
+            "{command}:\n{text}"
+        );
+    }
+    let list = printed("list");
+    assert!(list.contains("PROJECT") && list.contains("Work out why") && !list.contains("STATE"), "{list}");
+}

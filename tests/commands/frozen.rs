@@ -7,13 +7,22 @@
 use crate::harness::records::claude_path;
 use crate::harness::{Home, tree};
 
-const FROZEN: &[u8] = include_bytes!("../frozen/format-1.tar.zst");
-const BRIEFED: &str = "6e777062";
+pub const FORMAT_1: &[u8] = include_bytes!("../frozen/format-1.tar.zst");
+pub const BRIEFED: &str = "6e777062";
 const FORGOTTEN: &str = "a07c704d-48c3-5675-9b3c-84bd09225738";
 
-fn thawed() -> Home {
+fn thawed(frozen: &[u8]) -> Home {
     let home = Home::new();
-    tar::Archive::new(zstd::Decoder::new(FROZEN).unwrap()).unpack(&home.path).unwrap();
+    tar::Archive::new(zstd::Decoder::new(frozen).unwrap()).unpack(&home.path).unwrap();
+    home
+}
+
+/// A home whose own archive is the frozen one.
+pub fn thawed_in_place(frozen: &[u8]) -> Home {
+    let home = thawed(frozen);
+    for (path, bytes) in tree(&home.path.join("archive")) {
+        home.write(home.archive().join(path), bytes);
+    }
     home
 }
 
@@ -38,10 +47,7 @@ fn assert_whole(home: &Home) {
 
 #[test]
 fn the_archive_opens_whole_and_stays_whole_when_compacted() {
-    let home = thawed();
-    tree(&home.path.join("archive"))
-        .into_iter()
-        .for_each(|(path, bytes)| _ = home.write(home.archive().join(path), bytes));
+    let home = thawed_in_place(FORMAT_1);
     assert_whole(&home);
     home.ok(&["versions", "1978a8e5"]).says("shrank").says("moved");
     home.ok(&["compact"]);
@@ -59,7 +65,7 @@ fn the_archive_opens_whole_and_stays_whole_when_compacted() {
 
 #[test]
 fn the_remote_is_pulled_whole() {
-    let home = thawed();
+    let home = thawed(FORMAT_1);
     home.ok(&["remote", "add", "disk", "remote", "--identity", "identity.txt"]);
     home.ok(&["pull"]);
     assert_whole(&home);

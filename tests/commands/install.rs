@@ -93,3 +93,36 @@ fn without_a_manager_it_archives_and_says_how_to_go_on() {
     assert_eq!(listed_ids(&home, &[]), [id(1)]);
     home.ok(&["status"]).says("not installed");
 }
+
+#[test]
+fn the_next_steps_and_the_example_configuration_are_usable() {
+    let home = Home::new();
+    put_stand_in_on_path(&home, "systemctl");
+    let (ran, _daemon) = install(&home, "systemd", "restart", &[]);
+    ran.expect(0).says("xscriptd remote add").says("xscriptd connect").says("[briefs]");
+
+    let example = text(home.path.join(".config/xscriptd/config.toml"));
+    let lines = example.lines().map(|line| line.strip_prefix("# ").unwrap_or(line));
+    home.write("all.toml", lines.collect::<Vec<_>>().join("\n"));
+    home.ok(&["--config", "all.toml", "sync"]);
+}
+
+#[test]
+fn a_configuration_that_is_there_is_left_alone() {
+    let home = Home::new();
+    put_stand_in_on_path(&home, "systemctl");
+    let config = home.write(".config/xscriptd/config.toml", "machine = 'desk'\n");
+    install(&home, "systemd", "restart", &[]).0.expect(0);
+    assert_eq!(text(config), "machine = 'desk'\n");
+}
+
+#[test]
+fn status_says_when_the_daemon_is_of_another_version() {
+    let home = Home::new();
+    let daemon = home.daemon(&[]);
+    wait_until("it has said what it is", || home.json(&["status"])["daemon"]["version"].is_string());
+    daemon.signal(rustix::process::Signal::STOP);
+    let heartbeat = home.archive().join("daemon.json");
+    home.write(&heartbeat, text(&heartbeat).replace(env!("CARGO_PKG_VERSION"), "0.0.9"));
+    assert!(home.problem("other_version")["what"].as_str().unwrap().contains("0.0.9"));
+}

@@ -35,6 +35,7 @@ mod opencode;
 mod overview;
 mod projects;
 mod query;
+mod released;
 mod repository;
 mod restore;
 mod restore_codex;

@@ -39,7 +39,7 @@ impl Client {
     }
 
     /// The next line of stdout must be the answer.
-    fn request(&mut self, method: &str, params: Value) -> Value {
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
         self.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
         let mut line = String::new();

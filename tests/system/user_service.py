@@ -63,11 +63,73 @@ def test_installing_again_upgrades() -> None:
     assert running_program() == newer
     assert_healthy_and_capturing(transcript)
 
-    # As `cargo install` does: a new file under the same name.
-    copy_program_to(HOME / "newest").rename(newer)
-    assert running_program().name == "xscriptd (deleted)"
-    Xscriptd([newer]).run("install")
-    assert running_program() == newer
+
+def wait_until_it_runs(program: Path) -> None:
+    """The link in /proc leads to the running file even when another has taken its name."""
+    running = Path(f"/proc/{unit_property('MainPID')}/exe")
+    wait_until("the new program runs", lambda: running.samefile(program) and xscriptd.is_running())
+    assert unit_property("NRestarts") == "0"
+
+
+def problem_kinds() -> list[str]:
+    return [problem["kind"] for problem in xscriptd.json("status")["problems"]]
+
+
+def test_a_replaced_program_saves_what_is_pending_and_comes_back_as_the_new_one() -> None:
+    transcript, program = new_transcript("shop"), copy_program_to(HOME / "bin")
+    Xscriptd([program]).run("install")
+    # As `cargo install` and dpkg do: a new file under the same name.
+    copy_program_to(HOME / "unpacked").rename(program)
+    append_turn(transcript, "Typed during the upgrade.")
+    wait_until_it_runs(program)
+    wait_until("the append is archived", lambda: xscriptd.holds(transcript))
+    assert_healthy_and_capturing(transcript)
+
+
+def test_a_link_to_a_versioned_folder_is_followed_through_an_upgrade() -> None:
+    transcript, link = new_transcript("shop"), HOME / "brew/bin/xscriptd"
+    old = copy_program_to(HOME / "brew/Cellar" / xscriptd.run("--version").split()[1])
+    link.parent.mkdir()
+    link.symlink_to(old)
+    Xscriptd([old], {"PATH": f"{link.parent}:/usr/bin"}).run("install")
+
+    new = copy_program_to(HOME / "brew/Cellar/next")
+    link.unlink()
+    link.symlink_to(new)
+    shutil.rmtree(old.parent)
+    wait_until_it_runs(new)
+    subprocess.run(["systemctl", "--user", "restart", "xscriptd"], check=True)
+    assert_healthy_and_capturing(transcript)
+
+
+def test_a_program_in_a_cache_is_copied_out_of_it() -> None:
+    transcript, cached = new_transcript("shop"), copy_program_to(HOME / ".cache/uv/archive-v0/x/bin")
+    assert "runs a copy" in Xscriptd([cached]).run("install")
+    shutil.rmtree(HOME / ".cache")
+    subprocess.run(["systemctl", "--user", "restart", "xscriptd"], check=True)
+    assert_healthy_and_capturing(transcript)
+    copy = running_program()
+    xscriptd.run("uninstall")
+    assert not copy.exists()
+
+
+def test_a_program_that_is_gone_is_reported_and_one_that_fails_is_not_started() -> None:
+    transcript, program = new_transcript("shop"), copy_program_to(HOME / "bin")
+    Xscriptd([program]).run("install")
+    process = unit_property("MainPID")
+    program.unlink()
+    assert "is gone" in xscriptd.run("status", expect=NEEDS_ATTENTION)
+    assert problem_kinds() == ["program_gone"]
+
+    program.write_text(f'#!/bin/sh\necho "$1" >>{HOME}/tried\nexit 1\n')
+    program.chmod(0o755)
+    wait_until("it was tried", lambda: (HOME / "tried").exists())
+    append_turn(transcript, "The old daemon archives this.")
+    wait_until("the append is archived", lambda: xscriptd.holds(transcript))
+    assert unit_property("MainPID") == process
+
+    copy_program_to(HOME / "sound").rename(program)
+    wait_until_it_runs(program)
     assert_healthy_and_capturing(transcript)
 
 

@@ -36,7 +36,7 @@ pub struct Chores {
     refusal: Option<String>,
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
+pub(crate) fn stamp(path: &Path) -> Option<Stamp> {
     path.metadata().ok().map(|metadata| Stamp::from(&metadata))
 }
 

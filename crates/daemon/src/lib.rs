@@ -14,6 +14,7 @@ mod poll;
 mod pusher;
 mod scheduler;
 mod setbacks;
+mod upgrade;
 mod upkeep;
 mod watch;
 
@@ -33,6 +34,17 @@ pub struct Options {
     pub upkeep_interval: Duration,
     /// Called every second. Gives new settings when the configuration has changed.
     pub reload: Box<dyn FnMut() -> Option<Settings>>,
+    /// The path that this process was started by.
+    pub program: PathBuf,
+}
+
+/// Why a daemon has ended without an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// By SIGTERM or SIGINT.
+    Stopped,
+    /// A new program that runs is at [`Options::program`], and should take this one's place.
+    Upgraded,
 }
 
 /// Why a daemon cannot run.
@@ -72,8 +84,8 @@ fn become_the_daemon(store: &Store, settings: &Settings) -> Result<Lock, Error> 
     Err(Error::AlreadyRunning { archive: settings.archive.clone(), pid })
 }
 
-/// Archives until SIGTERM or SIGINT, then saves what is pending.
-pub fn run(settings: Settings, options: Options) -> Result<(), Error> {
+/// Archives until a signal or an upgrade, then saves what is pending.
+pub fn run(settings: Settings, options: Options) -> Result<Ending, Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         // Listening begins before anyone can see the lock, so that no signal finds the daemon unready.

@@ -17,9 +17,10 @@ use crate::backlog::Backlog;
 use crate::job::{Done, FAREWELL, Job, Lane, LivePolicy, Stop};
 use crate::poll::{Polled, PolledDatabases, PolledRoots};
 use crate::setbacks::Setbacks;
+use crate::upgrade::Upgrade;
 use crate::upkeep::Upkeep;
 use crate::watch::{Inbox, Watches};
-use crate::{Error, Heartbeat, Options, Watching, heartbeat};
+use crate::{Ending, Error, Heartbeat, Options, Watching, heartbeat};
 
 const TICK: Duration = Duration::from_secs(1);
 /// A turn is written in a burst, which is worth a short wait. A writer that never pauses is not waited for.
@@ -75,6 +76,7 @@ pub(crate) struct Scheduler {
     has_unparsed: bool,
     incidents: Incidents,
     upkeep: Upkeep,
+    upgrade: Upgrade,
     heartbeat: Heartbeat,
     next: Times,
 }
@@ -127,6 +129,7 @@ impl Scheduler {
                 quiet: now,
                 idle: None,
             },
+            upgrade: Upgrade::awaited_at(options.program.clone()),
             settings: Arc::new(settings),
             options,
             store,
@@ -150,25 +153,30 @@ impl Scheduler {
         }
     }
 
-    pub(crate) async fn run(mut self, mut signals: Signals) -> Result<(), Error> {
+    pub(crate) async fn run(mut self, mut signals: Signals) -> Result<Ending, Error> {
         tracing::info!("archiving to {}", self.settings.archive.display());
         self.beat();
         _ = sd_notify::notify(&[NotifyState::Ready]);
         self.start(Lane::Upkeep, Job::FinishForgetting, None);
-        loop {
+        let mut ending = loop {
             if is_due(&mut self.next.tick, TICK) {
                 self.tick()?;
+                if self.upgrade.is_ready() {
+                    break Ending::Upgraded;
+                }
             }
             self.supply_lanes();
             let wake = self.next_live_pass().map_or(self.next.tick, |pass| pass.min(self.next.tick));
             tokio::select! {
-                () = signals.received() => break,
+                () = signals.received() => break Ending::Stopped,
                 Some(ended) = self.jobs.join_next_with_id() => self.collect(ended),
                 () = self.inbox.wake.notified() => {}
                 () = tokio::time::sleep_until(wake.into()) => {}
             }
+        };
+        if ending == Ending::Stopped {
+            _ = sd_notify::notify(&[NotifyState::Stopping]);
         }
-        _ = sd_notify::notify(&[NotifyState::Stopping]);
         self.stop.0.store(true, Ordering::Relaxed);
         self.start(Lane::Live, Job::Farewell, None);
         let all_jobs = async {
@@ -176,10 +184,18 @@ impl Scheduler {
                 self.collect(ended);
             }
         };
-        // A second signal means now.
-        tokio::select! { _ = tokio::time::timeout(2 * FAREWELL, all_jobs) => {}, () = signals.received() => {} }
-        tracing::info!("stopped");
-        Ok(())
+        tokio::select! {
+            _ = tokio::time::timeout(2 * FAREWELL, all_jobs) => {}
+            // A second signal means now, and one during an upgrade is not to be outlived.
+            () = signals.received() => ending = Ending::Stopped,
+        }
+        match ending {
+            Ending::Stopped => tracing::info!("stopped"),
+            Ending::Upgraded => {
+                tracing::info!("{} was replaced; starting it", self.options.program.display())
+            }
+        }
+        Ok(ending)
     }
 
     fn tick(&mut self) -> Result<(), Error> {

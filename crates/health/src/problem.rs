@@ -124,7 +124,26 @@ fn of_daemon(setup: &Setup, kind: &'static str, what: String) -> Problem {
         .advising(format!("Its log: {}", service.logs_command()))
 }
 
+/// The service runs on while its program is gone, but it cannot start again, push or raise an alert.
+pub fn program_gone(setup: &Setup) -> Option<Problem> {
+    let program = setup.service_program().filter(|program| !program.exists())?;
+    let what = format!("The service cannot start again: its program, {}, is gone.", setup.show(program));
+    Some(Problem::urgent("program_gone", what, "xscriptd install"))
+}
+
+pub fn other_version(setup: &Setup, running: &str) -> Option<Problem> {
+    let this = env!("CARGO_PKG_VERSION");
+    let what = format!("The daemon runs version {}, and this is {this}.", printable::line(running));
+    let fix =
+        if setup.has_service() { "xscriptd install" } else { "stop `xscriptd run`, and start it again" };
+    (running != this).then(|| Problem::notice("other_version", what, fix))
+}
+
 pub fn service_down(setup: &Setup) -> Problem {
+    if setup.has_service() && program_gone(setup).is_some() {
+        let what = "The service is installed but not running.".into();
+        return Problem::urgent("service_down", what, "xscriptd install");
+    }
     if setup.has_service() {
         return of_daemon(setup, "service_down", "The service is installed but not running.".into());
     }

@@ -131,6 +131,8 @@ pub struct Installed {
     pub config: RecordedPath,
     /// The shell's `PATH`, in which a model's command is looked for.
     pub path: Option<RecordedPath>,
+    /// What the service starts. Release 0.1.0 did not record it.
+    pub program: Option<RecordedPath>,
     pub roots: BTreeMap<Agent, Vec<RecordedPath>>,
 }
 
@@ -194,4 +196,21 @@ pub fn write(path: &Path, command: &str, value: &impl Serialize) -> Result<()> {
         Ok(file.persist(path).map(drop)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+const EXAMPLE: &[u8] = include_bytes!("../../../docs/config.example.toml");
+
+/// Whether a person has put anything there. The untouched example may be deleted at any time.
+pub fn is_edited(path: &Path) -> bool {
+    std::fs::read(path).is_ok_and(|bytes| bytes != EXAMPLE)
+}
+
+/// Puts the example, which changes no setting, where there is no configuration yet.
+pub fn write_example(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    durable::create_folder(path.parent().unwrap_or(Path::new("/")))?;
+    let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(EXAMPLE));
+    written.with_context(|| format!("cannot write {}", path.display()))
 }

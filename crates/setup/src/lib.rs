@@ -4,6 +4,7 @@
 pub mod config;
 pub mod machine;
 mod places;
+pub mod program;
 pub mod remotes;
 pub mod roots;
 mod setup;

@@ -180,7 +180,7 @@ impl Setup {
     }
 
     /// Records what the service is installed with.
-    pub fn record_install(&self, manager: Manager) -> Result<()> {
+    pub fn record_install(&self, manager: Manager, program: &Path) -> Result<()> {
         let mut roots: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for root in &self.resolved_roots {
             roots.entry(root.agent).or_default().push(RecordedPath(root.path.clone()));
@@ -188,7 +188,8 @@ impl Setup {
         let archive = RecordedPath(self.settings.archive.clone());
         let config = RecordedPath(self.config_path.clone());
         let path = variable("PATH").map(RecordedPath);
-        let installed = Installed { manager: manager.to_string(), archive, config, path, roots };
+        let program = Some(RecordedPath(program.to_owned()));
+        let installed = Installed { manager: manager.to_string(), archive, config, path, program, roots };
         config::write(&self.installed_path, "install", &installed)
     }
 
@@ -217,6 +218,12 @@ impl Setup {
     pub fn has_service(&self) -> bool {
         let is_for_this = |installed: &Installed| installed.archive.0 == self.settings.archive;
         self.service(None).1.is_installed() && self.installed.as_ref().is_none_or(is_for_this)
+    }
+
+    /// What the service for this archive starts, if that is known.
+    pub fn service_program(&self) -> Option<&Path> {
+        let program = self.installed.as_ref()?.program.as_ref()?;
+        self.has_service().then_some(&program.0)
     }
 
     /// The start of a command that uses this archive and this configuration, in any shell.

@@ -24,6 +24,7 @@ TOOL_PLACES = {
     "opencode2": "opencode2/opencode",
     "playwright": "python",
     "restic": "bin/restic",
+    "uv": "bin/uv",
     "weed": "bin/weed",
 }
 SECONDS_PER_TEST = 300
@@ -66,7 +67,7 @@ def parse_options(description: str | None, needs_data: bool) -> argparse.Namespa
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("xscriptd", type=existing, help="the binary to test")
     if needs_data:
-        parser.add_argument("data", type=existing, help="a folder with current-home and public-home.tar.zst")
+        parser.add_argument("data", type=existing, help="a folder with what the README lists for this test")
     parser.add_argument("--only", default="", metavar="TEXT", help="run the tests with TEXT in their name")
     return parser.parse_args()
 

@@ -1,9 +1,16 @@
-//! `--help`: the commands in groups, which clap cannot do, and examples.
+//! `-h` and `--help`: the commands in groups, which clap cannot do, and examples.
 
 use clap::builder::styling::Style;
 use clap::{Command, CommandFactory, FromArgMatches};
 
 use super::Arguments;
+
+/// What `-h` shows.
+const EVERYDAY: [(&str, &str); 3] = [
+    ("Keep", "install status remote"),
+    ("Bring back", "list restore"),
+    ("Read back", "brief why search serve connect"),
+];
 
 const GROUPS: [(&str, &str); 6] = [
     ("Keep", "install status sync run import uninstall"),
@@ -14,16 +21,19 @@ const GROUPS: [(&str, &str); 6] = [
     ("Upkeep", "verify compact reindex forget completions manuals"),
 ];
 
-const FOOTER: &str = "\
+const FIRST_EXAMPLES: &str = "\
 Examples:
   xscriptd install                 Archive everything, and keep doing so
   xscriptd status                  Is everything safe?
   xscriptd list --pruned           Sessions that now exist only in the archive
   xscriptd restore 3bc14e04        Bring one back, ready to resume
-  xscriptd search reject redis     Find where that was decided
+  xscriptd brief --project .       What was chosen here, and what is open";
 
+const SHORT_FOOTER: &str =
+    "`xscriptd --help` lists every command, and `xscriptd COMMAND --help` its options.";
+const LONG_FOOTER: &str = "\
 SESSION is an id, a unique prefix of one, or the path of a transcript.
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but something needs attention.";
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 something needs attention.";
 
 /// A command, and the arguments of each example.
 const EXAMPLES: [(&str, &[&str]); 13] = [
@@ -42,7 +52,7 @@ const EXAMPLES: [(&str, &[&str]); 13] = [
     ("forget", &["3bc14e04"]),
 ];
 
-fn grouped(command: &Command) -> String {
+fn grouped(command: &Command, groups: &[(&str, &str)]) -> String {
     let (heading, bold) = (Style::new().bold().underline(), Style::new().bold());
     let width = crate::output::table::screen_width().unwrap_or(usize::MAX).max(40);
     let line = |name: &str| {
@@ -53,10 +63,7 @@ fn grouped(command: &Command) -> String {
     let group = |(title, names): &(&str, &str)| {
         format!("{heading}{title}:{heading:#}\n{}\n", names.split(' ').filter_map(line).collect::<String>())
     };
-    let groups: String = GROUPS.iter().map(group).collect();
-    format!(
-        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
-    )
+    groups.iter().map(group).collect::<String>().trim_end().to_owned()
 }
 
 pub fn command() -> Command {
@@ -65,8 +72,19 @@ pub fn command() -> Command {
             examples.iter().map(|arguments| format!("\n  xscriptd {name} {arguments}")).collect();
         command.mut_subcommand(name, |it| it.after_help(format!("Examples:{lines}")))
     });
-    let template = grouped(&command);
-    command.help_template(template).after_help(FOOTER)
+    let (everyday, all) = (grouped(&command, &EVERYDAY), grouped(&command, &GROUPS));
+    let heading = Style::new().bold().underline();
+    // Only the text before and after the options can differ between `-h` and `--help`.
+    let template = format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{{before-help}}\
+         {heading}Options:{heading:#}\n{{options}}{{after-help}}"
+    );
+    command
+        .help_template(template)
+        .before_help(everyday)
+        .before_long_help(all)
+        .after_help(format!("{FIRST_EXAMPLES}\n\n{SHORT_FOOTER}"))
+        .after_long_help(format!("{FIRST_EXAMPLES}\n\n{LONG_FOOTER}"))
 }
 
 pub fn parse() -> Arguments {

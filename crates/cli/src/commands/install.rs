@@ -3,14 +3,16 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use xscript_health::heartbeat::Heartbeat;
 use xscript_service::{Manager, Service};
+use xscript_setup::program::{self, Program};
+use xscript_setup::{config, remotes};
 
 use crate::Outcome;
 use crate::context::Context;
-use crate::output::{note, say, text};
+use crate::output::{note, say, text, wrapped};
 
 const START_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -35,6 +37,27 @@ fn arguments(context: &Context, service: &Service) -> Vec<OsString> {
     arguments
 }
 
+struct Step {
+    what: &'static str,
+    how: String,
+}
+
+/// Leaves out what is already set up.
+fn next_steps(context: &Context) -> Vec<Step> {
+    let mut steps = vec![Step { what: "Check on it at any time", how: "xscriptd status".into() }];
+    if remotes::all(context).is_ok_and(|all| all.is_empty()) {
+        steps.push(Step { what: "Keep a copy off this disk", how: "xscriptd remote add NAME URL".into() });
+    }
+    if !context.connections().exists() {
+        steps.push(Step { what: "Let an agent read it", how: "xscriptd connect claude".into() });
+    }
+    if context.briefs.is_none() {
+        let how = format!("see [briefs] in {}", context.show(&context.config_path));
+        steps.push(Step { what: "Have a model write briefs", how });
+    }
+    steps
+}
+
 impl Install {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let (manager, service) = context.service(self.manager);
@@ -53,10 +76,10 @@ impl Install {
                 "cannot start the service while `xscriptd run` is running (process {pid}); stop that, then install again"
             );
         }
-        let program = std::env::current_exe().context("cannot find this program's path")?;
+        let program = program::settle(&context.home)?;
         let asked = Timestamp::now();
-        context.record_install(manager)?;
-        service.install(&program, &arguments(context, &service))?;
+        context.record_install(manager, program.path())?;
+        service.install(program.path(), &arguments(context, &service))?;
         // The manager may have spent longer than this patience on stopping the old daemon.
         let waiting = Instant::now();
         while daemon().is_none_or(|heartbeat| heartbeat.started < asked) {
@@ -69,13 +92,27 @@ impl Install {
             std::thread::sleep(Duration::from_millis(50));
         }
         let verb = if was_installed { "updated" } else { "installed" };
-        say!("The service is {verb} and running ({manager}, {}).", context.show(&service.definition_path()))?;
-        if service.stops_at_logout() {
-            say!(
-                "It stops when you log out. If agents keep working after that, run: loginctl enable-linger"
-            )?;
+        let definition = context.show(&service.definition_path());
+        say!("{}", wrapped(&format!("The service is {verb} and running ({manager}, {definition})."), 0))?;
+        if let Program::Copied(copy) = &program {
+            let message = format!(
+                "This program lies in a cache, or in a folder for this version only, so the service runs a copy: \
+                 {}. Run `xscriptd install` again after each upgrade.",
+                context.show(copy)
+            );
+            say!("{}", wrapped(&message, 0))?;
         }
-        say!("\nCheck on it at any time:  xscriptd status")?;
+        if service.stops_at_logout() {
+            say!("It stops when you log out. To keep it running:  loginctl enable-linger")?;
+        }
+        // The service runs without it, as it must where the folder is read-only.
+        if let Err(error) = config::write_example(&context.config_path) {
+            note!("{}", text::block(&format!("{error:#}")));
+        }
+        say!("\nNext:")?;
+        for Step { what, how } in next_steps(context) {
+            say!("  {what:27}{how}")?;
+        }
         Ok(imported)
     }
 }

@@ -212,14 +212,14 @@ fn list(context: &Context, json: bool) -> Result<()> {
         return Ok(());
     }
     let rows: Vec<_> = rows
-        .map(|(name, url, pushed, identity)| {
-            [name.clone(), text::line(&url), pushed.map_or("never".into(), moment), context.show(identity)]
-        })
+        .map(|(name, url, pushed, _)| [name.clone(), pushed.map_or("never".into(), moment), text::line(&url)])
         .collect();
-    Ok(say!(
-        "{}",
-        table::render(&["NAME", "URL", "LAST PUSH", "IDENTITY"].map(Column::left), &rows, None).join("\n")
-    )?)
+    let columns = [Column::left("NAME"), Column::left("LAST PUSH"), Column::left("URL").folded()];
+    say!("{}", table::render(&columns, &rows, table::screen_width()).join("\n"))?;
+    for (name, remote) in &all {
+        say!("The identity for {name} is {}", context.show(&remote.identity))?;
+    }
+    Ok(())
 }
 
 fn remove(context: &Context, name: &str) -> Result<()> {

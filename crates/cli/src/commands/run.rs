@@ -2,13 +2,15 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use xscript_agents::{Agent, Root};
-use xscript_daemon::{Chores, Options};
+use xscript_daemon::{Chores, Ending, Options};
 use xscript_health::alerts;
 
 use crate::context::{Global, absolute};
@@ -65,8 +67,7 @@ impl Run {
             return alerts::after_stop(&global.flags(), &result).map(|()| Outcome::Done);
         }
         logging::for_daemon(self.log);
-        // The system's answer changes once an upgrade has replaced the file.
-        let program = std::env::current_exe().unwrap_or_else(|_| "xscriptd".into());
+        let program = xscript_setup::program::as_started();
         let push_interval = Duration::from_secs(self.push_seconds.into());
         let stall_seconds = std::env::var(STALL_VARIABLE).ok().and_then(|text| text.parse().ok());
         let longest_stall = stall_seconds.map_or(LONGEST_STALL, Duration::from_secs);
@@ -76,8 +77,15 @@ impl Run {
             events: !self.no_events,
             upkeep_interval: Duration::from_secs(self.upkeep_seconds.into()),
             reload: Box::new(move || chores.tick()),
+            program: program.clone(),
         };
-        xscript_daemon::run(settings, options)?;
-        Ok(Outcome::Done)
+        match xscript_daemon::run(settings, options)? {
+            Ending::Stopped => Ok(Outcome::Done),
+            // The process id stays, so a service manager sees neither an exit nor a failure.
+            Ending::Upgraded => {
+                let error = Command::new(&program).args(std::env::args_os().skip(1)).exec();
+                Err(error).with_context(|| format!("cannot start the new {}", program.display()))
+            }
+        }
     }
 }

@@ -20,6 +20,10 @@ impl Uninstall {
         let was_installed = context.service(self.manager).1.uninstall()?;
         context.forget_install()?;
         expected::forget(context)?;
+        // A connected client may have been told to start the same copy.
+        if !context.connections().exists() {
+            xscript_setup::program::remove_copy(&context.home)?;
+        }
         say!("{}", if was_installed { "The service is removed." } else { "No service was installed." })?;
         if context.settings.archive.exists() {
             say!("The archive stays in {}.", context.show(&context.settings.archive))?;

@@ -83,11 +83,15 @@ impl Versions {
             Column::left("WHEN"),
             Column::right("SIZE"),
             Column::right("MESSAGES"),
-            Column::left("LAST TURN"),
-            Column::left("WHAT HAPPENED"),
+            Column::left("LAST TURN").expendable(1),
+            Column::left("WHAT HAPPENED").folded(),
         ];
         let rows: Vec<_> = rows.into_iter().map(|(_, row)| row).collect();
-        say!("{}\n\n{}", context.show(&file.path), table::render(&columns, &rows, None).join("\n"))?;
+        say!(
+            "{}\n\n{}",
+            context.show(&file.path),
+            table::render(&columns, &rows, table::screen_width()).join("\n")
+        )?;
         Ok(Outcome::Done)
     }
 }

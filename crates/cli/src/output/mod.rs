@@ -35,6 +35,13 @@ macro_rules! note {
 
 pub(crate) use {note, say};
 
+/// Breaks a sentence between words to fit the screen. Commands are not given to this, so that they copy whole.
+pub fn wrapped(line: &str, indent: usize) -> String {
+    let (width, indent) = (table::screen_width().unwrap_or(usize::MAX).max(2 * indent), " ".repeat(indent));
+    let options = textwrap::Options::new(width).subsequent_indent(&indent).break_words(false);
+    textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
 /// Prints a value as JSON.
 pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
     say!("{}", text::json(&serde_json::to_string_pretty(value)?))

@@ -14,7 +14,9 @@ const LONGEST_PROJECT: usize = 22;
 const LONGEST_TITLE: usize = 100;
 
 pub fn project_name(session: &Session) -> String {
-    truncate_str(&text::line(session.project_name()), LONGEST_PROJECT, "…").into_owned()
+    let longest =
+        table::screen_width().map_or(LONGEST_PROJECT, |width| (width / 5).clamp(8, LONGEST_PROJECT));
+    truncate_str(&text::line(session.project_name()), longest, "…").into_owned()
 }
 
 pub fn title(session: &Session) -> String {
@@ -51,13 +53,13 @@ pub fn table(sessions: &[Session], short_ids: &HashMap<&str, &str>) -> Vec<Strin
     };
     let columns = [
         Column::left("ID"),
-        Column::left("AGENT").expendable(4),
+        Column::left("AGENT").expendable(3),
         Column::left("UPDATED").expendable(1),
         Column::left("STATE").expendable(2),
         Column::left(if is_mixed { "MACHINE" } else { "" }).expendable(2),
-        Column::right("TURNS").expendable(5),
-        Column::right("SIZE").expendable(6),
-        Column::left("PROJECT").expendable(3),
+        Column::right("TURNS").expendable(4),
+        Column::right("SIZE").expendable(5),
+        Column::left("PROJECT"),
         Column::left("TITLE"),
     ];
     table::render(&columns, &sessions.iter().map(row).collect::<Vec<_>>(), table::screen_width())

@@ -11,11 +11,12 @@ pub struct Column {
     alignment: Alignment,
     /// The highest goes first when the terminal is narrow; zero never goes.
     expendable: u8,
+    is_folded: bool,
 }
 
 impl Column {
     pub fn left(title: &'static str) -> Column {
-        Column { title, alignment: Alignment::Left, expendable: 0 }
+        Column { title, alignment: Alignment::Left, expendable: 0, is_folded: false }
     }
 
     pub fn right(title: &'static str) -> Column {
@@ -24,6 +25,11 @@ impl Column {
 
     pub fn expendable(self, expendable: u8) -> Column {
         Column { expendable, ..self }
+    }
+
+    /// For a last column that must be read whole: it goes on in the next line, and is not cut.
+    pub fn folded(self) -> Column {
+        Column { is_folded: true, ..self }
     }
 }
 
@@ -37,7 +43,7 @@ pub fn screen_width() -> Option<usize> {
 /// Lays out cells that are already safe to print. The last column takes the room that is left.
 pub fn render<const N: usize>(
     columns: &[Column; N],
-    rows: &[[String; N]],
+    body: &[[String; N]],
     width: Option<usize>,
 ) -> Vec<String> {
     let has_titles = columns.iter().any(|column| !column.title.is_empty());
@@ -46,7 +52,7 @@ pub fn render<const N: usize>(
             if column.title.is_empty() { String::new() } else { style(column.title).dim().to_string() }
         })
     });
-    let rows = || titles.iter().chain(rows);
+    let rows = || titles.iter().chain(body);
     let widths: [usize; N] =
         std::array::from_fn(|index| rows().map(|row| measure_text_width(&row[index])).max().unwrap_or(0));
     let mut shown: Vec<usize> = (0..N).filter(|&index| widths[index] > 0).collect();
@@ -59,21 +65,35 @@ pub fn render<const N: usize>(
                 })
                 .sum::<usize>()
         };
+    // A column that says the same in every row tells the least.
+    let is_constant = |index: usize| body.len() > 1 && body.iter().all(|row| row[index] == body[0][index]);
     while width.is_some_and(|width| needed(&shown) > width)
         && let Some(&dropped) = shown
             .iter()
             .filter(|&&index| columns[index].expendable > 0)
-            .max_by_key(|&&index| columns[index].expendable)
+            .max_by_key(|&&index| (is_constant(index), columns[index].expendable))
     {
         shown.retain(|&index| index != dropped);
     }
+    let before_last: usize =
+        shown.iter().filter(|&&index| index < N - 1).map(|&index| widths[index] + GAP.len()).sum();
+    let is_folded = columns.last().is_some_and(|column| column.is_folded);
     let line = |row: &[String; N]| {
         let cells: Vec<_> = shown
             .iter()
             .map(|&index| pad_str(&row[index], widths[index], columns[index].alignment, None))
             .collect();
         let line = cells.join(GAP);
-        truncate_str(line.trim_end(), width.unwrap_or(usize::MAX), "…").into_owned()
+        match width {
+            Some(width) if is_folded => fold(line.trim_end(), before_last.min(width / 4 * 3), width),
+            _ => truncate_str(line.trim_end(), width.unwrap_or(usize::MAX), "…").into_owned(),
+        }
     };
     rows().map(line).collect()
+}
+
+fn fold(line: &str, indent: usize, width: usize) -> String {
+    let indent = " ".repeat(indent);
+    let options = textwrap::Options::new(width).subsequent_indent(&indent);
+    textwrap::fill(line, options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit))
 }

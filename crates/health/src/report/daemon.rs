@@ -13,6 +13,8 @@ pub struct Daemon {
     pub service: Option<String>,
     pub pid: Option<u32>,
     pub started: Option<Timestamp>,
+    /// The release that is running.
+    pub version: Option<String>,
     /// Whether it gets file events, rather than polling.
     pub events: Option<bool>,
     #[serde(skip)]
@@ -27,6 +29,7 @@ impl Daemon {
             service: setup.has_service().then(|| setup.service(None).0.to_string()),
             pid: heartbeat.as_ref().map(|heartbeat| heartbeat.pid),
             started: heartbeat.as_ref().map(|heartbeat| heartbeat.started),
+            version: heartbeat.as_ref().map(|heartbeat| heartbeat.version.clone()),
             events: heartbeat.as_ref().map(|heartbeat| heartbeat.watching == Watching::Events),
             heartbeat,
         }

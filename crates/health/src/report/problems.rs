@@ -41,6 +41,8 @@ pub fn find(setup: &Setup, census: &Census, daemon: &Daemon, is_in_upkeep: bool)
         unreadable(setup, census),
         lost_database(census),
         service_trouble(setup, daemon),
+        problem::program_gone(setup),
+        daemon.version.as_ref().and_then(|running| problem::other_version(setup, running)),
         overdue(setup, census, daemon),
         unfinished,
         left_to_erase(setup, census),

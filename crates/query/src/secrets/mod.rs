@@ -213,6 +213,30 @@ mod tests {
     }
 
     #[test]
+    fn unquoted_passwords_are_masked_and_code_of_that_shape_is_not() {
+        for text in [
+            "password=letmein",
+            "psql host=db password=letmein dbname=shop",
+            "Server=db;Password=letmein;",
+            "db:\n  password: letmein\n  port: 5432",
+            "db_password = letmein # staging",
+            r"spring.datasource.password=letmein\nserver.port=80",
+        ] {
+            assert!(!mask(text).contains("letmein"), "{text}");
+        }
+        for text in [
+            "password: String,",
+            "password = user.password",
+            "connect(password=secret, user=name)",
+            "password = new_password\n",
+            "password: boolean\n",
+            "Reset the password: click the link.",
+        ] {
+            assert_eq!(mask(text), text);
+        }
+    }
+
+    #[test]
     fn passwords_in_commands_and_unfinished_keys_are_masked() {
         let key = [
             "1→-----BEGIN RSA PRIVATE",

@@ -76,5 +76,27 @@ fn is_literal_secret(text: &str, captures: &Captures<'_>, value: &str) -> bool {
     !is_code
         && !is_colour
         && (is_variable
+            || is_plain_password(text, captures, lead, value)
             || (has_digit && if is_password { value.len() >= 6 } else { value.len() >= 10 && !is_number }))
+}
+
+/// `password=letmein` in a command or an address, or `password: letmein` as a line of a settings file.
+/// Code has the same shape, but there a comma or a bracket follows, or the value names a type or a field.
+fn is_plain_password(text: &str, captures: &Captures<'_>, lead: &str, value: &str) -> bool {
+    const NOT_PASSWORDS: [&str; 9] =
+        ["bool", "boolean", "bytes", "text", "required", "optional", "unknown", "secretstr", "secretstring"];
+    let Some(all) = captures.get(0) else { return false };
+    let (name, lower) = (lead.to_ascii_lowercase(), value.to_ascii_lowercase());
+    let names_a_password = ["passw", "passphrase", "_pass", "_pwd"].iter().any(|it| name.contains(it));
+    let is_code = value.contains('.') || ["pass", "pwd"].iter().any(|it| lower.contains(it));
+    if !names_a_password || is_code || NOT_PASSWORDS.contains(&lower.as_str()) {
+        return false;
+    }
+    let after = text.get(all.end()..).unwrap_or_default();
+    if lead.ends_with('=') && !lead.contains(' ') {
+        return !after.starts_with([',', ')', '}', ']', '<']);
+    }
+    // A backslash begins the `\n` of a text that is still in its JSON form.
+    let after = after.strip_prefix(' ').unwrap_or(after);
+    after.is_empty() || after.starts_with(['\n', '\r', '\\', '#'])
 }

@@ -30,6 +30,14 @@ fn row(Run { run, finding, .. }: &Run) -> [String; 3] {
     [verdict, style(text::line(&cited.citation)).cyan().to_string(), subject]
 }
 
+fn untitled_table(rows: &[[String; 3]]) -> Vec<String> {
+    table::render(
+        &[Column::left(""), Column::left(""), Column::left("").folded()],
+        rows,
+        table::screen_width(),
+    )
+}
+
 fn arm_lines(name: &str, arm: &Arm) -> Vec<String> {
     let absent = if arm.without_call > 0 {
         format!(", {} with no such call", arm.without_call)
@@ -38,7 +46,7 @@ fn arm_lines(name: &str, arm: &Arm) -> Vec<String> {
     };
     let heading = format!("\n{}{absent}", style(format!("{name}: {}/{}", arm.hits, arm.runs)).bold());
     let rows: Vec<_> = arm.results.iter().map(row).collect();
-    [heading].into_iter().chain(table::render(&[""; 3].map(Column::left), &rows, None)).collect()
+    [heading].into_iter().chain(untitled_table(&rows)).collect()
 }
 
 fn separation(a: &Arm, b: &Arm, chance: f64, separate: bool) -> String {
@@ -104,7 +112,7 @@ pub fn render(report: &Report) -> Vec<String> {
     } else {
         let rows: Vec<_> = report.confounders.iter().flat_map(confounder_lines).collect();
         lines.push("\nThe arms also differ in:".into());
-        lines.extend(table::render(&[""; 3].map(Column::left), &rows, None));
+        lines.extend(untitled_table(&rows));
         lines.push(
             style("So a difference between them cannot be put down to the change.")
                 .yellow()

@@ -87,9 +87,9 @@ fn own_command(context: &Context) -> Result<Vec<String>> {
     let word = |path: &Path| {
         path.to_str().map(str::to_owned).with_context(|| format!("cannot use {path:?}: it is not UTF-8"))
     };
-    let mut words =
-        vec![word(&std::env::current_exe()?)?, "--archive".into(), word(&context.settings.archive)?];
-    if context.config_path.exists() {
+    let program = xscript_setup::program::settle(&context.home)?;
+    let mut words = vec![word(program.path())?, "--archive".into(), word(&context.settings.archive)?];
+    if xscript_setup::config::is_edited(&context.config_path) {
         words.extend(["--config".into(), word(&context.config_path)?]);
     }
     Ok(words)

@@ -8,6 +8,7 @@ use xscript_query::State;
 use crate::context::Context;
 use crate::output::table::{self, Column};
 use crate::output::units::{agreeing, bytes, count, number, since};
+use crate::output::wrapped;
 
 /// The first line: whether everything is safe, and whether a session has shrunk.
 pub fn verdict(report: &Report) -> String {
@@ -172,13 +173,6 @@ pub fn facts(context: &Context, report: &Report) -> Vec<(&'static str, String)> 
     facts.extend(report.remotes.iter().map(|remote| ("Remote", remote.line())));
     facts.extend(report.briefs.iter().map(|briefs| ("Briefs", briefs.line())));
     facts
-}
-
-/// Fixes and hints are not given to this, so that their commands can be copied whole.
-fn wrapped(line: &str, indent: usize) -> String {
-    let (width, indent) = (table::screen_width().unwrap_or(usize::MAX).max(2 * indent), " ".repeat(indent));
-    let options = textwrap::Options::new(width).subsequent_indent(&indent).break_words(false);
-    textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 pub fn render(context: &Context, report: &Report) -> Vec<String> {

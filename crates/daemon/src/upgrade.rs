@@ -1,0 +1,69 @@
+//! Notices that the program's file was replaced, and tries the new one before the daemon gives way to it.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use xscript_process::{Child, Exec, Redirection};
+use xscript_store::Stamp;
+
+use crate::chores::stamp;
+
+const LONGEST_TRIAL: Duration = Duration::from_secs(30);
+/// A trial can fail for a reason that passes, such as a library that is installed next.
+const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
+
+pub(crate) struct Upgrade {
+    program: PathBuf,
+    running: Option<Stamp>,
+    last_seen: Option<Stamp>,
+    trial: Trial,
+}
+
+enum Trial {
+    Due(Instant),
+    Running(Child),
+}
+
+impl Upgrade {
+    pub(crate) fn awaited_at(program: PathBuf) -> Upgrade {
+        let running = stamp(&program);
+        Upgrade { program, running, last_seen: running, trial: Trial::Due(Instant::now()) }
+    }
+
+    /// Called every second. Until it says yes, the old daemon goes on archiving.
+    pub(crate) fn is_ready(&mut self) -> bool {
+        let seen = stamp(&self.program);
+        // A file that is still being written changes from one look to the next.
+        if std::mem::replace(&mut self.last_seen, seen) != seen {
+            self.trial = Trial::Due(Instant::now());
+            return false;
+        }
+        if seen.is_none() || seen == self.running {
+            return false;
+        }
+        self.advance_trial().unwrap_or_else(|error| {
+            tracing::warn!("the new {} does not run, so the old one stays: {error}", self.program.display());
+            self.trial = Trial::Due(Instant::now() + RETRY_AFTER);
+            false
+        })
+    }
+
+    /// Whether the new program has run to a good end.
+    fn advance_trial(&mut self) -> anyhow::Result<bool> {
+        match &mut self.trial {
+            Trial::Due(time) if Instant::now() < *time => Ok(false),
+            Trial::Due(_) => {
+                let command = Exec::cmd(&self.program).arg("--version").env_remove("NOTIFY_SOCKET");
+                let command =
+                    command.stdin(Redirection::Null).stdout(Redirection::Null).stderr(Redirection::Null);
+                self.trial = Trial::Running(Child::start_in_our_group(command, LONGEST_TRIAL)?);
+                Ok(false)
+            }
+            Trial::Running(child) => {
+                let Some(status) = child.wait(Duration::ZERO)? else { return Ok(false) };
+                anyhow::ensure!(status.success(), "`--version` ended with {status}");
+                Ok(true)
+            }
+        }
+    }
+}
