@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Write;
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -58,7 +59,11 @@ fn add_fields(place: &str, value: &Value, lines: &mut BTreeSet<String>) {
             Some("array")
         }
         Value::Object(fields) => {
-            fields.iter().for_each(|(name, field)| add_fields(&format!("{place}.{name}"), field, lines));
+            // Other keys are data, such as the values that `compare` counts.
+            let is_name = |key: &str| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+            for (name, field) in fields.iter().filter(|(key, _)| is_name(key)) {
+                add_fields(&format!("{place}.{name}"), field, lines);
+            }
             Some("object")
         }
     };
@@ -95,7 +100,7 @@ fn mcp_parameters(home: &Home) -> BTreeSet<String> {
 }
 
 fn interface() -> BTreeSet<String> {
-    let (home, run) = (thawed_in_place(FORMAT_1), id(1));
+    let (home, run) = (thawed_in_place(FORMAT_1), id(9));
     home.write(claude_path(&run), claude(&run, 0..1) + &crate::blocks::shell(&run, 1, "ls", "a.txt"));
     home.ok(&["remote", "add", "disk", "remote", "--identity", "identity.txt"]);
     home.ok(&["sync"]);
@@ -130,8 +135,9 @@ fn nothing_that_was_released_has_gone() {
 #[ignore = "run once for each release"]
 fn freeze_the_interface() {
     let version = Home::new().ok(&["--version"]).stdout.replace("xscriptd", "");
-    let file = fs::File::create_new(format!("{FROZEN}/interface-{}.txt", version.trim())).unwrap();
-    for line in interface() {
-        std::io::Write::write_all(&mut &file, format!("{line}\n").as_bytes()).unwrap();
+    let lines = interface();
+    let mut file = fs::File::create_new(format!("{FROZEN}/interface-{}.txt", version.trim())).unwrap();
+    for line in lines {
+        writeln!(file, "{line}").unwrap();
     }
 }

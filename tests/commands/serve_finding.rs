@@ -113,7 +113,8 @@ fn a_project_has_its_notes_and_its_files_and_notes_can_be_searched() {
         "Saved. Want me to add a nightly export to CSV?",
     ) + &claude_exchange(&session, 1, "No thanks.", "Fine.")
         + &call(&session, 2, "Edit", edit, "Edited", json!({}));
-    let served = Served::new(&holding(&transcript));
+    let home = holding(&transcript);
+    let served = Served::new(&home);
     assert_has(&served.get("/projects"), &["href=\"/project/shop\""]);
     let page = served.get("/project/shop");
     assert_has(
@@ -131,7 +132,8 @@ fn a_secret_in_the_name_of_a_folder_or_a_tool_is_masked() {
     let (session, secret) = (id(1), format!("ghp_{}", noise(1, 36)));
     let transcript =
         claude(&session, 0..1) + &call(&session, 1, &format!("mcp {secret}"), json!({}), "", json!({}));
-    let served = Served::new(&holding(&transcript.replace("/work/shop", &format!("/work/{secret}"))));
+    let home = holding(&transcript.replace("/work/shop", &format!("/work/{secret}")));
+    let served = Served::new(&home);
     let projects = served.get("/projects");
     let project = projects.split("class=\"title\" href=\"").nth(1).unwrap().split('"').next().unwrap();
     let own = format!("/session/{session}");

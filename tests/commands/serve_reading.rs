@@ -75,12 +75,8 @@ fn a_subagent_has_its_own_title_figures_and_file_name_and_leads_back_to_its_call
 #[test]
 fn prose_keeps_its_line_breaks_and_the_paths_of_its_links_and_a_note_has_its_exchange() {
     let session = id(1);
-    let served = Served::new(&holding(&claude_exchange(
-        &session,
-        0,
-        "Mend the cart",
-        "One\nTwo [the cart](src/cart.py:3)",
-    )));
+    let home = holding(&claude_exchange(&session, 0, "Mend the cart", "One\nTwo [the cart](src/cart.py:3)"));
+    let served = Served::new(&home);
     assert_has(
         &served.get(&format!("/session/{session}?from=1")),
         &["One<br />", "the cart (<code>src/cart.py:3</code>)"],

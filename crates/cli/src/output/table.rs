@@ -56,27 +56,24 @@ pub fn render<const N: usize>(
     let widths: [usize; N] =
         std::array::from_fn(|index| rows().map(|row| measure_text_width(&row[index])).max().unwrap_or(0));
     let mut shown: Vec<usize> = (0..N).filter(|&index| widths[index] > 0).collect();
-    let needed =
-        |shown: &[usize]| {
-            shown
-                .iter()
-                .map(|&index| {
-                    if index == N - 1 { widths[index].min(LEAST_FOR_LAST) } else { widths[index] + GAP.len() }
-                })
-                .sum::<usize>()
-        };
-    // A column that says the same in every row tells the least.
+    let room_before_last = |shown: &[usize]| -> usize {
+        shown.iter().filter(|&&index| index < N - 1).map(|&index| widths[index] + GAP.len()).sum()
+    };
+    let whole_last = widths.last().copied().unwrap_or(0);
+    // A column that says the same in every row is worth less than the end of the last one.
     let is_constant = |index: usize| body.len() > 1 && body.iter().all(|row| row[index] == body[0][index]);
-    while width.is_some_and(|width| needed(&shown) > width)
-        && let Some(&dropped) = shown
-            .iter()
-            .filter(|&&index| columns[index].expendable > 0)
-            .max_by_key(|&&index| (is_constant(index), columns[index].expendable))
+    let is_in_the_way = |index: usize, shown: &[usize]| {
+        let last = if is_constant(index) { whole_last } else { whole_last.min(LEAST_FOR_LAST) };
+        columns[index].expendable > 0 && width.is_some_and(|width| room_before_last(shown) + last > width)
+    };
+    while let Some(&dropped) = shown
+        .iter()
+        .filter(|&&index| is_in_the_way(index, &shown))
+        .max_by_key(|&&index| (is_constant(index), columns[index].expendable))
     {
         shown.retain(|&index| index != dropped);
     }
-    let before_last: usize =
-        shown.iter().filter(|&&index| index < N - 1).map(|&index| widths[index] + GAP.len()).sum();
+    let before_last = room_before_last(&shown);
     let is_folded = columns.last().is_some_and(|column| column.is_folded);
     let line = |row: &[String; N]| {
         let cells: Vec<_> = shown

@@ -53,13 +53,21 @@ impl Archive {
                 by_session.entry(owners.of(edit.done.version)?).or_insert((0, first)).0 += 1;
             }
         }
-        let mut found: Vec<(usize, Found)> = by_session.into_values().collect();
-        found.sort_by_key(|(edits, found)| (Reverse((*edits, found.done.second)), found.done.version.0));
+        let mut families = Families::new(self);
+        let mut found = Vec::new();
+        for (key, (edits, first)) in by_session {
+            let Some(key) = key else { continue };
+            // A fork ties with its parent, and the first of the two is the one that is shown.
+            let (_, depth) = families.family(&key)?;
+            let updated = families.session(&key)?.map(|session| session.updated);
+            found.push(((Reverse((edits, first.done.second)), depth, updated, key.id), (edits, first)));
+        }
+        found.sort_by(|(one, _), (other, _)| one.cmp(other));
         let counted = |(edits, found): (usize, Found)| match edits {
             1 => found,
             _ => Found { rest: format!(" x{edits}"), ..found },
         };
-        Ok(found.into_iter().map(counted).collect())
+        Ok(found.into_iter().map(|(_, it)| counted(it)).collect())
     }
 
     /// `topics` are the words of a query that say what it is about.

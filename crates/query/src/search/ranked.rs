@@ -157,6 +157,15 @@ impl Archive {
                 if !filter.includes_hit(hit.time, &origin.session) || direct.contains(&hit.citation) {
                     continue;
                 }
+                // A title can be shown a step before the first prompt, from which it was made, is reached.
+                let is_its_title = |other: &Hit| {
+                    other.excerpt.role == "title"
+                        && other.citation.source == hit.citation.source
+                        && other.excerpt.snippet == hit.excerpt.snippet
+                };
+                if hits.iter().any(is_its_title) {
+                    continue;
+                }
                 // A claim's line is its place in the brief, and its excerpt's is in the transcript.
                 if label.kind != Kind::Brief {
                     let excerpts = hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply);
