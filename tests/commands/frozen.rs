@@ -1,13 +1,15 @@
-//! An archive and a remote that release 0.1.0 wrote. Every later build must open them whole.
+//! The archives and remotes that releases wrote. Every later build must open them whole.
 //!
-//! Never write `tests/frozen/format-1.tar.zst` again; a new format gets a file beside it. It holds made-up sessions
-//! in packs, tails and a checkpoint, with two versions, a move, a brief, a tombstone and a pulled session; the remote
-//! with its throwaway identity; and what must come back, in `versions/` and `restored/`.
+//! Never write a file in `tests/frozen` again; a new release gets one beside it. Each holds made-up sessions in packs,
+//! tails and a checkpoint, with two versions, a move, a brief, a tombstone and a pulled session; the remote with its
+//! throwaway identity; and what must come back, in `versions/` and `restored/`.
 
 use crate::harness::records::claude_path;
 use crate::harness::{Home, tree};
 
 pub const FORMAT_1: &[u8] = include_bytes!("../frozen/format-1.tar.zst");
+/// It adds parity, and a session each of Gemini CLI, OpenCode and Copilot CLI.
+const RELEASE_0_2: &[u8] = include_bytes!("../frozen/release-0.2.0.tar.zst");
 pub const BRIEFED: &str = "6e777062";
 const FORGOTTEN: &str = "a07c704d-48c3-5675-9b3c-84bd09225738";
 
@@ -26,10 +28,10 @@ pub fn thawed_in_place(frozen: &[u8]) -> Home {
     home
 }
 
-fn assert_whole(home: &Home) {
+fn assert_whole(home: &Home, version_count: usize) {
     home.ok(&["verify"]);
     let versions = tree(&home.path.join("versions"));
-    assert_eq!(versions.len(), 5);
+    assert_eq!(versions.len(), version_count);
     for (name, bytes) in versions {
         let (session, number) = name.to_str().unwrap().split_once('@').unwrap();
         assert_eq!(home.cat(session, number.parse().ok()), Some(bytes), "{name:?}");
@@ -48,7 +50,7 @@ fn assert_whole(home: &Home) {
 #[test]
 fn the_archive_opens_whole_and_stays_whole_when_compacted() {
     let home = thawed_in_place(FORMAT_1);
-    assert_whole(&home);
+    assert_whole(&home, 5);
     home.ok(&["versions", "1978a8e5"]).says("shrank").says("moved");
     home.ok(&["compact"]);
     // Compaction has given parity to every pack and to the checkpoint.
@@ -60,13 +62,41 @@ fn the_archive_opens_whole_and_stays_whole_when_compacted() {
         }
     }
     home.ok(&["verify", "--repair"]);
-    assert_whole(&home);
+    assert_whole(&home, 5);
+}
+
+fn pulled(frozen: &[u8]) -> Home {
+    let home = thawed(frozen);
+    home.ok(&["remote", "add", "disk", "remote", "--identity", "identity.txt"]);
+    home.ok(&["pull"]);
+    home
 }
 
 #[test]
 fn the_remote_is_pulled_whole() {
-    let home = thawed(FORMAT_1);
-    home.ok(&["remote", "add", "disk", "remote", "--identity", "identity.txt"]);
-    home.ok(&["pull"]);
-    assert_whole(&home);
+    assert_whole(&pulled(FORMAT_1), 5);
+}
+
+#[test]
+fn the_archive_and_the_remote_with_six_agents_open_whole() {
+    for home in [thawed_in_place(RELEASE_0_2), pulled(RELEASE_0_2)] {
+        assert_whole(&home, 8);
+        for word in ["herons", "egrets", "storks"] {
+            home.ok(&["search", word]).says(word);
+        }
+        home.ok(&["compact"]);
+        assert_whole(&home, 8);
+    }
+}
+
+#[test]
+fn the_released_parity_still_heals() {
+    let home = thawed_in_place(RELEASE_0_2);
+    let packs = home.archive().join("store/packs");
+    for (path, mut bytes) in tree(&packs) {
+        bytes[20] ^= 1;
+        home.write(packs.join(path), bytes);
+    }
+    home.ok(&["verify", "--repair"]);
+    assert_whole(&home, 8);
 }

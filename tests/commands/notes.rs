@@ -25,6 +25,17 @@ fn a_plain_session_has_nothing_rejected_and_nothing_open() {
 }
 
 #[test]
+fn picking_an_option_carries_on_the_first_request() {
+    let asked = || task().run("ls", "cart.py", false).reply("Either:\n\n1. Redis cluster\n2. SQLite table");
+    let picked = brief(asked().human("I have no server to spare. Do 2.").edit("cart.py").reply("Saved."));
+    assert_holds(&notes_of(&picked, "intent"), &["Make carts survive"]);
+    assert_holds(&notes_of(&picked, "rejected"), &["Redis cluster", "no server to spare"]);
+    assert_holds(&notes_of(&picked, "decided"), &["SQLite table"]);
+    let unrelated = brief(asked().human("Format the file first. Use 2 spaces.").reply("Formatted."));
+    assert!(!notes_of(&unrelated, "rejected").contains("Redis cluster"));
+}
+
+#[test]
 fn an_answer_is_kept_with_its_question() {
     let script = task().reply("Saved. Want me to add a nightly export to CSV?").human("No thanks.");
     let script =

@@ -16,7 +16,7 @@ use crate::mcp::Client;
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen");
 /// `ID` is a session with a kept brief, and `RUN` one with a tool call.
-const PRINTING_JSON: [&str; 13] = [
+const PRINTING_JSON: [&str; 14] = [
     "status --json",
     "list --all --json",
     "versions ID --json",
@@ -30,6 +30,7 @@ const PRINTING_JSON: [&str; 13] = [
     "distill ID --json",
     "distill RUN --json",
     "brief ID --json",
+    "brief --project /work/shop --json",
 ];
 
 /// The completions name every command and flag that is not hidden, in a form that is easy to read.

@@ -10,13 +10,19 @@ Script = dict[str, dict[str, Json]]
 
 
 def chunk(delta: Json, finish: str | None = None) -> Json:
-    return {"id": "chat", "model": "mock-1", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+    return {
+        "id": "chat",
+        "model": "mock-1",
+        "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+    }
 
 
 def reply(script: Script, request: Json) -> Iterator[Json | str]:
     offered = {tool["function"]["name"] for tool in request.get("tools", [])}
     last = request["messages"][-1]
-    wanted = [calls for prompt, calls in script.items() if last["role"] == "user" and prompt in json.dumps(last)]
+    wanted = [
+        calls for prompt, calls in script.items() if last["role"] == "user" and prompt in json.dumps(last)
+    ]
     calls = [(name, arguments) for calls in wanted for name, arguments in calls.items() if name in offered]
     for name, arguments in calls[:1]:
         function = {"name": name, "arguments": json.dumps(arguments)}

@@ -13,7 +13,9 @@ SHOP = HOME / "shop"
 def run(command: list[str], variables: Mapping[str, str], *, cwd: Path = SHOP, stdin: str = "") -> str:
     cwd.mkdir(parents=True, exist_ok=True)
     environment = {**os.environ, **variables, "PWD": str(cwd)}
-    done = subprocess.run(command, input=stdin, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, input=stdin, cwd=cwd, env=environment, capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         raise RuntimeError(f"{command} exited with {done.returncode}: {done.stdout}{done.stderr}")
     return done.stdout

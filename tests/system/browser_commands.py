@@ -24,7 +24,14 @@ xscriptd = Xscriptd()
 
 
 def paste(command: str, environment: dict[str, str]) -> None:
-    subprocess.run(["bash", "-c", command], cwd=SHOP, env=environment, stdin=subprocess.DEVNULL, check=True, capture_output=True)
+    subprocess.run(
+        ["bash", "-c", command],
+        cwd=SHOP,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        check=True,
+        capture_output=True,
+    )
 
 
 def copy_both() -> tuple[str, str]:
@@ -80,18 +87,25 @@ def test_firefox_is_opened_with_an_address_that_works_once() -> None:
     opener.write_text(f'#!/bin/sh\nprintf %s "$1" >{opened}\n')
     opener.chmod(0o755)
     os.environ["PATH"] = f"{opener.parent}:{os.environ['PATH']}"
-    with serving() as printed, subprocess.Popen(["/mnt/geckodriver/bin/geckodriver"], stdout=subprocess.DEVNULL) as driver:
+    with (
+        serving() as printed,
+        subprocess.Popen(["/mnt/geckodriver/bin/geckodriver"], stdout=subprocess.DEVNULL) as driver,
+    ):
         try:
             wait_until("the browser is asked for", lambda: opened.exists() and opened.read_text() != "")
             wait_until("the driver listens", is_listening)
             options = {"moz:firefoxOptions": {"args": ["-headless"], "binary": shutil.which("firefox-esr")}}
-            session = "/session/" + webdriver("/session", {"capabilities": {"alwaysMatch": options}})["sessionId"]
+            session = (
+                "/session/" + webdriver("/session", {"capabilities": {"alwaysMatch": options}})["sessionId"]
+            )
 
             def run(script: str) -> Any:  # noqa: ANN401
                 return webdriver(f"{session}/execute/sync", {"script": script, "args": []})
 
             def click_for(selector: str, text: str) -> None:
-                wait_until(f"{selector} is there", lambda: run(f"return !!document.querySelector('{selector}')"))
+                wait_until(
+                    f"{selector} is there", lambda: run(f"return !!document.querySelector('{selector}')")
+                )
                 run(f"document.querySelector('{selector}').click()")
                 wait_until(f"{text} is shown", lambda: text in run("return document.body?.innerText ?? ''"))
 
@@ -100,8 +114,10 @@ def test_firefox_is_opened_with_an_address_that_works_once() -> None:
             assert "token" not in webdriver(f"{session}/url")
             click_for(".sessions .title", "Rejected")
             click_for(".notes.rejected .cite", "turn 2 of 3")
-            click_for("[data-turn=\"1\"]", "turn 3 of 3")
-            urllib.request.urlopen(urllib.request.Request(f"{DRIVER}{session}/cookie", method="DELETE")).close()
+            click_for('[data-turn="1"]', "turn 3 of 3")
+            urllib.request.urlopen(
+                urllib.request.Request(f"{DRIVER}{session}/cookie", method="DELETE")
+            ).close()
             webdriver(f"{session}/url", {"url": opened.read_text()})
             assert "Not signed in" in run("return document.title")
         finally:

@@ -49,7 +49,9 @@ def test_claude_code_gets_the_note_until_it_is_disconnected() -> None:
     xscriptd.run("connect", "claude", "--remove")
     claude.ask("Hello.")
     assert "xscriptd" not in claude.api.take_requests()
-    assert {key: it for key, it in json.loads(settings.read_text()).items() if it} == {"cleanupPeriodDays": 90}
+    assert {key: it for key, it in json.loads(settings.read_text()).items() if it} == {
+        "cleanupPeriodDays": 90
+    }
 
 
 def test_codex_gets_the_note_once_its_hook_is_trusted() -> None:
@@ -67,7 +69,9 @@ def test_codex_gets_the_note_once_its_hook_is_trusted() -> None:
         # What /hooks does.
         (hook,) = server.call("hooks/list", cwds=[str(SHOP)])["data"][0]["hooks"]
         trust = {hook["key"]: {"trusted_hash": hook["currentHash"]}}
-        server.call("config/batchWrite", edits=[{"keyPath": "hooks.state", "value": trust, "mergeStrategy": "upsert"}])
+        server.call(
+            "config/batchWrite", edits=[{"keyPath": "hooks.state", "value": trust, "mergeStrategy": "upsert"}]
+        )
     codex.run("exec", "--skip-git-repo-check", QUESTION)
     first, *later = json.loads(codex.api.take_requests())
     assert_fenced_note(json.dumps(first))

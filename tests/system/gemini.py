@@ -43,7 +43,9 @@ class Gemini:
         """Run one turn, which begins with the cleanup, and return the session's id."""
         self.api.take_requests()
         variables = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.api.url}
-        return json.loads(headless.run(["gemini", "-o", "json", "-p", prompt, *flags], variables, cwd=cwd))["session_id"]
+        return json.loads(headless.run(["gemini", "-o", "json", "-p", prompt, *flags], variables, cwd=cwd))[
+            "session_id"
+        ]
 
     def assert_stays_and_resumes(self, session: str, cwd: Path = SHOP) -> None:
         self.ask("Something else.", cwd=cwd)
@@ -93,9 +95,9 @@ def test_the_client_is_offered_the_tools_until_it_is_disconnected() -> None:
     gemini = Gemini()
     xscriptd.run("sync")
     xscriptd.run("connect", "gemini")
-    gemini.ask("Hello.")
-    sent = gemini.api.take_requests()
-    assert "xscriptd_search" in sent, (re.findall(r'"name": "[^"]*"', sent), (ROOT / "settings.json").read_text(), headless.run(["gemini","mcp","list"],{}))
+    # Without a terminal, the client leaves out each tool that it would have to ask about.
+    gemini.ask("Hello.", "--approval-mode", "yolo")
+    assert "xscriptd_search" in gemini.api.take_requests()
     xscriptd.run("connect", "gemini", "--remove")
     assert "xscriptd" not in (ROOT / "settings.json").read_text()
 

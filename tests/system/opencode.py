@@ -16,7 +16,9 @@ from rigs.waiting import wait_until
 
 ROOT = HOME / ".local/share/opencode"
 REVIEW = {"description": "Review", "prompt": "Review the rounding."}
-SCRIPT = {"PELICAN": {"task": REVIEW | {"subagent_type": "general"}, "subagent": REVIEW | {"agent": "general"}}}
+SCRIPT = {
+    "PELICAN": {"task": REVIEW | {"subagent_type": "general"}, "subagent": REVIEW | {"agent": "general"}}
+}
 VARIABLES = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
 
 
@@ -67,7 +69,10 @@ def lose_and_restore(client: OpenCode) -> None:
 
         xscriptd.run("connect", "opencode")
         client.assert_resumes(session, moved)
-        wait_until("each turn is read once", lambda: client.typed_in(session) == ["Remember PELICAN.", "Where were we?"])
+        wait_until(
+            "each turn is read once",
+            lambda: client.typed_in(session) == ["Remember PELICAN.", "Where were we?"],
+        )
     assert len(xscriptd.json("versions", session)) == 1
     assert '"xscriptd"' in (HOME / ".config/opencode/opencode.json").read_text()
 
@@ -101,7 +106,9 @@ def test_the_advice_for_a_session_of_the_other_version_works() -> None:
     assert "cannot import" in new.xscriptd.run("restore", session, expect=NEEDS_ATTENTION)
     scratch = {"OPENCODE_DB": "/tmp/scratch.db"}
     headless.run(["opencode", "import", f"{ROOT}/restored/{session}.json"], old.variables | scratch)
-    exported = headless.run(["opencode", "session", "export", "--standalone", session], new.variables | scratch)
+    exported = headless.run(
+        ["opencode", "session", "export", "--standalone", session], new.variables | scratch
+    )
     Path("/tmp/exported.json").write_text(exported)
     new.run("session", "import", "/tmp/exported.json")
     new.assert_resumes(session)

@@ -64,7 +64,9 @@ def test_the_deb() -> None:
     command = ["dpkg", f"--root={root}", "--log=/dev/null", forced, "--install", package("*.deb")]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     assert (root / "usr/share/bash-completion/completions/xscriptd").exists()
-    assert b"usr/share/man/man1/xscriptd-restore.1.gz" in subprocess.check_output(["dpkg", "-c", package("*.deb")])
+    assert b"usr/share/man/man1/xscriptd-restore.1.gz" in subprocess.check_output(
+        ["dpkg", "-c", package("*.deb")]
+    )
     assert_keeps_and_restores(root / "usr/bin/xscriptd")
 
 

@@ -123,7 +123,7 @@ def test_a_program_that_is_gone_is_reported_and_one_that_fails_is_not_started() 
 
     program.write_text(f'#!/bin/sh\necho "$1" >>{HOME}/tried\nexit 1\n')
     program.chmod(0o755)
-    wait_until("it was tried", lambda: (HOME / "tried").exists())
+    wait_until("it was tried", (HOME / "tried").exists)
     append_turn(transcript, "The old daemon archives this.")
     wait_until("the append is archived", lambda: xscriptd.holds(transcript))
     assert unit_property("MainPID") == process

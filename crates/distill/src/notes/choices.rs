@@ -9,6 +9,8 @@ use crate::actions::clipped;
 use crate::item::Place;
 
 const LONGEST_OPTION: usize = 110;
+/// A pick in more words than this gives a reason, which is worth quoting.
+const BARE_PICK_WORDS: usize = 6;
 /// A longer turn is more than an answer.
 const LONGEST_ANSWER: usize = 240;
 /// A question further from the end of a reply was rhetorical.
@@ -109,24 +111,51 @@ pub(super) fn closing_question(reply: &Said) -> Option<usize> {
     })
 }
 
+/// The options of a reply, as an answer divides them.
+pub(super) struct Pick {
+    chosen: Vec<String>,
+    others: Vec<String>,
+}
+
+/// If the answer begins by naming options of the reply, or gives its reason and ends with "Do 2."
+pub(super) fn pick(reply: &Said, answer: &Said) -> Option<Pick> {
+    let last = answer.sentences.last().filter(|_| answer.bytes <= LONGEST_ANSWER)?;
+    let said = lower(&answer.text());
+    let mut marks = marks_in(&said);
+    if marks.is_empty() {
+        marks = marks_in(&last.lower);
+        let ending = last.lower.trim_end_matches(['.', '!']);
+        marks.last().filter(|mark| ending.ends_with(**mark))?;
+    }
+    let options = options_with(reply, marks.first()?);
+    // "1. yes 2. no" answers numbered questions, and chooses none of them.
+    let are_questions = options.iter().filter(|option| option.text.ends_with('?')).count() > 1;
+    let answers_each =
+        answer.sentences.iter().filter(|it| it.text.starts_with(|it: char| it.is_ascii_digit())).count() > 1;
+    if options.is_empty() || are_questions || answers_each {
+        return None;
+    }
+    let texts = |is_chosen: bool| -> Vec<String> {
+        let options = options.iter().filter(|option| marks.contains(&&*option.mark) == is_chosen);
+        options.map(|option| option.text.clone()).collect()
+    };
+    Some(Pick { chosen: texts(true), others: texts(false) })
+}
+
 /// What a turn makes of the reply before it, if it answers that.
 pub(super) fn of_answer(reply: &Said, answer: &Said) -> Vec<Note> {
     let text = answer.text();
     let said = lower(&text);
-    let question = closing_question(reply).map(|index| reply.with_antecedent(index));
-    let marks = if answer.bytes <= LONGEST_ANSWER { marks_in(&said) } else { Vec::new() };
-    // "1. yes 2. no" answers numbered questions, and chooses none of them.
-    let options = marks.first().map(|mark| options_with(reply, mark)).unwrap_or_default();
-    let are_questions = options.iter().filter(|option| option.text.ends_with('?')).count() > 1;
-    let answers_each =
-        answer.sentences.iter().filter(|it| it.text.starts_with(|it: char| it.is_ascii_digit())).count() > 1;
-    if !options.is_empty() && !are_questions && !answers_each {
-        let texts = |is_chosen: bool| -> Vec<&str> {
-            let options = options.iter().filter(|option| marks.contains(&&*option.mark) == is_chosen);
-            options.map(|option| option.text.as_str()).collect()
-        };
-        return chosen_over(&reply.quote(""), answer.quote(&text), &texts(true), &texts(false));
+    if let Some(pick) = pick(reply, answer) {
+        let chosen: Vec<&str> = pick.chosen.iter().map(String::as_str).collect();
+        let others: Vec<&str> = pick.others.iter().map(String::as_str).collect();
+        let mut notes = chosen_over(&reply.quote(""), answer.quote(&text), &chosen, &others);
+        if let Some(note) = notes.last_mut().filter(|_| text.split(' ').count() > BARE_PICK_WORDS) {
+            note.text += &format!(" {}: “{text}”", answer.speaker);
+        }
+        return notes;
     }
+    let question = closing_question(reply).map(|index| reply.with_antecedent(index));
     let Some(question) = question else { return Vec::new() };
     // Whether to commit or push is asked in every session, and decides nothing.
     let has_subject = !DELIVERY.is_in(&lower(&question))

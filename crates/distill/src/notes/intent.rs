@@ -3,6 +3,7 @@
 use xscript_agents::{gist, is_slight};
 use xscript_query::{Relay, Via};
 
+use super::choices::pick;
 use super::exchange::{Exchange, Origin, Request, Said};
 use super::note::{Kind, Note};
 use super::prose::lower;
@@ -70,11 +71,13 @@ fn note_of(request: &Request, exchange: &Exchange) -> Note {
 }
 
 impl Wishes {
-    pub(super) fn add(&mut self, exchange: &Exchange) {
+    pub(super) fn add(&mut self, exchange: &Exchange, before: Option<&Exchange>) {
         self.calls += exchange.calls;
         let goes_on = |request: &Request| {
             let start = lower(&request.said.opening(40));
-            !self.wishes.is_empty() && request.is_spoken() && (YES.is_in(&start) || COMPLAINT.is_in(&start))
+            let picked = before.and_then(Exchange::report).and_then(|reply| pick(reply, &request.said));
+            let is_reaction = YES.is_in(&start) || COMPLAINT.is_in(&start) || picked.is_some();
+            !self.wishes.is_empty() && request.is_spoken() && is_reaction
         };
         let request = exchange.requests.iter().find(|request| request.is_request() && !goes_on(request));
         let Some(request) = request else {

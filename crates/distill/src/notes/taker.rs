@@ -166,7 +166,7 @@ impl Taker {
     fn end_exchange(&mut self) {
         let mut exchange = std::mem::take(&mut self.current);
         exchange.last_reply = self.reply.take().map(|(place, text)| Said::written(AGENT, &place, &text));
-        self.wishes.add(&exchange);
+        self.wishes.add(&exchange, self.before.as_ref());
         let spoken = exchange.requests.iter().filter(|request| request.is_spoken());
         for (index, Request { said, .. }) in spoken.enumerate() {
             let asked = self.before.as_ref().and_then(Exchange::report).filter(|_| index == 0);
