@@ -16,6 +16,26 @@ impl Drop for Finish<'_> {
 }
 
 #[test]
+fn a_reader_never_finds_the_index_missing_while_it_is_replaced() {
+    let home = Home::new();
+    Session::new(&home, 1, 5000);
+    let doomed: Vec<_> = (2..8).map(|number| Session::new(&home, number, 500)).collect();
+    home.ok(&["sync"]);
+    let done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let _finish = Finish(&done);
+        scope.spawn(|| {
+            while !done.load(Ordering::SeqCst) {
+                xscript_query::Archive::open(home.archive()).unwrap();
+            }
+        });
+        for session in &doomed {
+            home.ok(&["forget", &session.id, "--yes"]);
+        }
+    });
+}
+
+#[test]
 fn writers_and_readers_do_not_disturb_each_other() {
     let home = Home::new();
     let mut live = Session::new(&home, 1, 50_000);

@@ -79,6 +79,12 @@ fn delete(path: &Path) -> Result<(), Error> {
     Ok(())
 }
 
+/// Keeps opening a file and replacing it apart, since in between it has no name. Where a folder cannot be locked, the
+/// opener may find it missing, and builds it again.
+fn hold_folder(folder: &Path, lock: fn(&File) -> std::io::Result<()>) -> Option<File> {
+    File::open(folder).ok().filter(|folder| lock(folder).is_ok())
+}
+
 impl Schema {
     /// Deletes the file in `folder`. Connections that are still open notice by [`Database::is_detached`].
     pub fn delete(&self, folder: &Path) -> Result<(), Error> {
@@ -123,6 +129,7 @@ impl Database {
 
     /// Connects to the file in `folder`, if that is fit to be read.
     pub fn open(schema: &'static Schema, folder: &Path, access: Access) -> Result<Database, Error> {
+        let _held = hold_folder(folder, File::lock_shared);
         let database = Database::connect(schema, folder.join(schema.file_name), access)?;
         database.expect_complete()?;
         Ok(database)
@@ -158,8 +165,8 @@ impl Database {
         if self.access != Access::Scratch
             && let Ok(mut link) = self.link.try_borrow_mut()
             && self.path.metadata().is_ok_and(|metadata| metadata.ino() != link.inode)
-            && let Ok(replacement) = Database::connect(self.schema, self.path.clone(), self.access)
-            && replacement.expect_complete().is_ok()
+            && let Some(folder) = self.folder()
+            && let Ok(replacement) = Database::open(self.schema, folder, self.access)
         {
             *link = replacement.link.into_inner();
         }
@@ -296,6 +303,7 @@ impl Database {
     /// Puts that copy in the file's place. The caller holds the lock under which the file is created.
     pub fn replace_with(&self, copy: &Path) -> Result<(), Error> {
         let folder = self.folder().unwrap_or(Path::new("."));
+        let _held = hold_folder(folder, File::lock);
         delete(&self.path)?;
         // The old WAL must not come back after a power cut and be taken for the new file's.
         durable::sync_folder(folder)?;
