@@ -19,7 +19,7 @@ impl Repository<'_> {
         let path = std::env::var_os("PATH").unwrap();
         let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file());
         std::fs::create_dir_all(home.path.join("bin")).unwrap();
-        _ = std::os::unix::fs::symlink(git.expect("the tests need git"), home.path.join("bin/git"));
+        _ = std::os::unix::fs::symlink(git.ok_or("the tests need git").unwrap(), home.path.join("bin/git"));
         let repository = Repository { home, top: home.path.join(folder) };
         std::fs::create_dir_all(&repository.top).unwrap();
         repository.git(0, &["init", "--initial-branch=main"]);

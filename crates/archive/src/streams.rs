@@ -92,14 +92,14 @@ struct Quiet {
     close_mark: i64,
 }
 
-fn changed_among(database: &dyn Database, quiet: Vec<Quiet>, survey: &mut Survey) -> Vec<Box<Found>> {
+fn changed_among(database: &dyn Database, quiet: Vec<Quiet>, survey: &mut Survey) -> Vec<Quiet> {
     let streams: Vec<&Stream> = quiet.iter().filter_map(|it| it.found.stream.as_deref()).collect();
     let marks = database.close_marks(&streams).unwrap_or_else(|cause| {
         let holder = streams.first().and_then(|stream| stream.holders.last());
         survey.problems.push(Problem { path: holder.cloned().unwrap_or_default(), cause });
         Vec::new()
     });
-    quiet.into_iter().zip(marks).filter(|(it, mark)| it.close_mark != *mark).map(|(it, _)| it.found).collect()
+    quiet.into_iter().zip(marks).filter(|(it, mark)| it.close_mark != *mark).map(|(it, _)| it).collect()
 }
 
 impl Surveyor<'_> {
@@ -150,7 +150,7 @@ impl Surveyor<'_> {
             quiet.sort_by_key(|it| Reverse(it.close_mark));
             quiet.truncate(MOST_WATCHED);
         }
-        changed.extend(changed_among(database, quiet, survey));
+        changed.extend(changed_among(database, quiet, survey).into_iter().map(|it| it.found));
         for (group, reason) in [(new, Reason::New), (changed, Reason::Changed)] {
             for found in group {
                 if self.exclusions.admit(self.catalog, self.index, &found)? == Admission::Admitted {

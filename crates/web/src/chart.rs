@@ -114,7 +114,7 @@ pub(crate) fn render(all: &[Session], filters: &Filters, page: &str) -> Result<M
     let in_state = |state: State| sessions.iter().filter(|session| session.state == state).count();
     let label = |index: usize, bar: &Bar| match unit {
         Unit::Year => Some(bar.first.strftime("%Y").to_string()),
-        _ if index % 3 != 0 || index + 1 == bars.len() => None,
+        _ if !index.is_multiple_of(3) || index + 1 == bars.len() => None,
         Unit::Month => Some(bar.first.strftime("%b %Y").to_string()),
         Unit::Day | Unit::Week => Some(bar.first.strftime("%-d %b").to_string()),
     };
