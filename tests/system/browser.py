@@ -47,8 +47,8 @@ def test_search_by_keyboard_open_a_hit_and_follow_a_citation() -> None:
         page.click("header a:text('Notes')")
         page.click(".notes.rejected summary")
         page.wait_for_selector(".notes.rejected .assistant:has-text('two ways out')")
-        page.click(".note:has-text('Leave the wish list') .cite")
-        page.wait_for_selector(".target:has-text('Leave the wish list')")
+        page.click(".notes.open .note:has-text('the wish list') .cite")
+        page.wait_for_selector(".target:has-text('the wish list')")
         assert is_in_view(page, ".target")
         page.click("summary:has-text('Edit')")
         assert page.inner_text(".diff .added").strip() == "+    return sum(prices(items))"

@@ -61,7 +61,7 @@ def test_codex_takes_the_copied_commands_of_a_pruned_session() -> None:
     # `exec` stands in for a terminal.
     for command in (f"{resume} Hello", handoff):
         codex.api.take_requests()
-        paste(command.replace("codex ", "codex exec --skip-git-repo-check ", 1), codex.environment)
+        paste(command.replace("codex ", "codex exec --skip-git-repo-check ", 1), dict(os.environ))
         assert "PELICAN" in codex.api.take_requests(), command
 
 
@@ -113,7 +113,7 @@ def test_firefox_is_opened_with_an_address_that_works_once() -> None:
             webdriver(f"{session}/url", {"url": opened.read_text()})
             assert "token" not in webdriver(f"{session}/url")
             click_for(".sessions .title", "Rejected")
-            click_for(".notes.rejected .cite", "turn 2 of 3")
+            click_for(".notes.rejected .about .cite:last-child", "turn 2 of 3")
             click_for('[data-turn="1"]', "turn 3 of 3")
             urllib.request.urlopen(
                 urllib.request.Request(f"{DRIVER}{session}/cookie", method="DELETE")

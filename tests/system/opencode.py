@@ -4,6 +4,7 @@
 import json
 import os
 import shutil
+import subprocess
 from functools import partial
 from pathlib import Path
 
@@ -106,10 +107,13 @@ def test_the_advice_for_a_session_of_the_other_version_works() -> None:
     assert "cannot import" in new.xscriptd.run("restore", session, expect=NEEDS_ATTENTION)
     scratch = {"OPENCODE_DB": "/tmp/scratch.db"}
     headless.run(["opencode", "import", f"{ROOT}/restored/{session}.json"], old.variables | scratch)
-    exported = headless.run(
-        ["opencode", "session", "export", "--standalone", session], new.variables | scratch
+    export = ["sh", "-c", f"opencode session export --standalone {session} >/tmp/exported.json"]
+    environment = {**os.environ, **new.variables, **scratch}
+    wait_until(
+        "the session is migrated",
+        lambda: subprocess.run(export, cwd=SHOP, env=environment, check=False).returncode == 0,
+        seconds=120,
     )
-    Path("/tmp/exported.json").write_text(exported)
     new.run("session", "import", "/tmp/exported.json")
     new.assert_resumes(session)
     new.xscriptd.run("sync")

@@ -89,7 +89,14 @@ fn paragraph(reason: &Reason, cite: &dyn Fn(&str) -> String) -> String {
     if let Some((request, citation)) = reason.request.as_ref().zip(reason.request_citation.as_ref()) {
         text += &format!("- Asked: “{request}” {}\n", cite(citation));
     }
-    text.extend(reason.rejected.iter().map(|it| format!("- Rejected: {} {}\n", it.text, cite(&it.citation))));
+    // A request that turns something down would otherwise be quoted twice.
+    let repeated = format!("Person: “{}”", reason.request.as_deref().unwrap_or_default());
+    for rejection in &reason.rejected {
+        let note = rejection.text.trim_end_matches(&repeated).trim_end();
+        if !note.is_empty() {
+            text += &format!("- Rejected: {note} {}\n", cite(&rejection.citation));
+        }
+    }
     text + &format!("- Evidence: {}. {}\n", reason.evidence.join("; "), cite(&reason.citation))
 }
 

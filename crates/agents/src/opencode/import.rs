@@ -98,8 +98,8 @@ fn advice(wanted: Form, installed: Option<Form>) -> &'static str {
         }
         (_, Some(_)) => {
             "OpenCode 2 cannot import a session of OpenCode 1. In the project's folder, with OPENCODE_DB naming a \
-             new file, run `npx opencode-ai import FILE` and then `opencode session export --standalone ID`. Without \
-             that variable, give what it printed to `opencode session import`"
+             new file, run `npx opencode-ai import FILE` and then `opencode session export --standalone ID`, again \
+             if the session is not yet migrated. Without that variable, give what it printed to `opencode session import`"
         }
     }
 }

@@ -85,7 +85,8 @@ fn marks_in(answer: &str) -> Vec<&str> {
 
 fn chosen_over(question: &Quote, answer: Quote, chosen: &[&str], others: &[&str]) -> Vec<Note> {
     let listed = |texts: &[&str]| {
-        texts.iter().map(|text| format!("“{}”", clipped(text, LONGEST_OPTION))).collect::<Vec<_>>().join(", ")
+        let quoted = |text: &&str| format!("“{}”", clipped(text.trim_end_matches('.'), LONGEST_OPTION));
+        texts.iter().map(quoted).collect::<Vec<_>>().join(", ")
     };
     let asked =
         if question.text.is_empty() { String::new() } else { format!("Asked “{}”, ", question.text) };
