@@ -51,7 +51,8 @@ def test_the_install_script() -> None:
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=suite.DATA)
     server = http.server.HTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    environment = {**os.environ, "XSCRIPTD_DOWNLOAD_URL": f"http://127.0.0.1:{server.server_port}"}
+    address = f"http://127.0.0.1:{server.server_port}"
+    environment = {**os.environ, "XSCRIPTD_DOWNLOAD_URL": address, "TMPDIR": str(HOME)}
     subprocess.run(["sh", package("*-installer.sh"), "--quiet"], env=environment, check=True)
     assert_keeps_and_restores(HOME / ".local/bin/xscriptd")
 
