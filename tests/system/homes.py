@@ -16,7 +16,7 @@ from rigs.waiting import wait_until
 HOME = Path.home()
 ROOTS = [HOME / ".claude", HOME / ".codex", HOME / ".pi"]
 LARGEST_SHARE_OF_RESTIC = 0.78
-LARGEST_IDLE_BYTES = 20_000_000
+LARGEST_IDLE_BYTES = 6_000_000
 xscriptd = Xscriptd()
 
 # Written from the documentation, and on purpose not shared with the program.
@@ -141,8 +141,9 @@ def test_the_store_is_smaller_than_a_restic_repository() -> None:
     assert whole <= 1.1 * theirs
 
 
-def resident_bytes(pid: int) -> int:
-    return int(re.findall(r"VmRSS:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
+def allocated_bytes(pid: int) -> int:
+    """Leaves out the program's own pages. How many of those are resident depends on the page cache, by megabytes."""
+    return int(re.findall(r"RssAnon:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
 
 
 def test_the_daemon_is_small_once_it_has_imported() -> None:
@@ -150,9 +151,9 @@ def test_the_daemon_is_small_once_it_has_imported() -> None:
     with xscriptd.daemon() as pid:
         xscriptd.wait_until_caught_up(120)
         try:
-            wait_until("the idle daemon is under 20 MB", lambda: resident_bytes(pid) < LARGEST_IDLE_BYTES)
+            wait_until("the idle daemon holds under 6 MB", lambda: allocated_bytes(pid) < LARGEST_IDLE_BYTES)
         finally:
-            print(f"idle daemon: {resident_bytes(pid) / 1e6:.1f} MB resident")
+            print(f"idle daemon: {allocated_bytes(pid) / 1e6:.1f} MB allocated")
 
 
 if __name__ == "__main__":
