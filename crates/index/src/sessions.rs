@@ -68,39 +68,80 @@ fn relation_word(relation: Relation) -> &'static str {
     if relation == Relation::Subagent { "subagent" } else { "fork" }
 }
 
+/// What [`session`] reads. Every query here begins with the two that [`key`] reads.
+const COLUMNS: [&str; 27] = [
+    "id",
+    "agent",
+    "relation",
+    "state",
+    "title",
+    "title_by",
+    "is_named",
+    "cwd",
+    "renamed_to",
+    "repository",
+    "branch",
+    "git_commit",
+    "machine",
+    "models",
+    "client_version",
+    "started",
+    "updated",
+    "human_turns",
+    "assistant_turns",
+    "tool_calls",
+    "parent",
+    "lineage",
+    "files",
+    "bytes",
+    "unknown_records",
+    "unparsed_lines",
+    "overlong_lines",
+];
+
+/// SQLite's own lookup by name would be a third of the time of listing many sessions.
+fn at(column: &str) -> usize {
+    COLUMNS.iter().position(|name| *name == column).unwrap_or(COLUMNS.len())
+}
+
+fn select() -> String {
+    format!("SELECT {} FROM sessions", COLUMNS.join(", "))
+}
+
 fn key(row: &Row<'_>) -> rusqlite::Result<SessionKey> {
-    Ok(SessionKey { id: row.get("id")?, agent: row.word("agent", |name| name.parse().ok())? })
+    Ok(SessionKey { id: row.get(at("id"))?, agent: row.word(at("agent"), |name| name.parse().ok())? })
 }
 
 fn session(row: &Row<'_>) -> rusqlite::Result<SessionRow> {
-    let is_subagent = row.get_ref("relation")?.as_str_or_null()? == Some(relation_word(Relation::Subagent));
+    let is_subagent =
+        row.get_ref(at("relation"))?.as_str_or_null()? == Some(relation_word(Relation::Subagent));
     let relation = if is_subagent { Relation::Subagent } else { Relation::Fork };
     Ok(SessionRow {
         key: key(row)?,
-        state: row.word("state", State::from_name)?,
-        title: row.get("title")?,
-        title_by: row.get("title_by")?,
-        name: if row.get("is_named")? { row.get("title")? } else { None },
-        cwd: row.get("cwd")?,
-        renamed_to: row.get("renamed_to")?,
-        repository: row.get("repository")?,
-        branch: row.get("branch")?,
-        commit: row.get("git_commit")?,
-        machine: row.get("machine")?,
-        models: row.word("models", |json| serde_json::from_str(json).ok())?,
-        client_version: row.get("client_version")?,
-        started: row.time("started")?,
-        updated: row.time("updated")?,
-        human_turns: row.get("human_turns")?,
-        assistant_turns: row.get("assistant_turns")?,
-        tool_calls: row.get("tool_calls")?,
-        parent: row.get::<_, Option<String>>("parent")?.map(|id| Parent { id, relation }),
-        lineage: row.get("lineage")?,
-        files: row.get("files")?,
-        bytes: row.get("bytes")?,
-        unknown_records: row.get("unknown_records")?,
-        unparsed_lines: row.get("unparsed_lines")?,
-        overlong_lines: row.get("overlong_lines")?,
+        state: row.word(at("state"), State::from_name)?,
+        title: row.get(at("title"))?,
+        title_by: row.get(at("title_by"))?,
+        name: if row.get(at("is_named"))? { row.get(at("title"))? } else { None },
+        cwd: row.get(at("cwd"))?,
+        renamed_to: row.get(at("renamed_to"))?,
+        repository: row.get(at("repository"))?,
+        branch: row.get(at("branch"))?,
+        commit: row.get(at("git_commit"))?,
+        machine: row.get(at("machine"))?,
+        models: row.word(at("models"), |json| serde_json::from_str(json).ok())?,
+        client_version: row.get(at("client_version"))?,
+        started: row.time(at("started"))?,
+        updated: row.time(at("updated"))?,
+        human_turns: row.get(at("human_turns"))?,
+        assistant_turns: row.get(at("assistant_turns"))?,
+        tool_calls: row.get(at("tool_calls"))?,
+        parent: row.get::<_, Option<String>>(at("parent"))?.map(|id| Parent { id, relation }),
+        lineage: row.get(at("lineage"))?,
+        files: row.get(at("files"))?,
+        bytes: row.get(at("bytes"))?,
+        unknown_records: row.get(at("unknown_records"))?,
+        unparsed_lines: row.get(at("unparsed_lines"))?,
+        overlong_lines: row.get(at("overlong_lines"))?,
     })
 }
 
@@ -109,7 +150,7 @@ impl Index {
     pub fn sessions(&self, prefix: &str) -> Result<Vec<SessionRow>, Error> {
         let _snapshot = self.snapshot()?;
         // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
-        let all = format!("SELECT * FROM sessions WHERE {}", of_known_agent());
+        let all = format!("{} WHERE {}", select(), of_known_agent());
         let mut rows: Vec<SessionRow> = match prefix {
             "" => self.db.collect(&all, [], session)?,
             _ => self.db.collect(
@@ -132,8 +173,8 @@ impl Index {
         if self.is_behind()? && !self.is_newer()? {
             return self.describe(key);
         }
-        let sql = "SELECT * FROM sessions WHERE id = ? AND agent = ?";
-        match self.db.first(sql, [&key.id, key.agent.name()], session)? {
+        let sql = format!("{} WHERE id = ? AND agent = ?", select());
+        match self.db.first(&sql, [&key.id, key.agent.name()], session)? {
             Some(row) => Ok(Some(row)),
             None => self.describe(key),
         }
