@@ -190,3 +190,24 @@ fn search_goes_by_the_topic_and_finds_notes_sessions_and_paths() {
     home.ok(&["search", "reciepts", "carts"])
         .says("Nothing matches \"reciepts\"; did you mean \"receipts\"?");
 }
+
+#[test]
+fn git_is_asked_about_a_file_once_however_many_sessions_edited_it() {
+    let home = Home::new();
+    let shop = Repository::new(&home, "shop");
+    shop.commit(0, "Begin", &[]);
+    for number in 2..6 {
+        let script = Script::new(number).within(&shop.top).human(&format!("Write attempt {number}."));
+        script.replace("lost.rs", "", &code(&format!("attempt{number}"))).reply("Written.").save(&home);
+    }
+    home.ok(&["sync"]);
+    let (git, runs) = (home.path.join("bin/git"), home.path.join("runs"));
+    let real = std::fs::read_link(&git).unwrap();
+    std::fs::remove_file(&git).unwrap();
+    home.write(&git, format!("#!/bin/sh\necho \"$*\" >>{runs:?}\nexec {real:?} \"$@\""));
+    std::fs::set_permissions(&git, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+
+    assert_eq!(marks_of(&shop.json(&["brief", "--project", "."]), "uncommitted").len(), 4);
+    let runs = std::fs::read_to_string(runs).unwrap();
+    assert!((1..=2).contains(&runs.matches("lost.rs").count()), "{runs}");
+}

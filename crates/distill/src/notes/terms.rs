@@ -1,6 +1,7 @@
 //! The words that say what a sentence is about, by which two sentences are known to be about one thing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 /// Words of any subject, and the verbs that any piece of work is told with.
 const COMMON: &str = "about actually add added after again agree all already also and any are around back because been \
@@ -11,6 +12,7 @@ const COMMON: &str = "about actually add added after again agree all already als
     such sure than that the their them then there these they thing things think this those though through too two \
     under until update updated use used uses using very want was way well were what when where whether which while who \
     why will with without work would yes yet you your";
+static COMMON_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON.split_ascii_whitespace().collect());
 /// So many letters of a word stand for all its forms.
 const STEM: usize = 6;
 
@@ -25,7 +27,7 @@ impl Terms {
             let letters: Vec<char> = word.chars().collect();
             if letters.first().is_some_and(|&it| it >= '\u{2e80}') {
                 terms.extend(letters.windows(2).map(String::from_iter));
-            } else if letters.len() >= 3 && !COMMON.split_ascii_whitespace().any(|common| common == word) {
+            } else if letters.len() >= 3 && !COMMON_WORDS.contains(word.as_str()) {
                 terms.insert(word.trim_end_matches('s').chars().take(STEM).collect());
             }
         }

@@ -1,5 +1,6 @@
 //! Compares what sessions wrote with what their repository holds.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use xscript_git::{Commit, History};
@@ -87,6 +88,13 @@ struct Comparison<'a> {
     history: &'a History,
     /// Every line that the history adds, to any file.
     committed: HashSet<LineDigest>,
+    /// By path. Many sessions edit one file, and each answer costs two runs of git.
+    known: RefCell<HashMap<String, KnownFile>>,
+}
+
+struct KnownFile {
+    in_last_commit: HashSet<LineDigest>,
+    is_ignored: bool,
 }
 
 impl Comparison<'_> {
@@ -105,11 +113,13 @@ impl Comparison<'_> {
     fn lost(&self, session: &Session, file: &Written) -> Option<(String, usize)> {
         let path = self.checkout.path_within(&file.path, session.cwd.as_ref()?, session.project.as_ref()?)?;
         let repository = self.checkout.repository();
-        let in_last_commit = repository.committed_text(&path).unwrap_or_default();
-        let old: HashSet<LineDigest> = digests(in_last_commit.lines()).collect();
-        let new = file.lines.difference(&old).count();
-        (new >= FEWEST_LINES && 2 * new > file.lines.len() && !repository.ignores(&path))
-            .then_some((path, new))
+        let mut known = self.known.borrow_mut();
+        let known = known.entry(path.clone()).or_insert_with(|| KnownFile {
+            in_last_commit: digests(repository.committed_text(&path).unwrap_or_default().lines()).collect(),
+            is_ignored: repository.ignores(&path),
+        });
+        let new = file.lines.difference(&known.in_last_commit).count();
+        (new >= FEWEST_LINES && 2 * new > file.lines.len() && !known.is_ignored).then_some((path, new))
     }
 
     fn uncommitted(&self, archive: &Archive, session: &Session) -> Result<Option<Mark>, Error> {
@@ -187,7 +197,7 @@ impl Gathered {
         };
         let committed =
             history.commits.iter().flat_map(|commit| effect(commit).into_iter().next()).flatten().collect();
-        let comparison = Comparison { checkout, history: &history, committed };
+        let comparison = Comparison { known: RefCell::default(), checkout, history: &history, committed };
         let mut seen = HashSet::new();
         for session in sessions.iter().rev().filter(|session| comparison.covers(session)) {
             // A fork has a copy of its parent's edits.
