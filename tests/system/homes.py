@@ -142,7 +142,7 @@ def test_the_store_is_smaller_than_a_restic_repository() -> None:
 
 
 def allocated_bytes(pid: int) -> int:
-    """Leaves out the program's own pages. How many of those are resident depends on the page cache, by megabytes."""
+    """Leaves out the pages of the program, whose resident share varies with the page cache by megabytes."""
     return int(re.findall(r"RssAnon:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
 
 
