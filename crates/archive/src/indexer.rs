@@ -13,6 +13,8 @@ use crate::{Archive, Error, Monitor, Task, parallel};
 const MOST_WORKERS: usize = 2;
 /// A huge file is parsed this much at a time, so that others get their turn.
 const SLICE: u64 = 64 << 20;
+/// More than this may be one line, which is held whole. Such work waits for capture to end, and gets one worker.
+const HEAVY: u64 = 32 << 20;
 const BYTES_PER_COMMIT: usize = 512 << 10;
 const PIECES_PER_COMMIT: usize = 256;
 /// How long an indexer that runs beside capture rests when it has caught up.
@@ -70,7 +72,9 @@ impl Archive {
     }
 
     fn parse_due(&self, monitor: &dyn Monitor) -> Result<(), Error> {
-        let rounds = self.parse_all(&self.due()?, 1, monitor)?;
+        let mut queue = self.due()?;
+        queue.retain(|work| work.bytes() <= HEAVY);
+        let rounds = self.parse_all(&queue, 1, monitor)?;
         let mut skipped = rounds.into_iter().flat_map(|round| round.skipped);
         skipped.next().map_or(Ok(()), |(_, error)| Err(error))
     }
@@ -95,7 +99,11 @@ impl Archive {
         let (mut failure, mut tried_again, mut given_up) = (None, HashSet::new(), HashSet::new());
         while !queue.is_empty() && !monitor.should_stop() {
             let mut is_complete = true;
-            for round in self.parse_all(&queue, workers, monitor)? {
+            let (heavy, light): (Vec<_>, Vec<_>) =
+                queue.iter().cloned().partition(|work| work.bytes() > HEAVY);
+            let mut rounds = self.parse_all(&light, workers, monitor)?;
+            rounds.extend(self.parse_all(&heavy, 1, monitor)?);
+            for round in rounds {
                 is_complete &= round.is_complete;
                 for (version, error) in round.skipped {
                     // Damage is recorded or mended before the next round, which then gets past it.

@@ -25,6 +25,8 @@ use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
 
 /// Each holds two decoded packs. They spend much of their time waiting for the disk, so they may outnumber the cores.
 const MOST_WORKERS: usize = 3;
+/// A larger session may be packs that do not compress, which double what a worker holds. There is then one worker less.
+const HEAVY: u64 = 64 << 20;
 
 /// What to restore.
 #[derive(Clone, Debug)]
@@ -224,10 +226,12 @@ impl Archive {
             unsynced.sync()?;
             written
         };
+        let has_heavy = groups.iter().any(|group| group.bytes() > HEAVY);
+        let most_workers = MOST_WORKERS - usize::from(has_heavy);
         let indices: Vec<usize> = (0..groups.len()).collect();
         // The ancestors that come along are written only once their forks are there.
         for stage in indices.chunk_by(|&one, &next| groups[one].requested == groups[next].requested) {
-            let workers = if groups[stage[0]].requested { MOST_WORKERS } else { 1 };
+            let workers = if groups[stage[0]].requested { most_workers } else { 1 };
             self.share(stage, workers, |&index| groups[index].bytes(), write)?;
         }
         Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
