@@ -188,7 +188,8 @@ fn a_huge_file_delays_no_other_and_an_append_to_it_costs_little() {
     );
     assert!(read < 2 * MB);
     assert!(memory(pid, "VmHWM:").unwrap() < MOST_MEMORY);
-    wait_until("the idle daemon is small again", || memory(pid, "VmRSS:").unwrap() < 20 * MB);
+    // How much of the program itself is resident varies with the page cache.
+    wait_until("the idle daemon is small again", || memory(pid, "RssAnon:").unwrap() < 10 * MB);
 }
 
 #[test]

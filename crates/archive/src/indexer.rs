@@ -13,8 +13,10 @@ use crate::{Archive, Error, Monitor, Task, parallel};
 const MOST_WORKERS: usize = 2;
 /// A huge file is parsed this much at a time, so that others get their turn.
 const SLICE: u64 = 64 << 20;
-/// More than this may be one line, which is held whole. Such work waits for capture to end, and gets one worker.
+/// More than this may be one line, which is held whole. Such work gets one worker.
 const HEAVY: u64 = 32 << 20;
+/// Larger work waits for capture to end, since the two would not fit in memory together.
+const MOST_BESIDE_CAPTURE: u64 = 8 << 20;
 const BYTES_PER_COMMIT: usize = 512 << 10;
 const PIECES_PER_COMMIT: usize = 256;
 /// How long an indexer that runs beside capture rests when it has caught up.
@@ -73,7 +75,7 @@ impl Archive {
 
     fn parse_due(&self, monitor: &dyn Monitor) -> Result<(), Error> {
         let mut queue = self.due()?;
-        queue.retain(|work| work.bytes() <= HEAVY);
+        queue.retain(|work| work.bytes() <= MOST_BESIDE_CAPTURE);
         let rounds = self.parse_all(&queue, 1, monitor)?;
         let mut skipped = rounds.into_iter().flat_map(|round| round.skipped);
         skipped.next().map_or(Ok(()), |(_, error)| Err(error))
