@@ -147,7 +147,14 @@ pub fn while_unreadable(home: &Home, path: &Path, action: impl FnOnce()) {
 pub fn open(home: &Home) -> Archive {
     let roots = vec![Root { agent: Agent::Claude, path: home.path.join(".claude") }];
     let (archive, machine) = (home.archive(), "test".into());
-    let settings = Settings { archive, roots, excluded: Vec::new(), reserve: Reserve::Automatic, machine };
+    let settings = Settings {
+        archive,
+        roots,
+        excluded: Vec::new(),
+        excluded_repositories: Vec::new(),
+        reserve: Reserve::Automatic,
+        machine,
+    };
     Archive::create(Arc::new(settings)).unwrap()
 }
 

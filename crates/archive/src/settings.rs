@@ -14,6 +14,8 @@ pub struct Settings {
     pub roots: Vec<Root>,
     /// Project folders whose sessions are left alone, with everything below them.
     pub excluded: Vec<PathBuf>,
+    /// The remotes of the repositories in those folders, as `host/owner/name`.
+    pub excluded_repositories: Vec<String>,
     /// The free space to leave.
     pub reserve: Reserve,
     /// This machine's name, recorded with each version.

@@ -113,6 +113,7 @@ impl Setup {
         let settings = Settings {
             roots: distinct(all_roots),
             excluded: config.exclude.iter().map(|path| path.resolve(&home)).collect(),
+            excluded_repositories: Vec::new(),
             reserve: config
                 .reserve_mb
                 .map_or(Reserve::Automatic, |megabytes| Reserve::Bytes(u64::from(megabytes) * 1_000_000)),

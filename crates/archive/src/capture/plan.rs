@@ -235,6 +235,7 @@ mod tests {
             archive: home.path().join("archive"),
             roots: vec![Root { agent: Agent::Claude, path: root }],
             excluded: Vec::new(),
+            excluded_repositories: Vec::new(),
             reserve: Reserve::Automatic,
             machine: "test".into(),
         };
