@@ -37,9 +37,23 @@ pub(crate) fn is_compressed(name: &str) -> bool {
     COMPRESSED.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Whether a file is being written under this name, to be renamed. Programs put a process id or a random number beside
+/// the `.tmp`, which tells theirs from a person's `nginx.conf.tmpl` or `notes.tmp.md`.
+pub(crate) fn is_temporary(name: &str) -> bool {
+    let is_number = |text: &str| {
+        let is_hex = text.bytes().all(|byte| byte.is_ascii_hexdigit() || b".-".contains(&byte));
+        is_hex && (text.len() >= 8 || text.starts_with(|first: char| first.is_ascii_digit()))
+    };
+    match name.rsplit_once(".tmp") {
+        Some((before, "")) => before.rsplit_once('.').is_some_and(|(_, last)| is_number(last)),
+        Some((_, after)) => after.strip_prefix(['.', '-']).is_some_and(is_number),
+        None => false,
+    }
+}
+
 /// Whether a name that is not on the allow-list could be a transcript's all the same.
 pub(crate) fn may_be_transcript(name: &str) -> bool {
-    name.contains(EXTENSION) && !name.contains(".tmp") && !name.starts_with('.')
+    name.contains(EXTENSION) && !name.ends_with(".tmp") && !is_temporary(name) && !name.starts_with('.')
 }
 
 #[cfg(test)]

@@ -4,11 +4,10 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use crate::{Database, Renewal, Summary};
+use crate::{Cleanup, Database, Found, Reach, Renewal, Reopening, Summary};
 
 /// Which file this is, wherever it lies: a move keeps the identity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -246,19 +245,9 @@ pub trait Layout: Sync {
         None
     }
 
-    /// After how many days without a write the client deletes a transcript under `root`, if it ever does.
-    fn retention_days(&self, _root: &Path) -> Option<u32> {
-        None
-    }
-
-    /// The time from which that cleanup counts for the transcript at `path`, if it is not the mtime.
-    fn cleanup_clock(&self, _path: &Path) -> Option<SystemTime> {
-        None
-    }
-
-    /// Whether that cleanup passes over the transcript at `path`.
-    fn is_spared_by_cleanup(&self, _path: &Path) -> bool {
-        false
+    /// What the client's own cleanup will do to these transcripts under `root`.
+    fn cleanup(&self, _root: &Path, _transcripts: &[&Found], _reach: Reach) -> Cleanup {
+        Cleanup::default()
     }
 
     /// Whether a running client says that it has the session open.
@@ -273,6 +262,11 @@ pub trait Layout: Sync {
 
     /// The commands, as words, that continue the session whose transcript is at `path` within `root`.
     fn resume(&self, session: &str, root: &Path, path: &Path) -> Vec<Vec<String>>;
+
+    /// What it takes to see that session again in the app or extension that it came from.
+    fn reopening(&self, _session: &str, _root: &Path, _path: &Path) -> Reopening {
+        Reopening::default()
+    }
 }
 
 impl dyn Layout {

@@ -10,6 +10,7 @@
 mod agent;
 mod backup;
 mod claude;
+mod cleanup;
 mod codex;
 mod copies;
 mod copilot;
@@ -22,12 +23,14 @@ mod open;
 mod opencode;
 mod pi;
 mod renewal;
+mod reopening;
 mod settings;
 mod transcript;
 mod walk;
 
 pub use agent::{Agent, UnknownAgent};
 pub use backup::{looks_like_transcript, walk_backup};
+pub use cleanup::{Cleanup, Reach};
 pub use database::{Changes, Database, Importer, Listing, PutBack, Returned, STREAMS, Stream};
 pub use description::{
     Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, PromptLimit,
@@ -37,5 +40,6 @@ pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFo
 pub use ledger::Ledger;
 pub use open::open_regular;
 pub use renewal::Renewal;
+pub use reopening::Reopening;
 pub use transcript::*;
 pub use walk::{Entry, Found, Root};

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use xscript_agents::{Entry, Found, Role, Root, looks_like_transcript, open_regular};
+use xscript_agents::{Entry, Found, Reach, Role, Root, looks_like_transcript, open_regular};
 use xscript_catalog::{Catalog, Fact, Place};
 use xscript_index::{Index, IndexedFile, SessionKey, Source, State};
 use xscript_store::{FileKey, Millis, Room, Sighting, Store, Unreadable};
@@ -19,8 +19,7 @@ use crate::{Error, Problem, Scope, Settings, Verdict};
 
 type States = HashMap<SessionKey, State>;
 
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const DUE_WITHIN_DAYS: u32 = 7;
+const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// A file with bytes that are not archived.
 #[derive(Debug)]
@@ -116,11 +115,6 @@ fn survey(
         .survey(&Scope::All, observe)
 }
 
-/// Whether a cleanup after so many days will soon take a transcript of this age.
-pub(crate) fn is_due(retention_days: Option<u32>, age: Duration) -> bool {
-    retention_days.is_some_and(|days| age >= DAY * days.saturating_sub(DUE_WITHIN_DAYS))
-}
-
 /// The session that a file belongs to.
 fn session_of(found: &Found) -> SessionKey {
     SessionKey { agent: found.agent, id: found.identity.session.clone() }
@@ -207,7 +201,7 @@ fn lost_with_database(
     let holders = settings.roots.iter().filter_map(holders_in).flatten();
     let current: HashSet<i64> =
         holders.filter_map(|it| it.metadata().ok()).map(|it| identity_of(&it)).collect();
-    let week_ago = Millis(Millis::now().0 - (DAY * DUE_WITHIN_DAYS).as_millis() as i64);
+    let week_ago = Millis(Millis::now().0 - WEEK.as_millis() as i64);
     let is_lost = |place: &Place| {
         let is_read = settings.roots.iter().any(|root| root.path == place.sighting.root);
         is_read
@@ -253,16 +247,15 @@ fn still_unreadable(store: &Store, catalog: &Catalog) -> Result<Vec<Unreadable>,
 
 impl Census {
     /// Looks at every source file. `store` is `None` if there is no archive yet.
-    pub fn take(settings: &Settings, store: Option<&Store>, index: &Index) -> Result<Census, Error> {
+    pub fn take(
+        settings: &Settings,
+        store: Option<&Store>,
+        index: &Index,
+        reach: Reach,
+    ) -> Result<Census, Error> {
         let catalog = index.catalog();
         let now = SystemTime::now();
-        let retentions: HashMap<&Root, Option<u32>> = settings
-            .roots
-            .iter()
-            .map(|root| (root, root.agent.layout().retention_days(&root.path)))
-            .collect();
-        // For each root, its sessions and whether each is due for cleanup.
-        let mut found_in: HashMap<Root, HashMap<SessionKey, bool>> = HashMap::new();
+        let mut found_in: HashMap<Root, Vec<Found>> = HashMap::new();
         let mut skipped = Vec::new();
         let mut unrecognised = Vec::new();
         let mut oddly_placed = BTreeSet::new();
@@ -271,12 +264,7 @@ impl Census {
                 if !is_where_client_looks(found) {
                     oddly_placed.insert(session_of(found));
                 }
-                let written =
-                    root.agent.layout().cleanup_clock(&found.path).or(found.metadata.modified().ok());
-                let age = now.duration_since(written.unwrap_or(now)).unwrap_or_default();
-                let is_old = is_due(retentions.get(root).copied().flatten(), age);
-                let is_due = is_old && !root.agent.layout().is_spared_by_cleanup(&found.path);
-                *found_in.entry(root.clone()).or_default().entry(session_of(found)).or_default() |= is_due;
+                found_in.entry(root.clone()).or_default().push(Found::clone(found));
             }
             Entry::Skipped(path) => skipped.push(path.clone()),
             Entry::Unrecognised(path) if looks_like_transcript(root.agent, path) => {
@@ -300,14 +288,15 @@ impl Census {
         states.extend(corrections);
         let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
         let roots = settings.roots.iter().map(|root| {
-            let mut sessions = found_in.remove(root).unwrap_or_default();
+            let transcripts: Vec<&Found> = found_in.get(root).into_iter().flatten().collect();
+            let mut sessions: HashSet<SessionKey> = transcripts.iter().copied().map(session_of).collect();
             let all = sessions.len();
-            sessions.retain(|key, _| states.contains_key(key) || waits.contains(key));
+            sessions.retain(|key| states.contains_key(key) || waits.contains(key));
             let left_out = (all - sessions.len()) as u64;
             // A Codex thread whose last rollout is gone counts as pruned, whatever earlier ones are left.
-            sessions.retain(|key, _| states.get(key) != Some(&State::Pruned));
-            let retention_days = root.agent.layout().retention_days(&root.path);
-            let due = sessions.values().filter(|&&is_due| is_due).count() as u64;
+            sessions.retain(|key| states.get(key) != Some(&State::Pruned));
+            let cleanup = root.agent.layout().cleanup(&root.path, &transcripts, reach);
+            let due = sessions.iter().filter(|key| cleanup.due.contains(&key.id)).count() as u64;
             let exists = root.path.try_exists().unwrap_or(true);
             Ok(RootCensus {
                 root: root.clone(),
@@ -316,7 +305,7 @@ impl Census {
                 sessions: sessions.len() as u64,
                 left_out,
                 due,
-                retention_days,
+                retention_days: cleanup.period_days,
             })
         });
         let roots = roots.collect::<Result<_, Error>>()?;

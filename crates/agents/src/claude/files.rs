@@ -1,29 +1,24 @@
 //! Where Claude Code keeps its files.
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, test_kill_process};
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::copies::original_name;
+use super::{cleanup, origin};
+use crate::copies::{is_temporary, original_name};
 use crate::layout::{Descent, is_uuid, name_text, words};
 use crate::settings::{parse, read};
-use crate::{Identity, Layout, Project, Recognised, Role, SessionName, Summary, open_regular};
+use crate::{
+    Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Reopening, Role, SessionName, Summary,
+};
 
 const TRANSCRIPT: &str = "transcript";
 const SUPERSEDED: &str = ".jsonl.superseded-";
 /// The tops that have a folder for each session.
 const BY_SESSION: &[&str] = &["file-history", "tasks", "uploads", "dev-mods"];
-/// What an organisation sets there overrides the person's own settings.
-const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/ClaudeCode/managed-settings.json"
-} else {
-    "/etc/claude-code/managed-settings.json"
-};
-const DEFAULT_RETENTION_DAYS: u32 = 30;
 /// The client cuts longer project folder names and adds a hash.
 const LONGEST_FOLDER_NAME: usize = 200;
 
@@ -44,7 +39,13 @@ impl Layout for Files {
             "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig",
             // Cowork has one for each account, organisation and task.
             ".config/Claude/local-agent-mode-sessions/*/*/*/.claude",
+            ".config/Claude/local-agent-mode-sessions/*/*/agent/*/.claude",
+            ".config/Claude-3p/local-agent-mode-sessions/*/*/*/.claude",
+            ".config/Claude-3p/local-agent-mode-sessions/*/*/agent/*/.claude",
             "Library/Application Support/Claude/local-agent-mode-sessions/*/*/*/.claude",
+            "Library/Application Support/Claude/local-agent-mode-sessions/*/*/agent/*/.claude",
+            "Library/Application Support/Claude-3p/local-agent-mode-sessions/*/*/*/.claude",
+            "Library/Application Support/Claude-3p/local-agent-mode-sessions/*/*/agent/*/.claude",
         ]
     }
 
@@ -83,7 +84,7 @@ impl Layout for Files {
             rest = &rest[1..];
         }
         let original = match rest {
-            [file] if !file.contains(SUPERSEDED) && !file.contains(".tmp.") => original_name(file),
+            [file] if !file.contains(SUPERSEDED) && !is_temporary(file) => original_name(file),
             _ => None,
         };
         if original.is_none() && rest.len() == below.len() {
@@ -199,22 +200,8 @@ impl Layout for Files {
         Some(SessionName { session: None, name: parse::<Title>(line)?.custom_title })
     }
 
-    fn retention_days(&self, root: &Path) -> Option<u32> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Settings {
-            cleanup_period_days: u32,
-        }
-        // The client rejects 0, and skips a settings file that it cannot read.
-        let days = |path: &Path| Some(read::<Settings>(path)?.cleanup_period_days).filter(|&days| days > 0);
-        let chosen = days(Path::new(MANAGED_SETTINGS)).or_else(|| days(&root.join("settings.json")));
-        Some(chosen.unwrap_or(DEFAULT_RETENTION_DAYS))
-    }
-
-    fn is_spared_by_cleanup(&self, path: &Path) -> bool {
-        let mut head = Vec::new();
-        _ = open_regular(path).and_then(|file| file.take(16 << 10).read_to_end(&mut head));
-        memchr::memmem::find(&head, br#""entrypoint":"claude-desktop""#).is_some()
+    fn cleanup(&self, root: &Path, transcripts: &[&Found], _reach: Reach) -> Cleanup {
+        cleanup::foresee(root, transcripts)
     }
 
     fn is_open(&self, root: &Path, session: &str) -> bool {
@@ -237,6 +224,10 @@ impl Layout for Files {
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
         vec![words(["claude", "--resume", session])]
     }
+
+    fn reopening(&self, session: &str, root: &Path, path: &Path) -> Reopening {
+        origin::reopening(session, root, path)
+    }
 }
 
 /// Whether a name in `projects/` was made from a path, on any system.
@@ -254,7 +245,7 @@ fn is_nested_project(folder: &str, entry: &str) -> bool {
 /// The identity of a file that lies where the client puts such files.
 fn identify_in_place(parts: &[&str]) -> Option<Identity> {
     let file = parts.last()?;
-    if *file == ".lock" || file.contains(".tmp.") {
+    if *file == ".lock" || is_temporary(file) {
         return None;
     }
     let shared = || Identity::new("", parts.join("/"));

@@ -1,7 +1,9 @@
 //! Claude Code.
 
+mod cleanup;
 mod fields;
 mod files;
+mod origin;
 mod prompting;
 mod prompts;
 mod records;

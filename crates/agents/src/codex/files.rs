@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::prompts;
+use super::{origin, prompts};
 use crate::copies::original_name;
 use crate::layout::{Descent, has_shape, is_uuid, words};
 use crate::settings::parse;
-use crate::{Identity, Layout, Project, Recognised, Role, SessionName, Summary, open_regular};
+use crate::{Identity, Layout, Project, Recognised, Reopening, Role, SessionName, Summary, open_regular};
 
 const NAMES: &str = "session_index.jsonl";
 pub(super) const ATTACHMENTS: &str = "attachments";
@@ -160,5 +160,9 @@ impl Layout for Files {
         // Codex refuses to resume a thread that it has archived.
         let unarchive = path.starts_with(ARCHIVED).then(|| words(["codex", "unarchive", session]));
         unarchive.into_iter().chain([words(["codex", "resume", session])]).collect()
+    }
+
+    fn reopening(&self, session: &str, root: &Path, path: &Path) -> Reopening {
+        origin::reopening(session, &root.join(path))
     }
 }

@@ -7,15 +7,30 @@ use jiff::Timestamp;
 use memchr::memmem;
 use serde_json::Value;
 
-use crate::open_regular;
+use crate::cleanup::{DAY, ends_soon};
 use crate::settings::read;
+use crate::{Cleanup, Found, Reach, open_regular};
 
 const USUAL_DAYS: u32 = 30;
 /// Room for the records that follow the last `$set` of it.
 const TAIL: u64 = 64 << 10;
 const HEAD: u64 = 1024;
 
-pub(super) fn retention_days(root: &Path) -> Option<u32> {
+pub(super) fn foresee(root: &Path, transcripts: &[&Found], _reach: Reach) -> Cleanup {
+    let Some(days) = retention_days(root) else { return Cleanup::default() };
+    let mut cleanup = Cleanup { period_days: Some(days), ..Cleanup::default() };
+    for found in transcripts {
+        let updated = last_updated(&found.path)
+            .and_then(|time| time.try_into().ok())
+            .or(found.metadata.modified().ok());
+        if updated.is_some_and(|updated| ends_soon(updated, DAY * days)) {
+            cleanup.due.insert(found.identity.session.clone());
+        }
+    }
+    cleanup
+}
+
+fn retention_days(root: &Path) -> Option<u32> {
     let settings: Value = read(&root.join("settings.json")).unwrap_or_default();
     let retention = &settings["general"]["sessionRetention"];
     (retention["enabled"] != false)

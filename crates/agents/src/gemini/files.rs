@@ -1,12 +1,12 @@
 //! Where Gemini CLI keeps its files.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::{cleanup, project, renewal};
+use crate::copies::is_temporary;
 use crate::layout::{Descent, is_uuid, words};
 use crate::transcript::json::Index;
-use crate::{Identity, Layout, Project, Recognised, Renewal, Role, Summary};
+use crate::{Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Renewal, Role, Summary};
 
 pub(super) const PROJECTS: &str = "tmp";
 pub(super) const MARKER: &str = ".project_root";
@@ -87,7 +87,7 @@ impl Layout for Files {
         let [PROJECTS, _, within @ .., file] = parts else { return None };
         let below = |depth: usize| parts[2 + depth..].join("/");
         match within {
-            _ if file.contains(".tmp") || file.ends_with(".lock") => None,
+            _ if is_temporary(file) || (file.starts_with('.') && file.ends_with(".lock")) => None,
             [] if is_shared(file) => Some(Identity::new("", parts.join("/"))),
             [MEMORY, ..] => Some(Identity::new("", parts.join("/"))),
             [CHATS] => in_chats(file),
@@ -157,12 +157,8 @@ impl Layout for Files {
         Some(MARKER)
     }
 
-    fn retention_days(&self, root: &Path) -> Option<u32> {
-        cleanup::retention_days(root)
-    }
-
-    fn cleanup_clock(&self, path: &Path) -> Option<SystemTime> {
-        cleanup::last_updated(path)?.try_into().ok()
+    fn cleanup(&self, root: &Path, transcripts: &[&Found], reach: Reach) -> Cleanup {
+        cleanup::foresee(root, transcripts, reach)
     }
 
     fn prompt_flag(&self) -> Option<&'static str> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::copies::original_name;
+use crate::copies::{is_temporary, original_name};
 use crate::layout::{Descent, has_shape, is_uuid, words};
 use crate::settings::read;
 use crate::transcript::digest::Digest;
@@ -62,7 +62,7 @@ fn identify_within_session(parts: &[&str], folder: usize) -> Option<Identity> {
         false => format!("folder/{}", rest.join("/")),
     };
     let session = session_id(parts[folder])?;
-    (!file.contains(".tmp.")).then(|| Identity::new(&session, name))
+    (!is_temporary(file)).then(|| Identity::new(&session, name))
 }
 
 impl Layout for Files {

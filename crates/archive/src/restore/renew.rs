@@ -2,9 +2,8 @@
 
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
-use xscript_agents::{Found, Renewal, Role, open_regular};
+use xscript_agents::{Found, Reach, Renewal, Role, open_regular};
 use xscript_index::State;
 use xscript_store::{Context, Stamp, Unpacker};
 
@@ -13,7 +12,6 @@ use super::select::{Item, Need};
 use super::write::{Job, failure};
 use super::{Action, Refusal, RestoredFile, RestoredSession};
 use crate::Error;
-use crate::census::is_due;
 
 pub(super) struct Renewed {
     /// The folder within the root that the session's other files go to.
@@ -121,11 +119,7 @@ impl Job<'_> {
     fn weigh(&self, item: &Item, twins: &[&Found], is_whole: bool) -> Result<Action, Error> {
         let Some(first) = twins.first() else { return Ok(Action::Created) };
         let layout = self.root.agent.layout();
-        let is_doomed = |twin: &&Found| {
-            let age =
-                layout.cleanup_clock(&twin.path).and_then(|time| SystemTime::now().duration_since(time).ok());
-            is_due(layout.retention_days(&self.root.path), age.unwrap_or(Duration::ZERO))
-        };
+        let is_doomed = |twin| !layout.cleanup(&self.root.path, &[twin], Reach::Projects).due.is_empty();
         let action = match self.compare(item, first)? {
             Action::Identical if twins.len() > 1 || is_doomed(first) => Action::Replaced,
             Action::Kept if twins.len() > 1 && self.request.force => Action::Replaced,

@@ -8,7 +8,7 @@ mod remotes;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_agents::Agent;
+use xscript_agents::{Agent, Reach};
 use xscript_archive::{Census, View};
 use xscript_index::{Index, State};
 use xscript_setup::Setup;
@@ -68,11 +68,11 @@ fn timestamp(time: Millis) -> Timestamp {
 
 impl Report {
     /// `archive` is `None` while there is none.
-    pub fn gather(setup: &Setup, archive: Option<&View>) -> Result<Report> {
+    pub fn gather(setup: &Setup, archive: Option<&View>, reach: Reach) -> Result<Report> {
         let settings = &setup.settings;
         let mut census = match archive {
-            Some(View { store, index }) => Census::take(settings, Some(store), index)?,
-            None => Census::take(settings, None, &Index::empty()?)?,
+            Some(View { store, index }) => Census::take(settings, Some(store), index, reach)?,
+            None => Census::take(settings, None, &Index::empty()?, reach)?,
         };
         let is_named = |root| setup.lookouts.iter().any(|lookout| lookout.roots().any(|it| it == root));
         census.roots.retain(|it| {

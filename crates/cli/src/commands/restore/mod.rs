@@ -219,6 +219,9 @@ impl Restore {
                 })?;
             }
         }
+        if !self.dry_run {
+            resume::print_reopening(context, &restored)?;
+        }
         self.note_shrunk_left_out(context, &sessions)?;
         // Some sessions refused among others restored is not a failure of the whole.
         let any_restored = restored.iter().any(|restored| restored.requested && !restored.refused);

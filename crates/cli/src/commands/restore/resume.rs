@@ -1,6 +1,6 @@
 //! Hands a restored session back to its client.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,8 +9,9 @@ use xscript_archive::{Action, RestoredFile, RestoredSession, SessionKey};
 use xscript_query::Session;
 
 use crate::context::{Context, session_key};
-use crate::output::{note, text};
+use crate::output::{note, say, text};
 
+const MOST_STEPS: usize = 10;
 const PICKER_PATIENCE: Duration = Duration::from_secs(15);
 const EACH_SESSION: Duration = Duration::from_millis(500);
 
@@ -55,6 +56,39 @@ pub fn command(
         .and_then(text::shell_word)
         .map(|cwd| Some(format!("cd {cwd}")));
     Some(change_folder.into_iter().chain(commands).collect::<Option<Vec<_>>>()?.join(" && "))
+}
+
+/// Says how the restored sessions that came from an app or an extension get back into its list.
+pub fn print_reopening(context: &Context, restored: &[RestoredSession]) -> std::io::Result<()> {
+    let mut steps = Vec::new();
+    for restored in restored.iter().filter(|it| it.requested && it.in_place && !it.refused) {
+        let (Some(session), Some(transcript)) = (&restored.session, &restored.transcript) else { continue };
+        // The id is printed as part of commands and links.
+        if text::shell_word(&session.id).as_ref() != Some(&session.id) || session.id.starts_with('-') {
+            continue;
+        }
+        let reopening = session.agent.layout().reopening(&session.id, &restored.root.path, transcript);
+        if let Some(marker) = reopening.release_marker {
+            note!(
+                "warning: the app has released {} to the cleanup, which may delete it again; to keep it, remove {}",
+                session.id,
+                context.show(&marker)
+            );
+        }
+        steps.extend(reopening.step);
+    }
+    let mut seen = HashSet::new();
+    steps.retain(|step| seen.insert(step.clone()));
+    for step in steps.iter().take(MOST_STEPS) {
+        say!("{step}")?;
+    }
+    if steps.len() > MOST_STEPS {
+        say!(
+            "More came from an app or an extension: `{} restore ID` prints the step for one.",
+            context.program()
+        )?;
+    }
+    Ok(())
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {

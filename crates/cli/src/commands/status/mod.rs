@@ -3,6 +3,7 @@
 pub mod view;
 
 use anyhow::Result;
+use xscript_agents::Reach;
 use xscript_health::expected;
 use xscript_health::report::Report;
 
@@ -24,8 +25,8 @@ pub struct Status {
 }
 
 pub fn report(context: &Context) -> Result<Report> {
-    match context.read(|reader| Report::gather(context, Some(&reader.view))) {
-        Err(error) if is_archive_missing(&error) => Report::gather(context, None),
+    match context.read(|reader| Report::gather(context, Some(&reader.view), Reach::Projects)) {
+        Err(error) if is_archive_missing(&error) => Report::gather(context, None, Reach::Projects),
         report => report,
     }
 }

@@ -1,0 +1,31 @@
+//! Which app or extension a thread of Codex came from.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use crate::transcript::json::Index;
+use crate::{Reopening, open_regular};
+
+/// The first line holds the model's whole instructions.
+const LONGEST_HEADER: u64 = 4 << 20;
+
+/// The header's `source` does not tell, since the terminal client also writes `vscode` there.
+fn originator(rollout: &Path) -> Option<String> {
+    let mut line = Vec::new();
+    BufReader::new(open_regular(rollout).ok()?.take(LONGEST_HEADER)).read_until(b'\n', &mut line).ok()?;
+    let mut index = Index::default();
+    Some(index.object(&line).ok()?.get("payload").get("originator").word().to_lowercase())
+}
+
+pub(super) fn reopening(session: &str, rollout: &Path) -> Reopening {
+    let (app, link) = match originator(rollout) {
+        Some(name) if name.contains("desktop") => ("The Codex app", "codex://threads"),
+        Some(name) if name.contains("vscode") => ("Codex's extension", "vscode://openai.chatgpt/local"),
+        _ => return Reopening::default(),
+    };
+    let step = format!(
+        "{app} keeps a list of its own. If the thread is not in it, run `codex resume {session}`, send a message and \
+         restart the app, or open {link}/{session}"
+    );
+    Reopening { step: Some(step), release_marker: None }
+}
