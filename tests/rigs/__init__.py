@@ -1,1 +1,1 @@
-"""Drives the real Claude Code and Codex clients against loopback mocks, inside sandbox.sh."""
+"""Drives the real clients against loopback mocks, inside sandbox.sh."""

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from . import anthropic_messages
+from . import anthropic_messages, headless
 from .mock_api import MockApi
 from .waiting import wait_until
 
@@ -43,12 +43,7 @@ class Claude:
     def ask(self, prompt: str, *flags: str, cwd: Path = SHOP) -> str:
         """Run one headless turn and return the session's id."""
         command = ["claude", "-p", "--output-format", "json", "--allowedTools", "Bash,Agent", *flags]
-        done = subprocess.run(
-            command, input=prompt, cwd=cwd, env=self.environment, capture_output=True, text=True, check=False
-        )
-        if done.returncode != 0:
-            raise RuntimeError(f"claude exited with {done.returncode}: {done.stdout}{done.stderr}")
-        return json.loads(done.stdout)["session_id"]
+        return json.loads(headless.run(command, self.environment, cwd=cwd, stdin=prompt))["session_id"]
 
     def sent_on_resume(self, *flags: str, cwd: Path = SHOP) -> str:
         """What the client sends to the model when a turn is run with `flags`."""

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from . import openai_responses
+from . import headless, openai_responses
 from .mock_api import Json, MockApi
 
 # Not Path.home(): outside the sandbox, that would be somebody's real sessions.
@@ -76,25 +76,19 @@ class Codex:
         (ROOT / "config.toml").write_text(CONFIG.format(url=self.api.url))
 
     def run(self, *arguments: str) -> str:
-        done = subprocess.run(
-            ["codex", *arguments],
-            cwd=SHOP,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode != 0:
-            raise RuntimeError(f"codex exited with {done.returncode}: {done.stdout}{done.stderr}")
-        return done.stdout
+        return headless.run(["codex", *arguments], {})
+
+    def ask(self, prompt: str, *flags: str) -> str:
+        """Run one turn and return the thread's id."""
+        events = self.run("exec", "--json", "--skip-git-repo-check", *flags, prompt)
+        return json.loads(events.splitlines()[0])["thread_id"]
 
     def sent_on_resume(self, thread: str) -> str:
         """What the client sends to the model when `thread` is resumed."""
         self.api.take_requests()
-        events = self.run("exec", "--json", "--skip-git-repo-check", "resume", thread, "Where were we?")
         # Given an id that it does not know, Codex may start a new thread instead of failing.
-        if json.loads(events.splitlines()[0])["thread_id"] != thread:
-            raise RuntimeError(f"codex did not resume {thread}: {events}")
+        if self.ask("Where were we?", "resume", thread) != thread:
+            raise RuntimeError(f"codex did not resume {thread}")
         return self.api.take_requests()
 
     @contextmanager

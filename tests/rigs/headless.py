@@ -10,6 +10,10 @@ HOME = Path("/home/dev")
 SHOP = HOME / "shop"
 
 
+class ClientFailed(Exception):
+    pass
+
+
 def run(command: list[str], variables: Mapping[str, str], *, cwd: Path = SHOP, stdin: str = "") -> str:
     cwd.mkdir(parents=True, exist_ok=True)
     environment = {**os.environ, **variables, "PWD": str(cwd)}
@@ -17,5 +21,5 @@ def run(command: list[str], variables: Mapping[str, str], *, cwd: Path = SHOP, s
         command, input=stdin, cwd=cwd, env=environment, capture_output=True, text=True, check=False
     )
     if done.returncode != 0:
-        raise RuntimeError(f"{command} exited with {done.returncode}: {done.stdout}{done.stderr}")
+        raise ClientFailed(f"{command} exited with {done.returncode}: {done.stdout}{done.stderr}")
     return done.stdout

@@ -4,7 +4,7 @@
 #
 #   sandbox.sh STATE_DIR [NAME=PATH...] -- COMMAND [ARG...]
 #
-# Each PATH appears read-only as /mnt/NAME. /mnt/bin and /mnt/npm/node_modules/.bin are on PATH.
+# Each PATH appears read-only as /mnt/NAME. /mnt/bin and each /mnt/npm/*/node_modules/.bin are on PATH.
 # Whatever COMMAND leaves running ends with it.
 set -euo pipefail
 
@@ -42,7 +42,10 @@ mount -t tmpfs tmpfs /root
 mount -t tmpfs tmpfs /run
 cd /home/dev
 
+shopt -s nullglob
+programs=$(printf '%s:' /mnt/bin /mnt/npm/*/node_modules/.bin)
+
 # The shell stays as the first process, to reap orphans.
 env -i HOME=/home/dev USER=dev SHELL=/bin/bash LANG=C.UTF-8 \
-    PATH=/mnt/bin:/mnt/npm/node_modules/.bin:/usr/sbin:/usr/bin:/sbin:/bin "$@"
+    PATH="$programs/usr/sbin:/usr/bin:/sbin:/bin" "$@"
 exit

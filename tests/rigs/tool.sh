@@ -3,8 +3,8 @@
 #
 #   tool.sh NAME
 #
-# Tools are kept in XSCRIPTD_TEST_TOOLS. For codex, copilot and gemini the path is an npm prefix, for
-# playwright a folder of Python packages, and for the others, the program.
+# Tools are kept in XSCRIPTD_TEST_TOOLS. For codex, copilot, gemini and pi the path is an npm prefix, for
+# geckodriver and node22 a conda prefix, for playwright a folder of Python packages, and for the others, the program.
 set -euo pipefail
 
 tools=${XSCRIPTD_TEST_TOOLS:-/var/cache/xscriptd-test-tools}
@@ -45,8 +45,10 @@ case ${1:-} in
     geckodriver) provide geckodriver-0.37 from_conda_forge geckodriver=0.37 . ;;
     gemini) provide gemini-0.72.0 from_npm @google/gemini-cli@0.72.0 . ;;
     maturin) provide maturin-1.17.1 from_pypi maturin==1.17.1 bin/maturin ;;
+    node22) provide nodejs-22 from_conda_forge nodejs=22 . ;;
     opencode1) provide opencode-1.19.5 from_npm opencode-ai@1.19.5 "node_modules/opencode-linux-$(node -p process.arch)/bin/opencode" ;;
     opencode2) provide opencode-2.2.5 from_npm @opencode/cli@2.2.5 "node_modules/@opencode/cli-linux-$(node -p process.arch)/bin/opencode" ;;
+    pi) provide pi-1.10.0 from_npm @earendil-works/pi-coding-agent@1.10.0 . ;;
     playwright) provide playwright-1.63.0 from_pypi playwright==1.63.0 . ;;
     restic) provide restic-0.18 from_conda_forge restic=0.18 bin/restic ;;
     ruff) provide ruff-0.16.9 from_conda_forge ruff=0.16.9 bin/ruff ;;

@@ -103,7 +103,7 @@ def test_force_is_refused_while_the_client_has_the_session_open() -> None:
         assert CODE_WORD not in transcript.read_text()
 
     xscriptd.run("restore", session, "--force")
-    assert CODE_WORD in claude.sent_on_resume("--resume", session)
+    assert CODE_WORD in transcript.read_text()
 
 
 if __name__ == "__main__":

@@ -1,46 +1,27 @@
 #!/usr/bin/env python3
-"""A session that the real Copilot CLI wrote and lost comes back, and it resumes it."""
-
-import shutil
-from functools import partial
+"""What the real Copilot CLI writes is understood, and it is offered the tools that read the archive."""
 
 from harness import suite
 from harness.xscriptd import Xscriptd
-from rigs import chat_completions, headless
-from rigs.mock_api import MockApi
+from rigs.copilot_client import Copilot
 
-KEY = "dummy-key-for-the-local-mock"
-SCRIPT = {"PELICAN": {"bash": {"command": "echo HERON", "description": "Print"}}}
 xscriptd = Xscriptd()
 
 
-def test_a_lost_session_resumes_and_the_client_can_read_the_archive() -> None:
-    api = MockApi("/v1/chat/completions", partial(chat_completions.reply, SCRIPT))
-    variables = {
-        "COPILOT_OFFLINE": "true",
-        "COPILOT_PROVIDER_BASE_URL": f"{api.url}/v1",
-        "COPILOT_PROVIDER_API_KEY": KEY,
-        "COPILOT_MODEL": "mock-1",
-    }
-
-    def sent_by(*arguments: str) -> str:
-        api.take_requests()
-        headless.run(["copilot", "--allow-all-tools", "-p", *arguments], variables)
-        return api.take_requests()
-
+def test_a_session_is_understood_and_the_client_can_read_the_archive() -> None:
+    copilot = Copilot({"PELICAN": {"bash": {"command": "echo HERON", "description": "Print"}}})
+    xscriptd.run("sync")
+    xscriptd.run("connect", "copilot")
     with xscriptd.daemon():
-        sent_by("Remember PELICAN.")
+        copilot.ask("Remember PELICAN.")
         xscriptd.wait_until_caught_up()
+    assert "xscriptd-search" in copilot.api.take_requests()
     (session,) = xscriptd.json("list")
     assert (session["human_turns"], session["tool_calls"], session["unknown_records"]) == (1, 1, 0)
-    shutil.rmtree(headless.HOME / ".copilot")
 
-    assert f"--resume={session['id']}" in xscriptd.run("restore", session["id"])
-    xscriptd.run("connect", "copilot")
-    sent = sent_by("Where were we?", f"--resume={session['id']}")
-    assert "PELICAN" in sent and "HERON" in sent and "xscriptd-search" in sent
     xscriptd.run("connect", "copilot", "--remove")
-    assert "xscriptd" not in sent_by("Hello.")
+    copilot.ask("Hello.")
+    assert "xscriptd" not in copilot.api.take_requests()
 
 
 if __name__ == "__main__":

@@ -3,54 +3,20 @@
 
 import json
 import re
-import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from harness import suite
 from harness.xscriptd import Xscriptd
-from rigs import headless
+from rigs.gemini_client import ROOT, Gemini
 from rigs.headless import HOME, SHOP
-from rigs.mock_api import Json, MockApi
 
-ROOT = HOME / ".gemini"
-SETTINGS = {
-    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
-    "general": {"enableAutoUpdate": False},
-    "privacy": {"usageStatisticsEnabled": False},
-    "model": {"name": "gemini-2.5-pro"},
-    "tools": {"useRipgrep": False},
-}
 xscriptd = Xscriptd()
 
 
-def reply(_request: Json) -> Iterator[Json]:
-    candidate = {"content": {"role": "model", "parts": [{"text": "Done."}]}, "finishReason": "STOP"}
-    yield {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1000, "candidatesTokenCount": 40}}
-
-
-class Gemini:
-    def __init__(self) -> None:
-        self.api = MockApi("/v1beta/models/gemini-2.5-pro:streamGenerateContent", reply)
-        self.start_afresh()
-
-    def start_afresh(self) -> None:
-        shutil.rmtree(ROOT, ignore_errors=True)
-        ROOT.mkdir()
-        (ROOT / "settings.json").write_text(json.dumps(SETTINGS))
-
-    def ask(self, prompt: str, *flags: str, cwd: Path = SHOP) -> str:
-        """Run one turn, which begins with the cleanup, and return the session's id."""
-        self.api.take_requests()
-        variables = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.api.url}
-        return json.loads(headless.run(["gemini", "-o", "json", "-p", prompt, *flags], variables, cwd=cwd))[
-            "session_id"
-        ]
-
-    def assert_stays_and_resumes(self, session: str, cwd: Path = SHOP) -> None:
-        self.ask("Something else.", cwd=cwd)
-        assert self.ask("Where were we?", "--resume", session, cwd=cwd) == session
-        assert "PELICAN" in self.api.take_requests()
+def assert_stays_and_resumes(gemini: Gemini, session: str, cwd: Path = SHOP) -> None:
+    gemini.ask("Something else.", cwd=cwd)
+    assert gemini.ask("Where were we?", "--resume", session, cwd=cwd) == session
+    assert "PELICAN" in gemini.api.take_requests()
 
 
 def write_an_old_session(gemini: Gemini) -> tuple[str, Path]:
@@ -69,7 +35,7 @@ def test_a_session_that_the_cleanup_took_comes_back_stays_and_resumes() -> None:
         gemini.ask("Something else.")
         assert not transcript.exists() and xscriptd.states("--pruned") == {session: "pruned"}
         xscriptd.run("restore", session)
-        gemini.assert_stays_and_resumes(session)
+        assert_stays_and_resumes(gemini, session)
         xscriptd.wait_until_caught_up()
     said = [it["text"] for it in xscriptd.json("show", session) if it["role"] == "human"]
     assert said == ["Remember PELICAN.", "Where were we?"], said
@@ -83,12 +49,12 @@ def test_the_older_format_resumes_in_a_moved_project_whose_name_is_taken() -> No
     transcript.with_suffix(".json").write_text(json.dumps(header | {"messages": messages}, indent=2))
     transcript.unlink()
     xscriptd.run("sync")
-    gemini.start_afresh()
+    gemini.empty_home()
     gemini.ask("Take the name.", cwd=HOME / "other/shop")
     moved = HOME / "moved/shop"
     moved.mkdir(parents=True)
     xscriptd.run("restore", "--pruned", "--map", f"{SHOP}={moved}")
-    gemini.assert_stays_and_resumes(session, moved)
+    assert_stays_and_resumes(gemini, session, moved)
 
 
 def test_the_client_is_offered_the_tools_until_it_is_disconnected() -> None:

@@ -5,46 +5,25 @@ import json
 import os
 import shutil
 import subprocess
-from functools import partial
 from pathlib import Path
 
 from harness import suite
 from harness.xscriptd import NEEDS_ATTENTION, Xscriptd
-from rigs import chat_completions, headless
+from rigs import headless, opencode_client
 from rigs.headless import HOME, SHOP
-from rigs.mock_api import MockApi
+from rigs.opencode_client import CONFIG, ROOT
 from rigs.waiting import wait_until
 
-ROOT = HOME / ".local/share/opencode"
 REVIEW = {"description": "Review", "prompt": "Review the rounding."}
 SCRIPT = {
     "PELICAN": {"task": REVIEW | {"subagent_type": "general"}, "subagent": REVIEW | {"agent": "general"}}
 }
-VARIABLES = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
 
 
-class OpenCode:
+class OpenCode(opencode_client.OpenCode):
     def __init__(self, version: int) -> None:
-        self.api = MockApi("/v1/chat/completions", partial(chat_completions.reply, SCRIPT))
-        self.variables = VARIABLES | {"PATH": f"/mnt/opencode{version}:{os.environ['PATH']}"}
+        super().__init__(version, SCRIPT)
         self.xscriptd = Xscriptd(variables=self.variables)
-        self.alone = ["--standalone"] if version == 2 else []
-        provider = {
-            "npm": "@ai-sdk/openai-compatible",
-            "options": {"baseURL": f"{self.api.url}/v1", "apiKey": "dummy"},
-            "models": {"mock-1": {"tool_call": True, "limit": {"context": 200000, "output": 8000}}},
-        }
-        config = HOME / ".config/opencode/opencode.json"
-        config.parent.mkdir(parents=True, exist_ok=True)
-        config.write_text(json.dumps({"model": "mock/mock-1", "provider": {"mock": provider}}))
-
-    def run(self, *arguments: str, cwd: Path = SHOP, stdin: str = "") -> str:
-        return headless.run(["opencode", *arguments, *self.alone], self.variables, cwd=cwd, stdin=stdin)
-
-    def ask(self, prompt: str, *flags: str, cwd: Path = SHOP) -> str:
-        self.api.take_requests()
-        events = self.run("run", "--format", "json", *flags, cwd=cwd, stdin=prompt)
-        return json.loads(events.splitlines()[0])["sessionID"]
 
     def assert_resumes(self, session: str, cwd: Path = SHOP) -> None:
         self.ask("Where were we?", "--session", session, cwd=cwd)
@@ -66,7 +45,7 @@ def lose_and_restore(client: OpenCode) -> None:
         moved = SHOP.rename(HOME / "moved")
         assert f"opencode --session {session}" in xscriptd.run("restore", session, "--cwd", moved)
         assert list(xscriptd.states("--all").values()) == ["present", "present"], "the subagent comes too"
-        assert session in client.run("session", "list", "--format", "json", cwd=moved)
+        assert client.lists(session, moved)
 
         xscriptd.run("connect", "opencode")
         client.assert_resumes(session, moved)
@@ -75,7 +54,7 @@ def lose_and_restore(client: OpenCode) -> None:
             lambda: client.typed_in(session) == ["Remember PELICAN.", "Where were we?"],
         )
     assert len(xscriptd.json("versions", session)) == 1
-    assert '"xscriptd"' in (HOME / ".config/opencode/opencode.json").read_text()
+    assert '"xscriptd"' in CONFIG.read_text()
 
 
 def test_version_1_takes_back_a_session_with_its_subagent() -> None:
