@@ -1,6 +1,6 @@
 //! The scratch home, and running commands in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, SystemTime};
 
+use regex::Regex;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -75,6 +76,13 @@ impl Home {
 
     pub fn configure(&self, toml: &str) {
         self.write(self.own_folder(".config").join("config.toml"), toml);
+    }
+
+    /// Sets `exclude`, and keeps the other settings.
+    pub fn exclude(&self, projects: &[&Path]) {
+        let toml = fs::read_to_string(self.own_folder(".config").join("config.toml")).unwrap_or_default();
+        let others: Vec<&str> = toml.lines().filter(|line| !line.starts_with("exclude")).collect();
+        self.configure(&format!("exclude = {projects:?}\n{}", others.join("\n")));
     }
 
     /// Writes a file, given relative to the home, and returns its whole path.
@@ -162,13 +170,34 @@ impl Home {
             .unwrap_or_default()
     }
 
-    /// Whether `text` is anywhere in the archive's files, as they are or decoded.
-    pub fn archive_holds(&self, text: &str) -> bool {
-        tree(&self.archive()).values().any(|stored| {
+    /// The archive's files, as they are and decoded.
+    fn archive_texts(&self) -> Vec<String> {
+        let both = |stored: Vec<u8>| {
             let mut decoded = Vec::new();
             _ = zstd::stream::copy_decode(&stored[..], &mut decoded);
-            contains(stored, text) || contains(&decoded, text)
-        })
+            [stored, decoded].map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        };
+        tree(&self.archive()).into_values().flat_map(both).collect()
+    }
+
+    /// Whether `text` is anywhere in the archive.
+    pub fn archive_holds(&self, text: &str) -> bool {
+        self.archive_texts().iter().any(|it| it.contains(text))
+    }
+
+    /// The words anywhere in the archive that begin with `start`, in order and each once.
+    pub fn archive_words(&self, start: &str) -> Vec<String> {
+        let pattern = Regex::new(&format!("{start}[a-z0-9]*")).unwrap();
+        let texts = self.archive_texts();
+        let found = texts.iter().flat_map(|text| pattern.find_iter(text));
+        let words: BTreeSet<&str> = found.map(|word| word.as_str()).collect();
+        words.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The endings with which `start` makes no word that is in the archive.
+    pub fn archive_lacks<'a>(&self, start: &str, endings: &[&'a str]) -> Vec<&'a str> {
+        let words = self.archive_words(start);
+        endings.iter().copied().filter(|ending| !words.contains(&format!("{start}{ending}"))).collect()
     }
 }
 

@@ -4,6 +4,7 @@
 mod daemon;
 mod home;
 pub mod records;
+pub mod site;
 
 pub use daemon::{Daemon, wait_until};
 pub use home::{Home, Ran, append, contains, set_age, tree};

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use crate::harness::records::*;
+use crate::harness::site::*;
 use crate::harness::{Home, tree};
-use crate::site::*;
 
 fn truncate(path: &Path) {
     fs::write(path, &fs::read(path).unwrap()[..100]).unwrap();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::harness::records::*;
-use crate::site::*;
+use crate::harness::site::*;
 
 #[test]
 fn it_reaches_the_remote_and_the_other_machines_and_names_who_still_holds_it() {

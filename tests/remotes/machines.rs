@@ -3,8 +3,8 @@
 use std::fs;
 
 use crate::harness::records::*;
+use crate::harness::site::*;
 use crate::harness::{Home, append};
-use crate::site::*;
 
 fn sorted_versions(home: &Home) -> Vec<String> {
     let mut versions: Vec<_> =

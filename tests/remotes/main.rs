@@ -10,4 +10,3 @@ mod machines;
 mod model;
 mod push;
 mod setup;
-mod site;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::harness::records::*;
-use crate::site::*;
+use crate::harness::site::*;
 
 #[test]
 fn machines_converge() {

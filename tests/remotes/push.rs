@@ -4,8 +4,8 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use crate::harness::records::*;
+use crate::harness::site::*;
 use crate::harness::{Daemon, append, contains, wait_until};
-use crate::site::*;
 
 #[test]
 fn nothing_is_legible_and_only_what_is_new_is_sent() {

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::harness::Home;
-use crate::site::*;
+use crate::harness::site::*;
 
 #[test]
 fn adding_makes_a_private_identity_and_says_to_keep_a_copy() {

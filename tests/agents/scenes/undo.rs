@@ -1,0 +1,66 @@
+//! What the person does on purpose is no loss.
+
+use super::{archived, assert_restores, assert_state, shown};
+use crate::client::{Client, Moves, Session, Undoes, prompt, turns};
+use crate::clients::OpenCode;
+use crate::harness::Home;
+
+scenes!(undoing: undone, undone_twice, undone_and_then_cut);
+scenes!(in_rows: undone_with_no_prompt_yet);
+scenes!(moving: moved);
+
+/// The live branch is what counts, and the turns about MongoDB can still be found.
+#[track_caller]
+fn assert_is_no_loss(client: &dyn Client, home: &Home, session: &Session, live: &[&str]) {
+    assert_eq!(client.resumed(session), turns(live));
+    assert_eq!(home.listed(&session.id)["state"], "present", "before a scan");
+    home.ok(&["sync"]);
+    assert_eq!(home.listed(&session.id)["state"], "present", "after a scan");
+    assert_eq!(shown(home, &session.id), turns(live));
+    assert_eq!(home.json(&["search", "mongodb"])[0]["session"], session.id);
+    home.ok(&["restore", &session.id, "--force"]);
+    assert_eq!(client.resumed(session), turns(live), "restore took the undo back");
+    client.delete(session);
+    assert_restores(client, home, session, &[], &turns(live));
+}
+
+fn undone(client: &dyn Undoes) {
+    let (home, session) = archived(client, &["carts", "mongodb"]);
+    client.undo(&session, "sqlite");
+    assert_is_no_loss(client, &home, &session, &["carts", "sqlite"]);
+}
+
+fn undone_twice(client: &dyn Undoes) {
+    let (home, session) = archived(client, &["carts", "redis"]);
+    client.undo(&session, "mongodb");
+    home.ok(&["sync"]);
+    client.undo(&session, "sqlite");
+    assert_is_no_loss(client, &home, &session, &["carts", "sqlite"]);
+}
+
+fn undone_with_no_prompt_yet(client: &OpenCode) {
+    let (home, session) = archived(client, &["carts", "mongodb", "indexes"]);
+    client.revert(&session, &prompt("mongodb"));
+    assert_is_no_loss(client, &home, &session, &["carts"]);
+}
+
+/// An earlier undo excuses no later loss.
+fn undone_and_then_cut(client: &dyn Undoes) {
+    let (home, session) = archived(client, &["carts", "mongodb"]);
+    client.undo(&session, "sqlite");
+    client.say(&session, "taxes");
+    home.ok(&["sync"]);
+    client.cut(&session, &prompt("taxes"));
+    assert_state(&home, &session, "shrunk");
+    assert_restores(client, &home, &session, &["--force"], &turns(&["carts", "sqlite", "taxes"]));
+}
+
+fn moved(client: &dyn Moves) {
+    let (home, mut session) = archived(client, &["carts"]);
+    client.move_to(&mut session, &home.path.join("store"));
+    client.say(&session, "taxes");
+    home.ok(&["sync"]);
+    assert_state(&home, &session, "present");
+    client.delete(&session);
+    assert_restores(client, &home, &session, &[], &turns(&["carts", "taxes"]));
+}
