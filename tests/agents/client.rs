@@ -105,6 +105,16 @@ pub trait Client {
 pub trait InFile: Client {
     /// The file that it would write to next.
     fn transcript(&self, session: &Session) -> Option<PathBuf>;
+
+    /// The file is removed under a running client, whose next lines make a new one.
+    fn write_on_after_removal(&self, session: &Session, topics: &[&str]) {
+        let path = self.transcript(session).unwrap();
+        let removed = fs::read(&path).unwrap().len();
+        topics.iter().for_each(|topic| self.say(session, topic));
+        let later = fs::read(&path).unwrap().split_off(removed);
+        fs::remove_file(&path).unwrap();
+        fs::write(path, later).unwrap();
+    }
 }
 
 pub trait Undoes: Client {

@@ -11,7 +11,7 @@ fn typing_into_a_damaged_file_does_not_make_it_the_best() {
     let blanked: String = (0..4).map(|minute| claude_exchange(&session, minute, "", "")).collect();
     let repeated: String =
         (0..6).map(|minute| claude_exchange(&session, minute, "Go on", "Usage limit")).collect();
-    for damaged in [blanked, repeated, claude(&session, 0..1), claude_stub(&session)] {
+    for damaged in [blanked, repeated, claude_stub(&session)] {
         let home = Home::new();
         let path = home.write(claude_path(&session), &whole);
         home.ok(&["sync"]);

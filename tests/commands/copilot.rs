@@ -53,10 +53,8 @@ fn session(home: &Home, number: u32, cwd: &str) -> String {
 #[test]
 fn a_session_is_read_and_comes_back_and_nothing_else_is_kept() {
     let home = Home::new();
-    home.configure("exclude = ['/work/private']");
     let session_id = session(&home, 1, "/work/shop");
     let files = tree(&home.path.join(".copilot"));
-    session(&home, 2, "/work/private/PELICAN");
     home.write(".copilot/config.json", "PELICAN");
     home.write(".copilot/mcp-config.json", "PELICAN");
     home.ok(&["sync"]);

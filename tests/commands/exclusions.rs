@@ -30,6 +30,7 @@ fn claude_projects_are_left_out_with_all_their_files() {
     claude_project(&home, 4, "/work/shopping", "public");
     home.write(claude_path(&id(5)), claude_exchange(&id(5), 0, "private", "Yes").replace(CWD, "/began/here"));
     home.ok(&["sync"]).says("Archived 12 files");
+    home.ok(&["import", ".claude"]).says("Left out");
     assert_eq!(listed_ids(&home, &[]), [id(3), id(4)]);
     assert!(!home.archive_holds("private"));
     home.ok(&["status"]).says("2 sessions are archived: all that are not excluded").says("3 more excluded");
@@ -47,18 +48,7 @@ fn a_project_whose_folder_name_is_the_same_is_kept() {
 }
 
 #[test]
-fn excluding_later_stops_the_sidecars_too() {
-    let home = Home::new();
-    claude_project(&home, 1, "/work/shop/api", "early");
-    home.ok(&["sync"]);
-    home.configure("exclude = [\"/work/shop\"]");
-    claude_project(&home, 1, "/work/shop/api", "private");
-    home.ok(&["sync"]).says("Nothing new");
-    assert!(!home.archive_holds("private"));
-}
-
-#[test]
-fn codex_and_pi_sessions_and_thread_names_are_left_out() {
+fn a_compressed_rollout_and_its_threads_name_are_left_out() {
     let home = Home::new();
     home.configure("exclude = [\"/work/shop\"]");
     home.write(".codex/session_index.jsonl", codex_name(&id(1), "private") + &codex_name(&id(2), "Named"));
@@ -67,7 +57,6 @@ fn codex_and_pi_sessions_and_thread_names_are_left_out() {
         zstd::encode_all(rollout(&id(1), "private").as_bytes(), 3).unwrap(),
     );
     home.write(codex_path(&id(2)), rollout(&id(2), "public").replace(CWD, "/work/shop-two"));
-    home.write(pi_path(&id(3)), pi(&id(3), "private", "Yes"));
     home.ok(&["sync"]);
     assert_eq!(listed_ids(&home, &[]), [id(2)]);
     assert_eq!(home.listed(&id(2))["title"], "Named");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::harness::records::{lines, noise, time};
-use crate::harness::{Home, append, tree};
+use crate::harness::{Home, tree};
 
 const ID: &str = "5e551011-0000-4000-8000-000000000001";
 const NAME: &str = "session-2026-03-01T09-00-5e551011";
@@ -174,25 +174,9 @@ fn rewriting_the_older_document_costs_far_less_than_its_size() {
 }
 
 #[test]
-fn what_is_appended_after_a_deletion_stays_in_its_session_and_stays_forgotten() {
-    let home = Home::new();
-    let path = write(&home, exchange());
-    home.ok(&["sync"]);
-    fs::write(&path, lines([typed("3", "No header.")])).unwrap();
-    home.ok(&["sync"]);
-    assert_eq!((home.versions(ID).len(), &home.listed(ID)["state"]), (2, &json!("shrunk")));
-    home.ok(&["forget", "--yes", ID]);
-    append(&path, lines([typed("4", "PELICAN")]));
-    home.ok(&["sync"]);
-    assert!(!home.archive_holds("PELICAN") && !home.archive_holds("Add VAT"));
-}
-
-#[test]
-fn an_excluded_project_leaves_nothing_in_either_format() {
+fn a_path_that_the_older_document_mentions_can_exclude_it() {
     let home = Home::new();
     home.configure("exclude = ['/work']");
-    write(&home, vec![typed("1", "Add VAT.")]);
-    home.write(".gemini/tmp/shop/checkpoint-a.json", "Add VAT.");
     home.write(format!(".gemini/tmp/{}/chats/{NAME}.json", hash()), document(&exchange(), 2));
     home.ok(&["sync"]);
     assert!(!home.archive_holds("Add VAT"));

@@ -235,11 +235,8 @@ fn the_oldest_files_are_read_and_count_as_pruned_once_there_is_a_database() {
 }
 
 #[test]
-fn what_is_excluded_or_forgotten_stays_out_with_its_outputs() {
+fn the_output_of_a_command_is_kept_only_if_a_session_names_it() {
     let (home, database) = archived();
-    home.configure("exclude = ['/work/private']");
-    database.session("ses_p", "/work/private/x");
-    database.exchange("ses_p", 0, "EGRET");
     let output = home.write(format!("{ROOT}/shell/p/sh_1.out"), "HERON");
     home.write(format!("{ROOT}/shell/p/sh_2.out"), "EGRET");
     let state = json!({"status": "completed", "output": output, "metadata": {"truncated": true}});
@@ -247,10 +244,6 @@ fn what_is_excluded_or_forgotten_stays_out_with_its_outputs() {
     database.0.execute("INSERT INTO part VALUES ('prt_t', 'msg_ses_a_1', 'ses_a', 1, 1, ?)", [part]).unwrap();
     home.ok(&["sync"]);
     assert!(home.archive_holds("HERON") && !home.archive_holds("EGRET"));
-    home.ok(&["forget", "--yes", "ses_a"]);
-    database.exchange("ses_a", 1, "HERON");
-    home.ok(&["sync"]);
-    assert!(!home.archive_holds("HERON") && !home.archive_holds("Add VAT"));
 }
 
 #[test]

@@ -143,16 +143,6 @@ fn a_fork_with_a_copy_is_named_and_one_that_needs_it_is_not_broken() {
 }
 
 #[test]
-fn an_excluded_project_is_never_archived() {
-    let home = Home::new();
-    Session::new(&home, 1, 100).say(SECRET);
-    home.configure("exclude = [\"/work/shop\"]");
-    home.ok(&["sync"]);
-    home.ok(&["import", ".claude"]).says("Left out");
-    assert!(!home.archive_holds(SECRET));
-}
-
-#[test]
 fn a_damaged_pack_that_another_session_needs_waits_to_be_erased() {
     let home = Home::new();
     let (mut session, other) = (Session::new(&home, 1, 100), Session::new(&home, 2, 600_000));

@@ -68,18 +68,6 @@ fn live_sessions_are_undisturbed_and_identical_content_is_free() {
 }
 
 #[test]
-fn a_backup_brings_back_turns_that_were_lost_before_archiving_began() {
-    let (home, session) = (Home::new(), id(1));
-    let path = home.write(claude_path(&session), claude(&session, 0..2));
-    home.ok(&["sync"]);
-    home.write(Path::new("backup").join(claude_path(&session)), claude(&session, 0..6));
-    home.ok(&["import", "backup"]);
-    assert_eq!(home.listed(&session)["state"], "shrunk");
-    assert_eq!(home.cat(&session, None).unwrap(), claude(&session, 0..6).as_bytes());
-    assert_eq!(std::fs::read_to_string(path).unwrap(), claude(&session, 0..2));
-}
-
-#[test]
 fn a_folder_without_transcripts_is_an_error() {
     let home = Home::new();
     home.write("data/projects/a/log.jsonl", "{\"level\":\"info\"}\n");

@@ -12,18 +12,18 @@ use crate::harness::records::{
 use crate::harness::{Home, append, tree};
 use crate::stored::{Session, objects, open, versions};
 
-/// Archives a session, lets `change` lose some of its turns, and brings them back.
-fn loses_turns(change: impl FnOnce(&Path, &str), cause: &str) {
+#[test]
+fn a_stub_does_not_replace_the_conversation() {
     let (home, session) = (Home::new(), id(1));
     let original = claude(&session, 0..6);
     let path = home.write(claude_path(&session), &original);
     home.ok(&["sync"]);
-    change(&path, &session);
+    fs::write(&path, claude_stub(&session)).unwrap();
     let changed = fs::read(&path).unwrap();
     home.ok(&["sync"]).says("earlier versions are kept");
 
     assert_eq!(home.versions(&session), [original.as_bytes(), &changed]);
-    home.ok(&["versions", &session]).says(cause);
+    home.ok(&["versions", &session]).says("shrank");
     assert_eq!(home.listed(&session)["state"], "shrunk");
     assert_eq!(home.json(&["status"])["shrunk"], 1);
 
@@ -33,17 +33,6 @@ fn loses_turns(change: impl FnOnce(&Path, &str), cause: &str) {
     home.ok(&["sync"]);
     assert_eq!((home.versions(&session).len(), objects(&home)), (2, before));
     assert_eq!(home.listed(&session)["state"], "present");
-}
-
-#[test]
-fn a_stub_does_not_replace_the_conversation() {
-    loses_turns(|path, session| fs::write(path, claude_stub(session)).unwrap(), "shrank");
-}
-
-#[test]
-fn a_transcript_cut_in_mid_line_or_to_nothing_comes_back() {
-    loses_turns(|path, _| crate::stored::edit(path, |bytes| bytes.truncate(1000)), "shrank");
-    loses_turns(|path, _| fs::write(path, "").unwrap(), "shrank");
 }
 
 /// Archives a session, and lets `change` put a text of the same length in its place.

@@ -17,7 +17,7 @@ scenes!(delegating: subagents(Way: captured = Capture, imported = Import, pulled
 scenes!(delegating_elsewhere: subagents_in_another_folder(Way: captured = Capture, imported = Import, pulled = Pull));
 scenes!([claude codex codex_legacy opencode2 opencode1 opencode_storage]: subagent_moves_in);
 scenes!(with_project: excluded_later, restore_replaces_nothing_that_it_cannot_keep, advice_spares_the_other_machine);
-scenes!([claude gemini]: memory);
+scenes!([claude gemini]: memory, memory_excluded_later);
 scenes!([gemini_json]: subfolder_known_only_to_a_newer_client);
 
 const PROBLEM: &str = "excluded_but_archived";
@@ -164,6 +164,17 @@ fn memory(client: &dyn Remembers) {
     assert!(route.home.archive_holds("Egrets are white."));
 }
 
+fn memory_excluded_later(client: &dyn Remembers) {
+    let home = Home::new();
+    let session = client.start(&home, &home.path.join("client/api"), &["carts"]);
+    disk::write(client.memory(&session), PUBLIC);
+    home.ok(&["sync"]);
+    home.exclude(&[&home.path.join("client")]);
+    disk::write(client.memory(&session), SECRET);
+    home.ok(&["sync"]).says("Nothing new");
+    assert_no_secret(&home);
+}
+
 fn subfolder_known_only_to_a_newer_client(client: &Gemini) {
     let (route, project) = excluding(Way::Capture);
     client.upgrade(&client.start(&route.home, &project.join("api"), &[SECRET]));
@@ -178,7 +189,7 @@ fn excluded_later(client: &dyn Client) {
     home.ok(&["sync"]);
     home.exclude(&[&private.cwd]);
     say_secrets(client, &private, "");
-    home.ok(&["sync"]);
+    home.ok(&["sync"]).says("Nothing new");
     assert_no_secret(&home);
     assert_status_names(&home, &private, &public);
 }

@@ -12,6 +12,7 @@ scenes!(all: session(Way: captured = Capture, imported = Import, pulled = Pull))
 scenes!(delegating: subagents(Way: captured = Capture, imported = Import, pulled = Pull));
 scenes!([claude gemini gemini_json]: copies(Way: captured = Capture, imported = Import, pulled = Pull));
 scenes!(undoing: undone_turns);
+scenes!([pi gemini copilot copilot_flat]: written_on_without_header);
 scenes!(all: a_line_is_refused);
 scenes!([claude gemini]: a_file_of_no_session);
 // The side files of the others have no owner but the transcript that names them.
@@ -87,6 +88,17 @@ fn undone_turns(client: &dyn Undoes) {
     home.ok(&["forget", "--yes", &session.id]);
     assert_no_secret(&home);
     client.undo(&session, &format!("{SECRET}third"));
+    home.ok(&["sync"]);
+    assert_no_secret(&home);
+}
+
+fn written_on_without_header(client: &dyn InFile) {
+    let (home, session) = archived(client, &[SECRET]);
+    client.write_on_after_removal(&session, &[&format!("{SECRET}headless")]);
+    home.ok(&["sync"]);
+    assert_eq!(home.archive_lacks(SECRET, &["", "headless"]), [""; 0]);
+    home.ok(&["forget", "--yes", &session.id]);
+    client.say(&session, &format!("{SECRET}later"));
     home.ok(&["sync"]);
     assert_no_secret(&home);
 }

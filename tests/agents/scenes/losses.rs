@@ -1,6 +1,7 @@
 //! Lost means that the client would no longer resume it.
 
 use std::fs;
+use std::path::Path;
 
 use super::{archived, assert_restores, assert_state, shown};
 use crate::client::{Client, InFile, Session, prompt, turns};
@@ -10,8 +11,8 @@ use crate::harness::Home;
 const TOPICS: &[&str] = &["carts", "taxes", "coupons"];
 
 scenes!(all: growing, deleted, emptied, cut, cut_before_any_sync);
-scenes!(in_files: torn, newer_turns_are_named);
-scenes!(in_lines: first_line_gone);
+scenes!(in_files: torn, newer_turns_are_named, known_only_to_a_backup);
+scenes!(in_lines: first_line_gone, every_state_is_kept_byte_for_byte);
 // Codex writes on to the file that was removed, and Claude Code has no header.
 scenes!([pi gemini copilot copilot_flat]: written_on_without_header, deleted_without_header);
 scenes!([gemini]: buried, buried_and_typed_into, buried_and_deleted);
@@ -82,26 +83,45 @@ fn first_line_gone(client: &dyn InFile) {
     assert_mended(client, &home, &session, TOPICS);
 }
 
-/// The file is removed under a running client, whose next lines make a new one.
-fn write_on_after_removal(client: &dyn InFile, session: &Session, topics: &[&str]) {
-    let path = client.transcript(session).unwrap();
-    let removed = fs::read(&path).unwrap().len();
-    topics.iter().for_each(|topic| client.say(session, topic));
-    let later = fs::read(&path).unwrap().split_off(removed);
-    fs::remove_file(&path).unwrap();
-    fs::write(path, later).unwrap();
+fn every_state_is_kept_byte_for_byte(client: &dyn InFile) {
+    let (home, session) = archived(client, TOPICS);
+    let path = client.transcript(&session).unwrap();
+    let original = fs::read(&path).unwrap();
+    let torn = &original[..original.len() / 2];
+    for length in [torn.len(), 0] {
+        disk::truncate(&path, length);
+        home.ok(&["sync"]).says("earlier versions are kept");
+    }
+    assert_eq!(home.versions(&session.id), [&original[..], torn, b""]);
+    home.ok(&["restore", &session.id, "--force"]);
+    // Gemini CLI needs one more line, or it would delete the file again.
+    assert!(fs::read(client.transcript(&session).unwrap()).unwrap().starts_with(&original));
+}
+
+/// The turns were lost before archiving began.
+fn known_only_to_a_backup(client: &dyn Client) {
+    let (home, backup) = (Home::new(), Home::new());
+    let session = client.start(&home, &home.path.join("shop"), TOPICS);
+    for (path, bytes) in client.files(&home) {
+        backup.write(Path::new(client.root()).join(path), bytes);
+    }
+    client.cut(&session, &prompt(TOPICS[1]));
+    home.ok(&["sync"]);
+    home.ok(&["import", backup.path.to_str().unwrap()]);
+    assert_eq!(shown(&home, &session.id), turns(TOPICS));
+    assert_mended(client, &home, &session, TOPICS);
 }
 
 fn written_on_without_header(client: &dyn InFile) {
     let (home, session) = archived(client, &TOPICS[..2]);
-    write_on_after_removal(client, &session, &TOPICS[2..]);
+    client.write_on_after_removal(&session, &TOPICS[2..]);
     assert_mended(client, &home, &session, TOPICS);
 }
 
 /// The part without a header has the more turns.
 fn deleted_without_header(client: &dyn InFile) {
     let (home, session) = archived(client, &TOPICS[..1]);
-    write_on_after_removal(client, &session, &TOPICS[1..]);
+    client.write_on_after_removal(&session, &TOPICS[1..]);
     home.ok(&["sync"]);
     client.delete(&session);
     assert_restores(client, &home, &session, &[], &turns(TOPICS));
