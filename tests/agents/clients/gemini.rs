@@ -31,19 +31,21 @@ impl Gemini {
         disk::add(&self.transcript(session).unwrap(), opening(session));
     }
 
-    /// Some versions recorded a subagent beside its parent and under its id, here with more turns than the parent.
-    pub fn delegate_under_parents_id(&self, session: &Session) -> PathBuf {
-        let chats = self.transcript(session).unwrap().parent().unwrap().to_owned();
+    /// Some versions recorded a subagent beside its parent, under its id, and with no mark. This one has more turns
+    /// than its parent, which then goes on with these topics.
+    pub fn delegate_under_parents_id(&self, session: &Session, topics: &[&str]) {
+        let parent = self.transcript(session).unwrap();
         // A name has the time to the minute.
         (0..60).for_each(|_| _ = clock::tick());
-        let (mut header, path) = (header(session), chats.join(self.file_name(session)));
-        let mut messages = vec![message("user", &prompt("the subagent's task"))];
-        messages.extend((0..9).map(|step| message("gemini", &reply(&format!("step {step}")))));
-        header["kind"] = "subagent".into();
+        let (header, path) = (header(session), parent.with_file_name(self.file_name(session)));
+        let mut messages =
+            vec![message("user", "Investigate the codebase for this objective: trace a refund.")];
+        messages.extend((0..9).map(|step| message("gemini", &format!("Reading module {step}."))));
         match self {
             Gemini::Lines => disk::write(path, lines([header].into_iter().chain(messages))),
             Gemini::Document => disk::write(path, document(&header, &messages)),
-        }
+        };
+        topics.iter().for_each(|topic| append_to(&parent, &prompt(topic), &reply(topic)));
     }
 
     /// A newer client gives the project a slug, and copies the older folder there.
@@ -97,8 +99,8 @@ fn claim_folder(session: &Session) -> PathBuf {
 }
 
 fn header(session: &Session) -> Value {
-    let (time, kind) = (clock::now(), if session.parent.is_some() { "subagent" } else { "main" });
-    json!({"sessionId": session.id, "projectHash": hash(session), "startTime": time, "lastUpdated": time, "kind": kind})
+    let time = clock::now();
+    json!({"sessionId": session.id, "projectHash": hash(session), "startTime": time, "lastUpdated": time})
 }
 
 fn opening(session: &Session) -> [Value; 2] {
@@ -108,7 +110,9 @@ fn opening(session: &Session) -> [Value; 2] {
     );
     let mut context = message("user", &text);
     context["id"] = "c0".repeat(16).into();
-    [header(session), json!({"$set": {"messages": [context], "lastUpdated": clock::now()}})]
+    let mut header = header(session);
+    header["kind"] = if session.parent.is_some() { "subagent" } else { "main" }.into();
+    [header, json!({"$set": {"messages": [context], "lastUpdated": clock::now()}})]
 }
 
 fn message(kind: &str, text: &str) -> Value {
@@ -118,7 +122,7 @@ fn message(kind: &str, text: &str) -> Value {
 
 /// The client writes the messages after the members that it begins with.
 fn document(header: &Value, messages: &[Value]) -> String {
-    let members = ["sessionId", "projectHash", "startTime", "lastUpdated", "kind"];
+    let members = ["sessionId", "projectHash", "startTime", "lastUpdated"];
     let members: String = members.iter().map(|name| format!("  \"{name}\": {},\n", header[name])).collect();
     let messages = serde_json::to_string_pretty(messages).unwrap().replace('\n', "\n  ");
     format!("{{\n{members}  \"messages\": {messages}\n}}")
@@ -131,6 +135,7 @@ fn is_document(path: &Path) -> bool {
 #[derive(Default)]
 struct Chat {
     header: Value,
+    updated: String,
     messages: Vec<Value>,
 }
 
@@ -146,6 +151,9 @@ impl Chat {
     }
 
     fn apply(&mut self, record: Value) {
+        if let Some(time) = record["$set"]["lastUpdated"].as_str().or(record["lastUpdated"].as_str()) {
+            self.updated = time.to_owned();
+        }
         let position = |id: &Value| self.messages.iter().position(|message| message["id"] == *id);
         if record["$rewindTo"].is_string() {
             self.messages.truncate(position(&record["$rewindTo"]).unwrap_or(0));
@@ -168,6 +176,18 @@ impl Chat {
         }
         let texts = self.messages.iter().map(|message| disk::text_of(&message["content"]));
         texts.filter(|text| !text.starts_with("<session_context>")).collect()
+    }
+}
+
+fn append_to(path: &Path, prompt: &str, reply: &str) {
+    let (asked, answered) = (message("user", prompt), message("gemini", reply));
+    if is_document(path) {
+        let mut chat = Chat::read(path);
+        chat.messages.extend([asked, answered]);
+        chat.header["lastUpdated"] = clock::now().into();
+        disk::settle(&disk::write(path.to_owned(), document(&chat.header, &chat.messages)));
+    } else {
+        disk::add(path, [asked, answered, json!({"$set": {"lastUpdated": clock::now()}})]);
     }
 }
 
@@ -204,16 +224,7 @@ impl Client for Gemini {
     }
 
     fn append(&self, session: &Session, prompt: &str, reply: &str) {
-        let path = self.transcript(session).unwrap();
-        let (asked, answered) = (message("user", prompt), message("gemini", reply));
-        if is_document(&path) {
-            let mut chat = Chat::read(&path);
-            chat.messages.extend([asked, answered]);
-            chat.header["lastUpdated"] = clock::now().into();
-            disk::settle(&disk::write(path, document(&chat.header, &chat.messages)));
-        } else {
-            disk::add(&path, [asked, answered, json!({"$set": {"lastUpdated": clock::now()}})]);
-        }
+        append_to(&self.transcript(session).unwrap(), prompt, reply);
     }
 
     /// The cleanup at its start deletes a file that has no conversation, and every twin with it.
@@ -273,11 +284,9 @@ impl Client for Gemini {
 }
 
 impl InFile for Gemini {
-    /// It offers no subagent's file to the person, and prefers the `.jsonl`.
+    /// Of several with one id, it takes the one that was updated last.
     fn transcript(&self, session: &Session) -> Option<PathBuf> {
-        let is_offered =
-            |path: &PathBuf| session.parent.is_some() || Chat::read(path).header["kind"] != "subagent";
-        twins(session).into_iter().rfind(is_offered)
+        twins(session).into_iter().max_by_key(|path| Chat::read(path).updated)
     }
 }
 

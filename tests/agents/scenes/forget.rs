@@ -22,13 +22,12 @@ fn session(client: &dyn Client, way: Way) {
     let route = Route::new(way);
     let (home, project) = (&route.home, route.source().path.join("shop"));
     let kept = client.start(route.source(), &project, &[PUBLIC]);
-    client.leave_side_files(&kept, &format!("{PUBLIC}file"));
+    let kept_files = client.leave_side_files(&kept, &format!("{PUBLIC}file"));
     let session = client.start(route.source(), &project, &[SECRET]);
     let side_files = client.leave_side_files(&session, &format!("{SECRET}file"));
     route.bring();
     assert_eq!(home.archive_holds(&format!("{SECRET}file")), !side_files.is_empty());
     assert!(home.archive_holds(&prompt(SECRET)));
-    let public = home.archive_words(PUBLIC);
     home.ok(&["forget", "--yes", &session.id]);
     assert_no_secret(home);
 
@@ -37,7 +36,7 @@ fn session(client: &dyn Client, way: Way) {
     route.bring();
     assert_no_secret(home);
     assert_eq!(shown(home, &kept.id)[..2], turns(&[PUBLIC]));
-    assert_eq!(home.archive_words(PUBLIC), public);
+    assert!(kept_files.iter().all(|path| home.archive_holds(&fs::read_to_string(path).unwrap())));
 }
 
 fn subagents(client: &dyn Delegates, way: Way) {

@@ -16,7 +16,7 @@ scenes!(in_lines: first_line_gone, every_state_is_kept_byte_for_byte);
 // Codex writes on to the file that was removed, and Claude Code has no header.
 scenes!([pi gemini copilot copilot_flat]: written_on_without_header, deleted_without_header);
 scenes!([gemini]: buried, buried_and_typed_into, buried_and_deleted);
-scenes!([gemini gemini_json]: subagent_is_the_latest_file, subagent_is_the_only_file);
+scenes!([gemini gemini_json]: subagent_beside_its_parent, subagent_is_the_latest_file, subagent_is_the_only_file);
 scenes!(in_rows: first_messages_gone, first_messages_gone_and_typed_into);
 scenes!([opencode1 opencode_storage]: parts_gone, parts_gone_and_typed_into);
 scenes!([opencode_storage]: parts_gone_in_the_move_to_a_database);
@@ -141,7 +141,8 @@ fn newer_turns_are_named(client: &dyn Client) {
     assert_state(&home, &session, "present");
     let said = ran.stdout + &ran.stderr;
     let (_, named) = said.split_once("xscriptd show ").unwrap();
-    let source = named.split(|it: char| !it.is_ascii_alphanumeric() && !"-_@".contains(it)).next().unwrap();
+    let source = named.split(|it: char| !it.is_ascii_alphanumeric() && !"-_:@".contains(it)).next().unwrap();
+    let source = source.trim_end_matches(':');
     assert!(source.contains('@'), "{said}");
     assert_eq!(shown(&home, source), turns(&[TOPICS[0], "refunds"]));
 }
@@ -168,19 +169,29 @@ fn buried_and_deleted(client: &Gemini) {
     assert_restores(client, &home, &session, &[], &turns(TOPICS));
 }
 
-fn subagent_is_the_latest_file(client: &Gemini) {
-    let (home, session) = archived(client, TOPICS);
-    client.delegate_under_parents_id(&session);
+fn subagent_beside_its_parent(client: &Gemini) {
+    let home = Home::new();
+    let session = client.start(&home, &home.path.join("shop"), &TOPICS[..2]);
+    client.delegate_under_parents_id(&session, &TOPICS[2..]);
+    assert_eq!(client.resumed(&session), turns(TOPICS));
     home.ok(&["sync"]);
+    assert_state(&home, &session, "present");
     assert_eq!(shown(&home, &session.id), turns(TOPICS));
     client.delete(&session);
     assert_restores(client, &home, &session, &[], &turns(TOPICS));
 }
 
+fn subagent_is_the_latest_file(client: &Gemini) {
+    let (home, session) = archived(client, TOPICS);
+    client.delegate_under_parents_id(&session, &[]);
+    assert_mended(client, &home, &session, TOPICS);
+}
+
 fn subagent_is_the_only_file(client: &Gemini) {
     let (home, session) = archived(client, TOPICS);
-    client.delegate_under_parents_id(&session);
-    fs::remove_file(client.transcript(&session).unwrap()).unwrap();
+    let parent = client.transcript(&session).unwrap();
+    client.delegate_under_parents_id(&session, &[]);
+    fs::remove_file(parent).unwrap();
     assert_mended(client, &home, &session, TOPICS);
 }
 
