@@ -1,7 +1,7 @@
 //! Opens files in folders that others write to.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -14,4 +14,11 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
         true => Ok(file),
         false => Err(io::Error::new(io::ErrorKind::NotFound, "it is no longer a regular file")),
     }
+}
+
+/// A transcript's header, which may hold the model's whole instructions.
+pub(crate) fn first_line(path: &Path) -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    BufReader::new(open_regular(path).ok()?.take(4 << 20)).read_until(b'\n', &mut line).ok()?;
+    Some(line)
 }

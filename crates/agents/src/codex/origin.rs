@@ -1,18 +1,14 @@
 //! Which app or extension a thread of Codex came from.
 
-use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use crate::Reopening;
+use crate::open::first_line;
 use crate::transcript::json::Index;
-use crate::{Reopening, open_regular};
-
-/// The first line holds the model's whole instructions.
-const LONGEST_HEADER: u64 = 4 << 20;
 
 /// The header's `source` does not tell, since the terminal client also writes `vscode` there.
 fn originator(rollout: &Path) -> Option<String> {
-    let mut line = Vec::new();
-    BufReader::new(open_regular(rollout).ok()?.take(LONGEST_HEADER)).read_until(b'\n', &mut line).ok()?;
+    let line = first_line(rollout)?;
     let mut index = Index::default();
     Some(index.object(&line).ok()?.get("payload").get("originator").word().to_lowercase())
 }

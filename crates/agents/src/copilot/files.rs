@@ -2,16 +2,45 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::copies::is_temporary;
 use crate::layout::{Descent, is_uuid, words};
+use crate::open::first_line;
 use crate::transcript::json::Index;
 use crate::transcript::recorder::LONGEST_FOLDER;
-use crate::{Identity, Layout, Project, Recognised, Role, Summary};
+use crate::{Identity, Layout, Project, Recognised, Reopening, Role, Summary};
 
 const SESSIONS: &str = "session-state";
+/// Where sessions were before release 0.0.342, each as one JSON document.
+const HISTORY: &str = "history-session-state";
 const EVENTS: &str = "events.jsonl";
 const TRANSCRIPT: &str = "transcript";
 
 pub(crate) struct Files;
+
+/// The id in `<id>.jsonl`, as a transcript was called before sessions had folders.
+fn id_of_flat(file: &str) -> Option<&str> {
+    file.strip_suffix(".jsonl").filter(|id| !id.is_empty() && !id.starts_with('.'))
+}
+
+/// The id in `session_<id>_<time>.json`.
+fn id_of_document(file: &str) -> Option<&str> {
+    let rest = file.strip_prefix("session_")?.strip_suffix(".json")?;
+    rest.split('_').next().filter(|id| !id.is_empty())
+}
+
+fn identify_in_folder(session: &str, within: &[&str]) -> Option<Identity> {
+    let name = match within {
+        [EVENTS] => TRANSCRIPT.to_owned(),
+        // These are the client's own; what a session makes lies deeper. A copy of a database that is being written
+        // would be no database.
+        [file] if file.ends_with(".lock") || file.ends_with(".tmp") || file.starts_with("session.db") => {
+            return None;
+        }
+        [.., file] if !is_temporary(file) => format!("folder/{}", within.join("/")),
+        _ => return None,
+    };
+    Some(Identity::new(session, name))
+}
 
 fn transcript_of(session: &str) -> PathBuf {
     [SESSIONS, session, EVENTS].iter().collect()
@@ -31,25 +60,26 @@ impl Layout for Files {
     }
 
     fn tops(&self) -> &'static [&'static str] {
-        &[SESSIONS]
+        &[SESSIONS, HISTORY]
     }
 
     fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
         match parts {
-            [SESSIONS] => Descent::Always,
+            [SESSIONS | HISTORY] => Descent::Always,
             [SESSIONS, session, ..] if !session.starts_with('.') => Descent::UnlessLinked,
             _ => Descent::Never,
         }
     }
 
     fn identify(&self, parts: &[&str]) -> Option<Identity> {
-        let [SESSIONS, session, rest @ ..] = parts else { return None };
-        let file = rest.last()?;
-        // A copy of a database that is being written would be no database.
-        let is_passing = file.ends_with(".lock") || file.contains(".tmp") || file.starts_with("session.db");
-        let name =
-            if rest == [EVENTS] { TRANSCRIPT.to_owned() } else { format!("folder/{}", rest.join("/")) };
-        (!is_passing && !session.starts_with('.')).then(|| Identity::new(session, name))
+        match parts {
+            [HISTORY, file] => Some(Identity::new(id_of_document(file)?, TRANSCRIPT)),
+            [SESSIONS, file] => Some(Identity::new(id_of_flat(file)?, TRANSCRIPT)),
+            [SESSIONS, session, within @ ..] if !session.starts_with('.') => {
+                identify_in_folder(session, within)
+            }
+            _ => None,
+        }
     }
 
     fn proper_place(&self, _parts: &[&str]) -> Option<Vec<String>> {
@@ -61,7 +91,8 @@ impl Layout for Files {
     }
 
     fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        let transcript = path.iter().take(2).collect::<PathBuf>().join(EVENTS);
+        let top: PathBuf = path.iter().take(2).collect();
+        let transcript = if top == path { top } else { top.join(EVENTS) };
         Project::AsRecordedIn { transcript, is_likely: true }
     }
 
@@ -73,6 +104,14 @@ impl Layout for Files {
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
+        let name = file.file_name()?.to_str()?;
+        if id_of_document(name).is_some_and(is_uuid) {
+            return Some(Path::new(HISTORY).join(name));
+        }
+        // Claude Code names its transcripts the same way, so the first record has to tell.
+        if id_of_flat(name).is_some_and(is_uuid) && self.recognise(&first_line(file)?).is_some() {
+            return Some(Path::new(SESSIONS).join(name));
+        }
         let session = file.parent()?.file_name()?.to_str().filter(|name| is_uuid(name))?;
         (file.ends_with(EVENTS) && head.cwd.is_some()).then(|| transcript_of(session))
     }
@@ -90,5 +129,20 @@ impl Layout for Files {
 
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
         vec![words(["copilot", &format!("--resume={session}")])]
+    }
+
+    fn reopening(&self, session: &str, _root: &Path, path: &Path) -> Reopening {
+        let step = if path.starts_with(HISTORY) {
+            "It is in the layout from before Copilot CLI 0.0.342, which current releases may not resume."
+                .to_owned()
+        } else if !path.ends_with(EVENTS) {
+            format!(
+                "Current releases of Copilot CLI refuse its older layout. For those, first move {SESSIONS}/{session}.jsonl \
+                 to {SESSIONS}/{session}/{EVENTS}."
+            )
+        } else {
+            return Reopening::default();
+        };
+        Reopening { step: Some(step), release_marker: None }
     }
 }

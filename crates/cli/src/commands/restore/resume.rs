@@ -83,10 +83,7 @@ pub fn print_reopening(context: &Context, restored: &[RestoredSession]) -> std::
         say!("{step}")?;
     }
     if steps.len() > MOST_STEPS {
-        say!(
-            "More came from an app or an extension: `{} restore ID` prints the step for one.",
-            context.program()
-        )?;
+        say!("More of them need such a step: `{} restore ID` prints it for one.", context.program())?;
     }
     Ok(())
 }
