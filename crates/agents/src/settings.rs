@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use json_comments::StripComments;
 use serde::de::DeserializeOwned;
 
 use crate::open_regular;
@@ -17,6 +18,17 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &[u8]) -> Option<T> {
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let mut json = Vec::new();
     open_regular(path).ok()?.take(LONGEST_FILE).read_to_end(&mut json).ok()?;
+    parse(&json)
+}
+
+/// For a client that allows comments.
+pub(crate) fn read_commented<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let mut commented = Vec::new();
+    open_regular(path).ok()?.take(LONGEST_FILE).read_to_end(&mut commented).ok()?;
+    // A comment on the last line needs its end.
+    commented.push(b'\n');
+    let mut json = Vec::new();
+    StripComments::new(&commented[..]).read_to_end(&mut json).ok()?;
     parse(&json)
 }
 

@@ -1,52 +1,66 @@
-//! When Gemini CLI deletes a session: some time after the `lastUpdated` in its transcript, whatever the mtime.
+//! When Gemini CLI deletes a session: by the `lastUpdated` in its transcript, whatever the mtime.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use memchr::memmem;
-use serde_json::Value;
 
+use super::retention::{Retention, Settings};
 use crate::cleanup::{DAY, ends_soon};
-use crate::settings::read;
 use crate::{Cleanup, Found, Reach, open_regular};
 
-const USUAL_DAYS: u32 = 30;
 /// Room for the records that follow the last `$set` of it.
 const TAIL: u64 = 64 << 10;
 const HEAD: u64 = 1024;
 
-pub(super) fn foresee(root: &Path, transcripts: &[&Found], _reach: Reach) -> Cleanup {
-    let Some(days) = retention_days(root) else { return Cleanup::default() };
-    let mut cleanup = Cleanup { period_days: Some(days), ..Cleanup::default() };
+pub(super) fn foresee(root: &Path, transcripts: &[&Found], reach: Reach) -> Cleanup {
+    let settings = Settings::of(root);
+    let period_days =
+        settings.usual().max_age.and_then(|age| (age.as_secs() / DAY.as_secs()).try_into().ok());
+    let mut cleanup = Cleanup { period_days, ..Cleanup::default() };
+    let mut due_by_folder: HashMap<&Path, HashSet<PathBuf>> = HashMap::new();
     for found in transcripts {
-        let updated = last_updated(&found.path)
-            .and_then(|time| time.try_into().ok())
-            .or(found.metadata.modified().ok());
-        if updated.is_some_and(|updated| ends_soon(updated, DAY * days)) {
+        let Some(chats) = found.path.parent() else { continue };
+        let due = due_by_folder.entry(chats).or_insert_with(|| match found.stated_folder() {
+            Some(project) if reach == Reach::Projects => {
+                due_in(chats, &settings.possible_in(Path::new(&project)))
+            }
+            _ => due_in(chats, &[settings.usual()]),
+        });
+        if due.contains(&found.path) {
             cleanup.due.insert(found.identity.session.clone());
         }
     }
     cleanup
 }
 
-fn retention_days(root: &Path) -> Option<u32> {
-    let settings: Value = read(&root.join("settings.json")).unwrap_or_default();
-    let retention = &settings["general"]["sessionRetention"];
-    (retention["enabled"] != false)
-        .then(|| retention["maxAge"].as_str().and_then(days_in).unwrap_or(USUAL_DAYS))
-}
-
-fn days_in(age: &str) -> Option<u32> {
-    let (number, unit) = age.split_at_checked(age.len().checked_sub(1)?)?;
-    let number: u32 = number.parse().ok()?;
-    match unit {
-        "h" => Some(number / 24),
-        "d" => Some(number),
-        "w" => number.checked_mul(7),
-        "m" => number.checked_mul(30),
-        _ => None,
+/// The transcripts of one project that any of these retentions gives up.
+fn due_in(chats: &Path, retentions: &[Retention]) -> HashSet<PathBuf> {
+    let mut transcripts: Vec<(SystemTime, PathBuf)> = Vec::new();
+    for entry in chats.read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        let is_json = path.extension().is_some_and(|extension| extension == "json" || extension == "jsonl");
+        if is_json && entry.file_name().as_encoded_bytes().starts_with(b"session-") {
+            let updated = last_updated(&path).and_then(|time| time.try_into().ok());
+            let updated = updated.or_else(|| path.metadata().ok()?.modified().ok());
+            transcripts.extend(updated.map(|updated| (updated, path)));
+        }
     }
+    transcripts.sort();
+    let mut due = HashSet::new();
+    for (newer, (updated, path)) in transcripts.into_iter().rev().enumerate() {
+        let gives_up = |retention: &Retention| {
+            retention.max_age.is_some_and(|age| ends_soon(updated, age))
+                || retention.max_count.is_some_and(|count| newer >= count)
+        };
+        if retentions.iter().any(gives_up) {
+            due.insert(path);
+        }
+    }
+    due
 }
 
 /// The string that follows the last mention of `key`, which has its quotes and its colon.

@@ -6,6 +6,7 @@ mod project;
 mod records;
 mod removals;
 mod renewal;
+mod retention;
 
 pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Removal};
