@@ -63,6 +63,17 @@ fn a_dead_daemon_is_told_of_once_there_is_something_to_archive() {
 }
 
 #[test]
+fn a_dead_daemon_is_told_of_in_a_large_archive() {
+    let home = with_session();
+    (0..600).for_each(|number| drop(home.write(format!(".claude/plans/{number}.md"), "Plan")));
+    home.ok(&["sync"]);
+    drop(home.daemon(&[]));
+    assert_silent(&home);
+    home.write(claude_path(&id(2)), claude(&id(2), 0..1));
+    assert_warns(&home, "The daemon has stopped");
+}
+
+#[test]
 fn a_stalled_daemon_is_told_of() {
     let home = with_session();
     let daemon = home.daemon(&[]);

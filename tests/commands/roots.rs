@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::harness::records::*;
-use crate::harness::{Home, Ran, set_age, wait_until};
+use crate::harness::{Home, Ran, wait_until};
 
 const COWORK: &str = ".config/Claude/local-agent-mode-sessions/account/team";
 
@@ -29,13 +29,15 @@ fn the_known_other_homes_need_no_configuration() {
         format!("{COWORK}/local_1/.claude"),
         format!("{COWORK}/local_2/.claude"),
         "Library/Application Support/Claude/local-agent-mode-sessions/a/b/local_3/.claude".to_owned(),
+        format!("{COWORK}/agent/local_4/.claude"),
+        "Library/Application Support/Claude-3p/local-agent-mode-sessions/a/b/local_5/.claude".to_owned(),
     ];
     for (root, number) in roots.iter().zip(1..) {
         write_claude(&home, root, number);
         home.write(format!("{root}/.credentials.json"), "top secret");
     }
     home.ok(&["sync"]);
-    let status = home.ok(&["status"]).says("All 5 sessions");
+    let status = home.ok(&["status"]).says("All 7 sessions");
     assert!(!status.stdout.contains("local_1"), "the tasks share a line:\n{}", status.stdout);
     assert!(!home.archive_holds("top secret"));
 }
@@ -127,13 +129,24 @@ fn side_files_go_with_their_session() {
 }
 
 #[test]
-fn a_desktop_session_is_not_due_for_cleanup() {
-    let home = Home::new();
-    let desktop = claude(&id(1), 0..1).replace("\"cwd\":", "\"entrypoint\":\"claude-desktop\",\"cwd\":");
-    set_age(&home.write(claude_path(&id(1)), desktop), 28);
-    set_age(&home.write(claude_path(&id(2)), claude(&id(2), 0..1)), 28);
-    home.ok(&["sync"]);
-    home.ok(&["status"]).says("1 due for cleanup");
+fn a_side_file_is_kept_whatever_a_person_calls_it() {
+    let (home, s) = (Home::new(), id(1));
+    let folders = [
+        claude_path(&s).replace(".jsonl", ""),
+        pi_path(&s).replace(".jsonl", ""),
+        format!(".gemini/tmp/shop/{s}"),
+        format!(".copilot/session-state/{s}/files"),
+    ];
+    let names = ["Cargo.lock", "nginx.conf.tmpl", "notes.tmp.md", "a.tmp.c", "session.db"];
+    for folder in &folders {
+        names.iter().for_each(|name| drop(home.write(format!("{folder}/{name}"), name)));
+        for name in ["a.tmp.4012.1766000000000", "a.jsonl.tmp-4012", ".a.4012.1766000000000.0.tmp"] {
+            home.write(format!("{folder}/{name}"), "half written");
+        }
+    }
+    home.write(format!(".copilot/session-state/{s}/inuse.4012.lock"), "half written");
+    home.ok(&["sync"]).says(&format!("Archived {} files", folders.len() * names.len()));
+    assert!(!home.archive_holds("half written"));
 }
 
 #[cfg(target_os = "linux")]

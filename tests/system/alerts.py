@@ -120,10 +120,23 @@ def test_a_daemon_that_hangs_is_restarted_and_raised_when_it_goes_on() -> None:
 def test_a_daemon_that_cannot_start() -> None:
     with desktop():
         install()
-        CONFIG.write_text("exlude = []")
+        marker = DEFAULT_ARCHIVE / "store/format"
+        sound = marker.read_text()
+        marker.write_text("xscriptd store format 999\n")
         subprocess.run(["systemctl", "--user", "restart", "xscriptd"], check=False, stderr=subprocess.DEVNULL)
-        fix = alert_about("keeps failing").rsplit("Fix: ", 1)[1]
+        wait_until("it is told of", lambda: any("keeps failing" in str(alert) for alert in shown()))
+        marker.write_text(sound)
+        assert_all_is_well()
+
+
+def test_a_restart_with_a_mistake_in_the_configuration() -> None:
+    with desktop():
+        install()
+        CONFIG.write_text("exlude = []")
+        systemctl("restart", "xscriptd")
+        fix = alert_about("a mistake").rsplit("Fix: ", 1)[1]
         assert "exlude" in subprocess.run(fix, shell=True, capture_output=True, text=True, check=False).stderr
+        assert systemctl("show", "--value", "--property", "NRestarts", "xscriptd") == "0"
         CONFIG.write_text("")
         assert_all_is_well()
         assert len(shown()) == 1

@@ -316,11 +316,6 @@ impl Catalog {
         )
     }
 
-    /// Whether more than `count` places are known.
-    pub fn has_more_places_than(&self, count: u64) -> Result<bool, Error> {
-        self.db.exists("SELECT 1 FROM places LIMIT 1 OFFSET ?", [count])
-    }
-
     /// Every root at which files were seen.
     pub fn known_roots(&self) -> Result<Vec<PathBuf>, Error> {
         // Steps from one root to the next in the index, where DISTINCT would read every row.

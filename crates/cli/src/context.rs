@@ -9,6 +9,8 @@ use xscript_query::{Secrets, Session};
 pub use xscript_setup::absolute;
 use xscript_setup::{Flags, Setup};
 
+use crate::output::{note, text};
+
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
@@ -39,7 +41,16 @@ pub struct Context {
 impl Context {
     pub fn resolve(global: &Global) -> Result<Context> {
         let secrets = if global.no_redact { Secrets::Shown } else { Secrets::Masked };
-        Ok(Context { setup: Setup::resolve(&global.flags(), &[])?, secrets })
+        Ok(Context { setup: Setup::resolve(&global.flags())?, secrets })
+    }
+
+    /// For a command that fills the archive, or says what is in it that should not be.
+    pub fn knowing_excluded_kin(mut self) -> Context {
+        for failure in self.setup.learn_excluded_kin() {
+            let failure = text::line(&format!("{failure:#}"));
+            note!("warning: `exclude` may miss a project's worktrees and clones: {failure}");
+        }
+        self
     }
 }
 

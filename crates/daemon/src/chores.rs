@@ -8,7 +8,7 @@ use xscript_agents::Root;
 use xscript_archive::Settings;
 use xscript_health::alerts::Alerter;
 use xscript_health::expected;
-use xscript_setup::{Flags, Setup, machine};
+use xscript_setup::{Flags, Setup, kin, machine};
 use xscript_store::{Stamp, Store};
 
 use crate::briefer::Briefer;
@@ -29,8 +29,8 @@ pub struct Chores {
     alerter: Alerter,
     noted: Instant,
     looked_for_roots: Instant,
-    /// The configuration file at the last tick.
-    config_stamp: Option<Stamp>,
+    /// The files that the settings come from, at the last tick.
+    config_stamps: [Option<Stamp>; 2],
     is_config_read: bool,
     /// Why the settings could not be taken in, so that it is logged once.
     refusal: Option<String>,
@@ -38,6 +38,16 @@ pub struct Chores {
 
 pub(crate) fn stamp(path: &Path) -> Option<Stamp> {
     path.metadata().ok().map(|metadata| Stamp::from(&metadata))
+}
+
+fn config_stamps(setup: &Setup) -> [Option<Stamp>; 2] {
+    [stamp(&setup.config_path), stamp(&kin::path(&setup.home))]
+}
+
+fn keep_config(setup: &Setup) {
+    if let Err(error) = setup.keep_config() {
+        tracing::warn!("cannot keep these settings to fall back on: {error:#}");
+    }
 }
 
 fn note_archive(setup: &Setup) {
@@ -56,13 +66,14 @@ impl Chores {
         push_interval: Duration,
         longest_stall: Duration,
     ) -> Result<Chores> {
-        let setup = Setup::resolve(&flags, &given_roots)?;
+        let setup = Setup::for_service(&flags, &given_roots)?;
         let archive = &setup.settings.archive;
         if let Ok(Some(_)) = expected::vanished(&setup) {
             tracing::error!("the archive that was at {} is gone; see `xscriptd status`", archive.display());
         }
         Store::create(archive)?;
         note_archive(&setup);
+        keep_config(&setup);
         Ok(Chores {
             pusher: Pusher::new(
                 program.to_owned(),
@@ -79,7 +90,7 @@ impl Chores {
             setup,
             noted: Instant::now(),
             looked_for_roots: Instant::now(),
-            config_stamp: None,
+            config_stamps: [None, None],
             is_config_read: false,
             refusal: None,
         })
@@ -104,10 +115,10 @@ impl Chores {
     }
 
     fn reload(&mut self) -> Option<Settings> {
-        let config_stamp = stamp(&self.setup.config_path);
-        if config_stamp != self.config_stamp {
+        let stamps = config_stamps(&self.setup);
+        if stamps != self.config_stamps {
             // An editor empties or moves the file as it saves, and reading it then would lift every exclusion.
-            self.config_stamp = config_stamp;
+            self.config_stamps = stamps;
             self.is_config_read = false;
             return None;
         }
@@ -115,23 +126,30 @@ impl Chores {
             return None;
         }
         self.is_config_read = true;
-        match Setup::resolve(&self.flags, &self.given_roots) {
-            Ok(setup) if stamp(&setup.config_path) == config_stamp => {
+        match Setup::for_service(&self.flags, &self.given_roots) {
+            Ok(setup) if config_stamps(&setup) == stamps => {
+                self.note_refusal(setup.mistake.clone());
+                keep_config(&setup);
                 self.briefer.settings_changed(&setup);
                 self.setup = setup;
-                self.refusal = None;
                 return Some(self.settings());
             }
             Ok(_) => {}
             Err(error) => {
-                let refusal = format!("{error:#}");
-                if self.refusal.as_ref() != Some(&refusal) {
-                    tracing::error!("keeping the old settings: {refusal}");
-                }
-                self.refusal = Some(refusal);
+                self.setup.mistake = Some(format!("{error:#}"));
+                self.note_refusal(self.setup.mistake.clone());
             }
         }
         None
+    }
+
+    fn note_refusal(&mut self, refusal: Option<String>) {
+        if let Some(reason) = &refusal
+            && refusal != self.refusal
+        {
+            tracing::error!("keeping the old settings: {reason}");
+        }
+        self.refusal = refusal;
     }
 
     fn has_stale_roots(&mut self) -> bool {

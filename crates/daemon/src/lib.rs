@@ -18,10 +18,12 @@ mod upgrade;
 mod upkeep;
 mod watch;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 pub use chores::Chores;
+pub use upgrade::try_out;
 use xscript_archive::Settings;
 use xscript_health::heartbeat::{self, Heartbeat, Watching};
 use xscript_store::{Duty, Lock, Store};
@@ -36,6 +38,8 @@ pub struct Options {
     pub reload: Box<dyn FnMut() -> Option<Settings>>,
     /// The path that this process was started by.
     pub program: PathBuf,
+    /// The arguments with which a new program there succeeds only if it could take this daemon's place.
+    pub trial: Vec<OsString>,
 }
 
 /// Why a daemon has ended without an error.

@@ -129,7 +129,7 @@ impl Scheduler {
                 quiet: now,
                 idle: None,
             },
-            upgrade: Upgrade::awaited_at(options.program.clone()),
+            upgrade: Upgrade::awaited_at(options.program.clone(), options.trial.clone()),
             settings: Arc::new(settings),
             options,
             store,

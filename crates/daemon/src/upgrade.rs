@@ -1,10 +1,13 @@
 //! Notices that the program's file was replaced, and tries the new one before the daemon gives way to it.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use xscript_agents::Root;
 use xscript_process::{Child, Exec, Redirection};
-use xscript_store::Stamp;
+use xscript_setup::{Flags, Setup};
+use xscript_store::{Stamp, Store};
 
 use crate::chores::stamp;
 
@@ -12,8 +15,15 @@ const LONGEST_TRIAL: Duration = Duration::from_secs(30);
 /// A trial can fail for a reason that passes, such as a library that is installed next.
 const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
 
+/// The new program's side of the trial: it fails for whatever would keep it from starting, and writes nothing.
+pub fn try_out(flags: &Flags, given_roots: &[Root]) -> anyhow::Result<()> {
+    Store::open(&Setup::for_service(flags, given_roots)?.settings.archive)?;
+    Ok(())
+}
+
 pub(crate) struct Upgrade {
     program: PathBuf,
+    arguments: Vec<OsString>,
     running: Option<Stamp>,
     last_seen: Option<Stamp>,
     trial: Trial,
@@ -25,9 +35,9 @@ enum Trial {
 }
 
 impl Upgrade {
-    pub(crate) fn awaited_at(program: PathBuf) -> Upgrade {
+    pub(crate) fn awaited_at(program: PathBuf, arguments: Vec<OsString>) -> Upgrade {
         let running = stamp(&program);
-        Upgrade { program, running, last_seen: running, trial: Trial::Due(Instant::now()) }
+        Upgrade { program, arguments, running, last_seen: running, trial: Trial::Due(Instant::now()) }
     }
 
     /// Called every second. Until it says yes, the old daemon goes on archiving.
@@ -53,7 +63,7 @@ impl Upgrade {
         match &mut self.trial {
             Trial::Due(time) if Instant::now() < *time => Ok(false),
             Trial::Due(_) => {
-                let command = Exec::cmd(&self.program).arg("--version").env_remove("NOTIFY_SOCKET");
+                let command = Exec::cmd(&self.program).args(&self.arguments).env_remove("NOTIFY_SOCKET");
                 let command =
                     command.stdin(Redirection::Null).stdout(Redirection::Null).stderr(Redirection::Null);
                 self.trial = Trial::Running(Child::start_in_our_group(command, LONGEST_TRIAL)?);
@@ -61,7 +71,7 @@ impl Upgrade {
             }
             Trial::Running(child) => {
                 let Some(status) = child.wait(Duration::ZERO)? else { return Ok(false) };
-                anyhow::ensure!(status.success(), "`--version` ended with {status}");
+                anyhow::ensure!(status.success(), "its trial ended with {status}");
                 Ok(true)
             }
         }

@@ -26,7 +26,12 @@ impl Repository {
     pub fn around(path: &Path) -> Option<Repository> {
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
         let mut folders = path.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-        folders.find(|folder| folder.join(".git").exists()).map(|top| Repository { top: top.to_owned() })
+        folders.find_map(Repository::at)
+    }
+
+    /// The one whose top is this very folder.
+    pub fn at(folder: &Path) -> Option<Repository> {
+        folder.join(".git").exists().then(|| Repository { top: folder.to_owned() })
     }
 
     /// Its top folder.
@@ -47,7 +52,11 @@ impl Repository {
             // A partial clone would fetch what it lacks, with the commands that its configuration names.
             .env("GIT_NO_LAZY_FETCH", "1")
             .env("GIT_ALLOW_PROTOCOL", "none")
-            .env("LC_ALL", "C");
+            .env("LC_ALL", "C")
+            // A hook's variables would make git answer for the hook's repository.
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_COMMON_DIR")
+            .env_remove("GIT_WORK_TREE");
         let failed = |cause| Error { top: self.top.clone(), cause };
         let Finished { status, stdout, stderr } = xscript_process::capture(command, PATIENCE)
             .map_err(|cause| failed(format!("{cause}; check that git is installed")))?;
@@ -59,15 +68,39 @@ impl Repository {
 
     /// Its own top folder, and those of the other worktrees.
     pub fn worktrees(&self) -> Vec<String> {
-        let listing = self.git(&["worktree", "list", "--porcelain"]).unwrap_or_default();
-        let listed = listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(str::to_owned);
-        listed.chain([self.top.to_string_lossy().into_owned()]).collect()
+        let mut worktrees = self.listed_worktrees().unwrap_or_default();
+        worktrees.push(self.top.to_string_lossy().into_owned());
+        worktrees
+    }
+
+    /// The worktrees as git lists them, the main one first.
+    pub fn listed_worktrees(&self) -> Result<Vec<String>, Error> {
+        let listing = self.git(&["worktree", "list", "--porcelain"])?;
+        Ok(listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(str::to_owned).collect())
     }
 
     /// The addresses of its remotes, with any credentials still in them.
     pub fn remotes(&self) -> Vec<String> {
+        self.remote_settings().into_iter().map(|(_, url)| url).collect()
+    }
+
+    /// Those that stand for this project, and not for one that it was forked from: `origin`, or else all but `upstream`.
+    pub fn own_remotes(&self) -> Vec<String> {
+        let mut remotes = self.remote_settings();
+        if remotes.iter().any(|(setting, _)| setting == "remote.origin.url") {
+            remotes.retain(|(setting, _)| setting == "remote.origin.url");
+        }
+        remotes
+            .into_iter()
+            .filter(|(setting, _)| setting != "remote.upstream.url")
+            .map(|(_, url)| url)
+            .collect()
+    }
+
+    fn remote_settings(&self) -> Vec<(String, String)> {
         let settings = self.git(&["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
-        settings.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+        let pairs = settings.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(setting, url)| (setting.to_owned(), url.to_owned())).collect()
     }
 
     /// The whole hash of the commit that `name` means; `None` if there is none.

@@ -68,11 +68,17 @@ pub fn is_expected(setup: &Setup) -> bool {
 /// The archive that the service was keeping at this path, if another or an older copy is there now.
 pub fn vanished(setup: &Setup) -> Result<Option<Expected>> {
     let Some(expected) = read(setup)?.remove(&key(setup)) else { return Ok(None) };
-    let token = match Store::open(&setup.settings.archive) {
-        Err(xscript_store::Error::Missing(_)) => None,
-        store => store?.token()?,
+    let is_another = match Store::open(&setup.settings.archive) {
+        Err(xscript_store::Error::Missing(_)) => true,
+        store => {
+            let store = store?;
+            match store.token()? {
+                Some(token) => Hash::of(&token) != expected.token,
+                // With both copies rotten, only the extent can tell.
+                None => !store.is_token_damaged()?,
+            }
+        }
     };
-    let is_another = token.map(|token| Hash::of(&token)) != Some(expected.token);
     let was_rolled_back = || Extent::of(setup).is_some_and(|extent| extent < expected.extent);
     Ok((is_another || was_rolled_back()).then_some(expected))
 }
@@ -99,6 +105,21 @@ pub fn note(setup: &Setup) -> Result<()> {
     }
     archives.insert(key(setup), Expected { token, sessions, pruned, seen, extent });
     config::write(&path(setup), "run", &archives)
+}
+
+/// Mends the store's token, which may make a new one, and goes on expecting that store. Returns whether it keeps its
+/// folder on the remotes.
+pub fn mend_token(setup: &Setup, store: &Store) -> Result<bool> {
+    let is_this_one = matches!(vanished(setup), Ok(None));
+    let keeps_folder = store.mend_token()?;
+    if is_this_one {
+        let mut archives = read(setup)?;
+        if let Some(expected) = archives.get_mut(&key(setup)) {
+            expected.token = Hash::of(&store.make_token()?);
+            config::write(&path(setup), "run", &archives)?;
+        }
+    }
+    Ok(keeps_folder)
 }
 
 /// Stops expecting any archive at this path, until the service next looks.

@@ -1,7 +1,7 @@
 //! The quick check for a lapse in protection, which every command and the daemon make. `status` looks much deeper.
 
 use jiff::{SignedDuration, Timestamp};
-use xscript_catalog::{Catalog, Fact};
+use xscript_catalog::Catalog;
 use xscript_replica::Remote;
 use xscript_setup::Setup;
 use xscript_setup::remotes;
@@ -13,8 +13,6 @@ use crate::heartbeat::Heartbeat;
 use crate::problem::{self, Problem};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
-/// Looking at this many files takes a few milliseconds.
-const MOST_FILES_COMPARED: u64 = 500;
 
 /// Every lapse, the worst first. What cannot be found out counts as none: `status` reports that.
 pub fn all(setup: &Setup) -> Vec<Problem> {
@@ -26,10 +24,11 @@ pub fn all(setup: &Setup) -> Vec<Problem> {
     let mut lapses = Vec::from_iter(problem::vanished(setup));
     if let Ok(store) = Store::open(&setup.settings.archive) {
         let catalog = Catalog::open_read_only(&setup.settings.archive).ok();
-        lapses.extend(catalog.as_ref().and_then(damage));
+        lapses.extend(catalog.as_ref().and_then(damage).or_else(|| problem::damaged_token(&store)));
         lapses.extend(capture(setup, &store.with_reserve(setup.settings.reserve), catalog.as_ref(), is_kept));
         lapses.extend(failing_remote(setup, is_kept));
     }
+    lapses.extend(problem::config_mistake(setup));
     lapses.into_iter().map(|lapse| lapse.addressed(setup)).collect()
 }
 
@@ -64,17 +63,9 @@ fn capture(setup: &Setup, store: &Store, catalog: Option<&Catalog>, is_kept: boo
     (!is_harmless).then_some(trouble)
 }
 
+/// This looks at every source file, which only a daemon in trouble makes a command pay for.
 fn has_nothing_to_archive(setup: &Setup, catalog: &Catalog) -> bool {
-    if !catalog.has_more_places_than(MOST_FILES_COMPARED).unwrap_or(true) {
-        return xscript_archive::has_unarchived(&setup.settings, catalog).is_ok_and(|has_any| !has_any);
-    }
-    // There is no time to look. Somebody with no service may have gone over to `sync`, which recent captures show.
-    let captured = catalog
-        .time_of(Fact::Captured)
-        .ok()
-        .flatten()
-        .and_then(|time| Timestamp::from_millisecond(time.0).ok());
-    !setup.has_service() && captured.is_some_and(|time| Timestamp::now().duration_since(time) < DAY)
+    xscript_archive::has_unarchived(&setup.settings, catalog).is_ok_and(|has_any| !has_any)
 }
 
 fn failing_remote(setup: &Setup, is_kept: bool) -> Option<Problem> {

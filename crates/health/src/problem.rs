@@ -3,7 +3,7 @@
 use serde::Serialize;
 use xscript_replica::{Holder, Remote};
 use xscript_setup::Setup;
-use xscript_store::Room;
+use xscript_store::{Room, Store};
 use xscript_text::printable;
 use xscript_text::units::{agreeing, bytes, count, number, since};
 
@@ -64,6 +64,23 @@ pub fn damage(sessions: usize) -> Problem {
         _ => format!("The archive is damaged: {} cannot be read whole.", count(sessions, "session")),
     };
     Problem::urgent("damage", what, "xscriptd verify --repair")
+}
+
+pub fn damaged_token(store: &Store) -> Option<Problem> {
+    let what =
+        "The archive is damaged: store/machine, which names it on the remotes, has changed or is lost.";
+    let is_damaged = store.is_token_damaged().unwrap_or(false);
+    is_damaged.then(|| Problem::urgent("damage", what.into(), "xscriptd verify --repair"))
+}
+
+/// The mistake is not quoted, since its line may hold a secret. Any command names it.
+pub fn config_mistake(setup: &Setup) -> Option<Problem> {
+    setup.mistake.as_ref()?;
+    let what = format!(
+        "There is a mistake in {}. Archiving goes on and keeps to its exclusions, but other changes wait.",
+        setup.show(&setup.config_path)
+    );
+    Some(Problem::urgent("config_mistake", what, "xscriptd status"))
 }
 
 pub const RECOVER: &str = "xscriptd verify --recover ~/xscriptd-recovered";

@@ -168,17 +168,24 @@ pub fn state_folder(home: &Path) -> PathBuf {
     home.join(".local/state/xscriptd")
 }
 
+/// The text of a file, which need not exist.
+pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        text => text.map(Some).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    toml::from_str(text)
+        .map_err(|error| anyhow!("cannot use {}: {}", path.display(), error.to_string().trim_end()))
+}
+
 /// Reads a TOML file, which need not exist.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let text = match std::fs::read_to_string(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        text => text.with_context(|| format!("cannot read {}", path.display()))?,
-    };
-    toml::from_str(&text)
-        .map(Some)
-        .map_err(|error| anyhow!("cannot use {}: {}", path.display(), error.to_string().trim_end()))
+    read_text(path)?.map(|text| parse(path, &text)).transpose()
 }
 
 /// Writes a TOML file for xscriptd's own use, on behalf of `command`.

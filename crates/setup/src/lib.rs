@@ -2,6 +2,8 @@
 #![expect(missing_docs, reason = "the names are those of the files and flags in the manual")]
 
 pub mod config;
+mod fallback;
+pub mod kin;
 pub mod machine;
 mod places;
 pub mod program;

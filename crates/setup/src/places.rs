@@ -29,6 +29,7 @@ pub fn absolute(path: &Path) -> Result<PathBuf> {
 }
 
 /// Where things are, which is known before the configuration is read.
+#[derive(Clone)]
 pub struct Places {
     pub home: PathBuf,
     pub config_path: PathBuf,

@@ -15,9 +15,10 @@ use xscript_store::{Reserve, Store, durable};
 use xscript_text::printable;
 
 use crate::config::{self, Alerts, Briefs, Config, Installed, RecordedPath};
-use crate::machine;
-use crate::places::{Flags, Places, absolute, variable};
+use crate::kin::{self, Kin};
+use crate::places::{Flags, Places, SERVICE_CONFIG, absolute, variable};
 use crate::roots::{self, Lookout, distinct};
+use crate::{fallback, machine};
 
 /// That of a host name. It goes into every line that introduces a version.
 const LONGEST_MACHINE_NAME: usize = 255;
@@ -27,6 +28,13 @@ pub struct Setup {
     pub settings: Arc<Settings>,
     pub home: PathBuf,
     pub config_path: PathBuf,
+    /// Why the configuration was not taken as it stands. Only the service goes on then.
+    pub mistake: Option<String>,
+    /// The configuration as it was read, if it has no mistake.
+    config_text: Option<String>,
+    /// The entries of `exclude`.
+    excluded_entries: Vec<PathBuf>,
+    kin: kin::Known,
     /// The roots that come from the environment, an earlier install or the defaults, and not from the config.
     pub resolved_roots: Vec<Root>,
     pub lookouts: Vec<Lookout>,
@@ -87,18 +95,47 @@ fn roots_of(agent: Agent, places: &Places) -> Result<Vec<Root>> {
 }
 
 impl Setup {
-    /// `given_roots` are those that the service was started with; they stand in for the environment.
-    pub fn resolve(flags: &Flags, given_roots: &[Root]) -> Result<Setup> {
+    /// For a command. One that the daemon has started goes by what the daemon does.
+    pub fn resolve(flags: &Flags) -> Result<Setup> {
+        match variable(SERVICE_CONFIG) {
+            Some(_) => Setup::for_service(flags, &[]),
+            None => Setup::as_written(Places::resolve(flags)?, flags, &[]),
+        }
+    }
+
+    /// Goes on despite a mistake in the configuration. `given_roots` are those that the service was started with; they
+    /// stand in for the environment.
+    pub fn for_service(flags: &Flags, given_roots: &[Root]) -> Result<Setup> {
         let places = Places::resolve(flags)?;
-        let config: Option<Config> = config::read(&places.config_path)?;
+        Setup::as_written(places.clone(), flags, given_roots).or_else(|error| {
+            let mut candidates = fallback::candidates(&places).into_iter();
+            match candidates.find_map(|config| Setup::new(places.clone(), config, given_roots).ok()) {
+                Some(setup) => Ok(Setup { mistake: Some(format!("{error:#}")), ..setup }),
+                None => Err(error),
+            }
+        })
+    }
+
+    fn as_written(places: Places, flags: &Flags, given_roots: &[Root]) -> Result<Setup> {
+        let text = config::read_text(&places.config_path)?;
         // A mistyped name would silently archive the excluded projects. The service is always given a name.
         anyhow::ensure!(
-            config.is_some() || flags.config.is_none() || !given_roots.is_empty(),
+            text.is_some() || flags.config.is_none() || !given_roots.is_empty(),
             "cannot read {}: there is no such file; correct --config, or leave it out",
             places.config_path.display()
         );
-        let config = config.unwrap_or_default();
+        // Its target may be on a disk that is not mounted yet.
+        anyhow::ensure!(
+            text.is_some() || !places.config_path.is_symlink() || !fallback::has_settings(&places),
+            "cannot read {}: it is a link to nothing; mend or remove it",
+            places.config_path.display()
+        );
+        let text = text.unwrap_or_default();
+        let config = config::parse(&places.config_path, &text)?;
+        Ok(Setup { config_text: Some(text), ..Setup::new(places, config, given_roots)? })
+    }
 
+    fn new(places: Places, config: Config, given_roots: &[Root]) -> Result<Setup> {
         let mut resolved_roots = given_roots.to_vec();
         for &agent in Agent::ALL.iter().filter(|&&agent| given_roots.iter().all(|root| root.agent != agent)) {
             resolved_roots.extend(roots_of(agent, &places)?);
@@ -112,7 +149,7 @@ impl Setup {
         all_roots.extend(session_folders.clone());
         let settings = Settings {
             roots: distinct(all_roots),
-            excluded: config.exclude.iter().map(|path| path.resolve(&home)).collect(),
+            excluded: Vec::new(),
             excluded_repositories: Vec::new(),
             reserve: config
                 .reserve_mb
@@ -132,8 +169,16 @@ impl Setup {
         let config_home = variable("XDG_CONFIG_HOME")
             .filter(|path| path.is_absolute())
             .unwrap_or_else(|| home.join(".config"));
-        Ok(Setup {
+        let mut excluded_entries: Vec<PathBuf> =
+            config.exclude.iter().map(|path| path.resolve(&home)).collect();
+        excluded_entries.sort();
+        excluded_entries.dedup();
+        let mut setup = Setup {
             settings: Arc::new(settings),
+            mistake: None,
+            config_text: None,
+            kin: kin::recall(&home, &config_path, &excluded_entries),
+            excluded_entries,
             home,
             config_path,
             resolved_roots,
@@ -147,7 +192,37 @@ impl Setup {
             models: config.models,
             briefs: config.briefs,
             config_home,
-        })
+        };
+        setup.apply_exclusions();
+        Ok(setup)
+    }
+
+    /// What is excluded with the folders that the configuration names.
+    pub fn excluded_kin(&self) -> Kin {
+        Kin {
+            worktrees: self.kin.values().flat_map(|kin| kin.worktrees.clone()).collect(),
+            repositories: self.kin.values().flat_map(|kin| kin.repositories.clone()).collect(),
+        }
+    }
+
+    fn apply_exclusions(&mut self) {
+        let Kin { worktrees, repositories } = self.excluded_kin();
+        let settings = Arc::make_mut(&mut self.settings);
+        settings.excluded = self.excluded_entries.iter().cloned().chain(worktrees).collect();
+        settings.excluded_repositories = repositories.into_iter().collect();
+    }
+
+    /// Asks git what else belongs to the excluded projects, and returns what failed. The daemon must not call this.
+    pub fn learn_excluded_kin(&mut self) -> Vec<anyhow::Error> {
+        let mut failures = kin::learn(&mut self.kin, &self.excluded_entries);
+        self.apply_exclusions();
+        failures.extend(kin::remember(&self.home, &self.config_path, &self.kin).err());
+        failures
+    }
+
+    /// Keeps a configuration that has no mistake, for the service to fall back on.
+    pub fn keep_config(&self) -> Result<()> {
+        self.config_text.as_ref().map_or(Ok(()), |text| fallback::keep(&self.home, &self.config_path, text))
     }
 
     /// The service under `manager`, or else under the one that it was installed with.

@@ -58,6 +58,9 @@ pub enum Error {
     /// A file that was to replace others is not as it was written.
     #[error("cannot read back {}: it differs from what was just written; check the disk and the memory", .0.display())]
     Miswritten(PathBuf),
+    /// The token cannot be used as it is.
+    #[error("cannot use {}: it is damaged or lost; run `xscriptd verify --repair`", .0.display())]
+    DamagedToken(PathBuf),
     /// A write would have eaten into the reserve.
     #[error(
         "cannot write to {}: the disk is nearly full, and xscriptd leaves the last {} kB of free space alone; \

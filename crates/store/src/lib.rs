@@ -29,6 +29,7 @@ mod spill;
 mod stage;
 mod store;
 mod stored;
+mod token;
 mod unpacker;
 mod unused;
 

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use tempfile::NamedTempFile;
 
-use crate::{CommitLock, Context, Error, Hash, Incidents, Journal, VersionId, disk, durable};
+use crate::{CommitLock, Context, Error, Hash, Incidents, Journal, disk, durable};
 
 const MOVES: &str = "moves.jsonl";
 /// The version of the format that this build writes.
@@ -113,27 +113,6 @@ impl Store {
             }
         }
         Ok(false)
-    }
-
-    /// The file with the random token that tells this store from any other.
-    pub fn token_path(&self) -> PathBuf {
-        self.path.join("machine")
-    }
-
-    /// That token, if one has been made.
-    pub fn token(&self) -> Result<Option<Vec<u8>>, Error> {
-        let path = self.token_path();
-        disk::if_present(&path, fs::read(&path))
-    }
-
-    /// That token, which is made if there is none.
-    pub fn make_token(&self) -> Result<Vec<u8>, Error> {
-        let _lock = self.lock_commits()?;
-        if let Some(token) = self.token()? {
-            return Ok(token);
-        }
-        let token = format!("{}\n", VersionId::random()).into_bytes();
-        self.put(&self.token_path(), &token).map(|()| token)
     }
 
     /// Whether `hardware` is what this store was first asked this on. A clone of the whole disk carries that along.

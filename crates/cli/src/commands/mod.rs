@@ -149,8 +149,12 @@ impl Arguments {
         let Some(command) = self.command else { return welcome::run(&context()?) };
         let tells_of_damage =
             matches!(command, Command::Sync | Command::Verify(_) | Command::Compact | Command::Reindex);
+        let takes_in = matches!(
+            command,
+            Command::Sync | Command::Install(_) | Command::Import(_) | Command::Pull(_) | Command::Restore(_)
+        );
         let run: Work = match command {
-            Command::Status(command) => return command.run(&context()?),
+            Command::Status(command) => return command.run(&context()?.knowing_excluded_kin()),
             Command::Connect(command) if command.note => {
                 return Ok(connect::Connect::print_note(&self.global));
             }
@@ -189,7 +193,7 @@ impl Arguments {
             Command::Forget(command) => Box::new(|context| command.run(context)),
             Command::Uninstall(command) => Box::new(|context| command.run(context)),
         };
-        let context = context()?;
+        let context = if takes_in { context()?.knowing_excluded_kin() } else { context()? };
         let result = run(&context);
         // The warning comes last, where it is seen, and so that it is not about what the command has put right.
         warn_of_lapse(&context, tells_of_damage && matches!(result, Ok(Outcome::NeedsAttention)));

@@ -45,6 +45,9 @@ pub struct Run {
     /// Raise an alert if the service keeps failing, and exit
     #[arg(long, hide = true)]
     after_stop: bool,
+    /// Only see whether the daemon could start with these options; a daemon asks this of its successor
+    #[arg(long, hide = true)]
+    trial: bool,
 }
 
 fn parse_root(text: OsString) -> Result<Root> {
@@ -66,6 +69,9 @@ impl Run {
             let result = std::env::var("SERVICE_RESULT").unwrap_or_default();
             return alerts::after_stop(&global.flags(), &result).map(|()| Outcome::Done);
         }
+        if self.trial {
+            return xscript_daemon::try_out(&global.flags(), &self.roots).map(|()| Outcome::Done);
+        }
         logging::for_daemon(self.log);
         let program = xscript_setup::program::as_started();
         let push_interval = Duration::from_secs(self.push_seconds.into());
@@ -78,6 +84,7 @@ impl Run {
             upkeep_interval: Duration::from_secs(self.upkeep_seconds.into()),
             reload: Box::new(move || chores.tick()),
             program: program.clone(),
+            trial: std::env::args_os().skip(1).chain(["--trial".into()]).collect(),
         };
         match xscript_daemon::run(settings, options)? {
             Ending::Stopped => Ok(Outcome::Done),

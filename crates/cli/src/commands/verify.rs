@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use xscript_archive::{Archive, Recovered, Repair, Verdict};
+use xscript_health::expected;
 use xscript_health::problem::RECOVER;
 
 use super::damage::{advise, print_faults, print_sessions};
@@ -23,14 +24,17 @@ pub struct Verify {
     recover: Option<PathBuf>,
 }
 
-fn print_verdict(verdict: &Verdict) -> Result<()> {
+fn print_verdict(verdict: &Verdict, is_token_damaged: bool) -> Result<()> {
     let read = format!("{} ({}) and the journal", count(verdict.objects, "object"), bytes(verdict.bytes));
-    match (verdict.is_sound(), verdict.unreadable.len()) {
+    match (verdict.is_sound() && !is_token_damaged, verdict.unreadable.len()) {
         (true, 0) => say!("No damage. Read {read}.")?,
         (true, unreadable) => {
             say!("{} cannot be read. Found no damage in {read}.", count(unreadable, "object"))?
         }
         (false, _) => say!("The archive is damaged. Read {read}.")?,
+    }
+    if is_token_damaged {
+        say!("  store/machine, which names this archive on the remotes, has changed or is lost")?;
     }
     print_faults(verdict)?;
     if verdict.rebuilt_catalog {
@@ -55,15 +59,16 @@ impl Verify {
             let verdict = archive.verify(&Progress::new())?;
             archive.index_if_possible(&Progress::new()).map(|()| verdict)
         })?;
-        print_verdict(&verdict)?;
+        let is_token_damaged = context.maintain(|archive| Ok(archive.store().is_token_damaged()?))?;
+        print_verdict(&verdict, is_token_damaged)?;
         print_sessions(context, "These cannot be read whole:", &verdict.damaged)?;
         print_sessions(context, "Only the catalog still knows all of these:", &verdict.at_risk)?;
-        if verdict.needs_repair() {
+        if verdict.needs_repair() || is_token_damaged {
             say!("\nMend what can be mended:  xscriptd verify --repair")?;
         } else if !verdict.unaccounted.is_empty() {
             say!("\nGet that text back:  {RECOVER}")?;
         }
-        Ok(outcome(&verdict))
+        Ok(outcome(&verdict).max(Outcome::attention_if(is_token_damaged)))
     }
 }
 
@@ -71,6 +76,9 @@ fn repair(context: &Context) -> Result<Outcome> {
     let set_aside = || context.maintain(|archive| Ok(archive.store().set_aside_files()?.len()));
     let set_aside_before = set_aside()?;
     let Repair { found, mut left } = context.maintain(|archive| archive.repair(&Progress::new()))?;
+    let store = context.maintain(|archive| Ok(archive.store().clone()))?;
+    let was_token_damaged = store.is_token_damaged()?;
+    let has_new_folder = was_token_damaged && !expected::mend_token(context, &store)?;
     for (name, remote) in xscript_setup::remotes::all(context)? {
         if !left.damaged.is_empty() {
             if let Err(error) =
@@ -81,7 +89,10 @@ fn repair(context: &Context) -> Result<Outcome> {
             left = Verdict { unreadable: left.unreadable, ..context.maintain(Archive::known_damage)? };
         }
     }
-    print_verdict(&found)?;
+    print_verdict(&found, was_token_damaged)?;
+    if has_new_folder {
+        say!("It was made anew, so the next push fills a new folder on each remote. The old folder stays.")?;
+    }
     print_sessions(context, "Mended:", &(&(&found.damaged | &found.at_risk) - &left.damaged))?;
     print_sessions(context, "Still damaged, with no source left to mend them from:", &left.damaged)?;
     if !left.damaged.is_empty() {
@@ -94,7 +105,7 @@ fn repair(context: &Context) -> Result<Outcome> {
         )?;
         say!("{}. Get it back:  {RECOVER}", count(left.unaccounted.len(), "stored file"))?;
     }
-    if outcome(&left) == Outcome::Done && !found.is_sound() {
+    if outcome(&left) == Outcome::Done && (was_token_damaged || !found.is_sound()) {
         say!("\nThe archive is whole again.")?;
     }
     if set_aside()? > set_aside_before {

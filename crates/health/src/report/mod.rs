@@ -94,6 +94,7 @@ impl Report {
         let remotes = Lag::of_all(setup, archive)?;
         let mut problems = Vec::from_iter(problem::vanished(setup));
         problems.extend(problems::find(setup, &census, &daemon, is_locked(Duty::Upkeep)));
+        problems.extend(archive.and_then(|view| problem::damaged_token(&view.store)));
         problems.extend(remotes.iter().flat_map(|remote| remote.problems(&daemon)));
         let briefs = Briefs::of(setup);
         problems.extend(briefs.as_ref().and_then(Briefs::problem));

@@ -8,7 +8,7 @@ use xscript_query::State;
 use crate::context::Context;
 use crate::output::table::{self, Column};
 use crate::output::units::{agreeing, bytes, count, number, since};
-use crate::output::wrapped;
+use crate::output::{text, wrapped};
 
 /// The first line: whether everything is safe, and whether a session has shrunk.
 pub fn verdict(report: &Report) -> String {
@@ -170,6 +170,13 @@ pub fn facts(context: &Context, report: &Report) -> Vec<(&'static str, String)> 
         (report.elsewhere > 0)
             .then(|| ("Pulled", format!("{} from other machines", count(report.elsewhere, "session")))),
     );
+    let kin = context.excluded_kin();
+    let worktrees = kin.worktrees.iter().map(|worktree| context.show(worktree));
+    let clones = kin.repositories.iter().map(|name| format!("clones of {}", text::line(name)));
+    let also: Vec<String> = worktrees.chain(clones).collect();
+    if !also.is_empty() {
+        facts.push(("Excluded", format!("also {}", also.join(", "))));
+    }
     facts.extend(report.remotes.iter().map(|remote| ("Remote", remote.line())));
     facts.extend(report.briefs.iter().map(|briefs| ("Briefs", briefs.line())));
     facts
