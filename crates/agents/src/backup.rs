@@ -53,8 +53,9 @@ fn whole_root(root: &Root, visit: &mut dyn FnMut(Entry)) {
     let streams = listing.streams.into_iter().filter_map(|stream| Found::of_stream(root, stream));
     streams.for_each(|found| visit(Entry::File(Box::new(found))));
     // A copy that `restore --to` made has them as files.
-    for entry in root.path.join(STREAMS).read_dir().into_iter().flatten().flatten() {
-        stray(&entry.path(), visit);
+    let streams = root.path.join(STREAMS);
+    if streams.is_dir() {
+        folder(&streams, visit);
     }
 }
 

@@ -1,12 +1,12 @@
 //! What an agent's module must say if its client keeps sessions as rows and not as files.
 //!
 //! Each session is then archived as a stream: a file that exists only in the archive, and that gains a line for each
-//! row that appears, changes or goes. [`Ledger`] describes those lines.
+//! row that appears, changes or goes. [`Inventory`] describes those lines.
 
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 
-use crate::Ledger;
+use crate::Inventory;
 
 /// The folder of a root in which streams are said to lie. There is no such folder.
 pub const STREAMS: &str = "rows";
@@ -20,12 +20,16 @@ pub struct Stream {
     pub relative: PathBuf,
     /// Its project's folder.
     pub folder: Option<String>,
+    /// The session that started it as a subagent.
+    pub parent: Option<String>,
     /// When the client last noted a change, in milliseconds. Its rows may be newer.
     pub updated: i64,
     /// Changes with nearly every change of the session, and is quick to get.
     pub quick_mark: i64,
     /// What holds its rows, the newest form last. Never empty.
     pub holders: Vec<PathBuf>,
+    /// Where the same session is said to lie in the root's other databases.
+    pub others: Vec<PathBuf>,
 }
 
 /// The sessions of a root.
@@ -44,8 +48,15 @@ pub enum Changes {
     Written(i64),
     /// A row that is still being written was left for later.
     Partly,
-    /// The session was made anew or set back, so it does not continue this stream. What was written is of no use.
-    Discontinued,
+}
+
+/// What the caller knows about a reading of rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Circumstances {
+    /// Whether it will read them again in a moment.
+    pub may_wait: bool,
+    /// Whether the session has been in this very database since its stream was last written.
+    pub is_same_holder: bool,
 }
 
 /// A session to give back to its client.
@@ -56,27 +67,30 @@ pub struct PutBack<'a> {
     pub stream: &'a mut dyn BufRead,
     /// The folder that its project has moved to.
     pub moved_to: Option<&'a Path>,
-    /// Whether a session that differs may be replaced. It has been archived.
-    pub force: bool,
-    /// Whether only to say what would happen.
-    pub dry_run: bool,
 }
 
-/// What became of a [`PutBack`].
-#[derive(Debug)]
-pub enum Returned {
-    /// The client has taken it, and was found to hold every message.
-    Imported {
-        /// Whether it had a session of that id.
-        replaced: bool,
-        /// What the client's import leaves out.
+/// How a session that its client lacks, or has in another folder, is given back.
+pub struct Handover {
+    /// What the client has under that id, and what it deletes along with that.
+    pub replaces: Vec<Stream>,
+    /// Whether the client has some of its turns and not all.
+    pub differs: bool,
+    /// Whether what it has goes, and is not added to.
+    pub deletes: bool,
+    /// Who imports it.
+    pub way: Way,
+}
+
+/// Who imports a session.
+pub enum Way {
+    /// The client.
+    Import {
+        /// Has it do so, and checks that it then holds every message.
+        run: Box<dyn FnOnce() -> io::Result<()>>,
+        /// What its import leaves out.
         lost: Vec<&'static str>,
     },
-    /// The client has every message already.
-    There,
-    /// The client has a session of that id that lacks some.
-    Differs,
-    /// The person has to import it.
+    /// The person.
     ByHand {
         /// What the client's import takes.
         document: Vec<u8>,
@@ -87,8 +101,8 @@ pub enum Returned {
 
 /// Gives sessions back to one root's client, through its own commands.
 pub trait Importer {
-    /// A subagent must come after its parent.
-    fn put_back(&mut self, session: PutBack<'_>) -> io::Result<Returned>;
+    /// `None` if the client has every message already. This changes nothing. A subagent must come after its parent.
+    fn prepare(&mut self, session: PutBack<'_>) -> io::Result<Option<Handover>>;
 }
 
 /// Reads a client's databases, and never writes to them.
@@ -105,12 +119,12 @@ pub trait Database: Sync {
     /// For each stream, a number that changes with any of its rows. It is near their newest time, in nanoseconds.
     fn close_marks(&self, streams: &[&Stream]) -> io::Result<Vec<i64>>;
 
-    /// Writes the lines that `ledger` lacks, and adds them to it.
+    /// Writes the lines that `inventory` lacks, and adds them to it.
     fn write_changes(
         &self,
         stream: &Stream,
-        ledger: &mut Ledger,
-        may_wait: bool,
+        inventory: &mut Inventory,
+        circumstances: Circumstances,
         output: &mut dyn Write,
     ) -> io::Result<Changes>;
 

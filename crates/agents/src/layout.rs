@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -20,6 +21,8 @@ pub struct Identity {
     pub compressed: bool,
     /// Whether `session` is only the start of the id, which is all that the path has.
     pub is_abbreviated: bool,
+    /// The id that the session gets if another project has one of the same name.
+    pub namesake: Option<String>,
     /// What release 0.1.0 took the file for, if that was something else. Its archives and tombstones still say so.
     pub formerly: Option<Box<Identity>>,
 }
@@ -31,6 +34,7 @@ impl Identity {
             name: name.into(),
             compressed: false,
             is_abbreviated: false,
+            namesake: None,
             formerly: None,
         }
     }
@@ -47,7 +51,8 @@ impl Identity {
             now == then || now.trim_start_matches('/').replace("//", "/").replace("%25", "%") == then
         };
         let is_its_start = self.is_abbreviated && session.starts_with(&self.session);
-        ((is_its_start || is_same(&self.session, session)) && is_same(&self.name, name))
+        let is_namesake = self.namesake.as_deref() == Some(session);
+        ((is_its_start || is_namesake || is_same(&self.session, session)) && is_same(&self.name, name))
             || self.formerly.as_ref().is_some_and(|former| former.was_archived_as(session, name))
     }
 }
@@ -81,13 +86,6 @@ pub enum Project {
     Inside,
     /// It does not.
     Outside,
-    /// The folders recorded in a transcript decide.
-    AsRecordedIn {
-        /// That transcript, relative to the root.
-        transcript: PathBuf,
-        /// Whether the path suggests that it does, which counts if the transcript is gone.
-        is_likely: bool,
-    },
     /// Only the session that uses the file can tell.
     Unknown,
 }
@@ -199,13 +197,19 @@ pub trait Layout: Sync {
         matches!(self.role(name), Role::Transcript | Role::Subagent)
     }
 
-    /// Whether the file at `path`, relative to the root, belongs to the project folder `cwd` or one below it.
-    fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true }
+    /// Whether the file at `path`, relative to the root, belongs to the project folder `cwd` or one below it. This counts
+    /// only where no record says.
+    fn project(&self, _path: &Path, _cwd: &Path) -> Project {
+        Project::Unknown
     }
 
-    /// The folder that one line of a transcript says the session is working in.
-    fn working_folder(&self, _line: &[u8]) -> Option<String> {
+    /// The project of a file at `path`, where a list in `root` says so and no marker does.
+    fn listed_project(&self, _root: &Path, _path: &Path) -> Option<String> {
+        None
+    }
+
+    /// For a file of no session that is a copy of a conversation, what gives the digests of its turns.
+    fn saved_chat(&self, _name: &str) -> Option<fn(&mut dyn Read) -> Vec<u64>> {
         None
     }
 

@@ -12,13 +12,13 @@ mod backup;
 mod claude;
 mod cleanup;
 mod codex;
+mod continuation;
 mod copies;
 mod copilot;
 mod database;
 mod description;
 mod gemini;
 mod layout;
-mod ledger;
 mod open;
 mod opencode;
 mod pi;
@@ -31,14 +31,17 @@ mod walk;
 pub use agent::{Agent, UnknownAgent};
 pub use backup::{looks_like_transcript, walk_backup};
 pub use cleanup::{Cleanup, Reach};
-pub use database::{Changes, Database, Importer, Listing, PutBack, Returned, STREAMS, Stream};
+pub use continuation::Continuation;
+pub use database::{
+    Changes, Circumstances, Database, Handover, Importer, Listing, PutBack, STREAMS, Stream, Way,
+};
 pub use description::{
     Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, PromptLimit,
     Prompting, Removal, Reply,
 };
 pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
-pub use ledger::Ledger;
-pub use open::open_regular;
+pub use open::{open_regular, path_in};
+pub use opencode::Inventory;
 pub use renewal::Renewal;
 pub use reopening::Reopening;
 pub use transcript::*;

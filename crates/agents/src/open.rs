@@ -7,6 +7,8 @@ use std::path::Path;
 
 use rustix::fs::OFlags;
 
+use crate::transcript::recorder::LONGEST_FOLDER;
+
 /// Opens a file for reading, without hanging if a FIFO has taken its place.
 pub fn open_regular(path: &Path) -> io::Result<File> {
     let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
@@ -21,4 +23,11 @@ pub(crate) fn first_line(path: &Path) -> Option<Vec<u8>> {
     let mut line = Vec::new();
     BufReader::new(open_regular(path).ok()?.take(4 << 20)).read_until(b'\n', &mut line).ok()?;
     Some(line)
+}
+
+/// The path that a file holds, and nothing else.
+pub fn path_in(file: impl Read) -> Option<String> {
+    let mut text = String::new();
+    file.take(LONGEST_FOLDER as u64).read_to_string(&mut text).ok()?;
+    Some(text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|path| !path.is_empty())
 }

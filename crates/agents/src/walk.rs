@@ -57,9 +57,10 @@ impl Found {
         if let Some(stream) = &self.stream {
             return stream.folder.clone();
         }
-        let marker = self.agent.layout().marker_for(&self.relative)?;
+        let layout = self.agent.layout();
+        let marker = layout.marker_for(&self.relative)?;
         let root = self.path.ancestors().nth(self.relative.iter().count())?;
-        read_path(&root.join(marker))
+        read_path(&root.join(marker)).or_else(|| layout.listed_project(root, &self.relative))
     }
 }
 
@@ -179,8 +180,6 @@ impl Walk<'_> {
             let safe =
                 !linked || (layout.role(&identity.name) == Role::Transcript && leads_to_transcript(&path));
             (self.visit)(match metadata.is_file() && safe {
-                // Until it has a first line, nothing says whose it is.
-                true if identity.is_abbreviated && metadata.len() == 0 => return,
                 true => {
                     let identity = with_whole_id(self.agent, identity, &path);
                     let agent = self.agent;

@@ -9,9 +9,9 @@ use xscript_catalog::Catalog;
 use xscript_index::Index;
 use xscript_store::{Context, Duty, Entry, Lock, Store};
 
-use crate::capture::Ledgers;
+use crate::capture::Inventories;
 use crate::commit::{Fill, refresh_objects};
-use crate::exclusion::Exclusions;
+use crate::gate::Gate;
 use crate::streams::Settled;
 use crate::{Copies, Error, Monitor, Settings, Verdict};
 
@@ -22,9 +22,9 @@ pub struct Archive {
     pub(crate) catalog: Catalog,
     /// Opened when it is first needed, so that capture goes on without it.
     pub(crate) index: OnceCell<Index>,
-    pub(crate) exclusions: Arc<Exclusions>,
+    pub(crate) gate: Arc<Gate>,
     pub(crate) settled: Arc<Settled>,
-    pub(crate) ledgers: Arc<Ledgers>,
+    pub(crate) inventories: Arc<Inventories>,
     pub(crate) copies: Option<Arc<dyn Copies>>,
     /// For an archive that cannot be written to: holds its catalog, and a store that lends locks and space.
     stand_in: Option<Arc<(TempDir, Store)>>,
@@ -85,15 +85,15 @@ impl Archive {
     }
 
     fn of(settings: Arc<Settings>, store: Store, catalog: Catalog) -> Archive {
-        let exclusions = Arc::new(Exclusions::new(&settings));
+        let gate = Arc::new(Gate::new(&settings));
         Archive {
             settings,
             store,
             catalog,
             index: OnceCell::new(),
-            exclusions,
+            gate,
             settled: Arc::default(),
-            ledgers: Arc::default(),
+            inventories: Arc::default(),
             copies: None,
             stand_in: None,
         }
@@ -186,9 +186,9 @@ impl Archive {
             store: self.store.clone(),
             catalog: self.catalog.connect_again()?,
             index: OnceCell::new(),
-            exclusions: self.exclusions.clone(),
+            gate: self.gate.clone(),
             settled: self.settled.clone(),
-            ledgers: self.ledgers.clone(),
+            inventories: self.inventories.clone(),
             copies: self.copies.clone(),
             stand_in: self.stand_in.clone(),
         })

@@ -6,16 +6,16 @@ use std::time::{Duration, SystemTime};
 
 use xscript_agents::{Entry, Found, Reach, Role, Root, looks_like_transcript, open_regular};
 use xscript_catalog::{Catalog, Fact, Place};
-use xscript_index::{Index, IndexedFile, SessionKey, Source, State};
-use xscript_store::{FileKey, Millis, Room, Sighting, Store, Unreadable};
+use xscript_index::{Index, SessionKey, State};
+use xscript_store::{Millis, Room, Store, Unreadable};
 
-use crate::capture::file_key;
-use crate::exclusion::{Exclusions, Projects};
+use crate::gate::{Gate, is_past_grace};
 use crate::parallel::beside;
 use crate::streams::{Depth, Settled, identity_of};
 use crate::survey::{Survey, Surveyor, is_missing};
+use crate::unarchived::Sources;
 use crate::upkeep::{known_damage, left_to_erase};
-use crate::{Error, Problem, Scope, Settings, Verdict};
+use crate::{Error, Pending, Problem, Scope, Settings, Verdict};
 
 type States = HashMap<SessionKey, State>;
 
@@ -32,6 +32,15 @@ pub struct Waiting {
     pub for_at_least: Duration,
     /// About how many bytes.
     pub bytes: u64,
+}
+
+/// An archived session that has been in an excluded project.
+#[derive(Debug)]
+pub struct ExcludedSession {
+    /// Its agent and id.
+    pub key: SessionKey,
+    /// The machine that it was pulled from, if any of it was.
+    pub machine: Option<String>,
 }
 
 /// One agent's folder.
@@ -75,7 +84,11 @@ pub struct Census {
     /// Transcripts that are archived up to where they moved into an excluded project.
     pub cut_off: Vec<PathBuf>,
     /// Sessions of excluded projects that were archived before.
-    pub excluded: Vec<SessionKey>,
+    pub excluded: Vec<ExcludedSession>,
+    /// Files that are not archived, because they may be of a session that is excluded or forgotten.
+    pub unclaimed: Vec<PathBuf>,
+    /// For the other shrunk sessions, how many newer turns a restore would take out of the agent's copy.
+    pub displaced: HashMap<SessionKey, u64>,
     /// The shrunk sessions whose best version is the one that the agent has, so that a restore has nothing to add.
     pub diverged: HashSet<SessionKey>,
     /// The damage known.
@@ -106,12 +119,12 @@ pub struct Census {
 
 fn survey(
     settings: &Settings,
+    gate: &Gate,
     index: &Index,
     depth: Depth<'_>,
     observe: &mut dyn FnMut(&Root, &Entry),
 ) -> Result<Survey, Error> {
-    let exclusions = &Exclusions::new(settings);
-    Surveyor { settings, catalog: index.catalog(), index: Some(index), exclusions, depth }
+    Surveyor { settings, catalog: index.catalog(), index: Some(index), gate, depth }
         .survey(&Scope::All, observe)
 }
 
@@ -128,26 +141,13 @@ fn is_transcript(found: &Found) -> bool {
     found.agent.layout().role(&found.identity.name) == Role::Transcript
 }
 
-/// The states of the sessions whose transcripts have come, gone or been rewritten since the last capture.
-fn corrections(index: &Index, survey: &Survey) -> Result<States, Error> {
-    let catalog = index.catalog();
-    let mut sources: HashMap<FileKey, Source> = HashMap::new();
-    for (root, path) in &survey.missing {
-        let Some(key) = catalog.file_at(root, path)? else { continue };
-        if catalog.file(&key)?.usable_places().all(|place| is_missing(&place.path())) {
-            sources.insert(key, Source::Gone);
-        }
-    }
-    for pending in survey.pending.iter().filter(|it| !it.is_recheck() && is_where_client_looks(&it.found)) {
-        if let Some(source) = pending.as_source(catalog)? {
-            sources.insert(file_key(&pending.found), source);
-        }
-    }
+/// The states of the sessions whose transcripts have changed since the last capture.
+fn corrections(index: &Index, sources: &Sources) -> Result<States, Error> {
     let sessions: HashSet<_> =
         sources.keys().filter_map(|file| SessionKey::of(&file.agent, &file.session)).collect();
     let mut states = States::new();
     for session in sessions {
-        if let Some(state) = index.state_now(&session, &sources)? {
+        if let Some(state) = index.state_now(&session, sources)? {
             states.insert(session, state);
         }
     }
@@ -156,40 +156,42 @@ fn corrections(index: &Index, survey: &Survey) -> Result<States, Error> {
 
 /// Looks at the source folders, and gives the state now of each session for which the catalog may be behind.
 pub fn changed_states(settings: &Settings, index: &Index) -> Result<States, Error> {
-    corrections(index, &survey(settings, index, Depth::Quick, &mut |_, _| {})?)
+    let survey = survey(settings, &Gate::new(settings), index, Depth::Quick, &mut |_, _| {})?;
+    corrections(index, &survey.sources(settings, index)?)
 }
 
 /// Whether any file has bytes that are not archived.
 pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Error> {
-    let surveyor = Surveyor {
-        settings,
-        catalog,
-        index: None,
-        exclusions: &Exclusions::new(settings),
-        depth: Depth::Quick,
-    };
+    let surveyor =
+        Surveyor { settings, catalog, index: None, gate: &Gate::new(settings), depth: Depth::Quick };
     Ok(surveyor.survey(&Scope::All, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
 }
 
-/// Whether the agent has the best version of each of a session's transcripts, as far as the catalog knows.
-pub fn holds_best(index: &Index, session: &SessionKey) -> Result<bool, Error> {
-    let is_held = |file: &IndexedFile| {
-        let is_best = |seen: &Sighting| {
-            file.best().is_some_and(|it| (it.info.id, it.info.size) == (seen.version, seen.size))
-        };
-        file.is_elsewhere() || file.usable_places().any(|place| is_best(&place.sighting))
-    };
-    Ok(index.transcripts_of(session.agent.name(), &session.id)?.iter().all(is_held))
-}
-
-fn archived_though_excluded(settings: &Settings, index: &Index) -> Result<Vec<SessionKey>, Error> {
-    if settings.excluded.is_empty() {
+fn archived_though_excluded(gate: &Gate, index: &Index) -> Result<Vec<ExcludedSession>, Error> {
+    if !gate.excludes_any() {
         return Ok(Vec::new());
     }
-    let projects = Projects::new(&settings.excluded);
-    let mut sessions = index.sessions("")?;
-    sessions.retain(|session| session.cwd.as_deref().is_some_and(|cwd| projects.cover(cwd)));
-    Ok(sessions.into_iter().map(|session| session.key).collect())
+    let excluded = gate.excluded(Some(index));
+    let mut visits = index.visits(None)?;
+    visits.retain(|visit| excluded.covers(&visit.folder, visit.repository.as_deref()));
+    let keys: BTreeSet<_> =
+        visits.iter().filter_map(|it| SessionKey::of(&it.file.agent, &it.file.session)).collect();
+    let mut sessions = Vec::new();
+    for key in keys {
+        let transcripts = index.transcripts_of(key.agent.name(), &key.id)?;
+        let mut versions = transcripts.iter().flat_map(|file| &file.versions);
+        let machine = versions.find(|it| it.info.pulled_from.is_some()).map(|it| it.info.machine.clone());
+        sessions.push(ExcludedSession { key, machine });
+    }
+    Ok(sessions)
+}
+
+/// How many turns putting back the best version of a session would take out of the agent's copy.
+fn newer_turns(index: &Index, session: &SessionKey, sources: &Sources) -> Result<u64, Error> {
+    let Some(file) = index.transcripts_of(session.agent.name(), &session.id)?.pop() else { return Ok(0) };
+    let best = file.best().map_or(Vec::new(), |best| file.with_continuations(best));
+    let best: Vec<_> = best.iter().map(|version| version.info.id).collect();
+    Ok(index.displaced_by(&file, &best, sources.get(&file.key))?.map_or(0, |displaced| displaced.turns))
 }
 
 fn lost_with_database(
@@ -256,6 +258,7 @@ impl Census {
         let catalog = index.catalog();
         let now = SystemTime::now();
         let mut found_in: HashMap<Root, Vec<Found>> = HashMap::new();
+        let gate = &Gate::new(settings);
         let mut skipped = Vec::new();
         let mut unrecognised = Vec::new();
         let mut oddly_placed = BTreeSet::new();
@@ -275,17 +278,27 @@ impl Census {
         let recorded =
             |index: &Index| Ok((index.session_states()?, index.catalog().usage()?, index.overlong_lines()?));
         let (recorded, survey) = beside(index, recorded, || {
-            survey(settings, index, Depth::Close(&Settled::default()), &mut observe)
+            survey(settings, gate, index, Depth::Close(&Settled::default()), &mut observe)
         });
         let ((mut states, usage, overlong_lines), survey) = (recorded?, survey?);
-        let corrections = corrections(index, &survey)?;
+        let sources = survey.sources(settings, index)?;
+        let corrections = corrections(index, &sources)?;
         let mut diverged = HashSet::new();
         for (session, state) in &states {
-            if *state == State::Shrunk && !corrections.contains_key(session) && holds_best(index, session)? {
+            if *state == State::Shrunk && !corrections.contains_key(session) && index.holds_best(session)? {
                 diverged.insert(session.clone());
             }
         }
         states.extend(corrections);
+        let mut displaced = HashMap::new();
+        for (session, _) in
+            states.iter().filter(|(key, state)| **state == State::Shrunk && !diverged.contains(key))
+        {
+            displaced.insert(session.clone(), newer_turns(index, session, &sources)?);
+        }
+        let is_expected = |it: &Pending| it.found.agent.layout().is_kept_only_in_use(&it.found.identity.name);
+        let is_overdue = |it: &Pending| it.found.metadata.modified().is_ok_and(is_past_grace);
+        let unclaimed = survey.unclaimed.into_iter().filter(|it| !is_expected(it) && is_overdue(it));
         let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
         let roots = settings.roots.iter().map(|root| {
             let transcripts: Vec<&Found> = found_in.get(root).into_iter().flatten().collect();
@@ -338,7 +351,9 @@ impl Census {
             skipped,
             unrecognised,
             cut_off: survey.cut_off,
-            excluded: archived_though_excluded(settings, index)?,
+            excluded: archived_though_excluded(gate, index)?,
+            unclaimed: unclaimed.map(|it| it.found.path).collect(),
+            displaced,
             diverged,
             damage: store.map_or(Ok(Verdict::default()), |store| known_damage(store, catalog))?,
             has_lost_files: store.map_or(Ok(false), |store| has_lost_files(store, catalog))?,

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use xscript_agents::{Entry, walk_backup};
 
 use crate::capture::{Source, file_key, sort_by_urgency};
-use crate::exclusion::Admission;
-use crate::former::keep_identity;
-use crate::survey::Reason;
+use crate::identity::Identities;
+use crate::survey::{Reason, Survey};
 use crate::{Archive, Captured, Error, Monitor, Pending, Problem};
 
 impl Archive {
@@ -20,20 +19,21 @@ impl Archive {
             Entry::Folder(..) | Entry::Skipped(_) | Entry::Unrecognised(_) => {}
         };
         paths.iter().for_each(|path| walk_backup(path, &mut visit));
-        waiting.iter_mut().try_for_each(|it| keep_identity(&self.catalog, &mut it.found))?;
+        let mut identities = Identities::default();
+        for mut pending in std::mem::take(&mut waiting) {
+            if identities.settle(&self.catalog, &mut pending.found)? {
+                waiting.push(pending);
+            }
+        }
         total.mended = self.mend_from_backup(&waiting)?;
         // The second round is for files that only the transcripts of the first can vouch for.
         for _ in 0..2 {
-            let mut admitted = Vec::new();
-            for pending in std::mem::take(&mut waiting) {
-                match self.exclusions.admit(&self.catalog, self.surveyor().index, &pending.found)? {
-                    Admission::Admitted => admitted.push(pending),
-                    Admission::Unclaimed => waiting.push(pending),
-                    Admission::Refused => total.left_out += 1,
-                }
-            }
-            sort_by_urgency(&mut admitted);
-            total.add(self.capture(admitted, usize::MAX, monitor)?);
+            let mut survey = Survey::default();
+            self.surveyor().admit(waiting, &mut survey)?;
+            waiting = survey.unclaimed;
+            total.left_out += (survey.refused.len() + survey.cut_off.len()) as u64;
+            sort_by_urgency(&mut survey.pending);
+            total.add(self.capture_in_order(survey.pending, usize::MAX, monitor)?);
             self.index_if_possible(monitor)?;
         }
         total.left_out += waiting.len() as u64;

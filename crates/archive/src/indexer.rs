@@ -17,6 +17,7 @@ const SLICE: u64 = 64 << 20;
 const HEAVY: u64 = 32 << 20;
 /// Larger work waits for capture to end, since the two would not fit in memory together.
 const MOST_BESIDE_CAPTURE: u64 = 8 << 20;
+const LEAST_RESERVE: u64 = 16 << 20;
 const BYTES_PER_COMMIT: usize = 512 << 10;
 const PIECES_PER_COMMIT: usize = 256;
 /// How long an indexer that runs beside capture rests when it has caught up.
@@ -49,6 +50,29 @@ impl Archive {
             result => result?,
         }
         Ok(())
+    }
+
+    /// Brings the index up to date for a decision about what to erase or replace, and fails if it cannot be relied on.
+    /// The person has asked for that, so it may use nearly all of the reserve.
+    pub(crate) fn index_to_decide(&self, monitor: &dyn Monitor) -> Result<(), Error> {
+        let indexed = match self.index_all(monitor) {
+            Err(error) if error.is_no_room() => {
+                let mut archive = self.open_again()?;
+                archive.store = self.store.with_reserve(Reserve::Bytes(LEAST_RESERVE));
+                archive.index_all(monitor)
+            }
+            indexed => indexed,
+        };
+        self.index()?.audit()?;
+        match indexed {
+            // What is appended to a file changes neither whose it is nor, as a rule, which version is the best.
+            Err(error)
+                if error.is_no_room() && !self.index()?.unparsed()?.iter().any(Unparsed::is_unread) =>
+            {
+                Ok(())
+            }
+            indexed => indexed,
+        }
     }
 
     /// Runs `capture`, and on another thread indexes what that has committed so far.

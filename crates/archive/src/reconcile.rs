@@ -9,7 +9,7 @@ use xscript_store::{Departure, FileKey, Millis, Record};
 use crate::capture::{file_key, sort_by_urgency};
 use crate::streams::Depth;
 use crate::survey::{Reason, Survey, Surveyor, is_missing, quiet_since};
-use crate::{Archive, Captured, Error, Monitor, Pending, Scope};
+use crate::{Archive, Captured, Error, Monitor, Pending, Scope, Silent};
 
 /// How one caller wants a reconciliation done.
 pub trait Policy {
@@ -37,7 +37,7 @@ pub struct Report {
     pub captured: Captured,
     /// How many files were found deleted.
     pub gone: u64,
-    /// Files that wait for an archived session to use them, because projects are excluded.
+    /// Files that wait for an archived session to use them, because they may be excluded or forgotten.
     pub unclaimed: Vec<PathBuf>,
     /// Why something that is archived could not be indexed.
     pub unindexed: Option<Error>,
@@ -49,12 +49,14 @@ impl Archive {
             let layout = root.agent.layout();
             layout.tops().iter().any(|top| layout.is_kept_only_in_use(top) && root.path.join(top).exists())
         };
-        let needs_index = !self.exclusions.is_empty() || self.settings.roots.iter().any(has_claims_to_check);
+        let needs_index = self.gate.excludes_any()
+            || self.catalog.tombstones().is_ok_and(|count| count > 0)
+            || self.settings.roots.iter().any(has_claims_to_check);
         Surveyor {
             settings: &self.settings,
             catalog: &self.catalog,
             index: if needs_index { self.index().ok() } else { None },
-            exclusions: &self.exclusions,
+            gate: &self.gate,
             depth: Depth::Close(&self.settled),
         }
     }
@@ -72,18 +74,32 @@ impl Archive {
         let arrivals: HashSet<FileKey> = arrivals.map(|it| file_key(&it.found)).collect();
         sort_by_urgency(&mut pending);
         policy.choose(&mut pending);
-        // With exclusions, a list of names keeps only those of archived sessions, so it has to come after them.
-        let is_list = |it: &mut Pending| {
-            !self.exclusions.is_empty()
-                && it.found.agent.layout().role(&it.found.identity.name) == Role::Names
-        };
-        let lists: Vec<Pending> = pending.extract_if(.., is_list).collect();
-        let mut captured = self.capture(pending, policy.workers(), monitor)?;
-        if !lists.is_empty() {
-            captured.add(self.capture(lists, 1, monitor)?);
-        }
+        let mut captured = self.capture_in_order(pending, policy.workers(), monitor)?;
+        let unclaimed = unclaimed.into_iter().map(|it| it.found.path).collect();
         captured.problems.extend(problems);
         Ok(Report { captured, gone: self.record_missing(missing, &arrivals)?, unclaimed, unindexed: None })
+    }
+
+    /// A project's marker comes before the files that it speaks for. With exclusions, a list of names keeps only those of
+    /// archived sessions, so it comes after them.
+    pub(crate) fn capture_in_order(
+        &self,
+        mut pending: Vec<Pending>,
+        workers: usize,
+        monitor: &dyn Monitor,
+    ) -> Result<Captured, Error> {
+        let is_marker = |Pending { found, .. }: &mut Pending| {
+            found.agent.layout().marker_for(&found.relative).as_ref() == Some(&found.relative)
+        };
+        let is_list = |Pending { found, .. }: &mut Pending| {
+            self.gate.excludes_any() && found.agent.layout().role(&found.identity.name) == Role::Names
+        };
+        let markers: Vec<Pending> = pending.extract_if(.., is_marker).collect();
+        let lists: Vec<Pending> = pending.extract_if(.., is_list).collect();
+        let mut captured = self.capture(markers, 1, &Silent)?;
+        captured.add(self.capture(pending, workers, monitor)?);
+        captured.add(self.capture(lists, 1, monitor)?);
+        Ok(captured)
     }
 
     /// A file that has arrived elsewhere is left to its capture, which records the move.

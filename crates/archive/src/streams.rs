@@ -15,7 +15,6 @@ use xscript_agents::{Database, Entry, Found, Root, STREAMS, Stream};
 use xscript_catalog::PlaceState;
 use xscript_store::{Check, Stamp};
 
-use crate::exclusion::Admission;
 use crate::survey::{Reason, Survey, Surveyor};
 use crate::{Error, Pending, Problem, Scope};
 
@@ -151,17 +150,14 @@ impl Surveyor<'_> {
             quiet.truncate(MOST_WATCHED);
         }
         changed.extend(changed_among(database, quiet, survey).into_iter().map(|it| it.found));
-        for (group, reason) in [(new, Reason::New), (changed, Reason::Changed)] {
-            for found in group {
-                if self.exclusions.admit(self.catalog, self.index, &found)? == Admission::Admitted {
-                    let cost =
-                        if reason == Reason::New { found.metadata.len() / sessions } else { TURN_BYTES };
-                    survey
-                        .pending
-                        .push(Pending { cost, ..Pending::whole(found, Some(root.path.clone()), reason) });
-                }
-            }
-        }
+        let pending =
+            |found, reason, cost| Pending { cost, ..Pending::whole(found, Some(root.path.clone()), reason) };
+        let new = new.into_iter().map(|found: Box<Found>| {
+            let share = found.metadata.len() / sessions;
+            pending(found, Reason::New, share)
+        });
+        let changed = changed.into_iter().map(|found| pending(found, Reason::Changed, TURN_BYTES));
+        self.admit(new.chain(changed).collect(), survey)?;
         if listing.unreadable.is_empty() {
             let gone = unseen.into_keys().map(PathBuf::from).filter(|path| wanted.has(path));
             survey.missing.extend(gone.map(|path| (root.path.clone(), path)));

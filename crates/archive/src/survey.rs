@@ -5,14 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use xscript_agents::{Entry, Found, Role, Root};
+use xscript_agents::{Entry, Found, Root};
 use xscript_catalog::{Catalog, PlaceState};
 use xscript_index::Index;
 use xscript_store::{Check, Millis, Stamp};
 
 use crate::capture::file_key;
-use crate::exclusion::{Admission, Exclusions};
-use crate::former::keep_identity;
+use crate::gate::{Admission, Arrival, Gate};
+use crate::identity::Identities;
 use crate::streams::{Depth, is_stream};
 use crate::{Error, Problem, Settings};
 
@@ -71,7 +71,9 @@ pub(crate) struct Survey {
     /// Root and path of the files that were live and no longer exist.
     pub(crate) missing: Vec<(PathBuf, PathBuf)>,
     pub(crate) problems: Vec<Problem>,
-    pub(crate) unclaimed: Vec<PathBuf>,
+    pub(crate) unclaimed: Vec<Pending>,
+    /// Forgotten or excluded.
+    pub(crate) refused: Vec<Pending>,
     /// Transcripts that are archived up to where they moved into an excluded project.
     pub(crate) cut_off: Vec<PathBuf>,
 }
@@ -91,10 +93,13 @@ pub(crate) fn is_missing(path: &Path) -> bool {
 
 fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_since: i64) -> Option<Pending> {
     let (stamp, root) = (Stamp::from(&found.metadata), || Some(root.path.clone()));
-    let Some(PlaceState { stamp: old, check, .. }) = known else {
+    let Some(PlaceState { stamp: old, check, is_cut }) = known else {
         return Some(Pending::whole(found, root(), Reason::New));
     };
-    if stamp == old && check != Check::Partial {
+    // The exclusion that cut it short may have been lifted.
+    let may_go_on =
+        is_cut && !found.identity.compressed && found.agent.layout().has_records(&found.identity.name);
+    if stamp == old && check != Check::Partial && !may_go_on {
         let is_due = check == Check::Likely && stamp.ctime < quiet_since;
         return is_due.then(|| Pending::whole(found, root(), Reason::Unconfirmed));
     }
@@ -103,12 +108,19 @@ fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_sinc
     Some(if has_grown { Pending { cost: stamp.length - old.length, ..pending } } else { pending })
 }
 
+/// What a walk over the files has come to.
+#[derive(Default)]
+struct Scan {
+    identities: Identities,
+    changed: Vec<Pending>,
+}
+
 pub(crate) struct Surveyor<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) catalog: &'a Catalog,
     /// Without it, a file that only a session could vouch for is left unclaimed.
     pub(crate) index: Option<&'a Index>,
-    pub(crate) exclusions: &'a Exclusions,
+    pub(crate) gate: &'a Gate,
     pub(crate) depth: Depth<'a>,
 }
 
@@ -119,13 +131,14 @@ impl Surveyor<'_> {
         observe: &mut dyn FnMut(&Root, &Entry),
     ) -> Result<Survey, Error> {
         let mut survey = Survey::default();
+        let mut scan = Scan::default();
         let everything = Path::new("");
         match scope {
             Scope::All => {
                 self.settings
                     .roots
                     .iter()
-                    .try_for_each(|root| self.branch(root, everything, &mut survey, observe))?;
+                    .try_for_each(|root| self.branch(root, everything, &mut scan, &mut survey, observe))?;
                 // A root that is no longer configured is not read, but its files can still be lost.
                 for root in self.catalog.known_roots()? {
                     if !self.settings.roots.iter().any(|configured| configured.path == root) {
@@ -139,20 +152,38 @@ impl Surveyor<'_> {
                 for path in
                     paths.iter().filter(|path| !path.ancestors().skip(1).any(|above| paths.contains(above)))
                 {
-                    self.settings
-                        .roots_of(path)
-                        .try_for_each(|(root, below)| self.branch(root, below, &mut survey, observe))?;
+                    self.settings.roots_of(path).try_for_each(|(root, below)| {
+                        self.branch(root, below, &mut scan, &mut survey, observe)
+                    })?;
                 }
             }
         }
         self.settings.roots.iter().try_for_each(|root| self.streams(root, scope, &mut survey, observe))?;
+        self.admit(scan.changed, &mut survey)?;
         Ok(survey)
+    }
+
+    /// Sorts changed files by what the gate says of them.
+    pub(crate) fn admit(&self, changed: Vec<Pending>, survey: &mut Survey) -> Result<(), Error> {
+        let arrivals: Vec<Arrival<'_>> = changed.iter().map(|it| Arrival::from_disk(&it.found)).collect();
+        let admissions = self.gate.judge(self.catalog, self.index, &arrivals)?;
+        drop(arrivals);
+        for (pending, admission) in changed.into_iter().zip(admissions) {
+            match admission {
+                Admission::Admitted | Admission::InPart => survey.pending.push(pending),
+                Admission::Unclaimed => survey.unclaimed.push(pending),
+                Admission::CutOff => survey.cut_off.push(pending.found.path),
+                Admission::Refused => survey.refused.push(pending),
+            }
+        }
+        Ok(())
     }
 
     fn branch(
         &self,
         root: &Root,
         below: &Path,
+        scan: &mut Scan,
         survey: &mut Survey,
         observe: &mut dyn FnMut(&Root, &Entry),
     ) -> Result<(), Error> {
@@ -161,18 +192,21 @@ impl Surveyor<'_> {
         }
         let mut unseen = self.catalog.places_below(&root.path, below)?;
         let quiet_since = quiet_since();
-        let mut changed = Vec::new();
         let mut failure = None;
         root.walk(below, &mut |mut entry| {
             if let Entry::File(found) = &mut entry {
-                failure = failure.take().or(keep_identity(self.catalog, found).err());
+                match scan.identities.settle(self.catalog, found) {
+                    Ok(true) => {}
+                    Ok(false) => return,
+                    Err(error) => return failure = Some(error),
+                }
             }
             observe(root, &entry);
             match entry {
                 Entry::File(found) => {
                     let known = unseen.remove(found.relative.as_os_str());
-                    match self.examine(found, root, known, quiet_since, survey) {
-                        Ok(pending) => changed.extend(pending),
+                    match self.examine(found, root, known, quiet_since) {
+                        Ok(pending) => scan.changed.extend(pending),
                         Err(error) => failure = Some(error),
                     }
                 }
@@ -181,13 +215,6 @@ impl Surveyor<'_> {
             }
         });
         failure.map_or(Ok(()), Err)?;
-        for pending in changed {
-            match self.exclusions.admit(self.catalog, self.index, &pending.found)? {
-                Admission::Admitted => survey.pending.push(pending),
-                Admission::Unclaimed => survey.unclaimed.push(pending.found.path),
-                Admission::Refused => {}
-            }
-        }
         survey.note_missing(&root.path, unseen.into_keys().filter(|path| !is_stream(path)));
         Ok(())
     }
@@ -199,31 +226,11 @@ impl Surveyor<'_> {
         root: &Root,
         known: Option<PlaceState>,
         quiet_since: i64,
-        survey: &mut Survey,
     ) -> Result<Option<Pending>, Error> {
-        if found.identity.formerly.is_some()
-            && self.catalog.file_at(&root.path, &found.relative)? != Some(file_key(&found))
-        {
-            return Ok(compare(found, root, None, quiet_since));
-        }
-        let is_transcript =
-            matches!(found.agent.layout().role(&found.identity.name), Role::Transcript | Role::Subagent);
-        let is_cut = |it: &PlaceState| it.is_cut && it.check != Check::Partial && !found.identity.compressed;
-        let Some(cut) = known.filter(|it| is_transcript && is_cut(it)) else {
-            return Ok(compare(found, root, known, quiet_since));
-        };
-        let file = self.catalog.file(&file_key(&found))?;
-        let size =
-            file.places.iter().find(|place| place.path() == found.path).map_or(0, |it| it.sighting.size);
-        let rest = self.exclusions.clear_from(found.agent, &found.path, size);
-        let is_same_file = Stamp::from(&found.metadata).inode == cut.stamp.inode;
-        if is_same_file && rest.is_ok_and(|rest| rest.bytes == 0 && rest.has_moved) {
-            survey.cut_off.push(found.path);
-            return Ok(None);
-        }
-        // Its stamp may be the same, if only the exclusion was lifted.
-        let cost = found.metadata.len().saturating_sub(size);
-        Ok(Some(Pending { cost, ..Pending::whole(found, Some(root.path.clone()), Reason::Changed) }))
+        let may_be_another = found.identity.formerly.is_some() || found.identity.namesake.is_some();
+        let is_another =
+            may_be_another && self.catalog.file_at(&root.path, &found.relative)? != Some(file_key(&found));
+        Ok(compare(found, root, if is_another { None } else { known }, quiet_since))
     }
 }
 

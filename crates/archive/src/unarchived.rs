@@ -1,17 +1,20 @@
 //! What can be told of a change that is not archived yet, by looking at the file.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use xscript_agents::{Detail, Event, Parser, Role, Summary, open_regular};
-use xscript_catalog::Catalog;
-use xscript_index::{Source, Turns};
-use xscript_store::{Chunk, Sighting, Stamp};
+use xscript_agents::{Circumstances, Detail, Event, Inventory, Parser, Role, open_regular};
+use xscript_catalog::{ArchivedFile, Catalog, Content, Place};
+use xscript_index::{Index, Source, Turns};
+use xscript_store::{Chunk, FileKey, Sighting, Stamp, Store, Unpacker};
 
-use crate::capture::file_key;
-use crate::survey::{Reason, is_missing};
-use crate::{Error, Pending};
+use crate::capture::{file_key, is_same_holder, rows_since};
+use crate::streams::is_stream;
+use crate::survey::{Reason, Survey, is_missing};
+use crate::{Error, Pending, Settings};
 
 /// Room for the first records of an append.
 const PEEK: u64 = 256 << 10;
@@ -31,13 +34,21 @@ impl Pending {
         Ok(places.find(|place| place.path() == found.path).map(|place| place.sighting))
     }
 
-    fn parse(&self, start: u64, length: u64, visit: &mut dyn FnMut(Event)) -> Option<Summary> {
+    fn parser(&self) -> Parser {
+        Parser::for_file(self.found.agent, &self.found.identity.name).with_detail(Detail::Conversation)
+    }
+
+    fn parse(
+        &self,
+        mut parser: Parser,
+        start: u64,
+        length: u64,
+        visit: &mut dyn FnMut(Event),
+    ) -> Option<Parser> {
         let mut file = open_regular(&self.found.path).ok()?;
         file.seek(SeekFrom::Start(start)).ok()?;
-        let mut parser =
-            Parser::for_file(self.found.agent, &self.found.identity.name).with_detail(Detail::Conversation);
         parser.feed(BufReader::new(file.take(length)), u64::MAX, visit).ok()?;
-        Some(parser.summary().clone())
+        Some(parser)
     }
 
     /// A time by which the file had changed.
@@ -51,7 +62,12 @@ impl Pending {
         let created = metadata.created().ok().filter(|_| self.reason == Reason::New);
         let is_appended_to = |last: &Sighting| last.stamp.inode == Stamp::from(metadata).inode;
         let first_record = self.last_sighting(catalog)?.filter(is_appended_to).and_then(|last| {
-            Some(at(self.parse(last.size, PEEK, &mut drop)?.started?.as_millisecond().max(last.at.0)))
+            Some(at(self
+                .parse(self.parser(), last.size, PEEK, &mut drop)?
+                .summary()
+                .started?
+                .as_millisecond()
+                .max(last.at.0)))
         });
         let times = metadata.modified().into_iter().chain(created).chain(first_record);
         Ok(times.fold(at(metadata.ctime().saturating_mul(1000)), SystemTime::min))
@@ -66,9 +82,21 @@ impl Pending {
         Ok(read.is_ok() && self.found.metadata.len() > last.size && Chunk::of(&bytes) == extent.chunk)
     }
 
+    /// `None` if that cannot be told.
+    fn has_lost_rows(&self, settings: &Settings, catalog: &Catalog, file: &ArchivedFile) -> Option<bool> {
+        let place = file.places.iter().rfind(|place| place.path() == self.found.path).or(file.last_place())?;
+        let Sighting { version, size, .. } = place.sighting;
+        let unpacker = Unpacker::new(&Store::open(&settings.archive).ok()?);
+        let mut inventory = Inventory::read(&mut Content::new(catalog, unpacker, version, 0..size)).ok()?;
+        let circumstances =
+            Circumstances { may_wait: false, is_same_holder: is_same_holder(place, &self.found) };
+        rows_since(&self.found, &mut inventory, circumstances).ok()?;
+        Some(inventory.has_lost_rows())
+    }
+
     /// What the file means for its session's state. `None` if it changes nothing.
-    pub(crate) fn as_source(&self, catalog: &Catalog) -> Result<Option<Source>, Error> {
-        let found = &self.found;
+    fn as_source(&self, settings: &Settings, index: &Index) -> Result<Option<Source>, Error> {
+        let (found, catalog) = (&self.found, index.catalog());
         if !matches!(found.agent.layout().role(&found.identity.name), Role::Transcript | Role::Subagent) {
             return Ok(None);
         }
@@ -79,20 +107,62 @@ impl Pending {
             return Ok(None);
         }
         if found.stream.is_some() {
-            return Ok((self.reason == Reason::New).then_some(Source::Unread));
+            return Ok(match self.has_lost_rows(settings, catalog, &file) {
+                Some(true) => Some(Source::Buried),
+                _ => (self.reason == Reason::New).then_some(Source::Unread),
+            });
         }
         if let Some(last) = self.last_sighting(catalog)?
             && self.has_grown_from(catalog, &last)?
         {
-            return Ok(None);
+            // A client that needs its transcripts renewed is one that replays them, in which a record can bury others.
+            let parser =
+                if found.agent.layout().renewal().is_some() { index.parser(last.version)? } else { None };
+            let grown = parser.and_then(|it| self.parse(it.clone(), it.offset(), LONGEST_COUNTED, &mut drop));
+            return Ok(grown.is_some_and(|it| it.standing().hides_turns).then_some(Source::Buried));
         }
         let length = found.metadata.len();
         if found.identity.compressed || length > LONGEST_COUNTED {
             return Ok(Some(Source::Unread));
         }
         let mut turns = Turns::default();
-        let parsed =
-            self.parse(0, length, &mut |event| event.turn_digest().into_iter().for_each(|it| turns.add(it)));
-        Ok(Some(if parsed.is_some() { Source::Holds(turns) } else { Source::Unread }))
+        let mut count = |event: Event| event.turn_digest().into_iter().for_each(|digest| turns.add(digest));
+        let parser = self.parse(self.parser(), 0, length, &mut count);
+        Ok(Some(parser.map_or(Source::Unread, |parser| Source::Holds(turns, parser.standing()))))
+    }
+}
+
+/// By file, what has become of the transcripts that have come, gone or changed since the last capture.
+pub(crate) type Sources = HashMap<FileKey, Source>;
+
+impl Survey {
+    pub(crate) fn sources(&self, settings: &Settings, index: &Index) -> Result<Sources, Error> {
+        let catalog = index.catalog();
+        let mut sources = Sources::new();
+        let missing: HashSet<PathBuf> = self.missing.iter().map(|(root, path)| root.join(path)).collect();
+        let is_there = |place: &&Place| {
+            !missing.contains(&place.path())
+                && (is_stream(&place.sighting.path) || !is_missing(&place.path()))
+        };
+        for (root, path) in &self.missing {
+            let Some(key) = catalog.file_at(root, path)? else { continue };
+            let file = catalog.file(&key)?;
+            let left: Vec<_> =
+                file.usable_places().filter(is_there).map(|place| place.sighting.version).collect();
+            let source = match left.last() {
+                Some(&last) => Source::Holds(index.turns_in(&left)?, index.reading(last)?.standing),
+                None => Source::Gone,
+            };
+            sources.insert(key, source);
+        }
+        for pending in self.pending.iter().chain(&self.refused).filter(|it| !it.is_recheck()) {
+            let found = &pending.found;
+            if found.agent.layout().proper_path(&found.relative).is_none()
+                && let Some(source) = pending.as_source(settings, index)?
+            {
+                sources.insert(file_key(found), source);
+            }
+        }
+        Ok(sources)
     }
 }

@@ -382,9 +382,16 @@ impl Catalog {
         self.db.value(&sql, [agent, start])
     }
 
-    /// Whether a session with exactly this id was forgotten.
-    pub fn is_forgotten_id(&self, id: &str) -> Result<bool, Error> {
-        self.db.exists("SELECT 1 FROM forgotten_files WHERE session = ? AND name = ''", [id])
+    /// The agents of which a session with exactly this id is forgotten, or has any file archived.
+    pub fn agents_with(&self, id: &str) -> Result<Vec<String>, Error> {
+        let sql = "SELECT agent FROM forgotten_files WHERE session = ?1 AND name = '' AND ?1 != ''
+                   UNION SELECT agent FROM files WHERE session = ?1 AND ?1 != ''";
+        self.db.collect(sql, [id], |row| row.get(0))
+    }
+
+    /// Whether any session of this agent was forgotten.
+    pub fn has_forgotten_session(&self, agent: &str) -> Result<bool, Error> {
+        self.db.exists("SELECT 1 FROM forgotten_files WHERE agent = ? AND name = ''", [agent])
     }
 
     /// How many sessions and single files were forgotten.

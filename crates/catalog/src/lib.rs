@@ -13,6 +13,7 @@ mod database;
 mod error;
 mod export;
 mod files;
+mod markers;
 mod meta;
 mod mirroring;
 mod objects;

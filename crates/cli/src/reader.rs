@@ -84,17 +84,6 @@ impl Reader {
         Ok(self.query.session(&format!("{}:{id}", file.agent))?)
     }
 
-    /// For erasing. Whoever names one part or version does not expect the rest to go with it.
-    pub fn whole_session(&self, wanted: &str) -> Result<Session> {
-        let session = self.session(wanted)?;
-        let is_id = [wanted, path_and_line(wanted).0].iter().any(|id| self.query.session(id).is_ok());
-        anyhow::ensure!(
-            is_id || self.query.resolve(wanted).is_err(),
-            "cannot erase only {wanted}: a session goes whole, so give its id alone"
-        );
-        Ok(session)
-    }
-
     /// The version that a citation among `wanted` asks to have back.
     pub fn cited_version(&self, wanted: &[String]) -> Result<Option<usize>> {
         for citation in wanted {

@@ -79,6 +79,11 @@ impl Turns {
         }
     }
 
+    /// Whether there is such a turn.
+    pub fn has(&self, digest: u64) -> bool {
+        self.0.contains_key(&digest)
+    }
+
     /// How many of these `other` lacks.
     pub(crate) fn missing_from(&self, other: &Turns) -> u64 {
         let held = |digest| other.0.get(digest).copied().unwrap_or(0);
@@ -134,19 +139,28 @@ impl Index {
         Ok(activity)
     }
 
-    /// For each of `versions`, how many of its turns `other` lacks.
-    pub fn turns_missing(&self, versions: &[VersionId], other: VersionId) -> Result<Vec<u64>, Error> {
+    /// The turns that some versions of a transcript hold between them.
+    pub fn turns_in(&self, versions: &[VersionId]) -> Result<Turns, Error> {
         let mut reader = TurnReader::new(self);
-        let held = reader.turns_of(other)?;
-        versions.iter().map(|&version| Ok(reader.turns_of(version)?.missing_from(&held))).collect()
+        let mut turns = Turns::default();
+        for &version in versions {
+            turns.merge(reader.turns_of(version)?);
+        }
+        Ok(turns)
+    }
+
+    /// For each of `versions`, how many of its turns `held` lacks.
+    pub fn turns_missing(&self, versions: &[VersionId], held: &Turns) -> Result<Vec<u64>, Error> {
+        let mut reader = TurnReader::new(self);
+        versions.iter().map(|&version| Ok(reader.turns_of(version)?.missing_from(held))).collect()
     }
 }
 
 impl Writer<'_> {
     pub(crate) fn count_turns(&self, version: VersionId) -> Result<(), Error> {
+        self.reading(version)?;
         let distinct = TurnReader::new(self).turns_of(version)?.0.len();
-        self.db
-            .execute("UPDATE parses SET distinct_turns = ? WHERE version = ?", (distinct, version.0))
-            .map(drop)
+        self.db.execute("UPDATE parses SET distinct_turns = ? WHERE version = ?", (distinct, version.0))?;
+        self.seal(version)
     }
 }

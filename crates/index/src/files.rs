@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 
-use xscript_agents::Role;
+use xscript_agents::{Role, Standing};
 use xscript_catalog::{ArchivedFile, Version};
 use xscript_store::{FileKey, Millis, VersionId};
 
+use crate::audit::{SEALED, seal_of};
 use crate::{Error, Index};
 
 /// What parsing has found in a version.
@@ -18,6 +19,8 @@ pub struct Reading {
     distinct_turns: Option<u64>,
     /// The size that it had when it was last read to its end.
     read_until: u64,
+    /// Whether its client would resume it.
+    pub standing: Standing,
 }
 
 /// All that the archive holds and knows of one file.
@@ -63,9 +66,74 @@ impl IndexedFile {
         version.info.size > 0 && (is_unread || (!self.is_read(version) && is_longest()))
     }
 
+    /// Whether it lacks the header that another version has. A client resumes nothing of such a file.
+    pub(crate) fn lacks_header(&self, standing: Standing) -> bool {
+        !standing.has_header && self.readings.values().any(|other| other.standing.has_header)
+    }
+
+    fn is_headless(&self, version: &Version) -> bool {
+        !version.damaged && self.lacks_header(self.reading(version).standing)
+    }
+
+    /// Whether it is a subagent's, which the client wrote beside its parent's and under the same id.
+    pub(crate) fn is_subagents(&self, version: &Version) -> bool {
+        let own = self.reading(version).standing;
+        let is_parent = |other: &Version| {
+            let Reading { last_turn, standing, .. } = self.reading(other);
+            let is_earlier = standing.began.is_some() && standing.began < own.began;
+            is_earlier && last_turn.is_some() && other.info.path.file_stem() != version.info.path.file_stem()
+        };
+        own.may_be_subagent && self.versions.iter().any(is_parent)
+    }
+
+    /// Whether a copy of the transcript with this standing was made by taking back turns of `version`.
+    pub(crate) fn undoes(&self, standing: Standing, version: &Version) -> bool {
+        let before = self.reading(version);
+        let rewound = standing.rewound.map(|time| Millis(time.as_millisecond()));
+        standing.rewound > before.standing.rewound && rewound >= before.last_turn
+    }
+
+    /// Whether the person took back the turns that the versions after it lack.
+    pub(crate) fn is_undone(&self, version: &Version) -> bool {
+        if self.readings.values().all(|reading| reading.standing.rewound.is_none()) {
+            return false;
+        }
+        let undoes_it = |other: &Version| self.undoes(self.reading(other).standing, version);
+        let is_shorter =
+            |other: &Version| self.reading(other).distinct_turns < self.reading(version).distinct_turns;
+        // Of a file from a backup, it is not known what came next.
+        if version.info.seen.0 == 0 {
+            return self.versions.iter().any(undoes_it);
+        }
+        let mut later =
+            self.versions.iter().filter(|it| it.info.born > version.info.seen && it.info.size > 0);
+        later.find(|other| undoes_it(other) || is_shorter(other)).is_some_and(undoes_it)
+    }
+
+    /// Whether its turns belong to the conversation that the person would go on with.
+    pub fn is_of_live_branch(&self, version: &Version) -> bool {
+        !self.is_subagents(version) && !self.is_undone(version)
+    }
+
+    /// Whether the client, given this version alone, would resume the person's conversation with all of its turns.
+    pub(crate) fn is_resumable(&self, version: &Version) -> bool {
+        !self.reading(version).standing.hides_turns
+            && !self.is_headless(version)
+            && !self.is_subagents(version)
+    }
+
+    /// `version`, and those in which the client went on after it had been deleted or had lost its start.
+    pub fn with_continuations<'a>(&'a self, version: &'a Version) -> Vec<&'a Version> {
+        let last_turn = self.reading(version).last_turn;
+        let goes_on =
+            |it: &Version| it.info.born > version.info.born && self.reading(it).last_turn > last_turn;
+        let later = self.versions.iter().filter(|it| goes_on(it) && self.is_headless(it));
+        [version].into_iter().chain(later).collect()
+    }
+
     /// Of a transcript, the one with the most of the conversation, then the latest, then the longest. So a stub never
-    /// wins, even if somebody has typed into it since. Of any other file, the newest. A salvaged copy yields to its
-    /// original, which may be mended.
+    /// wins, even if somebody has typed into it since. Nor does one that is undone, headless or a subagent's. Of any other
+    /// file, the newest. A salvaged copy yields to its original, which may be mended.
     ///
     /// A version that has not been parsed may hold anything, so beside one of those only the length counts.
     pub fn best_of<'a>(&self, versions: impl Iterator<Item = &'a Version>) -> Option<&'a Version> {
@@ -78,7 +146,9 @@ impl IndexedFile {
             let (info, reading) = (&version.info, self.reading(version));
             let turns = if are_counted { reading.distinct_turns.unwrap_or(0) } else { 0 };
             let last_turn = if are_comparable { reading.last_turn } else { None };
-            let content = is_transcript.then_some((turns, last_turn, info.size));
+            let is_fit = !are_comparable || (!self.is_headless(version) && self.is_of_live_branch(version));
+            let content =
+                is_transcript.then_some((is_fit, turns, last_turn, !reading.standing.hides_turns, info.size));
             (content, !self.is_mere_salvage(info), info.seen, info.mtime)
         })
     }
@@ -87,12 +157,27 @@ impl IndexedFile {
 impl Index {
     /// What has been found in a version so far.
     pub fn reading(&self, version: VersionId) -> Result<Reading, Error> {
-        let sql = "SELECT last_turn, distinct_turns, read_until FROM parses WHERE version = ?";
-        let reading = self.db.first(sql, [version.0], |row| {
-            let last_turn = row.get::<_, Option<i64>>(0)?.map(Millis);
-            Ok(Reading { last_turn, distinct_turns: row.get(1)?, read_until: row.get(2)? })
+        let sql = format!(
+            "SELECT last_turn, distinct_turns, read_until, standing, seal, {SEALED} FROM parses WHERE version = ?"
+        );
+        let reading = self.db.first(&sql, [version.0], |row| {
+            let standing: Option<String> = row.get(3)?;
+            let reading = Reading {
+                last_turn: row.get::<_, Option<i64>>(0)?.map(Millis),
+                distinct_turns: row.get(1)?,
+                read_until: row.get(2)?,
+                standing: standing.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default(),
+            };
+            let is_sound = match row.get::<_, Option<Vec<u8>>>(4)? {
+                Some(seal) => seal == seal_of(row.get_ref(5)?.as_str()?),
+                None => reading == Reading::default(),
+            };
+            Ok(is_sound.then_some(reading))
         })?;
-        Ok(reading.unwrap_or_default())
+        match reading {
+            Some(None) if !self.is_newer()? => Err(self.db.needs_rebuild("a row does not match its seal")),
+            reading => Ok(reading.flatten().unwrap_or_default()),
+        }
     }
 
     /// A file of the catalog, with what has been found in it.

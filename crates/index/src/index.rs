@@ -10,8 +10,11 @@ use crate::Error;
 
 const SCHEMA: Schema = Schema {
     file_name: "index.sqlite",
-    migrations: &[include_str!("../../../migrations/index/0001_index.sql")],
-    oldest_readable: 1,
+    migrations: &[
+        include_str!("../../../migrations/index/0001_index.sql"),
+        include_str!("../../../migrations/index/0002_standing.sql"),
+    ],
+    oldest_readable: 2,
     ready_key: PARSES.key,
 };
 

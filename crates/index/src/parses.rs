@@ -1,6 +1,6 @@
 //! What parsing has found in each version, and how far it has come.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::named_params;
 use xscript_agents::{Agent, Parser, Summary};
@@ -24,6 +24,11 @@ pub struct Unparsed {
 }
 
 impl Unparsed {
+    /// Whether nothing is known of it yet.
+    pub fn is_unread(&self) -> bool {
+        self.offset == 0
+    }
+
     /// How many bytes are left.
     pub fn bytes(&self) -> u64 {
         self.size.saturating_sub(self.offset)
@@ -43,6 +48,7 @@ pub struct Findings {
     /// Its state, if the file is a transcript.
     pub(crate) parser: Option<Parser>,
     pub(crate) is_waypoint: bool,
+    pub(crate) folders: BTreeSet<String>,
     /// By the id of the session named.
     pub(crate) names: HashMap<String, String>,
     pub(crate) brief_title: Option<BriefTitle>,
@@ -206,10 +212,12 @@ impl Writer<'_> {
         let summary = findings.parser.as_ref().map(Parser::summary);
         let base = summary.and_then(|summary| summary.base.as_ref());
         let state = findings.parser.as_ref().and_then(|parser| serde_json::to_string(parser).ok());
+        let standing = findings.parser.as_ref().and_then(|it| serde_json::to_string(&it.standing()).ok());
+        self.reading(*version)?;
         self.db.execute(
             "UPDATE parses SET offset = :offset, read_until = coalesce(:read_until, read_until),
                  has_gaps = has_gaps OR :has_gaps, last_turn = :last_turn, base = :base, base_bytes = :base_bytes,
-                 parser = :parser, brief_title = :brief_title, brief_model = :brief_model
+                 parser = :parser, standing = :standing, brief_title = :brief_title, brief_model = :brief_model
              WHERE version = :version",
             named_params! {
                 ":version": version.0,
@@ -220,10 +228,15 @@ impl Writer<'_> {
                 ":base": base.map(|base| &base.rollout),
                 ":base_bytes": base.and_then(|base| i64::try_from(base.bytes).ok()),
                 ":parser": state,
+                ":standing": standing,
                 ":brief_title": findings.brief_title.as_ref().map(|it| &it.title),
                 ":brief_model": findings.brief_title.as_ref().map(|it| &it.model),
             },
         )?;
+        self.seal(*version)?;
+        for folder in &findings.folders {
+            self.db.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", (version.0, folder))?;
+        }
         if let Some(parser) = &findings.parser
             && findings.is_waypoint
         {

@@ -1,11 +1,11 @@
 //! Parses a version from the store, a piece at a time. So it works on pruned sessions too.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, Read};
 
 use xscript_agents::{Agent, Detail, Parser, Role};
 use xscript_catalog::{Content, ModelBrief};
-use xscript_store::{FileKey, Store, Unpacker};
+use xscript_store::{Store, Unpacker};
 
 use crate::blocks::Block;
 use crate::extract::Extractor;
@@ -17,7 +17,6 @@ const STEP: u64 = 1 << 20;
 const WAYPOINT_SPACING: u64 = 2 << 20;
 /// Or once it has found this much.
 const FINDINGS_BYTES: usize = 512 << 10;
-const LONGEST_MARKER: u64 = 2048;
 const LONGEST_NAME_LINE: u64 = 1 << 20;
 
 enum Format {
@@ -33,30 +32,6 @@ pub struct Parsing<'a> {
     content: Content<'a, &'a mut Unpacker>,
     /// `None` at the end.
     format: Option<Format>,
-}
-
-/// The project's folder, where a file beside the transcript names it.
-fn marked_folder(index: &Index, work: &Unparsed, unpacker: &mut Unpacker) -> Result<Option<String>, Error> {
-    let layout = work.agent.layout();
-    if layout.project_marker().is_none() {
-        return Ok(None);
-    }
-    let transcript = index.catalog.file(&work.file)?;
-    let Some(own) = transcript.version(work.version).map(|version| &version.info) else { return Ok(None) };
-    let Some(marker) = layout.marker_for(&own.path).and_then(|path| layout.identify_path(&path)) else {
-        return Ok(None);
-    };
-    let marker =
-        index.catalog.file(&FileKey { session: marker.session, name: marker.name, ..work.file.clone() })?;
-    // The name of the folder may have been another project's, at another time or on another machine.
-    let from_there =
-        marker.versions.iter().map(|version| &version.info).filter(|it| it.machine == own.machine);
-    let Some(nearest) = from_there.min_by_key(|it| it.born.0.abs_diff(own.born.0)) else { return Ok(None) };
-    let mut folder = String::new();
-    let mut content = Content::new(&index.catalog, unpacker, nearest.id, 0..nearest.size.min(LONGEST_MARKER));
-    let is_read = content.read_to_string(&mut folder).is_ok();
-    Ok(Some(folder.trim_start_matches('\u{feff}').trim().to_owned())
-        .filter(|folder| is_read && !folder.is_empty()))
 }
 
 impl<'a> Parsing<'a> {
@@ -75,7 +50,7 @@ impl<'a> Parsing<'a> {
             let parser = match parser {
                 Some(parser) => parser,
                 None => Parser::for_file(work.agent, &work.file.name)
-                    .in_folder(marked_folder(index, &work, unpacker)?),
+                    .in_folder(index.catalog.marked_folder(&work.file, work.version, unpacker)?),
             };
             // Another writer may have parsed some since the work was handed out.
             work.offset = parser.offset();
@@ -98,6 +73,7 @@ impl<'a> Parsing<'a> {
             has_gaps: false,
             parser: None,
             is_waypoint: false,
+            folders: BTreeSet::new(),
             names: HashMap::new(),
             brief_title: None,
             blocks: Vec::new(),
@@ -107,6 +83,7 @@ impl<'a> Parsing<'a> {
         match format {
             Format::Transcript(mut parser) => {
                 self.read_transcript(&mut parser, &mut extractor, &mut findings)?;
+                findings.folders = parser.take_folders();
                 findings.parser = Some(Parser::clone(&parser));
                 self.format = (!findings.reached_end).then_some(Format::Transcript(parser));
             }

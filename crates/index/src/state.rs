@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
+use xscript_agents::Standing;
 use xscript_catalog::{Place, Version};
-use xscript_store::{Cause, Check, FileKey};
+use xscript_store::{Cause, Check, FileKey, VersionId};
 
 use crate::activity::TurnReader;
 use crate::{Error, Index, IndexedFile, SessionKey, Turns};
@@ -49,8 +50,19 @@ pub enum Source {
     Gone,
     /// It is there, and was not compared with the archive.
     Unread,
+    /// It has grown, and its client would no longer resume all that it holds.
+    Buried,
     /// It is there, with these turns.
-    Holds(Turns),
+    Holds(Turns, Standing),
+}
+
+/// The turns that putting a version back would take out of the agent's copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Displaced {
+    /// How many.
+    pub turns: u64,
+    /// The number of the version that has them, once they are archived.
+    pub version: Option<usize>,
 }
 
 /// The version that a place holds all of.
@@ -61,13 +73,63 @@ fn held_at<'a>(file: &'a IndexedFile, place: &Place) -> Option<&'a Version> {
     (is_whole || place.sighting.check == Check::Partial).then_some(version)
 }
 
+fn holds(file: &IndexedFile, version: &Version) -> bool {
+    file.usable_places().any(|place| held_at(file, place) == Some(version))
+}
+
 impl Index {
+    /// Whether the agent has the best version of each of a session's transcripts, and a restore nothing to add to it.
+    pub fn holds_best(&self, session: &SessionKey) -> Result<bool, Error> {
+        let is_held = |file: &IndexedFile| {
+            let mut held = file.usable_places().filter_map(|place| held_at(file, place));
+            let is_whole = |best| file.with_continuations(best).len() == 1 && holds(file, best);
+            file.is_elsewhere() || (held.all(|it| file.is_resumable(it)) && file.best().is_some_and(is_whole))
+        };
+        Ok(self.transcripts_of(session.agent.name(), &session.id)?.iter().all(is_held))
+    }
+
+    /// What the agent's copy of a transcript has, and the `restored` versions have not.
+    pub fn displaced_by(
+        &self,
+        file: &IndexedFile,
+        restored: &[VersionId],
+        source: Option<&Source>,
+    ) -> Result<Option<Displaced>, Error> {
+        let held = match source {
+            Some(Source::Holds(_, standing)) if file.lacks_header(*standing) => return Ok(None),
+            Some(Source::Holds(turns, _)) => vec![(turns.clone(), None)],
+            Some(_) => return Ok(None),
+            None => {
+                let is_held = |it: &Version| {
+                    holds(file, it) && !restored.contains(&it.info.id) && !file.is_subagents(it)
+                };
+                let held = (1..).zip(&file.versions).filter(|(_, version)| is_held(version));
+                held.map(|(number, it)| Ok((self.turns_in(&[it.info.id])?, Some(number))))
+                    .collect::<Result<_, Error>>()?
+            }
+        };
+        let kept = if held.is_empty() { Turns::default() } else { self.turns_in(restored)? };
+        let displaced =
+            held.into_iter().map(|(turns, version)| Displaced { turns: turns.missing_from(&kept), version });
+        Ok(displaced.filter(|it| it.turns > 0).max_by_key(|it| it.turns))
+    }
+
     /// Whether the archive holds turns of this transcript that no source file held when it was last captured.
     fn had_lost_turns(&self, file: &IndexedFile) -> Result<bool, Error> {
         let held: Vec<&Version> = file.usable_places().filter_map(|place| held_at(file, place)).collect();
-        let Some(first) = held.first() else { return Ok(true) };
         // Until the parser has caught up, nothing is known to be lost.
-        if file.versions.len() == held.len() || !held.iter().all(|version| file.is_begun(version)) {
+        if !held.iter().all(|version| file.is_begun(version)) {
+            return Ok(false);
+        }
+        let (held, useless): (Vec<&Version>, Vec<&Version>) =
+            held.into_iter().partition(|it| file.is_resumable(it));
+        let Some(first) = held.first() else { return Ok(true) };
+        // Of two files with one id, the client opens the one that went on last.
+        let last_turn = held.iter().map(|version| file.reading(version).last_turn).max().flatten();
+        if useless.iter().any(|it| file.is_subagents(it) && file.reading(it).last_turn > last_turn) {
+            return Ok(true);
+        }
+        if file.versions.len() == held.len() {
             return Ok(false);
         }
         // What was typed on another machine is not lost here, unless the file has been cut since.
@@ -85,7 +147,7 @@ impl Index {
         }
         for other in file.versions.iter().filter(|it| is_own(it) && !was_displaced(it) && !held.contains(it))
         {
-            if reader.turns_of(other.info.id)?.missing_from(&turns) > 0 {
+            if file.is_of_live_branch(other) && reader.turns_of(other.info.id)?.missing_from(&turns) > 0 {
                 return Ok(true);
             }
         }
@@ -93,15 +155,22 @@ impl Index {
     }
 
     fn has_lost_turns(&self, file: &IndexedFile, source: Option<&Source>) -> Result<bool, Error> {
-        let turns = match source {
+        let (turns, standing) = match source {
             None if file.is_elsewhere() => return Ok(false),
             None => return self.had_lost_turns(file),
             Some(Source::Gone) => return Ok(!file.is_elsewhere()),
             Some(Source::Unread) => return Ok(false),
-            Some(Source::Holds(turns)) => turns,
+            Some(Source::Buried) => return Ok(true),
+            Some(Source::Holds(turns, standing)) => (turns, *standing),
         };
+        if standing.hides_turns || file.lacks_header(standing) {
+            return Ok(true);
+        }
         let own = file.versions.iter().filter(|version| version.info.pulled_from.is_none());
         let Some(best) = file.best_of(own) else { return Ok(false) };
+        if file.undoes(standing, best) && holds(file, best) {
+            return Ok(false);
+        }
         Ok(TurnReader::new(self).turns_of(best.info.id)?.missing_from(turns) > 0)
     }
 

@@ -11,6 +11,7 @@ use super::{cleanup, origin};
 use crate::copies::{is_temporary, original_name};
 use crate::layout::{Descent, is_uuid, name_text, words};
 use crate::settings::{parse, read};
+use crate::transcript::digest::Digest;
 use crate::{
     Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Reopening, Role, SessionName, Summary,
 };
@@ -128,26 +129,12 @@ impl Layout for Files {
         // `/a/b-c` and `/a/b/c` get the same folder name, so a name that fits settles nothing. Nor does one that
         // does not, since a variable can give the folder any name.
         let inside: String = dashed(&cwd.join("")).take(LONGEST_FOLDER_NAME).collect();
-        let is_likely = is_named_after || folder.starts_with(&inside);
-        let transcript = match entry {
-            "memory" if is_named_after => return Project::Inside,
-            "memory" if is_likely || !is_dashed(folder) => return Project::Unknown,
-            "memory" => return Project::Outside,
-            _ if below.len() == depth + 1 => path.to_owned(),
-            id => path.iter().take(depth + 1).collect::<PathBuf>().join(format!("{id}.jsonl")),
-        };
-        Project::AsRecordedIn { transcript, is_likely }
-    }
-
-    fn working_folder(&self, line: &[u8]) -> Option<String> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Record {
-            cwd: Option<String>,
-            relocated_cwd: Option<String>,
+        let is_by_name = entry != "memory" || is_dashed(folder);
+        match folder {
+            _ if is_named_after => Project::Inside,
+            _ if folder.starts_with(&inside) || !is_by_name => Project::Unknown,
+            _ => Project::Outside,
         }
-        let record: Record = parse(line)?;
-        record.relocated_cwd.or(record.cwd)
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
@@ -221,8 +208,10 @@ impl Layout for Files {
             .any(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
     }
 
-    fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
-        vec![words(["claude", "--resume", session])]
+    fn resume(&self, session: &str, _root: &Path, path: &Path) -> Vec<Vec<String>> {
+        // Of two sessions with one name, one is archived under a longer id.
+        let name = path.file_stem().and_then(|name| name.to_str()).filter(|name| session.starts_with(name));
+        vec![words(["claude", "--resume", name.unwrap_or(session)])]
     }
 
     fn reopening(&self, session: &str, root: &Path, path: &Path) -> Reopening {
@@ -249,7 +238,7 @@ fn identify_in_place(parts: &[&str]) -> Option<Identity> {
         return None;
     }
     let shared = || Identity::new("", parts.join("/"));
-    Some(match parts {
+    let identity = match parts {
         ["projects", _, _] => match (file.strip_suffix(".jsonl"), file.split_once(SUPERSEDED)) {
             (Some(id), _) if !id.is_empty() => Identity::new(id, TRANSCRIPT),
             (_, Some((id, time))) if !id.is_empty() => Identity::new(id, format!("superseded-{time}")),
@@ -266,7 +255,12 @@ fn identify_in_place(parts: &[&str]) -> Option<Identity> {
         },
         ["file-history" | "tasks" | "todos", _, ..] => shared(),
         _ => return None,
-    })
+    };
+    // A name that a person chose is unique only within its project.
+    let is_chosen = parts[0] == "projects" && !identity.session.is_empty() && !is_uuid(&identity.session);
+    let namesake =
+        is_chosen.then(|| format!("{}-{:08x}", identity.session, Digest::of(parts[1]).finish() >> 32));
+    Some(Identity { namesake, ..identity })
 }
 
 /// The client composes a path that Finder wrote decomposed, and then counts UTF-16 units, not characters.

@@ -99,8 +99,7 @@ impl Format for Records {
             }
             "relocated" => {
                 if let Some(cwd) = record.get("relocatedCwd").bounded(LONGEST_FOLDER) {
-                    recorder.summary().cwd = Some(cwd);
-                    recorder.summary().last_cwd = None;
+                    recorder.settle_in(&cwd);
                 }
             }
             "pr-link" => pull_request(&record.get("prUrl").text(), recorder),

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{origin, prompts};
+use super::origin;
 use crate::copies::original_name;
 use crate::layout::{Descent, has_shape, is_uuid, words};
 use crate::settings::parse;
-use crate::{Identity, Layout, Project, Recognised, Reopening, Role, SessionName, Summary, open_regular};
+use crate::{Identity, Layout, Recognised, Reopening, Role, SessionName, Summary, open_regular};
 
 const NAMES: &str = "session_index.jsonl";
 pub(super) const ATTACHMENTS: &str = "attachments";
@@ -87,33 +87,6 @@ impl Layout for Files {
             _ if name.starts_with(ATTACHMENTS) => Role::Other,
             _ => Role::Transcript,
         }
-    }
-
-    fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        if path == Path::new(NAMES) {
-            Project::Outside
-        } else if path.starts_with(ATTACHMENTS) {
-            Project::Unknown
-        } else {
-            Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true }
-        }
-    }
-
-    fn working_folder(&self, line: &[u8]) -> Option<String> {
-        // This spares the parsing of nearly every line.
-        memchr::memmem::find(line, b"cwd")?;
-        let record: serde_json::Value = parse(line)?;
-        let payload = &record["payload"];
-        let folder = match record["type"].as_str()? {
-            "session_meta" | "turn_context" => payload["cwd"].as_str(),
-            // Some releases write this, and the prompt, before the turn's context.
-            "response_item" => {
-                let texts = payload["content"].as_array()?.iter().filter_map(|block| block["text"].as_str());
-                texts.filter(|text| text.starts_with("<environment_context>")).find_map(prompts::folder)
-            }
-            _ => None,
-        };
-        folder.map(str::to_owned)
     }
 
     fn adopt(&self, file: &Path, _head: &Summary) -> Option<PathBuf> {

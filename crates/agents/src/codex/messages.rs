@@ -199,12 +199,14 @@ fn injected(kind: &str, block: Json, recorder: &mut Recorder) {
     {
         return recorder.relayed(Relay::Scheduled, instructions);
     }
-    if recorder.summary().cwd.is_none()
-        && opening_tag(head_of(block).trim_start()) == Some("environment_context")
+    if opening_tag(head_of(block).trim_start()) == Some("environment_context")
+        && let Some(folder) = prompts::folder(&text_of(block)).filter(|it| it.len() <= LONGEST_FOLDER)
     {
-        let context = text_of(block);
-        let folder = prompts::folder(&context).filter(|folder| folder.len() <= LONGEST_FOLDER);
-        recorder.summary().cwd = folder.map(str::to_owned);
+        // Some releases write this, and the prompt, before the turn's context.
+        match recorder.summary().cwd {
+            Some(_) => recorder.visit(folder),
+            None => recorder.settle_in(folder),
+        }
     }
     recorder.injected_content(kind, block);
 }

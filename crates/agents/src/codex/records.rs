@@ -126,6 +126,7 @@ impl Records {
         if !self.ancestry.header(header, recorder) {
             return;
         }
+        recorder.standing().has_header = true;
         recorder.folder(header.get("cwd"));
         recorder.branch(header.get("git").get("branch"));
         recorder.repository(&header.get("git").get("repository_url").text());

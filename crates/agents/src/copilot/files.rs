@@ -6,8 +6,7 @@ use crate::copies::is_temporary;
 use crate::layout::{Descent, is_uuid, words};
 use crate::open::first_line;
 use crate::transcript::json::Index;
-use crate::transcript::recorder::LONGEST_FOLDER;
-use crate::{Identity, Layout, Project, Recognised, Reopening, Role, Summary};
+use crate::{Identity, Layout, Recognised, Reopening, Role, Summary};
 
 const SESSIONS: &str = "session-state";
 /// Where sessions were before release 0.0.342, each as one JSON document.
@@ -88,19 +87,6 @@ impl Layout for Files {
 
     fn role(&self, name: &str) -> Role {
         if name == TRANSCRIPT { Role::Transcript } else { Role::Other }
-    }
-
-    fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        let top: PathBuf = path.iter().take(2).collect();
-        let transcript = if top == path { top } else { top.join(EVENTS) };
-        Project::AsRecordedIn { transcript, is_likely: true }
-    }
-
-    fn working_folder(&self, line: &[u8]) -> Option<String> {
-        let mut index = Index::default();
-        super::records::context_of(index.object(line.trim_ascii_start()).ok()?)
-            .get("cwd")
-            .bounded(LONGEST_FOLDER)
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {

@@ -21,7 +21,7 @@ pub(crate) struct Records {
 }
 
 /// Where the session is working, if this record says so.
-pub(super) fn context_of(record: Json) -> Json {
+fn context_of(record: Json) -> Json {
     match record.kind() {
         "session.start" | "session.resume" => record.get("data").get("context"),
         "session.context_changed" => record.get("data"),
@@ -39,9 +39,13 @@ impl Format for Records {
         recorder.delegated = record.get("agentId").is_string();
         match record.kind() {
             "session.start" | "session.resume" | "session.context_changed" => {
+                recorder.standing().has_header |= record.kind() == "session.start";
                 place(context_of(record), recorder);
                 recorder.client_version(data.get("copilotVersion"));
                 recorder.model(data.get("selectedModel"));
+            }
+            "session.info" if data.get("infoType").word() == "rewind" => {
+                recorder.standing().rewound = recorder.time
             }
             "session.title_changed" => recorder.offer_title(&data.get("title").text(), Source::Client),
             "session.usage_record" => usage(record, recorder),

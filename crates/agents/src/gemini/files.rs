@@ -1,8 +1,9 @@
 //! Where Gemini CLI keeps its files.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{cleanup, project, renewal};
+use super::{cleanup, project, renewal, saved_chat};
 use crate::copies::is_temporary;
 use crate::layout::{Descent, is_uuid, words};
 use crate::transcript::json::Index;
@@ -35,8 +36,8 @@ fn in_chats(name: &str) -> Option<Identity> {
     Some(Identity { is_abbreviated: true, ..Identity::new(short_id(original)?, name) })
 }
 
-fn is_shared(file: &str) -> bool {
-    file == MARKER || (file.starts_with("checkpoint-") && file.ends_with(".json"))
+fn is_saved_chat(file: &str) -> bool {
+    file.starts_with("checkpoint-") && file.ends_with(".json")
 }
 
 fn place_of(project_hash: &str, name: &str) -> PathBuf {
@@ -88,7 +89,7 @@ impl Layout for Files {
         let below = |depth: usize| parts[2 + depth..].join("/");
         match within {
             _ if is_temporary(file) || (file.starts_with('.') && file.ends_with(".lock")) => None,
-            [] if is_shared(file) => Some(Identity::new("", parts.join("/"))),
+            [] if *file == MARKER || is_saved_chat(file) => Some(Identity::new("", parts.join("/"))),
             [MEMORY, ..] => Some(Identity::new("", parts.join("/"))),
             [CHATS] => in_chats(file),
             [CHATS, parent] if file.ends_with(".jsonl") || file.ends_with(".json") => {
@@ -122,15 +123,22 @@ impl Layout for Files {
         }
     }
 
-    /// This is asked only of a folder with no marker, which is named by its hash.
+    /// A folder with no marker is named by its hash.
     fn project(&self, path: &Path, cwd: &Path) -> Project {
-        let has_records =
-            (self as &dyn Layout).identify_path(path).is_some_and(|it| self.has_records(&it.name));
         match path.iter().nth(1) {
             Some(folder) if *folder == *project::hash_of(&cwd.to_string_lossy()) => Project::Inside,
-            _ if has_records => Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true },
             _ => Project::Unknown,
         }
+    }
+
+    fn listed_project(&self, root: &Path, path: &Path) -> Option<String> {
+        let folder = path.iter().nth(1)?.to_str()?;
+        project::Registry::of(root).path_of(folder).map(str::to_owned)
+    }
+
+    fn saved_chat(&self, name: &str) -> Option<fn(&mut dyn Read) -> Vec<u64>> {
+        let is_saved = name.split('/').nth(2).is_some_and(is_saved_chat);
+        is_saved.then_some(saved_chat::turns)
     }
 
     fn adopt(&self, file: &Path, _head: &Summary) -> Option<PathBuf> {

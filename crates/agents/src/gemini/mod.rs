@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod burial;
 mod cleanup;
 mod files;
 mod project;
@@ -7,6 +8,7 @@ mod records;
 mod removals;
 mod renewal;
 mod retention;
+mod saved_chat;
 
 pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Removal};

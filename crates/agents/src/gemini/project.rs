@@ -45,6 +45,12 @@ impl Registry {
         self.projects.keys().map(String::as_str).find(|path| hash_of(path) == hash)
     }
 
+    /// The project of a folder that is named by its hash or its slug.
+    pub(super) fn path_of(&self, folder: &str) -> Option<&str> {
+        let by_slug = self.projects.iter().find(|(_, slug)| *slug == folder).map(|(path, _)| path.as_str());
+        by_slug.or_else(|| self.path_with_hash(folder))
+    }
+
     /// The slug that the client will use for `cwd`, chosen as it does: the listed one, a marked one, or a free one.
     pub(super) fn slug_for(&self, root: &Path, cwd: &str) -> Option<String> {
         let owners =

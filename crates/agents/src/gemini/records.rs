@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use super::burial::Burial;
 use super::project::folder_with_hash;
 use crate::transcript::content::{join, text_of};
 use crate::transcript::digest::Digest;
@@ -45,6 +46,13 @@ pub(crate) struct Records {
     told: VecDeque<Told>,
     /// Whether the messages are the turns that a compression kept, written again under new ids.
     is_copying: bool,
+    burial: Burial,
+}
+
+/// Whether it is what the client tells the model before the first prompt.
+pub(super) fn is_context(message: Json) -> bool {
+    let first = message.get("content").items().next().unwrap_or_default();
+    first.get("text").or(first).escaped().starts_with(b"<session_context>")
 }
 
 pub(super) fn is_summary(message: Json) -> bool {
@@ -74,6 +82,7 @@ impl Format for Records {
             project_hash: None,
             told: VecDeque::new(),
             is_copying: false,
+            burial: Burial::default(),
         }
     }
 
@@ -86,6 +95,7 @@ impl Format for Records {
     }
 
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+        recorder.standing().hides_turns |= self.burial.buries(record);
         if record.get("id").is_string() {
             return self.message(record, recorder);
         }
@@ -104,6 +114,14 @@ impl Format for Records {
 impl Records {
     fn header(&mut self, header: Json, recorder: &mut Recorder) {
         self.is_subagent |= header.get("kind").word() == "subagent";
+        let standing = recorder.standing();
+        if header.get("sessionId").is_string() && !standing.has_header {
+            standing.has_header = true;
+            standing.may_be_subagent = true;
+        }
+        // Early releases did not say which kind a session is. In a document, each member comes by itself.
+        standing.may_be_subagent &= header.get("kind").word() != "main";
+        standing.began = standing.began.or(header.get("startTime").time());
         self.project_hash = header.get("projectHash").label().or(self.project_hash.take());
         header.get("directories").items().for_each(|folder| self.try_folder(&folder.text(), recorder));
         // A subagent's summary is its result.
@@ -123,7 +141,7 @@ impl Records {
     fn try_folder(&mut self, path: &str, recorder: &mut Recorder) {
         let hash = self.project_hash.as_deref().filter(|_| path.len() <= LONGEST_FOLDER);
         if let Some(folder) = hash.and_then(|hash| folder_with_hash(path, hash)) {
-            recorder.summary().cwd = Some(folder.to_owned());
+            recorder.settle_in(folder);
             self.project_hash = None;
         }
     }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::records::{is_refusal, is_summary};
+use super::records::{is_context, is_refusal, is_summary};
 use crate::transcript::digest::Digest;
 use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;
@@ -40,8 +40,7 @@ impl History for Removals {
                 self.messages.push(Message::default());
                 self.live.push(index);
             }
-            let opening = record.get("content").items().next().unwrap_or_default().get("text").escaped();
-            self.messages[index].stays |= opening.starts_with(b"<session_context>");
+            self.messages[index].stays |= is_context(record);
             self.messages[index].stays |= record.get("toolCalls").items().any(is_refusal);
             self.lines.push((line, index));
             self.is_compressing |= is_summary(record);

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::burial::Burial;
 use super::files::PROJECTS;
 use super::project::Registry;
-use crate::Renewal;
-use crate::transcript::json::{Json, compact};
+use crate::transcript::json::{Index, Json, compact};
 use crate::transcript::lines::{Cursor, Kind};
+use crate::{LONGEST_LINE, Renewal};
 
 pub(super) struct KeptAlive;
 
@@ -34,22 +35,36 @@ impl Renewal for KeptAlive {
         while first.trim_ascii().is_empty() && archived.read_until(b'\n', &mut first)? > 0 {}
         let is_indented = first.trim_ascii_end().ends_with(b"{") && !first.contains(&b'"');
         let mut archived = first.chain(archived);
-        let mut ends_line = true;
+        let mut changes = String::new();
         if is_indented {
             write_as_lines(&mut archived, output)?;
-        } else {
-            while let bytes @ [.., last] = archived.fill_buf()? {
-                ends_line = *last == b'\n';
-                output.write_all(bytes)?;
-                let length = bytes.len();
-                archived.consume(length);
-            }
+            changes += "It was rewritten from the older .json as .jsonl. ";
+        } else if write_unburied(&mut archived, output)? {
+            changes += "The records that had buried its conversation were left out. ";
         }
         let line = format!(r#"{{"$set":{{"lastUpdated":"{:.3}"}}}}"#, Timestamp::now());
-        writeln!(output, "{}{line}", if ends_line { "" } else { "\n" })?;
-        let converted = if is_indented { "It was rewritten from the older .json as .jsonl. " } else { "" };
-        Ok(format!("{converted}One line was appended, or Gemini CLI would delete it again: {line}"))
+        writeln!(output, "{line}")?;
+        Ok(format!("{changes}One line was appended, or Gemini CLI would delete it again: {line}"))
     }
+}
+
+/// Ends the last line. Returns whether any line was left out.
+fn write_unburied(archived: &mut dyn BufRead, output: &mut dyn Write) -> io::Result<bool> {
+    let mut burial = Burial::default();
+    let mut index = Index::default();
+    let mut line = Vec::new();
+    let mut ends_line = true;
+    while (&mut *archived).take(LONGEST_LINE as u64).read_until(b'\n', &mut line)? > 0 {
+        if !index.object(line.trim_ascii_start()).is_ok_and(|record| burial.buries(record)) {
+            output.write_all(&line)?;
+            ends_line = line.ends_with(b"\n");
+        }
+        line.clear();
+    }
+    if !ends_line {
+        output.write_all(b"\n")?;
+    }
+    Ok(burial.has_happened)
 }
 
 /// The members of the header come one by one, and must be joined on the first line.

@@ -2,14 +2,16 @@
 //!
 //! The client's JSON is copied as it is. A strict parser would refuse a whole message for one broken character.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, BufRead};
+use std::ops::Range;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::tables::{self, Form, Holds};
-use crate::ledger::{self, Head};
+use super::inventory::{self, Head};
+use super::row::survives_import;
+use super::tables::{self, Form, Holds, Table};
 use crate::transcript::json::{Index, Json};
 
 struct Row {
@@ -17,7 +19,7 @@ struct Row {
     text: Vec<u8>,
 }
 
-/// The rows that a session has at the end of its stream, in the form that was used last.
+/// The rows that a session has or has lost at the end of its stream, in the form that was used last.
 pub(super) struct Session {
     pub form: Form,
     own: Row,
@@ -26,7 +28,8 @@ pub(super) struct Session {
     /// By message, in order.
     parts: HashMap<String, Vec<Row>>,
     has_todos: bool,
-    has_media: bool,
+    /// By hash.
+    media: BTreeMap<String, Row>,
 }
 
 impl Row {
@@ -51,50 +54,100 @@ fn list(items: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
     [b"[", &items.collect::<Vec<_>>().join(&b',')[..], b"]"].concat()
 }
 
+/// What the lines of a stream come to.
+#[derive(Default)]
+struct Replayed {
+    /// By table and key, those that are there or lost.
+    rows: HashMap<&'static str, BTreeMap<String, Row>>,
+    undone_parts: Vec<Row>,
+    /// When each form last gained a message. A migration leaves the older rows behind.
+    newest: BTreeMap<Form, i64>,
+    has_lost_any: bool,
+}
+
+impl Replayed {
+    fn add(&mut self, head: Head, text: Option<&[u8]>) {
+        let Some(table) = tables::named(&head.table) else { return };
+        let Some(text) = text else { return self.remove(table, head) };
+        let mut row = Row { head, text: text.to_vec() };
+        let rows = self.rows.entry(table.name).or_default();
+        if table.holds == Holds::Messages {
+            let created = row.with(|row| row.get("data").get("time").get("created").integer());
+            row.head.created = created.unwrap_or(row.head.created);
+            let newest = self.newest.entry(table.form).or_default();
+            *newest = row.head.created.max(*newest);
+        } else if table.holds == Holds::Session {
+            self.newest.entry(table.form).or_default();
+            // A session that was made anew under the old id has neither its title nor its parent.
+            if rows
+                .get(&row.head.key)
+                .is_some_and(|first| (1..row.head.created).contains(&first.head.created))
+            {
+                return;
+            }
+        }
+        rows.insert(row.head.key.clone(), row);
+    }
+
+    fn remove(&mut self, table: &'static Table, head: Head) {
+        if head.missing.is_none() {
+            let undone = self.rows.entry(table.name).or_default().remove(&head.key);
+            return self.undone_parts.extend(undone.filter(|_| table.holds == Holds::Parts));
+        }
+        self.has_lost_any = true;
+        // What the move into the database lost is only among the files.
+        let files = Form::Files.table(table.holds).filter(|_| table.form == Form::Version1);
+        if let Some(row) = files.and_then(|files| self.rows.get_mut(files.name)?.remove(&head.key)) {
+            self.rows.entry(table.name).or_default().entry(head.key).or_insert(row);
+        }
+    }
+
+    fn take(&mut self, form: Form, holds: Holds) -> BTreeMap<String, Row> {
+        form.table(holds).and_then(|table| self.rows.remove(table.name)).unwrap_or_default()
+    }
+}
+
+fn by_message(mut parts: Vec<Row>) -> HashMap<String, Vec<Row>> {
+    parts.sort_by_cached_key(|it| it.with(|row| row.get("ordinal").integer()));
+    let mut by_message: HashMap<String, Vec<Row>> = HashMap::new();
+    for part in parts {
+        let message = part.with(|row| row.get("message_id").or(row.get("data").get("messageID")).text());
+        by_message.entry(message).or_default().push(part);
+    }
+    by_message
+}
+
+/// A member of a message that is to be written otherwise.
+struct Replacement {
+    /// From the start of its key.
+    range: Range<usize>,
+    member: String,
+}
+
 impl Session {
     pub(super) fn read(stream: &mut dyn BufRead) -> io::Result<Session> {
-        let mut by_table: HashMap<String, BTreeMap<String, Row>> = HashMap::new();
-        // When each form last gained a message. A migration leaves the older rows behind.
-        let mut newest: BTreeMap<Form, i64> = BTreeMap::new();
-        ledger::replay(stream, |head, text| {
-            let Some(table) = tables::named(&head.table) else { return };
-            let rows = by_table.entry(head.table.clone()).or_default();
-            let Some(text) = text else { return drop(rows.remove(&head.key)) };
-            let mut row = Row { head, text: text.to_vec() };
-            if table.holds == Holds::Messages {
-                let created = row.with(|row| row.get("data").get("time").get("created").integer());
-                row.head.created = created.unwrap_or(row.head.created);
-                newest
-                    .entry(table.form)
-                    .and_modify(|it| *it = row.head.created.max(*it))
-                    .or_insert(row.head.created);
-            } else if table.holds == Holds::Session {
-                newest.entry(table.form).or_insert(0);
-            }
-            rows.insert(row.head.key.clone(), row);
-        })?;
+        let mut replayed = Replayed::default();
+        inventory::replay(stream, |head, text| replayed.add(head, text))?;
         let no_session = || io::Error::other("its archived rows hold no session");
-        let (&form, _) = newest.iter().max_by_key(|&(form, time)| (time, form)).ok_or_else(no_session)?;
-        let mut take = |holds| -> Vec<Row> {
-            let rows = form.table(holds).and_then(|table| by_table.remove(table.name));
-            rows.unwrap_or_default().into_values().collect()
-        };
-        let mut messages = take(Holds::Messages);
+        let latest = replayed.newest.iter().max_by_key(|&(form, time)| (time, form));
+        let (&form, _) = latest.ok_or_else(no_session)?;
+        let mut messages: Vec<Row> = replayed.take(form, Holds::Messages).into_values().collect();
         messages.sort_by_cached_key(|it| (it.with(|row| row.get("seq").integer()), it.head.created));
-        let mut all_parts = take(Holds::Parts);
-        all_parts.sort_by_cached_key(|it| it.with(|row| row.get("ordinal").integer()));
-        let mut parts: HashMap<String, Vec<Row>> = HashMap::new();
-        for part in all_parts {
-            let message = part.with(|row| row.get("message_id").or(row.get("data").get("messageID")).text());
-            parts.entry(message).or_default().push(part);
+        // A session that was made anew counts from the start again.
+        if replayed.has_lost_any {
+            messages.sort_by_key(|message| message.head.created);
         }
+        // An undo takes a message along with its last part, so these were lost, although their lines do not say so.
+        let mut parts = by_message(std::mem::take(&mut replayed.undone_parts));
+        parts.retain(|_, _| form != Form::Version2);
+        parts.extend(by_message(replayed.take(form, Holds::Parts).into_values().collect()));
         Ok(Session {
             form,
-            own: take(Holds::Session).pop().ok_or_else(no_session)?,
+            own: replayed.take(form, Holds::Session).into_values().next().ok_or_else(no_session)?,
             messages,
             parts,
-            has_todos: !take(Holds::Todos).is_empty(),
-            has_media: !take(Holds::Media).is_empty(),
+            has_todos: !replayed.take(form, Holds::Todos).is_empty(),
+            media: replayed.take(form, Holds::Media),
         })
     }
 
@@ -102,23 +155,23 @@ impl Session {
         self.own.with(|row| row.get("directory").or(row.get("data").get("directory")).text())
     }
 
-    /// Those that an import keeps.
-    pub(super) fn message_ids(&self) -> impl Iterator<Item = &str> {
-        let kept = self.messages.iter().filter(|message| !self.is_dropped(message));
-        kept.map(|message| &*message.head.key)
+    /// The keys of the rows that the client has after an import.
+    pub(super) fn keys(&self) -> HashSet<String> {
+        let messages = self.messages.iter().filter(|message| !self.is_dropped(message));
+        let parts = messages.clone().filter_map(|message| self.parts.get(&message.head.key)).flatten();
+        // Version 2 puts the parts into their message.
+        let parts = parts.take_while(|_| self.form != Form::Version2);
+        messages.chain(parts).map(|row| row.head.key.clone()).collect()
     }
 
     fn is_dropped(&self, message: &Row) -> bool {
-        let is_unfinished =
-            |row: Json| row.kind() == "assistant" && !row.get("data").get("time").get("completed").exists();
-        self.form == Form::Version2 && (!message.head.done || message.with(is_unfinished))
+        self.form == Form::Version2 && !(message.head.done && survives_import(self.form, &message.text))
     }
 
     /// What the archive has and an import does not bring back.
     pub(super) fn losses(&self) -> Vec<&'static str> {
         let losses = [
             (self.has_todos, "its to-do list"),
-            (self.has_media, "its images"),
             (
                 self.own.with(|row| row.get("fork_session_id").exists()),
                 "the link to the session it was forked from",
@@ -147,12 +200,49 @@ impl Session {
             let content = list(parts.iter().map(|part| part.data_with(&json!({}), b"")));
             let content =
                 if parts.is_empty() { Vec::new() } else { [b"\"content\":", &content[..]].concat() };
-            return message.data_with(&members, &content);
+            return self.with_media(message.data_with(&members, &content));
         }
         let info = message.data_with(&json!({ "id": id, "sessionID": session }), b"");
         let owned = |part: &Row| json!({ "id": part.head.key, "messageID": id, "sessionID": session });
         let parts = list(parts.iter().map(|part| part.data_with(&owned(part), b"")));
         [b"{\"info\":", &info[..], b",\"parts\":", &parts[..], b"}"].concat()
+    }
+
+    /// Puts back the images that version 2 keeps apart, as its own export does.
+    fn with_media(&self, mut message: Vec<u8>) -> Vec<u8> {
+        let mut replacements = Vec::new();
+        if let Ok(object) = Index::default().object(&message) {
+            self.find_media(object, &mut replacements);
+        }
+        for Replacement { range, member } in replacements.into_iter().rev() {
+            message.splice(range, member.into_bytes());
+        }
+        message
+    }
+
+    fn find_media(&self, value: Json, replacements: &mut Vec<Replacement>) {
+        for member in value.members() {
+            let cited = member.escaped().strip_prefix(b"media:").and_then(|hash| str::from_utf8(hash).ok());
+            let key = member.key();
+            match cited.and_then(|hash| self.media.get(hash)) {
+                Some(media) if matches!(&*key, "uri" | "data") => {
+                    let data = media.with(|row| row.get("data").text());
+                    // A tool's file has an address, and a prompt's has its data.
+                    let inline = match value.kind() {
+                        "file" => {
+                            json!({ "uri": format!("data:{};base64,{data}", value.get("mime").text()) })
+                        }
+                        _ => json!({ "data": data }),
+                    };
+                    let inline = inline.to_string();
+                    // Rows are stored without white space.
+                    let start = member.range().start.saturating_sub(key.len() + r#""":"#.len());
+                    let member_text = inline[1..inline.len() - 1].to_owned();
+                    replacements.push(Replacement { range: start..member.range().end, member: member_text });
+                }
+                _ => self.find_media(member, replacements),
+            }
+        }
     }
 
     fn info(&self, folder: &str) -> Value {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{capture, tables};
+use super::{capture, inventory, tables};
 use crate::layout::{Descent, words};
-use crate::{Database, Identity, Layout, Project, Recognised, Role, STREAMS, Summary, ledger};
+use crate::{Database, Identity, Layout, Recognised, Role, STREAMS, Summary};
 
 pub(super) const OUTPUTS: &str = "tool-output";
 pub(super) const SHELL_OUTPUTS: &str = "shell";
@@ -20,9 +20,16 @@ pub(super) fn is_id(text: &str) -> bool {
     (1..=200).contains(&text.len()) && !text.starts_with('-') && text.bytes().all(is_in_id)
 }
 
-pub(super) fn stream_path(id: &str, is_outmoded: bool) -> PathBuf {
-    let folder = if is_outmoded { Path::new(STREAMS).join(OUTMODED) } else { STREAMS.into() };
-    folder.join(format!("{id}.jsonl"))
+/// `channel` is the name of a database other than the usual one.
+pub(super) fn stream_path(id: &str, channel: Option<&str>, is_outmoded: bool) -> PathBuf {
+    let mut path = PathBuf::from(STREAMS);
+    path.extend(is_outmoded.then_some(OUTMODED));
+    path.extend(channel);
+    path.join(format!("{id}.jsonl"))
+}
+
+pub(super) fn is_outmoded(stream: &Path) -> bool {
+    stream.starts_with(Path::new(STREAMS).join(OUTMODED))
 }
 
 impl Layout for Files {
@@ -63,7 +70,7 @@ impl Layout for Files {
 
     fn identify(&self, parts: &[&str]) -> Option<Identity> {
         match parts {
-            [STREAMS, file] | [STREAMS, OUTMODED, file] => {
+            [STREAMS, .., file] => {
                 Some(Identity::new(file.strip_suffix(".jsonl").filter(|id| is_id(id))?, TRANSCRIPT))
             }
             [OUTPUTS, file] if file.starts_with("tool_") => Some(Identity::new("", parts.join("/"))),
@@ -78,7 +85,7 @@ impl Layout for Files {
     }
 
     fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>> {
-        let [STREAMS, OUTMODED, file] = parts else { return None };
+        let [STREAMS, OUTMODED, .., file] = parts else { return None };
         Some(words([STREAMS, file]))
     }
 
@@ -86,22 +93,15 @@ impl Layout for Files {
         if name == TRANSCRIPT { Role::Transcript } else { Role::Other }
     }
 
-    fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        match path.starts_with(STREAMS) {
-            true => Project::AsRecordedIn { transcript: path.to_owned(), is_likely: true },
-            false => Project::Unknown,
-        }
-    }
-
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
         let id = file.file_name()?.to_str()?.strip_suffix(".jsonl").filter(|id| is_id(id))?;
-        head.cwd.is_some().then(|| stream_path(id, false))
+        head.cwd.is_some().then(|| stream_path(id, None, false))
     }
 
     fn recognise(&self, line: &[u8]) -> Option<Recognised> {
-        let (head, _) = ledger::split(line.starts_with(b"{\"table\":").then_some(line)?)?;
+        let (head, _) = inventory::split(line.starts_with(b"{\"table\":").then_some(line)?)?;
         let is_session = tables::named(&head.table)?.holds == tables::Holds::Session && is_id(&head.key);
-        is_session.then(|| Recognised { path: stream_path(&head.key, false), is_first: !head.again })
+        is_session.then(|| Recognised { path: stream_path(&head.key, None, false), is_first: !head.again })
     }
 
     fn prompt_flag(&self) -> Option<&'static str> {

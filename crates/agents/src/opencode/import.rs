@@ -9,12 +9,13 @@ use xscript_process::Exec;
 
 use super::capture::{Readers, Rows};
 use super::document::Session;
-use super::files::stream_path;
+use super::files::is_outmoded;
 use super::tables::{Form, Holds};
-use crate::{Database, Importer, PutBack, Returned};
+use crate::{Database, Handover, Importer, PutBack, Stream, Way};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
+#[derive(Clone)]
 pub(super) struct Client {
     root: PathBuf,
     program: Option<PathBuf>,
@@ -52,25 +53,14 @@ impl Client {
         Ok(*self.form.insert(if is_first { Form::Version1 } else { Form::Version2 }))
     }
 
-    /// The messages of the session that the client would open, if it has one.
-    fn held(&self, id: &str) -> io::Result<Option<HashSet<String>>> {
+    /// The sessions that the client would open.
+    fn sessions(&self) -> io::Result<Vec<Stream>> {
         let mut listing = Rows.list(&self.root);
-        let Some(stream) = listing.streams.iter().find(|it| it.relative == stream_path(id, false)) else {
-            let unreadable = |(path, cause): (PathBuf, io::Error)| {
-                io::Error::other(format!("cannot read {}: {cause}", path.display()))
-            };
-            return listing.unreadable.pop().map(unreadable).map_or(Ok(None), Err);
-        };
-        let mut held = HashSet::new();
-        Readers::default().visit(stream, |_, rows| {
-            if rows[0].table.form != Form::Files || stream.holders.len() == 1 {
-                held.extend(
-                    rows.into_iter().filter(|row| row.table.holds == Holds::Messages).map(|row| row.head.key),
-                );
-            }
-            Ok(())
-        })?;
-        Ok(Some(held))
+        if let Some((path, cause)) = listing.unreadable.pop() {
+            return Err(io::Error::other(format!("cannot read {}: {cause}", path.display())));
+        }
+        listing.streams.retain(|stream| !is_outmoded(&stream.relative));
+        Ok(listing.streams)
     }
 
     fn import(&self, program: &Path, form: Form, folder: &Path, document: &[u8]) -> io::Result<()> {
@@ -82,6 +72,36 @@ impl Client {
             if form == Form::Version2 { &["session", "import", "--standalone"] } else { &["import"] };
         self.run(program, folder, &[command, &[&path]].concat()).map(drop)
     }
+}
+
+/// The keys of the messages and parts that each database has of a session, in `form` or else in its newest.
+fn held(sessions: &[Stream], id: &str, form: Form) -> io::Result<Vec<HashSet<String>>> {
+    let keys_in = |stream: &Stream| {
+        let mut keys = HashSet::new();
+        let mut has_form = false;
+        Readers::default().visit(stream, |_, rows, _| {
+            if !has_form {
+                has_form = rows.iter().any(|row| row.table.form == form);
+                let said =
+                    rows.into_iter().filter(|row| matches!(row.table.holds, Holds::Messages | Holds::Parts));
+                keys = said.map(|row| row.head.key).collect();
+            }
+            Ok(())
+        })?;
+        Ok(keys)
+    };
+    sessions.iter().filter(|stream| stream.id == id).map(keys_in).collect()
+}
+
+/// The session, its subagents and theirs.
+fn family(mut sessions: Vec<Stream>, id: &str) -> Vec<Stream> {
+    let mut family: Vec<Stream> = sessions.extract_if(.., |stream| stream.id == id).collect();
+    let mut next = 0;
+    while let Some(parent) = family.get(next).map(|stream| stream.id.clone()) {
+        family.extend(sessions.extract_if(.., |stream| stream.parent.as_ref() == Some(&parent)));
+        next += 1;
+    }
+    family
 }
 
 fn advice(wanted: Form, installed: Option<Form>) -> &'static str {
@@ -105,28 +125,25 @@ fn advice(wanted: Form, installed: Option<Form>) -> &'static str {
 }
 
 impl Importer for Client {
-    fn put_back(&mut self, request: PutBack<'_>) -> io::Result<Returned> {
+    fn prepare(&mut self, request: PutBack<'_>) -> io::Result<Option<Handover>> {
         let session = Session::read(request.stream)?;
+        let id = request.id.to_owned();
         let wanted = session.form.max(Form::Version1);
-        let has_all = |held: &HashSet<String>| session.message_ids().all(|id| held.contains(id));
-        let held = self.held(request.id)?;
+        let keys = session.keys();
+        let sessions = self.sessions()?;
+        let before = held(&sessions, &id, wanted)?;
+        let has_all = before.iter().any(|held| held.is_superset(&keys));
         // An import by version 1 takes the session to the folder that it is run in.
-        let is_moving = request.moved_to.is_some() && wanted == Form::Version1;
-        match &held {
-            Some(held) if has_all(held) && !is_moving => return Ok(Returned::There),
-            Some(held) if !has_all(held) && !held.is_empty() && !request.force => {
-                return Ok(Returned::Differs);
-            }
-            _ => {}
+        if has_all && !(request.moved_to.is_some() && wanted == Form::Version1) {
+            return Ok(None);
         }
+        let differs = !has_all && before.iter().any(|held| !held.is_empty());
         let program = self.program.clone();
         let installed = program.as_deref().map(|program| self.form(program)).transpose()?;
         let document = session.document(request.moved_to);
         let Some(program) = program.filter(|_| installed == Some(wanted)) else {
-            return Ok(Returned::ByHand {
-                document,
-                advice: advice(wanted, installed).replace("ID", request.id),
-            });
+            let way = Way::ByHand { document, advice: advice(wanted, installed).replace("ID", &id) };
+            return Ok(Some(Handover { replaces: Vec::new(), differs, deletes: false, way }));
         };
         let folder = request.moved_to.map_or_else(|| session.folder().into(), Path::to_owned);
         if !folder.is_dir() {
@@ -136,17 +153,25 @@ impl Importer for Client {
             );
             return Err(io::Error::other(cause));
         }
-        if !request.dry_run {
-            if held.is_some() && wanted == Form::Version2 {
-                self.run(&program, &folder, &["session", "delete", "--standalone", request.id])?;
+        // Version 1 adds the rows that it lacks. Version 2 imports nothing over a session.
+        let deletes = wanted == Form::Version2 && !before.is_empty();
+        let mut replaces = family(sessions, &id);
+        replaces.retain(|stream| deletes || stream.id == id);
+        let client = self.clone();
+        let run = move || {
+            if deletes {
+                client.run(&program, &folder, &["session", "delete", "--standalone", &id])?;
             }
-            self.import(&program, wanted, &folder, &document)?;
-            if !self.held(request.id)?.as_ref().is_some_and(has_all) {
-                let cause = "OpenCode's import reported success, but its database lacks the session or some of it; \
-                             `restore --to DIR` writes the document";
-                return Err(io::Error::other(cause));
+            client.import(&program, wanted, &folder, &document)?;
+            if held(&client.sessions()?, &id, wanted)?.iter().any(|held| held.is_superset(&keys)) {
+                return Ok(());
             }
-        }
-        Ok(Returned::Imported { replaced: held.is_some(), lost: session.losses() })
+            Err(io::Error::other(
+                "OpenCode's import reported success, but its database lacks the session or some of it; \
+                 `restore --to DIR` writes the document",
+            ))
+        };
+        let way = Way::Import { run: Box::new(run), lost: session.losses() };
+        Ok(Some(Handover { replaces, differs, deletes, way }))
     }
 }

@@ -4,6 +4,9 @@ mod capture;
 mod document;
 mod files;
 mod import;
+mod inventory;
+mod listing;
+mod loss;
 mod records;
 mod row;
 mod sqlite;
@@ -12,6 +15,7 @@ mod tables;
 mod tools;
 mod undone;
 
+pub use self::inventory::Inventory;
 pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Removal};
 

@@ -12,7 +12,7 @@ use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
-use crate::transcript::recorder::Recorder;
+use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
 use crate::{Parent, Relation, Role, Tokens, Via};
 
@@ -58,6 +58,9 @@ impl Format for Records {
         let Some(table) = tables::named(record.get("table").word()) else { return Kind::Unknown };
         let (row, key) = (record.get("row"), record.get("key"));
         let data = row.get("data");
+        if let Some(missing) = record.get("missing").unsigned() {
+            recorder.standing().hides_turns = missing > 0;
+        }
         let is_news = record.get("done").is_true() && !record.get("again").is_true();
         match (table.holds, table.form) {
             _ if !row.exists() => {}
@@ -74,6 +77,9 @@ impl Format for Records {
 
 impl Records {
     fn message(&mut self, key: Json, data: Json, is_news: bool, recorder: &mut Recorder) {
+        if let Some(folder) = data.get("path").get("cwd").bounded(LONGEST_FOLDER) {
+            recorder.visit(&folder);
+        }
         let speaker = match data.get("role").word() {
             "user" => Speaker::Person,
             _ if data.get("summary").is_true() => Speaker::Summary,

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use memchr::memmem;
 
+use super::inventory::Head;
 use super::tables::{Form, Holds, Table};
-use crate::ledger::Head;
 use crate::transcript::json::{Index, Json, compact};
 
 const HEADERS: &[u8] = b"eaders";
@@ -71,6 +71,18 @@ fn find_secrets(value: Json, is_in_error: bool, secrets: &mut Vec<Range<usize>>)
             find_secrets(member, is_in_error || key == "error", secrets);
         }
     }
+}
+
+/// Whether a session's own row says that its last turns are about to go.
+pub(super) fn announces_undo(row: &[u8]) -> bool {
+    Index::default().object(row).is_ok_and(|row| row.get("data").or(row).get("revert").exists())
+}
+
+/// Version 2 imports no reply that was never completed.
+pub(super) fn survives_import(form: Form, row: &[u8]) -> bool {
+    let is_cut_short =
+        |row: Json| row.kind() == "assistant" && !row.get("data").get("time").get("completed").exists();
+    form != Form::Version2 || !Index::default().object(row).is_ok_and(is_cut_short)
 }
 
 /// Whether the client has finished writing a row.

@@ -12,10 +12,10 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 use serde_json::Value;
 
-use super::capture::Seen;
+use super::inventory::Head;
+use super::listing::Seen;
 use super::row::{At, Listed, Snapshot, write_data};
 use super::tables::{Form, Holds, Table};
-use crate::ledger::Head;
 use crate::transcript::digest::Digest;
 
 /// A writer never blocks a reader of a WAL, so this is only for a checkpoint or a recovery.
@@ -113,10 +113,12 @@ impl Reader {
             true => "(SELECT seq FROM event_sequence WHERE aggregate_id = s.id)",
             false => "NULL",
         };
+        let has_parent = self.connection.column_exists(None, sessions.name, "parent_id").map_err(explain)?;
+        let parent = if has_parent { "parent_id" } else { "NULL" };
         // A session's own time lags behind its messages. The count comes from an index.
         let sql = format!(
             "SELECT id, directory, time_updated, title, {sequence},
-                    (SELECT count(*) FROM {} WHERE session_id = s.id) FROM {} s",
+                    (SELECT count(*) FROM {} WHERE session_id = s.id), {parent} FROM {} s",
             messages.name, sessions.name
         );
         let was_migrated = form == Form::Version1 && self.forms().any(|it| it == Form::Version2);
@@ -130,6 +132,7 @@ impl Reader {
             Ok(Seen {
                 id: row.get(0)?,
                 folder,
+                parent: row.get(6)?,
                 updated: updated.unwrap_or(0),
                 mark: mark.finish(),
                 is_outmoded,
@@ -137,6 +140,12 @@ impl Reader {
         };
         let list = || self.connection.prepare(&sql)?.query_map([], read)?.collect::<Result<_, _>>();
         list().map_err(explain)
+    }
+
+    pub(super) fn has_in_version_2(&self, session: &str) -> io::Result<bool> {
+        let Some(table) = self.table(Form::Version2, Holds::Session) else { return Ok(false) };
+        let sql = format!("SELECT 1 FROM {} WHERE id = ?", table.name);
+        self.connection.prepare_cached(&sql).and_then(|mut query| query.exists([session])).map_err(explain)
     }
 
     /// One consistent view, until it is dropped. It does not hold up the client.

@@ -4,10 +4,10 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::capture::Seen;
+use super::inventory::Head;
+use super::listing::Seen;
 use super::row::{At, Listed, Snapshot, write_data};
 use super::tables::{Form, Holds};
-use crate::ledger::Head;
 use crate::open_regular;
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Index;
@@ -60,6 +60,7 @@ fn changed_at(path: &Path) -> Option<(i64, i64)> {
 #[derive(Default)]
 struct Info {
     folder: Option<String>,
+    parent: Option<String>,
     created: i64,
     updated: i64,
 }
@@ -70,6 +71,7 @@ fn info_in(row: &[u8]) -> Info {
     let time = |name| data.get("time").get(name).integer().unwrap_or(0);
     Info {
         folder: data.get("directory").bounded(LONGEST_FOLDER),
+        parent: data.get("parentID").label(),
         created: time("created"),
         updated: time("updated"),
     }
@@ -84,9 +86,16 @@ pub(super) fn sessions(storage: &Path, is_outmoded: bool) -> io::Result<Vec<Seen
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 row => row?,
             };
-            let Info { folder, updated, .. } = info_in(&row);
+            let Info { folder, parent, updated, .. } = info_in(&row);
             let mark = Digest::of(&row).and(format!("{:?}", changed_at(&storage.join("message").join(id))));
-            sessions.push(Seen { id: id.to_owned(), folder, updated, mark: mark.finish(), is_outmoded });
+            sessions.push(Seen {
+                id: id.to_owned(),
+                folder,
+                parent,
+                updated,
+                mark: mark.finish(),
+                is_outmoded,
+            });
         }
     }
     Ok(sessions)

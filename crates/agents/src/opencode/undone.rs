@@ -18,7 +18,7 @@ pub(crate) struct Undone {
 impl History for Undone {
     fn add(&mut self, line: u64, record: Json) {
         let key = Digest::of(record.get("key").escaped()).finish();
-        self.is_gone.insert(key, !record.get("row").exists());
+        self.is_gone.insert(key, !record.get("row").or(record.get("missing")).exists());
         self.lines.push((line, key));
     }
 

@@ -8,7 +8,7 @@ use crate::copies::{is_temporary, original_name};
 use crate::layout::{Descent, has_shape, is_uuid, words};
 use crate::settings::read;
 use crate::transcript::digest::Digest;
-use crate::{Identity, Layout, Project, Recognised, Role, SessionFolder, Summary};
+use crate::{Identity, Layout, Recognised, Role, SessionFolder, Summary};
 
 const SESSIONS: &str = "sessions";
 const TRANSCRIPT: &str = "transcript";
@@ -139,16 +139,6 @@ impl Layout for Files {
             _ if name.starts_with(SUBAGENT) => Role::Subagent,
             _ => Role::Other,
         }
-    }
-
-    fn project(&self, path: &Path, _cwd: &Path) -> Project {
-        let is_of_session =
-            |folder: &&Path| folder.file_name().and_then(|it| id_in_stem(it.to_str()?)).is_some();
-        let transcript = match path.ancestors().skip(1).filter(is_of_session).last() {
-            Some(folder) => folder.with_added_extension("jsonl"),
-            None => path.to_owned(),
-        };
-        Project::AsRecordedIn { transcript, is_likely: true }
     }
 
     fn companions(&self, stem: &str) -> Vec<String> {

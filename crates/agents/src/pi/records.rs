@@ -43,6 +43,7 @@ impl Format for Records {
 }
 
 fn header(entry: Json, recorder: &mut Recorder) {
+    recorder.standing().has_header = true;
     recorder.folder(entry.get("cwd"));
     recorder.model(entry.get("modelId").or(entry.get("model")));
     if recorder.summary().parent.is_none()

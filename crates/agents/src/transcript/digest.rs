@@ -12,6 +12,14 @@ impl Digest {
         Digest(0xcbf2_9ce4_8422_2325).and(field)
     }
 
+    pub fn of_prompt(text: &str) -> Digest {
+        Digest::of("human").and_prose(text)
+    }
+
+    pub fn of_reply(text: &str) -> Digest {
+        Digest::of("assistant").and_prose(text)
+    }
+
     pub fn and(self, field: impl AsRef<[u8]>) -> Digest {
         // No UTF-8 holds 0xff, so it keeps fields apart.
         self.absorb(field.as_ref()).absorb(&[0xff])
@@ -45,8 +53,8 @@ impl Event {
     /// Human turns, assistant prose and the model's own tool calls have one, at any [`Detail`](crate::Detail).
     pub fn turn_digest(&self) -> Option<u64> {
         let digest = match &self.body {
-            Body::Human { text, .. } => Digest::of("human").and_prose(text),
-            Body::Assistant { text } => Digest::of("assistant").and_prose(text),
+            Body::Human { text, .. } => Digest::of_prompt(text),
+            Body::Assistant { text } => Digest::of_reply(text),
             // Only some formats record the calls that a script made.
             Body::ToolCall(call) if !call.scripted => {
                 let content = match &call.action {

@@ -1,18 +1,19 @@
 //! The resumable parser.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
 use super::lines::Cursor;
 use super::recorder::{Detail, Recorder, Session};
-use super::{Event, Summary};
+use super::{Event, Standing, Summary};
 use crate::agent::AnyFormat;
 use crate::{Agent, Role};
 
 /// Raised whenever the same bytes would give other events or another summary, or a saved [`Parser`] would
 /// no longer load, or more is kept of the events, so that indexes are rebuilt.
-pub const PARSER_VERSION: u32 = 9;
+pub const PARSER_VERSION: u32 = 10;
 
 /// Room for a first prompt with a few screenshots, since its record may be the first to name the folder.
 const LONGEST_HEAD: u64 = 8 << 20;
@@ -62,6 +63,7 @@ impl Parser {
     /// Gives the project's folder for a transcript that may not name it.
     #[must_use]
     pub fn in_folder(mut self, cwd: Option<String>) -> Parser {
+        self.session.visited.extend(cwd.clone());
         self.session.summary.cwd = cwd;
         self
     }
@@ -85,6 +87,16 @@ impl Parser {
     /// What the records so far say.
     pub fn summary(&self) -> &Summary {
         &self.session.summary
+    }
+
+    /// Whether the client would resume what the records so far hold.
+    pub fn standing(&self) -> Standing {
+        self.session.standing
+    }
+
+    /// The folders that the session has gone into since this was last asked.
+    pub fn take_folders(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.session.visited)
     }
 
     /// Reads to the end of `input`, or to the end of the line that passes the offset `until`.

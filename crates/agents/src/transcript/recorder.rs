@@ -1,5 +1,7 @@
 //! Takes what a record means, keeps the summary, and emits the events.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +10,7 @@ use super::handoff::HandedOver;
 use super::json::Json;
 use super::title::{self, Source};
 use super::{
-    Action, Body, Event, Outcome, Relay, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content,
+    Action, Body, Event, Outcome, Relay, Standing, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content,
 };
 
 const MOST_MODELS: usize = 12;
@@ -20,6 +22,10 @@ pub(crate) const LONGEST_FOLDER: usize = 2048;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Session {
     pub summary: Summary,
+    pub standing: Standing,
+    /// There may be any number, so they are taken out and not saved.
+    #[serde(skip)]
+    pub visited: BTreeSet<String>,
     model: Option<String>,
     title_source: Option<Source>,
     last_usage: u64,
@@ -58,17 +64,35 @@ impl<'a> Recorder<'a> {
         &mut self.session.summary
     }
 
+    pub fn standing(&mut self) -> &mut Standing {
+        &mut self.session.standing
+    }
+
+    /// Notes a folder that the session has worked in.
+    pub fn visit(&mut self, folder: &str) {
+        self.session.visited.insert(folder.to_owned());
+    }
+
+    /// Makes this the project's folder, whatever was named before.
+    pub fn settle_in(&mut self, folder: &str) {
+        self.visit(folder);
+        self.summary().cwd = Some(folder.to_owned());
+        self.summary().last_cwd = None;
+    }
+
     /// The first folder named is the project's.
     pub fn folder(&mut self, cwd: Json) {
         let summary = self.summary();
         let latest = summary.last_cwd.as_ref().or(summary.cwd.as_ref());
-        if summary.cwd.is_none() {
-            summary.cwd = cwd.bounded(LONGEST_FOLDER);
-        } else if latest.is_none_or(|latest| latest.as_bytes() != cwd.escaped())
-            && let Some(folder) = cwd.bounded(LONGEST_FOLDER)
-        {
-            summary.last_cwd = Some(folder).filter(|folder| Some(folder) != summary.cwd.as_ref());
+        if latest.is_some_and(|latest| latest.as_bytes() == cwd.escaped()) {
+            return;
         }
+        let Some(folder) = cwd.bounded(LONGEST_FOLDER) else { return };
+        if summary.cwd.as_ref().is_none_or(|first| *first == folder) {
+            return self.settle_in(&folder);
+        }
+        self.visit(&folder);
+        self.summary().last_cwd = Some(folder);
     }
 
     pub fn repository(&mut self, url: &str) {

@@ -105,9 +105,14 @@ impl<'a> Change<'a> {
             }));
             sighting_is_news = !self.file.live_places().any(|place| place.path() == found.path);
         }
-        let is_left = |place: &&Place| match found.stream {
-            // Nothing is ever at the path of a stream, but a root has it at only one.
-            Some(_) => place.path() != found.path && Some(&place.sighting.root) == self.pending.root.as_ref(),
+        let is_left = |place: &&Place| match &found.stream {
+            // Nothing is ever at the path of a stream.
+            Some(stream) => {
+                let Sighting { root, path, .. } = &place.sighting;
+                Some(root) == self.pending.root.as_ref()
+                    && *path != found.relative
+                    && !stream.others.contains(path)
+            }
             None => is_missing(&place.path()),
         };
         for place in self.file.places.iter().filter(|place| sighting_is_news && is_left(place)) {
@@ -285,18 +290,17 @@ impl<'a, 'b> Batch<'a, 'b> {
 
     /// Also shortens a transcript to what lies outside the excluded projects.
     fn plan(&mut self, pending: &Pending, file: &ArchivedFile, source: &mut Source) -> Result<Plan, Error> {
-        let exclusions = &self.archive.exclusions;
+        let (gate, layout) = (&self.archive.gate, pending.found.agent.layout());
         let whole = plan(self.archive, pending, file, source)?;
+        let can_move = layout.has_records(&file.key.name) && layout.project_marker().is_none();
         let offset = match whole {
-            _ if exclusions.is_empty() || !pending.found.agent.layout().has_records(&file.key.name) => {
-                return Ok(whole);
-            }
+            _ if !gate.excludes_any() || !can_move => return Ok(whole),
             Plan::Defer | Plan::Skip => return Ok(whole),
             Plan::Continue { size, .. } => size,
             Plan::Begin(_) => 0,
         };
         let length = source.length;
-        source.end_before_move(&exclusions.projects, pending.found.agent, offset)?;
+        source.end_before_move(&gate.excluded(self.archive.index().ok()), pending.found.agent, offset)?;
         self.captured.withheld += length - source.length;
         // A version may hold what is left, although none held the whole.
         if offset == 0 && source.length < length {

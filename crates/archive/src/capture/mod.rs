@@ -17,9 +17,9 @@ use xscript_store::{
 
 use self::batch::Batch;
 pub(crate) use self::plan::is_prefix_of;
-pub(crate) use self::rows::Ledgers;
+pub(crate) use self::rows::{Inventories, is_same_holder, rows_since};
 pub use self::source::open_transcript;
-pub(crate) use self::source::{Source, open_decoded, without_unwanted_names};
+pub(crate) use self::source::{Source, open_decoded};
 use crate::{Archive, Error, Monitor, Pending, Task, parallel};
 
 /// Each holds a pack as it is and compressed: about 22 MB, and 42 MB if it does not compress.

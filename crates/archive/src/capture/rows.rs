@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use xscript_agents::{Changes, Database, Ledger, Stream};
-use xscript_catalog::{ArchivedFile, Content, Version};
+use xscript_agents::{Changes, Circumstances, Database, Found, Inventory, Stream};
+use xscript_catalog::{ArchivedFile, Content, Place, Version};
 use xscript_store::{Cause, Check, Context, Stamp, Unpacker, VersionId};
 
 use super::Source;
@@ -15,35 +15,55 @@ use crate::streams::identity_of;
 use crate::{Archive, Error, Pending};
 
 /// Few sessions are written to at once.
-const MOST_LEDGERS: usize = 4;
+const MOST_INVENTORIES: usize = 4;
 const MOST_CANDIDATES: usize = 8;
+const MOST_IN_MEMORY: usize = 8 << 20;
 
 struct Kept {
     version: VersionId,
     size: u64,
-    ledger: Ledger,
+    inventory: Inventory,
 }
 
-/// The ledgers of the streams that grew last, so that a turn does not cost a reading of all that came before.
+/// The inventories of the streams that grew last, so that a turn does not cost a reading of all that came before.
 #[derive(Default)]
-pub(crate) struct Ledgers(Mutex<Vec<Kept>>);
+pub(crate) struct Inventories(Mutex<Vec<Kept>>);
 
-impl Ledgers {
+impl Inventories {
     fn all(&self) -> MutexGuard<'_, Vec<Kept>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn take(&self, version: &Version) -> Option<Ledger> {
+    fn take(&self, version: &Version) -> Option<Inventory> {
         let mut all = self.all();
         let kept = all.extract_if(.., |kept| kept.version == version.info.id).last()?;
-        (kept.size == version.info.size).then_some(kept.ledger)
+        (kept.size == version.info.size).then_some(kept.inventory)
     }
 
     fn keep(&self, kept: Kept) {
         let mut all = self.all();
-        all.truncate(MOST_LEDGERS - 1);
+        all.truncate(MOST_INVENTORIES - 1);
         all.insert(0, kept);
     }
+}
+
+/// Whether a session has been in the same database since it was seen at this place.
+pub(crate) fn is_same_holder(place: &Place, found: &Found) -> bool {
+    place.gone.is_none() && place.sighting.stamp.inode == identity_of(&found.metadata)
+}
+
+/// The lines that a stream would gain, for a look that archives nothing.
+pub(crate) fn rows_since(
+    found: &Found,
+    inventory: &mut Inventory,
+    circumstances: Circumstances,
+) -> io::Result<impl Read + use<>> {
+    let mut lines = tempfile::spooled_tempfile(MOST_IN_MEMORY);
+    if let Some((database, stream)) = found.agent.layout().database().zip(found.stream.as_deref()) {
+        database.write_changes(stream, inventory, circumstances, &mut lines)?;
+    }
+    lines.rewind()?;
+    Ok(lines)
 }
 
 /// The capture of one session.
@@ -57,35 +77,47 @@ pub(super) struct Reading<'a> {
 impl Reading<'_> {
     pub(super) fn plan(&self, file: &ArchivedFile) -> Result<(Source, Plan), Error> {
         for version in self.candidates(file) {
-            if let Some(planned) = self.continuing(version)? {
+            if let Some(planned) = self.continuing(file, version)? {
                 return Ok(planned);
             }
         }
-        let (scratch, mut ledger) = (self.scratch()?, Ledger::default());
-        let changes = self.write(&mut ledger, &scratch)?;
+        let (scratch, mut inventory) = (self.scratch()?, Inventory::default());
+        let changes = self.write(&mut inventory, true, &scratch)?;
         let source = self.source(scratch, 0, changes)?;
         if self.pending.root.is_some() {
-            let cause = if file.versions.is_empty() { Cause::First } else { Cause::Replaced };
+            let cause = match file.live_places().find(|place| self.is_another(place)) {
+                Some(_) => Cause::SecondCopy,
+                None if file.versions.is_empty() => Cause::First,
+                None => Cause::Replaced,
+            };
             return Ok((source, Plan::Begin(cause)));
         }
         for version in &file.versions {
-            if self.ledger_of(version)?.is_some_and(|held| held.covers(&ledger)) {
+            if self.inventory_of(version)?.is_some_and(|held| held.covers(&inventory)) {
                 return Ok((source, Plan::Skip));
             }
         }
         Ok((source, Plan::Begin(Cause::Imported)))
     }
 
-    /// The one that it has been growing first. A backup continues none, and nor does a second root the first's.
+    /// Whether the place is this session's in another root or another database.
+    fn is_another(&self, place: &Place) -> bool {
+        let root = &place.sighting.root;
+        match Some(root) == self.pending.root.as_ref() {
+            true => self.stream.others.contains(&place.sighting.path),
+            false => self.archive.settings.roots.iter().any(|read| read.path == *root),
+        }
+    }
+
+    /// The one that it has been growing first. A backup continues none, and nor does a second database the first's.
     fn candidates<'f>(&self, file: &'f ArchivedFile) -> Vec<&'f Version> {
         let Some(root) = &self.pending.root else { return Vec::new() };
-        let is_read = |other: &std::path::Path| self.archive.settings.roots.iter().any(|it| it.path == other);
         let is_taken = |version: &Version| {
-            let mut elsewhere =
-                file.live_places().filter(|it| it.sighting.root != *root && is_read(&it.sighting.root));
-            elsewhere.any(|place| place.sighting.version == version.info.id)
+            file.live_places()
+                .any(|place| self.is_another(place) && place.sighting.version == version.info.id)
         };
-        let current = file.places.iter().rfind(|place| place.sighting.root == *root);
+        let current =
+            file.places.iter().rfind(|place| place.sighting.root == *root && !self.is_another(place));
         let is_current =
             |version: &Version| current.is_some_and(|place| place.sighting.version == version.info.id);
         let mut candidates: Vec<&Version> =
@@ -95,8 +127,8 @@ impl Reading<'_> {
         candidates
     }
 
-    fn continuing(&self, version: &Version) -> Result<Option<(Source, Plan)>, Error> {
-        let Some(mut ledger) = self.ledger_of(version)? else { return Ok(None) };
+    fn continuing(&self, file: &ArchivedFile, version: &Version) -> Result<Option<(Source, Plan)>, Error> {
+        let Some(mut inventory) = self.inventory_of(version)? else { return Ok(None) };
         let (id, size) = (version.info.id, version.info.size);
         let mut scratch = self.scratch()?;
         // Its own machine may be adding other bytes at the same offsets, so it is copied.
@@ -104,15 +136,18 @@ impl Reading<'_> {
         if is_pulled {
             self.read(version, |content| io::copy(content, &mut scratch))?;
         }
-        let changes = self.write(&mut ledger, &scratch)?;
-        if changes == Changes::Discontinued {
+        let mut places = file.places.iter().filter(|place| place.sighting.version == id);
+        let is_same_holder = places.any(|place| is_same_holder(place, &self.pending.found));
+        let changes = self.write(&mut inventory, is_same_holder, &scratch)?;
+        // What was typed on another machine is not lost here.
+        if is_pulled && inventory.has_lost_rows() {
             return Ok(None);
         }
         let source = self.source(scratch, if is_pulled { 0 } else { size }, changes)?;
         if is_pulled {
             return Ok(Some((source, Plan::Begin(Cause::Continued))));
         }
-        self.archive.ledgers.keep(Kept { version: id, size: source.length, ledger });
+        self.archive.inventories.keep(Kept { version: id, size: source.length, inventory });
         let has_no_news = changes == Changes::Partly && source.length == size;
         let plan =
             if has_no_news { Plan::Skip } else { Plan::Continue { version: id, size, check: Check::Whole } };
@@ -130,13 +165,13 @@ impl Reading<'_> {
     }
 
     /// `None` if it cannot be read. The session is then archived afresh, and depends on none of that.
-    fn ledger_of(&self, version: &Version) -> Result<Option<Ledger>, Error> {
+    fn inventory_of(&self, version: &Version) -> Result<Option<Inventory>, Error> {
         if version.damaged {
             return Ok(None);
         }
-        match self.archive.ledgers.take(version).map_or_else(|| self.read(version, Ledger::read), Ok) {
+        match self.archive.inventories.take(version).map_or_else(|| self.read(version, Inventory::read), Ok) {
             Err(error) if error.is_damage() || error.is_unreadable() => Ok(None),
-            ledger => ledger.map(Some),
+            inventory => inventory.map(Some),
         }
     }
 
@@ -145,11 +180,21 @@ impl Reading<'_> {
         Ok(self.archive.store.temporary()?.into_file())
     }
 
-    fn write(&self, ledger: &mut Ledger, scratch: &File) -> Result<Changes, Error> {
+    fn write(
+        &self,
+        inventory: &mut Inventory,
+        is_same_holder: bool,
+        scratch: &File,
+    ) -> Result<Changes, Error> {
         // Only the daemon limits its reads, and only it will be back in a moment.
         let may_wait = self.pending.read_limit != u64::MAX;
         let mut output = BufWriter::with_capacity(64 << 10, scratch);
-        let written = self.database.write_changes(self.stream, ledger, may_wait, &mut output);
+        let written = self.database.write_changes(
+            self.stream,
+            inventory,
+            Circumstances { may_wait, is_same_holder },
+            &mut output,
+        );
         output.flush().cannot("write in", self.archive.store.path())?;
         written.map_err(|cause| {
             Error::reading(self.stream.holders.last().unwrap_or(&self.pending.found.path), cause)
@@ -161,7 +206,7 @@ impl Reading<'_> {
         let (close_mark, quick_mark) = match changes {
             Changes::Written(mark) => (mark, self.stream.quick_mark),
             // No session has this mark, so the next look finds it changed.
-            Changes::Partly | Changes::Discontinued => (self.stream.updated.saturating_mul(1_000_000), -1),
+            Changes::Partly => (self.stream.updated.saturating_mul(1_000_000), -1),
         };
         let found = &self.pending.found;
         let stamp =

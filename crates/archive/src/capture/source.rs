@@ -5,9 +5,9 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use xscript_agents::{Agent, Found, Role, open_regular};
-use xscript_store::{Coding, FileKey, Millis, Stamp};
+use xscript_store::{Coding, Millis, Stamp};
 
-use crate::exclusion::{Projects, is_past_grace};
+use crate::gate::{Excluded, Trail, is_past_grace};
 use crate::{Archive, Error};
 
 /// A frame that needs a window of more than 32 MiB is stored undecoded, which keeps the memory bounded.
@@ -48,32 +48,12 @@ pub fn open_transcript(path: &Path) -> io::Result<impl Read + use<>> {
     open_decoded(path, path.extension().is_some_and(|extension| extension == "zst"))
 }
 
-/// A list of many sessions' names, less those that must stay out of the archive; `None` if there are none.
-pub(crate) fn without_unwanted_names(
-    agent: Agent,
-    names: &[u8],
-    mut is_unwanted: impl FnMut(String) -> Result<bool, Error>,
-) -> Result<Option<Vec<u8>>, Error> {
-    let mut kept = Vec::new();
-    for line in names.split_inclusive(|&byte| byte == b'\n') {
-        if !agent
-            .layout()
-            .read_name(line)
-            .and_then(|name| name.session)
-            .map_or(Ok(false), &mut is_unwanted)?
-        {
-            kept.extend_from_slice(line);
-        }
-    }
-    Ok((kept.len() < names.len()).then_some(kept))
-}
-
 impl Source {
     pub(crate) fn open(archive: &Archive, found: &Found) -> Result<Source, Error> {
         let mut source = Source::of_file(&found.path, open_regular(&found.path), found.identity.compressed)?;
         let is_shared_list = found.identity.session.is_empty()
             && found.agent.layout().role(&found.identity.name) == Role::Names;
-        if is_shared_list && (archive.catalog.tombstones()? > 0 || !archive.exclusions.is_empty()) {
+        if is_shared_list && (archive.catalog.tombstones()? > 0 || archive.gate.excludes_any()) {
             source.filter(archive, found.agent)?;
         }
         Ok(source)
@@ -104,17 +84,10 @@ impl Source {
     fn filter(&mut self, archive: &Archive, agent: Agent) -> Result<(), Error> {
         let mut names = Vec::new();
         self.read_from(0)?.read_to_end(&mut names).map_err(|cause| self.failed(cause))?;
-        let is_unwanted = |session: String| {
-            let may_be_excluded = !archive.exclusions.is_empty()
-                && archive.catalog.transcripts_of(agent.name(), &session)?.is_empty();
-            // Its transcript may only be waiting its turn, so the list is read again later.
-            self.is_unsettled |= may_be_excluded && self.stamp.ctime >= crate::survey::quiet_since();
-            let has_moved = !archive.exclusions.is_empty()
-                && archive.exclusions.has_session_moved(&archive.catalog, agent, &session)?;
-            let key = FileKey { agent: agent.name().into(), session, name: String::new() };
-            Ok(may_be_excluded || has_moved || archive.catalog.is_forgotten(&key)?)
-        };
-        if let Some(kept) = without_unwanted_names(agent, &names, is_unwanted)? {
+        let sifted = archive.gate.sift_names(&archive.catalog, archive.index().ok(), agent, &names)?;
+        // The list is then read again later.
+        self.is_unsettled |= sifted.may_gain && self.stamp.ctime >= crate::survey::quiet_since();
+        if let Some(kept) = sifted.kept {
             self.length = kept.len() as u64;
             self.form = Form::Filtered(kept);
         }
@@ -124,17 +97,23 @@ impl Source {
     /// Ends the content where its session moves into an excluded project, if that happens after `offset`.
     pub(crate) fn end_before_move(
         &mut self,
-        projects: &Projects,
+        excluded: &Excluded,
         agent: Agent,
         offset: u64,
     ) -> Result<(), Error> {
-        let clear = projects.clear_part(agent, BufReader::new(self.read_from(offset)?));
-        let clear = clear.map_err(|cause| self.failed(cause))?;
+        let mut trail = Trail::starting_at(offset);
+        let input = BufReader::new(self.read_from(offset)?);
+        trail
+            .follow(agent, input, |trail| trail.enters(excluded).is_some())
+            .map_err(|cause| self.failed(cause))?;
         // A last line that was never finished is kept like any other byte.
         let is_abandoned = self.file.metadata().and_then(|it| it.modified()).is_ok_and(is_past_grace);
-        if clear.has_moved || !is_abandoned {
-            self.length = offset + clear.bytes;
+        let end = trail.enters(excluded).unwrap_or(if is_abandoned { self.length } else { trail.end });
+        // A stamp that is longer than what was read marks a cut. This one then also fits no file, so it is read again.
+        if end < self.length && matches!(self.form, Form::Decoded) {
+            self.stamp.length = self.length;
         }
+        self.length = end;
         Ok(())
     }
 

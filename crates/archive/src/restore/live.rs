@@ -4,15 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use xscript_agents::{Entry, Found, Role, Root, open_regular};
+use xscript_agents::{Entry, Found, Role, Root, STREAMS, open_regular};
 use xscript_store::{Context, FileKey, Stamp, durable};
 
 use super::open_files::is_being_written;
 use super::select::{Group, Item};
 use super::{Action, Restore, RestoredFile, RestoredSession};
 use crate::capture::{Source, file_key, is_prefix_of};
-use crate::former::keep_identity;
-use crate::{Archive, Error};
+use crate::identity::Identities;
+use crate::{Archive, Error, Scope};
 
 /// By file and root, the copies that a client would find. The catalog may not have heard of them yet.
 pub(super) type LiveFiles = HashMap<(FileKey, PathBuf), Vec<Found>>;
@@ -35,6 +35,15 @@ fn project_folder(root: &Root, path: &Path) -> Option<PathBuf> {
 }
 
 impl Live {
+    /// Where the clients have the transcripts that are to be restored.
+    pub(super) fn transcripts(&self, roots: &[(Root, bool)]) -> Scope {
+        let is_transcript = |it: &&Found| it.agent.layout().has_records(&it.identity.name);
+        let files = self.files.values().flatten().filter(is_transcript).map(|found| found.path.clone());
+        let databases =
+            roots.iter().filter(|(root, in_place)| *in_place && root.agent.layout().database().is_some());
+        Scope::Paths(files.chain(databases.map(|(root, _)| root.path.join(STREAMS))).collect())
+    }
+
     fn note(&mut self, root: &Root, found: &Found) {
         let is_transcript = root.agent.layout().role(&found.identity.name) == Role::Transcript;
         if let Some(folder) = project_folder(root, &found.relative)
@@ -104,6 +113,7 @@ impl Archive {
             groups.iter().flat_map(|group| &group.items).map(|item| &item.version.info.file).collect();
         let is_used = |root: &&Root| roots.iter().any(|(used, in_place)| used == *root && *in_place);
         let mut live = Live::default();
+        let mut identities = Identities::default();
         let mut failure = None;
         for root in self.settings.roots.iter().filter(is_used) {
             root.walk(Path::new(""), &mut |entry| {
@@ -111,7 +121,7 @@ impl Archive {
                 if root.agent.layout().proper_path(&found.relative).is_some() {
                     return;
                 }
-                failure = failure.take().or(keep_identity(&self.catalog, &mut found).err());
+                failure = failure.take().or(identities.settle(&self.catalog, &mut found).err());
                 live.note(root, &found);
                 if wanted.contains(&file_key(&found)) {
                     let copies = live.files.entry((file_key(&found), root.path.clone())).or_default();

@@ -1,32 +1,38 @@
 //! Writes archived files back. This is the only code that writes in an agent's folder.
 
+mod decide;
 mod destination;
-mod import;
+mod job;
 mod live;
 mod open_files;
-mod renew;
 mod select;
 mod shared;
 mod write;
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use xscript_agents::{Agent, Root, STREAMS};
-use xscript_index::SessionKey;
+use xscript_agents::{Agent, Relation, Root, STREAMS};
+use xscript_index::{Displaced, SessionKey};
 use xscript_store::{Duty, Runs};
 
 use self::destination::Unsynced;
-use self::live::LiveFiles;
+use self::job::Job;
+use self::live::{Live, LiveFiles};
 use self::select::Group;
-use self::write::Job;
+use crate::streams::is_stream;
+use crate::unarchived::Sources;
 use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
 
 /// Each holds two decoded packs. They spend much of their time waiting for the disk, so they may outnumber the cores.
 const MOST_WORKERS: usize = 3;
 /// A larger session may be packs that do not compress, which double what a worker holds. There is then one worker less.
 const HEAVY: u64 = 64 << 20;
+
+/// More than subagents are ever nested, and the end of a line of parents that loops.
+const MOST_PARENTS: usize = 64;
 
 /// What to restore.
 #[derive(Clone, Debug)]
@@ -120,6 +126,8 @@ pub struct RestoredSession {
     pub transcript: Option<PathBuf>,
     /// Whether the transcript was refused, so that nothing was written.
     pub refused: bool,
+    /// The turns that replacing the transcript takes out of the client's copy, or would.
+    pub displaced: Option<Displaced>,
     /// The numbers of the versions that hold turns which the restored one lacks.
     pub other_versions: Vec<usize>,
     /// The number of the version that a restored fork points into, if that is not the one restored.
@@ -136,7 +144,15 @@ pub struct RestoredSession {
     pub next_step: Option<String>,
 }
 
-/// After a restore, reads only what it touched.
+/// What a restore is to write, and what it finds there.
+struct Plan {
+    groups: Vec<Group>,
+    /// For each group, its root and whether the agent uses that.
+    roots: Vec<(Root, bool)>,
+    live: Live,
+}
+
+/// Beside a restore, capture gets no more.
 struct OneThread;
 
 impl Policy for OneThread {
@@ -149,17 +165,21 @@ impl Archive {
     /// Restores. A session that cannot be restored stops no other; each one's fate is in the result.
     pub fn restore(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Vec<RestoredSession>, Error> {
         let _alone = self.take_duty(Duty::Restore)?;
-        let groups = self.select_checked(request, monitor)?;
-        let roots: Vec<(Root, bool)> = groups
-            .iter()
-            .map(|group| self.root_for(group, request.to.as_deref()))
-            .collect::<Result<_, _>>()?;
-        let mut live = self.look_at_roots(&groups, &roots)?;
-        let left_behind = self.copies_to_move(request, &groups, &mut live.files)?;
-        monitor.begin(Task::Restoring, groups.iter().map(Group::bytes).sum());
-
-        let mut restored = self.write_groups(request, &groups, &roots, &live.files, monitor)?;
-        self.import_streams(request, &groups, &mut restored)?;
+        let mut plan = self.plan(request, monitor)?;
+        // What the clients have done since the last capture may change which version is the best.
+        let scope = plan.live.transcripts(&plan.roots);
+        let sources = match if request.dry_run { None } else { self.catch_up(&scope)? } {
+            Some(has_changed) => {
+                if has_changed {
+                    plan = self.plan(request, monitor)?;
+                }
+                Sources::new()
+            }
+            None => self.surveyor().survey(&scope, &mut |_, _| {})?.sources(&self.settings, self.index()?)?,
+        };
+        let left_behind = self.copies_to_move(request, &plan.groups, &mut plan.live.files)?;
+        monitor.begin(Task::Restoring, plan.groups.iter().map(Group::bytes).sum());
+        let mut restored = self.write_groups(request, &plan, &sources, monitor)?;
         if request.dry_run {
             return Ok(restored);
         }
@@ -174,37 +194,69 @@ impl Archive {
         touched.extend(imported.map(|it| it.root.path.join(STREAMS)));
         touched.extend(live::remove_moved(left_behind, &mut restored)?);
         if request.keep_newest {
-            touched.extend(live.keep_newest(&groups, &restored));
+            touched.extend(plan.live.keep_newest(&plan.groups, &restored));
         }
-        // The scan that follows needs about as much memory as these have.
-        drop((groups, roots, live));
-        if self.is_writable() {
-            // The files are back whether or not the archive has room to note it.
-            match self
-                .reconcile(&Scope::Paths(touched), &mut OneThread, &Silent)
-                .and_then(|_| self.index_all(&Silent))
-            {
-                Err(error) if error.is_no_room() || error.is_unreadable() => tracing::warn!("{error}"),
-                result => result?,
+        // The scan that follows needs about as much memory as the plan has.
+        drop(plan);
+        self.catch_up(&Scope::Paths(touched))?;
+        Ok(restored)
+    }
+
+    fn plan(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Plan, Error> {
+        let groups = self.select_checked(request, monitor)?;
+        let root_for = |group| self.root_for(group, request.to.as_deref());
+        let roots: Vec<(Root, bool)> = groups.iter().map(root_for).collect::<Result<_, _>>()?;
+        Ok(Plan { live: self.look_at_roots(&groups, &roots)?, groups, roots })
+    }
+
+    /// Archives what has changed within `scope`, and says whether anything had. `None` if the archive cannot take it,
+    /// which stops no restore.
+    fn catch_up(&self, scope: &Scope) -> Result<Option<bool>, Error> {
+        if !self.is_writable() {
+            return Ok(None);
+        }
+        let reconciled = self.reconcile(scope, &mut OneThread, &Silent);
+        match reconciled.and_then(|report| self.index_all(&Silent).map(|()| report)) {
+            Ok(report) => Ok(Some(report.captured.files + report.captured.recognised + report.gone > 0)),
+            Err(error) if error.is_no_room() || error.is_unreadable() => {
+                tracing::warn!("{error}");
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The groups of one stage may be written at once. The ancestors that come along are written only once their forks
+    /// are there, and a client imports a subagent only after its parent.
+    fn stage_of(&self, group: &Group) -> Result<usize, Error> {
+        let is_imported = group.items.first().is_some_and(|item| is_stream(&item.path));
+        let Some(mut key) = group.session.clone().filter(|_| is_imported) else {
+            return Ok(usize::from(!group.requested));
+        };
+        for depth in 1..MOST_PARENTS {
+            let parent = self.index()?.session(&key)?.and_then(|session| session.parent);
+            match parent.filter(|parent| parent.relation == Relation::Subagent) {
+                Some(parent) => key.id = parent.id,
+                None => return Ok(depth),
             }
         }
-        Ok(restored)
+        Ok(MOST_PARENTS)
     }
 
     /// Returns what became of each group, in their order.
     fn write_groups(
         &self,
         request: &Restore,
-        groups: &[Group],
-        roots: &[(Root, bool)],
-        live: &LiveFiles,
+        Plan { groups, roots, live }: &Plan,
+        sources: &Sources,
         monitor: &dyn Monitor,
     ) -> Result<Vec<RestoredSession>, Error> {
+        let live = &live.files;
         let (mending, claiming) = (&Mutex::new(()), &Mutex::new(()));
         let results: Vec<OnceLock<RestoredSession>> = groups.iter().map(|_| OnceLock::new()).collect();
         let write = |archive: &Archive, runs: &Runs<'_, usize>| {
             let mut unpacker = runs.unpacker(&archive.store);
-            let unsynced = &Unsynced::default();
+            let (unsynced, importers) = (&Unsynced::default(), &RefCell::default());
             let written = runs.items().try_for_each(|&index| {
                 let group = &groups[index];
                 let (root, in_place) = roots[index].clone();
@@ -215,7 +267,9 @@ impl Archive {
                     root,
                     in_place,
                     live,
+                    sources,
                     unsynced,
+                    importers,
                     mending,
                     claiming,
                     monitor,
@@ -228,11 +282,13 @@ impl Archive {
         };
         let has_heavy = groups.iter().any(|group| group.bytes() > HEAVY);
         let most_workers = MOST_WORKERS - usize::from(has_heavy);
-        let indices: Vec<usize> = (0..groups.len()).collect();
-        // The ancestors that come along are written only once their forks are there.
-        for stage in indices.chunk_by(|&one, &next| groups[one].requested == groups[next].requested) {
-            let workers = if groups[stage[0]].requested { most_workers } else { 1 };
-            self.share(stage, workers, |&index| groups[index].bytes(), write)?;
+        let mut stages: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (index, group) in groups.iter().enumerate() {
+            stages.entry(self.stage_of(group)?).or_default().push(index);
+        }
+        for (stage, indices) in stages {
+            let workers = if stage == 0 { most_workers } else { 1 };
+            self.share(&indices, workers, |&index| groups[index].bytes(), write)?;
         }
         Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
     }
@@ -241,8 +297,11 @@ impl Archive {
     fn select_checked(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Vec<Group>, Error> {
         let select = || {
             // The best version is known only once every version is parsed.
-            self.index_if_possible(monitor)?;
-            self.select(&request.selection)
+            match self.index_to_decide(monitor) {
+                Err(error) if error.is_unreadable() => tracing::warn!("{error}"),
+                indexed => indexed?,
+            }
+            self.select(request)
         };
         let groups = select()?;
         let versions = || groups.iter().flat_map(|group| &group.items).map(|item| &item.version);

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use xscript_agents::{Agent, Role};
 use xscript_catalog::Version;
 use xscript_index::IndexedFile;
-use xscript_index::{Ancestor, SessionKey};
-use xscript_store::{FileKey, Millis};
+use xscript_index::{Ancestor, Reading, SessionKey};
+use xscript_store::{FileKey, Millis, VersionId, VersionInfo};
 
-use crate::{Archive, Error, Selection};
+use crate::{Archive, Error, Restore, Selection};
 
 /// About the longest that one capture of several files takes.
 const CAPTURE_MILLIS: i64 = 2000;
@@ -30,6 +30,10 @@ pub(super) enum Need {
 #[derive(Clone, Debug)]
 pub(super) struct Item {
     pub(super) version: Version,
+    /// The versions in which the client went on after this one had lost its start. In place, they are joined to it.
+    pub(super) continuations: Vec<VersionInfo>,
+    /// Whether its client would not resume all that it holds.
+    pub(super) hides_turns: bool,
     pub(super) last_turn: Option<Millis>,
     pub(super) role: Role,
     pub(super) need: Need,
@@ -40,11 +44,21 @@ pub(super) struct Item {
     pub(super) is_twin: bool,
 }
 
+impl Item {
+    /// The versions whose turns it gives back.
+    pub(super) fn versions(&self, in_place: bool) -> Vec<VersionId> {
+        let joined = if in_place { &self.continuations[..] } else { &[] };
+        [&self.version.info].into_iter().chain(joined).map(|info| info.id).collect()
+    }
+}
+
 /// The files of one session, its transcripts first and of those the newest first.
 pub(super) struct Group {
     pub(super) agent: Agent,
     pub(super) session: Option<SessionKey>,
     pub(super) requested: bool,
+    /// The folder of its project, where a marker says so.
+    pub(super) folder: Option<String>,
     pub(super) items: Vec<Item>,
     pub(super) other_versions: Vec<usize>,
     pub(super) forked_version: Option<usize>,
@@ -54,7 +68,16 @@ pub(super) struct Group {
 impl Group {
     pub(super) fn empty(agent: Agent, session: Option<SessionKey>, requested: bool) -> Group {
         let (items, other_versions, missing_ancestors) = Default::default();
-        Group { agent, session, requested, items, other_versions, forked_version: None, missing_ancestors }
+        Group {
+            agent,
+            session,
+            requested,
+            folder: None,
+            items,
+            other_versions,
+            forked_version: None,
+            missing_ancestors,
+        }
     }
 
     pub(super) fn bytes(&self) -> u64 {
@@ -75,9 +98,12 @@ pub(super) fn items_of(file: &IndexedFile, version: &Version, need: Need) -> Vec
     let path = last_path.with_file_name(version.info.path.file_name().unwrap_or_default());
     let path = file.proper_path(&path).unwrap_or(path);
     let last_root = place.map(|place| place.sighting.root.clone());
-    let last_turn = file.reading(version).last_turn;
+    let Reading { last_turn, standing, .. } = file.reading(version);
+    let joined = if need == Need::AtLeast { file.with_continuations(version) } else { Vec::new() };
     let item = Item {
         version: version.clone(),
+        continuations: joined.iter().skip(1).map(|it| it.info.clone()).collect(),
+        hides_turns: standing.hides_turns,
         last_turn,
         role: file.role(),
         need,
@@ -102,8 +128,9 @@ pub(super) fn items_of(file: &IndexedFile, version: &Version, need: Need) -> Vec
 }
 
 impl Archive {
-    pub(super) fn select(&self, selection: &Selection) -> Result<Vec<Group>, Error> {
-        let (requested, number) = match selection {
+    pub(super) fn select(&self, request: &Restore) -> Result<Vec<Group>, Error> {
+        let in_place = request.to.is_none();
+        let (requested, number) = match &request.selection {
             Selection::Sessions(sessions) => (sessions.clone(), None),
             Selection::Version(session, number) => (vec![session.clone()], Some(*number)),
             Selection::All => (self.index()?.session_states()?.into_keys().collect(), None),
@@ -113,7 +140,9 @@ impl Archive {
         let mut queue: VecDeque<SessionKey> = self.with_subagents(&requested)?.into_iter().collect();
         while let Some(session) = queue.pop_front() {
             let is_requested = is_requested.contains(&session);
-            let group = self.session_group(&session, is_requested, number.filter(|_| is_requested), &pins)?;
+            let mut group =
+                self.session_group(&session, is_requested, number.filter(|_| is_requested), &pins)?;
+            group.other_versions = self.versions_with_more(&group, in_place)?;
             for item in group.items.iter().filter(|item| !item.is_twin) {
                 // The ancestor's whole thread comes too, or Codex would resume it on an abandoned branch.
                 let pinned = self.pin_base(&item.version, &mut pins)?;
@@ -126,7 +155,7 @@ impl Archive {
             .sort_by_pack(&mut groups, |group| group.items.first().map(|item| item.version.info.id))?;
         // Forks come before their ancestors.
         groups.sort_by_key(|group| !group.requested);
-        self.add_shared_files(&mut groups, matches!(selection, Selection::All))?;
+        self.add_shared_files(&mut groups, request)?;
         Ok(groups)
     }
 
@@ -191,14 +220,24 @@ impl Archive {
             let position = forked
                 .and_then(|(pinned, _)| head.versions.iter().position(|it| it.info.id == pinned.info.id));
             group.forked_version = position.map(|index| index + 1);
-            if head.versions.len() > 1 {
-                let versions: Vec<_> = head.versions.iter().map(|version| version.info.id).collect();
-                let missing = index.turns_missing(&versions, chosen.info.id)?;
-                group.other_versions =
-                    (1..).zip(missing).filter(|(_, turns)| *turns > 0).map(|(number, _)| number).collect();
-            }
         }
         Ok(group)
+    }
+
+    /// The numbers of the versions that hold turns which the restored transcript lacks, and nobody took back.
+    fn versions_with_more(&self, group: &Group, in_place: bool) -> Result<Vec<usize>, Error> {
+        let Some(head) = group.items.first() else { return Ok(Vec::new()) };
+        let index = self.index()?;
+        let file = index.file(&head.version.info.file)?;
+        if file.versions.len() == 1 {
+            return Ok(Vec::new());
+        }
+        let versions: Vec<_> = file.versions.iter().map(|version| version.info.id).collect();
+        let missing = index.turns_missing(&versions, &index.turns_in(&head.versions(in_place))?)?;
+        let numbered = (1..).zip(&file.versions).zip(missing);
+        let with_more =
+            numbered.filter(|((_, version), turns)| *turns > 0 && file.is_of_live_branch(version));
+        Ok(with_more.map(|((number, _), _)| number).collect())
     }
 
     /// Notes what `fork` needs of the rollout that it continues. Returns that file if this is news.

@@ -1,15 +1,15 @@
 //! Chooses the files of no session, such as plans and a project's memory, that a restore writes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use xscript_agents::Agent;
-use xscript_catalog::ModelBrief;
+use xscript_catalog::{ModelBrief, Version};
 use xscript_index::IndexedFile;
-use xscript_store::FileKey;
+use xscript_store::{FileKey, Unpacker, VersionId};
 
 use super::select::{Group, Item, Need, items_of};
-use crate::{Archive, Error};
+use crate::{Archive, Error, Restore, Selection};
 
 /// The file as it last was in `root`. Two roots can each have a file of this name, and neither must get the other's.
 fn items_in(file: &IndexedFile, root: Option<&PathBuf>) -> Vec<Item> {
@@ -27,15 +27,111 @@ fn items_in(file: &IndexedFile, root: Option<&PathBuf>) -> Vec<Item> {
     }
 }
 
+/// The files of no session in folders that a marker gives to a project. One folder can have been several projects'.
+#[derive(Default)]
+struct Marked {
+    /// By the project's path and the name within its folder, as they last were while that was the project's.
+    items: BTreeMap<(Agent, String), BTreeMap<PathBuf, Item>>,
+    files: HashSet<FileKey>,
+}
+
+/// Reads each marker once.
+struct Markers<'a> {
+    archive: &'a Archive,
+    unpacker: Unpacker,
+    folders: HashMap<VersionId, Option<String>>,
+}
+
+impl Markers<'_> {
+    fn folder_of(&mut self, version: &Version) -> Result<Option<String>, Error> {
+        let (catalog, info) = (&self.archive.catalog, &version.info);
+        let Some(marker) = catalog.marker_of(&info.file, info.id)? else { return Ok(None) };
+        if !self.folders.contains_key(&marker.id) {
+            self.folders.insert(marker.id, catalog.marked_folder(&info.file, info.id, &mut self.unpacker)?);
+        }
+        Ok(self.folders.get(&marker.id).cloned().flatten())
+    }
+
+    fn sort_out(&mut self, agent: Agent, marked: &mut Marked) -> Result<(), Error> {
+        for file in self.archive.index()?.shared_files(agent.name(), "")? {
+            let mut by_folder: HashMap<String, Vec<&Version>> = HashMap::new();
+            for version in &file.versions {
+                if let Some(folder) = self.folder_of(version)? {
+                    by_folder.entry(folder).or_default().push(version);
+                }
+            }
+            for (folder, versions) in by_folder {
+                let best = file.best_of(versions.into_iter());
+                let Some(item) = best.and_then(|it| items_of(&file, it, Need::Anything).into_iter().next())
+                else {
+                    continue;
+                };
+                let depth = agent.layout().project_folder_of(&item.path).map_or(0, |it| it.iter().count());
+                let name: PathBuf = item.path.iter().skip(depth).collect();
+                let items = marked.items.entry((agent, folder)).or_default();
+                if items.get(&name).is_none_or(|other| other.version.info.seen < item.version.info.seen) {
+                    items.insert(name, item);
+                }
+                marked.files.insert(file.key.clone());
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Archive {
-    /// Adds plans and a project's memory to the first session that uses them, and with `all` every other file.
-    pub(super) fn add_shared_files(&self, groups: &mut Vec<Group>, all: bool) -> Result<(), Error> {
+    /// Gives each project whose folder has a marker its own files, and returns all files that have such an owner.
+    fn add_marked_files(
+        &self,
+        groups: &mut Vec<Group>,
+        request: &Restore,
+    ) -> Result<HashSet<FileKey>, Error> {
+        let all = matches!(request.selection, Selection::All);
+        // A copy of everything shows the folders as they last were.
+        if all && request.to.is_some() {
+            return Ok(HashSet::new());
+        }
+        let mut markers =
+            Markers { archive: self, unpacker: Unpacker::new(&self.store), folders: HashMap::new() };
+        let mut marked = Marked::default();
+        for &agent in Agent::ALL.iter().filter(|agent| agent.layout().project_marker().is_some()) {
+            if all || groups.iter().any(|group| group.agent == agent) {
+                markers.sort_out(agent, &mut marked)?;
+            }
+        }
+        for group in groups.iter_mut().filter(|group| group.agent.layout().project_marker().is_some()) {
+            let stated = group.items.first().map_or(Ok(None), |head| markers.folder_of(&head.version))?;
+            let session = group
+                .session
+                .as_ref()
+                .map_or(Ok(None), |key| self.index()?.session(key).map_err(Error::from))?;
+            group.folder = session.and_then(|session| session.cwd).or(stated.clone());
+            let mut own = BTreeMap::new();
+            for folder in [group.folder.clone(), stated].into_iter().flatten() {
+                own.extend(marked.items.remove(&(group.agent, folder)).unwrap_or_default());
+            }
+            group.items.extend(own.into_values());
+        }
+        if all {
+            groups.extend(marked.items.into_iter().map(|((agent, folder), items)| Group {
+                folder: Some(folder),
+                items: items.into_values().collect(),
+                ..Group::empty(agent, None, true)
+            }));
+        }
+        Ok(marked.files)
+    }
+
+    /// Adds plans and a project's memory to the first session that uses them. If all is asked for, adds every other file.
+    pub(super) fn add_shared_files(&self, groups: &mut Vec<Group>, request: &Restore) -> Result<(), Error> {
         let name = |item: &Item| (item.version.info.file.clone(), item.last_root.clone());
-        let of_sessions: HashSet<FileKey> =
+        let mut placed: HashSet<FileKey> =
             groups.iter().flat_map(|group| &group.items).map(|item| name(item).0).collect();
+        placed.extend(self.add_marked_files(groups, request)?);
         let mut taken = HashSet::new();
         let mut take = |file: &IndexedFile, root: Option<&PathBuf>| {
-            Some(items_in(file, root)).filter(|items| items.first().is_some_and(|it| taken.insert(name(it))))
+            let is_new = |item: &Item| !placed.contains(&file.key) && taken.insert(name(item));
+            Some(items_in(file, root)).filter(|items| items.first().is_some_and(is_new))
         };
         let mut projects = HashSet::new();
         for Group { agent, session, items, .. } in groups.iter_mut() {
@@ -61,8 +157,9 @@ impl Archive {
             items.extend(files.iter().filter_map(|file| take(file, root.as_ref())).flatten());
         }
         let mut rest = BTreeMap::new();
-        let keys = if all { self.catalog.file_keys()? } else { Vec::new() };
-        for key in keys.iter().filter(|key| !of_sessions.contains(key) && !ModelBrief::is_in(key)) {
+        let keys =
+            if matches!(request.selection, Selection::All) { self.catalog.file_keys()? } else { Vec::new() };
+        for key in keys.iter().filter(|key| !placed.contains(key) && !ModelBrief::is_in(key)) {
             let (Ok(agent), file) = (key.agent.parse::<Agent>(), self.index()?.file(key)?) else { continue };
             let roots = file.places.iter().map(|place| Some(&place.sighting.root));
             for root in roots.chain(file.places.is_empty().then_some(None)) {

@@ -11,19 +11,11 @@ use xscript_store::{
 
 use super::collect::{Collector, IfDamaged};
 use super::replay::{Reach, Replay};
-use crate::capture::{chunk_records, without_unwanted_names};
+use crate::capture::chunk_records;
+use crate::gate::without_names;
 use crate::{Archive, Error, Monitor};
 
 impl Archive {
-    /// A list of names from a machine that has not heard of a `forget` brings the forgotten name back.
-    pub fn erase_forgotten_names(&self, monitor: &dyn Monitor) -> Result<(), Error> {
-        if self.catalog.tombstones()? > 0 {
-            let _upkeep = self.take_duty(Duty::Upkeep)?;
-            self.erase_names()?;
-        }
-        self.finish_forgetting(monitor).map(drop)
-    }
-
     /// Erases what an interrupted `forget` has left, and says whether there was any.
     pub fn finish_forgetting(&self, monitor: &dyn Monitor) -> Result<bool, Error> {
         let is_due = || Ok::<_, Error>(self.catalog.time_of(Fact::ErasureDue)?.is_some());
@@ -119,7 +111,7 @@ impl Archive {
         content.read_to_end(&mut names).map_err(failed)?;
         let is_forgotten =
             |session| Ok(self.catalog.is_forgotten(&FileKey { session, ..file.key.clone() })?);
-        let Some(kept) = without_unwanted_names(agent, &names, is_forgotten)? else { return Ok(Vec::new()) };
+        let Some(kept) = without_names(agent, &names, is_forgotten)? else { return Ok(Vec::new()) };
         let chunks = stage.add_all(&kept)?;
         let (id, size) = (old.info.id.successor(&kept), kept.len() as u64);
         let mut records = vec![Record::Version(VersionInfo { id, size: 0, ..old.info.clone() })];

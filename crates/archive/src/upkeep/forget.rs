@@ -1,24 +1,42 @@
 //! Removes sessions for good: decides what goes, and commits the tombstones that erasing then follows.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 
-use xscript_agents::Relation;
+use xscript_agents::{Agent, Relation};
+use xscript_catalog::Content;
 use xscript_index::SessionKey;
-use xscript_store::{Duty, FileKey, Record, Tombstone};
+use xscript_store::{Duty, FileKey, Record, Tombstone, Unpacker, VersionId};
 
 use super::replay::Reach;
-use crate::former::misfiled_versions;
+use crate::gate::users_of_saved_chat;
+use crate::identity::misfiled_versions;
 use crate::{Archive, Error, Monitor};
 
-/// What forgetting some sessions involves.
-#[derive(Debug)]
+/// What was named to be forgotten.
+#[derive(Clone, Debug, Default)]
+pub struct Doomed {
+    /// Sessions, which may be forgotten already.
+    pub sessions: Vec<SessionKey>,
+    /// Files of no session.
+    pub files: Vec<FileKey>,
+}
+
+/// What forgetting that involves.
+#[derive(Debug, Default)]
 pub struct Forgetting {
     /// The sessions asked for, and their subagents.
     pub sessions: BTreeSet<SessionKey>,
-    /// Files of no session, such as plans, that only they use.
+    /// Files of no session, such as plans, that only they use or that were named.
     pub files: Vec<FileKey>,
     /// Other sessions that hold a copy of some of their text.
     pub copies: BTreeSet<SessionKey>,
+    /// The saved chats that stay, because other sessions have their turns too.
+    pub shared_chats: BTreeSet<PathBuf>,
+    /// Their saved chats, and what is archived of them under another id.
+    versions: Vec<VersionId>,
+    /// Whether any of this is archived.
+    pub holds_any: bool,
 }
 
 impl Archive {
@@ -33,11 +51,15 @@ impl Archive {
         Ok(all)
     }
 
-    /// Works out what would go, and fails if that would break a fork.
-    pub fn plan_forgetting(&self, sessions: &[SessionKey]) -> Result<Forgetting, Error> {
-        let sessions = self.with_subagents(sessions)?;
-        let (mut files, mut copies) = (Vec::new(), BTreeSet::new());
+    /// Works out what would go, and fails if that would break a fork, or cannot be known.
+    pub fn plan_forgetting(&self, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
+        self.index_to_decide(monitor)?;
+        let sessions = self.with_subagents(&doomed.sessions)?;
+        let (mut files, mut copies) = (doomed.files.clone(), BTreeSet::new());
+        let (mut versions, mut holds_any) = (Vec::new(), !files.is_empty());
         for session in &sessions {
+            versions.extend(misfiled_versions(&self.catalog, session)?);
+            holds_any |= self.catalog.weight_of(session.agent.name(), &session.id)?.files > 0;
             if let Some(fork) =
                 self.index()?.dependents(session)?.into_iter().find(|fork| !sessions.contains(fork))
             {
@@ -55,28 +77,48 @@ impl Archive {
                 }
             }
         }
-        Ok(Forgetting { copies: &copies - &sessions, sessions, files })
+        let mut plan =
+            Forgetting { copies: &copies - &sessions, sessions, files, versions, ..Forgetting::default() };
+        let agents: BTreeSet<Agent> = plan.sessions.iter().map(|session| session.agent).collect();
+        agents.into_iter().try_for_each(|agent| self.add_saved_chats(agent, &mut plan))?;
+        Ok(Forgetting { holds_any: holds_any || !plan.versions.is_empty(), ..plan })
     }
 
-    /// Forgets the sessions and erases their bytes.
-    pub fn forget(&self, sessions: &[SessionKey], monitor: &dyn Monitor) -> Result<Forgetting, Error> {
+    /// One name can have been given to the chats of several sessions in turn, so this goes by version.
+    fn add_saved_chats(&self, agent: Agent, plan: &mut Forgetting) -> Result<(), Error> {
+        let mut unpacker = Unpacker::new(&self.store);
+        for file in self.catalog.shared_files(agent.name(), "")? {
+            let Some(turns_of) = agent.layout().saved_chat(&file.key.name) else { continue };
+            for info in file.versions.iter().map(|version| &version.info) {
+                let turns = turns_of(&mut Content::new(&self.catalog, &mut unpacker, info.id, 0..info.size));
+                let users = users_of_saved_chat(self.index()?, agent, &info.path, &turns)?;
+                let goes = |id: &String| plan.sessions.contains(&SessionKey { agent, id: id.clone() });
+                if users.iter().any(goes) && users.iter().all(goes) {
+                    plan.versions.push(info.id);
+                } else if users.iter().any(goes) {
+                    plan.shared_chats
+                        .insert(file.last_place().map_or(info.path.clone(), |place| place.path()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Forgets for good, and erases the bytes.
+    pub fn forget(&self, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
         let upkeep = self.take_duty(Duty::Upkeep)?;
         self.clear_leftovers()?;
         self.replay_accounted(&upkeep, Reach::All)?;
-        self.index_if_room(monitor)?;
-        let plan = self.plan_forgetting(sessions)?;
+        let plan = self.plan_forgetting(doomed, monitor)?;
         self.expect_readable(&plan)?;
         // Files go first: once a session is gone, nothing says that they were its own.
         let files = plan.files.iter().cloned().map(Tombstone::File);
-        let mut misfiled = Vec::new();
-        for session in &plan.sessions {
-            misfiled.extend(misfiled_versions(&self.catalog, session)?);
-        }
-        let files = files.chain(misfiled.into_iter().map(Tombstone::Version));
-        let subagents_first = plan.sessions.iter().filter(|it| !sessions.contains(it)).chain(sessions);
-        let tombstones = subagents_first
-            .map(|it| Tombstone::Session { agent: it.agent.name().into(), session: it.id.clone() });
-        self.bury(files.chain(tombstones))?;
+        let files = files.chain(plan.versions.iter().copied().map(Tombstone::Version));
+        let subagents = plan.sessions.iter().filter(|it| !doomed.sessions.contains(it));
+        let sessions = subagents.chain(&doomed.sessions);
+        let sessions =
+            sessions.map(|it| Tombstone::Session { agent: it.agent.name().into(), session: it.id.clone() });
+        self.bury(files.chain(sessions))?;
         self.erase(&upkeep, monitor)?;
         Ok(plan)
     }
@@ -89,8 +131,9 @@ impl Archive {
             files.extend(self.catalog.files_of(session.agent.name(), &session.id)?);
         }
         let mut objects = BTreeSet::new();
-        for version in files.iter().flat_map(|file| &file.versions) {
-            objects.extend(self.catalog.objects_of(version.info.id)?);
+        let versions = files.iter().flat_map(|file| &file.versions).map(|version| version.info.id);
+        for version in versions.chain(plan.versions.iter().copied()) {
+            objects.extend(self.catalog.objects_of(version)?);
         }
         Ok(objects.into_iter().try_for_each(|object| self.store.condition(object).map(drop))?)
     }
@@ -128,8 +171,13 @@ impl Archive {
                 Tombstone::Version(_) => {}
             }
         }
-        self.index_if_room(monitor)?;
-        while let Err(refusal) = self.plan_forgetting(&sessions) {
+        if !sessions.is_empty() || !files.is_empty() {
+            self.index_to_decide(monitor)?;
+        }
+        let doomed = |sessions: &[SessionKey]| Doomed { sessions: sessions.to_vec(), files: Vec::new() };
+        while !sessions.is_empty()
+            && let Err(refusal) = self.plan_forgetting(&doomed(&sessions), monitor)
+        {
             let Error::NeededByFork { session: needed, .. } = &refusal else { return Err(refusal) };
             for key in std::mem::take(&mut sessions) {
                 let is_free =
@@ -140,7 +188,7 @@ impl Archive {
         }
         let before = self.index()?.session_count()?;
         if !sessions.is_empty() {
-            self.forget(&sessions, monitor)?;
+            self.forget(&doomed(&sessions), monitor)?;
         }
         // The other machine may not have known of every session that uses a plan.
         for file in files {

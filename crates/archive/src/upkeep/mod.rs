@@ -16,7 +16,7 @@ mod tails;
 mod verify;
 
 pub use compact::{Compacted, Compaction};
-pub use forget::Forgetting;
+pub use forget::{Doomed, Forgetting};
 pub use mend::Copies;
 pub use recover::Recovered;
 pub use repair::Repair;

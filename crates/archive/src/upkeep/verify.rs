@@ -142,6 +142,7 @@ impl Archive {
     pub(super) fn verify_all(&self, upkeep: &Lock, monitor: &dyn Monitor) -> Result<Verdict, Error> {
         self.catalog.database().check()?;
         self.index()?.database().check()?;
+        self.index()?.audit()?;
         self.verify_some(upkeep, u64::MAX, MOST_WORKERS, monitor)
     }
 

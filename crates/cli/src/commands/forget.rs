@@ -2,23 +2,25 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::Path;
 
-use anyhow::{Result, bail};
-use xscript_archive::SessionKey;
+use anyhow::{Result, bail, ensure};
+use xscript_archive::{Doomed, FileKey, SessionKey};
 use xscript_health::problem;
 use xscript_query::{Session, State};
 use xscript_setup::remotes;
 
 use crate::Outcome;
-use crate::context::{Context, session_key};
+use crate::context::{Context, absolute};
 use crate::output::progress::Progress;
 use crate::output::sessions::table;
 use crate::output::units::{agreeing, count};
-use crate::output::{note, say};
+use crate::output::{note, say, text};
+use crate::reader::{Reader, path_and_line};
 
 #[derive(Debug, clap::Args)]
 pub struct Forget {
-    /// The sessions. Their subagents go with them
+    /// The sessions, with all that belongs to them; or files of no session
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<String>,
     /// Do not ask first
@@ -26,22 +28,65 @@ pub struct Forget {
     yes: bool,
 }
 
+/// Only a session with a transcript has a row.
 fn look_up<'a>(
     context: &Context,
     keys: impl IntoIterator<Item = &'a SessionKey> + Copy,
 ) -> Result<Vec<Session>> {
     context.read(|reader| {
-        keys.into_iter().map(|key| Ok(reader.query.session(&format!("{}:{}", key.agent, key.id))?)).collect()
+        let found = keys
+            .into_iter()
+            .filter_map(|key| reader.query.session(&format!("{}:{}", key.agent, key.id)).ok());
+        Ok(found.filter(|it| keys.into_iter().any(|key| key.id == it.id)).collect())
     })
 }
 
-fn confirm(sessions: &[Session]) -> Result<()> {
-    table(sessions, &HashMap::new()).iter().for_each(|line| note!("{}", console::strip_ansi_codes(line)));
-    write!(
-        io::stderr(),
-        "\nForget {} for good? This cannot be undone. [y/N] ",
-        count(sessions.len(), "session")
-    )?;
+/// The session, or else the file of no session, that `wanted` names. The name is empty for a session.
+fn resolve(context: &Context, reader: &Reader, wanted: &str) -> Result<FileKey> {
+    let catalog = reader.view.index.catalog();
+    // This also finds a session that is forgotten, or of which only side files are archived.
+    let (agent, id) = wanted.split_once(':').map_or((None, wanted), |(agent, id)| (Some(agent), id));
+    let mut agents = catalog.agents_with(id)?;
+    agents.retain(|it| agent.is_none_or(|agent| agent == it));
+    if let Ok([agent]) = <[String; 1]>::try_from(agents) {
+        return Ok(FileKey { agent, session: id.to_owned(), name: String::new() });
+    }
+    let path = absolute(Path::new(wanted))?;
+    for (root, within) in context.settings.roots_of(&path) {
+        if let Some(file) = catalog.file_at(&root.path, within)? {
+            return Ok(if file.session.is_empty() { file } else { FileKey { name: String::new(), ..file } });
+        }
+    }
+    let reference = reader.resolve(wanted)?;
+    let file = reader.query.file(&reference.source)?;
+    let is_path = reader.query.resolve(wanted).is_err() && path_and_line(wanted).1.is_none();
+    let source = reference.source;
+    // Whoever names one line, part or version does not expect the rest to go with it.
+    ensure!(
+        is_path || (reference.line.is_none() && source.version.is_none() && source.part.is_none()),
+        "cannot erase only {wanted}: a session goes whole, so give its id alone"
+    );
+    let name = if file.session.is_none() { source.session } else { String::new() };
+    Ok(FileKey { agent: file.agent.name().into(), session: file.session.unwrap_or_default(), name })
+}
+
+/// `2 sessions and 1 file`.
+fn amount(sessions: usize, files: usize) -> String {
+    match (sessions, files) {
+        (_, 0) => count(sessions, "session"),
+        (0, _) => count(files, "file"),
+        _ => format!("{} and {}", count(sessions, "session"), count(files, "file")),
+    }
+}
+
+fn confirm(sessions: &[Session], doomed: &Doomed, amount: &str) -> Result<()> {
+    if !sessions.is_empty() {
+        table(sessions, &HashMap::new()).iter().for_each(|line| note!("{}", console::strip_ansi_codes(line)));
+    }
+    let unlisted =
+        doomed.sessions.iter().map(|key| &key.id).filter(|id| sessions.iter().all(|it| it.id != **id));
+    unlisted.chain(doomed.files.iter().map(|file| &file.name)).for_each(|name| note!("{}", text::line(name)));
+    write!(io::stderr(), "\nForget {amount} for good? This cannot be undone. [y/N] ")?;
     let mut answer = String::new();
     if io::stdin().read_line(&mut answer)? == 0 {
         note!();
@@ -60,21 +105,29 @@ impl Forget {
         if resumed {
             note!("Finished erasing what an interrupted `forget` had left.");
         }
-        let keys: Vec<SessionKey> = context.read(|reader| {
-            let wanted = self
-                .sessions
-                .iter()
-                .filter(|wanted| !reader.view.index.catalog().is_forgotten_id(wanted).unwrap_or(false));
-            wanted.map(|wanted| Ok(session_key(&reader.whole_session(wanted)?))).collect()
+        let doomed = context.read(|reader| {
+            let mut doomed = Doomed::default();
+            for wanted in &self.sessions {
+                let key = resolve(context, reader, wanted)?;
+                match SessionKey::of(&key.agent, &key.session) {
+                    Some(session) => doomed.sessions.push(session),
+                    None if key.session.is_empty() => doomed.files.push(key),
+                    None => {
+                        bail!("cannot forget {wanted}: this xscriptd does not know its agent; upgrade it")
+                    }
+                }
+            }
+            Ok(doomed)
         })?;
-        if keys.is_empty() {
+        let plan = context.maintain(|archive| archive.plan_forgetting(&doomed, &Progress::new()))?;
+        if !plan.holds_any {
             say!("Already forgotten.")?;
             return Ok(Outcome::Done);
         }
-        let plan = context.maintain(|archive| archive.plan_forgetting(&keys))?;
         let (sessions, copies) = (look_up(context, &plan.sessions)?, look_up(context, &plan.copies)?);
+        let amount = amount(plan.sessions.len(), doomed.files.len());
         if !self.yes {
-            confirm(&sessions)?;
+            confirm(&sessions, &doomed, &amount)?;
         }
         // This is read first, because forgetting also erases what the archive knows of those folders.
         let mut remote_notes = Vec::new();
@@ -86,20 +139,23 @@ impl Forget {
             remote_notes.extend(holders.iter().map(|holder| problem::still_held(&remote, holder)));
         }
         let kept = context.maintain(|archive| {
-            archive.forget(&keys, &Progress::new())?;
+            archive.forget(&doomed, &Progress::new())?;
             archive.left_to_erase()
         })?;
-        say!(
-            "Forgot {}. {} will not be archived again.",
-            count(sessions.len(), "session"),
-            agreeing(sessions.len(), "It", "They")
-        )?;
+        let they = agreeing(plan.sessions.len() + doomed.files.len(), "It", "They");
+        say!("Forgot {amount}. {they} will not be archived again.")?;
         if sessions.iter().any(|session| matches!(session.state, State::Present | State::Shrunk)) {
             say!("The agent's own files were not touched.")?;
         }
         if !copies.is_empty() {
             say!("\nThese share its history through a fork, and still hold a copy of that part:")?;
             say!("{}", table(&copies, &HashMap::new()).join("\n"))?;
+        }
+        if !plan.shared_chats.is_empty() {
+            say!(
+                "\nThese saved chats hold its turns and another session's. To erase one, forget it by its path:"
+            )?;
+            plan.shared_chats.iter().try_for_each(|path| say!("  {}", context.show(path)))?;
         }
         remote_notes.iter().try_for_each(|line| say!("{line}"))?;
         if !kept.is_empty() {

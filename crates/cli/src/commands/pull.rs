@@ -23,7 +23,7 @@ impl Pull {
         let if_incomplete = if self.partial { Incomplete::TakeStart } else { Incomplete::Skip };
         remotes::for_each(context, self.name.as_deref(), |name, remote| {
             context.write(|_| Ok(()))?;
-            let Pulled { versions, bytes: new, machines, forgotten, incomplete, mut problems } =
+            let Pulled { versions, bytes: new, machines, forgotten, left_out, incomplete, mut problems } =
                 remotes::with_archive(context, |archive| {
                     remote.pull(archive, if_incomplete, &Progress::new())
                 })?;
@@ -36,6 +36,12 @@ impl Pull {
                     "{name}: pulled {} ({}) from {machines}. See them with `xscriptd list`.",
                     count(versions, "file"),
                     bytes(new)
+                )?;
+            }
+            if left_out > 0 {
+                say!(
+                    "{name}: left out {} of forgotten sessions or excluded projects.",
+                    count(left_out, "file")
                 )?;
             }
             if forgotten > 0 {

@@ -1,13 +1,13 @@
 //! What is not archived although it might be expected to be, and what is although it should not be.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use xscript_agents::{Agent, Entry, Role, Root, SessionFolder};
-use xscript_archive::Census;
+use xscript_archive::{Census, ExcludedSession};
 use xscript_index::SessionKey;
-use xscript_setup::Setup;
 use xscript_setup::roots::{Lookout, Origin};
+use xscript_setup::{Setup, remotes};
 use xscript_text::printable;
 use xscript_text::units::{agreeing, count};
 
@@ -24,7 +24,8 @@ pub fn problems(setup: &Setup, census: &Census) -> Vec<Problem> {
     problems.extend(unrecognised(setup, census));
     problems.extend(misplaced(census));
     problems.extend(skipped(setup, census));
-    problems.extend(excluded(census));
+    problems.extend(excluded(setup, census));
+    problems.extend(unclaimed(setup, census));
     problems.extend(cut_off(setup, census));
     problems
 }
@@ -158,15 +159,42 @@ fn misplaced(census: &Census) -> Option<Problem> {
     (!sessions.is_empty()).then(|| Problem::notice("misplaced", what, command_for("restore", sessions)))
 }
 
-fn excluded(census: &Census) -> Option<Problem> {
-    let sessions = &census.excluded;
-    let what = format!(
-        "{} of an excluded project {} archived before it was excluded.",
-        count(sessions.len(), "session"),
-        agreeing(sessions.len(), "was", "were")
+/// `forget` reaches every machine, so it is advised only for what no other is known to depend on.
+fn excluded(setup: &Setup, census: &Census) -> Vec<Problem> {
+    let (pulled, own): (Vec<&ExcludedSession>, Vec<_>) =
+        census.excluded.iter().partition(|it| it.machine.is_some());
+    let notice = |sessions: &[&ExcludedSession], fix: String| {
+        let what = format!(
+            "{} of an excluded project {} archived before it was excluded.",
+            count(sessions.len(), "session"),
+            agreeing(sessions.len(), "was", "were")
+        );
+        let ids = sessions.iter().map(|it| printable::line(&it.key.id));
+        (!sessions.is_empty()).then(|| Problem::notice("excluded_but_archived", what, fix).about(ids))
+    };
+    let mut forget = command_for("forget", &own.iter().map(|it| it.key.clone()).collect::<Vec<_>>());
+    if !remotes::recorded(&setup.config_path).is_ok_and(|remotes| remotes.is_empty()) {
+        forget = format!("only if no other machine should keep a copy either: {forget}");
+    }
+    let machines: BTreeSet<String> =
+        pulled.iter().flat_map(|it| &it.machine).map(|it| printable::line(it)).collect();
+    let leave = format!(
+        "none here: erasing what was pulled would erase it on {} too; decide that there",
+        Vec::from_iter(machines).join(" and ")
     );
-    let fix = command_for("forget", sessions);
-    (!sessions.is_empty()).then(|| Problem::notice("excluded_but_archived", what, fix))
+    notice(&own, forget).into_iter().chain(notice(&pulled, leave)).collect()
+}
+
+fn unclaimed(setup: &Setup, census: &Census) -> Option<Problem> {
+    let files = &census.unclaimed;
+    let what = format!(
+        "Not archived, since no archived session uses {} and an excluded or forgotten one may have: {}.",
+        agreeing(files.len(), "it", "them"),
+        count(files.len(), "file")
+    );
+    let fix = "none is needed; copy what you want to keep";
+    (!files.is_empty())
+        .then(|| Problem::notice("unclaimed", what, fix).about(files.iter().map(|it| setup.show(it))))
 }
 
 fn cut_off(setup: &Setup, census: &Census) -> Option<Problem> {

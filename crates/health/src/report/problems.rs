@@ -166,8 +166,16 @@ fn shrunk(census: &Census) -> Option<Problem> {
         .iter()
         .filter(|(key, state)| **state == State::Shrunk && !census.diverged.contains(key));
     let ids = sorted_ids(shrunk.map(|(key, _)| key));
-    let advice =
-        "The fix archives what is there now, and puts back the version with the most of the conversation.";
+    let mut advice =
+        "The fix archives what is there now, and puts back the version with the most of the conversation."
+            .to_owned();
+    let newer: u64 = census.displaced.values().sum();
+    if newer > 0 {
+        let (turns, them) = (count(newer, "newer turn"), agreeing(newer, "it", "them"));
+        advice += &format!(
+            " That takes {turns} out of the agent's copy; `xscriptd versions ID` then lists {them}."
+        );
+    }
     (!ids.is_empty()).then(|| problem::shrunk(ids.len()).about(ids).advising(advice))
 }
 

@@ -6,9 +6,9 @@ use std::sync::{Mutex, PoisonError};
 
 use xscript_agents::repository_name;
 use xscript_git::Repository;
+use xscript_index::projects::{Folder, last_part};
 
-use super::folder::Folder;
-use super::project::{Project, last_part};
+use super::project::Project;
 
 /// A repository on this machine.
 #[derive(Debug)]

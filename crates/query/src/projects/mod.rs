@@ -1,22 +1,17 @@
 //! A project is a repository, not a path. This tells which one each session is of.
 
 mod checkout;
-mod folder;
-mod grouping;
-mod moves;
 mod project;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use xscript_index::SessionRow;
+pub use xscript_index::projects::Move;
+pub(crate) use xscript_index::projects::{Folder, top_of};
+use xscript_index::projects::{Grouping, Moves, Sign};
 
 pub use self::checkout::Checkout;
-pub(crate) use self::folder::Folder;
-pub(crate) use self::grouping::top_of;
-use self::grouping::{Grouping, Sign};
-pub use self::moves::Move;
-use self::moves::Moves;
 pub use self::project::Project;
 use crate::{Archive, Error};
 
@@ -74,8 +69,11 @@ impl Archive {
         for (workplace, sessions) in self.index.workplaces().map_err(Error::catalog)? {
             grouping.add(&workplace, sessions, &moves);
         }
-        self.checkout.borrow().iter().for_each(|checkout| grouping.add_checkout(checkout));
-        let projects = Arc::new(Projects { by_sign: grouping.finish(), moves, generation, stored_moves });
+        if let Some(checkout) = &*self.checkout.borrow() {
+            grouping.add_checkout(&checkout.folders, checkout.remotes.first());
+        }
+        let by_sign = project::by_sign(grouping.groups());
+        let projects = Arc::new(Projects { by_sign, moves, generation, stored_moves });
         self.projects.replace(Some(projects.clone()));
         Ok(projects)
     }

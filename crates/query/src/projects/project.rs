@@ -1,10 +1,11 @@
 //! One repository, with all the folders that it has been in.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
+use xscript_index::projects::{Folder, Group, Sign, last_part};
 
-use super::folder::Folder;
 use crate::Secrets;
 
 /// A repository, with its worktrees, subfolders and clones on any machine. As JSON it is its name.
@@ -24,8 +25,47 @@ pub(crate) struct Facts {
     pub(crate) commits: Vec<String>,
 }
 
-pub(super) fn last_part(repository: &str) -> &str {
-    repository.rsplit('/').next().unwrap_or(repository)
+/// The project of each folder and each repository.
+pub(super) fn by_sign(groups: Vec<Group>) -> HashMap<Sign, Project> {
+    let names: Vec<[String; 3]> = groups.iter().map(names_of).collect();
+    let mut uses: HashMap<(usize, &str), usize> = HashMap::new();
+    for (length, name) in names.iter().flat_map(|names| names.iter().enumerate()) {
+        *uses.entry((length, name)).or_default() += 1;
+    }
+    let mut projects = HashMap::new();
+    for (Group { roots, repositories, commits, signs, .. }, names) in groups.into_iter().zip(&names) {
+        let unique = names.iter().enumerate().find(|&(length, name)| uses.get(&(length, name)) == Some(&1));
+        let project = Project(Arc::new(Facts {
+            name: unique.map_or(&names[2], |(_, name)| name).clone(),
+            short_name: names[0].clone(),
+            // A folder that another repository has used since is that one's.
+            folder: match signs.first() {
+                Some(Sign::Repository(repository)) => repository.clone(),
+                _ => roots.first().map(Folder::spelled).unwrap_or_default(),
+            },
+            roots,
+            repositories,
+            commits,
+        }));
+        projects.extend(signs.into_iter().map(|sign| (sign, project.clone())));
+    }
+    projects
+}
+
+/// Ever longer names, of which the first that no other project has is used.
+fn names_of(group: &Group) -> [String; 3] {
+    let folder = group.roots.first();
+    let Some(repository) = group.repositories.first() else {
+        let name = group.name.clone().unwrap_or_default();
+        let parent = folder.and_then(Folder::parent);
+        let within = format!("{}/{name}", parent.as_ref().map_or("", Folder::name));
+        return [name, within, folder.map(Folder::spelled).unwrap_or_default()];
+    };
+    // A folder keeps the capitals that the repository's address has lost.
+    let name = last_part(repository);
+    let name = group.name.as_deref().filter(|own| own.eq_ignore_ascii_case(name)).unwrap_or(name);
+    let owner = repository.rsplit('/').nth(1).unwrap_or_default();
+    [name.to_owned(), format!("{owner}/{name}"), repository.clone()]
 }
 
 impl Project {

@@ -1,13 +1,15 @@
 //! Imports the versions that the archive lacks, from every machine's folder.
 
+mod distant;
 mod wants;
 
 use std::collections::{BTreeSet, HashSet};
 
-use xscript_archive::{Archive, Intake, Monitor, Task, chunk_records};
+use xscript_archive::{Archive, Intake, Monitor, Task, Wanted, chunk_records};
 use xscript_catalog::{Catalog, Extent};
 use xscript_store::{CHUNKS_PER_LINE, Chunk, Record, VersionInfo};
 
+use self::distant::Reader;
 use self::wants::{Want, wants};
 use crate::agreement::Local;
 use crate::courier::Courier;
@@ -36,6 +38,8 @@ pub struct Pulled {
     pub machines: BTreeSet<String>,
     /// How many sessions were forgotten here because another machine had forgotten them.
     pub forgotten: usize,
+    /// How many files were left where they are, because they are excluded or forgotten here.
+    pub left_out: usize,
     /// The sessions, and the files of no session, with a version that the remote no longer has whole.
     pub incomplete: BTreeSet<String>,
     /// What is wrong with the remote.
@@ -49,7 +53,10 @@ impl Want {
         local: &'a Catalog,
     ) -> impl Iterator<Item = Result<Extent, xscript_catalog::Error>> + use<'a> {
         let has_grown = self.info.size > self.held;
-        mirror.catalog.extents_not_in(self.theirs, Some((local, self.info.id))).take_while(move |_| has_grown)
+        mirror
+            .catalog
+            .extents_not_in(self.theirs.id, Some((local, self.info.id)))
+            .take_while(move |_| has_grown)
     }
 
     fn record(
@@ -79,38 +86,101 @@ impl Want {
     }
 }
 
-/// Downloads each pack once, and takes from it the chunks that are wanted.
-fn fetch(
-    wants: &[Want],
-    mirror: &Mirror,
-    courier: &mut Courier<'_>,
-    archive: &Archive,
-    intake: &mut Intake<'_>,
-    monitor: &dyn Monitor,
-) -> Result<(), Error> {
-    let (mut lacking, mut bytes) = (HashSet::new(), 0);
-    let (mut packs, mut seen) = (Vec::new(), HashSet::new());
-    for extent in wants.iter().flat_map(|want| want.extents(mirror, archive.catalog())) {
-        let Chunk { hash, length } = extent?.chunk;
-        // The start of a hash saves memory, and a clash only fetches a chunk too many.
-        if !intake.holds(hash)? && lacking.insert(hash.0.first_chunk::<8>().copied()) {
-            bytes += u64::from(length);
-            packs.extend(mirror.catalog.objects_holding(hash)?.into_iter().filter(|pack| seen.insert(*pack)));
+/// The pull from one machine's folder.
+struct Pull<'a, 'i, 'c> {
+    archive: &'a Archive,
+    intake: &'a mut Intake<'i>,
+    mirror: &'a Mirror,
+    courier: Courier<'c>,
+    incomplete: Incomplete,
+    monitor: &'a dyn Monitor,
+    pulled: &'a mut Pulled,
+}
+
+impl Pull<'_, '_, '_> {
+    fn take_admitted(&mut self, wants: Vec<Want>) -> Result<(), Error> {
+        let waiting = self.take_round(wants, false)?;
+        if waiting.is_empty() {
+            return Ok(());
         }
+        // Only the sessions that have just come can vouch for these.
+        self.archive.index_if_possible(self.monitor)?;
+        self.pulled.left_out += self.take_round(waiting, true)?.len();
+        Ok(())
     }
-    monitor.begin(Task::Pulling, bytes);
-    for pack in packs {
-        for Chunk { hash, length } in mirror.catalog.chunks_of(pack)? {
-            if lacking.contains(&hash.0.first_chunk().copied())
-                && !intake.holds(hash)?
-                && let Some(bytes) = courier.read(mirror, pack, hash)?
-            {
-                intake.add_chunk(bytes)?;
-                monitor.advance(length.into());
+
+    /// Returns those that have to wait.
+    fn take_round(&mut self, wants: Vec<Want>, is_last: bool) -> Result<Vec<Want>, Error> {
+        let reader = Reader::new(self.mirror, &mut self.courier);
+        let versions: Vec<&VersionInfo> = wants.iter().map(|want| &want.theirs).collect();
+        let answers = self.intake.judge(&reader, &versions)?;
+        let (mut admitted, mut waiting) = (Vec::new(), Vec::new());
+        for (want, answer) in wants.into_iter().zip(answers) {
+            match answer {
+                Wanted::No => self.pulled.left_out += 1,
+                Wanted::IfUsed => waiting.push(want),
+                Wanted::Sifted if !is_last => waiting.push(want),
+                Wanted::Sifted if self.intake.sift(&reader, &want.theirs, &want.info)? => {}
+                Wanted::Sifted | Wanted::Yes => admitted.push(want),
             }
         }
+        reader.finish()?;
+        self.fetch(&admitted)?;
+        admitted.iter().try_for_each(|want| self.record(want))?;
+        self.intake.commit()?;
+        Ok(waiting)
     }
-    Ok(intake.commit()?)
+
+    /// Downloads each pack once, and takes from it the chunks that are wanted.
+    fn fetch(&mut self, wants: &[Want]) -> Result<(), Error> {
+        let Pull { archive, intake, mirror, courier, monitor, .. } = self;
+        let (mut lacking, mut bytes) = (HashSet::new(), 0);
+        let (mut packs, mut seen) = (Vec::new(), HashSet::new());
+        for extent in wants.iter().flat_map(|want| want.extents(mirror, archive.catalog())) {
+            let Chunk { hash, length } = extent?.chunk;
+            // The start of a hash saves memory, and a clash only fetches a chunk too many.
+            if !intake.holds(hash)? && lacking.insert(hash.0.first_chunk::<8>().copied()) {
+                bytes += u64::from(length);
+                packs.extend(
+                    mirror.catalog.objects_holding(hash)?.into_iter().filter(|pack| seen.insert(*pack)),
+                );
+            }
+        }
+        monitor.begin(Task::Pulling, bytes);
+        for pack in packs {
+            for Chunk { hash, length } in mirror.catalog.chunks_of(pack)? {
+                if lacking.contains(&hash.0.first_chunk().copied())
+                    && !intake.holds(hash)?
+                    && let Some(bytes) = courier.read(mirror, pack, hash)?
+                {
+                    intake.add_chunk(bytes)?;
+                    monitor.advance(length.into());
+                }
+            }
+        }
+        Ok(intake.commit()?)
+    }
+
+    /// Names as much of a version as has arrived.
+    fn record(&mut self, want: &Want) -> Result<(), Error> {
+        let VersionInfo { size, file, machine, .. } = &want.info;
+        let is_here = |hash| Ok(self.intake.holds(hash)?);
+        let reach = if *size > want.held { self.mirror.reach(want.theirs.id, is_here)? } else { *size };
+        if reach < *size {
+            self.pulled
+                .incomplete
+                .insert(if file.session.is_empty() { &file.name } else { &file.session }.clone());
+        }
+        if reach == *size || (self.incomplete == Incomplete::TakeStart && reach > want.held) {
+            want.record(self.mirror, self.archive.catalog(), self.intake, reach)?;
+            if reach > want.held || want.held == 0 {
+                self.pulled.versions += 1;
+                self.pulled.bytes += reach - want.held;
+                self.pulled.machines.insert(machine.clone());
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Remote {
@@ -133,35 +203,22 @@ impl Remote {
 
         let (mut intake, mut local) = (archive.intake()?, Local::new(archive));
         for mirror in &mut mirrors {
-            let (wants, mut courier) =
-                (wants(&mut local, mirror, &mut pulled.problems)?, Courier::new(&connection, &cache));
-            fetch(&wants, mirror, &mut courier, archive, &mut intake, monitor)?;
-            for want in &wants {
-                let VersionInfo { size, file, machine, .. } = &want.info;
-                let is_here = |hash| Ok(intake.holds(hash)?);
-                let reach = if *size > want.held { mirror.reach(want.theirs, is_here)? } else { *size };
-                if reach < *size {
-                    pulled
-                        .incomplete
-                        .insert(if file.session.is_empty() { &file.name } else { &file.session }.clone());
-                }
-                if reach == *size || (incomplete == Incomplete::TakeStart && reach > want.held) {
-                    want.record(mirror, archive.catalog(), &mut intake, reach)?;
-                    if reach > want.held || want.held == 0 {
-                        (pulled.versions, pulled.bytes) =
-                            (pulled.versions + 1, pulled.bytes + reach - want.held);
-                        pulled.machines.insert(machine.clone());
-                    }
-                }
-            }
-            intake.commit()?;
-            courier.report(mirror)?;
+            let wants = wants(&mut local, mirror, &mut pulled.problems)?;
+            let courier = Courier::new(&connection, &cache);
+            let mut pull = Pull {
+                archive,
+                intake: &mut intake,
+                mirror,
+                courier,
+                incomplete,
+                monitor,
+                pulled: &mut pulled,
+            };
+            pull.take_admitted(wants)?;
+            pull.courier.report(mirror)?;
             pulled.problems.extend(mirror.damage());
         }
         drop((intake, local));
-        if pulled.versions > 0 {
-            archive.erase_forgotten_names(monitor)?;
-        }
         archive.index_if_possible(monitor)?;
 
         // Only now is it known which forks and plans the sessions that stay need.

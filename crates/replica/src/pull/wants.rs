@@ -13,7 +13,7 @@ use crate::mirror::Mirror;
 
 /// A version of which the archive lacks something.
 pub(super) struct Want {
-    pub theirs: VersionId,
+    pub theirs: VersionInfo,
     /// As it will be here.
     pub info: VersionInfo,
     /// How much of it is here.
@@ -62,7 +62,7 @@ pub(super) fn wants(
         }
         let (own, mut claimed, mut unmatched) = (catalog.file(&key)?.versions, HashSet::new(), Vec::new());
         let want = |theirs: &VersionInfo, id, held| Want {
-            theirs: theirs.id,
+            theirs: theirs.clone(),
             info: VersionInfo { id, pulled_from: Some(mirror.folder.clone()), ..theirs.clone() },
             held,
         };

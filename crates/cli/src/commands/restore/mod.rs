@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use xscript_agents::STREAMS;
-use xscript_archive::{Action, Refusal, RestoredFile, RestoredSession, Selection};
+use xscript_archive::{Action, Displaced, Refusal, RestoredFile, RestoredSession, Selection};
 use xscript_health::problem;
 use xscript_query::{Agent, Move, Session, State};
 
@@ -96,6 +96,11 @@ fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
         note!("{message}");
         outcome = outcome.max(Outcome::NeedsAttention);
     }
+    let differs =
+        restored.files.first().is_some_and(|it| matches!(it.action, Action::Refused(Refusal::Differs)));
+    if let Some(sentence) = displaced(restored, "That would take").filter(|_| differs) {
+        note!("{sentence}");
+    }
     if let Some((step, document)) = restored.next_step.as_ref().zip(restored.files.first()) {
         let step = step.replace("FILE", &context.shell_path(&document.path));
         note!(
@@ -124,8 +129,25 @@ fn print_trouble(context: &Context, restored: &RestoredSession) -> Outcome {
     outcome
 }
 
+/// Says how many turns a replacement takes out of the client's copy, and where they are kept.
+fn displaced(restored: &RestoredSession, verb: &str) -> Option<String> {
+    let (Displaced { turns, version }, session) = restored.displaced.zip(restored.session.as_ref())?;
+    let id = text::line(&session.id);
+    let place = match version {
+        Some(number) => format!("version {number}: `xscriptd show {id}@{number}`"),
+        None => format!("a version: `xscriptd versions {id}`"),
+    };
+    let them = agreeing(turns, "it", "them");
+    Some(format!(
+        "{verb} {} out of the client's copy. The archive keeps {them} as {place}.",
+        count(turns, "newer turn")
+    ))
+}
+
 fn print_other_versions(restored: &RestoredSession) -> std::io::Result<()> {
-    let numbers: Vec<String> = restored.other_versions.iter().map(ToString::to_string).collect();
+    let told = restored.displaced.and_then(|it| it.version);
+    let others = restored.other_versions.iter().filter(|number| Some(**number) != told);
+    let numbers: Vec<String> = others.map(ToString::to_string).collect();
     let Some(session) = restored.session.as_ref().filter(|_| !numbers.is_empty()) else { return Ok(()) };
     say!(
         "{} {} {} turns that the restored one lacks: see `xscriptd versions {}`, and restore with --version.",
@@ -254,6 +276,11 @@ impl Restore {
         if self.dry_run { "Would restore" } else { "Restored" }
     }
 
+    fn print_displaced(&self, restored: &RestoredSession) -> std::io::Result<()> {
+        let verb = if self.dry_run { "That would take" } else { "That took" };
+        displaced(restored, verb).map_or(Ok(()), |sentence| say!("{sentence}"))
+    }
+
     fn print_files(&self, context: &Context, restored: &[RestoredSession]) -> Result<()> {
         for file in
             restored.iter().flat_map(|restored| &restored.files).filter(is_written).filter(|_| self.dry_run)
@@ -299,7 +326,12 @@ impl Restore {
                 )?;
             }
         }
-        restored.iter().filter(|it| it.requested && !it.refused).try_for_each(print_other_versions)?;
+        for restored in restored.iter().filter(|it| !it.refused) {
+            self.print_displaced(restored)?;
+            if restored.requested {
+                print_other_versions(restored)?;
+            }
+        }
         if self.to.is_none() && !self.dry_run && sessions > 0 {
             say!("`xscriptd restore ID` prints the command that resumes one.")?;
             if !self.sessions.is_empty() {
@@ -343,7 +375,9 @@ impl Restore {
         if let Some(old) = restored.moved_from.iter().min_by_key(|path| path.components().count()) {
             say!("  moved from {}", context.show(old))?;
         }
-        if written.iter().any(|file| matches!(file.action, Action::Replaced)) && !self.dry_run {
+        self.print_displaced(restored)?;
+        let has_replaced = written.iter().any(|file| matches!(file.action, Action::Replaced));
+        if has_replaced && restored.displaced.is_none() && !self.dry_run {
             say!("What was there is kept as a version.")?;
         }
         if !restored.requested {

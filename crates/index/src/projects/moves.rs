@@ -30,11 +30,11 @@ impl Move {
 
 /// In the order that they were made.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Moves(Vec<Move>);
+pub struct Moves(Vec<Move>);
 
 impl Moves {
     /// A line that cannot be read costs only itself.
-    pub(crate) fn parse(stored: &[u8]) -> Moves {
+    pub fn parse(stored: &[u8]) -> Moves {
         let text = String::from_utf8_lossy(stored);
         Moves(
             text.trim_start_matches('\u{feff}')
@@ -46,7 +46,7 @@ impl Moves {
 
     /// Where a folder is now, if it has moved. A later move may name it by any path that it has had, so it can correct
     /// an earlier one.
-    pub(crate) fn now(&self, folder: &str, session: Option<&str>) -> Option<String> {
+    pub fn now(&self, folder: &str, session: Option<&str>) -> Option<String> {
         let mut now: Option<String> = None;
         for step in
             self.0.iter().filter(|step| step.session.as_deref().is_none_or(|only| Some(only) == session))

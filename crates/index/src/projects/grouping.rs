@@ -2,21 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
-use xscript_index::Workplace;
-
-use super::checkout::Checkout;
+use super::Workplace;
 use super::folder::{Folder, Home};
 use super::moves::Moves;
-use super::project::{Facts, Project, last_part};
 
 const MOST_COMMITS: usize = 3;
 const SHORTEST_HASH: usize = 7;
 
 /// Something by which a project is known.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Sign {
+pub enum Sign {
     /// The key of a folder.
     Root(String),
     Repository(String),
@@ -74,29 +70,35 @@ impl Sets {
     }
 }
 
+/// One project.
 #[derive(Default)]
-struct Group {
-    roots: Vec<Folder>,
-    name: Option<String>,
-    repositories: Vec<String>,
-    commits: Vec<String>,
-    signs: Vec<Sign>,
+pub struct Group {
+    /// Tops come before subfolders and worktrees.
+    pub roots: Vec<Folder>,
+    pub name: Option<String>,
+    pub repositories: Vec<String>,
+    pub commits: Vec<String>,
+    pub signs: Vec<Sign>,
 }
 
 #[derive(Default)]
-pub(super) struct Grouping {
+pub struct Grouping {
     roots: BTreeMap<String, Root>,
     commits: Vec<(Sign, String)>,
     sets: Sets,
 }
 
 /// The top of the repository that a folder is a worktree of, or else the folder.
-pub(crate) fn top_of(folder: &str) -> Folder {
+pub fn top_of(folder: &str) -> Folder {
     let folder = Folder::new(folder);
     match folder.home() {
         Some(Home::At(top)) => top,
         _ => folder,
     }
+}
+
+pub fn last_part(repository: &str) -> &str {
+    repository.rsplit('/').next().unwrap_or(repository)
 }
 
 fn sign_of(folder: &Folder) -> Sign {
@@ -118,7 +120,7 @@ impl Grouping {
         root
     }
 
-    pub(super) fn add(&mut self, workplace: &Workplace, sessions: u64, moves: &Moves) {
+    pub fn add(&mut self, workplace: &Workplace, sessions: u64, moves: &Moves) {
         let Workplace { cwd, renamed_to, repository, commit, branch } = workplace;
         let recorded = renamed_to.as_ref().unwrap_or(cwd);
         let now = moves.now(recorded, None).unwrap_or_else(|| recorded.clone());
@@ -142,16 +144,15 @@ impl Grouping {
         self.sets.join(&sign, &former);
     }
 
-    pub(super) fn add_checkout(&mut self, checkout: &Checkout) {
+    /// Takes in the folders that git says are one repository.
+    pub fn add_checkout(&mut self, folders: &[Folder], remote: Option<&String>) {
         let mut first = None;
-        for folder in &checkout.folders {
+        for folder in folders {
             let root = self.root(&folder.spelled());
             root.is_in_git = true;
-            checkout
-                .remotes
-                .iter()
-                .take(1)
-                .for_each(|remote| _ = root.repositories.entry(remote.clone()).or_default());
+            if let Some(remote) = remote {
+                root.repositories.entry(remote.clone()).or_default();
+            }
             let sign = sign_of(&root.folder);
             self.sets.join(first.get_or_insert(sign.clone()), &sign);
         }
@@ -204,7 +205,7 @@ impl Grouping {
         }
     }
 
-    fn groups(mut self) -> Vec<Group> {
+    pub fn groups(mut self) -> Vec<Group> {
         self.links().iter().for_each(|(one, other)| self.sets.join(one, other));
         self.join_namesakes();
         let mut roots: Vec<&Root> = self.roots.values().collect();
@@ -239,49 +240,4 @@ impl Grouping {
         }
         groups.into_values().collect()
     }
-
-    /// The project of each folder and each repository.
-    pub(super) fn finish(self) -> HashMap<Sign, Project> {
-        let groups = self.groups();
-        let names: Vec<[String; 3]> = groups.iter().map(names_of).collect();
-        let mut uses: HashMap<(usize, &str), usize> = HashMap::new();
-        for (length, name) in names.iter().flat_map(|names| names.iter().enumerate()) {
-            *uses.entry((length, name)).or_default() += 1;
-        }
-        let mut projects = HashMap::new();
-        for (Group { roots, repositories, commits, signs, .. }, names) in groups.into_iter().zip(&names) {
-            let unique =
-                names.iter().enumerate().find(|&(length, name)| uses.get(&(length, name)) == Some(&1));
-            let project = Project(Arc::new(Facts {
-                name: unique.map_or(&names[2], |(_, name)| name).clone(),
-                short_name: names[0].clone(),
-                // A folder that another repository has used since is that one's.
-                folder: match signs.first() {
-                    Some(Sign::Repository(repository)) => repository.clone(),
-                    _ => roots.first().map(Folder::spelled).unwrap_or_default(),
-                },
-                roots,
-                repositories,
-                commits,
-            }));
-            projects.extend(signs.into_iter().map(|sign| (sign, project.clone())));
-        }
-        projects
-    }
-}
-
-/// Ever longer names, of which the first that no other project has is used.
-fn names_of(group: &Group) -> [String; 3] {
-    let folder = group.roots.first();
-    let Some(repository) = group.repositories.first() else {
-        let name = group.name.clone().unwrap_or_default();
-        let parent = folder.and_then(Folder::parent);
-        let within = format!("{}/{name}", parent.as_ref().map_or("", Folder::name));
-        return [name, within, folder.map(Folder::spelled).unwrap_or_default()];
-    };
-    // A folder keeps the capitals that the repository's address has lost.
-    let name = last_part(repository);
-    let name = group.name.as_deref().filter(|own| own.eq_ignore_ascii_case(name)).unwrap_or(name);
-    let owner = repository.rsplit('/').nth(1).unwrap_or_default();
-    [name.to_owned(), format!("{owner}/{name}"), repository.clone()]
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Error, Index, SessionRow};
+use xscript_catalog::Columns;
+use xscript_store::FileKey;
+
+use crate::{Error, Index, SessionKey, SessionRow};
 
 /// What some sessions have in common.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +20,15 @@ pub struct Workplace {
     pub commit: Option<String>,
     /// Their last git branch.
     pub branch: Option<String>,
+}
+
+/// A folder that a transcript has been in.
+#[derive(Clone, Debug)]
+pub struct Visit {
+    pub file: FileKey,
+    pub folder: String,
+    /// The session's.
+    pub repository: Option<String>,
 }
 
 impl SessionRow {
@@ -49,6 +61,23 @@ impl Index {
             }
         }
         Ok(workplaces)
+    }
+
+    /// Every folder that any version of a session's transcripts has been in, or of every session's.
+    pub fn visits(&self, session: Option<&SessionKey>) -> Result<Vec<Visit>, Error> {
+        let all = "SELECT DISTINCT p.agent, session, name, folder, repository FROM parses p JOIN folders USING (version)
+                   LEFT JOIN sessions s ON s.id = session AND s.agent = p.agent";
+        let visit = |row: &rusqlite::Row<'_>| {
+            Ok(Visit { file: row.file_key(0)?, folder: row.get(3)?, repository: row.get(4)? })
+        };
+        match session {
+            Some(SessionKey { agent, id }) => self.db.collect(
+                &format!("{all} WHERE p.agent = ? AND session = ?"),
+                [agent.name(), id],
+                visit,
+            ),
+            None => self.db.collect(all, [], visit),
+        }
     }
 
     /// A number that changes whenever another connection has changed the index.

@@ -18,7 +18,7 @@ const APART: [(&str, usize); 6] = [
 
 /// Two are equal if their system takes them for the same.
 #[derive(Clone, Debug)]
-pub(crate) struct Folder {
+pub struct Folder {
     /// Composed, with forward slashes, and none at the end.
     path: String,
     /// That, in lower case if it is from Windows.
@@ -32,7 +32,7 @@ impl PartialEq for Folder {
 }
 
 /// What a folder's path says of the repository that it is a worktree of.
-pub(crate) enum Home {
+pub enum Home {
     At(Folder),
     Named(String),
 }
@@ -42,11 +42,11 @@ fn is_of_windows(path: &str) -> bool {
 }
 
 impl Folder {
-    pub(crate) fn is_absolute(text: &str) -> bool {
+    pub fn is_absolute(text: &str) -> bool {
         text.starts_with('/') || is_of_windows(text)
     }
 
-    pub(crate) fn new(text: &str) -> Folder {
+    pub fn new(text: &str) -> Folder {
         let text = text.strip_prefix(r"\\?\UNC").map_or(text.into(), |share| format!(r"\{share}"));
         let text = text.strip_prefix(r"\\?\").unwrap_or(&text);
         let is_of_windows = is_of_windows(text);
@@ -58,12 +58,12 @@ impl Folder {
         Folder { key: if is_of_windows { path.to_lowercase() } else { path.clone() }, path }
     }
 
-    pub(crate) fn key(&self) -> &str {
+    pub fn key(&self) -> &str {
         &self.key
     }
 
     /// As its own system writes it.
-    pub(crate) fn spelled(&self) -> String {
+    pub fn spelled(&self) -> String {
         match &self.path {
             path if is_of_windows(path) || path.starts_with("//") => path.replace('/', "\\"),
             path if path.is_empty() => "/".into(),
@@ -71,16 +71,16 @@ impl Folder {
         }
     }
 
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("/")
     }
 
-    pub(crate) fn parent(&self) -> Option<Folder> {
+    pub fn parent(&self) -> Option<Folder> {
         Some(Folder { path: self.path.rsplit_once('/')?.0.into(), key: self.key.rsplit_once('/')?.0.into() })
     }
 
     /// The rest of the path below `above`, which is empty for that folder itself.
-    pub(crate) fn below(&self, above: &Folder) -> Option<&str> {
+    pub fn below(&self, above: &Folder) -> Option<&str> {
         let rest =
             self.key.strip_prefix(&above.key).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
         let depth = rest.matches('/').count();
@@ -89,12 +89,12 @@ impl Folder {
         Some(&self.path[start..])
     }
 
-    pub(crate) fn join(&self, rest: &str) -> Folder {
+    pub fn join(&self, rest: &str) -> Folder {
         Folder::new(&format!("{}/{rest}", self.spelled().trim_end_matches(['/', '\\'])))
     }
 
     /// Whether it is a home folder or above one. Such a folder may be a repository, but is not one project.
-    pub(crate) fn is_home_or_above(&self) -> bool {
+    pub fn is_home_or_above(&self) -> bool {
         let parts: Vec<&str> = self.key.split('/').skip(1).collect();
         matches!(
             parts[..],
@@ -103,7 +103,7 @@ impl Folder {
     }
 
     /// By the conventions of the clients, and of people.
-    pub(crate) fn home(&self) -> Option<Home> {
+    pub fn home(&self) -> Option<Home> {
         let before = |mark: &&str| Some(self.path.split_once(*mark)?.0);
         let named = |(mark, depth): &(&str, usize)| {
             let parts: Vec<&str> = self.path.split_once(mark)?.1.split('/').collect();

@@ -1,0 +1,86 @@
+//! Lists OpenCode's sessions: one stream for each session of each database.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::files::{is_id, stream_path};
+use super::sqlite::Reader;
+use crate::{Listing, Stream};
+
+/// A session as one form lists it.
+pub(super) struct Seen {
+    pub id: String,
+    pub folder: Option<String>,
+    pub parent: Option<String>,
+    pub updated: i64,
+    pub mark: u64,
+    pub is_outmoded: bool,
+}
+
+/// `channel` is the name of a database other than the usual one.
+fn stream_of(seen: Seen, holder: &Path, channel: Option<&str>, older: Option<&Stream>) -> Stream {
+    let mut holders = older.map_or(Vec::new(), |older| older.holders.clone());
+    holders.retain(|other| other != holder);
+    holders.push(holder.to_owned());
+    Stream {
+        relative: stream_path(&seen.id, channel, seen.is_outmoded),
+        id: seen.id,
+        folder: seen.folder,
+        parent: seen.parent,
+        updated: seen.updated.max(older.map_or(i64::MIN, |older| older.updated)),
+        quick_mark: (seen.mark >> 1).cast_signed() ^ older.map_or(0, |older| older.quick_mark / 2),
+        holders,
+        others: Vec::new(),
+    }
+}
+
+type Streams = BTreeMap<String, Stream>;
+
+fn add_files(streams: &mut Streams, storage: &Path, has_database: bool) -> io::Result<()> {
+    for seen in super::storage::sessions(storage, has_database)? {
+        streams.insert(seen.id.clone(), stream_of(seen, storage, None, None));
+    }
+    Ok(())
+}
+
+fn add_database(streams: &mut Streams, root: &Path, database: &Path, in_files: &Streams) -> io::Result<()> {
+    let name = database.file_stem().and_then(|name| name.to_str());
+    let channel = name.filter(|name| database != root && *name != "opencode");
+    let reader = Reader::open(database)?;
+    for form in reader.forms() {
+        for seen in reader.sessions(form)? {
+            let older = streams.get(&seen.id).or(in_files.get(&seen.id));
+            streams.insert(seen.id.clone(), stream_of(seen, database, channel, older));
+        }
+    }
+    reader.check_schema()
+}
+
+/// `holders` has the folder of files, if there is one, before the databases.
+pub(super) fn list(root: &Path, holders: Vec<PathBuf>) -> Listing {
+    let has_database = holders.iter().any(|holder| !holder.is_dir());
+    let mut listing = Listing::default();
+    let mut in_files = Streams::new();
+    let mut by_id: BTreeMap<String, Vec<Stream>> = BTreeMap::new();
+    for holder in holders {
+        let mut streams = Streams::new();
+        let added = match holder.is_dir() {
+            true => add_files(&mut in_files, &holder, has_database),
+            false => add_database(&mut streams, root, &holder, &in_files),
+        };
+        listing.unreadable.extend(added.err().map(|error| (holder, error)));
+        streams.into_iter().for_each(|(id, stream)| by_id.entry(id).or_default().push(stream));
+    }
+    for (id, stream) in in_files {
+        by_id.entry(id).or_insert_with(|| vec![stream]);
+    }
+    for (_, streams) in by_id.into_iter().filter(|(id, _)| is_id(id)) {
+        let paths: Vec<PathBuf> = streams.iter().map(|stream| stream.relative.clone()).collect();
+        for mut stream in streams {
+            stream.others.extend(paths.iter().filter(|path| **path != stream.relative).cloned());
+            listing.streams.push(stream);
+        }
+    }
+    listing
+}

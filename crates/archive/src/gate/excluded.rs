@@ -1,0 +1,115 @@
+//! The excluded projects: their folders in every spelling, their worktrees and their clones.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+use xscript_index::projects::{Folder, Group, Grouping, Home, Moves, Workplace, last_part, top_of};
+
+use crate::Settings;
+
+#[derive(Clone, Default)]
+pub(crate) struct Excluded {
+    /// Everything below these is excluded.
+    tops: Vec<Folder>,
+    /// Those, and the folders below them in which sessions are known to have begun.
+    folders: BTreeSet<PathBuf>,
+    repositories: Vec<String>,
+    /// By which a worktree is known whose path says no more.
+    names: Vec<String>,
+    /// Such worktrees that are known to be another project's.
+    spared: Vec<Folder>,
+    moves: Moves,
+}
+
+/// Finder writes names decomposed. The clients record them composed.
+fn spellings(path: PathBuf) -> Vec<PathBuf> {
+    let text = path.to_string_lossy();
+    vec![text.nfc().collect::<String>().into(), text.nfd().collect::<String>().into()]
+}
+
+impl Excluded {
+    /// As far as the settings say.
+    pub(crate) fn as_configured(settings: &Settings) -> Excluded {
+        let mut folders: BTreeSet<PathBuf> = settings.excluded.iter().cloned().flat_map(spellings).collect();
+        // The clients record a folder with its links resolved.
+        let resolved: Vec<PathBuf> = folders.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        folders.extend(resolved.into_iter().flat_map(spellings));
+        let mut tops: Vec<Folder> = folders.iter().map(|path| Folder::new(&path.to_string_lossy())).collect();
+        tops.dedup();
+        Excluded {
+            tops,
+            folders,
+            repositories: settings.excluded_repositories.clone(),
+            ..Excluded::default()
+        }
+    }
+
+    /// With what else belongs to the same projects, to go by where sessions have worked.
+    pub(crate) fn widened(&self, workplaces: &BTreeSet<Workplace>, moves: Moves) -> Excluded {
+        let mut grouping = Grouping::default();
+        workplaces.iter().for_each(|workplace| grouping.add(workplace, 1, &moves));
+        self.tops.iter().for_each(|top| grouping.add_checkout(std::slice::from_ref(top), None));
+        let (within, others): (Vec<Group>, Vec<Group>) =
+            grouping.groups().into_iter().partition(|it| self.has(it));
+        let mut wider = Excluded { moves, ..self.clone() };
+        for group in within {
+            wider.tops.extend(group.roots);
+            wider.repositories.extend(group.repositories);
+            wider.names.extend(group.name);
+        }
+        for group in others {
+            let is_known = !group.repositories.is_empty() && !wider.repositories.is_empty();
+            if is_known || !group.roots.iter().all(is_known_by_name) {
+                wider.spared.extend(group.roots.into_iter().filter(is_known_by_name));
+            }
+        }
+        let begun_within = workplaces.iter().filter(|it| wider.covers(&it.cwd, it.repository.as_deref()));
+        let begun_within: Vec<PathBuf> = begun_within.map(|it| PathBuf::from(&it.cwd)).collect();
+        wider.folders.extend(begun_within);
+        wider
+    }
+
+    /// Whether a whole project is excluded. To exclude a folder within a repository is not to exclude the repository.
+    fn has(&self, project: &Group) -> bool {
+        let is_top = |root: &Folder| {
+            let is_subfolder = project.roots.iter().any(|other| other != root && root.below(other).is_some());
+            let Some(top) = self.tops.iter().find(|top| root.below(top).is_some()) else { return false };
+            let mut names = root.below(top).unwrap_or_default().split('/').chain([top.name()]);
+            let is_named =
+                |name: &str| project.repositories.iter().any(|it| last_part(it).eq_ignore_ascii_case(name));
+            !is_subfolder
+                && !is_known_by_name(root)
+                && (project.repositories.is_empty() || names.any(is_named))
+        };
+        project.roots.iter().any(is_top)
+            || project.repositories.iter().any(|it| self.repositories.contains(it))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tops.is_empty()
+    }
+
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(PathBuf::as_path)
+    }
+
+    /// Whether a session that works in this folder, and says that it is of this repository, is in an excluded project.
+    pub(crate) fn covers(&self, cwd: &str, repository: Option<&str>) -> bool {
+        let is_within = |folder: &Folder, tops: &[Folder]| tops.iter().any(|top| folder.below(top).is_some());
+        let covers = |path: &str| {
+            let folder = Folder::new(path);
+            let is_named = matches!(folder.home(), Some(Home::Named(name)) if self.names.contains(&name));
+            is_within(&folder, &self.tops)
+                || is_within(&top_of(path), &self.tops)
+                || (is_named && !is_within(&folder, &self.spared))
+        };
+        covers(cwd)
+            || self.moves.now(cwd, None).is_some_and(|now| covers(&now))
+            || self.repositories.iter().any(|excluded| Some(excluded.as_str()) == repository)
+    }
+}
+
+fn is_known_by_name(worktree: &Folder) -> bool {
+    matches!(worktree.home(), Some(Home::Named(_)))
+}

@@ -1,0 +1,230 @@
+//! The one way in. Capture, import, pull and restore all ask here, so that nothing forgotten or excluded is archived.
+//!
+//! Transcripts are judged first, by where they have been and by who started them. Every other file follows the
+//! session that it belongs to, or that uses it.
+
+mod arrival;
+mod excluded;
+mod others;
+mod sessions;
+mod trail;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM};
+use xscript_catalog::Catalog;
+use xscript_index::projects::{Moves, Workplace};
+use xscript_index::{Index, SessionKey};
+use xscript_store::{Stamp, Store};
+
+pub(crate) use self::arrival::Arrival;
+pub use self::arrival::Distant;
+pub(crate) use self::excluded::Excluded;
+pub(crate) use self::others::users_of_saved_chat;
+pub(crate) use self::trail::Trail;
+use crate::identity::former_key;
+use crate::{Error, Settings};
+
+/// How long a writer may take to say which project it is in.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub(crate) fn is_past_grace(written: SystemTime) -> bool {
+    written.elapsed().unwrap_or_else(|ahead| ahead.duration()) >= GRACE
+}
+
+/// Whether a file may be archived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Admission {
+    Admitted,
+    /// Only up to where its session moves into an excluded project.
+    InPart,
+    /// It is archived up to there already.
+    CutOff,
+    /// Forgotten, or in an excluded project.
+    Refused,
+    /// It may be either, until an archived session is found to use it.
+    Unclaimed,
+}
+
+/// What spares the daemon from opening the same files again, and lets it judge one that changes by itself.
+#[derive(Default)]
+struct Memory {
+    /// By path, with the stamp that the file had.
+    trails: HashMap<PathBuf, (Stamp, Trail)>,
+    /// Sessions that are refused, and so in no archive, and whose other files and subagents must be refused too.
+    barred: HashSet<SessionKey>,
+    workplaces: BTreeSet<Workplace>,
+    moves: Vec<u8>,
+    /// From those two.
+    excluded: Option<Arc<Excluded>>,
+}
+
+pub(crate) struct Gate {
+    configured: Excluded,
+    archive: PathBuf,
+    memory: Mutex<Memory>,
+}
+
+/// The judging of files that have arrived together.
+struct Hearing<'a> {
+    gate: &'a Gate,
+    catalog: &'a Catalog,
+    /// Without it, a file that only a session could vouch for stays unclaimed.
+    index: Option<&'a Index>,
+    excluded: Arc<Excluded>,
+    /// The agents of which something is excluded or forgotten.
+    guarded: HashSet<Agent>,
+    /// The sessions of which a transcript is admitted now.
+    admitted: HashSet<SessionKey>,
+    /// Whether each session that was looked into keeps its other files and its subagents out.
+    kept_out: HashMap<SessionKey, bool>,
+}
+
+/// A command that wraps a client leaves a transcript that only repeats another session, and would outlast its `forget`.
+fn is_of_a_call_for_a_brief(arrival: &Arrival<'_>) -> bool {
+    let project = arrival.path.iter().nth(1).and_then(|folder| folder.to_str()).unwrap_or_default();
+    let random_part = project.rsplit_once(BRIEF_FOLDER).map(|(_, rest)| rest.trim_end_matches('-'));
+    random_part.is_some_and(|part| part.len() == BRIEF_FOLDER_RANDOM && !part.contains('-'))
+}
+
+fn is_forgotten(catalog: &Catalog, arrival: &Arrival<'_>) -> Result<bool, Error> {
+    let former = arrival.found().and_then(former_key);
+    Ok(catalog.is_forgotten(&arrival.key)? || former.map_or(Ok(false), |key| catalog.is_forgotten(&key))?)
+}
+
+impl Gate {
+    pub(crate) fn new(settings: &Settings) -> Gate {
+        let configured = Excluded::as_configured(settings);
+        Gate { configured, archive: settings.archive.clone(), memory: Mutex::default() }
+    }
+
+    pub(crate) fn excludes_any(&self) -> bool {
+        !self.configured.is_empty()
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The excluded projects, as far as the archive and the transcripts that have come to the gate tell.
+    pub(crate) fn excluded(&self, index: Option<&Index>) -> Arc<Excluded> {
+        if !self.excludes_any() {
+            return Arc::default();
+        }
+        let moves = Store::open(&self.archive).and_then(|store| store.moves()).unwrap_or_default();
+        let mut memory = self.memory();
+        if let Some(known) = memory.excluded.clone().filter(|_| memory.moves == moves) {
+            return known;
+        }
+        // Trouble with the index must not stop capture.
+        let archived = index.and_then(|index| index.workplaces().ok()).unwrap_or_default();
+        memory.workplaces.extend(archived.into_keys());
+        let excluded = Arc::new(self.configured.widened(&memory.workplaces, Moves::parse(&moves)));
+        memory.moves = moves;
+        memory.excluded.insert(excluded).clone()
+    }
+
+    fn learn(&self, workplace: &Workplace) {
+        let mut memory = self.memory();
+        if self.excludes_any() && memory.workplaces.insert(workplace.clone()) {
+            memory.excluded = None;
+        }
+    }
+
+    fn hearing<'a>(&'a self, catalog: &'a Catalog, index: Option<&'a Index>) -> Result<Hearing<'a>, Error> {
+        let mut guarded = HashSet::new();
+        for &agent in Agent::ALL {
+            if self.excludes_any() || catalog.has_forgotten_session(agent.name())? {
+                guarded.insert(agent);
+            }
+        }
+        let (admitted, kept_out) = Default::default();
+        Ok(Hearing {
+            gate: self,
+            catalog,
+            index,
+            excluded: self.excluded(index),
+            guarded,
+            admitted,
+            kept_out,
+        })
+    }
+
+    /// Judges files that have arrived together, and answers in their order.
+    pub(crate) fn judge(
+        &self,
+        catalog: &Catalog,
+        index: Option<&Index>,
+        arrivals: &[Arrival<'_>],
+    ) -> Result<Vec<Admission>, Error> {
+        if arrivals.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut hearing = self.hearing(catalog, index)?;
+        let mut admissions = vec![Admission::Refused; arrivals.len()];
+        let (mut transcripts, mut others) = (Vec::new(), Vec::new());
+        for (arrival, admission) in arrivals.iter().zip(&mut admissions) {
+            if is_forgotten(catalog, arrival)? || is_of_a_call_for_a_brief(arrival) {
+                continue;
+            }
+            match (hearing.guarded.contains(&arrival.agent), arrival.has_records()) {
+                (false, _) if !arrival.agent.layout().is_kept_only_in_use(&arrival.key.name) => {
+                    *admission = Admission::Admitted
+                }
+                (_, true) => transcripts.push((arrival, admission)),
+                (_, false) => others.push((arrival, admission)),
+            }
+        }
+        hearing.judge_transcripts(transcripts)?;
+        for (arrival, admission) in others {
+            *admission = hearing.judge_other(arrival)?;
+        }
+        Ok(admissions)
+    }
+
+    /// A list of many sessions' names, less those that must stay out.
+    pub(crate) fn sift_names(
+        &self,
+        catalog: &Catalog,
+        index: Option<&Index>,
+        agent: Agent,
+        names: &[u8],
+    ) -> Result<Sifted, Error> {
+        let mut hearing = self.hearing(catalog, index)?;
+        let mut may_gain = false;
+        let kept = without_names(agent, names, |id| {
+            let session = SessionKey { agent, id };
+            let is_unknown = self.excludes_any() && !hearing.is_archived(&session)?;
+            may_gain |= is_unknown;
+            Ok(is_unknown || hearing.keeps_out(&session)?)
+        })?;
+        Ok(Sifted { kept, may_gain })
+    }
+}
+
+/// What may be archived of a list of names.
+pub(crate) struct Sifted {
+    /// `None` for all of it.
+    pub(crate) kept: Option<Vec<u8>>,
+    /// Whether a name is left out of a session that may only be waiting its turn.
+    pub(crate) may_gain: bool,
+}
+
+/// A list of many sessions' names, less those that are unwanted; `None` if there are none.
+pub(crate) fn without_names(
+    agent: Agent,
+    names: &[u8],
+    mut is_unwanted: impl FnMut(String) -> Result<bool, Error>,
+) -> Result<Option<Vec<u8>>, Error> {
+    let mut kept = Vec::new();
+    for line in names.split_inclusive(|&byte| byte == b'\n') {
+        let session = agent.layout().read_name(line).and_then(|name| name.session);
+        if !session.map_or(Ok(false), &mut is_unwanted)? {
+            kept.extend_from_slice(line);
+        }
+    }
+    Ok((kept.len() < names.len()).then_some(kept))
+}

@@ -1,0 +1,103 @@
+//! Judges the files that are no transcripts.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use xscript_agents::{Agent, Project, Role};
+use xscript_index::{Index, SessionKey};
+
+use super::{Admission, Arrival, Hearing};
+use crate::Error;
+
+/// The ids of the archived sessions that hold at least half of the turns of the saved chat at `path`.
+pub(crate) fn users_of_saved_chat(
+    index: &Index,
+    agent: Agent,
+    path: &Path,
+    turns: &[u64],
+) -> Result<BTreeSet<String>, Error> {
+    let mut users = BTreeSet::new();
+    let Some(folder) = agent.layout().project_folder_of(path).filter(|_| !turns.is_empty()) else {
+        return Ok(users);
+    };
+    for (file, version, _) in
+        index.catalog().versions_with_in_path(agent.name(), &format!("{}/", folder.display()))?
+    {
+        if agent.layout().role(&file.name) == Role::Transcript && !users.contains(&file.session) {
+            let held = index.turns_in(&[version])?;
+            if 2 * turns.iter().filter(|turn| held.has(**turn)).count() >= turns.len() {
+                users.insert(file.session);
+            }
+        }
+    }
+    Ok(users)
+}
+
+impl Hearing<'_> {
+    pub(super) fn judge_other(&mut self, arrival: &Arrival<'_>) -> Result<Admission, Error> {
+        let layout = arrival.agent.layout();
+        let session = Some(arrival.session()).filter(|session| !session.id.is_empty());
+        let project = self.project_of(arrival);
+        let is_admitted = match &session {
+            Some(session) if self.keeps_out(session)? => return Ok(Admission::Refused),
+            Some(session) if self.is_archived(session)? => true,
+            _ if project == Project::Inside => return Ok(Admission::Refused),
+            // Its transcript may be about to appear.
+            Some(_) => !self.gate.excludes_any() || (project == Project::Outside && arrival.is_settled()),
+            None if arrival.role() == Role::Names => true,
+            None => match layout.project_folder_of(arrival.path) {
+                Some(folder) if layout.saved_chat(&arrival.key.name).is_none() => {
+                    project == Project::Outside || self.catalog.has_transcript_in(&folder)?
+                }
+                _ => self.is_in_use(arrival)?,
+            },
+        };
+        Ok(if is_admitted { Admission::Admitted } else { Admission::Unclaimed })
+    }
+
+    /// Whether it is of an excluded project, to go by where it lies.
+    fn project_of(&self, arrival: &Arrival<'_>) -> Project {
+        if !self.gate.excludes_any() {
+            return Project::Outside;
+        }
+        if let Some(folder) = arrival.stated_folder() {
+            return if self.excluded.covers(&folder, None) { Project::Inside } else { Project::Outside };
+        }
+        let answers: Vec<Project> = self
+            .excluded
+            .folders()
+            .map(|folder| arrival.agent.layout().project(arrival.path, folder))
+            .collect();
+        [Project::Inside, Project::Unknown]
+            .into_iter()
+            .find(|it| answers.contains(it))
+            .unwrap_or(Project::Outside)
+    }
+
+    /// Whether an archived session that keeps nothing out uses a file of no session.
+    fn is_in_use(&mut self, arrival: &Arrival<'_>) -> Result<bool, Error> {
+        let agent = arrival.agent;
+        let saved_chat = agent.layout().saved_chat(&arrival.key.name);
+        // Its folder says whose a saved chat is, unless a session of that folder may have been forgotten.
+        if saved_chat.is_some()
+            && self.project_of(arrival) == Project::Outside
+            && !self.catalog.has_forgotten_session(agent.name())?
+        {
+            return Ok(true);
+        }
+        let Some(index) = self.index else { return Ok(false) };
+        let users = match saved_chat {
+            Some(turns_of) => {
+                let turns = arrival.read_from(0).map(|mut file| turns_of(&mut file)).unwrap_or_default();
+                Vec::from_iter(users_of_saved_chat(index, agent, arrival.path, &turns)?)
+            }
+            None => index.users_of(&arrival.key)?,
+        };
+        for id in users {
+            if !self.keeps_out(&SessionKey { agent, id })? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

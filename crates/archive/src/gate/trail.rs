@@ -1,0 +1,79 @@
+//! Where a transcript has been, as its records say.
+
+use std::io::{self, BufRead};
+
+use xscript_agents::{Agent, Detail, Parser, Relation};
+use xscript_index::projects::Workplace;
+
+use super::Excluded;
+
+/// The first line that was written in a folder.
+#[derive(Clone, Debug)]
+struct Entrance {
+    offset: u64,
+    folder: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trail {
+    /// Where it began.
+    pub(super) workplace: Option<Workplace>,
+    /// The session that started it as a subagent.
+    pub(super) parent: Option<String>,
+    entrances: Vec<Entrance>,
+    /// How far it has been read. A record can name its folder after its text, so half of one does not count.
+    pub(crate) end: u64,
+}
+
+impl Trail {
+    /// For the part of a transcript from this line on.
+    pub(crate) fn starting_at(offset: u64) -> Trail {
+        Trail { end: offset, ..Trail::default() }
+    }
+
+    /// Reads on from its end, until it has seen enough.
+    pub(crate) fn follow(
+        &mut self,
+        agent: Agent,
+        mut input: impl BufRead,
+        is_enough: impl Fn(&Trail) -> bool,
+    ) -> io::Result<()> {
+        let start = self.end;
+        let mut parser = Parser::new(agent).with_detail(Detail::Conversation);
+        let mut is_done = is_enough(self);
+        while !is_done {
+            let offset = parser.offset();
+            parser.feed(&mut input, offset + 1, &mut drop)?;
+            self.end = start + parser.offset();
+            is_done = parser.offset() == offset;
+            for folder in parser.take_folders() {
+                if self.entrances.iter().all(|known| known.folder != folder) {
+                    self.note_beginning(&parser, &folder);
+                    self.entrances.push(Entrance { offset: start + offset, folder });
+                    is_done |= is_enough(self);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn note_beginning(&mut self, parser: &Parser, folder: &str) {
+        if self.workplace.is_some() {
+            return;
+        }
+        let summary = parser.summary().clone();
+        self.parent = summary.parent.filter(|it| it.relation == Relation::Subagent).map(|it| it.id);
+        self.workplace = Some(Workplace {
+            cwd: folder.to_owned(),
+            renamed_to: None,
+            repository: summary.repository,
+            commit: summary.commit,
+            branch: summary.branch,
+        });
+    }
+
+    /// The offset of the first line that was written in an excluded project.
+    pub(crate) fn enters(&self, excluded: &Excluded) -> Option<u64> {
+        self.entrances.iter().find(|it| excluded.covers(&it.folder, None)).map(|it| it.offset)
+    }
+}

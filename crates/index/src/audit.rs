@@ -1,0 +1,57 @@
+//! Notices rot in what decides the best version of a file, and what goes with a session.
+
+use xscript_catalog::Columns;
+use xscript_store::{Hash, VersionId};
+
+use crate::writer::Writer;
+use crate::{Error, Index};
+
+/// The columns of `parses` that its seal covers.
+pub(crate) const SEALED: &str =
+    "json_array(version, read_until, last_turn, distinct_turns, base, base_bytes, standing)";
+
+/// The parser's state repeats what the tables of parents and links say. This finds one that disagrees.
+const DISAGREEMENT: &str = "
+    SELECT 1 FROM parses p WHERE parser NOTNULL AND CASE WHEN json_valid(parser) THEN
+        EXISTS (SELECT 1 FROM json_each(parser, '$.session.summary.links')
+                WHERE NOT EXISTS (SELECT 1 FROM links WHERE version = p.version AND name = value))
+        OR EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent AND parent ISNULL
+                   AND (SELECT count(*) FROM parses WHERE agent = p.agent AND session = p.session) = 1
+                   AND parser ->> '$.session.summary.parent.id' != p.session)
+    ELSE true END
+    UNION ALL
+    SELECT 1 FROM sessions s WHERE parent NOTNULL AND NOT EXISTS (
+        SELECT 1 FROM parses WHERE agent = s.agent AND session = s.id AND json_valid(parser)
+        AND parser ->> '$.session.summary.parent.id' = s.parent
+        AND parser ->> '$.session.summary.parent.relation' = s.relation)";
+
+pub(crate) fn seal_of(sealed: &str) -> Vec<u8> {
+    Hash::of(sealed.as_bytes()).0[..8].to_vec()
+}
+
+impl Index {
+    /// Fails, so that the index is built again, if something that `restore` or `forget` relies on has rotted.
+    pub fn audit(&self) -> Result<(), Error> {
+        let _snapshot = self.snapshot()?;
+        let versions: Vec<VersionId> =
+            self.db.collect("SELECT version FROM parses", [], |row| row.version(0))?;
+        versions.into_iter().try_for_each(|version| self.reading(version).map(drop))?;
+        let is_unlisted = "SELECT 1 FROM parses p WHERE last_turn NOTNULL
+                           AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent)";
+        // A session that is being archived just now may be described from more than is parsed.
+        let is_comparable = !self.is_newer()? && !self.is_behind()?;
+        if is_comparable && (self.db.exists(DISAGREEMENT, [])? || self.db.exists(is_unlisted, [])?) {
+            return Err(self.db.needs_rebuild("its tables disagree"));
+        }
+        Ok(())
+    }
+}
+
+impl Writer<'_> {
+    /// To follow each change of a sealed column. The caller has checked the seal before that.
+    pub(crate) fn seal(&self, version: VersionId) -> Result<(), Error> {
+        let sql = format!("SELECT {SEALED} FROM parses WHERE version = ?");
+        let seal = self.db.value::<String>(&sql, [version.0])?.as_deref().map(seal_of);
+        self.db.execute("UPDATE parses SET seal = ? WHERE version = ?", (seal, version.0)).map(drop)
+    }
+}

@@ -1,0 +1,12 @@
+//! Which folders are one project. No folder is opened to tell.
+#![expect(missing_docs, reason = "the names say it")]
+
+mod folder;
+mod grouping;
+mod moves;
+mod workplace;
+
+pub use folder::{Folder, Home};
+pub use grouping::{Group, Grouping, Sign, last_part, top_of};
+pub use moves::{Move, Moves};
+pub use workplace::{Visit, Workplace};
