@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use fastrand::Rng;
 use xscript_agents::Agent;
-use xscript_archive::{Archive, Compaction, Silent};
+use xscript_archive::{Archive, Compaction, Doomed, Silent};
 use xscript_index::SessionKey;
 
 use crate::harness::records::{id, noise};
@@ -92,9 +92,8 @@ fn run(seed: u64) {
                 archive = open(&home);
             }
             _ => {
-                archive
-                    .forget(&[SessionKey { agent: Agent::Claude, id: model.id.clone() }], &Silent)
-                    .unwrap();
+                let sessions = vec![SessionKey { agent: Agent::Claude, id: model.id.clone() }];
+                archive.forget(&Doomed { sessions, files: Vec::new() }, &Silent).unwrap();
                 (model.versions, model.is_forgotten) = (Vec::new(), true);
             }
         }

@@ -37,7 +37,14 @@ pub fn archived(home: &Path, folder: &Path) -> Result<Archive> {
         .map(|&agent| Root { agent, path: home.join(agent.layout().home_folder()) })
         .collect();
     let (excluded, reserve, machine) = Default::default();
-    let settings = Settings { archive: folder.to_owned(), roots, excluded, reserve, machine };
+    let settings = Settings {
+        archive: folder.to_owned(),
+        roots,
+        excluded,
+        excluded_repositories: Vec::new(),
+        reserve,
+        machine,
+    };
     xscript_archive::Archive::create(Arc::new(settings))?.sync(&Silent)?;
     Ok(Archive::open(folder)?)
 }
