@@ -239,6 +239,11 @@ pub trait Layout: Sync {
         None
     }
 
+    /// The id of the subagent whose transcript this is, where the client files what that leaves under an id of its own.
+    fn id_of_subagent<'a>(&self, _name: &'a str) -> Option<&'a str> {
+        None
+    }
+
     /// What a fork calls this file of a session, where forks point into their original and do not copy it.
     fn id_for_forks<'a>(&self, _session: &'a str, _name: &'a str) -> Option<&'a str> {
         None

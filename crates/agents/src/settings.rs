@@ -6,8 +6,7 @@ use std::path::Path;
 use json_comments::StripComments;
 use serde::de::DeserializeOwned;
 
-use crate::open_regular;
-use crate::transcript::recorder::LONGEST_FOLDER;
+use crate::{open_regular, path_in};
 
 const LONGEST_FILE: u64 = 4 << 20;
 
@@ -34,7 +33,5 @@ pub(crate) fn read_commented<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// The path that a file holds, and nothing else.
 pub(crate) fn read_path(file: &Path) -> Option<String> {
-    let mut text = String::new();
-    open_regular(file).ok()?.take(LONGEST_FOLDER as u64).read_to_string(&mut text).ok()?;
-    Some(text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|path| !path.is_empty())
+    path_in(open_regular(file).ok()?)
 }

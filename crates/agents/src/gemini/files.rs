@@ -161,6 +161,10 @@ impl Layout for Files {
         (path.starts_with(PROJECTS) && path.iter().count() > 2).then(|| path.iter().take(2).collect())
     }
 
+    fn id_of_subagent<'a>(&self, name: &'a str) -> Option<&'a str> {
+        Some(name.strip_prefix(SUBAGENT)?.rsplit_once('.')?.0).filter(|id| is_uuid(id))
+    }
+
     fn project_marker(&self) -> Option<&'static str> {
         Some(MARKER)
     }

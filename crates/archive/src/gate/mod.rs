@@ -168,6 +168,7 @@ impl Gate {
         let (mut transcripts, mut others) = (Vec::new(), Vec::new());
         for (arrival, admission) in arrivals.iter().zip(&mut admissions) {
             if is_forgotten(catalog, arrival)? || is_of_a_call_for_a_brief(arrival) {
+                hearing.bar_subagent(arrival);
                 continue;
             }
             match (hearing.guarded.contains(&arrival.agent), arrival.has_records()) {

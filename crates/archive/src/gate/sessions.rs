@@ -141,7 +141,17 @@ impl Hearing<'_> {
             self.gate.memory().barred.insert(arrival.session());
         }
         self.kept_out.insert(arrival.session(), true);
+        self.bar_subagent(arrival);
         Admission::Refused
+    }
+
+    /// Keeps out what a refused subagent leaves under an id of its own.
+    pub(super) fn bar_subagent(&mut self, arrival: &Arrival<'_>) {
+        if let Some(id) = arrival.agent.layout().id_of_subagent(&arrival.key.name) {
+            let subagent = SessionKey { agent: arrival.agent, id: id.to_owned() };
+            self.kept_out.insert(subagent.clone(), true);
+            self.gate.memory().barred.insert(subagent);
+        }
     }
 
     fn has_begun_inside(&self, case: &Case<'_, '_>) -> bool {

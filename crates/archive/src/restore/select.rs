@@ -150,7 +150,8 @@ impl Archive {
             }
             groups.insert(session, group);
         }
-        let mut groups: Vec<Group> = groups.into_values().collect();
+        let mut groups: Vec<Group> =
+            groups.into_values().filter(|it| it.requested || !it.items.is_empty()).collect();
         self.catalog
             .sort_by_pack(&mut groups, |group| group.items.first().map(|item| item.version.info.id))?;
         // Forks come before their ancestors.

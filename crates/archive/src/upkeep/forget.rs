@@ -46,6 +46,11 @@ impl Archive {
         while let Some(session) = unvisited.pop() {
             if all.insert(session.clone()) {
                 unvisited.extend(self.index()?.children(&session, Relation::Subagent)?);
+                let SessionKey { agent, id } = session;
+                for file in self.catalog.files_of(agent.name(), &id)? {
+                    let own_id = agent.layout().id_of_subagent(&file.key.name);
+                    unvisited.extend(own_id.map(|id| SessionKey { agent, id: id.to_owned() }));
+                }
             }
         }
         Ok(all)
