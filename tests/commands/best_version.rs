@@ -22,7 +22,7 @@ fn typing_into_a_damaged_file_does_not_make_it_the_best() {
         assert_eq!(home.listed(&session)["title"], "Question 0");
         home.ok(&["status", "--short"]).says("1 session has shrunk");
 
-        home.ok(&["restore", &session, "--force"]).says("Version 2 holds turns that the restored one lacks");
+        home.ok(&["restore", &session, "--force"]).says("The archive keeps them as version 2");
         assert_eq!(fs::read_to_string(&path).unwrap(), whole);
         assert_eq!(home.listed(&session)["state"], "present");
         home.ok(&["reindex"]);

@@ -91,7 +91,7 @@ fn a_fork_that_does_not_fit_its_restored_parent_is_pointed_out() {
     let (home, parent, [original, rewritten]) = lost_fork_of_a_rewritten_parent();
     home.run(&["restore", "--pruned"]).expect(3).says(&format!("points into version 1 of {}", id(1)));
     assert_eq!(text(&parent), rewritten);
-    home.ok(&["restore", &id(2), "--force"]).says("kept as a version");
+    home.ok(&["restore", &id(2), "--force"]).says("The archive keeps them as version 2");
     assert_eq!(text(parent), original);
 }
 

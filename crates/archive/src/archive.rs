@@ -22,6 +22,7 @@ pub struct Archive {
     pub(crate) catalog: Catalog,
     /// Opened when it is first needed, so that capture goes on without it.
     pub(crate) index: OnceCell<Index>,
+    pub(crate) has_discarded_index: bool,
     pub(crate) gate: Arc<Gate>,
     pub(crate) settled: Arc<Settled>,
     pub(crate) inventories: Arc<Inventories>,
@@ -94,6 +95,7 @@ impl Archive {
             gate,
             settled: Arc::default(),
             inventories: Arc::default(),
+            has_discarded_index: false,
             copies: None,
             stand_in: None,
         }
@@ -182,6 +184,7 @@ impl Archive {
     /// Another handle on the same archive, for another thread.
     pub fn open_again(&self) -> Result<Archive, Error> {
         Ok(Archive {
+            has_discarded_index: false,
             settings: self.settings.clone(),
             store: self.store.clone(),
             catalog: self.catalog.connect_again()?,

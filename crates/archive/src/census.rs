@@ -172,10 +172,21 @@ fn archived_though_excluded(gate: &Gate, index: &Index) -> Result<Vec<ExcludedSe
         return Ok(Vec::new());
     }
     let excluded = gate.excluded(Some(index));
-    let mut visits = index.visits(None)?;
-    visits.retain(|visit| excluded.covers(&visit.folder, visit.repository.as_deref()));
-    let keys: BTreeSet<_> =
-        visits.iter().filter_map(|it| SessionKey::of(&it.file.agent, &it.file.session)).collect();
+    let (mut keys, mut unplaced) = (BTreeSet::new(), index.session_states()?);
+    for visit in index.visits(None)? {
+        let Some(key) = SessionKey::of(&visit.file.agent, &visit.file.session) else { continue };
+        unplaced.remove(&key);
+        if excluded.covers(&visit.folder, visit.repository.as_deref()) {
+            keys.insert(key);
+        }
+    }
+    for key in unplaced.into_keys() {
+        let transcripts = index.catalog().transcripts_of(key.agent.name(), &key.id)?;
+        let mut versions = transcripts.iter().flat_map(|file| &file.versions);
+        if versions.any(|version| excluded.holds_file(key.agent, &version.info.path)) {
+            keys.insert(key);
+        }
+    }
     let mut sessions = Vec::new();
     for key in keys {
         let transcripts = index.transcripts_of(key.agent.name(), &key.id)?;

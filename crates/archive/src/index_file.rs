@@ -34,6 +34,7 @@ impl Archive {
         let is_replaced = self.index.take().is_some_and(|index| index.database().is_detached());
         if !is_replaced {
             Index::delete(&self.catalog_folder(), &lock)?;
+            self.has_discarded_index = true;
         }
         Ok(())
     }

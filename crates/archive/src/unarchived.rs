@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use xscript_agents::{Circumstances, Detail, Event, Inventory, Parser, Role, open_regular};
 use xscript_catalog::{ArchivedFile, Catalog, Content, Place};
-use xscript_index::{Index, Source, Turns};
-use xscript_store::{Chunk, FileKey, Sighting, Stamp, Store, Unpacker};
+use xscript_index::{Index, IndexedFile, Source, Turns};
+use xscript_store::{Chunk, FileKey, Millis, Sighting, Stamp, Store, Unpacker};
 
 use crate::capture::{file_key, is_same_holder, rows_since};
 use crate::streams::is_stream;
@@ -94,6 +94,17 @@ impl Pending {
         Some(inventory.has_lost_rows())
     }
 
+    /// Whether the client would open this file in place of the archived one, which has the same id.
+    fn hides(&self, file: &IndexedFile) -> bool {
+        if self.found.agent.layout().renewal().is_none() {
+            return false;
+        }
+        self.parse(self.parser(), 0, LONGEST_COUNTED, &mut drop).is_some_and(|parser| {
+            let last_turn = parser.summary().last_turn.map(|time| Millis(time.as_millisecond()));
+            file.is_hidden_by(parser.standing(), &self.found.relative, last_turn)
+        })
+    }
+
     /// What the file means for its session's state. `None` if it changes nothing.
     fn as_source(&self, settings: &Settings, index: &Index) -> Result<Option<Source>, Error> {
         let (found, catalog) = (&self.found, index.catalog());
@@ -103,8 +114,11 @@ impl Pending {
         let file = catalog.file(&file_key(found))?;
         let is_elsewhere_too =
             file.usable_places().any(|it| it.path() != found.path && !is_missing(&it.path()));
-        if file.versions.is_empty() || is_elsewhere_too {
+        if file.versions.is_empty() {
             return Ok(None);
+        }
+        if is_elsewhere_too {
+            return Ok(self.hides(&index.with_readings(file)?).then_some(Source::Buried));
         }
         if found.stream.is_some() {
             return Ok(match self.has_lost_rows(settings, catalog, &file) {
@@ -155,7 +169,9 @@ impl Survey {
             };
             sources.insert(key, source);
         }
-        for pending in self.pending.iter().chain(&self.refused).filter(|it| !it.is_recheck()) {
+        for pending in
+            self.pending.iter().chain(&self.refused).chain(&self.unclaimed).filter(|it| !it.is_recheck())
+        {
             let found = &pending.found;
             if found.agent.layout().proper_path(&found.relative).is_none()
                 && let Some(source) = pending.as_source(settings, index)?

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Deref;
+use std::path::Path;
 
 use xscript_agents::{Role, Standing};
 use xscript_catalog::{ArchivedFile, Version};
@@ -77,13 +78,30 @@ impl IndexedFile {
 
     /// Whether it is a subagent's, which the client wrote beside its parent's and under the same id.
     pub(crate) fn is_subagents(&self, version: &Version) -> bool {
-        let own = self.reading(version).standing;
+        self.has_parent_of(self.reading(version).standing, &version.info.path)
+    }
+
+    /// Whether a transcript that is not archived yet is such a subagent's, and the one that the client would open.
+    pub fn is_hidden_by(&self, standing: Standing, path: &Path, last_turn: Option<Millis>) -> bool {
+        self.has_parent_of(standing, path)
+            && self.best().is_some_and(|it| self.reading(it).last_turn < last_turn)
+    }
+
+    fn has_parent_of(&self, own: Standing, path: &Path) -> bool {
         let is_parent = |other: &Version| {
             let Reading { last_turn, standing, .. } = self.reading(other);
             let is_earlier = standing.began.is_some() && standing.began < own.began;
-            is_earlier && last_turn.is_some() && other.info.path.file_stem() != version.info.path.file_stem()
+            is_earlier && last_turn.is_some() && other.info.path.file_stem() != path.file_stem()
         };
         own.may_be_subagent && self.versions.iter().any(is_parent)
+    }
+
+    /// Whether one version is the other, or the same conversation as a restore renews it.
+    pub(crate) fn has_same_turns(&self, version: &Version, other: &Version) -> bool {
+        let (one, two) = (self.reading(version), self.reading(other));
+        let is_renewed = version.info.path.extension() != other.info.path.extension();
+        version == other
+            || (is_renewed && one.distinct_turns == two.distinct_turns && one.last_turn == two.last_turn)
     }
 
     /// Whether a copy of the transcript with this standing was made by taking back turns of `version`.

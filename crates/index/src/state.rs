@@ -135,10 +135,14 @@ impl Index {
         // What was typed on another machine is not lost here, unless the file has been cut since.
         let is_own = |it: &Version| first.info.cause == Cause::Shrank || it.info.pulled_from.is_none();
         // Putting the best version back is the remedy, so what that displaced does not count as a loss.
-        let put_back = file.best().filter(|best| held.contains(best)).map(|best| &best.info);
+        let put_back = file.best().and_then(|best| {
+            let copy = held.iter().find(|it| file.has_same_turns(it, best))?;
+            Some(best.info.born..copy.info.seen)
+        });
         let was_displaced = |it: &Version| {
             let is_live = file.live_places().any(|place| place.sighting.version == it.info.id);
-            !is_live && put_back.is_some_and(|best| best.born < it.info.seen && it.info.seen < best.seen)
+            !is_live
+                && put_back.as_ref().is_some_and(|time| time.start < it.info.seen && it.info.seen < time.end)
         };
         let mut reader = TurnReader::new(self);
         let mut turns = Turns::default();

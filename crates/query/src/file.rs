@@ -35,8 +35,8 @@ impl File {
         &self.versions
     }
 
-    /// The version to use by default. Of a transcript, that is the one whose last turn is latest, then the
-    /// longest, so a stub or a cut-off copy never wins. Of any other file, it is the newest.
+    /// The version to use by default. Of a transcript, that is the one with the most turns that nobody took back,
+    /// so a stub or a cut-off copy never wins. Of any other file, it is the newest.
     pub fn best(&self) -> &Version {
         &self.best
     }

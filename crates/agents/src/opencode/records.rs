@@ -174,6 +174,13 @@ fn whole_message(row: Json, recorder: &mut Recorder) -> Kind {
             recorder.injected_content("shell-output", data.get("output"));
         }
         kind @ ("system" | "synthetic" | "skill") => recorder.injected_content(kind, data.get("text")),
+        "location-switched" => {
+            for place in [data.get("previous"), data] {
+                if let Some(folder) = place.get("location").get("directory").bounded(LONGEST_FOLDER) {
+                    recorder.visit(&folder);
+                }
+            }
+        }
         kind if kind == "idle" || kind.ends_with("-switched") => {}
         _ => return Kind::Unknown,
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
+use xscript_agents::{Agent, Project};
 use xscript_index::projects::{Folder, Group, Grouping, Home, Moves, Workplace, last_part, top_of};
 
 use crate::Settings;
@@ -92,6 +93,11 @@ impl Excluded {
 
     pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
         self.folders.iter().map(PathBuf::as_path)
+    }
+
+    /// Whether the path of a file within a root says that it is of an excluded project.
+    pub(crate) fn holds_file(&self, agent: Agent, path: &Path) -> bool {
+        self.folders().any(|folder| agent.layout().project(path, folder) == Project::Inside)
     }
 
     /// Whether a session that works in this folder, and says that it is of this repository, is in an excluded project.

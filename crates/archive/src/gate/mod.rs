@@ -56,10 +56,18 @@ struct Memory {
     trails: HashMap<PathBuf, (Stamp, Trail)>,
     /// Sessions that are refused, and so in no archive, and whose other files and subagents must be refused too.
     barred: HashSet<SessionKey>,
+    /// Sessions with a subagent that is refused, whose work may lie among their other files.
+    delegators: HashSet<SessionKey>,
     workplaces: BTreeSet<Workplace>,
     moves: Vec<u8>,
     /// From those two.
     excluded: Option<Arc<Excluded>>,
+}
+
+impl Memory {
+    fn keeps_out(&self, session: &SessionKey) -> bool {
+        self.barred.contains(session) || self.delegators.contains(session)
+    }
 }
 
 pub(crate) struct Gate {

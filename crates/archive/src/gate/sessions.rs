@@ -73,7 +73,8 @@ impl Hearing<'_> {
     fn follow(&self, case: &mut Case<'_, '_>, is_enough: impl Fn(&Trail) -> bool) -> bool {
         let Case { arrival, trail, .. } = case;
         let read_from = |offset| arrival.read_from(offset);
-        let Some(found) = arrival.found() else {
+        // Rows are written out anew each time, so there is nowhere to go on from.
+        let Some(found) = arrival.found().filter(|found| found.stream.is_none()) else {
             return read_from(trail.end)
                 .and_then(|input| trail.follow(arrival.agent, input, is_enough))
                 .is_ok();
@@ -139,6 +140,8 @@ impl Hearing<'_> {
     fn refuse(&mut self, arrival: &Arrival<'_>) -> Admission {
         if arrival.role() == Role::Transcript {
             self.gate.memory().barred.insert(arrival.session());
+        } else {
+            self.gate.memory().delegators.insert(arrival.session());
         }
         self.kept_out.insert(arrival.session(), true);
         self.bar_subagent(arrival);
@@ -157,7 +160,7 @@ impl Hearing<'_> {
     fn has_begun_inside(&self, case: &Case<'_, '_>) -> bool {
         let (layout, path) = (case.arrival.agent.layout(), case.arrival.path);
         let lies_with = |project: &Path| layout.project(path, project) == Project::Inside;
-        let lies_inside = self.excluded.folders().any(lies_with);
+        let lies_inside = self.excluded.holds_file(case.arrival.agent, path);
         let Some(Workplace { cwd, repository, .. }) = case.workplace() else { return lies_inside };
         // A session that began elsewhere and was moved into the project's folder still names its first one.
         let was_moved = lies_inside && case.stated.is_none() && !lies_with(Path::new(&cwd));
@@ -175,14 +178,15 @@ impl Hearing<'_> {
         }
         // One that never names a project is archived all the same.
         if case.workplace().is_none() {
-            return Ok(if arrival.is_settled() { Admission::Admitted } else { Admission::Unclaimed });
+            let is_due = arrival.is_settled() || self.is_archived(&arrival.session())?;
+            return Ok(if is_due { Admission::Admitted } else { Admission::Unclaimed });
         }
         let archived = self.catalog.file(&arrival.key)?;
         let place =
             arrival.found().and_then(|found| archived.live_places().find(|it| it.path() == found.path));
         let in_database = arrival.found().is_some_and(|found| found.stream.is_some());
-        // From then on, the folder that is stated tells of any move.
-        if case.stated.is_some() && (place.is_some() || !in_database) {
+        // A client that files a transcript under its project's marker never moves it.
+        if case.stated.is_some() && !in_database {
             return Ok(Admission::Admitted);
         }
         let excluded = self.excluded.clone();
@@ -238,7 +242,7 @@ impl Hearing<'_> {
         }
         let (agent, layout) = (session.agent.name(), session.agent.layout());
         let whole = FileKey { agent: agent.into(), session: session.id.clone(), name: String::new() };
-        let mut is_out = self.catalog.is_forgotten(&whole)? || self.gate.memory().barred.contains(session);
+        let mut is_out = self.catalog.is_forgotten(&whole)? || self.gate.memory().keeps_out(session);
         if !is_out && self.gate.excludes_any() {
             let files = self.catalog.files_of(agent, &session.id)?;
             let transcripts = files.iter().filter(|file| layout.has_records(&file.key.name));

@@ -207,6 +207,9 @@ impl<'a> Job<'a> {
             Action::Kept if has_twin && self.request.force => self.replace(&step.existing),
             // It has lost no turn, in whatever format it has them.
             Action::Refused(Refusal::Differs) if is_whole && step.item.need != Need::Exact => Action::Kept,
+            Action::Replaced if is_whole && step.item.need != Need::Exact && !has_twin && !is_doomed() => {
+                Action::Kept
+            }
             Action::Replaced => self.replace(&step.existing),
             action => action,
         };

@@ -168,14 +168,14 @@ impl Archive {
         let mut plan = self.plan(request, monitor)?;
         // What the clients have done since the last capture may change which version is the best.
         let scope = plan.live.transcripts(&plan.roots);
-        let sources = match if request.dry_run { None } else { self.catch_up(&scope)? } {
-            Some(has_changed) => {
-                if has_changed {
-                    plan = self.plan(request, monitor)?;
-                }
-                Sources::new()
-            }
-            None => self.surveyor().survey(&scope, &mut |_, _| {})?.sources(&self.settings, self.index()?)?,
+        let caught_up = if request.dry_run { None } else { self.catch_up(&scope)? };
+        if caught_up == Some(true) {
+            plan = self.plan(request, monitor)?;
+        }
+        let sources = if caught_up.is_some() && !self.gate.excludes_any() {
+            Sources::new()
+        } else {
+            self.surveyor().survey(&scope, &mut |_, _| {})?.sources(&self.settings, self.index()?)?
         };
         let left_behind = self.copies_to_move(request, &plan.groups, &mut plan.live.files)?;
         monitor.begin(Task::Restoring, plan.groups.iter().map(Group::bytes).sum());

@@ -37,6 +37,8 @@ pub struct Verdict {
     pub unreadable: Vec<Unreadable>,
     /// Whether the catalog differed from the journal, and was built again.
     pub rebuilt_catalog: bool,
+    /// Whether the index had rotted, and was discarded.
+    pub discarded_index: bool,
 }
 
 impl Verdict {
@@ -143,7 +145,8 @@ impl Archive {
         self.catalog.database().check()?;
         self.index()?.database().check()?;
         self.index()?.audit()?;
-        self.verify_some(upkeep, u64::MAX, MOST_WORKERS, monitor)
+        let verdict = self.verify_some(upkeep, u64::MAX, MOST_WORKERS, monitor)?;
+        Ok(Verdict { discarded_index: self.has_discarded_index, ..verdict })
     }
 
     /// The files that a replay of the damaged journal does not give whole.

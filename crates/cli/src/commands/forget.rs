@@ -62,8 +62,9 @@ fn resolve(context: &Context, reader: &Reader, wanted: &str) -> Result<FileKey> 
     let is_path = reader.query.resolve(wanted).is_err() && path_and_line(wanted).1.is_none();
     let source = reference.source;
     // Whoever names one line, part or version does not expect the rest to go with it.
+    let has_part = file.session.is_some() && wanted.contains('/');
     ensure!(
-        is_path || (reference.line.is_none() && source.version.is_none() && source.part.is_none()),
+        is_path || (reference.line.is_none() && source.version.is_none() && !has_part),
         "cannot erase only {wanted}: a session goes whole, so give its id alone"
     );
     let name = if file.session.is_none() { source.session } else { String::new() };

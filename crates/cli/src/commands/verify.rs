@@ -40,6 +40,9 @@ fn print_verdict(verdict: &Verdict, is_token_damaged: bool) -> Result<()> {
     if verdict.rebuilt_catalog {
         say!("The catalog differed from the journal, and has been built again from that.")?;
     }
+    if verdict.discarded_index {
+        say!("The index had changed on the disk. It is built again from the store, so nothing is lost.")?;
+    }
     Ok(())
 }
 

@@ -57,9 +57,6 @@ pub(super) fn wants(
     let (catalog, mut wants) = (local.archive.catalog(), Vec::new());
     let forgotten: HashSet<Tombstone> = catalog.forgotten()?.into_iter().collect();
     for key in mirror.catalog.file_keys_by_pack()? {
-        if catalog.is_forgotten(&key)? {
-            continue;
-        }
         let (own, mut claimed, mut unmatched) = (catalog.file(&key)?.versions, HashSet::new(), Vec::new());
         let want = |theirs: &VersionInfo, id, held| Want {
             theirs: theirs.clone(),

@@ -80,7 +80,8 @@ impl OpenCode {
             info["type"] = role.into();
             match role {
                 "user" => info["text"] = part["text"].take(),
-                _ => info["content"] = json!([part]),
+                "assistant" => info["content"] = json!([part]),
+                _ => {}
             }
         } else {
             info["role"] = role.into();
@@ -235,6 +236,10 @@ impl Undoes for OpenCode {
 impl Moves for OpenCode {
     fn note_move(&self, session: &Session) {
         self.update(session, "directory", json!(session.cwd));
+        if *self == OpenCode::Version2 {
+            let location = json!({"location": {"directory": session.cwd}});
+            self.add(session, "location-switched", json!({}), location);
+        }
     }
 }
 
