@@ -15,6 +15,7 @@ mod config;
 mod connect;
 mod copilot;
 mod copilot_layouts;
+mod cowork;
 mod daemon;
 mod distill;
 mod excluded_kin;

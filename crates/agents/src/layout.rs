@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use crate::{Cleanup, Database, Found, Reach, Renewal, Reopening, Summary};
+use crate::{App, Cleanup, Database, Found, Reach, Renewal, Reopening, Summary};
 
 /// Which file this is, wherever it lies: a move keeps the identity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -147,6 +147,11 @@ pub trait Layout: Sync {
         None
     }
 
+    /// For a client that a desktop app runs in a root for each task.
+    fn app(&self) -> Option<&'static dyn App> {
+        None
+    }
+
     /// Where other builds of the client keep their roots, relative to the home folder. A `*` stands for any name.
     fn other_homes(&self) -> &'static [&'static str] {
         &[]
@@ -219,7 +224,7 @@ pub trait Layout: Sync {
     /// Where a line belongs, for text whose file names have been lost.
     fn recognise(&self, line: &[u8]) -> Option<Recognised>;
 
-    /// Names of the folders beside a transcript that go with it.
+    /// What lies beside a file that was adopted, and goes with it.
     fn companions(&self, _session: &str) -> Vec<String> {
         Vec::new()
     }

@@ -8,6 +8,7 @@
 //! its format. `agent.rs` lists the modules.
 
 mod agent;
+mod app;
 mod backup;
 mod claude;
 mod cleanup;
@@ -29,6 +30,7 @@ mod transcript;
 mod walk;
 
 pub use agent::{Agent, UnknownAgent};
+pub use app::{App, Sieve};
 pub use backup::{looks_like_transcript, walk_backup};
 pub use cleanup::{Cleanup, Reach};
 pub use continuation::Continuation;

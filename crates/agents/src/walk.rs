@@ -134,7 +134,11 @@ impl Root {
     }
 
     fn tops_towards(&self, only: Option<&OsStr>) -> impl Iterator<Item = &'static str> {
-        self.agent.layout().tops().iter().copied().filter(move |top| only.is_none_or(|only| only == *top))
+        let layout = self.agent.layout();
+        // In an app's folder, the names of the other tops could mean anything.
+        let app = layout.app().filter(|app| app.folders().iter().any(|folder| self.path.ends_with(folder)));
+        let tops = layout.tops().iter().copied().filter(move |top| app.is_none_or(|app| app.top() == *top));
+        tops.filter(move |top| only.is_none_or(|only| only == *top))
     }
 }
 

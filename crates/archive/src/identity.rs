@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::PathBuf;
 
-use xscript_agents::{Found, Identity, Role, open_regular};
+use xscript_agents::{App, Found, Identity, Role, open_regular};
 use xscript_catalog::{ArchivedFile, Catalog};
 use xscript_index::SessionKey;
-use xscript_store::{Chunk, FileKey, VersionId};
+use xscript_store::{Chunk, FileKey, Stamp, VersionId};
 
 use crate::Error;
 use crate::capture::file_key;
@@ -40,6 +40,33 @@ fn begins_alike(catalog: &Catalog, archived: &ArchivedFile, found: &Found) -> Re
     Ok(false)
 }
 
+/// The session that one of an app's files is archived with. `None` while there is none, or the file is not well formed.
+fn owner_of_app_file(catalog: &Catalog, app: &dyn App, found: &Found) -> Result<Option<String>, Error> {
+    let root = found.path.ancestors().nth(found.relative.iter().count()).unwrap_or(&found.path);
+    let archived = catalog.file_at(root, &found.relative)?;
+    if let Some(key) = &archived
+        && catalog.file(key)?.live_places().any(|place| place.sighting.stamp == Stamp::from(&found.metadata))
+    {
+        return Ok(Some(key.session.clone()));
+    }
+    // One that cannot be opened is for capture to report.
+    if let Some(sieve) = app.sieve(&found.identity.name)
+        && open_regular(&found.path).is_ok_and(|mut file| sieve(&mut file, "").is_none())
+    {
+        return Ok(None);
+    }
+    let mut sessions = Vec::from_iter(app.named_session(found));
+    sessions.extend(archived.map(|key| key.session));
+    sessions.extend(app.sessions_of_task(found));
+    // These files tell of every session that the task has had, so one that is forgotten keeps them out.
+    for session in &sessions {
+        if catalog.is_forgotten(&FileKey { session: session.clone(), ..file_key(found) })? {
+            return Ok(Some(session.clone()));
+        }
+    }
+    Ok(sessions.into_iter().next())
+}
+
 /// Gives the files of one scan their identities.
 #[derive(Default)]
 pub(crate) struct Identities {
@@ -48,8 +75,14 @@ pub(crate) struct Identities {
 }
 
 impl Identities {
-    /// Returns false for an empty file that does not say whose it is yet.
+    /// Returns false for a file that does not say whose it is yet.
     pub(crate) fn settle(&mut self, catalog: &Catalog, found: &mut Found) -> Result<bool, Error> {
+        if let Some(app) = found.agent.layout().app().filter(|app| app.keeps(&found.identity.name)) {
+            let Some(session) = owner_of_app_file(catalog, app, found)? else { return Ok(false) };
+            found.identity.session = session;
+            found.identity.is_abbreviated = false;
+            return Ok(true);
+        }
         // A transcript that was emptied or deleted, and then perhaps appended to, does not name its session.
         if found.identity.is_abbreviated {
             match catalog.session_starting_with(found.agent.name(), &found.identity.session)? {

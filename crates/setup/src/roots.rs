@@ -11,6 +11,8 @@ use crate::config::Config;
 pub enum Origin {
     /// Some build of the client keeps a root there.
     Known,
+    /// A desktop app keeps files there, once it has run a task.
+    App,
     Configured,
 }
 
@@ -66,6 +68,9 @@ impl Lookout {
         if self.origin == Origin::Known || self.is_pattern() {
             paths.retain(|path| path.is_dir());
         }
+        if let (Origin::App, Some(app)) = (self.origin, self.agent.layout().app()) {
+            paths.retain(|path| path.join(app.top()).is_dir());
+        }
         paths
     }
 
@@ -83,6 +88,9 @@ pub fn lookouts(config: &Config, home: &Path) -> Vec<Lookout> {
     for &agent in Agent::ALL {
         let known = agent.layout().other_homes().iter().map(|pattern| Path::new("~").join(pattern));
         lookouts.extend(known.map(|pattern| Lookout::new(agent, Origin::Known, pattern, home)));
+        for folder in agent.layout().app().iter().flat_map(|app| app.folders()) {
+            lookouts.push(Lookout::new(agent, Origin::App, Path::new("~").join(folder), home));
+        }
     }
     lookouts
 }

@@ -7,13 +7,13 @@ use rustix::process::{Pid, test_kill_process};
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{cleanup, origin};
+use super::{cleanup, cowork, origin};
 use crate::copies::{is_temporary, original_name};
 use crate::layout::{Descent, is_uuid, name_text, words};
 use crate::settings::{parse, read};
 use crate::transcript::digest::Digest;
 use crate::{
-    Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Reopening, Role, SessionName, Summary,
+    App, Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Reopening, Role, SessionName, Summary,
 };
 
 const TRANSCRIPT: &str = "transcript";
@@ -34,6 +34,10 @@ impl Layout for Files {
         "CLAUDE_CONFIG_DIR"
     }
 
+    fn app(&self) -> Option<&'static dyn App> {
+        Some(&cowork::Cowork)
+    }
+
     fn other_homes(&self) -> &'static [&'static str] {
         &[
             ".config/claude",
@@ -51,11 +55,12 @@ impl Layout for Files {
     }
 
     fn tops(&self) -> &'static [&'static str] {
-        &["projects", "file-history", "tasks", "todos", "plans", "uploads", "dev-mods"]
+        &["projects", "file-history", "tasks", "todos", "plans", "uploads", "dev-mods", cowork::TOP]
     }
 
     fn descent(&self, parts: &[&str], path: &Path) -> Descent {
         match parts {
+            [cowork::TOP, ..] => cowork::descent(parts),
             [_] | ["projects", _] => Descent::Always,
             // A linked project folder can be any folder, so what it holds must look like a session's.
             ["projects", _, folder] if path.parent().is_some_and(Path::is_symlink) && !is_uuid(folder) => {
@@ -70,6 +75,9 @@ impl Layout for Files {
     }
 
     fn identify(&self, parts: &[&str]) -> Option<Identity> {
+        if let [cowork::TOP, ..] = parts {
+            return cowork::identify(parts);
+        }
         let as_it_lies = identify_in_place(parts);
         let Some(proper) = self.proper_place(parts) else { return as_it_lies };
         let proper: Vec<&str> = proper.iter().map(String::as_str).collect();
@@ -138,6 +146,9 @@ impl Layout for Files {
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
+        if let Some(path) = cowork::adopt(file) {
+            return Some(path);
+        }
         let name = file.file_name()?;
         let cwd = head.cwd.as_deref().filter(|_| name_text(name).contains(".jsonl"))?;
         // The folder as found is kept where there is one: `/cd` moves a transcript away from its first cwd.
@@ -167,7 +178,7 @@ impl Layout for Files {
     }
 
     fn companions(&self, session: &str) -> Vec<String> {
-        words([session, "memory"])
+        cowork::companion(session).map_or_else(|| words([session, "memory"]), |audit| vec![audit])
     }
 
     fn project_folder_of(&self, path: &Path) -> Option<PathBuf> {

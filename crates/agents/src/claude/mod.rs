@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod cleanup;
+mod cowork;
 mod fields;
 mod files;
 mod origin;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
+use super::cowork;
 use crate::{Reopening, open_regular};
 
 /// How much the client reads at each end of a transcript.
@@ -48,7 +49,7 @@ pub(super) fn release_marker(transcript: &Path) -> PathBuf {
 
 pub(super) fn reopening(session: &str, root: &Path, path: &Path) -> Reopening {
     let transcript = root.join(path);
-    let is_in_cowork = root.iter().any(|folder| folder == "local-agent-mode-sessions");
+    let is_in_cowork = root.iter().any(|folder| folder == cowork::TOP);
     let origin = if is_in_cowork { Some(Origin::Cowork) } else { origins(&transcript).first().copied() };
     let step = origin.map(|origin| match origin {
         Origin::CodeTab => format!(

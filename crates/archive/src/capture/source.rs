@@ -1,10 +1,10 @@
-//! A source file as the archive sees it: as found, decoded, or without the names of forgotten sessions.
+//! A source file as the archive sees it: as found, decoded, or without what must stay out.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use xscript_agents::{Agent, Found, Role, open_regular};
+use xscript_agents::{Agent, Found, Role, Sieve, open_regular};
 use xscript_store::{Coding, Millis, Stamp};
 
 use crate::gate::{Excluded, Trail, is_past_grace};
@@ -56,6 +56,9 @@ impl Source {
         if is_shared_list && (archive.catalog.tombstones()? > 0 || archive.gate.excludes_any()) {
             source.filter(archive, found.agent)?;
         }
+        if let Some(sieve) = found.agent.layout().app().and_then(|app| app.sieve(&found.identity.name)) {
+            source.sift(sieve, &found.identity.session)?;
+        }
         Ok(source)
     }
 
@@ -91,6 +94,17 @@ impl Source {
             self.length = kept.len() as u64;
             self.form = Form::Filtered(kept);
         }
+        Ok(())
+    }
+
+    fn sift(&mut self, sieve: Sieve, session: &str) -> Result<(), Error> {
+        // It was well formed when it was found, so it is being written, and the next scan finds it again.
+        let is_gone = || self.failed(io::Error::new(io::ErrorKind::NotFound, "it is no longer well formed"));
+        let mut whole = Vec::new();
+        self.read_from(0)?.read_to_end(&mut whole).map_err(|cause| self.failed(cause))?;
+        let kept = sieve(&mut &whole[..], session).ok_or_else(is_gone)?;
+        self.length = kept.len() as u64;
+        self.form = Form::Filtered(kept);
         Ok(())
     }
 

@@ -8,10 +8,11 @@ use std::sync::Mutex;
 use xscript_agents::{Found, Importer, Renewal, Role, Root, Way};
 use xscript_store::Unpacker;
 
+use super::app::{self, is_of_app};
 use super::decide::{Means, Step};
 use super::destination::Unsynced;
 use super::select::{Group, Item};
-use super::{LiveFiles, Restore, RestoredFile, RestoredSession};
+use super::{Action, LiveFiles, Restore, RestoredFile, RestoredSession};
 use crate::unarchived::Sources;
 use crate::{Archive, Error, Monitor};
 
@@ -71,7 +72,39 @@ impl<'a> Job<'a> {
             let path = self.base_of(&step.path).join(&step.path);
             restored.files.push(RestoredFile { path, bytes, lost: step.lost, action: step.action });
         }
+        if !restored.refused {
+            self.put_back_for_app(&mut restored, unpacker)?;
+        }
         Ok(restored)
+    }
+
+    /// Writes those of an app's files that are missing. One that is there has more than the archive, so it always stays.
+    fn put_back_for_app(&self, restored: &mut RestoredSession, unpacker: &mut Unpacker) -> Result<(), Error> {
+        let agent = self.root.agent;
+        for item in self.group.items.iter().filter(|item| is_of_app(agent, item) && !item.is_twin) {
+            let bytes = item.version.info.size;
+            self.monitor.advance(bytes);
+            let root = match self.in_place {
+                true => app::folder_for(&self.archive.settings, agent, item),
+                false => Some(self.root.clone()),
+            };
+            let Some(root) = root else { continue };
+            let path = root.path.join(&item.path);
+            if path.symlink_metadata().is_ok() {
+                restored.files.push(RestoredFile { path, bytes, lost: 0, action: Action::Kept });
+                continue;
+            }
+            let job = Job { root, ..*self };
+            let mut step = job.decide(item, None, unpacker)?;
+            // The app may have written it just now.
+            if step.existing.is_empty() {
+                job.carry_out(&mut step, restored, unpacker).or_else(|error| step.fail(error))?;
+            } else {
+                step.action = Action::Kept;
+            }
+            restored.files.push(RestoredFile { path, bytes, lost: step.lost, action: step.action });
+        }
+        Ok(())
     }
 
     fn steps(&self, unpacker: &mut Unpacker) -> Result<Vec<Step<'a>>, Error> {
@@ -84,6 +117,9 @@ impl<'a> Job<'a> {
         let is_copy = !self.in_place && self.request.folder_for(self.group).is_none();
         let mut steps: Vec<Step<'_>> = Vec::new();
         for item in self.group.items.iter().filter(|item| is_copy || !item.is_twin) {
+            if is_of_app(self.root.agent, item) {
+                continue;
+            }
             // The folder that was claimed has its own.
             if renewal.is_some()
                 && project.is_some()

@@ -1,5 +1,6 @@
 //! Writes archived files back. This is the only code that writes in an agent's folder.
 
+mod app;
 mod decide;
 mod destination;
 mod job;
@@ -203,7 +204,8 @@ impl Archive {
     }
 
     fn plan(&self, request: &Restore, monitor: &dyn Monitor) -> Result<Plan, Error> {
-        let groups = self.select_checked(request, monitor)?;
+        let mut groups = self.select_checked(request, monitor)?;
+        app::drop_superseded(&mut groups);
         let root_for = |group| self.root_for(group, request.to.as_deref());
         let roots: Vec<(Root, bool)> = groups.iter().map(root_for).collect::<Result<_, _>>()?;
         Ok(Plan { live: self.look_at_roots(&groups, &roots)?, groups, roots })
@@ -326,15 +328,18 @@ impl Archive {
         let agent: Agent = group.agent;
         let mut configured = self.settings.roots.iter().filter(|root| root.agent == agent);
         let Some(to) = to else {
-            let last = group.items.iter().find_map(|item| item.last_root.as_ref());
-            let root = configured.clone().find(|root| Some(&root.path) == last).or(configured.next());
+            let mut own = group.items.iter().filter(|item| !app::is_of_app(agent, item));
+            let last = own.find_map(|item| item.last_root.as_ref());
+            let root = configured.clone().find(|root| Some(&root.path) == last).cloned();
+            let root =
+                root.or_else(|| app::task_root(&self.settings, group, last)).or(configured.next().cloned());
             let missing = || {
                 Error::reading(
                     agent.layout().home_folder(),
                     std::io::Error::other("this agent has no folder"),
                 )
             };
-            return Ok((root.ok_or_else(missing)?.clone(), true));
+            return Ok((root.ok_or_else(missing)?, true));
         };
         let path = to.join(agent.layout().home_folder());
         let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
