@@ -170,8 +170,8 @@ impl Index {
         if standing.hides_turns || file.lacks_header(standing) {
             return Ok(true);
         }
-        let own = file.versions.iter().filter(|version| version.info.pulled_from.is_none());
-        let Some(best) = file.best_of(own) else { return Ok(false) };
+        let was_here = |version: &&Version| version.info.pulled_from.is_none() || holds(file, version);
+        let Some(best) = file.best_of(file.versions.iter().filter(was_here)) else { return Ok(false) };
         if file.undoes(standing, best) && holds(file, best) {
             return Ok(false);
         }

@@ -7,10 +7,11 @@ use super::{archived, assert_restores, assert_state, shown};
 use crate::client::{Client, InFile, Session, prompt, turns};
 use crate::clients::{Gemini, OpenCode, disk};
 use crate::harness::Home;
+use crate::harness::site::Site;
 
 const TOPICS: &[&str] = &["carts", "taxes", "coupons"];
 
-scenes!(all: growing, deleted, emptied, cut, cut_before_any_sync);
+scenes!(all: growing, deleted, emptied, cut, cut_before_any_sync, cut_after_coming_back_by_a_pull);
 scenes!(in_files: torn, newer_turns_are_named, known_only_to_a_backup);
 scenes!(in_lines: first_line_gone, every_state_is_kept_byte_for_byte);
 // Codex writes on to the file that was removed, and Claude Code has no header.
@@ -66,6 +67,21 @@ fn cut_before_any_sync(client: &dyn Client) {
     client.cut(&session, &prompt(TOPICS[1]));
     home.ok(&["restore", "--shrunk", "--force"]);
     assert_eq!(client.resumed(&session), turns(TOPICS));
+}
+
+/// The archive first has the last turn from a remote, and then finds it in the client's copy.
+fn cut_after_coming_back_by_a_pull(client: &dyn Client) {
+    let site = Site::new();
+    let (home, other) = (site.machine("one"), site.machine("two"));
+    let session = client.start(&home, &home.path.join("shop"), &TOPICS[..2]);
+    home.ok(&["sync"]);
+    client.say(&session, TOPICS[2]);
+    other.ok(&["import", home.path.to_str().unwrap()]);
+    other.ok(&["push"]);
+    home.ok(&["pull"]);
+    home.ok(&["sync"]);
+    client.cut(&session, &prompt(TOPICS[2]));
+    assert_mended(client, &home, &session, TOPICS);
 }
 
 fn torn(client: &dyn InFile) {

@@ -138,15 +138,17 @@ fn as_append(
     Ok(holds.then_some(Plan::Continue { version, size, check }))
 }
 
+fn holds_pulled(file: &ArchivedFile, place: &Place) -> bool {
+    file.version(place.sighting.version).is_some_and(|it| it.info.pulled_from.is_some())
+}
+
 fn cause(file: &ArchivedFile, place: Option<&Place>, source: &Source) -> Cause {
     if place.is_none() && file.live_places().any(|other| !is_missing(&other.path())) {
         return Cause::SecondCopy;
     }
-    let is_pulled =
-        |place: &Place| file.version(place.sighting.version).is_some_and(|it| it.info.pulled_from.is_some());
     match place.or(file.last_place()) {
         None => Cause::First,
-        Some(last) if source.length >= last.sighting.size && is_pulled(last) => Cause::Continued,
+        Some(last) if source.length >= last.sighting.size && holds_pulled(file, last) => Cause::Continued,
         Some(last) if source.length < last.sighting.size => Cause::Shrank,
         Some(last) if last.gone.is_none() && last.sighting.stamp.inode == source.stamp.inode => {
             Cause::Rewritten
@@ -180,6 +182,12 @@ pub(super) fn plan(
     }
     if pending.reason == Reason::Salvaged {
         return Ok(Plan::Begin(Cause::Salvaged));
+    }
+    // Only a version that says so tells a cut from a copy that never had another machine's turns.
+    let is_cut_from_pulled =
+        |last: &Place| last.gone.is_none() && source.length < last.sighting.size && holds_pulled(file, last);
+    if place.is_some_and(is_cut_from_pulled) {
+        return Ok(Plan::Begin(Cause::Shrank));
     }
     let is_current = |version: &Version| {
         place.or(file.last_place()).is_some_and(|it| it.sighting.version == version.info.id)
