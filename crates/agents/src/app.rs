@@ -5,8 +5,19 @@ use std::path::{Path, PathBuf};
 
 use crate::Found;
 
-/// Gives what may be archived of a file of this session; `None` if it is not what its name says.
-pub type Sieve = fn(file: &mut dyn Read, session: &str) -> Option<Vec<u8>>;
+/// Gives what may be archived of a file; `None` if it is not what its name says.
+pub type Sieve = fn(file: &mut dyn Read, found: &Found) -> Option<Vec<u8>>;
+
+/// What is known of a task, which can go on from one session to another.
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    /// The session that the app now names for it.
+    pub current: Option<String>,
+    /// All that it has had. Those in its root come first, from the one written last.
+    pub sessions: Vec<String>,
+    /// The folders that the person attached to it. `None` if its record cannot be read.
+    pub folders: Option<Vec<String>>,
+}
 
 /// What such an app keeps. The path of one of its files does not say whose that is, so its identity is abbreviated to
 /// nothing.
@@ -18,7 +29,9 @@ pub trait App: Sync {
     fn top(&self) -> &'static str;
 
     /// Whether a session's file of this name is one of the app's.
-    fn keeps(&self, name: &str) -> bool;
+    fn keeps(&self, name: &str) -> bool {
+        self.task_named_in(name).is_some()
+    }
 
     /// For a file of this name that holds more than may be archived.
     fn sieve(&self, name: &str) -> Option<Sieve>;
@@ -26,9 +39,15 @@ pub trait App: Sync {
     /// The client's root for the task that `path` is of. Both are relative to the app's folder.
     fn task_root(&self, path: &Path) -> Option<PathBuf>;
 
-    /// The session that the app now names for the task of one of its files.
-    fn named_session(&self, found: &Found) -> Option<String>;
+    /// The name of the task that one of the app's files is of, from the name of that.
+    fn task_named_in<'a>(&self, name: &'a str) -> Option<&'a str>;
 
-    /// The sessions in that task's root, the one written last first.
-    fn sessions_of_task(&self, found: &Found) -> Vec<String>;
+    /// The name and the folder of the task that the file at this absolute path is of.
+    fn task_around(&self, path: &Path) -> Option<(String, PathBuf)>;
+
+    /// Reads a task from its folder and the record beside that.
+    fn task_at(&self, folder: &Path) -> Task;
+
+    /// Reads a task from its record alone.
+    fn task_in(&self, record: &mut dyn Read) -> Task;
 }

@@ -1,7 +1,8 @@
 //! Finds agents' files in a backup of unknown shape.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::copies::is_compressed;
 use crate::walk::Walk;
@@ -28,6 +29,8 @@ fn folder(path: &Path, visit: &mut dyn FnMut(Entry)) {
     let mut roots: Vec<Root> = Agent::ALL.iter().map(in_home).filter(|root| root.path.is_dir()).collect();
     if roots.is_empty() {
         roots.extend(Agent::ALL.iter().map(|&agent| Root { agent, path: path.to_owned() }).find(is_root));
+    } else {
+        roots.extend(Agent::ALL.iter().flat_map(|&agent| other_roots(agent, path)));
     }
     if !roots.is_empty() {
         return roots.iter().for_each(|root| whole_root(root, visit));
@@ -45,8 +48,45 @@ fn folder(path: &Path, visit: &mut dyn FnMut(Entry)) {
     }
 }
 
+/// The folders below `start` that a pattern stands for, in which a `*` is any name.
+fn matching(start: &Path, pattern: &str) -> Vec<PathBuf> {
+    let children = |path: &PathBuf| path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths = vec![start.to_owned()];
+    for name in pattern.split('/') {
+        paths = match name {
+            "*" => paths.iter().flat_map(children).collect(),
+            _ => paths.iter().map(|path| path.join(name)).collect(),
+        };
+    }
+    paths.retain(|path| path.is_dir());
+    paths.sort();
+    paths
+}
+
+/// The roots in a copy of a home besides the usual one. Those of an app's tasks come with its folder.
+fn other_roots(agent: Agent, home: &Path) -> Vec<Root> {
+    let (others, app) = (agent.layout().other_homes().iter(), agent.layout().app());
+    let others = others.filter(|pattern| app.is_none_or(|app| !pattern.contains(app.top())));
+    let patterns = others.chain(app.map_or(&[][..], |app| app.folders()));
+    patterns.flat_map(|pattern| matching(home, pattern)).map(|path| Root { agent, path }).collect()
+}
+
+/// The roots of the tasks in a copy of an app's folder, under whatever name.
+fn task_roots(folder: &Root) -> Vec<Root> {
+    let (agent, layout) = (folder.agent, folder.agent.layout());
+    let Some(app) = layout.app() else { return Vec::new() };
+    let patterns: BTreeSet<&str> =
+        layout.other_homes().iter().filter_map(|pattern| pattern.get(pattern.find(app.top())?..)).collect();
+    patterns
+        .iter()
+        .flat_map(|pattern| matching(&folder.path, pattern))
+        .map(|path| Root { agent, path })
+        .collect()
+}
+
 fn whole_root(root: &Root, visit: &mut dyn FnMut(Entry)) {
     root.walk(Path::new(""), visit);
+    task_roots(root).iter().for_each(|task| task.walk(Path::new(""), visit));
     let Some(database) = root.agent.layout().database() else { return };
     let listing = database.list(&root.path);
     listing.unreadable.into_iter().for_each(|(path, cause)| visit(Entry::Unreadable(path, cause)));
@@ -63,7 +103,8 @@ fn whole_root(root: &Root, visit: &mut dyn FnMut(Entry)) {
 fn is_root(root: &Root) -> bool {
     let layout = root.agent.layout();
     let has_database = layout.database().is_some_and(|it| !it.holders(&root.path).is_empty());
-    let mut confirmed = has_database || root.path.ends_with(layout.home_folder());
+    let is_of_app = layout.app().is_some_and(|app| root.path.join(app.top()).is_dir());
+    let mut confirmed = has_database || is_of_app || root.path.ends_with(layout.home_folder());
     root.walk(Path::new(""), &mut |entry| {
         if let Entry::File(found) = entry
             && !confirmed
@@ -77,13 +118,16 @@ fn is_root(root: &Root) -> bool {
 
 /// Visits a transcript that lies in no root, with the folders that go with it, and returns their names.
 fn stray(file: &Path, visit: &mut dyn FnMut(Entry)) -> Vec<String> {
-    if !file.file_name().is_some_and(|name| name.to_string_lossy().contains(".json")) {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    if !name.contains(".json") {
         return Vec::new();
     }
+    // Any other `.json` may hold credentials, so only an agent that knows it by its name opens it.
+    let head = |agent| if name.contains(".jsonl") { head(agent, file) } else { Summary::default() };
     // Claude Code comes last, because its transcripts may have any name.
-    let adopt = |&agent: &Agent| Some((agent, agent.layout().adopt(file, &head(agent, file))?));
+    let adopt = |&agent: &Agent| Some((agent, agent.layout().adopt(file, &head(agent))?));
     let Some((agent, relative)) = Agent::ALL.iter().rev().find_map(adopt) else { return Vec::new() };
-    let companions = agent.layout().companions(&file.file_stem().unwrap_or_default().to_string_lossy());
+    let companions = agent.layout().companions(file);
     let mut walk = Walk { agent, visit, followed: Vec::new() };
     for name in &companions {
         let folder = file.with_file_name(name);

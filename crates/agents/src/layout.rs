@@ -225,7 +225,7 @@ pub trait Layout: Sync {
     fn recognise(&self, line: &[u8]) -> Option<Recognised>;
 
     /// What lies beside a file that was adopted, and goes with it.
-    fn companions(&self, _session: &str) -> Vec<String> {
+    fn companions(&self, _file: &Path) -> Vec<String> {
         Vec::new()
     }
 

@@ -30,7 +30,7 @@ mod transcript;
 mod walk;
 
 pub use agent::{Agent, UnknownAgent};
-pub use app::{App, Sieve};
+pub use app::{App, Sieve, Task};
 pub use backup::{looks_like_transcript, walk_backup};
 pub use cleanup::{Cleanup, Reach};
 pub use continuation::Continuation;

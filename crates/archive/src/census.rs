@@ -9,7 +9,7 @@ use xscript_catalog::{Catalog, Fact, Place};
 use xscript_index::{Index, SessionKey, State};
 use xscript_store::{Millis, Room, Store, Unreadable};
 
-use crate::gate::{Gate, is_past_grace};
+use crate::gate::{Gate, archived_tasks, is_past_grace};
 use crate::parallel::beside;
 use crate::streams::{Depth, Settled, identity_of};
 use crate::survey::{Survey, Surveyor, is_missing};
@@ -167,7 +167,11 @@ pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Er
     Ok(surveyor.survey(&Scope::All, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
 }
 
-fn archived_though_excluded(gate: &Gate, index: &Index) -> Result<Vec<ExcludedSession>, Error> {
+fn archived_though_excluded(
+    settings: &Settings,
+    gate: &Gate,
+    index: &Index,
+) -> Result<Vec<ExcludedSession>, Error> {
     if !gate.excludes_any() {
         return Ok(Vec::new());
     }
@@ -185,6 +189,15 @@ fn archived_though_excluded(gate: &Gate, index: &Index) -> Result<Vec<ExcludedSe
         let mut versions = transcripts.iter().flat_map(|file| &file.versions);
         if versions.any(|version| excluded.holds_file(key.agent, &version.info.path)) {
             keys.insert(key);
+        }
+    }
+    // There may be no archive yet.
+    if let Ok(store) = Store::open(&settings.archive) {
+        let archived = index.session_states()?;
+        for task in
+            archived_tasks(index.catalog(), &store)?.into_values().filter(|it| it.is_excluded(&excluded))
+        {
+            keys.extend(task.sessions.into_iter().filter(|key| archived.contains_key(key)));
         }
     }
     let mut sessions = Vec::new();
@@ -362,7 +375,7 @@ impl Census {
             skipped,
             unrecognised,
             cut_off: survey.cut_off,
-            excluded: archived_though_excluded(gate, index)?,
+            excluded: archived_though_excluded(settings, gate, index)?,
             unclaimed: unclaimed.map(|it| it.found.path).collect(),
             displaced,
             diverged,

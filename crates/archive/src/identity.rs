@@ -51,20 +51,12 @@ fn owner_of_app_file(catalog: &Catalog, app: &dyn App, found: &Found) -> Result<
     }
     // One that cannot be opened is for capture to report.
     if let Some(sieve) = app.sieve(&found.identity.name)
-        && open_regular(&found.path).is_ok_and(|mut file| sieve(&mut file, "").is_none())
+        && open_regular(&found.path).is_ok_and(|mut file| sieve(&mut file, found).is_none())
     {
         return Ok(None);
     }
-    let mut sessions = Vec::from_iter(app.named_session(found));
-    sessions.extend(archived.map(|key| key.session));
-    sessions.extend(app.sessions_of_task(found));
-    // These files tell of every session that the task has had, so one that is forgotten keeps them out.
-    for session in &sessions {
-        if catalog.is_forgotten(&FileKey { session: session.clone(), ..file_key(found) })? {
-            return Ok(Some(session.clone()));
-        }
-    }
-    Ok(sessions.into_iter().next())
+    let task = app.task_around(&found.path).map(|(_, folder)| app.task_at(&folder)).unwrap_or_default();
+    Ok(task.current.or(archived.map(|key| key.session)).or(task.sessions.into_iter().next()))
 }
 
 /// Gives the files of one scan their identities.

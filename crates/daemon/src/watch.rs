@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
 use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher, WatcherKind};
 use tokio::sync::Notify;
-use xscript_agents::Root;
+use xscript_agents::{Entry, Root};
 use xscript_archive::Scope;
 use xscript_store::Stamp;
 
@@ -114,12 +114,38 @@ enum Identity {
     File(Stamp),
 }
 
+struct Top {
+    path: PathBuf,
+    is_recursive: bool,
+    known: Identity,
+}
+
+fn tops_of(root: &Root) -> Vec<Top> {
+    let (layout, mut tops) = (root.agent.layout(), Vec::new());
+    for name in layout.tops() {
+        let top = root.path.join(name);
+        // An app's tasks hold any amount of output, so only the folders that a scan enters are watched. A new task
+        // is a new root, with which all watches are set anew.
+        let is_of_app = layout.app().is_some_and(|app| app.top() == *name);
+        if is_of_app {
+            root.walk(Path::new(name), &mut |entry| match entry {
+                Entry::Folder(path, _) if path != top => {
+                    tops.push(Top { path, is_recursive: false, known: Identity::Missing })
+                }
+                _ => {}
+            });
+        }
+        tops.push(Top { path: top, is_recursive: !is_of_app, known: Identity::Missing });
+    }
+    tops
+}
+
 /// Watches the allow-listed entries of each root. The rest of a root is large and busy, and never read.
 pub(crate) struct Watches {
     inbox: Arc<Inbox>,
     wants_events: bool,
     watcher: Option<RecommendedWatcher>,
-    tops: Vec<(PathBuf, Identity)>,
+    tops: Vec<Top>,
 }
 
 impl Watches {
@@ -131,9 +157,7 @@ impl Watches {
         let watcher =
             wants_events.then(|| RecommendedWatcher::new(move |event| receiver.receive(event), config));
         let watcher = watcher.and_then(|watcher| watcher.inspect_err(|error| inbox.note_failure(error)).ok());
-        let tops = roots.iter().flat_map(|root| {
-            root.agent.layout().tops().iter().map(|top| (root.path.join(top), Identity::Missing))
-        });
+        let tops = roots.iter().flat_map(tops_of);
         let mut watches = Watches { inbox: inbox.clone(), wants_events, watcher, tops: tops.collect() };
         watches.check_tops();
         watches
@@ -148,7 +172,7 @@ impl Watches {
         let has_overflowed = self.inbox.has_overflowed.swap(false, Ordering::Relaxed);
         let mut changes = Vec::new();
         let mut changed_tops = Vec::new();
-        for (path, known) in &mut self.tops {
+        for Top { path, is_recursive, known } in &mut self.tops {
             let now = match path.metadata() {
                 Ok(stat) if stat.is_dir() => Identity::Folder {
                     device: stat.dev(),
@@ -170,7 +194,10 @@ impl Watches {
                 changes.push(PathOp::unwatch(&*path));
             }
             if matches!(now, Identity::Folder { .. }) {
-                changes.push(PathOp::watch_recursive(&*path));
+                changes.push(match is_recursive {
+                    true => PathOp::watch_recursive(&*path),
+                    false => PathOp::watch_non_recursive(&*path),
+                });
             }
             *known = now;
             changed_tops.push(path.clone());

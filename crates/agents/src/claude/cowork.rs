@@ -1,7 +1,7 @@
 //! Cowork's record of a task, without which it does not list the task, and the task's audit log.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
@@ -9,7 +9,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::layout::{Descent, is_uuid};
 use crate::settings::parse;
-use crate::{Agent, App, Entry, Found, Identity, Role, Root, Sieve, open_regular};
+use crate::{Agent, App, Entry, Found, Identity, Role, Root, Sieve, Task, open_regular};
 
 pub(super) const TOP: &str = "local-agent-mode-sessions";
 const AUDIT: &str = "audit.jsonl";
@@ -31,7 +31,15 @@ const FIELDS: &[&str] = &[
     "model",
     "isArchived",
 ];
+/// The folders that the person attached, which is also the permission to use them.
+const GRANTED_FIELD: &str = "userSelectedFolders";
+/// Those folders, for `exclude`, under a name that grants nothing when the record is put back.
+const FOLDERS_FIELD: &str = "xscriptdFolders";
+/// The task's other sessions, for `forget`.
+const OTHERS_FIELD: &str = "xscriptdSessions";
 const LONGEST_RECORD: u64 = 16 << 20;
+
+type Fields = BTreeMap<String, Box<RawValue>>;
 
 /// What follows the account's folders in a path within the app's folder.
 fn in_account<'a>(parts: &'a [&'a str]) -> Option<&'a [&'a str]> {
@@ -69,32 +77,67 @@ pub(super) fn adopt(file: &Path) -> Option<PathBuf> {
     identify(within).map(|_| within.iter().collect())
 }
 
-/// What goes with the record that has this stem.
-pub(super) fn companion(stem: &str) -> Option<String> {
-    is_task(stem).then(|| format!("{stem}/{AUDIT}"))
+/// What goes with a file, if it is a record.
+pub(super) fn companion(file: &Path) -> Option<String> {
+    adopt(file)?;
+    Some(format!("{}/{AUDIT}", file.file_name()?.to_str()?.strip_suffix(".json")?))
 }
 
-/// The allowed fields of a record, as written. A list or an object could hold anything.
-fn fields_in(record: &mut dyn Read) -> Option<BTreeMap<String, Box<RawValue>>> {
+fn fields_in(record: &mut dyn Read) -> Option<Fields> {
     let mut json = Vec::new();
     record.take(LONGEST_RECORD).read_to_end(&mut json).ok()?;
-    let mut fields: BTreeMap<String, Box<RawValue>> = parse(&json)?;
-    fields.retain(|name, value| FIELDS.contains(&name.as_str()) && !value.get().starts_with(['[', '{']));
-    fields.contains_key("sessionId").then_some(fields)
+    parse(&json).filter(|fields: &Fields| fields.contains_key("sessionId"))
 }
 
-fn sieve_record(record: &mut dyn Read, session: &str) -> Option<Vec<u8>> {
+/// `None` if the field is anything but a list of strings.
+fn list_in(fields: &Fields, name: &str) -> Option<Vec<String>> {
+    let Some(list) = fields.get(name) else { return Some(Vec::new()) };
+    parse::<Option<Vec<String>>>(list.get().as_bytes()).map(Option::unwrap_or_default)
+}
+
+fn task_from(fields: &Fields) -> Task {
+    let current = fields.get(SESSION_FIELD).and_then(|id| parse::<String>(id.get().as_bytes()));
+    let current = current.filter(|id| is_uuid(id));
+    let mut sessions = list_in(fields, OTHERS_FIELD).unwrap_or_default();
+    sessions.retain(|id| is_uuid(id));
+    sessions.extend(current.clone());
+    let lists = list_in(fields, GRANTED_FIELD).zip(list_in(fields, FOLDERS_FIELD));
+    Task { current, sessions, folders: lists.map(|(granted, noted)| [granted, noted].concat()) }
+}
+
+fn sieve_record(record: &mut dyn Read, found: &Found) -> Option<Vec<u8>> {
     let mut fields = fields_in(record)?;
+    let (task, session) = (task_from(&fields), &found.identity.session);
+    // A list or an object could hold anything.
+    fields.retain(|name, value| FIELDS.contains(&name.as_str()) && !value.get().starts_with(['[', '{']));
     // The app can lose this, and then no longer finds the transcript.
     fields.insert(SESSION_FIELD.to_owned(), to_raw_value(session).ok()?);
+    let folders = BTreeSet::from_iter(task.folders.unwrap_or_default());
+    let mut others = BTreeSet::from_iter(task.sessions);
+    others.extend(sessions_in(&found.path.with_extension("")));
+    others.remove(session);
+    for (name, list) in [(FOLDERS_FIELD, folders), (OTHERS_FIELD, others)] {
+        if !list.is_empty() {
+            fields.insert(name.to_owned(), to_raw_value(&list).ok()?);
+        }
+    }
     serde_json::to_vec(&fields).ok()
 }
 
-fn task_folder(found: &Found) -> PathBuf {
-    match found.path.parent() {
-        Some(folder) if found.path.ends_with(AUDIT) => folder.to_owned(),
-        _ => found.path.with_extension(""),
-    }
+/// The sessions in a task's root, the one written last first.
+fn sessions_in(folder: &Path) -> Vec<String> {
+    let root = Root { agent: Agent::Claude, path: folder.join(".claude") };
+    let mut transcripts = Vec::new();
+    root.walk(Path::new("projects"), &mut |entry| {
+        if let Entry::File(file) = entry
+            && root.agent.layout().role(&file.identity.name) == Role::Transcript
+            && is_uuid(&file.identity.session)
+        {
+            transcripts.push(file);
+        }
+    });
+    transcripts.sort_by_key(|file| Reverse(file.metadata.modified().ok()));
+    transcripts.into_iter().map(|file| file.identity.session).collect()
 }
 
 pub(super) struct Cowork;
@@ -113,10 +156,6 @@ impl App for Cowork {
         TOP
     }
 
-    fn keeps(&self, name: &str) -> bool {
-        name.starts_with(PREFIX)
-    }
-
     fn sieve(&self, name: &str) -> Option<Sieve> {
         (self.keeps(name) && name.ends_with(".json")).then_some(sieve_record)
     }
@@ -130,28 +169,37 @@ impl App for Cowork {
         root.components().all(|part| matches!(part, Component::Normal(_))).then_some(root)
     }
 
-    fn named_session(&self, found: &Found) -> Option<String> {
-        let record = task_folder(found).with_added_extension("json");
-        // It could lead to credentials.
-        if record.is_symlink() {
-            return None;
-        }
-        let fields = fields_in(&mut open_regular(&record).ok()?)?;
-        parse::<String>(fields.get(SESSION_FIELD)?.get().as_bytes()).filter(|id| is_uuid(id))
+    fn task_named_in<'a>(&self, name: &'a str) -> Option<&'a str> {
+        let task = name.strip_suffix(".json").or_else(|| name.strip_suffix(AUDIT)?.strip_suffix('/'))?;
+        task.starts_with(PREFIX).then_some(task)
     }
 
-    fn sessions_of_task(&self, found: &Found) -> Vec<String> {
-        let root = Root { agent: Agent::Claude, path: task_folder(found).join(".claude") };
-        let mut transcripts = Vec::new();
-        root.walk(Path::new("projects"), &mut |entry| {
-            if let Entry::File(file) = entry
-                && root.agent.layout().role(&file.identity.name) == Role::Transcript
-                && is_uuid(&file.identity.session)
-            {
-                transcripts.push(file);
-            }
-        });
-        transcripts.sort_by_key(|file| Reverse(file.metadata.modified().ok()));
-        transcripts.into_iter().map(|file| file.identity.session).collect()
+    fn task_around(&self, path: &Path) -> Option<(String, PathBuf)> {
+        let mut in_app = path.ancestors().take_while(|above| !above.ends_with(TOP));
+        let folder = match in_app.find(|above| above.ends_with(".claude")) {
+            Some(root) => root.parent()?.to_owned(),
+            None if path.ends_with(AUDIT) => path.parent()?.to_owned(),
+            None => path.with_file_name(path.file_name()?.to_str()?.strip_suffix(".json")?),
+        };
+        let name = folder.file_name()?.to_str().filter(|name| is_task(name))?;
+        // A backup may be of less than the app's folder.
+        let is_of_app = folder.iter().any(|part| part == TOP) || folder.with_added_extension("json").exists();
+        is_of_app.then(|| (format!("{PREFIX}{name}"), folder.clone()))
+    }
+
+    fn task_at(&self, folder: &Path) -> Task {
+        let record = folder.with_added_extension("json");
+        let mut task = Task::default();
+        // A link could lead to credentials.
+        if !record.is_symlink()
+            && let Ok(mut record) = open_regular(&record)
+        {
+            task = self.task_in(&mut record);
+        }
+        Task { sessions: [sessions_in(folder), task.sessions].concat(), ..task }
+    }
+
+    fn task_in(&self, record: &mut dyn Read) -> Task {
+        fields_in(record).map(|fields| task_from(&fields)).unwrap_or_default()
     }
 }

@@ -177,8 +177,9 @@ impl Layout for Files {
         Some(Recognised { path: self.project_folder_for(&cwd)?.join(name), is_first: parent_uuid.is_none() })
     }
 
-    fn companions(&self, session: &str) -> Vec<String> {
-        cowork::companion(session).map_or_else(|| words([session, "memory"]), |audit| vec![audit])
+    fn companions(&self, file: &Path) -> Vec<String> {
+        let session = file.file_stem().unwrap_or_default().to_string_lossy();
+        cowork::companion(file).map_or_else(|| words([&session, "memory"]), |audit| vec![audit])
     }
 
     fn project_folder_of(&self, path: &Path) -> Option<PathBuf> {

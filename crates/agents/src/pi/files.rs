@@ -141,8 +141,8 @@ impl Layout for Files {
         }
     }
 
-    fn companions(&self, stem: &str) -> Vec<String> {
-        words([stem])
+    fn companions(&self, file: &Path) -> Vec<String> {
+        words([&file.file_stem().unwrap_or_default().to_string_lossy()])
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {

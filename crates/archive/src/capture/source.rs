@@ -57,7 +57,7 @@ impl Source {
             source.filter(archive, found.agent)?;
         }
         if let Some(sieve) = found.agent.layout().app().and_then(|app| app.sieve(&found.identity.name)) {
-            source.sift(sieve, &found.identity.session)?;
+            source.sift(sieve, found)?;
         }
         Ok(source)
     }
@@ -97,12 +97,12 @@ impl Source {
         Ok(())
     }
 
-    fn sift(&mut self, sieve: Sieve, session: &str) -> Result<(), Error> {
+    fn sift(&mut self, sieve: Sieve, found: &Found) -> Result<(), Error> {
         // It was well formed when it was found, so it is being written, and the next scan finds it again.
         let is_gone = || self.failed(io::Error::new(io::ErrorKind::NotFound, "it is no longer well formed"));
         let mut whole = Vec::new();
         self.read_from(0)?.read_to_end(&mut whole).map_err(|cause| self.failed(cause))?;
-        let kept = sieve(&mut &whole[..], session).ok_or_else(is_gone)?;
+        let kept = sieve(&mut &whole[..], found).ok_or_else(is_gone)?;
         self.length = kept.len() as u64;
         self.form = Form::Filtered(kept);
         Ok(())

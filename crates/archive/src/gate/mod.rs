@@ -7,6 +7,7 @@ mod arrival;
 mod excluded;
 mod others;
 mod sessions;
+mod tasks;
 mod trail;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -24,6 +25,8 @@ pub(crate) use self::arrival::Arrival;
 pub use self::arrival::Distant;
 pub(crate) use self::excluded::Excluded;
 pub(crate) use self::others::users_of_saved_chat;
+use self::tasks::Tasks;
+pub(crate) use self::tasks::{archived_tasks, task_by_place};
 pub(crate) use self::trail::Trail;
 use crate::identity::former_key;
 use crate::{Error, Settings};
@@ -89,6 +92,7 @@ struct Hearing<'a> {
     admitted: HashSet<SessionKey>,
     /// Whether each session that was looked into keeps its other files and its subagents out.
     kept_out: HashMap<SessionKey, bool>,
+    tasks: Tasks,
 }
 
 /// A command that wraps a client leaves a transcript that only repeats another session, and would outlast its `forget`.
@@ -149,7 +153,7 @@ impl Gate {
                 guarded.insert(agent);
             }
         }
-        let (admitted, kept_out) = Default::default();
+        let (admitted, kept_out, tasks) = Default::default();
         Ok(Hearing {
             gate: self,
             catalog,
@@ -158,6 +162,7 @@ impl Gate {
             guarded,
             admitted,
             kept_out,
+            tasks,
         })
     }
 
@@ -172,11 +177,16 @@ impl Gate {
             return Ok(Vec::new());
         }
         let mut hearing = self.hearing(catalog, index)?;
+        hearing.learn_tasks(arrivals)?;
         let mut admissions = vec![Admission::Refused; arrivals.len()];
         let (mut transcripts, mut others) = (Vec::new(), Vec::new());
         for (arrival, admission) in arrivals.iter().zip(&mut admissions) {
             if is_forgotten(catalog, arrival)? || is_of_a_call_for_a_brief(arrival) {
                 hearing.bar_subagent(arrival);
+                continue;
+            }
+            if let Some(objection) = hearing.judge_by_task(arrival) {
+                *admission = objection;
                 continue;
             }
             match (hearing.guarded.contains(&arrival.agent), arrival.has_records()) {

@@ -35,6 +35,9 @@ pub(crate) fn users_of_saved_chat(
 
 impl Hearing<'_> {
     pub(super) fn judge_other(&mut self, arrival: &Arrival<'_>) -> Result<Admission, Error> {
+        if let Some(objection) = self.judge_app_file(arrival)? {
+            return Ok(objection);
+        }
         let layout = arrival.agent.layout();
         let session = Some(arrival.session()).filter(|session| !session.id.is_empty());
         let project = self.project_of(arrival);

@@ -9,7 +9,7 @@ use xscript_index::SessionKey;
 use xscript_store::{Duty, FileKey, Record, Tombstone, Unpacker, VersionId};
 
 use super::replay::Reach;
-use crate::gate::users_of_saved_chat;
+use crate::gate::{archived_tasks, task_by_place, users_of_saved_chat};
 use crate::identity::misfiled_versions;
 use crate::{Archive, Error, Monitor};
 
@@ -35,6 +35,8 @@ pub struct Forgetting {
     pub shared_chats: BTreeSet<PathBuf>,
     /// Their saved chats, and what is archived of them under another id.
     versions: Vec<VersionId>,
+    /// Their tasks in a desktop app, and that app's files of those, with whichever session they are archived.
+    of_tasks: Vec<FileKey>,
     /// Whether any of this is archived.
     pub holds_any: bool,
 }
@@ -86,7 +88,26 @@ impl Archive {
             Forgetting { copies: &copies - &sessions, sessions, files, versions, ..Forgetting::default() };
         let agents: BTreeSet<Agent> = plan.sessions.iter().map(|session| session.agent).collect();
         agents.into_iter().try_for_each(|agent| self.add_saved_chats(agent, &mut plan))?;
+        self.add_tasks(&mut plan)?;
         Ok(Forgetting { holds_any: holds_any || !plan.versions.is_empty(), ..plan })
+    }
+
+    fn add_tasks(&self, plan: &mut Forgetting) -> Result<(), Error> {
+        let mut doomed = HashSet::new();
+        for SessionKey { agent, id } in &plan.sessions {
+            for transcript in self.catalog.transcripts_of(agent.name(), id)? {
+                doomed.extend(task_by_place(&self.catalog, *agent, &transcript.key)?);
+            }
+        }
+        for (key, task) in archived_tasks(&self.catalog, &self.store)? {
+            if doomed.contains(&key) || task.sessions.iter().any(|it| plan.sessions.contains(it)) {
+                doomed.insert(key);
+                plan.of_tasks.extend(task.files);
+            }
+        }
+        // The tasks go first: once their files are gone, nothing says whose they were.
+        plan.of_tasks.splice(..0, doomed);
+        Ok(())
     }
 
     /// One name can have been given to the chats of several sessions in turn, so this goes by version.
@@ -117,7 +138,7 @@ impl Archive {
         let plan = self.plan_forgetting(doomed, monitor)?;
         self.expect_readable(&plan)?;
         // Files go first: once a session is gone, nothing says that they were its own.
-        let files = plan.files.iter().cloned().map(Tombstone::File);
+        let files = plan.files.iter().chain(&plan.of_tasks).cloned().map(Tombstone::File);
         let files = files.chain(plan.versions.iter().copied().map(Tombstone::Version));
         let subagents = plan.sessions.iter().filter(|it| !doomed.sessions.contains(it));
         let sessions = subagents.chain(&doomed.sessions);
@@ -130,8 +151,12 @@ impl Archive {
 
     /// Fails, before anything has changed, if an object that would have to be rewritten cannot be read.
     fn expect_readable(&self, plan: &Forgetting) -> Result<(), Error> {
-        let mut files: Vec<_> =
-            plan.files.iter().map(|key| self.catalog.file(key)).collect::<Result<_, _>>()?;
+        let mut files: Vec<_> = plan
+            .files
+            .iter()
+            .chain(&plan.of_tasks)
+            .map(|key| self.catalog.file(key))
+            .collect::<Result<_, _>>()?;
         for session in &plan.sessions {
             files.extend(self.catalog.files_of(session.agent.name(), &session.id)?);
         }

@@ -4,6 +4,7 @@ use console::style;
 use xscript_agents::Agent;
 use xscript_health::report::Report;
 use xscript_query::State;
+use xscript_setup::roots::Origin;
 
 use crate::context::Context;
 use crate::output::table::{self, Column};
@@ -91,6 +92,12 @@ struct RootRow {
 fn root_rows(context: &Context, report: &Report) -> Vec<RootRow> {
     let mut rows: Vec<RootRow> = Vec::new();
     for (root, census) in report.roots.iter().zip(&report.census.roots) {
+        // An app's sessions are in the roots of its tasks.
+        let mut apps =
+            context.lookouts.iter().filter(|it| it.origin == Origin::App).flat_map(|it| it.roots());
+        if root.readable && root.sessions == 0 && apps.any(|folder| folder == census.root) {
+            continue;
+        }
         let pattern = context
             .lookouts
             .iter()
