@@ -152,6 +152,51 @@ fn an_export_is_linked_harmless_and_the_same_each_time() {
     home.run(&["export", "--to", "wiki"]).expect(1).says("did not write");
 }
 
+fn exported_home() -> Home {
+    let home = Home::new();
+    Script::new(1).within(&home.path.join("shop")).human("Fix the cart total.").reply("Fixed.").save(&home);
+    Script::new(2).within(&home.path.join("till")).human("Buy Pelican Ltd.").reply("Planned.").save(&home);
+    home.ok(&["sync"]);
+    home.ok(&["export", "--to", "wiki"]);
+    home
+}
+
+fn page(home: &Home, path: &str) -> String {
+    std::fs::read_to_string(home.path.join("wiki").join(path)).unwrap()
+}
+
+#[test]
+fn an_edited_page_is_left_and_one_that_was_only_saved_again_is_updated() {
+    let home = exported_home();
+    let edited = page(&home, "projects/shop.md") + "My own note.\n";
+    home.write("wiki/projects/shop.md", &edited);
+    let saved_again = format!("\u{feff}{}", page(&home, "projects/till.md").trim_end().replace('\n', "\r\n"));
+    home.write("wiki/projects/till.md", saved_again);
+    home.ok(&["export", "--to", "wiki"]).says("0 new or changed");
+
+    Script::new(3).within(&home.path.join("shop")).human("Add some coupons.").reply("Added.").save(&home);
+    Script::new(4).within(&home.path.join("till")).human("Add some receipts.").reply("Added.").save(&home);
+    home.ok(&["sync"]);
+    home.ok(&["export", "--to", "wiki"]).says("edited").says("projects/shop.md");
+    assert_eq!(page(&home, "projects/shop.md"), edited);
+    assert!(page(&home, "projects/till.md").contains("receipts"));
+}
+
+#[test]
+fn the_untouched_pages_of_a_forgotten_session_go_and_an_edited_one_is_named() {
+    let home = exported_home();
+    let own_page = format!("sessions/claude-{}.md", id(1));
+    home.write(format!("wiki/{own_page}"), page(&home, &own_page) + "My own note.\n");
+    home.ok(&["forget", "--yes", &id(2)]);
+    home.ok(&["export", "--project", "shop", "--to", "wiki"]).says("Removed 2 pages");
+    let pages = tree(&home.path.join("wiki"));
+    assert!(pages.values().all(|text| !String::from_utf8_lossy(text).contains("Pelican")));
+
+    home.ok(&["forget", "--yes", &id(1)]);
+    home.run(&["export", "--to", "wiki"]).expect(3).says(&own_page);
+    assert!(page(&home, &own_page).contains("My own note."));
+}
+
 #[test]
 fn a_bare_handoff_has_the_last_work_and_the_projects_loose_ends() {
     let home = Home::new();

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rusqlite::{Row, named_params};
 use xscript_agents::{Agent, Parent, Relation};
 use xscript_catalog::Columns;
-use xscript_store::Millis;
+use xscript_store::{Millis, Tombstone};
 
 use crate::writer::Writer;
 use crate::{Error, Index, State};
@@ -56,12 +56,6 @@ impl SessionKey {
         let agent = agent.parse().ok()?;
         (!id.is_empty()).then(|| SessionKey { agent, id: id.to_owned() })
     }
-}
-
-/// A condition on the column `agent`. A later release may have left rows of agents that this one does not know.
-fn of_known_agent() -> String {
-    let names: Vec<String> = Agent::ALL.iter().map(|agent| format!("'{agent}'")).collect();
-    format!("+agent IN ({})", names.join(", "))
 }
 
 fn relation_word(relation: Relation) -> &'static str {
@@ -150,11 +144,11 @@ impl Index {
     pub fn sessions(&self, prefix: &str) -> Result<Vec<SessionRow>, Error> {
         let _snapshot = self.snapshot()?;
         // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
-        let all = format!("{} WHERE {}", select(), of_known_agent());
+        let all = select();
         let mut rows: Vec<SessionRow> = match prefix {
             "" => self.db.collect(&all, [], session)?,
             _ => self.db.collect(
-                &format!("{all} AND id >= ?1 AND id < ?1 || char(1114111)"),
+                &format!("{all} WHERE id >= ?1 AND id < ?1 || char(1114111)"),
                 [prefix],
                 session,
             )?,
@@ -170,7 +164,7 @@ impl Index {
 
     /// One session.
     pub fn session(&self, key: &SessionKey) -> Result<Option<SessionRow>, Error> {
-        if self.is_behind()? && !self.is_newer()? {
+        if self.is_behind()? {
             return self.describe(key);
         }
         let sql = format!("{} WHERE id = ? AND agent = ?", select());
@@ -182,7 +176,7 @@ impl Index {
 
     fn states_where(&self, condition: &str) -> Result<HashMap<SessionKey, State>, Error> {
         let _snapshot = self.snapshot()?;
-        let sql = format!("SELECT id, agent, state FROM sessions WHERE {condition} AND {}", of_known_agent());
+        let sql = format!("SELECT id, agent, state FROM sessions WHERE {condition}");
         // By way of a list, the map is made at its full size and never rehashed.
         let states: Vec<_> =
             self.db.collect(&sql, [], |row| Ok((key(row)?, row.word(2, State::from_name)?)))?;
@@ -207,15 +201,21 @@ impl Index {
         Ok(states.into_iter().filter(|(_, found)| *found == state).map(|(key, _)| key).collect())
     }
 
+    /// The sessions that have a tombstone.
+    pub fn forgotten_sessions(&self) -> Result<Vec<SessionKey>, Error> {
+        let session_of = |tombstone| match tombstone {
+            Tombstone::Session { agent, session } => SessionKey::of(&agent, &session),
+            Tombstone::File(_) | Tombstone::Version(_) => None,
+        };
+        Ok(self.catalog.forgotten()?.into_iter().filter_map(session_of).collect())
+    }
+
     /// How many sessions there are.
     pub fn session_count(&self) -> Result<u64, Error> {
         if self.is_behind()? {
             return Ok(self.session_states()?.len() as u64);
         }
-        Ok(self
-            .db
-            .value(&format!("SELECT count(*) FROM sessions WHERE {}", of_known_agent()), [])?
-            .unwrap_or(0))
+        Ok(self.db.value("SELECT count(*) FROM sessions", [])?.unwrap_or(0))
     }
 
     /// How many lines of the sessions' transcripts are too long to parse.

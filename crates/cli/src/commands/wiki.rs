@@ -1,12 +1,9 @@
 //! `xscriptd export --to`
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
-use xscript_distill::overview::{WIKI_MARK, wiki};
+use anyhow::{Result, ensure};
+use xscript_distill::overview::{self, ExportError};
 
 use crate::Outcome;
 use crate::context::Context;
@@ -15,29 +12,11 @@ use crate::output::progress::Progress;
 use crate::output::say;
 use crate::output::units::{count, number};
 
-/// Returns whether that changed anything. A page that is the same keeps its time, so that no sync service stirs.
-fn put(path: &Path, text: &str) -> Result<bool> {
-    match fs::read_to_string(path) {
-        Ok(old) if old == text => return Ok(false),
-        Ok(old) => {
-            let is_ours = old.trim_start_matches('\u{feff}').lines().take(2).eq(WIKI_MARK.lines().take(2));
-            ensure!(
-                is_ours,
-                "xscriptd did not write the file that is there; move it, or choose another folder"
-            );
-        }
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
-        Err(cause) => return Err(cause.into()),
+fn list(context: &Context, heading: &str, pages: &[PathBuf]) -> Result<()> {
+    if !pages.is_empty() {
+        say!("{heading}")?;
     }
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-    fs::File::options()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(path)?
-        .write_all(text.as_bytes())?;
-    Ok(true)
+    Ok(pages.iter().try_for_each(|page| say!("  {}", context.show(page)))?)
 }
 
 pub fn export(context: &Context, filters: &Filters, folder: &Path) -> Result<Outcome> {
@@ -47,21 +26,27 @@ pub fn export(context: &Context, filters: &Filters, folder: &Path) -> Result<Out
         "cannot export to {}: it lies in an agent's own folder; choose another place",
         folder.display()
     );
-    let changes = context.read(|reader| {
+    let exported = context.read(|reader| {
         let _spinner = Progress::spinner("Exporting");
-        let mut changes = Vec::new();
-        wiki(&reader.query, &filters.current(context, reader)?, checkout_here().as_ref(), &mut |page| {
-            let path = folder.join(&page.path);
-            changes.push(put(&path, &page.text).with_context(|| format!("cannot write {}", path.display()))?);
-            anyhow::Ok(())
-        })?;
-        Ok(changes)
+        let filter = filters.current(context, reader)?;
+        let forgotten = reader.view.index.forgotten_sessions()?;
+        let forgotten: Vec<_> = forgotten.into_iter().map(|key| (key.agent, key.id)).collect();
+        match overview::export(&reader.query, &filter, checkout_here().as_ref(), &forgotten, &folder) {
+            // As itself, it can lead to a rebuild.
+            Err(ExportError::Archive(error)) => Err(error.into()),
+            exported => Ok(exported?),
+        }
     })?;
-    let changed = number(changes.iter().filter(|&&has_changed| has_changed).count());
-    say!(
-        "{}, {changed} new or changed. Start at {}.",
-        count(changes.len(), "page"),
-        context.show(&folder.join("index.md"))
-    )?;
-    Ok(Outcome::Done)
+    let (pages, written) = (count(exported.pages, "page"), number(exported.written));
+    say!("{pages}, {written} new or changed. Start at {}.", context.show(&folder.join("index.md")))?;
+    if exported.removed > 0 {
+        say!("Removed {} about forgotten sessions.", count(exported.removed, "page"))?;
+    }
+    let edited =
+        "Not brought up to date, because you may have edited them. Move one away to have it written again:";
+    list(context, edited, &exported.edited)?;
+    let of_forgotten =
+        "These tell of a forgotten session, and you may have edited them. Delete them yourself:";
+    list(context, of_forgotten, &exported.edited_of_forgotten)?;
+    Ok(Outcome::attention_if(!exported.edited_of_forgotten.is_empty()))
 }

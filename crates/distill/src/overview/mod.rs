@@ -1,5 +1,6 @@
 //! The notes of many sessions together: a project's, or a week's.
 
+mod folder;
 mod gathered;
 mod marks;
 mod merge;
@@ -10,9 +11,9 @@ mod start_note;
 mod taken_up;
 mod wiki;
 
+pub use self::folder::{ExportError, Exported, export};
 pub use self::gathered::{DatedNote, Gathered, Worked, has_substance};
 pub use self::marks::{Fate, Mark};
 pub use self::page::{DEFAULT_OVERVIEW_BYTES, Overview};
 pub use self::search::search_notes;
 pub use self::start_note::{start_note, take_notes};
-pub use self::wiki::{WIKI_MARK, WikiPage, wiki};

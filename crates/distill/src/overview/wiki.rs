@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use sha2::{Digest, Sha256};
-use xscript_query::{Archive, Checkout, Error, Filter, Session};
+use xscript_query::{Agent, Archive, Checkout, Error, Filter, Session};
 use xscript_text::printable::block;
 use xscript_text::units::day;
 
@@ -12,16 +12,12 @@ use super::page::Style;
 use crate::brief::Findings;
 use crate::notes::{Kind, RULES};
 
-/// How every page begins, by which a later export knows that it may replace it.
-pub const WIKI_MARK: &str = "---\ngenerator: xscriptd\n---\n";
 const LONGEST_NAME: usize = 80;
 
-/// One file.
-pub struct WikiPage {
+pub(super) struct WikiPage {
     /// Within the export's folder, and never outside it.
-    pub path: String,
-    /// Its Markdown.
-    pub text: String,
+    pub(super) path: String,
+    pub(super) text: String,
 }
 
 /// Transcript text, in which nothing links, loads or runs.
@@ -45,8 +41,12 @@ fn file_name(text: &str) -> String {
     }
 }
 
+pub(super) fn path_of(agent: Agent, id: &str) -> String {
+    format!("sessions/{agent}-{}.md", file_name(id))
+}
+
 fn session_path(session: &Session) -> String {
-    format!("sessions/{}-{}.md", session.agent, file_name(&session.id))
+    path_of(session.agent, &session.id)
 }
 
 fn project_path(name: &str) -> String {
@@ -58,7 +58,7 @@ fn session_page(archive: &Archive, session: &Session) -> Result<WikiPage, Error>
     let kept = conversation.kept_brief()?;
     let brief = Findings::of(&conversation)?.brief(&conversation, kept.as_ref(), usize::MAX / 2);
     let project = session.project_name();
-    let mut text = format!("{WIKI_MARK}# {}\n\n", plain(&brief.title));
+    let mut text = format!("# {}\n\n", plain(&brief.title));
     text += &format!(
         "[{}](../{}), {}, {}. ",
         link_text(project),
@@ -95,7 +95,7 @@ fn project_page(name: &str, gathered: &Gathered) -> WikiPage {
             None => format!("({})", plain(citation)),
         }
     };
-    let top = format!("{WIKI_MARK}# {}\n\n[All projects](../index.md)\n", plain(&gathered.heading()));
+    let top = format!("# {}\n\n[All projects](../index.md)\n", plain(&gathered.heading()));
     let style = Style { cite: &cite, escape: plain, longest_note: usize::MAX };
     WikiPage {
         path: project_path(name),
@@ -104,7 +104,7 @@ fn project_page(name: &str, gathered: &Gathered) -> WikiPage {
 }
 
 /// Gives `write` each page about the sessions that pass `filter`.
-pub fn wiki<E: From<Error>>(
+pub(super) fn wiki<E: From<Error>>(
     archive: &Archive,
     filter: &Filter,
     here: Option<&Checkout>,
@@ -114,7 +114,7 @@ pub fn wiki<E: From<Error>>(
     for session in archive.sessions(filter)?.into_iter().filter(has_substance) {
         projects.entry(session.project_name().to_owned()).or_default().push(session);
     }
-    let mut index = format!("{WIKI_MARK}# Projects\n\n");
+    let mut index = "# Projects\n\n".to_owned();
     for (name, sessions) in projects {
         sessions.iter().try_for_each(|session| write(session_page(archive, session)?))?;
         let own = filter.clone().ids(sessions.into_iter().map(|session| session.id));
