@@ -12,7 +12,7 @@ fn number(database: rusqlite::Connection, sql: &str) -> i64 {
 }
 
 #[test]
-fn a_newer_index_is_read_and_left_as_it_is() {
+fn a_newer_index_is_refused_and_capture_goes_on() {
     let home = Home::new();
     let mut session = Session::new(&home, 1, 100);
     home.ok(&["sync"]);
@@ -20,17 +20,15 @@ fn a_newer_index_is_read_and_left_as_it_is() {
     database(&home, "index.sqlite").execute_batch(raise).unwrap();
     session.say("More");
     let later = Session::new(&home, 2, 100);
-    for command in ["list", "sync", "verify", "compact"] {
-        home.ok(&[command]);
+    home.run(&["sync"]).expect(3).says("Archived 2 files").says("upgrade");
+    for command in ["list", "verify", "reindex"] {
+        home.run(&[command]).expect(1).says("upgrade");
     }
-    home.run(&["reindex"]).expect(1).says("upgrade");
-    home.ok(&["search", "Begin"]).says(&session.id[..8]);
-    session.assert_archived(&home);
-    later.assert_archived(&home);
-    home.ok(&["forget", &session.id, "--yes"]);
-    assert_eq!(number(database(&home, "index.sqlite"), "SELECT count(*) FROM blocks"), 0);
     let version = "SELECT value FROM meta WHERE key = 'parser_version'";
     assert_eq!(number(database(&home, "index.sqlite"), version), 999);
+    delete_catalog(&home);
+    session.assert_archived(&home);
+    later.assert_archived(&home);
 }
 
 #[test]

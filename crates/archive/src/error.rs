@@ -85,6 +85,11 @@ impl Error {
         matches!(self, Error::Store(xscript_store::Error::Unreadable(_)))
     }
 
+    /// Whether a later release keeps the catalog or the index.
+    pub fn is_newer(&self) -> bool {
+        matches!(self, Error::Catalog(xscript_catalog::Error::Newer(_)))
+    }
+
     /// Whether the archive's disk is full, or as good as full.
     pub fn is_no_room(&self) -> bool {
         matches!(self, Error::Catalog(xscript_catalog::Error::Full(_)))

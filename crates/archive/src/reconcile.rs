@@ -153,7 +153,7 @@ impl Archive {
         }
         // What was stored before a failure should still be listed.
         let index = || match self.index_all(monitor) {
-            Err(error) if error.is_unreadable() => Ok(Some(error)),
+            Err(error) if error.is_unreadable() || error.is_newer() => Ok(Some(error)),
             indexed => indexed.map(|()| None),
         };
         let indexed = index();

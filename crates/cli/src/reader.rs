@@ -48,9 +48,7 @@ impl Reader {
         if unread == 0 {
             return Ok(());
         }
-        let why = if self.view.index.is_newer()? {
-            "a newer xscriptd keeps this archive's index; upgrade this one"
-        } else if self.view.has_daemon() {
+        let why = if self.view.has_daemon() {
             "the service is working on that"
         } else {
             "`xscriptd sync` says why"

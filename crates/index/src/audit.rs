@@ -39,7 +39,7 @@ impl Index {
         let is_unlisted = "SELECT 1 FROM parses p WHERE last_turn NOTNULL
                            AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent)";
         // A session that is being archived just now may be described from more than is parsed.
-        let is_comparable = !self.is_newer()? && !self.is_behind()?;
+        let is_comparable = !self.is_behind()?;
         if is_comparable && (self.db.exists(DISAGREEMENT, [])? || self.db.exists(is_unlisted, [])?) {
             return Err(self.db.needs_rebuild("its tables disagree"));
         }

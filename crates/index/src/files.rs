@@ -123,8 +123,13 @@ impl IndexedFile {
         if version.info.seen.0 == 0 {
             return self.versions.iter().any(undoes_it);
         }
-        let mut later =
-            self.versions.iter().filter(|it| it.info.born > version.info.seen && it.info.size > 0);
+        // To put a version back takes the undo back. But one machine may see it still while another has gone on.
+        let is_later = |other: &&Version| {
+            let are_own = version.info.pulled_from.is_none() && other.info.pulled_from.is_none();
+            other.info.size > 0
+                && other.info.born > if are_own { version.info.seen } else { version.info.born }
+        };
+        let mut later = self.versions.iter().filter(is_later);
         later.find(|other| undoes_it(other) || is_shorter(other)).is_some_and(undoes_it)
     }
 
@@ -193,7 +198,7 @@ impl Index {
             Ok(is_sound.then_some(reading))
         })?;
         match reading {
-            Some(None) if !self.is_newer()? => Err(self.db.needs_rebuild("a row does not match its seal")),
+            Some(None) => Err(self.db.needs_rebuild("a row does not match its seal")),
             reading => Ok(reading.flatten().unwrap_or_default()),
         }
     }

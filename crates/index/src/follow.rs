@@ -45,14 +45,14 @@ impl Index {
 
     /// Takes in what has changed in the catalog. What that leaves to be parsed is in [`Index::unparsed`].
     pub fn follow(&self) -> Result<(), Error> {
-        let mut has_more = self.is_behind()? && !self.is_newer()?;
+        let mut has_more = self.is_behind()?;
         while has_more {
             has_more = self.write(|writer| writer.follow_some())?;
         }
         Ok(())
     }
 
-    /// Drops all that the catalog no longer has, even from the index of a later release.
+    /// Drops all that the catalog no longer has.
     pub fn drop_forgotten(&self) -> Result<(), Error> {
         self.write(|writer| writer.drop_unknown())
     }

@@ -90,31 +90,22 @@ impl Index {
         Ok(index)
     }
 
-    fn is_outdated(&self) -> Result<bool, Error> {
+    /// Fails if a later release keeps the index.
+    pub(crate) fn is_outdated(&self) -> Result<bool, Error> {
+        let mut is_outdated = false;
         for Derivation { key, version, .. } in DERIVATIONS {
-            if self.db.meta(key)? < Some(version) {
-                return Ok(!self.is_newer()?);
+            let found = self.db.meta(key)?;
+            if found > Some(version) {
+                return Err(Error::Newer(self.db.path().to_owned()));
             }
+            is_outdated |= found < Some(version);
         }
-        Ok(false)
-    }
-
-    /// Whether a later release keeps the index. This one then reads it, and adds nothing.
-    pub fn is_newer(&self) -> Result<bool, Error> {
-        for Derivation { key, version, .. } in DERIVATIONS {
-            if self.db.meta(key)? > Some(version) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        Ok(is_outdated)
     }
 
     /// Drops all that was found, to be worked out again.
     pub fn clear(&self) -> Result<(), Error> {
         self.write(|writer| {
-            if writer.is_newer()? {
-                return Err(Error::Newer(writer.db.path().to_owned()));
-            }
             DERIVATIONS.iter().try_for_each(|derivation| writer.db.batch(derivation.reset))?;
             writer.db.batch("DELETE FROM titles")?;
             writer.rewind()

@@ -63,7 +63,7 @@ impl Index {
         let sql = "REPLACE INTO notes SELECT version, ?2, ?3, ?4 FROM parses WHERE version = ?1
                    AND NOT EXISTS (SELECT 1 FROM notes WHERE version = ?1 AND rules > ?3)";
         self.write(|writer| {
-            if !writer.catalog.is_damaged(key.version)? && !writer.is_newer()? {
+            if !writer.catalog.is_damaged(key.version)? {
                 writer.db.execute(sql, (key.version.0, key.size, key.rules, &notes))?;
             }
             Ok(())

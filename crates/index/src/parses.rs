@@ -74,9 +74,6 @@ impl Findings {
 impl Index {
     /// The versions that this build has to parse, in the order they were archived.
     pub fn unparsed(&self) -> Result<Vec<Unparsed>, Error> {
-        if self.is_newer()? {
-            return Ok(Vec::new());
-        }
         let sql = "SELECT agent, session, name, version, size, offset FROM parses WHERE read_until < size ORDER BY born";
         self.db.collect(sql, [], |row| {
             Ok(Unparsed {
@@ -92,7 +89,7 @@ impl Index {
     /// Whether this build has anything to add to the index.
     pub fn has_work(&self) -> Result<bool, Error> {
         let is_due = || self.db.exists("SELECT 1 FROM parses WHERE read_until < size", []);
-        Ok((self.is_behind()? || is_due()?) && !self.is_newer()?)
+        Ok(self.is_behind()? || is_due()?)
     }
 
     /// How many sessions have a transcript that no parser has looked at.
@@ -131,12 +128,8 @@ impl Index {
         let Some(json) = self.db.value::<String>(sql, params)? else {
             return Ok(None);
         };
-        match serde_json::from_str(&json) {
-            Ok(parser) => Ok(parser),
-            // What a later release wrote only looks corrupt, and a rebuild would take it from that release.
-            Err(_) if self.is_newer()? => Ok(None),
-            Err(_) => Err(self.db.needs_rebuild("it holds a parser state that cannot be read")),
-        }
+        serde_json::from_str(&json)
+            .map_err(|_| self.db.needs_rebuild("it holds a parser state that cannot be read"))
     }
 
     /// What a version says about its session.
@@ -204,7 +197,7 @@ impl Writer<'_> {
         let Unparsed { version, offset, size, .. } = findings.work;
         let sql = "SELECT 1 FROM parses WHERE version = ? AND offset = ? AND read_until < ?";
         let was_mended = findings.has_gaps && !self.catalog.is_damaged(version)?;
-        Ok(self.db.exists(sql, (version.0, offset, size))? && !was_mended && !self.is_newer()?)
+        Ok(self.db.exists(sql, (version.0, offset, size))? && !was_mended)
     }
 
     fn add(&mut self, findings: &Findings) -> Result<(), Error> {

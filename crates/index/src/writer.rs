@@ -27,6 +27,8 @@ impl Index {
         change: impl FnOnce(&mut Writer<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.db.transaction(|| {
+            // A later release may have taken the index over since it was opened.
+            self.is_outdated()?;
             let _snapshot = self.catalog.snapshot()?;
             let mut writer = Writer { index: self, touched: BTreeSet::new() };
             let value = change(&mut writer)?;

@@ -48,7 +48,11 @@ fn run_with<M: Monitor>(context: &Context, monitor: impl Fn() -> M) -> Result<Ou
         if damage.journal.is_empty() && damage.unaccounted.is_empty() {
             archive.finish_forgetting(&progress)?;
         }
-        Ok((report, archive.index()?.session_count()?, damage))
+        let sessions = match &report.unindexed {
+            Some(error) if error.is_newer() => None,
+            _ => Some(archive.index()?.session_count()?),
+        };
+        Ok((report, sessions, damage))
     })?;
     print_captured(&report.captured, started)?;
     if report.gone > 0 {
@@ -58,8 +62,10 @@ fn run_with<M: Monitor>(context: &Context, monitor: impl Fn() -> M) -> Result<Ou
             count(report.gone, "file")
         )?;
     }
-    say!("{} in {}.", count(sessions, "session"), context.show(&context.settings.archive))?;
-    if sessions == 0 {
+    if let Some(sessions) = sessions {
+        say!("{} in {}.", count(sessions, "session"), context.show(&context.settings.archive))?;
+    }
+    if sessions == Some(0) {
         let roots: Vec<_> = context.settings.roots.iter().map(|root| context.show(&root.path)).collect();
         note!("Looked in {}.", roots.join(", "));
     }
