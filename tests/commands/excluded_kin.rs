@@ -73,3 +73,31 @@ fn the_daemon_goes_by_what_a_command_has_learned() {
     assert!(daemon.terminate().success());
     assert_eq!(listed_ids(&home, &[]), [id(2)]);
 }
+
+#[test]
+fn the_daemon_keeps_out_a_worktree_that_is_made_while_it_runs() {
+    let home = Home::new();
+    let repository = with_worktree(&home, "client", "anywhere");
+    home.configure("exclude = ['~/client']");
+    work_in(&home, "blog", 1);
+    let daemon = home.daemon(&[]);
+    wait_until("the first is archived", || home.cat(&id(1), None).is_some());
+    repository.git(0, &["worktree", "add", home.path.join("feature").to_str().unwrap()]);
+    work_in(&home, "feature", 2);
+    work_in(&home, "blog", 3);
+    wait_until("the last is archived", || home.cat(&id(3), None).is_some());
+    assert!(daemon.terminate().success());
+    assert!(home.cat(&id(2), None).is_none());
+}
+
+#[test]
+fn memory_that_two_projects_would_share_is_named() {
+    let home = Home::new();
+    home.configure("exclude = ['~/a.b']");
+    work_in(&home, "a-b", 1);
+    let dashed = home.path.join("a-b").to_str().unwrap().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+    let memory = home.write(format!(".claude/projects/{dashed}/memory/MEMORY.md"), "Whose?");
+    fs::File::open(memory).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    home.ok(&["sync"]);
+    assert!(home.problem("unclaimed").to_string().contains("MEMORY.md"));
+}

@@ -181,3 +181,27 @@ fn a_path_that_the_older_document_mentions_can_exclude_it() {
     home.ok(&["sync"]);
     assert!(!home.archive_holds("Add VAT"));
 }
+
+#[test]
+fn the_id_that_a_resume_sets_is_no_header() {
+    let home = Home::new();
+    let records = [exchange(), vec![json!({"$set": {"sessionId": ID}})]].concat();
+    let path = write(&home, records.clone());
+    home.ok(&["sync"]);
+    fs::write(path, lines(records)).unwrap();
+    home.ok(&["sync"]);
+    assert_eq!(home.listed(ID)["state"], "shrunk");
+}
+
+#[test]
+fn a_saved_chat_that_shares_only_a_prompt_outlives_forget_and_is_named() {
+    let home = Home::new();
+    write(&home, exchange());
+    let turn = |role: &str, text: &str| json!({"role": role, "parts": [{"text": text}]});
+    let chat = json!({"history": [turn("user", "Add VAT."), turn("model", "Egrets pay none.")]});
+    home.write(".gemini/tmp/shop/checkpoint-other.json", chat.to_string());
+    home.ok(&["sync"]);
+    home.ok(&["forget", "--yes", ID]);
+    assert!(home.archive_holds("Egrets pay none."));
+    home.ok(&["forget", "--yes", ID]).says("checkpoint-other.json");
+}

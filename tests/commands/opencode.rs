@@ -244,6 +244,10 @@ fn the_output_of_a_command_is_kept_only_if_a_session_names_it() {
     database.0.execute("INSERT INTO part VALUES ('prt_t', 'msg_ses_a_1', 'ses_a', 1, 1, ?)", [part]).unwrap();
     home.ok(&["sync"]);
     assert!(home.archive_holds("HERON") && !home.archive_holds("EGRET"));
+    let other = Home::new();
+    let imported = other.ok(&["import", home.path.to_str().unwrap()]);
+    assert!(!imported.stdout.contains("forgotten"), "{imported:?}");
+    assert!(other.archive_holds("HERON") && !other.archive_holds("EGRET"));
 }
 
 #[test]

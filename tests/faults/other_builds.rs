@@ -26,7 +26,7 @@ fn a_newer_index_is_refused_and_capture_goes_on() {
     }
     let version = "SELECT value FROM meta WHERE key = 'parser_version'";
     assert_eq!(number(database(&home, "index.sqlite"), version), 999);
-    delete_catalog(&home);
+    std::fs::remove_file(home.archive().join("index.sqlite")).unwrap();
     session.assert_archived(&home);
     later.assert_archived(&home);
 }

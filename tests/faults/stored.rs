@@ -152,6 +152,8 @@ pub fn open(home: &Home) -> Archive {
         roots,
         excluded: Vec::new(),
         excluded_repositories: Vec::new(),
+        excluded_sessions: None,
+        worktree_command: Vec::new(),
         reserve: Reserve::Automatic,
         machine,
     };

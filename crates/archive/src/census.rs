@@ -81,7 +81,7 @@ pub struct Census {
     pub lost_with_database: Vec<SessionKey>,
     /// Files that look like transcripts, and are not archived.
     pub unrecognised: Vec<PathBuf>,
-    /// Transcripts that are archived up to where they moved into an excluded project.
+    /// The files of archived sessions that stay out, in part or whole, since those moved into an excluded project.
     pub cut_off: Vec<PathBuf>,
     /// Sessions of excluded projects that were archived before.
     pub excluded: Vec<ExcludedSession>,
@@ -187,7 +187,7 @@ fn archived_though_excluded(
     for key in unplaced.into_keys() {
         let transcripts = index.catalog().transcripts_of(key.agent.name(), &key.id)?;
         let mut versions = transcripts.iter().flat_map(|file| &file.versions);
-        if versions.any(|version| excluded.holds_file(key.agent, &version.info.path)) {
+        if versions.any(|version| excluded.folder_of(key.agent, &version.info.path).is_some()) {
             keys.insert(key);
         }
     }
@@ -323,6 +323,15 @@ impl Census {
         let is_expected = |it: &Pending| it.found.agent.layout().is_kept_only_in_use(&it.found.identity.name);
         let is_overdue = |it: &Pending| it.found.metadata.modified().is_ok_and(is_past_grace);
         let unclaimed = survey.unclaimed.into_iter().filter(|it| !is_expected(it) && is_overdue(it));
+        let excluded = archived_though_excluded(settings, gate, index)?;
+        let is_named: HashSet<&SessionKey> = excluded.iter().map(|session| &session.key).collect();
+        let mut cut_off = survey.cut_off;
+        for Pending { found, .. } in survey.refused {
+            let session = session_of(&found);
+            if gate.excludes_any() && states.contains_key(&session) && !is_named.contains(&session) {
+                cut_off.push(found.path);
+            }
+        }
         let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
         let roots = settings.roots.iter().map(|root| {
             let transcripts: Vec<&Found> = found_in.get(root).into_iter().flatten().collect();
@@ -374,8 +383,8 @@ impl Census {
             unreadable,
             skipped,
             unrecognised,
-            cut_off: survey.cut_off,
-            excluded: archived_though_excluded(settings, gate, index)?,
+            cut_off,
+            excluded,
             unclaimed: unclaimed.map(|it| it.found.path).collect(),
             displaced,
             diverged,

@@ -6,7 +6,7 @@ use xscript_agents::{Entry, walk_backup};
 
 use crate::capture::{Source, file_key, sort_by_urgency};
 use crate::identity::Identities;
-use crate::survey::{Reason, Survey};
+use crate::survey::{Reason, Survey, Surveyor};
 use crate::{Archive, Captured, Error, Monitor, Pending, Problem};
 
 impl Archive {
@@ -29,13 +29,14 @@ impl Archive {
         // The second round is for files that only the transcripts of the first can vouch for.
         for _ in 0..2 {
             let mut survey = Survey::default();
-            self.surveyor().admit(waiting, &mut survey)?;
+            Surveyor { index: self.index().ok(), ..self.surveyor() }.admit(waiting, &mut survey)?;
             waiting = survey.unclaimed;
             total.left_out += (survey.refused.len() + survey.cut_off.len()) as u64;
             sort_by_urgency(&mut survey.pending);
             total.add(self.capture_in_order(survey.pending, usize::MAX, monitor)?);
             self.index_if_possible(monitor)?;
         }
+        waiting.retain(|it| !it.found.agent.layout().is_kept_only_in_use(&it.found.identity.name));
         total.left_out += waiting.len() as u64;
         Ok(total)
     }

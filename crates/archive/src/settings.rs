@@ -16,6 +16,10 @@ pub struct Settings {
     pub excluded: Vec<PathBuf>,
     /// The remotes of the repositories in those folders, as `host/owner/name`.
     pub excluded_repositories: Vec<String>,
+    /// The file that notes which sessions have been in those projects.
+    pub excluded_sessions: Option<PathBuf>,
+    /// For a process that opens no project's folder: a command that prints `excluded` as it is now, each ended by NUL.
+    pub worktree_command: Vec<std::ffi::OsString>,
     /// The free space to leave.
     pub reserve: Reserve,
     /// This machine's name, recorded with each version.

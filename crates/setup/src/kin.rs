@@ -1,5 +1,5 @@
 //! The worktrees and remotes of excluded projects, which only git knows of. Commands ask it, and remember the answer
-//! for the daemon, which opens no project's folder.
+//! for the daemon, whose own process opens no project's folder.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};

@@ -151,6 +151,8 @@ impl Setup {
             roots: distinct(all_roots),
             excluded: Vec::new(),
             excluded_repositories: Vec::new(),
+            excluded_sessions: Some(config::state_folder(&home).join("excluded-sessions.jsonl")),
+            worktree_command: Vec::new(),
             reserve: config
                 .reserve_mb
                 .map_or(Reserve::Automatic, |megabytes| Reserve::Bytes(u64::from(megabytes) * 1_000_000)),

@@ -13,6 +13,9 @@ scenes!(with_project: project(Way: captured = Capture, imported = Import, pulled
 scenes!(with_path: folders_and_worktrees);
 scenes!(moving: moved_in(Way: captured = Capture, imported = Import, pulled = Pull));
 scenes!(moving: moved_in_after_a_scan_and_out_again, status_names_one_that_passed_through);
+scenes!(moving: side_files_stay_out_once_the_transcript_is_restored);
+// Claude Code's subagents go with their parent.
+scenes!([codex codex_legacy pi opencode2 opencode1 opencode_storage]: subagent_stays_out_once_its_parent_is_gone);
 scenes!(delegating: subagents(Way: captured = Capture, imported = Import, pulled = Pull));
 scenes!(delegating_elsewhere: subagents_in_another_folder(Way: captured = Capture, imported = Import, pulled = Pull));
 scenes!([claude codex codex_legacy opencode2 opencode1 opencode_storage]: subagent_moves_in);
@@ -112,10 +115,37 @@ fn moved_in_after_a_scan_and_out_again(client: &dyn Moves) {
     route.bring();
     assert_no_secret(&route.home);
     assert_eq!(shown(&route.home, &session.id), turns(&[PUBLIC]));
+    route.home.problem("partly_excluded");
 
     route.home.exclude(&[]);
     route.bring();
     assert_eq!(route.home.archive_lacks(SECRET, &["insideturn", "afterturn", "afterfile"]), [""; 0]);
+}
+
+fn side_files_stay_out_once_the_transcript_is_restored(client: &dyn Moves) {
+    let (route, project) = excluding(Way::Capture);
+    let mut session = start_public(client, &route.home);
+    route.bring();
+    client.move_to(&mut session, &project);
+    say_secrets(client, &session, "");
+    route.bring();
+    client.delete(&session);
+    route.home.ok(&["restore", &session.id]);
+    client.leave_side_files(&session, SECRET);
+    route.bring();
+    assert_no_secret(&route.home);
+}
+
+fn subagent_stays_out_once_its_parent_is_gone(client: &dyn Delegates) {
+    let (route, project) = excluding(Way::Capture);
+    let public = start_public(client, &route.home);
+    let private = client.start(&route.home, &project, &[SECRET]);
+    let child = client.delegate(&private, &public.cwd, SECRET);
+    route.bring();
+    client.delete(&private);
+    client.delegate(&child, &public.cwd, SECRET);
+    route.bring();
+    assert_no_secret(&route.home);
 }
 
 fn subagents(client: &dyn Delegates, way: Way) {

@@ -4,8 +4,9 @@ use super::{archived, assert_restores, assert_state, shown};
 use crate::client::{Client, Moves, Session, Undoes, prompt, turns};
 use crate::clients::OpenCode;
 use crate::harness::Home;
+use crate::route::{Route, Way};
 
-scenes!(undoing: undone, undone_twice, undone_and_then_cut);
+scenes!(undoing: undone, undone_twice, undone_and_then_cut, undone_on_another_machine);
 scenes!(in_rows: undone_with_no_prompt_yet);
 scenes!(moving: moved);
 
@@ -53,6 +54,18 @@ fn undone_and_then_cut(client: &dyn Undoes) {
     client.cut(&session, &prompt("taxes"));
     assert_state(&home, &session, "shrunk");
     assert_restores(client, &home, &session, &["--force"], &turns(&["carts", "sqlite", "taxes"]));
+}
+
+/// That this machine still has the undone branch does not make it the live one.
+fn undone_on_another_machine(client: &dyn Undoes) {
+    let route = Route::new(Way::Pull);
+    let session = client.start(route.source(), &route.source().path.join("shop"), &["carts", "mongodb"]);
+    route.bring();
+    client.undo(&session, "sqlite");
+    route.source().ok(&["sync"]);
+    route.home.run(&["restore", &session.id]);
+    route.bring();
+    assert_eq!(shown(&route.home, &session.id), turns(&["carts", "sqlite"]));
 }
 
 fn moved(client: &dyn Moves) {

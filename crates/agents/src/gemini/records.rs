@@ -103,6 +103,12 @@ impl Format for Records {
         if record.get("$set").exists() {
             self.header(record.get("$set"), recorder);
         } else if HEADER_MEMBERS.iter().any(|name| record.get(name).exists()) {
+            // A resume sets the id again, which is no header.
+            let standing = recorder.standing();
+            if record.get("sessionId").is_string() && !standing.has_header {
+                standing.has_header = true;
+                standing.may_be_subagent = true;
+            }
             self.header(record, recorder);
         } else if !record.get("$patch").or(record.get("$rewindTo")).or(record.get("messages")).exists() {
             return Kind::Unknown;
@@ -115,10 +121,6 @@ impl Records {
     fn header(&mut self, header: Json, recorder: &mut Recorder) {
         self.is_subagent |= header.get("kind").word() == "subagent";
         let standing = recorder.standing();
-        if header.get("sessionId").is_string() && !standing.has_header {
-            standing.has_header = true;
-            standing.may_be_subagent = true;
-        }
         // Early releases did not say which kind a session is. In a document, each member comes by itself.
         standing.may_be_subagent &= header.get("kind").word() != "main";
         standing.began = standing.began.or(header.get("startTime").time());

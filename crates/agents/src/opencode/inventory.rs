@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::row::{announces_undo, survives_import};
 use super::tables::{self, Form, Holds};
+use super::unjudged::Unjudged;
 
 const ROW: &[u8] = b",\"row\":";
 
@@ -32,9 +33,12 @@ pub(super) struct Head {
     /// Whether an earlier line had it finished, perhaps in another table. So a reader need not remember every key.
     #[serde(skip_serializing_if = "Not::not")]
     pub again: bool,
-    /// How many rows the client has now lost, on a line that changes that. A row that goes without it was undone.
+    /// How many rows the client has now lost, on a line that changes that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<u64>,
+    /// Whether it went by an undo, or is otherwise not missed.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub undone: bool,
 }
 
 /// Splits a line into its head and its row, which is `None` if that is gone.
@@ -50,9 +54,12 @@ pub(super) fn replay(
     stream: &mut dyn BufRead,
     mut visit: impl FnMut(Head, Option<&[u8]>),
 ) -> io::Result<bool> {
-    let mut line = Vec::new();
+    let (mut line, mut unjudged) = (Vec::new(), Unjudged::default());
     while stream.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        if let Some((head, row)) = split(&line) {
+        if let Some((mut head, row)) = split(&line) {
+            if unjudged.is_loss(&head.table, row.is_none() && head.missing.is_none() && !head.undone) {
+                head.missing = Some(1);
+            }
             visit(head, row);
         }
         line.clear();
@@ -112,7 +119,8 @@ impl Inventory {
         if head.done {
             self.finished.insert(head.key.clone());
         }
-        if row.is_none() && head.missing.is_some() {
+        let was_fleeting = self.get(&head.table, &head.key).is_some_and(|before| !before.is_lasting);
+        if row.is_none() && head.missing.is_some() && !was_fleeting {
             self.lost.insert(head.key.clone(), form_of(&head));
         } else if row.is_some() && self.brings_back(&head) {
             self.lost.remove(&head.key);
@@ -146,6 +154,7 @@ impl Inventory {
         is_lost: bool,
         output: &mut dyn Write,
     ) -> io::Result<()> {
+        head.undone = !is_lost;
         if is_lost {
             head.missing = Some(self.lost.len() as u64 + 1);
         }

@@ -14,6 +14,7 @@ mod storage;
 mod tables;
 mod tools;
 mod undone;
+mod unjudged;
 
 pub use self::inventory::Inventory;
 pub(crate) use self::records::Records;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, Form, Holds};
 use super::tools;
+use super::unjudged::Unjudged;
 use crate::transcript::content::IMAGE;
 use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
@@ -41,11 +42,12 @@ struct Message {
 pub(crate) struct Records {
     /// The latest first.
     messages: VecDeque<Message>,
+    unjudged: Unjudged,
 }
 
 impl Format for Records {
     fn new(_role: Role) -> Records {
-        Records { messages: VecDeque::new() }
+        Records { messages: VecDeque::new(), unjudged: Unjudged::default() }
     }
 
     fn time(&self, record: Json) -> Option<Timestamp> {
@@ -61,6 +63,8 @@ impl Format for Records {
         if let Some(missing) = record.get("missing").unsigned() {
             recorder.standing().hides_turns = missing > 0;
         }
+        let is_judged = record.get("missing").exists() || record.get("undone").exists();
+        recorder.standing().hides_turns |= self.unjudged.is_loss(table.name, !row.exists() && !is_judged);
         let is_news = record.get("done").is_true() && !record.get("again").is_true();
         match (table.holds, table.form) {
             _ if !row.exists() => {}

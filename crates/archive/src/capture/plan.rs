@@ -244,6 +244,8 @@ mod tests {
             roots: vec![Root { agent: Agent::Claude, path: root }],
             excluded: Vec::new(),
             excluded_repositories: Vec::new(),
+            excluded_sessions: None,
+            worktree_command: Vec::new(),
             reserve: Reserve::Automatic,
             machine: "test".into(),
         };

@@ -32,18 +32,18 @@ fn spellings(path: PathBuf) -> Vec<PathBuf> {
 impl Excluded {
     /// As far as the settings say.
     pub(crate) fn as_configured(settings: &Settings) -> Excluded {
-        let mut folders: BTreeSet<PathBuf> = settings.excluded.iter().cloned().flat_map(spellings).collect();
+        let repositories = settings.excluded_repositories.clone();
+        Excluded { repositories, ..Excluded::default() }.with_folders(&settings.excluded)
+    }
+
+    pub(super) fn with_folders(mut self, more: &[PathBuf]) -> Excluded {
         // The clients record a folder with its links resolved.
-        let resolved: Vec<PathBuf> = folders.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        folders.extend(resolved.into_iter().flat_map(spellings));
-        let mut tops: Vec<Folder> = folders.iter().map(|path| Folder::new(&path.to_string_lossy())).collect();
-        tops.dedup();
-        Excluded {
-            tops,
-            folders,
-            repositories: settings.excluded_repositories.clone(),
-            ..Excluded::default()
-        }
+        let written = more.iter().cloned().flat_map(spellings);
+        let resolved = written.clone().filter_map(|path| path.canonicalize().ok()).flat_map(spellings);
+        self.folders.extend(written.chain(resolved));
+        self.tops = self.folders.iter().map(|path| Folder::new(&path.to_string_lossy())).collect();
+        self.tops.dedup();
+        self
     }
 
     /// With what else belongs to the same projects, to go by where sessions have worked.
@@ -79,7 +79,10 @@ impl Excluded {
             let mut names = root.below(top).unwrap_or_default().split('/').chain([top.name()]);
             let is_named =
                 |name: &str| project.repositories.iter().any(|it| last_part(it).eq_ignore_ascii_case(name));
+            // As a Python package lies in its repository.
+            let is_package = top.parent().is_some_and(|above| is_named(above.name()));
             !is_subfolder
+                && !is_package
                 && !is_known_by_name(root)
                 && (project.repositories.is_empty() || names.any(is_named))
         };
@@ -95,9 +98,9 @@ impl Excluded {
         self.folders.iter().map(PathBuf::as_path)
     }
 
-    /// Whether the path of a file within a root says that it is of an excluded project.
-    pub(crate) fn holds_file(&self, agent: Agent, path: &Path) -> bool {
-        self.folders().any(|folder| agent.layout().project(path, folder) == Project::Inside)
+    /// The excluded folder that a file is of, to go by its path within a root.
+    pub(crate) fn folder_of(&self, agent: Agent, path: &Path) -> Option<&Path> {
+        self.folders().find(|folder| agent.layout().project(path, folder) == Project::Inside)
     }
 
     /// Whether a session that works in this folder, and says that it is of this repository, is in an excluded project.

@@ -7,10 +7,12 @@ mod arrival;
 mod excluded;
 mod others;
 mod sessions;
+mod stays;
 mod tasks;
 mod trail;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
@@ -19,12 +21,14 @@ use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM};
 use xscript_catalog::Catalog;
 use xscript_index::projects::{Moves, Workplace};
 use xscript_index::{Index, SessionKey};
+use xscript_process::Exec;
 use xscript_store::{Stamp, Store};
 
 pub(crate) use self::arrival::Arrival;
 pub use self::arrival::Distant;
 pub(crate) use self::excluded::Excluded;
 pub(crate) use self::others::users_of_saved_chat;
+use self::stays::Stays;
 use self::tasks::Tasks;
 pub(crate) use self::tasks::{archived_tasks, task_by_place};
 pub(crate) use self::trail::Trail;
@@ -33,6 +37,9 @@ use crate::{Error, Settings};
 
 /// How long a writer may take to say which project it is in.
 const GRACE: Duration = Duration::from_secs(10);
+
+/// How long capture waits for git.
+const LONGEST_INQUIRY: Duration = Duration::from_secs(5);
 
 pub(crate) fn is_past_grace(written: SystemTime) -> bool {
     written.elapsed().unwrap_or_else(|ahead| ahead.duration()) >= GRACE
@@ -59,23 +66,19 @@ struct Memory {
     trails: HashMap<PathBuf, (Stamp, Trail)>,
     /// Sessions that are refused, and so in no archive, and whose other files and subagents must be refused too.
     barred: HashSet<SessionKey>,
-    /// Sessions with a subagent that is refused, whose work may lie among their other files.
-    delegators: HashSet<SessionKey>,
+    stays: Stays,
+    /// The excluded folders that git has told of since the settings were read.
+    worktrees: Vec<PathBuf>,
     workplaces: BTreeSet<Workplace>,
     moves: Vec<u8>,
     /// From those two.
     excluded: Option<Arc<Excluded>>,
 }
 
-impl Memory {
-    fn keeps_out(&self, session: &SessionKey) -> bool {
-        self.barred.contains(session) || self.delegators.contains(session)
-    }
-}
-
 pub(crate) struct Gate {
     configured: Excluded,
     archive: PathBuf,
+    worktree_command: Vec<OsString>,
     memory: Mutex<Memory>,
 }
 
@@ -110,7 +113,18 @@ fn is_forgotten(catalog: &Catalog, arrival: &Arrival<'_>) -> Result<bool, Error>
 impl Gate {
     pub(crate) fn new(settings: &Settings) -> Gate {
         let configured = Excluded::as_configured(settings);
-        Gate { configured, archive: settings.archive.clone(), memory: Mutex::default() }
+        let mut memory = Memory::default();
+        if let Some(path) = &settings.excluded_sessions
+            && !configured.is_empty()
+        {
+            memory.stays = Stays::read(path);
+        }
+        Gate {
+            configured,
+            archive: settings.archive.clone(),
+            worktree_command: settings.worktree_command.clone(),
+            memory: Mutex::new(memory),
+        }
     }
 
     pub(crate) fn excludes_any(&self) -> bool {
@@ -134,15 +148,35 @@ impl Gate {
         // Trouble with the index must not stop capture.
         let archived = index.and_then(|index| index.workplaces().ok()).unwrap_or_default();
         memory.workplaces.extend(archived.into_keys());
-        let excluded = Arc::new(self.configured.widened(&memory.workplaces, Moves::parse(&moves)));
+        let configured = self.configured.clone().with_folders(&memory.worktrees);
+        let excluded = Arc::new(configured.widened(&memory.workplaces, Moves::parse(&moves)));
         memory.moves = moves;
         memory.excluded.insert(excluded).clone()
     }
 
-    fn learn(&self, workplace: &Workplace) {
+    /// Returns whether that is news.
+    fn learn(&self, workplace: &Workplace) -> bool {
         let mut memory = self.memory();
-        if self.excludes_any() && memory.workplaces.insert(workplace.clone()) {
+        let is_new = self.excludes_any() && memory.workplaces.insert(workplace.clone());
+        if is_new {
             memory.excluded = None;
+        }
+        is_new
+    }
+
+    /// A folder that no session has been in may be a worktree that was made just now.
+    fn ask_for_worktrees(&self) {
+        let [program, arguments @ ..] = &self.worktree_command[..] else { return };
+        let command = Exec::cmd(program).args(arguments).env_remove("NOTIFY_SOCKET");
+        match xscript_process::capture(command, LONGEST_INQUIRY) {
+            Ok(answer) => {
+                let mut memory = self.memory();
+                memory.worktrees.extend(answer.stdout.split_terminator('\0').map(PathBuf::from));
+                memory.worktrees.sort();
+                memory.worktrees.dedup();
+                memory.excluded = None;
+            }
+            Err(error) => tracing::warn!("cannot ask git for the worktrees of excluded projects: {error}"),
         }
     }
 

@@ -9,7 +9,7 @@ use xscript_index::{Index, SessionKey};
 use super::{Admission, Arrival, Hearing};
 use crate::Error;
 
-/// The ids of the archived sessions that hold at least half of the turns of the saved chat at `path`.
+/// The ids of the archived sessions that hold more than half of the turns of the saved chat at `path`.
 pub(crate) fn users_of_saved_chat(
     index: &Index,
     agent: Agent,
@@ -25,7 +25,7 @@ pub(crate) fn users_of_saved_chat(
     {
         if agent.layout().role(&file.name) == Role::Transcript && !users.contains(&file.session) {
             let held = index.turns_in(&[version])?;
-            if 2 * turns.iter().filter(|turn| held.has(**turn)).count() >= turns.len() {
+            if 2 * turns.iter().filter(|turn| held.has(**turn)).count() > turns.len() {
                 users.insert(file.session);
             }
         }
@@ -44,6 +44,7 @@ impl Hearing<'_> {
         let is_admitted = match &session {
             Some(session) if self.keeps_out(session)? => return Ok(Admission::Refused),
             Some(session) if self.is_archived(session)? => true,
+            None if project == Project::Inside && self.may_be_anothers(arrival) => false,
             _ if project == Project::Inside => return Ok(Admission::Refused),
             // Its transcript may be about to appear.
             Some(_) => !self.gate.excludes_any() || (project == Project::Outside && arrival.is_settled()),
@@ -56,6 +57,14 @@ impl Hearing<'_> {
             },
         };
         Ok(if is_admitted { Admission::Admitted } else { Admission::Unclaimed })
+    }
+
+    /// Whether a project that is not excluded has the same folder within the root.
+    fn may_be_anothers(&self, arrival: &Arrival<'_>) -> bool {
+        self.gate.memory().workplaces.iter().any(|it| {
+            arrival.agent.layout().project(arrival.path, Path::new(&it.cwd)) == Project::Inside
+                && !self.excluded.covers(&it.cwd, it.repository.as_deref())
+        })
     }
 
     /// Whether it is of an excluded project, to go by where it lies.

@@ -10,6 +10,7 @@ use xscript_index::projects::Workplace;
 use xscript_store::{Coding, FileKey, Stamp};
 
 use super::arrival::read_file_from;
+use super::stays::Stay;
 use super::{Admission, Arrival, Hearing, Trail};
 use crate::Error;
 use crate::streams::is_stream;
@@ -88,20 +89,28 @@ impl Hearing<'_> {
         &mut self,
         arrivals: Vec<(&Arrival<'_>, &mut Admission)>,
     ) -> Result<(), Error> {
-        let mut cases = Vec::new();
+        let (mut cases, mut has_new_workplace) = (Vec::new(), false);
         for (arrival, admission) in arrivals {
             let mut case =
                 Case { arrival, admission, stated: arrival.stated_folder(), trail: Trail::default() };
             if case.stated.is_none() {
                 self.follow(&mut case, has_begun);
             }
-            case.workplace().inspect(|workplace| self.gate.learn(workplace));
+            if let Some(workplace) = case.workplace().filter(|it| self.gate.learn(it)) {
+                has_new_workplace |= !self.excluded.covers(&workplace.cwd, workplace.repository.as_deref());
+            }
             cases.push(case);
+        }
+        if has_new_workplace {
+            self.gate.ask_for_worktrees();
         }
         // Each of them may have told of another worktree or clone.
         self.excluded = self.gate.excluded(self.index);
         for case in &mut cases {
             *case.admission = self.judge_alone(case)?;
+            if let Some(stay) = self.stay_of(case) {
+                self.gate.memory().stays.note(case.arrival.session(), stay);
+            }
         }
         // A subagent may come before its parent, and have subagents of its own.
         while self.refuse_dependents(&mut cases)? {}
@@ -132,6 +141,10 @@ impl Hearing<'_> {
             if is_parent_out || is_session_out || self.gate.memory().barred.contains(&session) {
                 *case.admission = self.refuse(case.arrival);
                 has_refused = true;
+                let stays = &mut self.gate.memory().stays;
+                if let Some(stay) = case.parent().and_then(|parent| stays.of(&parent, &self.excluded)) {
+                    stays.note(session, stay);
+                }
             }
         }
         Ok(has_refused)
@@ -140,8 +153,6 @@ impl Hearing<'_> {
     fn refuse(&mut self, arrival: &Arrival<'_>) -> Admission {
         if arrival.role() == Role::Transcript {
             self.gate.memory().barred.insert(arrival.session());
-        } else {
-            self.gate.memory().delegators.insert(arrival.session());
         }
         self.kept_out.insert(arrival.session(), true);
         self.bar_subagent(arrival);
@@ -157,10 +168,25 @@ impl Hearing<'_> {
         }
     }
 
+    /// Where in an excluded project the transcript says that it has been.
+    fn stay_of(&self, case: &Case<'_, '_>) -> Option<Stay> {
+        let began = case.workplace().map(|it| Stay { folder: it.cwd, repository: it.repository });
+        let entered = case.trail.folders().map(|folder| Stay { folder: folder.to_owned(), repository: None });
+        let filed_under = self.excluded.folder_of(case.arrival.agent, case.arrival.path);
+        let filed_under = filed_under.filter(|_| self.has_begun_inside(case));
+        let filed_under =
+            filed_under.map(|it| Stay { folder: it.to_string_lossy().into(), repository: None });
+        began
+            .into_iter()
+            .chain(entered)
+            .chain(filed_under)
+            .find(|it| self.excluded.covers(&it.folder, it.repository.as_deref()))
+    }
+
     fn has_begun_inside(&self, case: &Case<'_, '_>) -> bool {
         let (layout, path) = (case.arrival.agent.layout(), case.arrival.path);
         let lies_with = |project: &Path| layout.project(path, project) == Project::Inside;
-        let lies_inside = self.excluded.holds_file(case.arrival.agent, path);
+        let lies_inside = self.excluded.folder_of(case.arrival.agent, path).is_some();
         let Some(Workplace { cwd, repository, .. }) = case.workplace() else { return lies_inside };
         // A session that began elsewhere and was moved into the project's folder still names its first one.
         let was_moved = lies_inside && case.stated.is_none() && !lies_with(Path::new(&cwd));
@@ -242,7 +268,8 @@ impl Hearing<'_> {
         }
         let (agent, layout) = (session.agent.name(), session.agent.layout());
         let whole = FileKey { agent: agent.into(), session: session.id.clone(), name: String::new() };
-        let mut is_out = self.catalog.is_forgotten(&whole)? || self.gate.memory().keeps_out(session);
+        let mut is_out = self.catalog.is_forgotten(&whole)? || self.gate.memory().barred.contains(session);
+        is_out |= self.gate.memory().stays.of(session, &self.excluded).is_some();
         if !is_out && self.gate.excludes_any() {
             let files = self.catalog.files_of(agent, &session.id)?;
             let transcripts = files.iter().filter(|file| layout.has_records(&file.key.name));

@@ -11,6 +11,7 @@ use xscript_index::SessionKey;
 use xscript_store::{FileKey, Store, Unpacker, VersionInfo};
 
 use super::arrival::Origin;
+use super::stays::Stay;
 use super::{Admission, Arrival, Excluded, Hearing};
 use crate::Error;
 
@@ -103,6 +104,10 @@ impl Hearing<'_> {
                         let task = app.task_at(&folder);
                         known.lacks_record |= task.folders.is_none();
                         known.add(found.agent, task);
+                        // A folder that was attached once counts still.
+                        let stays = &self.gate.memory().stays;
+                        let earlier = known.sessions.iter().filter_map(|it| stays.of(it, &self.excluded));
+                        known.folders.extend(earlier.map(|stay| stay.folder));
                     }
                 }
             }
@@ -119,7 +124,12 @@ impl Hearing<'_> {
             }
         }
         for task in self.tasks.values().filter(|task| task.is_excluded(&self.excluded)) {
-            self.gate.memory().barred.extend(task.sessions.iter().cloned());
+            let mut memory = self.gate.memory();
+            memory.barred.extend(task.sessions.iter().cloned());
+            for folder in task.folders.iter().filter(|folder| self.excluded.covers(folder, None)) {
+                let stay = Stay { folder: folder.clone(), repository: None };
+                task.sessions.iter().for_each(|session| memory.stays.note(session.clone(), stay.clone()));
+            }
         }
         Ok(())
     }

@@ -72,6 +72,10 @@ impl Trail {
         });
     }
 
+    pub(super) fn folders(&self) -> impl Iterator<Item = &str> {
+        self.entrances.iter().map(|entrance| entrance.folder.as_str())
+    }
+
     /// The offset of the first line that was written in an excluded project.
     pub(crate) fn enters(&self, excluded: &Excluded) -> Option<u64> {
         self.entrances.iter().find(|it| excluded.covers(&it.folder, None)).map(|it| it.offset)

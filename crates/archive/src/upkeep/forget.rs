@@ -33,6 +33,8 @@ pub struct Forgetting {
     pub copies: BTreeSet<SessionKey>,
     /// The saved chats that stay, because other sessions have their turns too.
     pub shared_chats: BTreeSet<PathBuf>,
+    /// The saved chats that no archived session holds, of which one may be theirs if release 0.2.0 forgot them.
+    pub stray_chats: BTreeSet<PathBuf>,
     /// Their saved chats, and what is archived of them under another id.
     versions: Vec<VersionId>,
     /// Their tasks in a desktop app, and that app's files of those, with whichever session they are archived.
@@ -119,11 +121,13 @@ impl Archive {
                 let turns = turns_of(&mut Content::new(&self.catalog, &mut unpacker, info.id, 0..info.size));
                 let users = users_of_saved_chat(self.index()?, agent, &info.path, &turns)?;
                 let goes = |id: &String| plan.sessions.contains(&SessionKey { agent, id: id.clone() });
+                let path = file.last_place().map_or(info.path.clone(), |place| place.path());
                 if users.iter().any(goes) && users.iter().all(goes) {
                     plan.versions.push(info.id);
                 } else if users.iter().any(goes) {
-                    plan.shared_chats
-                        .insert(file.last_place().map_or(info.path.clone(), |place| place.path()));
+                    plan.shared_chats.insert(path);
+                } else if users.is_empty() {
+                    plan.stray_chats.insert(path);
                 }
             }
         }

@@ -42,6 +42,8 @@ pub fn archived(home: &Path, folder: &Path) -> Result<Archive> {
         roots,
         excluded,
         excluded_repositories: Vec::new(),
+        excluded_sessions: None,
+        worktree_command: Vec::new(),
         reserve,
         machine,
     };

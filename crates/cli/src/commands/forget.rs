@@ -123,10 +123,16 @@ impl Forget {
         let plan = context.maintain(|archive| archive.plan_forgetting(&doomed, &Progress::new()))?;
         if !plan.holds_any {
             say!("Already forgotten.")?;
+            if !plan.stray_chats.is_empty() {
+                say!("\nThese saved chats are of no archived session. To erase one, forget it by its path:")?;
+                plan.stray_chats.iter().try_for_each(|path| say!("  {}", context.show(path)))?;
+            }
             return Ok(Outcome::Done);
         }
         let (sessions, copies) = (look_up(context, &plan.sessions)?, look_up(context, &plan.copies)?);
-        let amount = amount(plan.sessions.len(), doomed.files.len());
+        // A Gemini subagent's id stands only for files of its parent.
+        let forgotten = sessions.len().max(doomed.sessions.len());
+        let amount = amount(forgotten, doomed.files.len());
         if !self.yes {
             confirm(&sessions, &doomed, &amount)?;
         }
@@ -143,7 +149,7 @@ impl Forget {
             archive.forget(&doomed, &Progress::new())?;
             archive.left_to_erase()
         })?;
-        let they = agreeing(plan.sessions.len() + doomed.files.len(), "It", "They");
+        let they = agreeing(forgotten + doomed.files.len(), "It", "They");
         say!("Forgot {amount}. {they} will not be archived again.")?;
         if sessions.iter().any(|session| matches!(session.state, State::Present | State::Shrunk)) {
             say!("The agent's own files were not touched.")?;

@@ -1,6 +1,7 @@
 //! `xscriptd run`
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -10,8 +11,10 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use xscript_agents::{Agent, Root};
+use xscript_archive::Settings;
 use xscript_daemon::{Chores, Ending, Options};
 use xscript_health::alerts;
+use xscript_setup::Setup;
 
 use crate::context::{Global, absolute};
 use crate::output::desktop;
@@ -48,6 +51,9 @@ pub struct Run {
     /// Only see whether the daemon could start with these options; a daemon asks this of its successor
     #[arg(long, hide = true)]
     trial: bool,
+    /// Ask git for the worktrees of excluded projects, print every excluded folder, and exit
+    #[arg(long, hide = true)]
+    excluded: bool,
 }
 
 fn parse_root(text: OsString) -> Result<Root> {
@@ -72,19 +78,34 @@ impl Run {
         if self.trial {
             return xscript_daemon::try_out(&global.flags(), &self.roots).map(|()| Outcome::Done);
         }
+        if self.excluded {
+            let mut setup = Setup::for_service(&global.flags(), &self.roots)?;
+            // `status` reports the same failures.
+            setup.learn_excluded_kin();
+            setup
+                .settings
+                .excluded
+                .iter()
+                .try_for_each(|folder| write!(io::stdout(), "{}\0", folder.display()))?;
+            return Ok(Outcome::Done);
+        }
         logging::for_daemon(self.log);
         let program = xscript_setup::program::as_started();
         let push_interval = Duration::from_secs(self.push_seconds.into());
         let stall_seconds = std::env::var(STALL_VARIABLE).ok().and_then(|text| text.parse().ok());
         let longest_stall = stall_seconds.map_or(LONGEST_STALL, Duration::from_secs);
         let mut chores = Chores::new(global.flags(), self.roots, &program, push_interval, longest_stall)?;
-        let settings = chores.settings();
+        let with_flag = |flag: &str| std::env::args_os().skip(1).chain([flag.into()]);
+        let worktree_command: Vec<OsString> =
+            [program.clone().into()].into_iter().chain(with_flag("--excluded")).collect();
+        let for_daemon = move |settings| Settings { worktree_command: worktree_command.clone(), ..settings };
+        let settings = for_daemon(chores.settings());
         let options = Options {
             events: !self.no_events,
             upkeep_interval: Duration::from_secs(self.upkeep_seconds.into()),
-            reload: Box::new(move || chores.tick()),
+            reload: Box::new(move || chores.tick().map(&for_daemon)),
             program: program.clone(),
-            trial: std::env::args_os().skip(1).chain(["--trial".into()]).collect(),
+            trial: with_flag("--trial").collect(),
         };
         match xscript_daemon::run(settings, options)? {
             Ending::Stopped => Ok(Outcome::Done),

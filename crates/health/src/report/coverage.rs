@@ -200,9 +200,8 @@ fn unclaimed(setup: &Setup, census: &Census) -> Option<Problem> {
 fn cut_off(setup: &Setup, census: &Census) -> Option<Problem> {
     let files = &census.cut_off;
     let what = format!(
-        "{} {} archived only up to where the session moved into an excluded project.",
-        count(files.len(), "transcript"),
-        agreeing(files.len(), "is", "are")
+        "Archived only up to where the session, or a subagent of it, moved into an excluded project: {}.",
+        count(files.len(), "file")
     );
     let fix = "none is needed; the rest is archived if you lift the exclusion";
     (!files.is_empty())
