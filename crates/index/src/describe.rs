@@ -22,6 +22,18 @@ fn renamed_to(key: &SessionKey, transcript: &IndexedFile, summary: &Summary) -> 
     Some(renamed.to_str()?.to_owned())
 }
 
+/// The home that a transcript was first found in, or the machine that it was pulled from.
+fn site_of(transcript: &IndexedFile) -> Option<String> {
+    if transcript.is_elsewhere() {
+        return Some(transcript.best()?.info.machine.clone());
+    }
+    let root = &transcript.places.first()?.sighting.root;
+    let is_hidden =
+        |folder: &&Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let home = root.ancestors().find(is_hidden).and_then(Path::parent).unwrap_or(root);
+    Some(home.to_string_lossy().into_owned())
+}
+
 impl Index {
     /// `None` if the catalog has no transcript of the session.
     pub(crate) fn describe(&self, key: &SessionKey) -> Result<Option<SessionRow>, Error> {
@@ -67,6 +79,9 @@ impl Index {
                 .zip(summaries.last())
                 .and_then(|(file, it)| renamed_to(key, file, it)),
             repository: first(|it| &it.repository),
+            top: last(|it| &it.top),
+            client_project: last(|it| &it.client_project),
+            site: transcripts.first().and_then(site_of),
             branch: last(|it| &it.branch),
             commit: first(|it| &it.commit),
             machine: head.info.machine.clone(),

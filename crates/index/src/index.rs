@@ -13,8 +13,9 @@ const SCHEMA: Schema = Schema {
     migrations: &[
         include_str!("../../../migrations/index/0001_index.sql"),
         include_str!("../../../migrations/index/0002_standing.sql"),
+        include_str!("../../../migrations/index/0003_workplaces.sql"),
     ],
-    oldest_readable: 2,
+    oldest_readable: 3,
     ready_key: PARSES.key,
 };
 

@@ -31,6 +31,9 @@ pub struct SessionRow {
     pub cwd: Option<String>,
     pub renamed_to: Option<String>,
     pub repository: Option<String>,
+    pub top: Option<String>,
+    pub client_project: Option<String>,
+    pub site: Option<String>,
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub machine: String,
@@ -63,7 +66,7 @@ fn relation_word(relation: Relation) -> &'static str {
 }
 
 /// What [`session`] reads. Every query here begins with the two that [`key`] reads.
-const COLUMNS: [&str; 27] = [
+const COLUMNS: &[&str] = &[
     "id",
     "agent",
     "relation",
@@ -74,6 +77,9 @@ const COLUMNS: [&str; 27] = [
     "cwd",
     "renamed_to",
     "repository",
+    "top",
+    "client_project",
+    "site",
     "branch",
     "git_commit",
     "machine",
@@ -119,6 +125,9 @@ fn session(row: &Row<'_>) -> rusqlite::Result<SessionRow> {
         cwd: row.get(at("cwd"))?,
         renamed_to: row.get(at("renamed_to"))?,
         repository: row.get(at("repository"))?,
+        top: row.get(at("top"))?,
+        client_project: row.get(at("client_project"))?,
+        site: row.get(at("site"))?,
         branch: row.get(at("branch"))?,
         commit: row.get(at("git_commit"))?,
         machine: row.get(at("machine"))?,
@@ -252,7 +261,7 @@ impl Writer<'_> {
                  :id, :agent, :state, :title, :cwd, :branch, :models, :client_version, :started, :updated, :human_turns,
                  :assistant_turns, :tool_calls, :parent, :relation, :lineage, :files, :bytes, :unknown_records,
                  :unparsed_lines, :overlong_lines, :is_named, :git_commit, :machine, :title_by, :renamed_to,
-                 :repository)",
+                 :repository, :top, :client_project, :site)",
             named_params! {
                 ":id": key.id,
                 ":agent": key.agent.name(),
@@ -262,6 +271,9 @@ impl Writer<'_> {
                 ":cwd": row.cwd,
                 ":renamed_to": row.renamed_to,
                 ":repository": row.repository,
+                ":top": row.top,
+                ":client_project": row.client_project,
+                ":site": row.site,
                 ":branch": row.branch,
                 ":models": serde_json::json!(row.models).to_string(),
                 ":client_version": row.client_version,

@@ -84,6 +84,9 @@ impl Records {
         if let Some(folder) = data.get("path").get("cwd").bounded(LONGEST_FOLDER) {
             recorder.visit(&folder);
         }
+        if let Some(top) = data.get("path").get("root").bounded(LONGEST_FOLDER) {
+            recorder.summary().top = Some(top);
+        }
         let speaker = match data.get("role").word() {
             "user" => Speaker::Person,
             _ if data.get("summary").is_true() => Speaker::Summary,
@@ -125,6 +128,9 @@ impl Records {
 
 fn session(row: Json, recorder: &mut Recorder) {
     recorder.folder(row.get("directory"));
+    // All that is outside a repository has the one project "global".
+    recorder.summary().client_project =
+        row.get("project_id").or(row.get("projectID")).label().filter(|id| id != "global");
     recorder.client_version(row.get("version"));
     let title = row.get("title").text();
     if !UNNAMED.iter().any(|start| title.starts_with(start)) {

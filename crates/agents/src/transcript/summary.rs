@@ -46,6 +46,10 @@ pub struct Summary {
     pub last_cwd: Option<String>,
     /// The repository, as `host/owner/name`.
     pub repository: Option<String>,
+    /// The top of the working tree that the project folder is in.
+    pub top: Option<String>,
+    /// The client's id for the repository, after which it names the folder of its worktrees.
+    pub client_project: Option<String>,
     /// The last git branch.
     pub branch: Option<String>,
     /// The git commit that it started on, perhaps abbreviated.
