@@ -7,6 +7,7 @@ mod harness;
 mod alerts;
 mod best_version;
 mod blocks;
+mod call_ids;
 mod citations;
 mod cleanup;
 mod client_habits;

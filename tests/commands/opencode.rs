@@ -18,10 +18,10 @@ fn path(home: &Home) -> PathBuf {
     home.path.join(ROOT).join("opencode.db")
 }
 
-struct Database(Connection);
+pub struct Database(Connection);
 
 impl Database {
-    fn new(home: &Home) -> Database {
+    pub fn new(home: &Home) -> Database {
         fs::create_dir_all(home.path.join(ROOT)).unwrap();
         let connection = Connection::open(path(home)).unwrap();
         let schema = format!(
@@ -40,23 +40,26 @@ impl Database {
         self.0.execute_batch(sql).unwrap();
     }
 
-    fn session(&self, id: &str, folder: &str) {
+    pub fn session(&self, id: &str, folder: &str) {
         let sql = "INSERT INTO session VALUES (?1, 'p', NULL, 's', ?2, 'A title', '1.0', 'PELICAN', ?3, ?3)";
         self.0.execute(sql, params![id, folder, START]).unwrap();
         self.0.execute("INSERT INTO event_sequence VALUES (?, 1)", [id]).unwrap();
     }
 
-    fn message(&self, session: &str, number: i64, mut data: Value, text: &str) {
+    fn message(&self, session: &str, number: i64, data: Value, text: &str) {
+        self.message_with(session, number, data, json!({"type": "text", "text": text}));
+    }
+
+    pub fn message_with(&self, session: &str, number: i64, mut data: Value, part: Value) {
         let (id, time) = (format!("msg_{session}_{number}"), START + number);
         data["time"] = json!({"created": time, "completed": time});
         let sql = "INSERT INTO message VALUES (?1, ?2, ?3, ?3, ?4)";
         self.0.execute(sql, params![id, session, time, data.to_string()]).unwrap();
-        let part = json!({"type": "text", "text": text}).to_string();
         let sql = "INSERT INTO part VALUES ('prt_' || ?1, ?1, ?2, ?3, ?3, ?4)";
-        self.0.execute(sql, params![id, session, time, part]).unwrap();
+        self.0.execute(sql, params![id, session, time, part.to_string()]).unwrap();
     }
 
-    fn exchange(&self, session: &str, number: i64, prompt: &str) {
+    pub fn exchange(&self, session: &str, number: i64, prompt: &str) {
         self.message(session, 2 * number, json!({"role": "user"}), prompt);
         self.message(session, 2 * number + 1, json!({"role": "assistant", "tokens": {"input": 5}}), "Done.");
     }

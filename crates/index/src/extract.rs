@@ -8,7 +8,7 @@ use xscript_store::Hash;
 use crate::activity::Tally;
 use crate::blocks::Run;
 use crate::passages::PER_BLOCK;
-use crate::work::work_in;
+use crate::work::WorkReader;
 use crate::{Counted, Kind, Passage};
 
 /// Longer prose is a pasted log, and a longer command writes a file. `search --raw` finds the rest.
@@ -33,6 +33,7 @@ pub(crate) struct Extractor {
     pub(crate) bytes: usize,
     /// A command that is run thirty times is worth finding once.
     calls: HashSet<String>,
+    work: WorkReader,
 }
 
 /// Cuts at white space, so that no credential is left as a half that the masking would not know.
@@ -91,7 +92,7 @@ impl Extractor {
         if self.last_line.is_some_and(|last| event.line != last) {
             self.end_run();
         }
-        self.open.work.extend(work_in(&event));
+        self.open.work.extend(self.work.read(&event));
         let tally = tally_of(&event);
         let line = event.line;
         let second = event.time.map(|time| time.as_second());
@@ -141,6 +142,7 @@ impl Extractor {
     }
 
     pub(crate) fn finish(mut self) -> Vec<Run> {
+        self.open.work.extend(self.work.unsettled());
         self.end_run();
         self.runs
     }

@@ -14,8 +14,9 @@ const SCHEMA: Schema = Schema {
         include_str!("../../../migrations/index/0001_index.sql"),
         include_str!("../../../migrations/index/0002_standing.sql"),
         include_str!("../../../migrations/index/0003_workplaces.sql"),
+        include_str!("../../../migrations/index/0004_calls.sql"),
     ],
-    oldest_readable: 3,
+    oldest_readable: 4,
     ready_key: PARSES.key,
 };
 

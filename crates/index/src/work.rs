@@ -1,7 +1,9 @@
 //! The edits and commits that events tell of, in the form that the index keeps.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
-use xscript_agents::{Action, Body, Event, Outcome, ToolCall};
+use xscript_agents::{Action, Body, Event, Outcome, ToolCall, ToolResult};
 
 /// With fewer characters than this beside its white space, a line could be anybody's.
 const SHORTEST_LINE: usize = 8;
@@ -27,9 +29,19 @@ impl LineDigest {
 
 #[derive(Debug, Serialize)]
 pub(crate) enum Deed {
-    Edit { path: String, added: Vec<LineDigest>, removed: Vec<LineDigest> },
-    Commit { hash: Option<String>, text: String },
-    Failure,
+    Edit {
+        path: String,
+        added: Vec<LineDigest>,
+        removed: Vec<LineDigest>,
+    },
+    Commit {
+        hash: Option<String>,
+        text: String,
+    },
+    /// A call has this id from here on. Some models number their calls afresh in each reply.
+    Began,
+    /// The last call with this id failed.
+    Failed,
 }
 
 #[derive(Debug, Serialize)]
@@ -97,20 +109,61 @@ fn reported_commit(line: &str) -> Option<Deed> {
     is_hash.then(|| Deed::Commit { hash: Some(hash.to_lowercase()), text: start_of(subject.trim_end()) })
 }
 
-pub(crate) fn work_in(event: &Event) -> Vec<Work> {
-    let (call, deeds) = match &event.body {
-        _ if event.inherited => return Vec::new(),
-        Body::ToolCall(call) => (&call.id, of_call(call)),
-        Body::ToolResult(result) => {
-            let commits: Vec<Deed> =
-                result.text.lines().filter_map(reported_commit).take(MOST_COMMITS).collect();
-            // A command can commit and then fail to push.
-            let has_failed =
-                matches!(result.outcome, Outcome::Error | Outcome::Refused) && commits.is_empty();
-            (&result.call, if has_failed && !result.call.is_empty() { vec![Deed::Failure] } else { commits })
+#[derive(Clone, Copy, PartialEq)]
+enum Call {
+    /// It edits or commits.
+    Working,
+    /// It does neither, and a failure may yet be reported: Copilot reports a refusal twice.
+    Unsettled,
+    Succeeded,
+}
+
+/// Reads a stretch of a transcript. A call and its result may be in different stretches.
+#[derive(Default)]
+pub(crate) struct WorkReader {
+    /// The last with each id.
+    calls: BTreeMap<String, Call>,
+    line: u64,
+}
+
+impl WorkReader {
+    fn of_call(&mut self, call: &ToolCall) -> Vec<Deed> {
+        let mut deeds = of_call(call);
+        if deeds.is_empty() {
+            self.calls.insert(call.id.clone(), Call::Unsettled);
+        } else {
+            self.calls.insert(call.id.clone(), Call::Working);
+            deeds.push(Deed::Began);
         }
-        _ => return Vec::new(),
-    };
-    let second = event.time.map(|time| time.as_second());
-    deeds.into_iter().map(|deed| Work { line: event.line, second, call: call.clone(), deed }).collect()
+        deeds
+    }
+
+    fn of_result(&mut self, result: &ToolResult) -> Vec<Deed> {
+        let commits: Vec<Deed> = result.text.lines().filter_map(reported_commit).take(MOST_COMMITS).collect();
+        // A command can commit and then fail to push.
+        let has_failed = matches!(result.outcome, Outcome::Error | Outcome::Refused) && commits.is_empty();
+        if let Some(call @ (Call::Unsettled | Call::Succeeded)) = self.calls.get_mut(&result.call) {
+            *call = if has_failed { Call::Unsettled } else { Call::Succeeded };
+            return commits;
+        }
+        if has_failed && !result.call.is_empty() { vec![Deed::Failed] } else { commits }
+    }
+
+    pub(crate) fn read(&mut self, event: &Event) -> Vec<Work> {
+        self.line = event.line;
+        let (call, deeds) = match &event.body {
+            _ if event.inherited => return Vec::new(),
+            Body::ToolCall(call) => (&call.id, self.of_call(call)),
+            Body::ToolResult(result) => (&result.call, self.of_result(result)),
+            _ => return Vec::new(),
+        };
+        let second = event.time.map(|time| time.as_second());
+        deeds.into_iter().map(|deed| Work { line: event.line, second, call: call.clone(), deed }).collect()
+    }
+
+    /// For the end of the stretch: if one of these fails in the next, no earlier call with its id must be blamed.
+    pub(crate) fn unsettled(&self) -> impl Iterator<Item = Work> {
+        let calls = self.calls.iter().filter(|(_, call)| **call == Call::Unsettled);
+        calls.map(|(id, _)| Work { line: self.line, second: None, call: id.clone(), deed: Deed::Began })
+    }
 }
