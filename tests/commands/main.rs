@@ -26,6 +26,7 @@ mod first_steps;
 mod fixes;
 mod frozen;
 mod gemini;
+mod git_setups;
 mod handoff;
 mod install;
 mod lapses;

@@ -24,7 +24,7 @@ impl Client {
         Client::of(home.command(&["mcp", "--stdio"]))
     }
 
-    fn of(mut command: Command) -> Client {
+    pub fn of(mut command: Command) -> Client {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client = Client { output: BufReader::new(server.stdout.take().unwrap()), server, last_id: 0 };
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {},

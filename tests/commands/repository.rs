@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::blocks::column;
 use crate::harness::records::time;
 use crate::harness::{Home, Ran};
 
@@ -41,6 +42,29 @@ impl Repository<'_> {
         self.git(minute, &["add", "--all"]);
         self.git(minute, &["commit", "--allow-empty", "--message", message]);
         self.git(minute, &["rev-parse", "HEAD"])
+    }
+
+    /// Puts a clone, made with this option, in its place.
+    pub fn cloned(&self, option: &str) -> Repository<'_> {
+        self.git(0, &["config", "uploadpack.allowFilter", "true"]);
+        let origin = Repository { home: self.home, top: self.home.path.join("origin") };
+        std::fs::rename(&self.top, &origin.top).unwrap();
+        origin.git(
+            0,
+            &["clone", option, &format!("file://{}", origin.top.display()), self.top.to_str().unwrap()],
+        );
+        self.below("")
+    }
+
+    /// The one in a folder of this one.
+    pub fn below(&self, folder: &str) -> Repository<'_> {
+        Repository { home: self.home, top: self.top.join(folder).components().collect() }
+    }
+
+    /// The sessions that `why` names.
+    #[track_caller]
+    pub fn authors(&self, code: &str) -> Vec<String> {
+        column(&self.json(&["why", code]), "session")
     }
 
     /// Runs xscriptd in it.

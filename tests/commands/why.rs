@@ -10,10 +10,6 @@ use crate::script::{Script, assert_holds};
 
 const DAY: u32 = 24 * 60;
 
-fn authors(repository: &Repository<'_>, code: &str) -> Vec<String> {
-    column(&repository.json(&["why", code]), "session")
-}
-
 fn writing(number: u32, file: &str, text: &str) -> Script {
     Script::new(number)
         .within(r"D:\old\store")
@@ -50,9 +46,9 @@ fn a_line_leads_to_its_pruned_session_across_a_rename_and_another_system() {
     assert_eq!(reasons[0]["request"], "Make carts survive a restart of the server.");
     home.ok(&["show", reasons[0]["citation"].as_str().unwrap()]).says("cart_2");
     shop.run(&["why", "src/basket.rs:2"]).says("Redis cluster").says("wrote the line");
-    assert_eq!(authors(&shop, "src/basket.rs:5-12"), [id(2), id(1)]);
-    assert_eq!(authors(&shop, "src/basket.rs").len(), 2);
-    assert_eq!(authors(&shop, "src/basket.rs:14"), [""; 0]);
+    assert_eq!(shop.authors("src/basket.rs:5-12"), [id(2), id(1)]);
+    assert_eq!(shop.authors("src/basket.rs").len(), 2);
+    assert_eq!(shop.authors("src/basket.rs:14"), [""; 0]);
     shop.run(&["why", "src/basket.rs:14"]).expect(0).says("No archived session wrote this");
     shop.run(&["why", "src/basket.rs:19"]).expect(0).says("too little");
     shop.run(&["why", "src/basket.rs:99"]).expect(1).says("lines 1 to 19");
@@ -92,12 +88,12 @@ fn a_commit_is_found_by_its_hash_its_subject_or_its_lines() {
     home.ok(&["sync"]);
 
     for length in [4, 7, 40] {
-        assert_eq!(authors(&shop, &by_hash[..length]), [id(1)]);
+        assert_eq!(shop.authors(&by_hash[..length]), [id(1)]);
     }
-    assert_eq!(authors(&shop, &squashed), [id(2)]);
-    assert_eq!(authors(&shop, "abc1234"), [id(2)]);
-    assert_eq!(authors(&shop, &by_lines), [id(3)]);
-    assert_eq!(authors(&shop, &nobodys), [""; 0]);
+    assert_eq!(shop.authors(&squashed), [id(2)]);
+    assert_eq!(shop.authors("abc1234"), [id(2)]);
+    assert_eq!(shop.authors(&by_lines), [id(3)]);
+    assert_eq!(shop.authors(&nobodys), [""; 0]);
     assert_eq!(home.json(&["search", &by_hash])[0]["session"], id(1));
 }
 
@@ -164,7 +160,7 @@ fn nothing_that_the_repository_configures_is_run() {
         .replace("src/tax.rs", "", &code("tax"))
         .save(&home);
     home.ok(&["sync"]);
-    assert_eq!([authors(&shop, &commit), authors(&shop, "src/cart.rs:1")], [[id(1)], [id(1)]]);
+    assert_eq!([shop.authors(&commit), shop.authors("src/cart.rs:1")], [[id(1)], [id(1)]]);
     shop.run(&["brief", "--project", "."]).says("in no commit");
     assert!(!home.path.join("ran").exists());
 }

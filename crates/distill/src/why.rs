@@ -13,6 +13,7 @@ use crate::notes::{Kind, Terms};
 
 const LONGEST_REQUEST: usize = 400;
 const LONGEST_NOTE: usize = 300;
+const LONGEST_CAVEAT: usize = 500;
 const MOST_REJECTED: usize = 3;
 /// A session's notes may have to be taken first, so only the strongest get theirs.
 const MOST_WITH_NOTES: usize = 3;
@@ -54,6 +55,8 @@ pub struct Reason {
 pub struct Why {
     /// Strongest evidence first.
     pub reasons: Vec<Reason>,
+    /// Why there may be more.
+    pub caveat: Option<String>,
     /// The same, for reading.
     pub markdown: String,
 }
@@ -101,9 +104,15 @@ fn paragraph(reason: &Reason, cite: &dyn Fn(&str) -> String) -> String {
 }
 
 impl Why {
-    /// Of at most `limit` sessions.
+    /// Of at most `limit` sessions. It fails if it finds none and git could not tell all about the code.
     pub fn of(archive: &Archive, subject: &Subject, limit: usize) -> Result<Why, Error> {
         let authors = archive.authors(subject, None)?;
+        if let Some(gap) = &subject.gap
+            && authors.is_empty()
+        {
+            return Err(Error::Unreadable(format!("cannot tell who wrote this: {gap}").into()));
+        }
+        let caveat = subject.gap.as_ref().map(|gap| format!("Other sessions may be missing: {gap}."));
         let mut reasons = Vec::new();
         for author in authors.iter().take(limit) {
             let request = archive.request_before(author)?;
@@ -124,6 +133,7 @@ impl Why {
         let short_ids = archive.short_ids(reasons.iter().map(|reason| reason.session.as_str()))?;
         let cite = |citation: &str| short_label(citation, &short_ids);
         let mut markdown = format!("# {}\n", clipped(&archive.secrets().apply(&subject.heading), 200));
+        markdown.extend(caveat.iter().map(|caveat| format!("\n> {}\n", clipped(caveat, LONGEST_CAVEAT))));
         markdown.extend(reasons.iter().map(|reason| paragraph(reason, &cite)));
         if authors.len() > limit {
             markdown += &format!(
@@ -135,6 +145,6 @@ impl Why {
         } else if authors.is_empty() {
             markdown += "\nNo archived session wrote this.\n";
         }
-        Ok(Why { reasons, markdown })
+        Ok(Why { reasons, caveat, markdown })
     }
 }

@@ -1,5 +1,6 @@
 //! Which commit brought each line of a file.
 
+use crate::quoting::unquoted;
 use crate::{Error, Repository};
 
 /// A line of a file, as the last commit has it.
@@ -14,8 +15,12 @@ pub struct Blamed {
 }
 
 impl Repository {
-    /// Every line of a file, in order. Changes of white space alone are seen through.
+    /// Every line of a file, in order. Changes of white space alone are seen through. A file that the last commit
+    /// lacks has none.
     pub fn blame(&self, path: &str) -> Result<Vec<Blamed>, Error> {
+        if self.committed_object(path)?.is_none() {
+            return Ok(Vec::new());
+        }
         let arguments =
             ["blame", "--line-porcelain", "-w", "--no-textconv", "--no-ignore-revs-file", "HEAD", "--", path];
         let mut lines = Vec::new();
@@ -26,7 +31,7 @@ impl Repository {
             } else if next.commit.is_empty() {
                 next.commit = line.split(' ').next().unwrap_or_default().to_owned();
             } else if let Some(path) = line.strip_prefix("filename ") {
-                next.path = path.trim_matches('"').to_owned();
+                next.path = unquoted(path);
             }
         }
         Ok(lines)

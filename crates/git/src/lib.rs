@@ -1,9 +1,16 @@
 //! Reads a repository through `git`. It writes nothing, and runs nothing that the repository configures.
 
 mod blame;
+mod command;
+mod diff;
+mod error;
 mod log;
+mod program;
+mod quoting;
 mod repository;
 
 pub use blame::Blamed;
-pub use log::{Commit, FileDiff, History};
-pub use repository::{Error, Repository};
+pub use diff::FileDiff;
+pub use error::Error;
+pub use log::{Commit, History};
+pub use repository::Repository;

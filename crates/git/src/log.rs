@@ -1,36 +1,26 @@
 //! Commits, with the lines that they change.
 
-use xscript_process::MOST_CAPTURED;
-
+use crate::command::Output;
+use crate::diff::{FileDiff, files_in};
+use crate::error::Cause;
 use crate::{Error, Repository};
 
 /// No line of a diff starts with this mark. The fields are apart by NULs.
-const FORMAT: &str = "--format=%x01%H%x00%at%x00%ct%x00%B%x00";
+const FORMAT: &str = "--format=%x01%H%x00%P%x00%at%x00%ct%x00%B%x00";
 const PLAIN_DIFFS: [&str; 9] = [
     "--patch",
+    "--root",
     "--unified=0",
     "--find-renames",
     "--no-ext-diff",
     "--no-textconv",
     "--submodule=short",
-    "--no-relative",
     "--src-prefix=a/",
     "--dst-prefix=b/",
 ];
 
-/// What a commit does to one file.
-#[derive(Clone, Debug, Default)]
-pub struct FileDiff {
-    /// Its path, and the one that it had before if that differs.
-    pub paths: Vec<String>,
-    /// Without their sign.
-    pub added: Vec<String>,
-    /// Likewise.
-    pub removed: Vec<String>,
-}
-
 /// One commit.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Commit {
     /// In full.
     pub hash: String,
@@ -42,14 +32,16 @@ pub struct Commit {
     pub message: String,
     /// Empty where only the message was asked for.
     pub files: Vec<FileDiff>,
+    /// Why `files` may lack some or all of what it changes.
+    pub gap: Option<Error>,
 }
 
 /// The commits of some time, newest first.
 pub struct History {
     /// Those of every branch.
     pub commits: Vec<Commit>,
-    /// False if older ones were left out for their size, or the clone lacks them.
-    pub is_whole: bool,
+    /// If changes were left out for their size, or the clone lacks them: the time of the last of those.
+    pub whole_after: Option<i64>,
 }
 
 impl Commit {
@@ -57,48 +49,56 @@ impl Commit {
     pub fn subject(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }
-
-    fn parse(text: &str) -> Option<Commit> {
-        let mut fields = text.splitn(5, '\0');
-        Some(Commit {
-            hash: fields.next()?.to_owned(),
-            authored: fields.next()?.parse().ok()?,
-            committed: fields.next()?.parse().ok()?,
-            message: fields.next()?.to_owned(),
-            files: fields.next()?.split("\ndiff --git ").skip(1).map(file_diff).collect(),
-        })
-    }
-}
-
-fn file_diff(text: &str) -> FileDiff {
-    let (header, hunks) = text.split_once("\n@@").unwrap_or((text, ""));
-    let mut diff = FileDiff::default();
-    for line in header.lines().rev() {
-        let line = line.trim_end_matches('\t').replace('"', "");
-        let path = ["+++ b/", "--- a/", "rename to ", "rename from "]
-            .iter()
-            .find_map(|lead| line.strip_prefix(lead));
-        if let Some(path) = path.filter(|path| !diff.paths.iter().any(|known| known == path)) {
-            diff.paths.push(path.to_owned());
-        }
-    }
-    for line in hunks.lines() {
-        diff.added.extend(line.strip_prefix('+').map(str::to_owned));
-        diff.removed.extend(line.strip_prefix('-').map(str::to_owned));
-    }
-    diff
-}
-
-fn commits_in(log: &str) -> Vec<Commit> {
-    log.trim_start_matches('\x01').split("\n\x01").filter_map(Commit::parse).collect()
 }
 
 impl Repository {
+    /// Whether a commit that shows no parent has one, which a shallow clone lacks.
+    fn is_edge(&self, hash: &str) -> Result<bool, Error> {
+        let object = self.git(&["cat-file", "commit", hash])?;
+        Ok(object.lines().take_while(|line| !line.is_empty()).any(|line| line.starts_with("parent ")))
+    }
+
+    fn commits_in(&self, log: &str) -> Result<Vec<Commit>, Error> {
+        let mut commits = Vec::new();
+        for text in log.trim_start_matches('\x01').split("\n\x01") {
+            let fields: Vec<&str> = text.splitn(6, '\0').collect();
+            let [hash, parents, authored, committed, message, patch] = fields[..] else { continue };
+            let mut commit = Commit {
+                hash: hash.to_owned(),
+                authored: authored.parse().unwrap_or(0),
+                committed: committed.parse().unwrap_or(0),
+                message: message.to_owned(),
+                ..Commit::default()
+            };
+            // At the edge, every file seems to be added.
+            if parents.is_empty() && self.is_edge(hash)? {
+                commit.gap = Some(self.error(Cause::Shallow));
+            } else {
+                commit.files = files_in(patch);
+            }
+            commits.push(commit);
+        }
+        Ok(commits)
+    }
+
+    /// An attribute such as `-diff` would hide the lines of a file that is text, so all files are asked for as text,
+    /// unless binary ones then crowd out the rest.
+    fn patches(&self, selection: &[&str]) -> Result<Output, Error> {
+        let log = [&["log", FORMAT], &PLAIN_DIFFS[..], selection].concat();
+        let as_text = self.start_of(&[&log[..], &["--text", "--"]].concat())?;
+        if as_text.is_cut { self.start_of(&[&log[..], &["--"]].concat()) } else { Ok(as_text) }
+    }
+
     /// The commit with this whole hash. A merge has the changes that it brings in.
     pub fn commit(&self, hash: &str) -> Result<Option<Commit>, Error> {
-        let arguments =
-            [&["log", "-1", "-m", "--first-parent", "--root", FORMAT], &PLAIN_DIFFS[..], &[hash, "--"]];
-        Ok(commits_in(&self.git(&arguments.concat())?).into_iter().next())
+        let (mut commits, gap) = match self.patches(&["-1", "-m", "--first-parent", hash]) {
+            Ok(log) => (self.commits_in(&log.text)?, log.is_cut.then(|| self.error(Cause::TooLarge))),
+            Err(error) => (self.messages(&[hash])?, Some(error)),
+        };
+        let Some(mut commit) = commits.pop() else { return Ok(None) };
+        let hides_lines = commit.files.iter().any(|file| file.is_hidden);
+        commit.gap = commit.gap.or(gap).or(hides_lines.then(|| self.error(Cause::TooLarge)));
+        Ok(Some(commit))
     }
 
     /// The commits with these whole hashes, without their changes.
@@ -106,29 +106,33 @@ impl Repository {
         if hashes.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(commits_in(&self.git(&[&["log", "--no-walk", FORMAT], hashes, &["--"]].concat())?))
+        self.commits_in(&self.git(&[&["log", "--no-walk", FORMAT], hashes, &["--"]].concat())?)
     }
 
     /// The commits since a time, in seconds since 1970.
     pub fn history(&self, since: i64) -> Result<History, Error> {
         let since = format!("--max-age={}", since.max(0));
+        let head = self.commit_called("HEAD")?;
         // A stash is no commit of the person's, and neither is a checkpoint that a tool keeps under refs/.
-        let branches = ["log", "--branches", "--remotes", "--tags", "HEAD", "--root", &since, FORMAT];
-        let log = self.git(&[&branches[..], &PLAIN_DIFFS, &["--"]].concat())?;
-        let is_shallow = self.git(&["rev-parse", "--is-shallow-repository"])?.trim() == "true";
-        Ok(History {
-            commits: commits_in(&log),
-            is_whole: log.len() < MOST_CAPTURED - (1 << 20) && !is_shallow,
-        })
+        let mut branches = vec!["--branches", "--remotes", "--tags", &since];
+        branches.extend(head.as_deref());
+        let log = self.patches(&branches)?;
+        let commits = self.commits_in(&log.text)?;
+        let edges = commits.iter().filter(|commit| commit.gap.is_some());
+        let mut whole_after = edges.map(|commit| commit.committed).max();
+        if log.is_cut {
+            whole_after = whole_after.max(Some(commits.last().map_or(i64::MAX, |commit| commit.committed)));
+        }
+        Ok(History { commits, whole_after })
     }
 
-    /// The paths that a file has had.
-    pub fn former_paths(&self, path: &str) -> Vec<String> {
+    /// The paths that a committed file has had.
+    pub fn former_paths(&self, path: &str) -> Result<Vec<String>, Error> {
         let literal = format!(":(literal){path}");
         let arguments =
             ["log", "--follow", "--diff-filter=R", "--name-status", "--format=", "-z", "--", &literal];
-        let renames = self.git(&arguments).unwrap_or_default();
+        let renames = self.git(&arguments)?;
         let fields: Vec<&str> = renames.split('\0').collect();
-        fields.chunks_exact(3).map(|rename| rename[1].to_owned()).collect()
+        Ok(fields.chunks_exact(3).map(|rename| rename[1].to_owned()).collect())
     }
 }

@@ -1,19 +1,9 @@
-//! Finding a repository, and running `git` in it.
+//! Finding a repository, and what it says of itself.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::{Component, Path, PathBuf};
 
-use xscript_process::{Exec, Finished, MOST_CAPTURED};
-
-const PATIENCE: Duration = Duration::from_secs(30);
-
-/// `git` could not be run, or failed.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read the repository at {}: {cause}", top.display())]
-pub struct Error {
-    top: PathBuf,
-    cause: String,
-}
+use crate::Error;
+use crate::error::Cause;
 
 /// A working tree.
 #[derive(Clone, Debug)]
@@ -37,33 +27,6 @@ impl Repository {
     /// Its top folder.
     pub fn top(&self) -> &Path {
         &self.top
-    }
-
-    /// What a command prints, which is cut at [`MOST_CAPTURED`]. No command here may read the working tree's files,
-    /// because git would put them through the repository's filters.
-    pub(crate) fn git(&self, arguments: &[&str]) -> Result<String, Error> {
-        let settings =
-            ["core.fsmonitor=false", "core.quotePath=false", "log.showSignature=false", "color.ui=false"];
-        let command = Exec::cmd("git")
-            .cwd(&self.top)
-            .args(["--no-pager", "--no-optional-locks"])
-            .args(settings.into_iter().flat_map(|setting| ["-c", setting]))
-            .args(arguments)
-            // A partial clone would fetch what it lacks, with the commands that its configuration names.
-            .env("GIT_NO_LAZY_FETCH", "1")
-            .env("GIT_ALLOW_PROTOCOL", "none")
-            .env("LC_ALL", "C")
-            // A hook's variables would make git answer for the hook's repository.
-            .env_remove("GIT_DIR")
-            .env_remove("GIT_COMMON_DIR")
-            .env_remove("GIT_WORK_TREE");
-        let failed = |cause| Error { top: self.top.clone(), cause };
-        let Finished { status, stdout, stderr } = xscript_process::capture(command, PATIENCE)
-            .map_err(|cause| failed(format!("{cause}; check that git is installed")))?;
-        match status.success() || stdout.len() + stderr.len() >= MOST_CAPTURED {
-            true => Ok(stdout),
-            false => Err(failed(stderr.lines().next().unwrap_or("git failed").to_owned())),
-        }
     }
 
     /// Its own top folder, and those of the other worktrees.
@@ -103,20 +66,63 @@ impl Repository {
         pairs.map(|(setting, url)| (setting.to_owned(), url.to_owned())).collect()
     }
 
-    /// The whole hash of the commit that `name` means; `None` if there is none.
-    pub fn commit_called(&self, name: &str) -> Option<String> {
-        let wanted = format!("{name}^{{commit}}");
-        let hash = self.git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &wanted]).ok()?;
-        Some(hash.trim().to_owned())
+    /// The folders of its submodules, checked out or not.
+    pub fn submodules(&self) -> Result<Vec<PathBuf>, Error> {
+        if !self.top.join(".gitmodules").is_file() {
+            return Ok(Vec::new());
+        }
+        let arguments = ["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+        let settings = self.look_up(&arguments)?.unwrap_or_default();
+        let paths = settings.split('\0').filter_map(|setting| Some(Path::new(setting.split_once('\n')?.1)));
+        let is_within = |path: &&Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+        let folders = paths.filter(is_within).map(|path| self.top.join(path));
+        Ok(folders.filter(|folder| *folder != self.top).collect())
     }
 
-    /// The text of a file in the last commit.
-    pub fn committed_text(&self, path: &str) -> Option<String> {
-        self.git(&["cat-file", "blob", &format!("HEAD:{path}")]).ok()
+    /// The one whose commits would have a file below its top: itself, a submodule, or a clone that was put there.
+    pub fn holder_of(&self, file: &Path) -> Result<Repository, Error> {
+        let mut folders = file.ancestors().take_while(|folder| *folder != self.top);
+        let holder = folders.find_map(Repository::at).unwrap_or_else(|| self.clone());
+        match holder.submodules()?.into_iter().find(|folder| file.starts_with(folder)) {
+            Some(top) => Err(Error { top, cause: Cause::NotCheckedOut }),
+            None => Ok(holder),
+        }
+    }
+
+    /// Fails for a shallow clone, in which it says little that a commit is not found.
+    pub fn check_depth(&self) -> Result<(), Error> {
+        let is_shallow = self.git(&["rev-parse", "--is-shallow-repository"])?.trim() == "true";
+        if is_shallow { Err(self.error(Cause::Shallow)) } else { Ok(()) }
+    }
+
+    fn object_called(&self, name: &str) -> Result<Option<String>, Error> {
+        // It would be taken for an option.
+        if name.starts_with('-') {
+            return Ok(None);
+        }
+        let hash = self.look_up(&["rev-parse", "--verify", "--quiet", name])?;
+        Ok(hash.map(|hash| hash.trim().to_owned()))
+    }
+
+    /// The whole hash of the commit that `name` means; `None` if there is none.
+    pub fn commit_called(&self, name: &str) -> Result<Option<String>, Error> {
+        self.object_called(&format!("{name}^{{commit}}"))
+    }
+
+    pub(crate) fn committed_object(&self, path: &str) -> Result<Option<String>, Error> {
+        self.object_called(&format!("HEAD:{path}"))
+    }
+
+    /// The text of a file in the last commit; `None` if that has no such file.
+    pub fn committed_text(&self, path: &str) -> Result<Option<String>, Error> {
+        let Some(hash) = self.committed_object(path)? else { return Ok(None) };
+        self.git(&["cat-file", "blob", &hash]).map(Some)
     }
 
     /// Whether git is told to ignore this path.
-    pub fn ignores(&self, path: &str) -> bool {
-        self.git(&["check-ignore", "--quiet", "--no-index", "--", path]).is_ok()
+    pub fn ignores(&self, path: &str) -> Result<bool, Error> {
+        // A colon at the start would have a meaning.
+        let path = format!("./{path}");
+        Ok(self.look_up(&["check-ignore", "--quiet", "--no-index", "--", &path])?.is_some())
     }
 }

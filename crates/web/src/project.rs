@@ -141,6 +141,9 @@ fn brief(archive: &Archive, project: &Project, sessions: &[Session]) -> Result<M
                 @if !items.is_empty() { (notes::section("fate", fate.heading(), &items)) }
             }
         }
+        @if let Some(cause) = &overview.not_compared {
+            p.faint { "Not compared with the commits: " (readable(cause)) }
+        }
         @if overview.left_out > 0 {
             p.faint {
                 "Lesser notes are left out. See all that are " a href=(all_of(Kind::Open)) { "open" } ", "

@@ -8,7 +8,7 @@ use xscript_query::authors::Subject;
 use crate::Outcome;
 use crate::context::Context;
 use crate::filters::real_folder;
-use crate::output::{self, markdown};
+use crate::output::{self, markdown, note, text};
 
 const USUAL_LIMIT: usize = 5;
 
@@ -36,6 +36,11 @@ impl Why {
             reader.note_unread()?;
             Ok(xscript_distill::why::Why::of(&reader.query, &subject, limit)?)
         })?;
+        if self.json
+            && let Some(caveat) = &why.caveat
+        {
+            note!("{}", text::line(caveat));
+        }
         match self.json {
             true => output::json(&why.reasons)?,
             false => markdown::print(&why.markdown, !self.no_pager)?,

@@ -9,6 +9,7 @@ mod search;
 mod shipped;
 mod start_note;
 mod taken_up;
+mod uncommitted;
 mod wiki;
 
 pub use self::folder::{ExportError, Exported, export};

@@ -21,7 +21,7 @@ const LONGEST_TITLE: usize = 80;
 /// Room for the lines that say what was left out.
 const FOOTNOTE_BYTES: usize = 330;
 
-/// One dated page. As JSON it is `{sessions, notes, marks, left_out, markdown}`.
+/// One dated page. As JSON it is `{sessions, notes, marks, not_compared, left_out, markdown}`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Overview {
     /// Every session that was read, newest first.
@@ -30,6 +30,8 @@ pub struct Overview {
     pub notes: Vec<DatedNote>,
     /// Likewise.
     pub marks: Vec<Mark>,
+    /// Why marks may be missing, if git could not be asked about everything.
+    pub not_compared: Option<String>,
     /// How many lines did not fit.
     pub left_out: usize,
     /// The page.
@@ -206,7 +208,7 @@ impl Gathered {
         let trouble = self
             .trouble
             .as_ref()
-            .map(|cause| format!("Not compared with the commits: {}", clipped(cause, 200)));
+            .map(|cause| format!("Not compared with the commits: {}", clipped(cause, 400)));
         [self.provenance.clone(), by_model, trouble]
             .into_iter()
             .flatten()
@@ -260,6 +262,7 @@ impl Gathered {
             sessions: self.sessions.clone(),
             notes: Vec::new(),
             marks: Vec::new(),
+            not_compared: self.trouble.clone(),
             left_out,
             markdown,
         };

@@ -1,28 +1,18 @@
 //! Compares what sessions wrote with what their repository holds.
 
-use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
-use xscript_git::{Commit, History};
-use xscript_query::authors::{LineDigest, Subject, Written};
+use xscript_git::Commit;
+use xscript_query::authors::{LineDigest, Subject};
 use xscript_query::{Archive, Checkout, Error, Filter, Session};
-use xscript_text::units::count;
 
 use super::gathered::{DatedNote, Gathered};
 use super::marks::{Fate, Mark};
 use super::taken_up::{is_about, mark};
+use super::uncommitted::{Comparison, Past, digests};
 use crate::actions::clipped;
 use crate::notes::Terms;
-
-/// Less than this may have been reworded on its way into a commit.
-const FEWEST_LINES: usize = 5;
-const MOST_FILES_NAMED: usize = 3;
-/// Each costs a run of git.
-const MOST_FILES_OF_A_SESSION: usize = 12;
-
-fn digests<'a>(lines: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = LineDigest> {
-    lines.into_iter().filter_map(LineDigest::of)
-}
 
 /// The lines that a commit adds, and those that it removes.
 fn effect(commit: &Commit) -> [BTreeSet<LineDigest>; 2] {
@@ -83,88 +73,6 @@ fn closing_commit(open: &DatedNote, commits: &[(&Commit, Terms)]) -> Option<Mark
     Some(mark(open, &format!("commit {:.8} {}", commit.hash, clipped(commit.subject(), 100)), None))
 }
 
-struct Comparison<'a> {
-    checkout: &'a Checkout,
-    history: &'a History,
-    /// Every line that the history adds, to any file.
-    committed: HashSet<LineDigest>,
-    /// By path. Many sessions edit one file, and each answer costs two runs of git.
-    known: RefCell<HashMap<String, KnownFile>>,
-}
-
-struct KnownFile {
-    in_last_commit: HashSet<LineDigest>,
-    is_ignored: bool,
-}
-
-impl Comparison<'_> {
-    /// Whether the history would show it if this session's work had been committed.
-    fn covers(&self, session: &Session) -> bool {
-        let times = || self.history.commits.iter().map(|commit| commit.committed);
-        let reaches_back =
-            self.history.is_whole || times().min().is_some_and(|it| it < session.started.as_second());
-        // A clone that has not been fetched since knows nothing of what was committed elsewhere.
-        let top = self.checkout.repository().top();
-        let is_here = session.cwd.as_ref().is_some_and(|cwd| std::path::Path::new(cwd).starts_with(top));
-        reaches_back && (is_here || times().max().is_some_and(|it| it > session.updated.as_second()))
-    }
-
-    /// Its path in the repository and the number of its new lines, if next to none of those was committed.
-    fn lost(&self, session: &Session, file: &Written) -> Option<(String, usize)> {
-        let path = self.checkout.path_within(&file.path, session.cwd.as_ref()?, session.project.as_ref()?)?;
-        let repository = self.checkout.repository();
-        let mut known = self.known.borrow_mut();
-        let known = known.entry(path.clone()).or_insert_with(|| KnownFile {
-            in_last_commit: digests(repository.committed_text(&path).unwrap_or_default().lines()).collect(),
-            is_ignored: repository.ignores(&path),
-        });
-        let new = file.lines.difference(&known.in_last_commit).count();
-        (new >= FEWEST_LINES && 2 * new > file.lines.len() && !known.is_ignored).then_some((path, new))
-    }
-
-    fn uncommitted(&self, archive: &Archive, session: &Session) -> Result<Option<Mark>, Error> {
-        let mut files = archive.written_by(session)?;
-        let all = files.len();
-        files.retain(|file| {
-            file.lines.len() >= FEWEST_LINES
-                && 10 * file.lines.intersection(&self.committed).count() <= file.lines.len()
-        });
-        files.sort_by_key(|file| std::cmp::Reverse(file.lines.len()));
-        files.truncate(MOST_FILES_OF_A_SESSION);
-        let lost: Vec<_> = files.iter().filter_map(|file| Some((file, self.lost(session, file)?))).collect();
-        let Some((first, _)) = lost.first() else { return Ok(None) };
-        let describe = |(file, (path, lines)): &(&Written, (String, usize))| {
-            let on_disk =
-                std::fs::read_to_string(self.checkout.repository().top().join(path)).unwrap_or_default();
-            let kept = digests(on_disk.lines()).filter(|line| file.lines.contains(line)).count();
-            format!(
-                "{path} ({lines} lines{})",
-                if 2 * kept >= *lines { ", still in the working tree" } else { "" }
-            )
-        };
-        let mut named: Vec<String> = lost.iter().take(MOST_FILES_NAMED).map(describe).collect();
-        named.extend(
-            (lost.len() > MOST_FILES_NAMED).then(|| format!("and {} more", lost.len() - MOST_FILES_NAMED)),
-        );
-        let title = clipped(session.title.as_deref().unwrap_or_default(), 70);
-        Ok(Some(Mark {
-            kind: Fate::Uncommitted,
-            text: format!(
-                "{}, of {} written for “{title}”. No branch here has those lines.",
-                named.join(", "),
-                count(all, "file")
-            ),
-            session: session.id.clone(),
-            time: first.time.unwrap_or(session.updated),
-            citations: lost
-                .iter()
-                .take(MOST_FILES_NAMED)
-                .map(|(file, _)| file.citation.to_string())
-                .collect(),
-        }))
-    }
-}
-
 impl Gathered {
     /// The notes of the sessions that pass `filter`, within its times, and what became of them. If the filter names a
     /// repository on this machine, or else one is given, its sessions are compared with it.
@@ -188,22 +96,22 @@ impl Gathered {
         let sessions: Vec<Session> =
             self.sessions.iter().map(|it| it.session.clone()).filter(is_its).collect();
         let Some(first) = sessions.iter().map(|session| session.started).min() else { return Ok(()) };
-        let history = match checkout.repository().history(first.as_second()) {
-            Ok(history) => history,
+        let past = match Past::of(checkout.repository(), first.as_second()) {
+            Ok(past) => Rc::new(past),
             Err(error) => {
                 self.trouble = Some(error.to_string());
                 return Ok(());
             }
         };
-        let committed =
-            history.commits.iter().flat_map(|commit| effect(commit).into_iter().next()).flatten().collect();
-        let comparison = Comparison { known: RefCell::default(), checkout, history: &history, committed };
+        let history = &past.history;
+        let mut comparison = Comparison::new(checkout, past.clone(), first.as_second());
         let mut seen = HashSet::new();
-        for session in sessions.iter().rev().filter(|session| comparison.covers(session)) {
+        for session in sessions.iter().rev() {
             // A fork has a copy of its parent's edits.
             self.marks
                 .extend(comparison.uncommitted(archive, session)?.filter(|mark| seen.insert(mark.time)));
         }
+        self.trouble = comparison.trouble;
         for (undone, revert) in reverts(&history.commits) {
             let authors = archive.authors(&Subject::of_commit(undone.clone()), Some(checkout))?;
             let is_listed = |id: &String| sessions.iter().any(|session| session.id == *id);

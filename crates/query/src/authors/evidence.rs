@@ -37,7 +37,7 @@ pub(super) enum Fit {
 pub(super) fn fit(edited: &str, paths: &[String]) -> Fit {
     let edited = format!("/{}", edited.replace('\\', "/").trim_start_matches("./").to_lowercase());
     let of_one = |path: &String| {
-        let path = format!("/{}", path.trim_start_matches('/').to_lowercase());
+        let path = format!("/{}", path.replace('\\', "/").trim_start_matches('/').to_lowercase());
         let shorter = if path.len() < edited.len() { &path } else { &edited };
         match edited.ends_with(&path) || path.ends_with(&edited) {
             true if shorter.matches('/').count() > 1 => Fit::Path,

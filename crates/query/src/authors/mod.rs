@@ -20,10 +20,11 @@ use crate::owners::{Owners, time_of};
 use crate::{Archive, Checkout, Error, Session};
 pub use xscript_index::LineDigest;
 
-fn kinship(checkout: Option<&Checkout>, session: &Session) -> Kinship {
-    match checkout.zip(session.project.as_ref()) {
-        Some((checkout, project)) if checkout.is(project) => Kinship::Same,
-        Some((checkout, project)) if checkout.is_surely_not(project) => Kinship::Different,
+/// The repository of the code is first, and then those around it, from which a session may have worked in it.
+fn kinship(checkouts: &[&Checkout], session: &Session) -> Kinship {
+    match checkouts.first().zip(session.project.as_ref()) {
+        Some((_, project)) if checkouts.iter().any(|it| it.is(project)) => Kinship::Same,
+        Some((own, project)) if own.is_surely_not(project) => Kinship::Different,
         _ => Kinship::Unknown,
     }
 }
@@ -67,11 +68,12 @@ impl Archive {
     pub fn authors(&self, subject: &Subject, checkout: Option<&Checkout>) -> Result<Vec<Author>, Error> {
         let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
         let mut families = Families::new(self);
+        let checkouts: Vec<&Checkout> = subject.checkouts.iter().chain(checkout).collect();
         let mut authors = Vec::new();
         for (key, mut evidence) in self.evidence(subject)?.into_iter().filter(|(_, it)| it.place().is_some())
         {
             let Some(session) = families.session(&key)? else { continue };
-            let kinship = kinship(subject.checkout.as_ref().or(checkout), &session);
+            let kinship = kinship(&checkouts, &session);
             let Some((strength, done)) = evidence.weigh(subject, kinship).zip(evidence.place()) else {
                 continue;
             };

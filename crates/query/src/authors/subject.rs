@@ -31,7 +31,10 @@ pub struct Subject {
     pub(super) commits: Vec<Commit>,
     /// Whether it is one whole commit.
     pub(super) is_commit: bool,
-    pub(super) checkout: Option<Checkout>,
+    /// Its repository, and those that this is a submodule of.
+    pub(super) checkouts: Vec<Checkout>,
+    /// Why git could not tell all of it. To find no session then shows nothing.
+    pub gap: Option<xscript_git::Error>,
     /// What it is, for the top of a page.
     pub heading: String,
 }
@@ -42,6 +45,23 @@ fn unusable(message: String) -> Error {
 
 fn of_git(error: xscript_git::Error) -> Error {
     Error::Unreadable(error.into())
+}
+
+fn checkouts_around(path: &Path) -> Vec<Checkout> {
+    let outer = |inner: &Checkout| Checkout::around(inner.repository().top().parent()?);
+    std::iter::successors(Checkout::around(path), outer).collect()
+}
+
+fn is_hash(text: &str) -> bool {
+    (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The answer, or else an empty one and the reason in `gap`.
+fn or_gap<T: Default>(answer: Result<T, xscript_git::Error>, gap: &mut Option<xscript_git::Error>) -> T {
+    answer.unwrap_or_else(|error| {
+        gap.get_or_insert(error);
+        T::default()
+    })
 }
 
 fn digests(lines: &[String]) -> impl Iterator<Item = LineDigest> {
@@ -94,16 +114,16 @@ impl Subject {
             Some((path, first, last)) => (path, Some((first, last))),
             None => (text, None),
         };
+        let mut gap = None;
         if range.is_none() && !here.join(path).is_file() {
-            let checkout = Checkout::around(here);
-            if let Some(checkout) = checkout
-                && let Some(hash) = checkout.repository().commit_called(text)
-                && let Some(commit) = checkout.repository().commit(&hash).map_err(of_git)?
-            {
-                return Ok(Subject { checkout: Some(checkout), ..Subject::of_commit(commit) });
+            if let Some(repository) = Repository::around(here) {
+                if let Some(subject) = or_gap(Subject::of_commit_called(text, &repository), &mut gap) {
+                    return Ok(subject);
+                }
+                or_gap(repository.check_depth(), &mut gap);
             }
-            if (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-                return Ok(Subject::of_lost_commit(text));
+            if is_hash(text) {
+                return Ok(Subject::of_lost_commit(text, gap));
             }
         }
         let file = resolved(&here.join(path));
@@ -113,7 +133,31 @@ impl Subject {
                 top.display()
             )));
         }
-        Subject::of_file(&file, range, here)
+        match (Subject::of_file(&file, range, here), gap) {
+            (Err(_), Some(gap)) if !file.exists() => Err(unusable(format!(
+                "cannot tell whether {text} is a commit, and it is no file here: {gap}"
+            ))),
+            (subject, _) => subject,
+        }
+    }
+
+    /// A hash is looked for in the submodules too.
+    fn of_commit_called(name: &str, repository: &Repository) -> Result<Option<Subject>, xscript_git::Error> {
+        if let Some(hash) = repository.commit_called(name)?
+            && let Some(commit) = repository.commit(&hash)?
+        {
+            return Ok(Some(Subject {
+                checkouts: checkouts_around(repository.top()),
+                ..Subject::of_commit(commit)
+            }));
+        }
+        if !is_hash(name) {
+            return Ok(None);
+        }
+        // A link could lead back up, or out of the project.
+        let folders = repository.submodules()?.into_iter().filter(|folder| resolved(folder) == *folder);
+        let mut submodules = folders.filter_map(|folder| Repository::at(&folder));
+        submodules.find_map(|submodule| Subject::of_commit_called(name, &submodule).transpose()).transpose()
     }
 
     /// All that a commit changes.
@@ -125,28 +169,38 @@ impl Subject {
             removed: digests(&file.removed).collect(),
         });
         let heading = format!("{:.10} {}", commit.hash, commit.subject());
-        Subject { files: files.collect(), commits: vec![commit], is_commit: true, checkout: None, heading }
+        Subject {
+            files: files.collect(),
+            gap: commit.gap.clone(),
+            commits: vec![commit],
+            is_commit: true,
+            checkouts: Vec::new(),
+            heading,
+        }
     }
 
     /// Of a commit that was rebased away, or is in another repository, only the hash is known.
-    fn of_lost_commit(hash: &str) -> Subject {
-        let commit = Commit {
-            hash: hash.to_lowercase(),
-            authored: 0,
-            committed: 0,
-            message: String::new(),
-            files: Vec::new(),
-        };
-        Subject { heading: format!("{hash}, which is in no repository here"), ..Subject::of_commit(commit) }
+    fn of_lost_commit(hash: &str, gap: Option<xscript_git::Error>) -> Subject {
+        let heading =
+            if gap.is_some() { hash.to_owned() } else { format!("{hash}, which is in no repository here") };
+        Subject {
+            heading,
+            ..Subject::of_commit(Commit { hash: hash.to_lowercase(), gap, ..Commit::default() })
+        }
     }
 
     fn of_file(path: &Path, range: Option<(u64, u64)>, here: &Path) -> Result<Subject, Error> {
-        let checkout = Checkout::around(path);
-        let repository = checkout.as_ref().map(Checkout::repository);
+        let checkouts = checkouts_around(path);
+        let repository = checkouts.first().map(Checkout::repository);
         let top = repository.map_or(here, Repository::top);
         let within = path.strip_prefix(top).unwrap_or(path).to_string_lossy();
-        let text =
-            text_of(path).or_else(|cause| repository.and_then(|it| it.committed_text(&within)).ok_or(cause));
+        let text = match (text_of(path), repository) {
+            (Err(cause), Some(repository)) if !path.is_dir() => {
+                repository.holder_of(path).map_err(of_git)?;
+                repository.committed_text(&within).map_err(of_git)?.ok_or(cause)
+            }
+            (text, _) => text,
+        };
         let text = text.map_err(|cause| {
             unusable(format!(
                 "cannot read {}: {cause}; give a commit, or PATH[:LINE[-LINE]] of a file",
@@ -162,23 +216,19 @@ impl Subject {
             )));
         }
         let wanted = (0..lines.len()).filter(|&index| (first..=last).contains(&(index as u64 + 1)));
-        let mut subject = Subject::of_lines(repository, &within, &lines, wanted.collect())?;
+        let mut subject = Subject::of_lines(repository, &within, &lines, wanted.collect());
         subject.heading = match range {
             Some(_) if first == last => format!("{within}:{first}  {}", lines[first as usize - 1].trim()),
             Some(_) => format!("{within}:{first}-{last}"),
             None => within.to_string(),
         };
-        Ok(Subject { checkout, ..subject })
+        Ok(Subject { checkouts, ..subject })
     }
 
-    fn of_lines(
-        repository: Option<&Repository>,
-        path: &str,
-        lines: &[&str],
-        wanted: Vec<usize>,
-    ) -> Result<Subject, Error> {
+    fn of_lines(repository: Option<&Repository>, path: &str, lines: &[&str], wanted: Vec<usize>) -> Subject {
+        let mut gap = None;
         // A file that was never committed has no blame, and its lines are evidence enough.
-        let blame = repository.and_then(|repository| repository.blame(path).ok()).unwrap_or_default();
+        let blame = repository.map(|it| or_gap(it.blame(path), &mut gap)).unwrap_or_default();
         let by_text: HashMap<&str, &Blamed> = blame.iter().map(|line| (line.text.trim(), line)).collect();
         let origin = |index: usize| {
             let text = lines[index].trim();
@@ -190,20 +240,27 @@ impl Subject {
         hashes.sort_unstable();
         hashes.dedup();
         hashes.truncate(MOST_COMMITS);
-        let commits = repository.map_or(Ok(Vec::new()), |it| it.messages(&hashes)).map_err(of_git)?;
+        let mut commits = repository.map(|it| or_gap(it.messages(&hashes), &mut gap)).unwrap_or_default();
         let times: HashMap<&str, i64> =
             commits.iter().map(|it| (&*it.hash, it.authored.max(it.committed))).collect();
 
         let mut file = Lines { paths: vec![path.to_owned()], ..Lines::default() };
         file.paths.extend(wanted.iter().filter_map(|&index| Some(origin(index)?.path.clone())));
-        file.paths.extend(repository.iter().flat_map(|repository| repository.former_paths(path)));
+        if let Some(repository) = repository
+            && !blame.is_empty()
+        {
+            file.paths.extend(or_gap(repository.former_paths(path), &mut gap));
+        }
         file.paths.sort_by_key(|other| (other != path, other.clone()));
         file.paths.dedup();
         for index in wanted {
             let latest = origin(index).and_then(|line| times.get(&*line.commit)).copied().unwrap_or(i64::MAX);
             file.added.extend(LineDigest::of(lines[index]).map(|line| (line, latest)));
         }
-        Ok(Subject { files: vec![file], commits, ..Subject::default() })
+        // The edge of a shallow clone is blamed for every older line. That dates them, but it did not bring them.
+        let gap = gap.or_else(|| commits.iter().find_map(|commit| commit.gap.clone()));
+        commits.retain(|commit| commit.gap.is_none());
+        Subject { files: vec![file], commits, gap, ..Subject::default() }
     }
 
     /// Whether it is lines of which none says enough to be recognised.
