@@ -45,7 +45,9 @@ impl Checkout {
 
     fn has_commit(&self, hash: &str) -> bool {
         let mut known = self.commits.lock().unwrap_or_else(PoisonError::into_inner);
-        *known.entry(hash.to_owned()).or_insert_with(|| self.repository.commit_called(hash).is_some())
+        *known
+            .entry(hash.to_owned())
+            .or_insert_with(|| matches!(self.repository.commit_called(hash), Ok(Some(_))))
     }
 
     fn is_called(&self, name: &str) -> bool {
