@@ -307,6 +307,16 @@ fn a_broken_repository_is_not_answered_for_by_the_one_above() {
 }
 
 #[test]
+fn a_file_whose_commit_is_lost_is_not_taken_for_a_new_one() {
+    let home = Home::new();
+    let shop = shop(&home);
+    let hash = shop.git(0, &["rev-parse", "HEAD"]);
+    fs::remove_file(shop.top.join(".git/objects").join(&hash[..2]).join(&hash[2..])).unwrap();
+    assert_cannot_tell(&shop, "own.rs:1", "git failed");
+    assert_not_compared(&shop, "git failed");
+}
+
+#[test]
 fn a_repository_with_no_commit_yet_is_an_answer() {
     let home = Home::new();
     let shop = Repository::new(&home, "shop");

@@ -110,7 +110,13 @@ impl Repository {
     }
 
     pub(crate) fn committed_object(&self, path: &str) -> Result<Option<String>, Error> {
-        self.object_called(&format!("HEAD:{path}"))
+        // Unlike `rev-parse`, this fails where an object is missing, and does not say that there is no such file.
+        match self.git(&["ls-tree", "HEAD", "--", &format!(":(literal){path}")]) {
+            Ok(entry) => Ok(entry.split_whitespace().nth(2).map(str::to_owned)),
+            // Nothing has been committed yet.
+            Err(_) if self.object_called("HEAD")?.is_none() => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// The text of a file in the last commit; `None` if that has no such file.
