@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use xscript_store::VersionId;
 
 use crate::passages::PER_BLOCK;
-use crate::words::{Query, parts, spaced};
+use crate::words::{Query, beginning_with, beginnings, parts, spaced};
 use crate::writer::Writer;
 use crate::{Error, Index, PassageId, SessionKey};
 
 /// How much of the end of a proposal is indexed with the reply to it.
 const CONTEXT_BYTES: usize = 1500;
-/// What a question's verb counts, beside a word of its topic.
-const VERB: f64 = 0.4;
+/// What a question's verb counts beside a word of its topic, and so does a word that only begins like one.
+const LESSER: f64 = 0.4;
 
 /// A text as the tokenizer is given it.
 #[derive(Debug, Default)]
@@ -38,6 +38,15 @@ pub enum Match {
     Passage(PassageId),
     /// A session's title.
     Title(i64),
+}
+
+/// A word of a query that occurs nowhere.
+#[derive(Debug)]
+pub struct Absent {
+    /// As it was typed.
+    pub word: String,
+    /// What the words begin with that it stands for.
+    pub beginning: Option<String>,
 }
 
 /// Everything that matches a query.
@@ -75,7 +84,7 @@ impl Index {
             let sql = "SELECT rowid, -bm25(words) FROM words(?)";
             let found: Vec<(i64, f64)> =
                 self.db.collect(sql, [term], |row| Ok((row.get(0)?, row.get(1)?)))?;
-            let share = if bit < topics { 1.0 } else { VERB };
+            let share = if bit < topics && query.guessed >> bit & 1 == 0 { 1.0 } else { LESSER };
             let rarity = if found.is_empty() { 0.0 } else { (1.0 + size / found.len() as f64).ln() };
             matches.weights.push(share * rarity);
             for (id, score) in found {
@@ -103,15 +112,31 @@ impl Index {
         Ok(matches)
     }
 
-    /// The words of a query's topic that occur nowhere.
-    pub fn unknown_words(&self, query: &Query) -> Result<Vec<String>, Error> {
-        let mut unknown = Vec::new();
-        for (term, typed) in query.terms.iter().zip(query.topics()) {
-            if !self.db.exists("SELECT 1 FROM words(?)", [term])? {
-                unknown.push(typed.clone());
+    fn occurs(&self, term: &str) -> Result<bool, Error> {
+        self.db.exists("SELECT 1 FROM words(?)", [term])
+    }
+
+    /// Has each word of a query's topic that occurs nowhere stand for the words that begin like it, which serves the
+    /// endings of any language. Returns those words.
+    pub fn widen(&self, query: &mut Query) -> Result<Vec<Absent>, Error> {
+        let mut absent = Vec::new();
+        for (place, word) in query.topics().to_vec().into_iter().enumerate() {
+            if self.occurs(&query.terms[place])? {
+                continue;
             }
+            let mut found = None;
+            let is_quoted = place < query.required;
+            for beginning in if is_quoted { Vec::new() } else { beginnings(&word) } {
+                if self.occurs(&beginning_with(&beginning))? {
+                    query.terms[place] = beginning_with(&beginning);
+                    query.guessed |= 1 << place;
+                    found = Some(beginning);
+                    break;
+                }
+            }
+            absent.push(Absent { word, beginning: found });
         }
-        Ok(unknown)
+        Ok(absent)
     }
 
     /// The stems that begin with `letter`, each with the number of passages that have it.

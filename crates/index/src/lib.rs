@@ -33,7 +33,7 @@ pub use activity::{Activity, Counted, Turns};
 pub use ancestry::{Ancestor, Base};
 pub use authorship::{Committed, Done, Edit};
 pub use files::{IndexedFile, Reading};
-pub use fulltext::{Match, Matches};
+pub use fulltext::{Absent, Match, Matches};
 pub use highlighter::Highlighter;
 pub use index::Index;
 pub use notes::NotesKey;

@@ -9,6 +9,11 @@ const MOST_TERMS: usize = 64;
 /// Longer runs of letters are hashes or encoded data, whose humps mean nothing.
 const LONGEST_IDENTIFIER: usize = 64;
 
+/// Fewer letters than this begin too many words.
+const SHORTEST_BEGINNING: usize = 4;
+/// The most letters that are taken for an ending.
+const LONGEST_ENDING: usize = 3;
+
 /// They say nothing about a topic, and match most of the index.
 const FILLERS: &str = "a about an and are as at be but by can could did do does for from had has have how i if in into is it its me \
                        my of on or our should so that the their them then there they this to us was we were what when where which \
@@ -150,6 +155,27 @@ fn take_phrasing<'a>(words: &mut Vec<&'a str>, has_other_topic: bool) -> Option<
     verb
 }
 
+/// The word, and then what is left of it without ever longer endings. An ending is at most a third of its word.
+pub(crate) fn beginnings(word: &str) -> Vec<String> {
+    let word = word.trim_matches(|it: char| it.is_ascii_punctuation());
+    let letters: Vec<char> = word.chars().collect();
+    // Some scripts have marks within a word that are not letters.
+    let is_of_word = |it: &char| (it.is_ascii_alphabetic() || !it.is_ascii()) && !is_unspaced(*it);
+    if !letters.iter().all(is_of_word) {
+        return Vec::new();
+    }
+    let shortest = letters.len() - LONGEST_ENDING.min(letters.len() / 3);
+    (shortest.max(SHORTEST_BEGINNING)..=letters.len())
+        .rev()
+        .map(|end| String::from_iter(&letters[..end]))
+        .collect()
+}
+
+/// The expression for all words that begin so.
+pub(crate) fn beginning_with(beginning: &str) -> String {
+    format!("({} *)", phrase(beginning))
+}
+
 fn either(phrases: impl IntoIterator<Item = String>) -> String {
     format!("({})", phrases.into_iter().collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" OR "))
 }
@@ -163,6 +189,8 @@ pub struct Query {
     pub(crate) required: usize,
     /// The last so many are a question's verbs, which count for little and find nothing by themselves.
     pub(crate) verbs: usize,
+    /// A bit for each term that stands for the words that begin like the one that was typed.
+    pub(crate) guessed: u64,
     /// Each term as it was typed.
     pub(crate) typed: Vec<String>,
     pub(crate) signed_names: Vec<String>,

@@ -53,6 +53,7 @@ fn unknown_words(archive: &Archive, filters: &Filters) -> Result<Markup> {
             p.faint {
                 "No session has the word “" (unknown.word) "”."
                 @if let Some(near) = &unknown.near { " Did you mean " a href=(respelled(&unknown.word, near)) { (near) } "?" }
+                @if let Some(beginning) = &unknown.beginning { " Words that begin with “" (beginning) "” were tried." }
             }
         }
     })

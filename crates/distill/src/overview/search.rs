@@ -38,7 +38,7 @@ pub fn search_notes(
             &dated.note.text,
         ));
     }
-    let mut hits = Hit::matching(hits, query)?;
+    let mut hits = Hit::matching(archive, hits, query)?;
     hits.truncate(limit);
     Ok(hits)
 }

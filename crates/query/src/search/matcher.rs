@@ -7,7 +7,7 @@ use xscript_index::{Highlighter, Query};
 
 use super::snippet::{Favour, cut, one_line};
 use super::{Excerpt, Hit};
-use crate::{Citation, Error, Session};
+use crate::{Archive, Citation, Error, Session};
 
 impl Hit {
     /// One that shows the start of `text`, with nothing marked.
@@ -25,8 +25,9 @@ impl Hit {
 
     /// Those of `hits` whose text matches, with the matches marked, and first those with most of the query.
     #[doc(hidden)]
-    pub fn matching(hits: Vec<Hit>, query: &str) -> Result<Vec<Hit>, Error> {
-        let Some(query) = Query::parse(query).map(Query::without_verbs) else { return Ok(hits) };
+    pub fn matching(archive: &Archive, hits: Vec<Hit>, query: &str) -> Result<Vec<Hit>, Error> {
+        let Some(mut query) = Query::parse(query).map(Query::without_verbs) else { return Ok(hits) };
+        archive.index.widen(&mut query).map_err(Error::catalog)?;
         let highlighter = Highlighter::new(&query).map_err(Error::catalog)?;
         let mut matching = Vec::new();
         for mut hit in hits {

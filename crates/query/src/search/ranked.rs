@@ -121,13 +121,15 @@ fn role(candidate: &Candidate, kind: Kind) -> &'static str {
 impl Archive {
     /// The `limit` places that best answer `query`, best first. A higher limit gives the same, and then more.
     ///
-    /// Any word may match, in any inflection, and words in quotes must occur as a phrase. No query is a syntax
+    /// Any word may match, in any inflection, and words in quotes must occur as a phrase. A word that occurs nowhere
+    /// stands for those that begin like it. No query is a syntax
     /// error. It covers the person's turns, the model's prose, plans, titles, commands and file paths, in every
     /// version, subagents included. The session that made a commit with a given hash comes first, and so do those that
     /// edited the file if the query is a path.
     pub fn search(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
-        let Some(query) = Query::parse(query) else { return Ok(Vec::new()) };
+        let Some(mut query) = Query::parse(query) else { return Ok(Vec::new()) };
         let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
+        self.index.widen(&mut query).map_err(Error::catalog)?;
         let matches = self.index.matches(&query).map_err(Error::catalog)?;
         let highlighter = Highlighter::new(&query).map_err(Error::catalog)?;
         let mut gatherer = Gatherer::new(self, filter, &matches);

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use strsim::damerau_levenshtein;
-use xscript_index::Query;
+use xscript_index::{Absent, Query};
 
 use crate::{Archive, Error, Filter};
 
@@ -17,6 +17,8 @@ pub struct UnknownWord {
     pub word: String,
     /// A word that is spelled nearly so, and does occur.
     pub near: Option<String>,
+    /// The search takes the words that begin with this instead.
+    pub beginning: Option<String>,
 }
 
 impl Archive {
@@ -52,14 +54,14 @@ impl Archive {
 
     /// The words of `query` that [`Archive::search`] finds nowhere, whatever its filter.
     pub fn unknown_words(&self, query: &str) -> Result<Vec<UnknownWord>, Error> {
-        let Some(query) = Query::parse(query) else { return Ok(Vec::new()) };
+        let Some(mut query) = Query::parse(query) else { return Ok(Vec::new()) };
         let mut unknown = Vec::new();
-        for word in self.index.unknown_words(&query).map_err(Error::catalog)? {
+        for Absent { word, beginning } in self.index.widen(&mut query).map_err(Error::catalog)? {
             // A hash or a path may be found without being a word.
             if self.direct_hits(std::slice::from_ref(&word), &Filter::default(), 1)?.is_empty() {
                 let near =
                     if unknown.len() < MOST_CORRECTED { self.word_near(&word.to_lowercase())? } else { None };
-                unknown.push(UnknownWord { word, near });
+                unknown.push(UnknownWord { word, near, beginning });
             }
         }
         Ok(unknown)
@@ -70,8 +72,12 @@ impl std::fmt::Display for UnknownWord {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "Nothing matches {:?}", self.word)?;
         match &self.near {
-            Some(near) => write!(formatter, "; did you mean {near:?}?"),
-            None => write!(formatter, "."),
+            Some(near) => write!(formatter, "; did you mean {near:?}?")?,
+            None => write!(formatter, ".")?,
+        }
+        match &self.beginning {
+            Some(beginning) => write!(formatter, " Words that begin with {beginning:?} were tried."),
+            None => Ok(()),
         }
     }
 }
