@@ -126,3 +126,174 @@ fn a_new_laptop_takes_one_step_and_the_move_is_remembered() {
     home.ok(&["restore", &id(3), "--cwd", "till"]);
     assert_eq!(listed_ids(&home, &["--project", "./till"]), [id(3)]);
 }
+
+fn sorted_ids(repository: &Repository<'_>) -> Vec<String> {
+    let mut ids = column(&repository.json(&["list", "--project", "."]), "id");
+    ids.sort();
+    ids
+}
+
+fn committing(number: u32, folder: &str, hash: &str, subject: &str) -> Script {
+    working_in(number, folder).run("git commit -a", &format!("[main {}] {subject}", &hash[..7]), false)
+}
+
+#[test]
+fn a_home_in_git_is_no_project_wherever_it_lies() {
+    let home = Home::new();
+    let homes = [
+        "/var/home/dev",
+        "/usr/home/dev",
+        "/mnt/c/Users/dev",
+        "/Volumes/Disk/Users/dev",
+        home.path.to_str().unwrap(),
+    ];
+    let folders = homes.iter().flat_map(|home| ["", "/acme", "/rival"].map(|name| format!("{home}{name}")));
+    (1..).zip(folders).for_each(|(number, folder)| _ = working_in(number, folder).save(&home));
+    home.ok(&["sync"]);
+    assert_eq!(home.json(&["stats", "--by", "project"])["rows"].as_array().unwrap().len(), 15);
+}
+
+/// Containers that are all given the person's own home.
+#[test]
+fn a_remote_at_a_mount_point_says_nothing_of_other_sessions_there() {
+    let home = Home::new();
+    let bakery = Repository::new(&home, "bakery");
+    let hash = bakery.commit(0, "Add cakes", &[("a", "")]);
+    bakery.git(0, &["remote", "add", "origin", "https://example.com/acme/bakery"]);
+    thread(&home, 1, "/workspace", "https://example.com/acme/bakery");
+    thread(&home, 2, "/workspace", "https://example.com/rival/payroll");
+    working_in(3, "/workspace").save(&home);
+    working_in(4, "/workspace/api").save(&home);
+    committing(5, "/workspace", &hash, "Add cakes").save(&home);
+    home.ok(&["sync"]);
+    assert_eq!(sorted_ids(&bakery), [id(1), id(5)]);
+    assert_eq!(home.json(&["stats", "--by", "project"])["rows"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn an_exclusion_spares_other_repositories_at_the_same_mount_point() {
+    let home = Home::new();
+    let bakery = home.path.join("bakery");
+    home.exclude(&[&bakery]);
+    thread(&home, 1, bakery.to_str().unwrap(), "https://example.com/acme/bakery");
+    thread(&home, 2, "/workspace", "https://example.com/acme/bakery");
+    thread(&home, 3, "/workspace", "https://example.com/rival/payroll");
+    working_in(4, "/workspace").save(&home);
+    home.ok(&["sync"]);
+    assert_eq!(listed_ids(&home, &[]), [id(4), id(3)]);
+}
+
+#[test]
+fn a_clone_is_known_by_the_latest_commits_that_sessions_made() {
+    let home = Home::new();
+    let clone = Repository::new(&home, "storefront");
+    let hash = clone.commit(0, "Add the cart", &[("a", "")]);
+    committing(1, "/old/shop", &hash, "Add the cart").save(&home);
+    working_in(2, "/old/shop").save(&home);
+    committing(3, "/old/by-chance", &hash, "Another subject").save(&home);
+    committing(4, "/home/dev", &hash, "Add the cart").save(&home);
+    // It was the template of this one, and has gone its own way since.
+    committing(5, "/old/template", &hash, "Add the cart").save(&home);
+    committing(6, "/old/template", "1234567", "Add wages").save(&home);
+    committing(7, "/old/template", "89abcde", "Add taxes").save(&home);
+    home.ok(&["sync"]);
+    assert_eq!(sorted_ids(&clone), [id(1), id(2)]);
+    clone.run(&["handoff"]).expect(0).says(&id(2)[..8]);
+    assert_eq!(
+        clone.json(&["search", "cache", "--project", ".", "--by", "session"]).as_array().unwrap().len(),
+        2
+    );
+}
+
+#[test]
+fn the_nearest_project_is_named_when_nothing_matches() {
+    let home = Home::new();
+    working_in(1, "/old/shop").save(&home);
+    working_in(2, "/old/payroll").save(&home);
+    home.ok(&["sync"]);
+    let advice = "The nearest is shop: give --project /old/shop";
+    for command in [&["list"][..], &["stats"], &["brief"], &["restore"], &["search", "cache"]] {
+        for project in ["./shop", "shpo"] {
+            home.ok(&[command, &["--project", project]].concat()).says(advice);
+        }
+    }
+    assert!(!home.ok(&["list", "--project", "shop", "--agent", "pi"]).stderr.contains("nearest"));
+}
+
+#[test]
+fn opencodes_worktrees_go_with_their_repository() {
+    let home = Home::new();
+    let storage = ".local/share/opencode/storage";
+    let worktree = "/home/dev/.local/share/opencode/worktree/a1a1/brisk-otter";
+    let sessions = [
+        ("a1a1", "/home/dev/shop/api", "/home/dev/shop"),
+        ("a1a1", "/home/dev/shop/web", "/home/dev/shop"),
+        ("a1a1", worktree, worktree),
+        // The id is the first commit, which all that began as copies of one template share.
+        ("b2b2", "/home/dev/bakery", "/home/dev/bakery"),
+        ("b2b2", "/home/dev/payroll", "/home/dev/payroll"),
+    ];
+    for (number, (project, cwd, top)) in sessions.into_iter().enumerate() {
+        let (session, time) =
+            (format!("ses_{number}"), json!({"created": 1000, "updated": 2000, "completed": 2000}));
+        let info =
+            json!({"id": session, "projectID": project, "directory": cwd, "title": "Work", "time": time});
+        home.write(format!("{storage}/session/{project}/{session}.json"), info.to_string());
+        let reply = json!({"id": format!("msg_{number}"), "sessionID": session, "role": "assistant", "time": time,
+                           "path": {"cwd": cwd, "root": top}});
+        home.write(format!("{storage}/message/{session}/msg_{number}.json"), reply.to_string());
+    }
+    home.ok(&["sync"]);
+    let names = [0, 1, 2, 3, 4].map(|number| home.listed(&format!("ses_{number}"))["project"].clone());
+    assert_eq!(names, ["shop", "shop", "shop", "bakery", "payroll"]);
+}
+
+#[test]
+fn a_move_leaves_what_begins_here_afterwards() {
+    let home = Home::new();
+    let [shop, old, blog, site] = ["shop", "shop-old", "blog", "blog/site"].map(|name| home.path.join(name));
+    [&shop, &old, &site].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+    let earlier = [working_in(1, &shop).save(&home), working_in(2, &blog).save(&home)];
+    home.ok(&["sync"]);
+    earlier.iter().for_each(|path| fs::remove_file(path).unwrap());
+    home.ok(&["restore", "--map", "~/shop=~/shop-old", "--map", "~/blog=~/blog/site"]);
+    let later = [(3, &shop), (4, &site)].map(|(number, folder)| {
+        let time = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(1);
+        Script::new(number).within(folder).human("Begin anew").with(json!({"timestamp": time})).save(&home)
+    });
+    home.ok(&["sync"]);
+    later.iter().for_each(|path| fs::remove_file(path).unwrap());
+    home.ok(&["restore", "--pruned"]);
+    assert!(later.iter().all(|path| path.exists()));
+    let projects = [1, 2, 3, 4].map(|number| home.listed(&id(number))["project"].clone());
+    assert_eq!(projects, ["shop-old", "site", "shop", "site"]);
+}
+
+#[test]
+fn moves_without_a_time_apply_one_after_another() {
+    let home = Home::new();
+    working_in(1, "/old/shop/web").save(&home);
+    working_in(2, "/old/till").save(&home);
+    home.ok(&["sync"]);
+    let moves = [
+        json!({"old": "/old", "new": "/new"}),
+        json!({"old": "/new/shop", "new": "/newer/shop"}),
+        json!({"old": "/new/till", "new": "/own/till", "session": id(2)}),
+    ];
+    home.write(home.archive().join("store/moves.jsonl"), lines(moves));
+    assert_eq!(column(&home.json(&["list"]), "folder"), ["/own/till", "/newer/shop/web"]);
+}
+
+#[test]
+fn a_session_is_active_only_on_the_days_that_it_has_turns() {
+    let home = Home::new();
+    let on = |day: u32| json!({"timestamp": time((day - 1) * 24 * 60)});
+    working_in(1, CWD).human("Go on").with(on(5)).human("Finish").with(on(9)).save(&home);
+    home.ok(&["sync"]);
+    let is_active = |day: &u32| {
+        let date = format!("2026-03-{day:02}");
+        !listed_ids(&home, &["--since", &date, "--until", &date]).is_empty()
+    };
+    assert_eq!((1..=10).filter(is_active).collect::<Vec<_>>(), [1, 5, 9]);
+    home.ok(&["brief", "--since", "2026-03-02", "--until", "2026-03-04"]).says("No session matches");
+}

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use xscript_agents::Agent;
-use xscript_query::{Checkout, Condition, Error, Filter};
+use xscript_query::{Archive, Checkout, Condition, Error, Filter, Nearest};
 
 use crate::context::Context;
+use crate::output::{note, text};
 use crate::reader::Reader;
 
 #[derive(Debug, clap::Args)]
@@ -88,7 +89,19 @@ pub fn checkout_here() -> Option<Checkout> {
     Checkout::around(&std::env::current_dir().ok()?)
 }
 
-/// The sessions of the project that the command is run in.
+/// The sessions of the one project that the command is run in.
 pub fn project_here() -> Result<Filter, Error> {
-    Filter::parse([(Condition::Project, ".")])
+    Filter::default().here()
+}
+
+/// For when nothing matches. If that is because of the project, it names the nearest one.
+pub fn note_nearest(archive: &Archive, filter: &Filter) -> Result<()> {
+    if let Some(Nearest { name, ask_for }) = archive.nearest_project(filter)? {
+        let value = text::shell_word(&ask_for).unwrap_or_else(|| "NAME".into());
+        note!("No session is of that project. The nearest is {}: give --project {value}", text::line(&name));
+        if filter.checkout().is_some() {
+            note!("If it has moved here, say so with `xscriptd restore --map OLD=NEW`.");
+        }
+    }
+    Ok(())
 }

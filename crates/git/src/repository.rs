@@ -109,6 +109,16 @@ impl Repository {
         self.object_called(&format!("{name}^{{commit}}"))
     }
 
+    /// The whole hash and the subject of each of these commits that it has. A hash may be abbreviated.
+    pub fn subjects_of(&self, hashes: &[&str]) -> Result<Vec<(String, String)>, Error> {
+        let arguments =
+            [&["rev-list", "--no-walk", "--ignore-missing", "--format=%H %s"], hashes, &["--"]].concat();
+        let listing = self.git(&arguments)?;
+        let commits =
+            listing.lines().filter_map(|line| line.split_once(' ')).filter(|(hash, _)| *hash != "commit");
+        Ok(commits.map(|(hash, subject)| (hash.to_owned(), subject.to_owned())).collect())
+    }
+
     pub(crate) fn committed_object(&self, path: &str) -> Result<Option<String>, Error> {
         // Unlike `rev-parse`, this fails where an object is missing, and does not say that there is no such file.
         match self.git(&["ls-tree", "HEAD", "--", &format!(":(literal){path}")]) {

@@ -54,9 +54,11 @@ pub(crate) struct Briefed {
 
 impl Briefed {
     pub(crate) fn filter(&self) -> Result<Filter, Error> {
-        let here = (self.since.is_none() && self.until.is_none()).then_some(".");
+        if self.project.is_none() && self.since.is_none() && self.until.is_none() {
+            return Filter::default().here();
+        }
         let conditions = [
-            (Condition::Project, self.project.as_deref().or(here)),
+            (Condition::Project, self.project.as_deref()),
             (Condition::Since, self.since.as_deref()),
             (Condition::Until, self.until.as_deref()),
         ];

@@ -4,10 +4,11 @@ use std::num::NonZero;
 
 use xscript_distill::Kind;
 use xscript_distill::overview::search_notes;
-use xscript_query::{Archive, Error};
+use xscript_query::{Archive, Error, State};
 
 use crate::arguments::{List, Search};
 use crate::page::Page;
+use crate::project::name_nearest;
 use crate::reply::Reply;
 use crate::sessions::{describe, project_and_title};
 
@@ -17,9 +18,13 @@ const HITS: usize = 10;
 const MOST_HITS: usize = 1000;
 
 pub(crate) fn list(archive: &Archive, list: &List) -> Result<Reply, Error> {
-    let sessions = archive.sessions(&list.filter()?)?;
+    let filter = list.filter()?;
+    let sessions = archive.sessions(&filter)?;
     let limit = list.limit.map_or(SESSIONS, NonZero::get);
     let mut page = Page::at(list.offset);
+    if sessions.is_empty() {
+        name_nearest(archive, &filter, &mut page)?;
+    }
     for session in sessions.iter().take(limit) {
         page.push(&format!("{}\n", describe(session)));
     }
@@ -49,10 +54,14 @@ pub(crate) fn search(archive: &Archive, search: &Search) -> Result<Reply, Error>
     if !search.raw {
         archive.unknown_words(&search.query)?.iter().for_each(|word| page.push(&format!("{word}\n")));
     }
+    if hits.is_empty() {
+        name_nearest(archive, &filter, &mut page)?;
+    }
     for hit in &hits {
         let about = hit.session.as_ref().map(|session| {
             let time = hit.time.unwrap_or(session.updated);
-            format!(" | {} | {time:.0} | {}", session.agent, project_and_title(session))
+            let pruned = if session.state == State::Pruned { " | pruned" } else { "" };
+            format!(" | {} | {time:.0} | {}{pruned}", session.agent, project_and_title(session))
         });
         page.push(&format!("{}{}\n", hit.citation, about.unwrap_or_default()));
         for excerpt in hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply) {

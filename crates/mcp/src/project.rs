@@ -5,7 +5,7 @@ use std::num::NonZero;
 use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Gathered};
 use xscript_distill::why::Why;
 use xscript_query::authors::Subject;
-use xscript_query::{Archive, Error};
+use xscript_query::{Archive, Error, Filter, Nearest};
 
 use crate::arguments::{Briefed, Code};
 use crate::page::Page;
@@ -13,9 +13,23 @@ use crate::reply::Reply;
 
 const SESSIONS: usize = 5;
 
+/// For when nothing matches. If that is because of the project, it names the nearest one.
+pub(crate) fn name_nearest(archive: &Archive, filter: &Filter, page: &mut Page) -> Result<(), Error> {
+    if let Some(Nearest { name, ask_for }) = archive.nearest_project(filter)? {
+        page.push(&format!(
+            "No session is of that project. The nearest is {name:?}, whose `project` is {ask_for:?}.\n"
+        ));
+    }
+    Ok(())
+}
+
 pub(crate) fn brief(archive: &Archive, briefed: &Briefed) -> Result<Reply, Error> {
-    let gathered = Gathered::of(archive, &briefed.filter()?, None, true)?;
+    let filter = briefed.filter()?;
+    let gathered = Gathered::of(archive, &filter, None, true)?;
     let mut page = Page::at(briefed.offset);
+    if gathered.sessions.is_empty() {
+        name_nearest(archive, &filter, &mut page)?;
+    }
     page.push(&gathered.page(archive, DEFAULT_OVERVIEW_BYTES)?.markdown);
     Ok(Reply::of_page(
         &page,

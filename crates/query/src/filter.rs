@@ -1,16 +1,14 @@
 //! Choosing sessions.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp};
-use unicode_normalization::UnicodeNormalization;
+use jiff::{SignedDuration, Span, Timestamp};
 
-use crate::projects::{Folder, top_of};
-use crate::{Agent, Checkout, Error, Session, State};
+use crate::projects::Wanted;
+use crate::{Agent, Archive, Checkout, Error, Session, State};
 
 /// What [`Filter::parse`] can be given a value for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +87,7 @@ impl Filter {
                 Condition::Project => {
                     let project = project(text)
                         .ok_or_else(|| is_not("a folder that can be found; give its whole path"))?;
-                    filter = filter.repository_at(project);
+                    filter.project = Some(Wanted::with_repository(&project, true));
                 }
                 Condition::Machine => filter.machine = Some(text.into()),
                 Condition::State => {
@@ -118,31 +116,24 @@ impl Filter {
     /// Only those of a project. An absolute path means that folder and all below it, and the project that it is the
     /// top of. Anything else may occur anywhere in the folder's path or the project's name, in any case.
     pub fn project(self, project: impl Into<String>) -> Filter {
-        let text: String = project.into().nfc().collect();
-        let wanted = match Folder::is_absolute(&text) {
-            true => Wanted::Folder { top: top_of(&text), folder: Folder::new(&text), checkout: None },
-            false => Wanted::Part(text.to_lowercase()),
-        };
-        Filter { project: Some(wanted), ..self }
+        Filter { project: Some(Wanted::new(&project.into())), ..self }
     }
 
-    /// As [`Filter::project`]. If the path is in a repository on this machine, all sessions of that count too.
-    fn repository_at(self, path: String) -> Filter {
-        let found = path.starts_with('/').then(|| Checkout::around(Path::new(&path))).flatten();
-        let mut filter = self.project(path);
-        if let Some(Wanted::Folder { checkout, .. }) = &mut filter.project {
-            *checkout = found.map(Arc::new);
-        }
-        filter
+    /// Only those of the one project that the current folder is in, and none of the projects that lie below it.
+    pub fn here(self) -> Result<Filter, Error> {
+        let unknown = || Error::BadFilter("the current folder cannot be found; go to the project's".into());
+        let folder = project(".").ok_or_else(unknown)?;
+        Ok(Filter { project: Some(Wanted::with_repository(&folder, false)), ..self })
+    }
+
+    pub(crate) fn wanted(&self) -> Option<&Wanted> {
+        self.project.as_ref()
     }
 
     /// The repository that its project names.
     #[doc(hidden)]
     pub fn checkout(&self) -> Option<&Checkout> {
-        match &self.project {
-            Some(Wanted::Folder { checkout, .. }) => checkout.as_deref(),
-            _ => None,
-        }
+        self.project.as_ref()?.checkout()
     }
 
     /// Only those from the machine with this name.
@@ -204,48 +195,62 @@ impl Filter {
             && self.agent.is_none_or(|wanted| wanted.name() == agent)
     }
 
-    /// Whether a session passes.
+    /// The state that a session is judged by.
+    #[doc(hidden)]
+    pub fn state_of(&self, session: &Session) -> State {
+        *self.current_states.get(&(session.agent, session.id.clone())).unwrap_or(&session.state)
+    }
+
+    /// Whether a session passes, to go by its own fields. [`Archive::passes`] also knows its turns and commits.
     #[must_use]
     pub fn matches(&self, session: &Session) -> bool {
         self.overlaps(session) && self.matches_at_any_time(session)
     }
 
-    /// For a search. A subagent or an earlier version can have hits outside the span of its session.
-    pub(crate) fn matches_at_any_time(&self, session: &Session) -> bool {
-        let state =
-            || *self.current_states.get(&(session.agent, session.id.clone())).unwrap_or(&session.state);
+    fn matches_at_any_time(&self, session: &Session) -> bool {
         self.agent.is_none_or(|agent| agent == session.agent)
             && self.machine.as_ref().is_none_or(|machine| *machine == session.machine)
-            && (self.states.is_empty() || self.states.contains(&state()))
+            && (self.states.is_empty() || self.states.contains(&self.state_of(session)))
             && self.ids.as_ref().is_none_or(|ids| ids.contains(&session.id))
             && self.project.as_ref().is_none_or(|project| project.holds(session))
     }
 }
 
-#[derive(Clone, Debug)]
-enum Wanted {
-    Folder {
-        folder: Folder,
-        top: Folder,
-        checkout: Option<Arc<Checkout>>,
-    },
-    /// In lower case.
-    Part(String),
-}
-
-impl Wanted {
-    fn holds(&self, session: &Session) -> bool {
-        let Some(project) = &session.project else { return false };
-        let mut paths = session.cwd.iter().chain(&session.folder).map(String::as_str);
-        match self {
-            Wanted::Folder { folder, top, checkout } => {
-                paths.any(|path| Folder::new(path).below(folder).is_some())
-                    || project.0.roots.contains(top)
-                    || checkout.as_ref().is_some_and(|checkout| checkout.is(project))
-            }
-            Wanted::Part(part) => paths
-                .chain([project.name()])
-                .any(|text| text.nfc().collect::<String>().to_lowercase().contains(part)),
+impl Archive {
+    /// Whether a session passes. Between two times, it must have a turn.
+    pub fn passes(&self, filter: &Filter, session: &Session) -> Result<bool, Error> {
+        if !filter.overlaps(session) || !self.passes_at_any_time(filter, session)? {
+            return Ok(false);
         }
+        if filter.since.is_none() || filter.includes(session.updated) {
+            return Ok(true);
+        }
+        let is_within = |minute: &Timestamp| {
+            let end = minute.checked_add(SignedDuration::from_millis(59_999)).unwrap_or(*minute);
+            !filter.starts_after(end) && filter.until.is_none_or(|until| *minute < until)
+        };
+        Ok(self.active_minutes(session)?.iter().any(is_within))
+    }
+
+    /// For a search. A subagent or an earlier version can have hits outside the span of its session.
+    pub(crate) fn passes_at_any_time(&self, filter: &Filter, session: &Session) -> Result<bool, Error> {
+        if let Some(wanted) = &filter.project {
+            wanted.look_into(self)?;
+        }
+        Ok(filter.matches_at_any_time(session))
+    }
+
+    /// The start of each minute in which a session has a turn, in order. If its turns have no times, its start and end.
+    #[doc(hidden)]
+    pub fn active_minutes(&self, session: &Session) -> Result<Vec<Timestamp>, Error> {
+        let activity = self.index.activity_of(&session.key()).map_err(Error::catalog)?;
+        let minutes: BTreeSet<i64> = activity.iter().filter_map(|it| it.minute).collect();
+        if minutes.is_empty() {
+            return Ok(vec![session.started, session.updated]);
+        }
+        Ok(minutes
+            .into_iter()
+            .filter_map(|minute| Timestamp::from_second(minute.saturating_mul(60)).ok())
+            .collect())
     }
 }

@@ -83,7 +83,7 @@ pub use jiff::Timestamp;
 pub use outline::{Outline, Step};
 pub use projects::Project;
 #[doc(hidden)]
-pub use projects::{Checkout, Move};
+pub use projects::{Checkout, Folder, Move, Nearest, Said};
 pub use scrub::Scrubbed;
 pub use search::{Excerpt, Hit, UnknownWord};
 pub use secrets::Secrets;

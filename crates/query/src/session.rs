@@ -133,10 +133,10 @@ impl Session {
     }
 
     pub(crate) fn from_row(row: SessionRow, projects: &Projects) -> Session {
-        let folder = projects.folder_of(&row);
+        let workplace = projects.workplace_of(&row);
         Session {
-            project: folder.as_ref().map(|folder| projects.of(folder, row.repository.as_ref())),
-            folder,
+            project: workplace.as_ref().map(|workplace| projects.of(workplace)),
+            folder: workplace.map(|workplace| workplace.folder().to_owned()),
             id: row.key.id,
             agent: row.key.agent,
             state: row.state,
@@ -167,21 +167,38 @@ impl Session {
 impl Archive {
     /// The sessions that pass `filter`, newest first.
     pub fn sessions(&self, filter: &Filter) -> Result<Vec<Session>, Error> {
-        self.sessions_where("", |session| filter.matches(session))
+        self.sessions_where("", |session| self.passes(filter, session))
+    }
+
+    /// Those of `sessions` that pass `filter`.
+    #[doc(hidden)]
+    pub fn passing<'a>(&self, filter: &Filter, sessions: &'a [Session]) -> Result<Vec<&'a Session>, Error> {
+        let mut passing = Vec::new();
+        for session in sessions {
+            if self.passes(filter, session)? {
+                passing.push(session);
+            }
+        }
+        Ok(passing)
     }
 
     pub(crate) fn sessions_starting_with(&self, prefix: &str) -> Result<Vec<Session>, Error> {
-        self.sessions_where(prefix, |_| true)
+        self.sessions_where(prefix, |_| Ok(true))
     }
 
-    fn sessions_where(
+    pub(crate) fn sessions_where(
         &self,
         prefix: &str,
-        is_wanted: impl Fn(&Session) -> bool,
+        is_wanted: impl Fn(&Session) -> Result<bool, Error>,
     ) -> Result<Vec<Session>, Error> {
         let projects = self.projects()?;
         let rows = self.index.sessions(prefix).map_err(Error::catalog)?;
-        let sessions = rows.into_iter().map(|row| Session::from_row(row, &projects));
-        Ok(sessions.filter(is_wanted).map(|session| session.masked(self.secrets)).collect())
+        let mut sessions = Vec::new();
+        for session in rows.into_iter().map(|row| Session::from_row(row, &projects)) {
+            if is_wanted(&session)? {
+                sessions.push(session.masked(self.secrets));
+            }
+        }
+        Ok(sessions)
     }
 }

@@ -1,11 +1,13 @@
 //! Sessions over time. A bar is a day, a week, a month or a year of the calendar.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use maud::{Markup, html};
-use xscript_query::{Session, State};
+use xscript_query::{Archive, Session, State};
 use xscript_text::units::count;
 
 use crate::filters::Filters;
@@ -76,12 +78,21 @@ impl Bar {
     }
 }
 
-/// Oldest first. A session counts in each bar that its span touches, as it does for a filter on those days.
-fn bars(sessions: &[&Session]) -> Option<(Unit, Vec<Bar>)> {
+/// The days on which a session has turns.
+fn days_of(archive: &Archive, session: &Session) -> Result<BTreeSet<Date>> {
     let zone = TimeZone::system();
     let day = |time: Timestamp| zone.to_datetime(time).date();
-    let spans: Vec<(Date, Date)> = sessions.iter().map(|it| (day(it.started), day(it.updated))).collect();
-    let (start, end) = (spans.iter().map(|span| span.0).min()?, spans.iter().map(|span| span.1).max()?);
+    let mut days = BTreeSet::from([day(session.updated)]);
+    if !days.contains(&day(session.started)) {
+        let minutes = archive.active_minutes(session)?.into_iter().map(day);
+        days.extend(minutes.filter(|it| (day(session.started)..day(session.updated)).contains(it)));
+    }
+    Ok(days)
+}
+
+/// Oldest first. A session counts in each bar that has one of its `days`, as it does for a filter on those.
+fn bars(sessions: &[&Session], days: &[BTreeSet<Date>]) -> Option<(Unit, Vec<Bar>)> {
+    let (start, end) = (*days.iter().flatten().min()?, *days.iter().flatten().max()?);
     let needed = |unit: Unit| {
         unit.back_from(end).take(MOST_BARS).position(|first| first <= start).map(|last| last + 1)
     };
@@ -92,7 +103,8 @@ fn bars(sessions: &[&Session]) -> Option<(Unit, Vec<Bar>)> {
     let (unit, number) = fitting.unwrap_or((Unit::Month, MOST_BARS));
     let bar = |first: Date| {
         let last = unit.last_day(first);
-        let within = || sessions.iter().zip(&spans).filter(|(_, span)| span.0 <= last && span.1 >= first);
+        let within =
+            || sessions.iter().zip(days).filter(|(_, days)| days.range(first..=last).next().is_some());
         Bar { first, last, counts: STATES.map(|state| within().filter(|(it, _)| it.state == state).count()) }
     };
     let mut bars: Vec<Bar> = unit.back_from(end).take(number.max(FEWEST_BARS)).map(bar).collect();
@@ -101,10 +113,11 @@ fn bars(sessions: &[&Session]) -> Option<(Unit, Vec<Bar>)> {
 }
 
 /// Of the sessions that pass all but the dates of `filters`, which only mark their bars. A bar leads to `page`.
-pub(crate) fn render(all: &[Session], filters: &Filters, page: &str) -> Result<Markup> {
+pub(crate) fn render(archive: &Archive, all: &[Session], filters: &Filters, page: &str) -> Result<Markup> {
     let (dated, undated) = (filters.filter(all)?, filters.at_any_time().filter(all)?);
-    let sessions: Vec<&Session> = all.iter().filter(|session| undated.matches(session)).collect();
-    let Some((unit, bars)) = bars(&sessions) else { return Ok(html! {}) };
+    let sessions = archive.passing(&undated, all)?;
+    let days: Vec<_> = sessions.iter().map(|session| days_of(archive, session)).collect::<Result<_>>()?;
+    let Some((unit, bars)) = bars(&sessions, &days) else { return Ok(html! {}) };
     let tallest = bars.iter().map(Bar::total).max().unwrap_or(0).max(1);
     let is_chosen = |bar: &Bar| {
         let noon = |day: Date| TimeZone::system().to_timestamp(day.at(12, 0, 0, 0));

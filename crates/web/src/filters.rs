@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use maud::{Markup, html};
 use serde::Deserialize;
 use xscript_distill::Kind;
-use xscript_query::{Condition, Error, Filter, Session};
+use xscript_query::{Archive, Condition, Error, Filter, Session};
 
 use crate::links::encoded;
 
@@ -113,6 +113,15 @@ impl Filters {
 
     pub(crate) fn on_page(&self, page: usize) -> String {
         self.query(page, |_| false)
+    }
+
+    /// For a project of which there is no session.
+    pub(crate) fn nearest(&self, archive: &Archive, filter: &Filter) -> Result<Markup, Error> {
+        Ok(html! {
+            @if let Some(nearest) = archive.nearest_project(filter)? {
+                p { "The nearest project is " a href=(self.clone().of_project(&nearest.ask_for).on_page(0)) { bdi { (nearest.name) } } "." }
+            }
+        })
     }
 
     /// For a page on which the filters have left nothing.

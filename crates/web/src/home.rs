@@ -38,7 +38,7 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
     let content = html! {
         (verdict::render(&health, Some(archive), &all)?)
         (filters.form(&all))
-        (chart::render(&all, filters, "/")?)
+        (chart::render(archive, &all, filters, "/")?)
         (sessions::list(archive, &all, filters)?)
     };
     Ok(Frame::titled("Sessions").with_filters("").around(&content))

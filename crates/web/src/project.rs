@@ -166,7 +166,7 @@ pub(crate) fn page(site: &Site, archive: &Archive, name: &str, filters: &Filters
         h1 { bdi { (project.name()) } }
         p.faint { bdi { (project.folder()) } " · " a href="#sessions" { (count(own.len(), "session")) } }
         (brief(archive, project, &own)?)
-        (chart::render(&own, &in_list, "/")?)
+        (chart::render(archive, &own, &in_list, "/")?)
         (files(archive, project, &own)?)
         (sessions::list(archive, &own, filters)?)
     };

@@ -43,13 +43,13 @@ fn row(archive: &Archive, session: &Session, shows_machine: bool) -> Result<Mark
 /// The page that `filters` asks for, of those that pass them.
 pub(crate) fn list(archive: &Archive, all: &[Session], filters: &Filters) -> Result<Markup> {
     let filter = filters.filter(all)?;
-    let matches: Vec<&Session> = all.iter().filter(|session| filter.matches(session)).collect();
+    let matches = archive.passing(&filter, all)?;
     let shows_machine = all.windows(2).any(|pair| pair[0].machine != pair[1].machine);
     let paging = Paging::new(filters.page, matches.len(), PER_PAGE);
     Ok(html! {
         h2 #sessions { (count(matches.len(), "session")) }
         @if matches.is_empty() {
-            div.empty { p { "No session matches these filters." } (filters.ways_out()) }
+            div.empty { p { "No session matches these filters." } (filters.nearest(archive, &filter)?) (filters.ways_out()) }
         } @else {
             ol.sessions { @for session in paging.of(&matches) { (row(archive, session, shows_machine)?) } }
         }

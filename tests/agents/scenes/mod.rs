@@ -5,6 +5,7 @@ mod forget;
 mod index;
 mod losses;
 mod nothing_skipped;
+mod projects;
 mod undo;
 
 use crate::client::{Client, Session};

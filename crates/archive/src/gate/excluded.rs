@@ -48,14 +48,17 @@ impl Excluded {
 
     /// With what else belongs to the same projects, to go by where sessions have worked.
     pub(crate) fn widened(&self, workplaces: &BTreeSet<Workplace>, moves: Moves) -> Excluded {
-        let mut grouping = Grouping::default();
-        workplaces.iter().for_each(|workplace| grouping.add(workplace, 1, &moves));
-        self.tops.iter().for_each(|top| grouping.add_checkout(std::slice::from_ref(top), None));
+        // Whenever a session began, it may be of the project that moved.
+        let moved = |it: &Workplace| Workplace { moved_to: moves.of_folder(it.folder()), ..it.clone() };
+        let mut grouping = Grouping::of(&workplaces.iter().map(|it| (moved(it), 1)).collect());
+        self.tops.iter().for_each(|top| grouping.add_folder(top));
+        let mounts = grouping.mounts().clone();
         let (within, others): (Vec<Group>, Vec<Group>) =
             grouping.groups().into_iter().partition(|it| self.has(it));
         let mut wider = Excluded { moves, ..self.clone() };
         for group in within {
-            wider.tops.extend(group.roots);
+            // Other repositories are mounted at the same path.
+            wider.tops.extend(group.roots.into_iter().filter(|root| !mounts.cover(root)));
             wider.repositories.extend(group.repositories);
             wider.names.extend(group.name);
         }
@@ -65,7 +68,10 @@ impl Excluded {
                 wider.spared.extend(group.roots.into_iter().filter(is_known_by_name));
             }
         }
-        let begun_within = workplaces.iter().filter(|it| wider.covers(&it.cwd, it.repository.as_deref()));
+        let begun_within = workplaces.iter().filter(|it| {
+            let is_shared = mounts.cover(&Folder::new(&it.cwd));
+            wider.covers(&it.cwd, if is_shared { None } else { it.repository.as_deref() })
+        });
         let begun_within: Vec<PathBuf> = begun_within.map(|it| PathBuf::from(&it.cwd)).collect();
         wider.folders.extend(begun_within);
         wider
@@ -114,7 +120,7 @@ impl Excluded {
                 || (is_named && !is_within(&folder, &self.spared))
         };
         covers(cwd)
-            || self.moves.now(cwd, None).is_some_and(|now| covers(&now))
+            || self.moves.of_folder(cwd).is_some_and(|now| covers(&now))
             || self.repositories.iter().any(|excluded| Some(excluded.as_str()) == repository)
     }
 }

@@ -146,7 +146,7 @@ impl Gate {
             return known;
         }
         // Trouble with the index must not stop capture.
-        let archived = index.and_then(|index| index.workplaces().ok()).unwrap_or_default();
+        let archived = index.and_then(|index| index.workplaces(&Moves::default()).ok()).unwrap_or_default();
         memory.workplaces.extend(archived.into_keys());
         let configured = self.configured.clone().with_folders(&memory.worktrees);
         let excluded = Arc::new(configured.widened(&memory.workplaces, Moves::parse(&moves)));

@@ -35,7 +35,7 @@ impl Case<'_, '_> {
     }
 
     fn workplace(&self) -> Option<Workplace> {
-        let stated = |cwd| Workplace { cwd, renamed_to: None, repository: None, commit: None, branch: None };
+        let stated = |cwd| Workplace { cwd, ..Workplace::default() };
         self.stated.clone().map(stated).or(self.trail.workplace.clone())
     }
 }

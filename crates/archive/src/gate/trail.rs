@@ -65,10 +65,10 @@ impl Trail {
         self.parent = summary.parent.filter(|it| it.relation == Relation::Subagent).map(|it| it.id);
         self.workplace = Some(Workplace {
             cwd: folder.to_owned(),
-            renamed_to: None,
             repository: summary.repository,
             commit: summary.commit,
             branch: summary.branch,
+            ..Workplace::default()
         });
     }
 

@@ -9,7 +9,7 @@ use crate::Outcome;
 use crate::context::Context;
 use crate::filters::{project_here, real_folder};
 use crate::output::progress::Progress;
-use crate::output::say;
+use crate::output::{say, text};
 
 const EXAMPLES: &str = r#"Examples:
   claude "$(xscriptd handoff)"
@@ -30,8 +30,10 @@ fn of_project(context: &Context) -> Result<handoff::Handoff> {
         let _spinner = Progress::spinner("Distilling");
         let archive = &reader.query;
         let Some(session) = handoff::last_of_substance(archive, &project)? else {
+            let nearest = archive.nearest_project(&project)?.and_then(|it| text::shell_word(&it.ask_for));
+            let nearest = nearest.map(|it| format!(" (the nearest project: `xscriptd list --project {it}`)")).unwrap_or_default();
             anyhow::bail!(
-                "cannot hand off: no session of {} is archived; name one from `xscriptd list`, or run `xscriptd sync`",
+                "cannot hand off: no session of {} is archived; name one from `xscriptd list`{nearest}, or run `xscriptd sync`",
                 context.show(&real_folder(Path::new("."))?)
             );
         };

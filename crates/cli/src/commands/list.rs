@@ -8,7 +8,7 @@ use xscript_query::{Session, short_ids};
 use crate::Outcome;
 use crate::access::is_archive_missing;
 use crate::context::Context;
-use crate::filters::{Filters, checkout_here};
+use crate::filters::{Filters, checkout_here, note_nearest};
 use crate::output::sessions::table;
 use crate::output::units::number;
 use crate::output::{self, note, say};
@@ -41,15 +41,22 @@ pub struct List {
 impl List {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let filter = self.filters.filter()?;
-        let all = match context.read(|reader| {
+        let (all, passes) = match context.read(|reader| {
             reader.note_unread()?;
             reader.query.use_checkout(checkout_here());
-            reader.current_sessions(&context.settings)
+            let all = reader.current_sessions(&context.settings)?;
+            let passes: Vec<bool> =
+                all.iter().map(|it| reader.query.passes(&filter, it)).collect::<Result<_, _>>()?;
+            if !passes.contains(&true) {
+                note_nearest(&reader.query, &filter)?;
+            }
+            Ok((all, passes))
         }) {
-            Err(error) if is_archive_missing(&error) => Vec::new(),
+            Err(error) if is_archive_missing(&error) => Default::default(),
             sessions => sessions?,
         };
-        let matches: Vec<&Session> = all.iter().filter(|session| filter.matches(session)).collect();
+        let matches: Vec<&Session> =
+            all.iter().zip(passes).filter_map(|(it, passes)| passes.then_some(it)).collect();
         if self.json {
             output::json(&matches)?;
         } else if all.is_empty() {

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 use xscript_distill::Kind;
 use xscript_distill::overview::search_notes;
-use xscript_query::{Agent, Archive, Citation, Error, Excerpt, Filter, Hit, Project, UnknownWord};
+use xscript_query::{Agent, Archive, Citation, Error, Excerpt, Filter, Hit, Project, State, UnknownWord};
 
 use crate::Outcome;
 use crate::context::Context;
-use crate::filters::Filters;
+use crate::filters::{Filters, note_nearest};
 use crate::output::progress::Progress;
 use crate::output::sessions::{project_name, title};
 use crate::output::units::moment;
@@ -68,6 +68,7 @@ struct Row<'a> {
     citation: String,
     time: Option<Timestamp>,
     agent: Option<Agent>,
+    state: Option<State>,
     machine: Option<&'a str>,
     title: Option<&'a str>,
     cwd: Option<&'a str>,
@@ -86,6 +87,7 @@ fn row(hit: &Hit) -> Row<'_> {
         citation: hit.citation.to_string(),
         time: hit.time,
         agent: session.map(|session| session.agent),
+        state: session.map(|session| session.state),
         machine: session.map(|session| session.machine.as_str()),
         title: session.and_then(|session| session.title.as_deref()),
         cwd: session.and_then(|session| session.cwd.as_deref()),
@@ -128,12 +130,12 @@ fn paragraph(hit: &Hit, short_ids: &HashMap<String, String>) -> String {
         .get(citation.source.session.as_str())
         .map_or(citation.source.session.clone(), String::clone);
     let about = hit.session.iter().flat_map(|session| {
-        let machine = if session.state == xscript_query::State::Elsewhere {
-            format!("on {}", text::line(&session.machine))
-        } else {
-            String::new()
+        let whereabouts = match session.state {
+            State::Elsewhere => format!("on {}", text::line(&session.machine)),
+            State::Pruned => State::Pruned.name().into(),
+            _ => String::new(),
         };
-        [moment(hit.time.unwrap_or(session.updated)), machine, project_name(session), title(session)]
+        [moment(hit.time.unwrap_or(session.updated)), whereabouts, project_name(session), title(session)]
     });
     let about: Vec<String> = about.filter(|fact| !fact.is_empty()).collect();
     let heading = format!(
@@ -189,7 +191,14 @@ impl Search {
         let limit = self.limit.unwrap_or(if self.raw { RAW_LIMIT } else { RANKED_LIMIT });
         let found = context.read(|reader| {
             reader.note_unread()?;
-            let hits = self.hits(&reader.query, &self.filters.current(context, reader)?, limit)?;
+            let filter = self.filters.current(context, reader)?;
+            let mut hits = self.hits(&reader.query, &filter, limit)?;
+            for session in hits.iter_mut().filter_map(|hit| hit.session.as_mut()) {
+                session.state = filter.state_of(session);
+            }
+            if hits.is_empty() {
+                note_nearest(&reader.query, &filter)?;
+            }
             let ids = hits.iter().filter_map(|hit| Some(hit.session.as_ref()?.id.as_str()));
             Ok(Found {
                 short_ids: if self.json { HashMap::new() } else { reader.query.short_ids(ids)? },

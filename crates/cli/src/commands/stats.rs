@@ -10,7 +10,7 @@ use xscript_query::{Counts, Grouping, Project};
 
 use crate::Outcome;
 use crate::context::Context;
-use crate::filters::{Filters, checkout_here};
+use crate::filters::{Filters, checkout_here, note_nearest};
 use crate::output::table::{self, Column};
 use crate::output::units::number;
 use crate::output::{self, say};
@@ -79,7 +79,11 @@ impl Stats {
                 let known = reader.query.sessions(&filter)?.into_iter().filter_map(|session| session.project);
                 projects = known.map(|project| (project.folder().to_owned(), project)).collect();
             }
-            Ok(reader.query.stats(&filter, &grouping)?)
+            let stats = reader.query.stats(&filter, &grouping)?;
+            if stats.groups.is_empty() {
+                note_nearest(&reader.query, &filter)?;
+            }
+            Ok(stats)
         })?;
         let name_of = |key: &String| projects.get(key).map(Project::name);
         let mut rows: Vec<Row<'_>> =

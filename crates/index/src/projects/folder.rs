@@ -1,5 +1,7 @@
 //! A folder of any system, however it is spelled. None is ever opened.
 
+use std::sync::LazyLock;
+
 use unicode_normalization::UnicodeNormalization;
 
 /// Folders that hold the worktrees of the repository that they are in.
@@ -7,7 +9,9 @@ const WITHIN_REPOSITORY: [&str; 3] = ["/.claude/worktrees/", "/.worktrees/", "/.
 /// Those that hold the worktrees of the repository that they are named after.
 const BESIDE_REPOSITORY: [&str; 4] = [".worktrees/", "__worktrees/", "-worktrees/", "_worktrees/"];
 /// Those that hold the worktrees of any, and how many levels down the repository's name is.
-const APART: [(&str, usize); 6] = [
+const APART: [(&str, usize); 7] = [
+    // Here the name is OpenCode's id for the repository.
+    ("/opencode/worktree/", 0),
     ("/.codex/worktrees/", 1),
     ("/.cursor/worktrees/", 0),
     ("/.claude-worktrees/", 0),
@@ -16,12 +20,28 @@ const APART: [(&str, usize); 6] = [
     ("/wt/", 0),
 ];
 
+/// How Windows reaches the files of a distribution under WSL, whose name follows.
+const WSL_SHARES: [&str; 2] = ["//wsl.localhost/", "//wsl$/"];
+/// Where WSL has the drives of Windows.
+const DRIVES: &str = "/mnt/";
+/// What images call the folder at which any repository is mounted.
+const MOUNTS: [&str; 8] = ["app", "code", "html", "project", "repo", "src", "work", "workspace"];
+/// The users that images come with.
+const STOCK_USERS: [&str; 7] = ["agent", "app", "node", "root", "ubuntu", "user", "vscode"];
+
+/// As it is given, and as the clients record it, with its links resolved.
+static OWN_HOME: LazyLock<Vec<Folder>> = LazyLock::new(|| {
+    let Some(home) = std::env::home_dir() else { return Vec::new() };
+    let spellings = home.canonicalize().into_iter().chain([home]);
+    spellings.map(|home| Folder::new(&home.to_string_lossy())).collect()
+});
+
 /// Two are equal if their system takes them for the same.
 #[derive(Clone, Debug)]
 pub struct Folder {
     /// Composed, with forward slashes, and none at the end.
     path: String,
-    /// That, in lower case if it is from Windows.
+    /// That as WSL would write it, and in lower case if it is on a disk of Windows.
     key: String,
 }
 
@@ -41,6 +61,33 @@ fn is_of_windows(path: &str) -> bool {
     path.starts_with(r"\\") || path.get(1..2) == Some(":")
 }
 
+/// The rest of a path that begins at a drive under WSL.
+fn within_drive(path: &str) -> Option<&str> {
+    let rest = path.strip_prefix(DRIVES)?.strip_prefix(|letter: char| letter.is_ascii_alphabetic())?;
+    (rest.is_empty() || rest.starts_with('/')).then_some(rest)
+}
+
+fn within_distribution(path: &str) -> Option<&str> {
+    let after = |share: &&str| {
+        let (start, rest) = path.split_at_checked(share.len())?;
+        start.eq_ignore_ascii_case(share).then_some(rest)
+    };
+    let rest = WSL_SHARES.iter().find_map(after)?;
+    Some(rest.find('/').map_or("", |slash| &rest[slash..]))
+}
+
+fn key_of(path: &str, is_of_windows: bool) -> String {
+    match within_distribution(path) {
+        Some(inner) if within_drive(inner).is_some() => inner.to_lowercase(),
+        Some(inner) => inner.into(),
+        None if path.get(1..2) == Some(":") => {
+            format!("{DRIVES}{}", path.replacen(':', "", 1)).to_lowercase()
+        }
+        None if is_of_windows || within_drive(path).is_some() => path.to_lowercase(),
+        None => path.into(),
+    }
+}
+
 impl Folder {
     pub fn is_absolute(text: &str) -> bool {
         text.starts_with('/') || is_of_windows(text)
@@ -55,7 +102,7 @@ impl Folder {
             path = path.replace('\\', "/");
         }
         path.truncate(path.trim_end_matches('/').len());
-        Folder { key: if is_of_windows { path.to_lowercase() } else { path.clone() }, path }
+        Folder { key: key_of(&path, is_of_windows), path }
     }
 
     pub fn key(&self) -> &str {
@@ -93,13 +140,44 @@ impl Folder {
         Folder::new(&format!("{}/{rest}", self.spelled().trim_end_matches(['/', '\\'])))
     }
 
+    /// Itself, and then each folder above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Folder> + use<> {
+        std::iter::successors(Some(self.clone()), Folder::parent)
+    }
+
+    /// Whether it is the home of the person who runs this.
+    pub fn is_own_home(&self) -> bool {
+        OWN_HOME.contains(self)
+    }
+
     /// Whether it is a home folder or above one. Such a folder may be a repository, but is not one project.
     pub fn is_home_or_above(&self) -> bool {
-        let parts: Vec<&str> = self.key.split('/').skip(1).collect();
-        matches!(
-            parts[..],
-            [] | ["home" | "Users" | "users" | "root" | "tmp"] | ["home" | "Users" | "users", _]
-        )
+        let parts: Vec<&str> = within_drive(&self.key).unwrap_or(&self.key).split('/').skip(1).collect();
+        let homes = match parts[..] {
+            // Where systems and sites keep `home` when it is not at the top.
+            ["var" | "usr" | "export" | "data" | "nfs" | "net" | "mnt" | "local", ref rest @ ..] => rest,
+            ["Volumes", _, ref rest @ ..] => rest,
+            ref all => all,
+        };
+        matches!(parts[..], ["root" | "tmp"])
+            || matches!(
+                homes,
+                ["home" | "homes" | "Users" | "users"] | ["home" | "homes" | "Users" | "users", _]
+            )
+            || parts.is_empty()
+            || OWN_HOME.iter().any(|home| home.below(self).is_some())
+    }
+
+    /// Whether it is a path at which containers have one repository today and another tomorrow.
+    pub fn is_mount_point(&self) -> bool {
+        let depth = self.key.matches('/').count();
+        let has_usual_name = depth <= 3 && MOUNTS.contains(&self.name());
+        if !(depth == 1 || has_usual_name) || self.is_home_or_above() {
+            return false;
+        }
+        // In a person's own home, `app` is just what the project is called.
+        let parent = self.parent().filter(|parent| depth > 1 && parent.is_home_or_above());
+        parent.is_none_or(|home| STOCK_USERS.contains(&home.name()))
     }
 
     /// By the conventions of the clients, and of people.

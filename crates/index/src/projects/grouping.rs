@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Workplace;
 use super::folder::{Folder, Home};
-use super::moves::Moves;
+use super::sites::{Mounts, Site, Spot};
 
 const MOST_COMMITS: usize = 3;
 const SHORTEST_HASH: usize = 7;
@@ -13,8 +13,7 @@ const SHORTEST_HASH: usize = 7;
 /// Something by which a project is known.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Sign {
-    /// The key of a folder.
-    Root(String),
+    Root(Spot),
     Repository(String),
     /// A hash is short, so it counts only with the name of its folder.
     Commit {
@@ -23,18 +22,48 @@ pub enum Sign {
     },
 }
 
+impl Sign {
+    /// Of the commit that the sessions of a workplace began on.
+    pub fn of_commit(workplace: &Workplace) -> Option<Sign> {
+        let hash = workplace.commit.as_ref()?.get(..SHORTEST_HASH)?.to_owned();
+        let top = top_of(workplace.folder());
+        let name = worktree_of(&top).unwrap_or_else(|| top.name().to_owned());
+        Some(Sign::Commit { name: name.to_lowercase(), hash })
+    }
+}
+
 /// A folder that sessions have worked in, or that their worktrees belong to.
 struct Root {
     folder: Folder,
+    spot: Spot,
     sessions: u64,
     is_in_git: bool,
+    /// Git or a client has said that it is no subfolder.
+    is_top: bool,
+    /// What git has just said is there: a repository, and perhaps its remote.
+    is_checkout: bool,
+    remote: Option<String>,
     /// With the sessions that name each.
     repositories: BTreeMap<String, u64>,
     /// The name of the repository that it is a worktree of, if its path says no more.
     worktree_of: Option<String>,
+    client_project: Option<String>,
 }
 
 impl Root {
+    fn sign(&self) -> Sign {
+        Sign::Root(self.spot.clone())
+    }
+
+    /// Whether its sessions may be of any number of repositories, so that one's remote says nothing of the others.
+    fn is_mixed(&self) -> bool {
+        match self.spot.site {
+            Site::Any => false,
+            Site::Home(_) => self.repositories.len() > 1,
+            Site::OwnHome | Site::Machine(_) => true,
+        }
+    }
+
     fn main_repository(&self) -> Option<&str> {
         self.repositories.iter().max_by_key(|(_, sessions)| **sessions).map(|(name, _)| name.as_str())
     }
@@ -73,18 +102,35 @@ impl Sets {
 /// One project.
 #[derive(Default)]
 pub struct Group {
-    /// Tops come before subfolders and worktrees.
+    /// Tops come before subfolders and worktrees, and mount points last.
     pub roots: Vec<Folder>,
+    /// Those of them at which something else may be now: it has moved away, or the path is another machine's mount point.
+    pub left: Vec<Folder>,
+    /// That of the first root.
+    pub site: Site,
+    /// Whether it is only a mount point, and may be any number of repositories.
+    pub is_mixed: bool,
     pub name: Option<String>,
     pub repositories: Vec<String>,
     pub commits: Vec<String>,
     pub signs: Vec<Sign>,
 }
 
+/// The commit that some sessions began on.
+struct Beginning {
+    spot: Spot,
+    repository: Option<String>,
+    sign: Sign,
+    hash: String,
+}
+
 #[derive(Default)]
 pub struct Grouping {
-    roots: BTreeMap<String, Root>,
-    commits: Vec<(Sign, String)>,
+    mounts: Mounts,
+    roots: BTreeMap<Spot, Root>,
+    beginnings: Vec<Beginning>,
+    /// From where to where.
+    moves: Vec<(Spot, Spot)>,
     sets: Sets,
 }
 
@@ -101,68 +147,114 @@ pub fn last_part(repository: &str) -> &str {
     repository.rsplit('/').next().unwrap_or(repository)
 }
 
-fn sign_of(folder: &Folder) -> Sign {
-    Sign::Root(folder.key().to_owned())
+fn worktree_of(folder: &Folder) -> Option<String> {
+    if let Some(Home::Named(name)) = folder.home() { Some(name) } else { None }
+}
+
+fn is_in_git(workplace: &Workplace) -> bool {
+    // Outside a repository, Claude Code gives the branch as HEAD.
+    let has_branch = workplace.branch.as_deref().is_some_and(|it| !matches!(it, "" | "HEAD"));
+    has_branch || workplace.repository.is_some() || workplace.client_project.is_some()
 }
 
 impl Grouping {
-    fn root(&mut self, folder: &str) -> &mut Root {
+    /// Of workplaces, each with its number of sessions.
+    pub fn of(workplaces: &BTreeMap<Workplace, u64>) -> Grouping {
+        let mut grouping = Grouping::default();
+        for workplace in workplaces.keys().filter(|it| is_in_git(it)) {
+            grouping.mounts.add(&top_of(workplace.top.as_ref().unwrap_or(&workplace.cwd)));
+        }
+        workplaces.iter().for_each(|(workplace, sessions)| grouping.add(workplace, *sessions));
+        grouping
+    }
+
+    pub fn mounts(&self) -> &Mounts {
+        &self.mounts
+    }
+
+    fn root(&mut self, folder: &str, site: &Site) -> &mut Root {
         let top = top_of(folder);
         let is_worktree = top != Folder::new(folder);
-        let root = self.roots.entry(top.key().to_owned()).or_insert_with(|| Root {
-            worktree_of: if let Some(Home::Named(name)) = top.home() { Some(name) } else { None },
+        let spot = self.mounts.spot(&top, site);
+        let root = self.roots.entry(spot.clone()).or_insert_with(|| Root {
+            worktree_of: worktree_of(&top),
             folder: top,
+            spot,
             sessions: 0,
             is_in_git: false,
+            is_top: false,
+            is_checkout: false,
+            remote: None,
             repositories: BTreeMap::new(),
+            client_project: None,
         });
         root.is_in_git |= is_worktree;
         root
     }
 
-    pub fn add(&mut self, workplace: &Workplace, sessions: u64, moves: &Moves) {
-        let Workplace { cwd, renamed_to, repository, commit, branch } = workplace;
-        let recorded = renamed_to.as_ref().unwrap_or(cwd);
-        let now = moves.now(recorded, None).unwrap_or_else(|| recorded.clone());
-        let former = sign_of(&self.root(cwd).folder);
-        let root = self.root(&now);
+    fn add(&mut self, workplace: &Workplace, sessions: u64) {
+        let site = workplace.site();
+        let former = self.root(&workplace.cwd, &site).spot.clone();
+        let root = self.root(workplace.folder(), &site);
         root.sessions += sessions;
-        // Outside a repository, Claude Code gives the branch as HEAD.
-        root.is_in_git |=
-            repository.is_some() || branch.as_deref().is_some_and(|it| !matches!(it, "" | "HEAD"));
-        if let Some(repository) = repository {
+        root.is_in_git |= is_in_git(workplace);
+        if let Some(repository) = &workplace.repository {
             *root.repositories.entry(repository.clone()).or_default() += sessions;
         }
-        let sign = sign_of(&root.folder);
-        let name = root.name().to_lowercase();
-        if let Some(commit) = commit
-            && let Some(hash) = commit.get(..SHORTEST_HASH)
-        {
-            self.sets.join(&sign, &Sign::Commit { name, hash: hash.to_owned() });
-            self.commits.push((sign.clone(), commit.clone()));
+        if workplace.client_project.is_some() {
+            root.client_project.clone_from(&workplace.client_project);
         }
-        self.sets.join(&sign, &former);
+        let spot = root.spot.clone();
+        if let Some((sign, hash)) = Sign::of_commit(workplace).zip(workplace.commit.clone()) {
+            self.beginnings.push(Beginning {
+                spot: spot.clone(),
+                repository: workplace.repository.clone(),
+                sign,
+                hash,
+            });
+        }
+        if workplace.renamed_to.is_some() && former.site == Site::Any {
+            self.sets.join(&Sign::Root(spot), &Sign::Root(former));
+        } else if spot != former {
+            self.moves.push((former, spot));
+        } else if let Some(top) = &workplace.top
+            && workplace.client_project.is_some()
+        {
+            let top = self.root(top, &site);
+            top.is_in_git = true;
+            top.is_top = top.worktree_of.is_none();
+        }
+    }
+
+    /// Takes in a folder that may be the top of a project.
+    pub fn add_folder(&mut self, folder: &Folder) {
+        self.root(&folder.spelled(), &Site::OwnHome).is_in_git = true;
     }
 
     /// Takes in the folders that git says are one repository.
     pub fn add_checkout(&mut self, folders: &[Folder], remote: Option<&String>) {
         let mut first = None;
         for folder in folders {
-            let root = self.root(&folder.spelled());
+            let root = self.root(&folder.spelled(), &Site::OwnHome);
             root.is_in_git = true;
+            root.is_top = true;
+            root.is_checkout = true;
             if let Some(remote) = remote {
                 root.repositories.entry(remote.clone()).or_default();
+                root.remote = Some(remote.clone());
             }
-            let sign = sign_of(&root.folder);
+            let sign = root.sign();
             self.sets.join(first.get_or_insert(sign.clone()), &sign);
         }
     }
 
     /// The nearest folder above that is in git, unless the two are known to be different repositories.
     fn enclosing(&self, root: &Root) -> Option<&Root> {
-        let above = std::iter::successors(root.folder.parent(), Folder::parent);
-        let mut known =
-            above.take_while(|it| !it.is_home_or_above()).filter_map(|it| self.roots.get(it.key()));
+        if root.is_top {
+            return None;
+        }
+        let above = root.folder.ancestors().skip(1).take_while(|it| !it.is_home_or_above());
+        let mut known = above.filter_map(|it| self.roots.get(&self.mounts.spot(&it, &root.spot.site)));
         let is_unnamed = |above: &&Root| {
             root.main_repository().is_none_or(|own| {
                 above.main_repository().is_none() && last_part(own).eq_ignore_ascii_case(above.name())
@@ -171,15 +263,34 @@ impl Grouping {
         known.find(|above| above.is_in_git).filter(is_unnamed)
     }
 
+    /// Whether all its sessions have moved away, and no other repository is known to have come.
+    fn is_vacated(&self, spot: &Spot) -> bool {
+        self.roots.get(spot).is_some_and(|root| root.sessions == 0 && !root.is_checkout)
+    }
+
+    /// Whose commit it is. At a mixed mount point, only the session's own remote tells.
+    fn owner(&self, beginning: &Beginning) -> Option<Sign> {
+        let root = self.roots.get(&beginning.spot)?;
+        if root.is_mixed() { beginning.repository.clone().map(Sign::Repository) } else { Some(root.sign()) }
+    }
+
     fn links(&self) -> Vec<(Sign, Sign)> {
         let mut links = Vec::new();
         for root in self.roots.values() {
-            let sign = sign_of(&root.folder);
             // A folder may have been used for another repository. A fork, or one that has moved, keeps its name.
-            let main = root.main_repository().map(last_part);
-            let own = root.repositories.keys().filter(|repository| Some(last_part(repository)) == main);
-            links.extend(own.map(|repository| (sign.clone(), Sign::Repository(repository.clone()))));
-            links.extend(self.enclosing(root).map(|above| (sign_of(&above.folder), sign.clone())));
+            let main = if root.is_mixed() { root.remote.as_deref() } else { root.main_repository() };
+            let own = root.repositories.keys().filter(|it| Some(last_part(it)) == main.map(last_part));
+            links.extend(own.map(|repository| (root.sign(), Sign::Repository(repository.clone()))));
+            links.extend(self.enclosing(root).map(|above| (above.sign(), root.sign())));
+        }
+        for beginning in &self.beginnings {
+            links.extend(self.owner(beginning).map(|owner| (owner, beginning.sign.clone())));
+        }
+        for (former, now) in self.moves.iter().filter(|(former, _)| self.is_vacated(former)) {
+            // Sessions that left one folder for different places are not one project for that.
+            if self.moves.iter().all(|(from, to)| from != former || to == now) {
+                links.push((Sign::Root(now.clone()), Sign::Root(former.clone())));
+            }
         }
         links
     }
@@ -189,15 +300,17 @@ impl Grouping {
         let is_stray = |root: &Root| root.worktree_of.is_some() && root.repositories.is_empty();
         let mut namesakes: HashMap<&str, Vec<Sign>> = HashMap::new();
         for root in self.roots.values().filter(|root| !is_stray(root)) {
-            let head = self.sets.head(&sign_of(&root.folder));
-            let heads = namesakes.entry(root.name()).or_default();
-            if !heads.contains(&head) && heads.len() < 2 {
-                heads.push(head);
+            let head = self.sets.head(&root.sign());
+            for name in root.client_project.as_deref().into_iter().chain([root.name()]) {
+                let heads = namesakes.entry(name).or_default();
+                if !heads.contains(&head) && heads.len() < 2 {
+                    heads.push(head.clone());
+                }
             }
         }
         let mut strays: HashMap<&str, Sign> = HashMap::new();
         for root in self.roots.values().filter(|root| is_stray(root)) {
-            let sign = sign_of(&root.folder);
+            let sign = root.sign();
             match namesakes.get(root.name()).map(Vec::as_slice) {
                 Some([only]) => self.sets.join(only, &sign),
                 _ => self.sets.join(strays.entry(root.name()).or_insert(sign.clone()), &sign),
@@ -205,28 +318,45 @@ impl Grouping {
         }
     }
 
+    fn add_root(&self, group: &mut Group, root: &Root) {
+        if group.roots.is_empty() {
+            group.site = root.spot.site.clone();
+        }
+        group.roots.push(root.folder.clone());
+        let has_left =
+            self.is_vacated(&root.spot) && self.moves.iter().any(|(former, _)| *former == root.spot);
+        if has_left || matches!(root.spot.site, Site::Machine(_)) {
+            group.left.push(root.folder.clone());
+        }
+    }
+
     pub fn groups(mut self) -> Vec<Group> {
+        self.moves.sort();
+        self.moves.dedup();
         self.links().iter().for_each(|(one, other)| self.sets.join(one, other));
         self.join_namesakes();
+        let mut sets = std::mem::take(&mut self.sets);
         let mut roots: Vec<&Root> = self.roots.values().collect();
-        let is_subfolder = |root: &Root| self.enclosing(root).is_some();
         roots.sort_by_cached_key(|root| {
-            (root.worktree_of.is_some(), is_subfolder(root), Reverse(root.sessions))
+            let is_mounted = root.spot.site != Site::Any;
+            (is_mounted, root.worktree_of.is_some(), self.enclosing(root).is_some(), Reverse(root.sessions))
         });
         let mut groups: BTreeMap<Sign, Group> = BTreeMap::new();
         for root in &roots {
-            let sign = sign_of(&root.folder);
-            let group = groups.entry(self.sets.head(&sign)).or_default();
-            group.name.get_or_insert_with(|| root.name().to_owned());
-            group.roots.push(root.folder.clone());
-            group.signs.push(sign);
+            let group = groups.entry(sets.head(&root.sign())).or_default();
+            if group.name.is_none() {
+                group.name = Some(root.name().to_owned());
+                group.is_mixed = root.is_mixed();
+            }
+            self.add_root(group, root);
+            group.signs.push(root.sign());
         }
         for root in roots {
             for repository in root.repositories.keys() {
                 let sign = Sign::Repository(repository.clone());
-                let group = groups.entry(self.sets.head(&sign)).or_default();
+                let group = groups.entry(sets.head(&sign)).or_default();
                 if group.roots.is_empty() {
-                    group.roots.push(root.folder.clone());
+                    self.add_root(group, root);
                 }
                 if !group.signs.contains(&sign) {
                     group.repositories.push(repository.clone());
@@ -234,9 +364,15 @@ impl Grouping {
                 }
             }
         }
-        for (sign, commit) in self.commits {
-            let commits = &mut groups.entry(self.sets.head(&sign)).or_default().commits;
-            commits.extend((commits.len() < MOST_COMMITS).then_some(commit));
+        for beginning in &self.beginnings {
+            let Some(owner) = self.owner(beginning) else { continue };
+            let group = groups.entry(sets.head(&owner)).or_default();
+            if group.commits.len() < MOST_COMMITS {
+                group.commits.push(beginning.hash.clone());
+            }
+            if beginning.spot.site != Site::Any {
+                group.signs.push(beginning.sign.clone());
+            }
         }
         groups.into_values().collect()
     }

@@ -4,9 +4,11 @@
 mod folder;
 mod grouping;
 mod moves;
+mod sites;
 mod workplace;
 
 pub use folder::{Folder, Home};
 pub use grouping::{Group, Grouping, Sign, last_part, top_of};
-pub use moves::{Move, Moves};
-pub use workplace::{Visit, Workplace};
+pub use moves::{Move, Moves, Said};
+pub use sites::{Mounts, Site, Spot};
+pub use workplace::{Made, Visit, Workplace};

@@ -1,11 +1,13 @@
 //! Where the person has said that projects are now.
 
 use serde::{Deserialize, Serialize};
+use xscript_store::Millis;
 
 use super::folder::Folder;
+use crate::SessionRow;
 
 /// The projects at or below one folder are now at another.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Move {
     /// As any system writes it.
     pub old: String,
@@ -14,6 +16,26 @@ pub struct Move {
     /// The id of the only session that it applies to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// It says nothing of the folders below the old one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exact: bool,
+    /// The moves of one command have the same. Release 0.2.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said: Option<Said>,
+}
+
+/// When and where the person told of a move.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Said {
+    /// Milliseconds since 1970.
+    time: i64,
+    machine: String,
+}
+
+impl Said {
+    pub fn now(machine: &str) -> Said {
+        Said { time: Millis::now().0, machine: machine.into() }
+    }
 }
 
 impl Move {
@@ -24,7 +46,23 @@ impl Move {
 
     /// Where it takes `folder`, if that is at or below its old one.
     pub fn applied_to(&self, folder: &str) -> Option<String> {
-        Some(Folder::new(&self.new).join(Folder::new(folder).below(&Folder::new(&self.old))?).spelled())
+        let folder = Folder::new(folder);
+        let old = Folder::new(&self.old);
+        let new = Folder::new(&self.new);
+        let rest = folder.below(&old)?;
+        // A project can move into a subfolder of its own, and what is in that has arrived.
+        let has_arrived = new != old && new.below(&old).is_some() && folder.below(&new).is_some();
+        if has_arrived || (self.exact && !rest.is_empty()) {
+            return None;
+        }
+        Some(new.join(rest).spelled())
+    }
+
+    /// A session that began here after the move knew the new state of things. Another machine keeps its old paths.
+    fn concerns(&self, session: &SessionRow) -> bool {
+        let began_later = |said: &Said| session.started.0 > said.time && session.machine == said.machine;
+        self.session.as_ref().is_none_or(|only| *only == session.key.id)
+            && !self.said.as_ref().is_some_and(began_later)
     }
 }
 
@@ -44,14 +82,33 @@ impl Moves {
         )
     }
 
-    /// Where a folder is now, if it has moved. A later move may name it by any path that it has had, so it can correct
-    /// an earlier one.
-    pub fn now(&self, folder: &str, session: Option<&str>) -> Option<String> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Where a session's folder is now, if it has moved.
+    pub fn of_session(&self, session: &SessionRow) -> Option<String> {
+        let recorded = session.renamed_to.as_ref().or(session.cwd.as_ref())?;
+        self.follow(recorded, |step| step.concerns(session))
+    }
+
+    /// Where a folder has moved to, whenever it was worked in.
+    pub fn of_folder(&self, folder: &str) -> Option<String> {
+        self.follow(folder, |step| step.session.is_none())
+    }
+
+    /// Of each command's moves only the most specific applies. A later command may name the folder by any path that it
+    /// has had, so it can correct an earlier one.
+    fn follow(&self, folder: &str, counts: impl Fn(&Move) -> bool) -> Option<String> {
         let mut now: Option<String> = None;
-        for step in
-            self.0.iter().filter(|step| step.session.as_deref().is_none_or(|only| Some(only) == session))
-        {
-            now = step.applied_to(folder).or_else(|| step.applied_to(now.as_deref()?)).or(now);
+        for command in self.0.chunk_by(|one, next| one.said.is_some() && one.said == next.said) {
+            let moved = |from: &str| {
+                let steps = command.iter().filter(|step| counts(step) && step.applied_to(from).is_some());
+                let closest =
+                    steps.max_by_key(|step| (step.session.is_some(), Folder::new(&step.old).key().len()));
+                closest?.applied_to(from)
+            };
+            now = moved(folder).or_else(|| moved(now.as_deref()?)).or(now);
         }
         now
     }

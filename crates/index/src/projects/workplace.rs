@@ -5,21 +5,30 @@ use std::collections::BTreeMap;
 use xscript_catalog::Columns;
 use xscript_store::FileKey;
 
+use super::Moves;
 use crate::{Error, Index, SessionKey, SessionRow};
 
 /// What some sessions have in common.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Workplace {
     /// The folder that they began in.
     pub cwd: String,
     /// The name that it has been given since.
     pub renamed_to: Option<String>,
+    /// Where the person has said that it is now.
+    pub moved_to: Option<String>,
     /// As `host/owner/name`.
     pub repository: Option<String>,
     /// The commit that they began on.
     pub commit: Option<String>,
     /// Their last git branch.
     pub branch: Option<String>,
+    /// The top of their working tree.
+    pub top: Option<String>,
+    /// Their client's id for the repository.
+    pub client_project: Option<String>,
+    /// The home that they were found in, or the machine that they were pulled from.
+    pub site: Option<String>,
 }
 
 /// A folder that a transcript has been in.
@@ -31,36 +40,85 @@ pub struct Visit {
     pub repository: Option<String>,
 }
 
-impl SessionRow {
-    fn workplace(self) -> Option<Workplace> {
-        let SessionRow { cwd, renamed_to, repository, commit, branch, .. } = self;
-        Some(Workplace { cwd: cwd?, renamed_to, repository, commit, branch })
+impl Workplace {
+    pub fn of(session: &SessionRow, moves: &Moves) -> Option<Workplace> {
+        Some(Workplace {
+            cwd: session.cwd.clone()?,
+            renamed_to: session.renamed_to.clone(),
+            moved_to: moves.of_session(session),
+            repository: session.repository.clone(),
+            commit: session.commit.clone(),
+            branch: session.branch.clone(),
+            top: session.top.clone(),
+            client_project: session.client_project.clone(),
+            site: session.site.clone(),
+        })
     }
+
+    /// The folder that they are resumed in now.
+    pub fn folder(&self) -> &str {
+        self.moved_to.as_ref().or(self.renamed_to.as_ref()).unwrap_or(&self.cwd)
+    }
+}
+
+/// A commit that git reported to a session.
+#[derive(Clone, Debug)]
+pub struct Made {
+    pub session: SessionKey,
+    /// Mostly abbreviated.
+    pub hash: String,
+    /// It may be cut short.
+    pub subject: String,
 }
 
 impl Index {
     /// Each with its number of sessions.
-    pub fn workplaces(&self) -> Result<BTreeMap<Workplace, u64>, Error> {
+    pub fn workplaces(&self, moves: &Moves) -> Result<BTreeMap<Workplace, u64>, Error> {
         let _snapshot = self.snapshot()?;
+        // A move concerns some sessions of a folder and not others.
+        if !moves.is_empty() {
+            let mut workplaces = BTreeMap::new();
+            for workplace in self.sessions("")?.iter().filter_map(|session| Workplace::of(session, moves)) {
+                *workplaces.entry(workplace).or_default() += 1;
+            }
+            return Ok(workplaces);
+        }
         let sql =
-            "SELECT cwd, renamed_to, repository, git_commit, branch, count(*) FROM sessions WHERE cwd NOTNULL
-                   GROUP BY 1, 2, 3, 4, 5";
+            "SELECT cwd, renamed_to, repository, git_commit, branch, top, client_project, site, count(*)
+                   FROM sessions WHERE cwd NOTNULL GROUP BY 1, 2, 3, 4, 5, 6, 7, 8";
         let mut workplaces: BTreeMap<Workplace, u64> = self.db.collect(sql, [], |row| {
             let workplace = Workplace {
                 cwd: row.get("cwd")?,
                 renamed_to: row.get("renamed_to")?,
+                moved_to: None,
                 repository: row.get("repository")?,
                 commit: row.get("git_commit")?,
                 branch: row.get("branch")?,
+                top: row.get("top")?,
+                client_project: row.get("client_project")?,
+                site: row.get("site")?,
             };
-            Ok((workplace, row.get(5)?))
+            Ok((workplace, row.get(8)?))
         })?;
         for key in self.lagging()? {
-            if let Some(workplace) = self.describe(&key)?.and_then(SessionRow::workplace) {
+            if let Some(workplace) = self.describe(&key)?.and_then(|session| Workplace::of(&session, moves)) {
                 workplaces.entry(workplace).or_insert(1);
             }
         }
         Ok(workplaces)
+    }
+
+    /// The last commit that each session made, newest first.
+    pub fn last_commits(&self, most: usize) -> Result<Vec<Made>, Error> {
+        let sql = "SELECT agent, session, hash, text, max(second) AS last
+                   FROM commits CROSS JOIN placements USING (block) CROSS JOIN parses USING (version)
+                   WHERE hash NOTNULL GROUP BY agent, session ORDER BY last DESC LIMIT ?";
+        let made: Vec<Option<Made>> = self.db.collect(sql, [most], |row| {
+            let session = SessionKey::of(row.get_ref("agent")?.as_str()?, row.get_ref("session")?.as_str()?);
+            let (hash, subject) = (row.get("hash")?, row.get("text")?);
+            Ok(session.map(|session| Made { session, hash, subject }))
+        })?;
+        Ok(made.into_iter().flatten().collect())
     }
 
     /// Every folder that any version of a session's transcripts has been in, or of every session's.

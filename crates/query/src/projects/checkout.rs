@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use xscript_agents::repository_name;
 use xscript_git::Repository;
-use xscript_index::projects::{Folder, last_part};
+use xscript_index::projects::{Folder, last_part, top_of};
 
+use super::history::History;
 use super::project::Project;
+use crate::Session;
 
 /// A repository on this machine.
 #[derive(Debug)]
@@ -20,6 +22,8 @@ pub struct Checkout {
     pub(crate) remotes: Vec<String>,
     /// Whether it has each commit that was asked about.
     commits: Mutex<HashMap<String, bool>>,
+    /// Once an archive has been compared with it.
+    pub(super) history: OnceLock<History>,
 }
 
 impl Checkout {
@@ -35,6 +39,7 @@ impl Checkout {
             remotes: urls.iter().filter_map(|url| repository_name(url)).collect(),
             repository,
             commits: Mutex::default(),
+            history: OnceLock::new(),
         })
     }
 
@@ -50,7 +55,7 @@ impl Checkout {
             .or_insert_with(|| matches!(self.repository.commit_called(hash), Ok(Some(_))))
     }
 
-    fn is_called(&self, name: &str) -> bool {
+    pub(super) fn is_called(&self, name: &str) -> bool {
         let mut names =
             self.folders.iter().map(Folder::name).chain(self.remotes.iter().map(|it| last_part(it)));
         names.any(|own| own.eq_ignore_ascii_case(name))
@@ -64,13 +69,63 @@ impl Checkout {
             && !theirs.iter().any(|it| self.is_called(last_part(it)))
     }
 
+    fn contains(&self, folder: &Folder) -> bool {
+        self.folders.iter().any(|own| folder.below(own).is_some())
+    }
+
+    /// Whether a project's root is in it, or is what its path says that it is a worktree or a numbered copy of.
+    fn has_root(&self, root: &Folder) -> bool {
+        self.contains(root) || self.folders.iter().any(|own| top_of(&own.spelled()) == *root)
+    }
+
+    /// Whether this is that project, wherever either lies.
+    fn is_known_as(&self, project: &Project) -> bool {
+        let facts = &project.0;
+        facts.repositories.iter().any(|repository| self.remotes.contains(repository))
+            || self.history.get().is_some_and(|history| history.projects.contains(project.folder()))
+            || (self.is_called(&facts.short_name) && facts.commits.iter().any(|hash| self.has_commit(hash)))
+    }
+
+    fn lies_where(&self, project: &Project) -> bool {
+        let facts = &project.0;
+        let is_here = facts.roots.iter().any(|root| self.has_root(root) && !facts.left.contains(root));
+        // A repository can be renamed on its host.
+        is_here && (!self.is_surely_not(project) || facts.commits.iter().any(|hash| self.has_commit(hash)))
+    }
+
     /// Whether this is that project.
     pub fn is(&self, project: &Project) -> bool {
-        let facts = &project.0;
-        let is_here = |root: &Folder| self.folders.iter().any(|own| root.below(own).is_some());
-        facts.repositories.iter().any(|repository| self.remotes.contains(repository))
-            || (facts.roots.iter().any(is_here) && !self.is_surely_not(project))
-            || (self.is_called(&facts.short_name) && facts.commits.iter().any(|hash| self.has_commit(hash)))
+        self.lies_where(project) || self.is_known_as(project)
+    }
+
+    /// Whether a folder within it is in a repository of its own. A submodule has only a file for `.git`.
+    fn has_nested(&self, folder: &Folder) -> bool {
+        let mut between = folder.ancestors().take_while(|it| !self.folders.contains(it));
+        self.contains(folder) && between.any(|it| Path::new(&it.spelled()).join(".git").is_dir())
+    }
+
+    /// Whether a session worked on this repository, and not on one around it, within it or once in its place.
+    pub(super) fn holds(&self, session: &Session) -> bool {
+        let (Some(project), Some(folder)) = (&session.project, &session.folder) else { return false };
+        let folder = Folder::new(folder);
+        if self.has_nested(&folder) {
+            return false;
+        }
+        if self.contains(&folder) && !project.0.left.contains(&folder) {
+            let was_moved_here = session.folder != session.cwd;
+            let began_here = || session.commit.as_ref().is_some_and(|hash| self.has_commit(hash));
+            return was_moved_here || !self.is_surely_not(project) || self.is(project) || began_here();
+        }
+        if project.0.is_mixed && project.0.repositories.is_empty() {
+            return self.history.get().is_some_and(|history| history.sessions.contains(&session.key()));
+        }
+        // By its paths alone, this may have been taken for a subfolder of a repository that it only lies in.
+        let is_around =
+            |root: &Folder| !self.has_root(root) && self.folders.iter().any(|own| own.below(root).is_some());
+        if project.0.roots.iter().any(|root| is_around(root) && folder.below(root).is_some()) {
+            return false;
+        }
+        self.is(project)
     }
 
     /// The path within the repository of a file that a session of this project named.

@@ -1,24 +1,30 @@
 //! A project is a repository, not a path. This tells which one each session is of.
 
 mod checkout;
+mod history;
+mod nearest;
 mod project;
+mod wanted;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use xscript_index::SessionRow;
-pub use xscript_index::projects::Move;
-pub(crate) use xscript_index::projects::{Folder, top_of};
-use xscript_index::projects::{Grouping, Moves, Sign};
+pub(crate) use xscript_index::projects::top_of;
+pub use xscript_index::projects::{Folder, Move, Said};
+use xscript_index::projects::{Grouping, Mounts, Moves, Sign, Workplace};
 
 pub use self::checkout::Checkout;
+pub use self::nearest::Nearest;
 pub use self::project::Project;
+pub(crate) use self::wanted::Wanted;
 use crate::{Archive, Error};
 
 /// The projects of an archive at one time.
 #[derive(Debug)]
 pub(crate) struct Projects {
     by_sign: HashMap<Sign, Project>,
+    mounts: Mounts,
     moves: Moves,
     /// What it was worked out from.
     generation: i64,
@@ -26,17 +32,20 @@ pub(crate) struct Projects {
 }
 
 impl Projects {
-    /// The folder that a session is resumed in now.
-    pub(crate) fn folder_of(&self, row: &SessionRow) -> Option<String> {
-        let recorded = row.renamed_to.as_ref().or(row.cwd.as_ref())?;
-        Some(self.moves.now(recorded, Some(&row.key.id)).unwrap_or_else(|| recorded.clone()))
+    pub(crate) fn workplace_of(&self, row: &SessionRow) -> Option<Workplace> {
+        Workplace::of(row, &self.moves)
     }
 
-    pub(crate) fn of(&self, folder: &str, repository: Option<&String>) -> Project {
-        let top = top_of(folder);
-        let named = repository.and_then(|repository| self.by_sign.get(&Sign::Repository(repository.clone())));
-        let known = named.or_else(|| self.by_sign.get(&Sign::Root(top.key().to_owned())));
-        known.cloned().unwrap_or_else(|| Project::alone(top))
+    pub(crate) fn of(&self, workplace: &Workplace) -> Project {
+        let named = || self.by_sign.get(&Sign::Repository(workplace.repository.clone()?));
+        let at_folder = || {
+            let project = self.by_sign.get(&Sign::Root(self.mounts.spot_of(workplace)))?;
+            if !project.0.is_mixed {
+                return Some(project);
+            }
+            Sign::of_commit(workplace).and_then(|commit| self.by_sign.get(&commit)).or(Some(project))
+        };
+        named().or_else(at_folder).cloned().unwrap_or_else(|| Project::alone(top_of(workplace.folder())))
     }
 }
 
@@ -65,15 +74,13 @@ impl Archive {
             return Ok(known);
         }
         let moves = Moves::parse(&stored_moves);
-        let mut grouping = Grouping::default();
-        for (workplace, sessions) in self.index.workplaces().map_err(Error::catalog)? {
-            grouping.add(&workplace, sessions, &moves);
-        }
+        let mut grouping = Grouping::of(&self.index.workplaces(&moves).map_err(Error::catalog)?);
         if let Some(checkout) = &*self.checkout.borrow() {
             grouping.add_checkout(&checkout.folders, checkout.remotes.first());
         }
+        let mounts = grouping.mounts().clone();
         let by_sign = project::by_sign(grouping.groups());
-        let projects = Arc::new(Projects { by_sign, moves, generation, stored_moves });
+        let projects = Arc::new(Projects { by_sign, mounts, moves, generation, stored_moves });
         self.projects.replace(Some(projects.clone()));
         Ok(projects)
     }

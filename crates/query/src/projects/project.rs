@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
-use xscript_index::projects::{Folder, Group, Sign, last_part};
+use xscript_index::projects::{Folder, Group, Sign, Site, last_part};
 
 use crate::Secrets;
 
@@ -20,6 +20,10 @@ pub(crate) struct Facts {
     pub(crate) folder: String,
     /// The one with most sessions is first.
     pub(crate) roots: Vec<Folder>,
+    /// Those of them at which something else may be now.
+    pub(crate) left: Vec<Folder>,
+    /// Whether it is only a mount point, and may be any number of repositories.
+    pub(crate) is_mixed: bool,
     pub(crate) repositories: Vec<String>,
     /// A few of those that its sessions began on.
     pub(crate) commits: Vec<String>,
@@ -33,17 +37,17 @@ pub(super) fn by_sign(groups: Vec<Group>) -> HashMap<Sign, Project> {
         *uses.entry((length, name)).or_default() += 1;
     }
     let mut projects = HashMap::new();
-    for (Group { roots, repositories, commits, signs, .. }, names) in groups.into_iter().zip(&names) {
+    for (group, names) in groups.into_iter().zip(&names) {
+        let folder = folder_of(&group);
+        let Group { roots, left, is_mixed, repositories, commits, signs, .. } = group;
         let unique = names.iter().enumerate().find(|&(length, name)| uses.get(&(length, name)) == Some(&1));
         let project = Project(Arc::new(Facts {
             name: unique.map_or(&names[2], |(_, name)| name).clone(),
             short_name: names[0].clone(),
-            // A folder that another repository has used since is that one's.
-            folder: match signs.first() {
-                Some(Sign::Repository(repository)) => repository.clone(),
-                _ => roots.first().map(Folder::spelled).unwrap_or_default(),
-            },
+            folder,
             roots,
+            left,
+            is_mixed,
             repositories,
             commits,
         }));
@@ -52,14 +56,29 @@ pub(super) fn by_sign(groups: Vec<Group>) -> HashMap<Sign, Project> {
     projects
 }
 
+/// Its main folder, or something else where another project may have the same.
+fn folder_of(group: &Group) -> String {
+    let folder = group.roots.first().map(Folder::spelled).unwrap_or_default();
+    // A folder that another repository has used since is that one's.
+    let has_own_folder = matches!(group.signs.first(), Some(Sign::Root(_)));
+    match (&group.site, group.repositories.first()) {
+        (Site::Any | Site::OwnHome, _) if has_own_folder => folder,
+        (_, Some(repository)) => repository.clone(),
+        (Site::Home(site) | Site::Machine(site), None) => format!("{site}:{folder}"),
+        (Site::Any | Site::OwnHome, None) => folder,
+    }
+}
+
 /// Ever longer names, of which the first that no other project has is used.
 fn names_of(group: &Group) -> [String; 3] {
-    let folder = group.roots.first();
     let Some(repository) = group.repositories.first() else {
         let name = group.name.clone().unwrap_or_default();
-        let parent = folder.and_then(Folder::parent);
+        let parent = match &group.site {
+            Site::Home(site) | Site::Machine(site) => Some(Folder::new(site)),
+            Site::Any | Site::OwnHome => group.roots.first().and_then(Folder::parent),
+        };
         let within = format!("{}/{name}", parent.as_ref().map_or("", Folder::name));
-        return [name, within, folder.map(Folder::spelled).unwrap_or_default()];
+        return [name, within, folder_of(group)];
     };
     // A folder keeps the capitals that the repository's address has lost.
     let name = last_part(repository);
@@ -76,6 +95,8 @@ impl Project {
             short_name: root.name().into(),
             folder: root.spelled(),
             roots: vec![root],
+            left: Vec::new(),
+            is_mixed: false,
             repositories: Vec::new(),
             commits: Vec::new(),
         }))

@@ -128,7 +128,7 @@ impl<'a> Gatherer<'a> {
         let Ok(agent) = file.agent.parse() else { return Ok(None) };
         let key = SessionKey { agent, id: file.session.clone() };
         let Some(session) = self.families.session(&key)? else { return Ok(None) };
-        if !self.filter.matches_at_any_time(&session) {
+        if !self.archive.passes_at_any_time(self.filter, &session)? {
             return Ok(None);
         }
         let is_brief = ModelBrief::is_in(&file);

@@ -94,7 +94,7 @@ impl Archive {
             let Some(key) = owners.of(done.version)?.filter(|_| hits.len() < limit) else { continue };
             let Some(session) = families.session(&key)? else { continue };
             let time = time_of(done);
-            let is_wanted = filter.matches_at_any_time(&session) && filter.includes_hit(time, &session);
+            let is_wanted = self.passes_at_any_time(filter, &session)? && filter.includes_hit(time, &session);
             // A fork has a copy of what its parent did.
             if !is_wanted || !seen.insert((families.family(&key)?.0, time, rest.clone())) {
                 continue;

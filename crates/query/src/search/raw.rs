@@ -158,8 +158,7 @@ impl Archive {
     /// so with JSON's escapes. The newest sessions come first.
     pub fn search_raw(&self, pattern: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
         let regex = Regex::new(pattern).map_err(|cause| Error::BadPattern(cause.into()))?;
-        let mut sessions = self.sessions(&Filter::default())?;
-        sessions.retain(|session| filter.matches_at_any_time(session));
+        let sessions = self.sessions_where("", |session| self.passes_at_any_time(filter, session))?;
         let order: HashMap<(&str, &str), usize> = sessions
             .iter()
             .enumerate()

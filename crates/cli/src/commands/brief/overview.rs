@@ -7,7 +7,7 @@ use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Gathered, Overview};
 use super::Brief;
 use crate::Outcome;
 use crate::context::Context;
-use crate::filters::checkout_here;
+use crate::filters::{checkout_here, note_nearest};
 use crate::output::progress::Progress;
 use crate::output::{self, markdown, note, text};
 
@@ -20,15 +20,17 @@ impl Brief {
             let spinner = Progress::spinner("Reading the notes");
             let filter = self.filters.current(context, reader)?;
             reader.query.use_checkout(checkout_here());
-            let mut gathered = Gathered::of(&reader.query, &filter, checkout_here().as_ref(), !self.no_model)?;
-            let merged = model.map(|model| gathered.merge(&reader.query, model, max_bytes, self.timeout(), self.refresh));
+            let mut gathered =
+                Gathered::of(&reader.query, &filter, checkout_here().as_ref(), !self.no_model)?;
+            let merged = model
+                .map(|model| gathered.merge(&reader.query, model, max_bytes, self.timeout(), self.refresh));
             drop(spinner);
             let failure = merged.transpose()?.and_then(Result::err);
             if let Some(failure) = &failure {
                 note!("The notes are not merged: {}.", text::line(&failure.to_string()));
             }
-            if gathered.sessions.is_empty() && filter.checkout().is_some() {
-                note!("If its sessions were written at another path, give the project's name, or see `xscriptd restore --map`.");
+            if gathered.sessions.is_empty() {
+                note_nearest(&reader.query, &filter)?;
             }
             Ok((gathered.page(&reader.query, max_bytes)?, Outcome::attention_if(failure.is_some())))
         })

@@ -177,20 +177,26 @@ impl Restore {
             if let Some(folder) = &cwd {
                 let named: Vec<Session> =
                     self.sessions.iter().map(|it| reader.session(it)).collect::<Result<_>>()?;
-                given = named.iter().filter_map(|session| moves::to_folder(session, folder)).collect();
+                given = moves::of_sessions(&reader.query, &named, folder)?;
             }
+            moves::date(context, &mut given);
             reader.query.assume_moves(&given);
             let mut sessions = reader.current_sessions(&context.settings)?;
             // A name goes back to the client, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
                 session.name = reader.view.index.session(&session_key(session))?.and_then(|row| row.name);
             }
-            let is_matching = |session: &&Session| match self.filters.are_given() {
-                true => filter.matches(session),
-                false => self.sessions.is_empty() && moves::covers(&self.map, session),
+            let matching = match self.filters.are_given() {
+                true => reader.query.passing(&filter, &sessions)?,
+                false => sessions
+                    .iter()
+                    .filter(|it| self.sessions.is_empty() && moves::covers(&self.map, it))
+                    .collect(),
             };
-            let matching = sessions.iter().filter(is_matching);
-            let matching = matching.map(|session| Ok(session_key(session)));
+            if matching.is_empty() {
+                crate::filters::note_nearest(&reader.query, &filter)?;
+            }
+            let matching = matching.into_iter().map(|session| Ok(session_key(session)));
             let named = self.sessions.iter().map(|wanted| Ok(session_key(&reader.session(wanted)?)));
             let keys: Vec<_> = named.chain(matching).collect::<Result<_>>()?;
             Ok((sessions, keys, reader.cited_version(&self.sessions)?))

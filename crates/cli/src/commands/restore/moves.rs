@@ -1,11 +1,11 @@
 //! Projects that are no longer where their sessions were written.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use xscript_archive::SessionKey;
-use xscript_query::{Move, Session, State};
+use xscript_query::{Archive, Filter, Folder, Move, Said, Session, State};
 
 use crate::context::{Context, session_key};
 use crate::filters::real_folder;
@@ -26,14 +26,37 @@ pub fn parse(text: &str) -> Result<Move, String> {
         return Err("give OLD as a whole path, as `xscriptd stats --by project --json` shows it".into());
     }
     let new = real_folder(&expanded(new)).map_err(|error| error.to_string())?;
-    Ok(Move { old, new: new.to_string_lossy().into_owned(), session: None })
+    Ok(Move { old, new: new.to_string_lossy().into_owned(), ..Move::default() })
 }
 
-/// What `--cwd` says. While the old folder is still there, it speaks only for the session that was named.
-pub fn to_folder(session: &Session, folder: &Path) -> Option<Move> {
-    let old = session.folder.clone()?;
-    let only = Path::new(&old).is_dir().then(|| session.id.clone());
-    Some(Move { old, new: folder.to_string_lossy().into_owned(), session: only })
+/// What `--cwd` says: that the session's project has moved, and nothing of other projects below its folder. It speaks only
+/// for the session while that folder is still there, or if it is one that sessions of any project begin in.
+fn to_folder(session: &Session, folder: &Path, all: &[Session]) -> Vec<Move> {
+    let Some(old) = session.folder.clone() else { return Vec::new() };
+    let is_common = Folder::new(&old).is_home_or_above() || Folder::new(&old).is_mount_point();
+    let is_alone = is_common || Path::new(&old).is_dir();
+    let whole = Move { old, new: folder.to_string_lossy().into_owned(), ..Move::default() };
+    if is_alone {
+        return vec![Move { session: Some(session.id.clone()), ..whole }];
+    }
+    let kin = all.iter().filter(|other| other.project_name() == session.project_name());
+    let folders: BTreeSet<&String> = kin.filter_map(|other| other.folder.as_ref()).collect();
+    let exactly = |old: &String| {
+        Some(Move { old: old.clone(), new: whole.applied_to(old)?, exact: true, ..Move::default() })
+    };
+    folders.into_iter().filter_map(exactly).collect()
+}
+
+/// What `--cwd` says of the sessions that were named.
+pub fn of_sessions(archive: &Archive, named: &[Session], folder: &Path) -> Result<Vec<Move>> {
+    let all = archive.sessions(&Filter::default())?;
+    Ok(named.iter().flat_map(|session| to_folder(session, folder, &all)).collect())
+}
+
+/// Marks moves as those of this command, so that they apply together, and not to what begins here afterwards.
+pub fn date(context: &Context, moves: &mut [Move]) {
+    let said = Said::now(&context.settings.machine);
+    moves.iter_mut().for_each(|step| step.said = Some(said.clone()));
 }
 
 pub fn covers(moves: &[Move], session: &Session) -> bool {
@@ -103,7 +126,9 @@ pub fn note_missing<'a>(context: &Context, restored: impl Iterator<Item = &'a Se
 
 /// A folder that does not exist may have been mistyped, and is not remembered.
 pub fn remember(context: &Context, moves: &[Move]) -> Result<()> {
-    let real = moves.iter().filter(|step| Path::new(&step.new).is_dir());
+    // A subfolder or a worktree of a project may be gone.
+    let is_real = |step: &Move| Path::new(&step.new).is_dir();
+    let real = moves.iter().filter(|step| is_real(step) || (step.exact && moves.iter().any(is_real)));
     let lines: String = real.map(Move::line).collect();
     if lines.is_empty() {
         return Ok(());

@@ -1,0 +1,64 @@
+//! A path such as `/workspace` is another folder in each container. This tells them apart.
+
+use std::collections::HashSet;
+
+use super::{Folder, Workplace, top_of};
+
+/// Whose folder a path means.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Site {
+    /// The path means the same everywhere.
+    #[default]
+    Any,
+    /// Whatever container was given the person's own home.
+    OwnHome,
+    /// The container that has this home.
+    Home(String),
+    /// Another machine, of whose homes nothing is known.
+    Machine(String),
+}
+
+/// One folder of one site.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Spot {
+    pub(super) key: String,
+    pub(super) site: Site,
+}
+
+/// The mount points at which sessions have worked in git. What is below one is its repository's subfolder.
+#[derive(Clone, Debug, Default)]
+pub struct Mounts(HashSet<String>);
+
+impl Mounts {
+    pub(super) fn add(&mut self, folder: &Folder) {
+        if folder.is_mount_point() {
+            self.0.insert(folder.key().to_owned());
+        }
+    }
+
+    /// Whether the path says nothing of which repository was there.
+    pub fn cover(&self, folder: &Folder) -> bool {
+        folder.is_mount_point()
+            || (!self.0.is_empty() && folder.ancestors().any(|it| self.0.contains(it.key())))
+    }
+
+    pub(super) fn spot(&self, folder: &Folder, site: &Site) -> Spot {
+        let site = if self.cover(folder) { site.clone() } else { Site::Any };
+        Spot { key: folder.key().to_owned(), site }
+    }
+
+    /// Where the sessions of a workplace are now.
+    pub fn spot_of(&self, workplace: &Workplace) -> Spot {
+        self.spot(&top_of(workplace.folder()), &workplace.site())
+    }
+}
+
+impl Workplace {
+    pub(super) fn site(&self) -> Site {
+        match &self.site {
+            Some(machine) if !Folder::is_absolute(machine) => Site::Machine(machine.clone()),
+            Some(home) if !Folder::new(home).is_own_home() => Site::Home(home.clone()),
+            _ => Site::OwnHome,
+        }
+    }
+}
