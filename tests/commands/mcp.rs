@@ -91,9 +91,13 @@ fn it_starts_with_no_archive_and_sees_later_sessions() {
         client.all("list", json!({"project": CWD, "until": "2026-03-01", "agent": null})).lines().count(),
         2
     );
-    for filter in [json!({"agent": "pi"}), json!({"project": "other"}), json!({"since": "2026-03-02"})] {
+    for filter in [json!({"agent": "pi"}), json!({"since": "2026-03-02"})] {
         assert_eq!(client.call("list", filter, false), "No archived session matches.");
     }
+    let of_other = client.call("list", json!({"project": "other"}), false);
+    assert!(
+        of_other.contains("The nearest is \"shop\"") && of_other.ends_with("No archived session matches.")
+    );
     assert!(client.server.wait().unwrap().success());
     assert_eq!(home.ok(&["mcp"]).stdout, "");
 }

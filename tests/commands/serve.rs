@@ -203,17 +203,21 @@ fn the_pages_of_a_long_transcript_hold_every_line_once() {
 }
 
 #[test]
-fn dates_apply_to_the_whole_span_of_a_session_and_to_the_time_of_a_hit() {
+fn dates_apply_to_the_turns_of_a_session_and_to_the_time_of_a_hit() {
     let (s, day) = (id(1), 24 * 60);
     let home = holding(
         &(claude_exchange(&s, 0, "About pelicans", "Yes") + &claude_exchange(&s, 2 * day, "A heron", "Yes")),
     );
     let served = Served::new(&home);
     for (query, is_listed) in
-        [("until=2026-03-01", true), ("since=2026-03-02&until=2026-03-02", true), ("since=7d", false)]
+        [("until=2026-03-01", true), ("since=2026-03-02&until=2026-03-02", false), ("since=7d", false)]
     {
         assert_eq!(served.get(&format!("/?{query}")).contains("pelicans"), is_listed, "{query}");
     }
+    let chart = served.get("/");
+    assert_has(&chart, &["2026-03-01: 1 ", "2026-03-03: 1 "]);
+    assert!(!chart.contains("2026-03-02: 1"));
+    assert_has(&served.get("/?project=shpo"), &["The nearest project is"]);
     assert_has(&served.get("/search?q=heron&since=2026-03-03"), &["<mark>heron"]);
     assert_has(
         &served.get("/search?q=heron&until=2026-03-02"),
