@@ -149,3 +149,14 @@ pub trait Delegates: Client {
 pub trait Remembers: Client {
     fn memory(&self, session: &Session) -> PathBuf;
 }
+
+/// Its agent can put a question to the person through a tool.
+pub trait Asks: Client {
+    /// `answer` is one of the options, or the person's own words.
+    fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str);
+}
+
+/// The options as most of those tools take them.
+pub fn labelled(options: &[&str]) -> serde_json::Value {
+    options.iter().map(|label| serde_json::json!({"label": label})).collect()
+}

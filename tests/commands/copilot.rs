@@ -75,3 +75,23 @@ fn status_names_no_further_agent_on_a_machine_without_it() {
     let agents: Vec<&Value> = status["roots"].as_array().unwrap().iter().map(|root| &root["agent"]).collect();
     assert_eq!(agents, ["claude", "codex", "pi"]);
 }
+
+#[test]
+fn the_name_that_the_person_gave_is_the_title() {
+    let home = Home::new();
+    let session_id = session(&home, 1, "/work/shop");
+    for (members, title) in [
+        ("name: Made up\nuser_named: false\n", "Fix the total."),
+        ("name: Nightly rescue\r\nuser_named: true\r\n", "Nightly rescue"),
+        ("name: 'Cart: it''s\n  late'\nuser_named: true", "Cart: it's late"),
+        ("user_named: true\nname: >-\n  Heron\n  watch\n", "Heron watch"),
+    ] {
+        home.write(
+            format!(".copilot/session-state/{session_id}/workspace.yaml"),
+            format!("cwd: /work/shop\n{members}"),
+        );
+        home.ok(&["sync"]);
+        assert_eq!(home.listed(&session_id)["title"], title);
+    }
+    assert_eq!(home.json(&["search", "heron"])[0]["session"], session_id);
+}

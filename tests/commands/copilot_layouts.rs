@@ -71,3 +71,30 @@ fn a_session_that_the_client_carries_into_a_folder_stays_one() {
         assert_eq!(fs::read_to_string(path).unwrap(), events(1, CWD, &["One", "Two"]));
     }
 }
+
+#[test]
+fn a_document_reads_the_same_before_and_after_the_client_imports_it() {
+    let timeline = json!([
+        {"type": "user", "text": "Count herons.", "timestamp": time(1)},
+        {"type": "tool_call_completed", "callId": "a", "name": "bash", "arguments": {"command": "wc -l herons"},
+         "result": {"type": "success", "log": "7"}, "timestamp": time(2)},
+        {"type": "copilot", "text": "Seven.", "timestamp": time(3)},
+    ]);
+    let messages = json!([{"role": "user", "content": "<reminder>Be brief.</reminder> Count herons."}]);
+    let document =
+        json!({"sessionId": id(1), "startTime": time(0), "chatMessages": messages, "timeline": timeline});
+    let home = Home::new();
+    let said = || home.said(&id(1), &["human", "assistant", "tool_result"]);
+    for text in [format!("{document}"), format!("{document:#}")] {
+        home.write(format!(".copilot/history-session-state/session_{}_1759000000000.json", id(1)), text);
+        home.ok(&["sync"]);
+        assert_eq!(said(), ["Count herons.", "ok", "Seven."]);
+        assert_eq!(home.listed(&id(1))["unknown_records"], 0);
+    }
+    let import = json!({"type": "session.import_legacy", "data": {"legacySession": document}});
+    let next = json!({"type": "user.message", "timestamp": time(4), "data": {"content": "Again."}});
+    home.write(flat(1), events(1, CWD, &[]) + &lines([import, next]));
+    home.ok(&["sync"]);
+    assert_eq!(said(), ["Count herons.", "ok", "Seven.", "Again."]);
+    assert_eq!(home.listed(&id(1))["state"], "present");
+}

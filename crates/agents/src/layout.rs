@@ -254,7 +254,7 @@ pub trait Layout: Sync {
         None
     }
 
-    /// Reads one line of a [`Role::Names`] file.
+    /// Reads one line of a [`Role::Names`] file, or all of one that belongs to a session.
     fn read_name(&self, _line: &[u8]) -> Option<SessionName> {
         None
     }

@@ -33,7 +33,13 @@ impl Reader {
                 let pivot =
                     (self.has_interrupted && text.len() > 20) || *via == Via::Refusal || is_pivot(text);
                 self.has_interrupted = false;
-                contents.push(Content::Human { text: self.pastes.shorten(text, place), via: *via, pivot });
+                let text = self.pastes.shorten(text, place);
+                contents.push(Content::Human {
+                    text,
+                    via: *via,
+                    pivot,
+                    answers: entry.event.answers.clone(),
+                });
             }
             Body::Assistant { text } => contents.push(Content::Assistant { text: text.clone() }),
             body @ Body::Injected { text, .. } if let Some(relay) = body.relay() => {
@@ -46,9 +52,11 @@ impl Reader {
             Body::ToolCall(call) => {
                 let is_refused = result.is_some_and(|result| result.outcome == Outcome::Refused);
                 match (&call.action, plan_in(call)) {
-                    (Action::Question { text }, _) => contents.push(Content::Question { text: text.clone() }),
+                    (Action::Question { text }, _) => {
+                        contents.push(Content::Question { text: text.clone(), questions: call.questions() })
+                    }
                     (_, Some(text)) if self.plans.insert(hash(&text)) => {
-                        contents.push(Content::Plan { text })
+                        contents.push(Content::Plan { text, todos: call.todos() })
                     }
                     (_, None) if !is_refused => {
                         let actions = deeds(call, result, place, cwd);

@@ -29,7 +29,7 @@ pub fn last_of_substance(archive: &Archive, project: &Filter) -> Result<Option<S
     // A quick question since then must not hide the work, but neither must old work hide what is going on.
     const MOST_PASSED_OVER: usize = 5;
     let mut sessions = archive.sessions(project)?;
-    sessions.retain(|it| it.title.is_some() && it.assistant_turns + it.human_turns > 0 && !it.is_subagent());
+    sessions.retain(|it| it.title.is_some() && it.assistant_turns + it.human_turns > 0 && it.is_by_person());
     let did_work = |it: &&Session| has_substance(it) && (it.tool_calls >= 3 || it.human_turns >= 2);
     let worked = sessions.iter().take(MOST_PASSED_OVER).find(did_work);
     Ok(worked.or_else(|| sessions.iter().find(|it| has_substance(it))).or(sessions.first()).cloned())

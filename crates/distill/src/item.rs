@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use xscript_agents::{Answer, Question, Todo};
 use xscript_query::{Relay, Via};
 
 use crate::cues::CHECK;
@@ -56,6 +57,8 @@ pub enum Content {
         text: String,
         via: Via,
         pivot: bool,
+        #[serde(skip)]
+        answers: Vec<Answer>,
     },
     Assistant {
         text: String,
@@ -68,10 +71,14 @@ pub enum Content {
     /// A plan or a to-do list.
     Plan {
         text: String,
+        #[serde(skip)]
+        todos: Vec<Todo>,
     },
     /// A question put to the person through a tool.
     Question {
         text: String,
+        #[serde(skip)]
+        questions: Vec<Question>,
     },
     /// Tool calls in a row.
     Actions {

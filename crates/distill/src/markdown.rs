@@ -60,13 +60,13 @@ pub fn grind_summary(Grind { last_line, rounds, files, ended, .. }: &Grind) -> S
 
 pub(crate) fn item(Item { place, abandoned, content }: &Item) -> String {
     let (label, text) = match content {
-        Content::Human { text, via, pivot } => (person(*via, *pivot), indented(text)),
+        Content::Human { text, via, pivot, .. } => (person(*via, *pivot), indented(text)),
         Content::Assistant { text } => ("Assistant".to_owned(), indented(text)),
         Content::Relayed { relay, text } => {
             (format!("**{}**, not typed here", relay.label()), indented(text))
         }
-        Content::Plan { text } => ("Plan".to_owned(), indented(text)),
-        Content::Question { text } => ("Question".to_owned(), indented(text)),
+        Content::Plan { text, .. } => ("Plan".to_owned(), indented(text)),
+        Content::Question { text, .. } => ("Question".to_owned(), indented(text)),
         Content::Actions { actions, .. } => {
             (actions.iter().map(Deed::markdown).collect::<Vec<_>>().join("; "), String::new())
         }

@@ -16,8 +16,8 @@ fn bytes_of(item: &Item) -> usize {
         Content::Human { text, .. }
         | Content::Assistant { text }
         | Content::Relayed { text, .. }
-        | Content::Plan { text }
-        | Content::Question { text } => text.len(),
+        | Content::Plan { text, .. }
+        | Content::Question { text, .. } => text.len(),
         Content::Actions { actions, .. } => {
             actions.iter().map(|deed| size_of::<Deed>() + deed.target.len()).sum()
         }

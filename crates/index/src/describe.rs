@@ -99,6 +99,7 @@ impl Index {
             unknown_records: sum(|it| it.unknown_records),
             unparsed_lines: sum(|it| it.unreadable_lines),
             overlong_lines: sum(|it| it.overlong_lines),
+            background: summaries.iter().all(|summary| summary.background),
         }))
     }
 }

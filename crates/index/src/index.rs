@@ -15,8 +15,9 @@ const SCHEMA: Schema = Schema {
         include_str!("../../../migrations/index/0002_standing.sql"),
         include_str!("../../../migrations/index/0003_workplaces.sql"),
         include_str!("../../../migrations/index/0004_calls.sql"),
+        include_str!("../../../migrations/index/0005_background.sql"),
     ],
-    oldest_readable: 4,
+    oldest_readable: 5,
     ready_key: PARSES.key,
 };
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, Read};
 
-use xscript_agents::{Agent, Detail, Parser, Role};
+use xscript_agents::{Agent, Detail, Parser, Role, SessionName};
 use xscript_catalog::{Content, ModelBrief};
 use xscript_store::{Store, Unpacker};
 
@@ -133,10 +133,16 @@ impl<'a> Parsing<'a> {
     fn read_names(&mut self, agent: Agent, findings: &mut Findings) -> io::Result<()> {
         findings.offset = self.work.offset;
         let mut line = Vec::new();
+        // A session's own file is one document, which is read from its start whenever it has changed.
+        if !self.work.file.session.is_empty() {
+            self.content.by_ref().take(LONGEST_NAME_LINE).read_to_end(&mut line)?;
+            let name = agent.layout().read_name(&line);
+            findings.names.extend(name.map(|name| (self.work.file.session.clone(), name.name)));
+            return Ok(());
+        }
         while self.content.by_ref().take(LONGEST_NAME_LINE).read_until(b'\n', &mut line)? > 0 {
-            if let Some(name) = agent.layout().read_name(&line) {
-                let session = name.session.unwrap_or_else(|| self.work.file.session.clone());
-                findings.names.insert(session, name.name);
+            if let Some(SessionName { session: Some(session), name }) = agent.layout().read_name(&line) {
+                findings.names.insert(session, name);
             }
             // An unfinished last line is read again once it has grown.
             if line.ends_with(b"\n") || line.len() as u64 == LONGEST_NAME_LINE {

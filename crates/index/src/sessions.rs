@@ -51,6 +51,7 @@ pub struct SessionRow {
     pub unknown_records: u64,
     pub unparsed_lines: u64,
     pub overlong_lines: u64,
+    pub background: bool,
 }
 
 impl SessionKey {
@@ -97,6 +98,7 @@ const COLUMNS: &[&str] = &[
     "unknown_records",
     "unparsed_lines",
     "overlong_lines",
+    "background",
 ];
 
 /// SQLite's own lookup by name would be a third of the time of listing many sessions.
@@ -145,6 +147,7 @@ fn session(row: &Row<'_>) -> rusqlite::Result<SessionRow> {
         unknown_records: row.get(at("unknown_records"))?,
         unparsed_lines: row.get(at("unparsed_lines"))?,
         overlong_lines: row.get(at("overlong_lines"))?,
+        background: row.get(at("background"))?,
     })
 }
 
@@ -261,7 +264,7 @@ impl Writer<'_> {
                  :id, :agent, :state, :title, :cwd, :branch, :models, :client_version, :started, :updated, :human_turns,
                  :assistant_turns, :tool_calls, :parent, :relation, :lineage, :files, :bytes, :unknown_records,
                  :unparsed_lines, :overlong_lines, :is_named, :git_commit, :machine, :title_by, :renamed_to,
-                 :repository, :top, :client_project, :site)",
+                 :repository, :top, :client_project, :site, :background)",
             named_params! {
                 ":id": key.id,
                 ":agent": key.agent.name(),
@@ -293,6 +296,7 @@ impl Writer<'_> {
                 ":is_named": row.name.is_some(),
                 ":git_commit": row.commit,
                 ":machine": row.machine,
+                ":background": row.background,
             },
         )?;
         Ok(())

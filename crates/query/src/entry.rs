@@ -67,7 +67,8 @@ impl Entry {
             }
             _ => Vec::new(),
         };
-        for text in texts.into_iter().chain(&mut self.event.branch) {
+        let answers = self.event.answers.iter_mut().flat_map(|it| [&mut it.question, &mut it.text]);
+        for text in texts.into_iter().chain(answers).chain(&mut self.event.branch) {
             if let Some(edited) = edit(None, text) {
                 *text = edited;
             }

@@ -55,6 +55,8 @@ pub struct Session {
     pub tool_calls: u64,
     /// The session that it was forked from, or that started it as a subagent.
     pub parent: Option<Parent>,
+    /// Whether a program ran it for itself, by all signs, as a memory plugin runs its observer.
+    pub background: bool,
     /// How many files it has.
     pub files: u64,
     /// Their size before compression.
@@ -75,6 +77,12 @@ impl Session {
     /// Whether another session started it as a subagent.
     pub fn is_subagent(&self) -> bool {
         self.parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent)
+    }
+
+    /// Whether the person began it, and not an agent or a program.
+    #[doc(hidden)]
+    pub fn is_by_person(&self) -> bool {
+        !self.is_subagent() && !self.background
     }
 
     /// The name of its project, or nothing.
@@ -124,6 +132,7 @@ impl Session {
             assistant_turns: summary.assistant_turns,
             tool_calls: summary.tool_calls,
             parent: summary.parent,
+            background: summary.background,
             files: 1,
             bytes: path.metadata().map_or(0, |metadata| metadata.len()),
             unknown_records: summary.unknown_records,
@@ -155,6 +164,7 @@ impl Session {
             assistant_turns: row.assistant_turns,
             tool_calls: row.tool_calls,
             parent: row.parent,
+            background: row.background,
             files: row.files,
             bytes: row.bytes,
             unknown_records: row.unknown_records,

@@ -60,7 +60,7 @@ fn within(path: &str, session: &Session, project: &Project) -> Option<String> {
 
 fn files(archive: &Archive, project: &Project, sessions: &[Session]) -> Result<Markup> {
     let mut by_path: BTreeMap<String, Vec<(&Session, Written)>> = BTreeMap::new();
-    for session in sessions.iter().filter(|session| !session.is_subagent()).take(MOST_SESSIONS) {
+    for session in sessions.iter().filter(|session| session.is_by_person()).take(MOST_SESSIONS) {
         for written in archive.written_by(session)? {
             if let Some(path) = within(&written.path, session, project) {
                 by_path.entry(path).or_default().push((session, written));

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Client, Delegates, InFile, Moves, Remembers, Session, Undoes, prompt, reply};
+use crate::client::{
+    Asks, Client, Delegates, InFile, Moves, Remembers, Session, Undoes, labelled, prompt, reply,
+};
 use crate::clock;
 
 pub struct Claude;
@@ -156,5 +158,20 @@ impl Delegates for Claude {}
 impl Remembers for Claude {
     fn memory(&self, session: &Session) -> PathBuf {
         project_folder(session).join("memory/MEMORY.md")
+    }
+}
+
+impl Asks for Claude {
+    fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str) {
+        let input = json!({"questions": [{"question": question, "options": labelled(options)}]});
+        let details = json!({"questions": input["questions"], "answers": {question: answer}});
+        let call = json!({"type": "tool_use", "id": "asked", "name": "AskUserQuestion", "input": input});
+        let result = json!({"type": "tool_result", "tool_use_id": "asked", "content": "Answered."});
+        for (kind, block, details) in [("assistant", call, Value::Null), ("user", result, details)] {
+            let last = self.branch(session).pop().unwrap();
+            let record = json!({"type": kind, "uuid": clock::uuid(), "parentUuid": last["uuid"], "timestamp": clock::now(),
+                                "message": {"role": kind, "content": [block]}, "toolUseResult": details});
+            disk::add(&self.transcript(session).unwrap(), [record]);
+        }
     }
 }

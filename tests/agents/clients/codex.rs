@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Client, Delegates, InFile, Moves, Session, Undoes};
+use crate::client::{Asks, Client, Delegates, InFile, Moves, Session, Undoes, labelled};
 use crate::clock;
 
 #[derive(PartialEq)]
@@ -186,3 +186,19 @@ impl Moves for Codex {
 }
 
 impl Delegates for Codex {}
+
+impl Asks for Codex {
+    fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str) {
+        let path = self.transcript(session).unwrap();
+        let input =
+            json!({"questions": [{"id": "place", "question": question, "options": labelled(options)}]});
+        let call = json!({"type": "function_call", "name": "request_user_input", "call_id": "call_asked",
+                          "arguments": input.to_string()});
+        self.add(&path, "response_item", call);
+        let lead = if options.contains(&answer) { "" } else { "user_note: " };
+        let output = json!({"answers": {"place": {"answers": [format!("{lead}{answer}")]}}});
+        let result =
+            json!({"type": "function_call_output", "call_id": "call_asked", "output": output.to_string()});
+        self.add(&path, "response_item", result);
+    }
+}

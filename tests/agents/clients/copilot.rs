@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Client, InFile, Moves, Session, Undoes};
+use crate::client::{Asks, Client, InFile, Moves, Session, Undoes};
 use crate::clock;
 
 pub enum Copilot {
@@ -120,5 +120,20 @@ impl Undoes for Copilot {
 impl Moves for Copilot {
     fn note_move(&self, session: &Session) {
         self.add(session, "session.context_changed", json!({"cwd": session.cwd, "branch": "main"}));
+    }
+}
+
+impl Asks for Copilot {
+    fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str) {
+        let input = json!({"question": question, "choices": options});
+        let call = json!({"toolCallId": "asked", "name": "ask_user", "arguments": input});
+        self.add(session, "assistant.message", json!({"content": "", "toolRequests": [call]}));
+        let verb = if options.contains(&answer) { "selected" } else { "responded" };
+        let result = json!({"content": format!("User {verb}: {answer}")});
+        self.add(
+            session,
+            "tool.execution_complete",
+            json!({"toolCallId": "asked", "success": true, "result": result}),
+        );
     }
 }

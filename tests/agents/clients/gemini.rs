@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Client, Delegates, InFile, Remembers, Session, Undoes, prompt, reply};
+use crate::client::{Asks, Client, Delegates, InFile, Remembers, Session, Undoes, labelled, prompt, reply};
 use crate::clock;
 use crate::harness::records::lines;
 use crate::harness::tree;
@@ -180,14 +180,17 @@ impl Chat {
 }
 
 fn append_to(path: &Path, prompt: &str, reply: &str) {
-    let (asked, answered) = (message("user", prompt), message("gemini", reply));
+    add(path, [message("user", prompt), message("gemini", reply)]);
+}
+
+fn add(path: &Path, messages: impl IntoIterator<Item = Value>) {
     if is_document(path) {
         let mut chat = Chat::read(path);
-        chat.messages.extend([asked, answered]);
+        chat.messages.extend(messages);
         chat.header["lastUpdated"] = clock::now().into();
         disk::settle(&disk::write(path.to_owned(), document(&chat.header, &chat.messages)));
     } else {
-        disk::add(path, [asked, answered, json!({"$set": {"lastUpdated": clock::now()}})]);
+        disk::add(path, messages.into_iter().chain([json!({"$set": {"lastUpdated": clock::now()}})]));
     }
 }
 
@@ -304,5 +307,17 @@ impl Delegates for Gemini {}
 impl Remembers for Gemini {
     fn memory(&self, session: &Session) -> PathBuf {
         project_folder(session).join("memory/MEMORY.md")
+    }
+}
+
+impl Asks for Gemini {
+    fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str) {
+        let input =
+            json!({"questions": [{"question": question, "type": "choice", "options": labelled(options)}]});
+        let output = json!({"answers": {"0": answer}}).to_string();
+        let result = json!([{"functionResponse": {"id": "asked", "response": {"output": output}}}]);
+        let mut asked = message("gemini", "");
+        asked["toolCalls"] = json!([{"id": "asked", "name": "ask_user", "args": input, "status": "success", "result": result}]);
+        add(&self.transcript(session).unwrap(), [asked]);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Client, Delegates, InFile, Session, Undoes, prompt, reply};
+use crate::client::{Asks, Client, Delegates, InFile, Session, Undoes, labelled, prompt, reply};
 use crate::clock;
 use crate::harness::records::lines;
 
@@ -105,3 +105,18 @@ impl Undoes for Pi {
 }
 
 impl Delegates for Pi {}
+
+impl Asks for Pi {
+    fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str) {
+        let input = json!({"question": question, "options": labelled(options)});
+        let call = json!({"type": "toolCall", "id": "asked", "name": "question", "arguments": input});
+        let result = json!({"role": "toolResult", "toolCallId": "asked", "toolName": "question",
+                            "content": "Answered.", "details": {"question": question, "answer": answer}});
+        for message in [json!({"role": "assistant", "content": [call]}), result] {
+            let last = self.branch(session).pop().unwrap();
+            let entry = json!({"type": "message", "id": clock::uuid()[..8], "parentId": last["id"],
+                               "timestamp": clock::now(), "message": message});
+            disk::add(&self.transcript(session).unwrap(), [entry]);
+        }
+    }
+}

@@ -7,6 +7,7 @@ mod losses;
 mod nothing_skipped;
 mod projects;
 mod undo;
+mod words;
 
 use crate::client::{Client, Session};
 use crate::harness::Home;

@@ -7,6 +7,7 @@ mod files;
 mod origin;
 mod prompting;
 mod prompts;
+mod queue;
 mod records;
 mod replay;
 mod results;

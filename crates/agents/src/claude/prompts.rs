@@ -28,8 +28,6 @@ const PLAN_LEAD: &str = "Implement the following plan:\n";
 /// And after it.
 const PLAN_TAIL: &str = "\n\nIf you need specific details from before exiting plan mode";
 
-const REMINDER: &str = "system-reminder";
-
 /// Who wrote a message, as far as the fields of its record tell.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Author<'a> {
@@ -109,6 +107,17 @@ pub(super) fn read(content: Json, author: Author, is_vouched_for: bool, recorder
         Author::Parent => recorder.task(&words),
         Author::LocalCommand | Author::Client(_) => recorder.injected("command", &words),
     }
+}
+
+/// Reads a message that the agent took from the queue.
+pub(super) fn read_queued(text: &str, recorder: &mut Recorder) {
+    let words = peel(text, Author::Person(Via::Queued), false, recorder);
+    recorder.human(words, Via::Queued);
+}
+
+/// Whether a text that the queue carries is the client's.
+pub(super) fn is_notification(head: &str) -> bool {
+    opening_tag(head.trim_start()).is_some_and(is_likely_client_tag)
 }
 
 /// Says whether the message was a request that the client passed on.
@@ -202,14 +211,7 @@ fn peel<'a>(text: &'a str, author: Author, is_vouched_for: bool, recorder: &mut 
         recorder.injected(kind, rest);
         return "";
     }
-    let mut words = rest;
-    while words.ends_with("</system-reminder>")
-        && let Some(start) = words.rfind("\n<system-reminder>")
-    {
-        words = words[..start].trim_end();
-    }
-    recorder.injected(REMINDER, &rest[words.len()..]);
-    words
+    recorder.without_additions(rest)
 }
 
 fn command(text: &str, first_tag: &str, author: Author, recorder: &mut Recorder) {

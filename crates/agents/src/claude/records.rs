@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fields::{content, is_by_subagent};
+use super::queue::Queue;
 use super::replay::Replay;
 use super::usage::Responses;
 use super::{prompts, results};
@@ -40,7 +41,6 @@ const BOOKKEEPING: &[&str] = &[
     "mode",
     "permission-mode",
     "progress",
-    "queue-operation",
     "rate_limit_event",
     "result",
     "stream_event",
@@ -55,6 +55,7 @@ const BOOKKEEPING: &[&str] = &[
 pub(crate) struct Records {
     /// The digest of the last message's uuid.
     leaf: Option<u64>,
+    queue: Queue,
     replay: Replay,
     responses: Responses,
 }
@@ -71,6 +72,7 @@ impl Format for Records {
         match record.kind() {
             "user" => {
                 self.message(record, recorder);
+                self.queue.user(record);
                 let turns = recorder.summary().human_turns;
                 user(record, recorder);
                 if recorder.summary().human_turns > turns {
@@ -79,16 +81,18 @@ impl Format for Records {
             }
             "assistant" => {
                 self.message(record, recorder);
+                self.queue.assistant();
                 assistant(record, &mut self.responses, recorder);
             }
             "attachment" => {
                 surroundings(record, recorder);
-                attachment(record, recorder);
+                attachment(record, &mut self.queue, recorder);
             }
             "system" => {
                 surroundings(record, recorder);
                 system(record, recorder);
             }
+            "queue-operation" => self.queue.operation(record, recorder),
             "custom-title" => recorder.given_title(record.get("customTitle")),
             "ai-title" => recorder.offer_title(&record.get("aiTitle").text(), Source::Client),
             "summary" => {
@@ -152,6 +156,9 @@ fn surroundings(record: Json, recorder: &mut Recorder) {
     recorder.folder(record.get("cwd"));
     recorder.branch(record.get("gitBranch"));
     recorder.client_version(record.get("version").or(record.get("claude_code_version")));
+    if record.get("entrypoint").is_string() {
+        recorder.signs().is_headless = record.get("entrypoint").word().starts_with("sdk-");
+    }
 
     // The slug becomes a path, so it must be a plain name.
     let slug = record.get("slug").word();
@@ -195,7 +202,7 @@ fn assistant(record: Json, responses: &mut Responses, recorder: &mut Recorder) {
     responses.count(record, recorder);
 }
 
-fn attachment(record: Json, recorder: &mut Recorder) {
+fn attachment(record: Json, queue: &mut Queue, recorder: &mut Recorder) {
     let attachment = record.get("attachment");
     if let Some((_, log)) =
         attachment.get("context").get("gitStatus").text().rsplit_once("\nRecent commits:\n")
@@ -203,6 +210,7 @@ fn attachment(record: Json, recorder: &mut Recorder) {
         recorder.commit(log.split(' ').next().unwrap_or_default());
     }
     match attachment.kind() {
+        "queued_command" if queue.has_told(attachment.get("prompt")) => {}
         "queued_command" => {
             prompts::read(attachment.get("prompt"), prompts::Author::of_queued(record), false, recorder)
         }

@@ -3,8 +3,7 @@
 use crate::transcript::content::{head_of, text_of};
 use crate::transcript::json::Json;
 use crate::transcript::recorder::Recorder;
-use crate::transcript::text::Text;
-use crate::{Outcome, Via};
+use crate::{Answer, Outcome, Via};
 
 /// How a result begins when the person did not let the tool run.
 const REFUSALS: &[&str] = &[
@@ -36,7 +35,7 @@ pub(super) fn read(record: Json, block: Json, recorder: &mut Recorder) {
         let outcome = if details.get("interrupted").is_true() { Outcome::Error } else { Outcome::Ok };
         let subagent = details.get("agentId").or(details.get("agent_id")).label();
         recorder.result(call, outcome, subagent, || text_of(content));
-        return recorder.human(&answers(details), Via::Answer);
+        return recorder.answers(answers(call, details));
     }
 
     let head = head_of(content);
@@ -74,14 +73,12 @@ fn split_reason(text: &str) -> Option<(&str, &str)> {
     (!reason.starts_with(STOCK_REASON)).then_some((refusal, reason))
 }
 
-fn answers(details: Json) -> String {
-    let mut text = Text::new();
-    if details.get("questions").exists() {
-        let notes = details.get("annotations").members().map(|annotation| annotation.get("notes"));
-        for answer in details.get("answers").members().chain(notes).flat_map(Json::items) {
-            text.break_line();
-            text.push_escaped(answer.escaped());
-        }
+fn answers(call: &str, details: Json) -> Vec<Answer> {
+    if !details.get("questions").exists() {
+        return Vec::new();
     }
-    text.finish()
+    let mut answers = Answer::all_in(call, details.get("answers"));
+    let notes = details.get("annotations").members();
+    answers.extend(notes.map(|note| Answer::new(call, note.key(), note.get("notes").text())));
+    answers
 }

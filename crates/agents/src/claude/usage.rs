@@ -50,7 +50,7 @@ impl Responses {
         let advice = usage.get("iterations").items().filter(|step| step.kind() == "advisor_message");
         for (number, step) in advice.enumerate() {
             let model = step.get("model").or(record.get("advisorModel"));
-            recorder.usage_of(model, &format!("{response}-advisor-{number}"), tokens(step));
+            recorder.usage_of(model.label(), &format!("{response}-advisor-{number}"), tokens(step));
         }
     }
 }

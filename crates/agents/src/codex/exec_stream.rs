@@ -7,7 +7,7 @@ use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
-use crate::transcript::text::Text;
+use crate::transcript::todo;
 use crate::{Action, Outcome, ToolCall};
 
 const MOST_RUNNING: usize = 256;
@@ -44,7 +44,7 @@ impl ExecStream {
             ("error", true) => recorder.injected_content("error", item.get("message")),
             // Each change of the list is a call, and its completion only repeats the last.
             ("todo_list", false) => {
-                recorder.call(call(item, "update_plan", "items", check_list(item)));
+                recorder.call(call(item, "update_plan", "items", todo::action(item)));
                 recorder.result(id, Outcome::Ok, None, String::new);
             }
             // A search starts before its query is known.
@@ -97,13 +97,4 @@ fn tool_call(item: Json) -> Option<ToolCall> {
         }
         _ => return None,
     })
-}
-
-fn check_list(item: Json) -> Action {
-    let mut text = Text::new();
-    for step in item.get("items").items() {
-        text.push_line(if step.get("completed").is_true() { "- [x] " } else { "- [ ] " });
-        text.push_escaped(step.get("text").escaped());
-    }
-    Action::Plan { text: text.finish() }
 }

@@ -146,7 +146,7 @@ impl Messages {
             return recorder.relayed(Relay::Plan, plan);
         }
         if let Some(answers) = prompts::answers(text) {
-            return recorder.human(&answers, Via::Answer);
+            return recorder.answers(answers);
         }
         let (context, request) = prompts::split_request(text);
         recorder.injected("editor", context);

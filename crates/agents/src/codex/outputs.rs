@@ -2,10 +2,10 @@
 
 use memchr::memmem;
 
-use crate::Outcome;
 use crate::transcript::content::{self, head_of, text_in, text_of};
 use crate::transcript::json::{Index, Json};
-use crate::transcript::text::{LONGEST_TEXT, Text};
+use crate::transcript::text::LONGEST_TEXT;
+use crate::{Answer, Outcome};
 
 const BEFORE_EXIT_CODE: &[&str] = &["Exit code: ", "Process exited with code "];
 const STILL_RUNNING: &[&str] = &["Process running", "Script running"];
@@ -82,18 +82,23 @@ impl<'a> Output<'a> {
     }
 
     /// What the person answered to `request_user_input`.
-    pub fn answers(&self) -> String {
-        let mut text = Text::new();
+    pub fn answers(&self, call: &str) -> Vec<Answer> {
+        let mut answers = Vec::new();
         if self.head.starts_with(r#"{"answers":{"#) {
             self.nested(|output| {
-                for answer in
-                    output.get("answers").members().flat_map(|question| question.get("answers").items())
-                {
-                    text.push_line(answer.text().trim_start_matches("user_note: "));
+                for question in output.get("answers").members() {
+                    for answer in question.get("answers").items() {
+                        let text = answer.text();
+                        answers.push(Answer::new(
+                            call,
+                            question.key(),
+                            text.trim_start_matches("user_note: "),
+                        ));
+                    }
                 }
             });
         }
-        text.finish()
+        answers
     }
 
     /// The old `shell` tool gave `{"output": …, "metadata": {"exit_code": …}}` as a string.

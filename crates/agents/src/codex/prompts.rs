@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::Answer;
 use crate::transcript::content::{head_of, text_in};
 use crate::transcript::json::Json;
 use crate::transcript::markup::{inside, opening_tag, split_after};
@@ -96,8 +97,8 @@ pub(super) fn plan(text: &str) -> Option<&str> {
     Some(text.strip_prefix(PLAN_LEAD)?.split_once('\n')?.1)
 }
 
-/// What the person answered in the desktop app's form, one answer on each line.
-pub(super) fn answers(text: &str) -> Option<String> {
+/// What the person answered in the desktop app's form.
+pub(super) fn answers(text: &str) -> Option<Vec<Answer>> {
     #[derive(Deserialize)]
     struct Reply {
         answer: String,
@@ -105,7 +106,13 @@ pub(super) fn answers(text: &str) -> Option<String> {
     let json =
         inside(text, QUESTION_REPLY).filter(|_| opening_tag(text.trim_start()) == Some(QUESTION_REPLY))?;
     let replies: Vec<Reply> = serde_json::from_str(json).ok()?;
-    Some(replies.into_iter().map(|reply| reply.answer).collect::<Vec<_>>().join("\n"))
+    Some(
+        replies
+            .into_iter()
+            .enumerate()
+            .map(|(position, reply)| Answer::new("", position, reply.answer))
+            .collect(),
+    )
 }
 
 /// The folder in an `environment_context`.

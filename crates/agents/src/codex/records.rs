@@ -132,6 +132,10 @@ impl Records {
         recorder.repository(&header.get("git").get("repository_url").text());
         recorder.commit(header.get("git").get("commit_hash").word());
         recorder.client_version(header.get("cli_version"));
+        let source = header.get("source");
+        recorder.signs().is_headless = source.word() == "exec";
+        recorder.signs().is_internal =
+            source.get("internal").exists() || source.get("subagent").word() == "memory_consolidation";
         let summary = recorder.summary();
         summary.started = summary.started.into_iter().chain(header.get("timestamp").time()).min();
         self.messages.start(header);

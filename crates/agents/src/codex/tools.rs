@@ -13,7 +13,7 @@ use crate::transcript::json::{Index, Json, quoted};
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::transcript::text::LONGEST_TEXT;
-use crate::{Action, Outcome, ToolCall, Via};
+use crate::{Action, Outcome, ToolCall};
 
 const MOST_NOTES: usize = 8;
 const LONGEST_THREAD_ID: usize = 64;
@@ -147,7 +147,7 @@ impl Tools {
         if let Some(command) = self.slow.note_output(id, outcome, output.running_process()) {
             recorder.result(&command, outcome, None, String::new);
         }
-        recorder.human(&output.answers(), Via::Answer);
+        recorder.answers(output.answers(id));
     }
 }
 

@@ -6,7 +6,7 @@ use crate::copies::is_temporary;
 use crate::layout::{Descent, is_uuid, words};
 use crate::open::first_line;
 use crate::transcript::json::Index;
-use crate::{Identity, Layout, Recognised, Reopening, Role, Summary};
+use crate::{Identity, Layout, Recognised, Reopening, Role, SessionName, Summary};
 
 const SESSIONS: &str = "session-state";
 /// Where sessions were before release 0.0.342, each as one JSON document.
@@ -86,7 +86,18 @@ impl Layout for Files {
     }
 
     fn role(&self, name: &str) -> Role {
-        if name == TRANSCRIPT { Role::Transcript } else { Role::Other }
+        match name {
+            TRANSCRIPT => Role::Transcript,
+            "folder/workspace.yaml" => Role::Names,
+            _ => Role::Other,
+        }
+    }
+
+    fn read_name(&self, file: &[u8]) -> Option<SessionName> {
+        Some(SessionName {
+            session: None,
+            name: super::workspace::given_name(&String::from_utf8_lossy(file))?,
+        })
     }
 
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {

@@ -2,6 +2,9 @@
 
 mod files;
 mod records;
+mod timeline;
+mod usage;
+mod workspace;
 
 pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Removal};

@@ -2,22 +2,32 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::timeline::Timeline;
+use super::usage::Costs;
+use crate::layout::is_uuid;
 use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::transcript::title::Source;
-use crate::{Outcome, Role, Tokens, Via};
+use crate::{Answer, Outcome, Parent, Relation, Role, Via};
 
 /// The client's schema has over a hundred types. The others of these families are bookkeeping.
 const FAMILIES: &[&str] =
     &["assistant", "hook", "model", "permission", "session", "skill", "subagent", "system", "tool"];
+const MOST_QUESTIONS: usize = 8;
+/// What comes before an option that was picked, and before the person's own words.
+const BEFORE_ANSWER: [&str; 2] = ["User selected:", "User responded:"];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Records {
     /// The digest of the last call that the person refused, whose end is then told a second time.
     refused: Option<u64>,
+    /// The digests of the last calls that ask the person. A result does not name its tool.
+    questions: Vec<u64>,
+    costs: Costs,
+    timeline: Timeline,
 }
 
 /// Where the session is working, if this record says so.
@@ -31,7 +41,15 @@ fn context_of(record: Json) -> Json {
 
 impl Format for Records {
     fn new(_role: Role) -> Records {
-        Records { refused: None }
+        Records::default()
+    }
+
+    fn may_be_indented(&self) -> bool {
+        true
+    }
+
+    fn time(&self, record: Json) -> Option<jiff::Timestamp> {
+        record.get("timestamp").or(record.get("startTime")).time()
     }
 
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
@@ -47,8 +65,16 @@ impl Format for Records {
             "session.info" if data.get("infoType").word() == "rewind" => {
                 recorder.standing().rewound = recorder.time
             }
+            "session.info" if data.get("infoType").word() == "fork" => {
+                let summary = recorder.summary();
+                summary.parent = forked_from(&data.get("message").text()).or(summary.parent.take());
+            }
+            "session.import_legacy" => return self.timeline.read(data.get("legacySession"), recorder),
             "session.title_changed" => recorder.offer_title(&data.get("title").text(), Source::Client),
-            "session.usage_record" => usage(record, recorder),
+            "session.usage_record" => self.costs.response(record, recorder),
+            "session.shutdown" => self.costs.shutdown(record, recorder),
+            // In autopilot, this is the report on the work.
+            "session.task_complete" => recorder.assistant(&data.get("summary").text()),
             "session.compaction_complete" => recorder.compaction(data.get("summaryContent")),
             "session.error" => recorder.injected_content("error", data.get("message")),
             "abort" => recorder.injected_content("interrupt", data.get("reason")),
@@ -56,17 +82,32 @@ impl Format for Records {
             "system.message" | "system.notification" => {
                 recorder.injected_content("system", data.get("content"))
             }
-            "assistant.message" => assistant(data, recorder),
+            "assistant.message" => self.assistant(data, recorder),
             "permission.completed" => self.permission(data, recorder),
             "tool.execution_complete" => self.result(data, recorder),
             kind if kind.split_once('.').is_some_and(|(family, _)| FAMILIES.contains(&family)) => {}
-            _ => return Kind::Unknown,
+            _ => return self.timeline.read(record, recorder),
         }
         Kind::Known
     }
 }
 
 impl Records {
+    fn assistant(&mut self, data: Json, recorder: &mut Recorder) {
+        self.costs.reply();
+        recorder.model(data.get("model"));
+        recorder.thinking(data.get("reasoningText"));
+        recorder.assistant(&data.get("content").text());
+        for call in data.get("toolRequests").items() {
+            let (id, tool) = (call.get("toolCallId"), call.get("name").word());
+            recorder.plain_call(id, tool, call.get("arguments"));
+            if tool == "ask_user" {
+                self.questions.truncate(MOST_QUESTIONS);
+                self.questions.insert(0, Digest::of(id.word()).finish());
+            }
+        }
+    }
+
     fn permission(&mut self, data: Json, recorder: &mut Recorder) {
         let (call, answer) = (data.get("toolCallId").word(), data.get("result"));
         if answer.get("kind").word() == "denied-interactively-by-user" {
@@ -89,6 +130,11 @@ impl Records {
         let outcome =
             if data.get("success").is_true() && exit_code == 0 { Outcome::Ok } else { Outcome::Error };
         recorder.result(call, outcome, None, text);
+        if self.questions.contains(&Digest::of(call).finish()) {
+            let text = text();
+            let answer = BEFORE_ANSWER.iter().find_map(|lead| text.strip_prefix(lead));
+            recorder.answers(vec![Answer::new(call, 0, answer.unwrap_or_default().trim())]);
+        }
     }
 }
 
@@ -118,21 +164,11 @@ fn prompt(record: Json, recorder: &mut Recorder) {
     }
 }
 
-fn assistant(data: Json, recorder: &mut Recorder) {
-    recorder.model(data.get("model"));
-    recorder.thinking(data.get("reasoningText"));
-    recorder.assistant(&data.get("content").text());
-    for call in data.get("toolRequests").items() {
-        recorder.plain_call(call.get("toolCallId"), call.get("name").word(), call.get("arguments"));
-    }
-}
-
-/// Its input includes what was cached, and its output the reasoning.
-fn usage(record: Json, recorder: &mut Recorder) {
-    let usage = record.get("data").get("usage");
-    let (cache_read, cache_write) =
-        (usage.get("cacheReadTokens").count(), usage.get("cacheWriteTokens").count());
-    let input = usage.get("inputTokens").count().saturating_sub(cache_read + cache_write);
-    let tokens = Tokens { input, cache_write, cache_read, output: usage.get("outputTokens").count() };
-    recorder.usage_of(usage.get("model"), record.get("id").word(), tokens);
+/// The parent in `Forked from "NAME" (ID) as "NAME" (ID).`, where a name may hold anything.
+fn forked_from(message: &str) -> Option<Parent> {
+    let rest = message.strip_prefix("Forked from ")?;
+    let named = rest.split(") as ").find_map(|part| part.rsplit_once('(').filter(|(_, id)| is_uuid(id)));
+    let mut words = rest.split(|it: char| !it.is_ascii_alphanumeric() && it != '-');
+    let id = named.map(|(_, id)| id).or_else(|| words.find(|word| is_uuid(word)))?;
+    Some(Parent { id: id.to_owned(), relation: Relation::Fork })
 }

@@ -12,19 +12,21 @@ use super::project::folder_with_hash;
 use crate::transcript::content::{join, text_of};
 use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
-use crate::transcript::json::Json;
+use crate::transcript::json::{Index, Json};
 use crate::transcript::lines::Kind;
 use crate::transcript::markup::opening_tag;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
-use crate::{LONGEST_TEXT, Outcome, Role, Tokens, Via};
+use crate::{Answer, LONGEST_TEXT, Outcome, Role, Tokens, Via};
 
 /// Only the latest few messages are written again.
 const MOST_REMEMBERED: usize = 8;
 /// The lines of the opening context among which the project's folder is named.
 const CONTEXT_LINES: usize = 12;
+/// A shorter text before a command is more likely the person's own.
+const SHORTEST_TEMPLATE: usize = 120;
 const SHELL_OPENING: &str = "I ran the following shell command:\n```sh\n";
-const CONTEXT_TAGS: &[&str] = &["session_context", "hook_context", "loaded_context"];
+const CONTEXT_TAGS: &[&str] = &["session_context", "loaded_context"];
 const HEADER_MEMBERS: &[&str] = &["sessionId", "projectHash", "startTime", "lastUpdated", "kind", "summary"];
 
 /// How much of a message has been told.
@@ -185,9 +187,11 @@ impl Records {
         let mut typed = Vec::new();
         for part in parts.items() {
             let text = text_of(part);
-            match opening_tag(text.trim_start()).filter(|tag| CONTEXT_TAGS.contains(tag)) {
-                Some(tag) => self.context(tag, &text, recorder),
-                None => typed.push(text),
+            let text = recorder.without_additions(&text);
+            match opening_tag(text).filter(|tag| CONTEXT_TAGS.contains(tag)) {
+                Some(tag) => self.context(tag, text, recorder),
+                None if text.is_empty() => {}
+                None => typed.push(text.to_owned()),
             }
         }
         let text = typed.join("\n");
@@ -200,6 +204,11 @@ impl Records {
                 recorder.injected("shell-output", output);
             }
             None if text.starts_with("System: ") => recorder.injected("system", &text),
+            None if let Some((template, command)) = split_command(&text) => {
+                recorder.injected("template", template);
+                recorder.offer_title(command, Source::Prompt);
+                recorder.human(command, Via::Command);
+            }
             None => recorder.human(&text, Via::Prompt),
         }
         recorder.lineage(message.get("id"));
@@ -216,7 +225,7 @@ impl Records {
     fn reply(&mut self, message: Json, told: &mut Told, recorder: &mut Recorder) {
         recorder.model(message.get("model"));
         for thought in message.get("thoughts").items().skip(told.thoughts) {
-            recorder.thinking(thought.get("description"));
+            recorder.thinking_in(&[thought.get("subject"), thought.get("description")]);
             told.thoughts += 1;
         }
         if !told.text {
@@ -248,6 +257,15 @@ impl Records {
     }
 }
 
+/// A template that has no place for arguments is followed by the command as it was typed.
+fn split_command(prompt: &str) -> Option<(&str, &str)> {
+    let (template, command) = prompt.rsplit_once("\n\n")?;
+    let (name, arguments) = command.strip_prefix('/')?.split_once(' ')?;
+    let is_name = !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_:".contains(it));
+    (is_name && !arguments.contains('\n') && template.len() >= SHORTEST_TEMPLATE)
+        .then_some((template, command))
+}
+
 fn result(call: Json, recorder: &mut Recorder) {
     let response = response_of(call);
     let output = response.get("output").or(response.get("error"));
@@ -257,6 +275,11 @@ fn result(call: Json, recorder: &mut Recorder) {
         _ => Outcome::Error,
     };
     recorder.result(call.get("id").word(), outcome, call.get("agentId").label(), || output.text());
+    if call.get("name").word() == "ask_user"
+        && let Ok(answered) = Index::default().object(output.text().as_bytes())
+    {
+        recorder.answers(Answer::all_in(call.get("id").word(), answered.get("answers")));
+    }
 }
 
 /// A command that failed still has the status `success`.

@@ -115,6 +115,12 @@ impl Records {
             ("text", _) if data.get("synthetic").is_true() => {
                 recorder.injected_content("synthetic", data.get("text"))
             }
+            // A plugin's notice for the screen, which the model never gets.
+            ("text", _) if data.get("ignored").is_true() => {
+                recorder.injected_content("notice", data.get("text"))
+            }
+            // A command that a subagent carries out.
+            ("subtask", _) => prompt(&data.get("prompt").text(), recorder),
             ("text", Speaker::Person) => prompt(&data.get("text").text(), recorder),
             ("text", Speaker::Summary) => recorder.compaction(data.get("text")),
             ("file", _) if data.get("mime").word().starts_with("image/") => {
@@ -153,6 +159,7 @@ fn prompt(text: &str, recorder: &mut Recorder) {
     if let Some(first) = first {
         recorder.summary().lineage.get_or_insert_with(|| format!("opencode-{:016x}", first.finish()));
     }
+    let text = recorder.without_additions(text);
     let (typed, attached) = text.split_at(text.find("\n<file name=").unwrap_or(text.len()));
     // `opencode run` puts quotes around an argument that has a space.
     let unquoted = typed.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));

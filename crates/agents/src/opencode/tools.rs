@@ -6,7 +6,7 @@ use super::files::{OUTPUTS, SHELL_OUTPUTS};
 use crate::transcript::content::text_of;
 use crate::transcript::json::Json;
 use crate::transcript::recorder::Recorder;
-use crate::{Outcome, Via};
+use crate::{Answer, Outcome, Via};
 
 const MOST_OUTPUTS: usize = 2000;
 const LONGEST_LINK: usize = 128;
@@ -15,7 +15,8 @@ const REFUSAL: &str = "The user rejected permission";
 pub(super) fn read(part: Json, recorder: &mut Recorder) {
     let (id, state) = (part.get("callID").or(part.get("id")), part.get("state"));
     let metadata = state.get("metadata");
-    recorder.plain_call(id, part.get("tool").or(part.get("name")).word(), state.get("input"));
+    let tool = part.get("tool").or(part.get("name")).word();
+    recorder.plain_call(id, tool, state.get("input"));
     let subagent = metadata.get("sessionId").or(metadata.get("sessionID")).label();
     match state.get("status").word() {
         "completed" => {
@@ -24,6 +25,9 @@ pub(super) fn read(part: Json, recorder: &mut Recorder) {
             recorder.result(id.word(), outcome, subagent, || {
                 text_of(state.get("output").or(state.get("content")))
             });
+            if tool == "question" {
+                recorder.answers(Answer::all_in(id.word(), metadata.get("answers")));
+            }
             if metadata.get("truncated").is_true() {
                 note_outputs(state, recorder);
             }

@@ -10,7 +10,7 @@ use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::markup::{opening_tag, split_after};
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
-use crate::{Layout, Outcome, Parent, Relation, Role, Tokens, Via};
+use crate::{Answer, Layout, Outcome, Parent, Relation, Role, Tokens, Via};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Records {
@@ -74,6 +74,7 @@ fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) -> Kind {
         "toolResult" => {
             let outcome = if message.get("isError").is_true() { Outcome::Error } else { Outcome::Ok };
             recorder.result(message.get("toolCallId").word(), outcome, None, || text_of(content));
+            recorder.answers(answers(message));
             usage(entry, message, recorder);
         }
         "bashExecution" => {
@@ -88,6 +89,19 @@ fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) -> Kind {
     }
     recorder.lineage(entry.get("id"));
     Kind::Known
+}
+
+/// Pi has no such tool of its own. These are the two among the extensions that it comes with.
+fn answers(result: Json) -> Vec<Answer> {
+    let (call, details) = (result.get("toolCallId").word(), result.get("details"));
+    match result.get("toolName").word() {
+        "question" => vec![Answer::new(call, 0, details.get("answer").text())],
+        "questionnaire" if !details.get("cancelled").is_true() => {
+            let answers = details.get("answers").items();
+            answers.map(|it| Answer::new(call, it.get("id").text(), it.get("label").text())).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// `/skill:name` and `@file` are expanded in front of what the person typed.

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::json::Json;
 use super::text::Text;
+use super::{question, todo};
 
 const MOST_PATHS: usize = 4096;
 const LONGEST_PATH: usize = 1024;
@@ -128,6 +129,11 @@ impl Action {
             "view" => path().map(|path| Action::Read { paths: vec![path] }),
             "replace" => path().map(|path| Action::Edit { paths: vec![path] }),
             "create" => path().map(|path| Action::Write { paths: vec![path] }),
+            "strreplaceeditor" => path().map(|path| match input.get("command").word() {
+                "view" => Action::Read { paths: vec![path] },
+                "create" => Action::Write { paths: vec![path] },
+                _ => Action::Edit { paths: vec![path] },
+            }),
             "applypatch" | "patch" => {
                 let patch = field(&["input", "patch", "patchText"]).or(input.is_string().then_some(input));
                 patch.map(|patch| Action::of_patch(&patch.text()))
@@ -145,11 +151,12 @@ impl Action {
             }
             "exitplanmode" => Some(Action::Plan { text: input.get("plan").text() }),
             "todowrite" | "updateplan" | "writetodos" => {
-                field(&["todos", "plan"]).map(|items| check_list(input, items))
+                field(&["todos", "plan"]).map(|_| todo::action(input))
             }
-            "taskcreate" | "taskupdate" => Some(check_list(Json::default(), input)),
-            "askuserquestion" | "requestuserinput" => Some(questions(input.get("questions"))),
-            "askuser" | "question" => field(&["questions"]).map(questions),
+            "taskcreate" | "taskupdate" => Some(todo::action(input)),
+            "askuserquestion" | "requestuserinput" | "askuser" | "question" | "questionnaire" => {
+                question::action(input)
+            }
             "task" | "agent" | "spawnagent" | "subagent" | "invokeagent" => {
                 Some(Action::Subagent { task: text(&["prompt", "message", "task"]).unwrap_or_default() })
             }
@@ -222,39 +229,4 @@ fn runs_script(program: &str, flag: &str) -> bool {
     let program = program.trim_end_matches(".exe");
     (program.ends_with("sh") || program.ends_with("powershell") || program.ends_with("cmd"))
         && matches!(flag, "-c" | "-lc" | "-Command" | "/c")
-}
-
-fn check_list(input: Json, items: Json) -> Action {
-    let mut text = Text::new();
-    text.push_escaped(input.get("explanation").escaped());
-    for item in items.items() {
-        text.push_line(match item.get("status").word() {
-            "completed" => "- [x] ",
-            "in_progress" => "- [~] ",
-            "deleted" | "cancelled" => "- [-] ",
-            _ => "- [ ] ",
-        });
-        let name = item.get("content").or(item.get("step")).or(item.get("subject"));
-        let label = name.or(item.get("taskId"));
-        text.push(if label.exists() && !name.exists() { "task " } else { "" });
-        text.push_escaped(label.escaped());
-        if item.get("description").is_string() {
-            text.push(if label.exists() { ": " } else { "" });
-            text.push_escaped(item.get("description").escaped());
-        }
-    }
-    Action::Plan { text: text.finish() }
-}
-
-fn questions(questions: Json) -> Action {
-    let mut text = Text::new();
-    for question in questions.items() {
-        text.break_line();
-        text.push_escaped(question.get("question").escaped());
-        for option in question.get("options").items() {
-            text.push_line("- ");
-            text.push_escaped(option.get("label").or(option).escaped());
-        }
-    }
-    Action::Question { text: text.finish() }
 }

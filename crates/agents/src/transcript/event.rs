@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Action;
+use super::{Action, Answer};
 
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +23,9 @@ pub struct Event {
     pub delegated: bool,
     /// What happened.
     pub body: Body,
+    /// What the text of a [`Via::Answer`] is made of.
+    #[doc(hidden)]
+    pub answers: Vec<Answer>,
 }
 
 /// What an [`Event`] holds.

@@ -4,6 +4,7 @@
 //! what a record means, and reports it to a `recorder`, which keeps the summary and emits the events.
 
 pub(crate) mod action;
+mod background;
 mod branches;
 pub(crate) mod content;
 pub(crate) mod digest;
@@ -18,13 +19,16 @@ pub(crate) mod lines;
 pub(crate) mod markup;
 mod parser;
 mod patch;
+mod question;
 pub(crate) mod recorder;
 mod repository;
 mod salvage;
 mod standing;
 mod summary;
+mod template;
 pub(crate) mod text;
 pub(crate) mod title;
+pub(crate) mod todo;
 
 pub use action::Action;
 pub use branches::Branches;
@@ -32,9 +36,11 @@ pub use event::{Body, Event, Outcome, Relay, Tokens, ToolCall, ToolResult, Usage
 pub use lines::LONGEST_LINE;
 pub use parser::{PARSER_VERSION, Parser};
 pub use patch::FileChange;
+pub use question::{Answer, Question};
 pub use recorder::Detail;
 pub use repository::repository_name;
 pub use standing::Standing;
 pub use summary::{Base, Parent, Relation, Summary};
 pub use text::{CLIPPED, LONGEST_TEXT};
 pub use title::{gist, is_slight, unwrapped};
+pub use todo::{Progress, Todo};

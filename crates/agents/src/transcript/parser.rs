@@ -20,8 +20,8 @@ const LONGEST_HEAD: u64 = 8 << 20;
 
 /// Reads a transcript in any number of sittings.
 ///
-/// Its state is a few kilobytes at most and holds no text of the transcript but the titles. Serialise it to
-/// go on later, or keep clones as checkpoints from which to page through a large file.
+/// Its state is a few kilobytes, and holds no text of the transcript but the titles and what waits in an old
+/// Claude Code's queue. Serialise it to go on later, or keep clones as checkpoints from which to page through a large file.
 ///
 /// ```
 /// use xscript_agents::{Agent, Parser};
@@ -121,6 +121,8 @@ impl Parser {
         session.summary.unknown_records = cursor.skipped.unknown_records;
         session.summary.unreadable_lines = cursor.skipped.unreadable_lines;
         session.summary.overlong_lines = cursor.skipped.overlong_lines;
+        let cwd = session.summary.cwd.as_deref().unwrap_or_default();
+        session.summary.background = session.signs.is_background(cwd);
         result
     }
 }

@@ -5,24 +5,31 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::background::Signs;
 use super::digest::Digest;
 use super::handoff::HandedOver;
 use super::json::Json;
+use super::markup::{opening_tag, split_after};
+use super::text::{LONGEST_TEXT, Text};
 use super::title::{self, Source};
 use super::{
-    Action, Body, Event, Outcome, Relay, Standing, Summary, Tokens, ToolCall, ToolResult, Usage, Via, content,
+    Action, Answer, Body, Event, Outcome, Relay, Standing, Summary, Tokens, ToolCall, ToolResult, Usage, Via,
+    content, template,
 };
 
 const MOST_MODELS: usize = 12;
 const MOST_COMMITTING: usize = 4;
-const LONGEST_MODEL: usize = 128;
+pub(crate) const LONGEST_MODEL: usize = 128;
 pub(crate) const LONGEST_FOLDER: usize = 2048;
+/// The elements in which hooks and plugins add to a prompt.
+const ADDITIONS: &[&str] = &["hook_context", "system-reminder", "system_reminder"];
 
 /// What is remembered between records, whatever the agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Session {
     pub summary: Summary,
     pub standing: Standing,
+    pub signs: Signs,
     /// There may be any number, so they are taken out and not saved.
     #[serde(skip)]
     pub visited: BTreeSet<String>,
@@ -66,6 +73,10 @@ impl<'a> Recorder<'a> {
 
     pub fn standing(&mut self) -> &mut Standing {
         &mut self.session.standing
+    }
+
+    pub fn signs(&mut self) -> &mut Signs {
+        &mut self.session.signs
     }
 
     /// Notes a folder that the session has worked in.
@@ -153,20 +164,59 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn human(&mut self, text: &str, via: Via) {
-        let Some(handed_over) = HandedOver::in_turn(text) else { return self.words(text, via) };
-        self.offer_title(&handed_over.title().unwrap_or_default(), Source::Work);
-        self.injected("handoff", handed_over.prompt);
-        self.words(&handed_over.words, via);
+    /// Records what hooks and plugins put before and after the words of a prompt, and returns the words.
+    pub fn without_additions<'t>(&mut self, text: &'t str) -> &'t str {
+        let mut words = text.trim();
+        while let Some(tag) = opening_tag(words).filter(|tag| ADDITIONS.contains(tag))
+            && let Some((element, after)) = split_after(words, tag)
+        {
+            self.injected(tag, element);
+            words = after.trim_start();
+        }
+        while let Some(tag) = ADDITIONS.iter().find(|tag| words.ends_with(&format!("</{tag}>")))
+            && let Some(start) = words.rfind(&format!("\n<{tag}>"))
+        {
+            self.injected(tag, &words[start..]);
+            words = words[..start].trim_end();
+        }
+        words
     }
 
-    fn words(&mut self, text: &str, via: Via) {
+    pub fn human(&mut self, text: &str, via: Via) {
+        if let Some(handed_over) = HandedOver::in_turn(text) {
+            self.offer_title(&handed_over.title().unwrap_or_default(), Source::Work);
+            self.injected("handoff", handed_over.prompt);
+            return self.words(&handed_over.words, via, Vec::new());
+        }
+        if !matches!(via, Via::Prompt | Via::Queued) {
+            return self.words(text, via, Vec::new());
+        }
+        let prompt = self.without_additions(text);
+        if self.summary().human_turns == 0 {
+            self.signs().first_prompt(prompt);
+        }
+        let Some(words) = template::typed_into(prompt) else { return self.words(prompt, via, Vec::new()) };
+        self.injected("template", prompt);
+        self.words(words, via, Vec::new());
+        self.offer_title(prompt, Source::Aside);
+    }
+
+    /// All that the person answered to one call is one turn.
+    pub fn answers(&mut self, mut answers: Vec<Answer>) {
+        answers.retain(|answer| !answer.text.trim().is_empty());
+        let mut text = Text::new();
+        answers.iter().for_each(|answer| text.push_line(&answer.text));
+        self.words(&text.finish(), Via::Answer, answers);
+    }
+
+    fn words(&mut self, text: &str, via: Via, answers: Vec<Answer>) {
         let text = text.trim();
         if !text.is_empty() {
             let is_prompt = matches!(via, Via::Prompt | Via::Queued | Via::Goal | Via::Voice);
             self.offer_title(text, if is_prompt { Source::Prompt } else { Source::Aside });
             self.summary().human_turns += u64::from(!self.inherited);
-            self.turn(Body::Human { text: text.to_owned(), via });
+            self.summary().last_turn = self.summary().last_turn.max(self.time);
+            self.event_with(Body::Human { text: text.to_owned(), via }, answers);
         }
     }
 
@@ -226,8 +276,16 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn thinking(&mut self, content: Json) {
-        if content::has_text(content) {
-            self.response(Body::Thinking { text: self.in_full(|| content::text_of(content)) });
+        self.thinking_in(&[content]);
+    }
+
+    /// One thought that is recorded in several values.
+    pub fn thinking_in(&mut self, values: &[Json]) {
+        if values.iter().any(|value| content::has_text(*value)) {
+            let blocks = values.iter().flat_map(|value| value.items());
+            self.response(Body::Thinking {
+                text: self.in_full(|| content::join(blocks, LONGEST_TEXT).finish()),
+            });
         }
     }
 
@@ -249,6 +307,7 @@ impl<'a> Recorder<'a> {
         {
             self.offer_title(subject, Source::Work);
         }
+        self.signs().call(&call.action);
         if call.action.may_commit() {
             let committing = &mut self.session.committing;
             committing.push(Digest::of(&call.id).finish());
@@ -289,9 +348,9 @@ impl<'a> Recorder<'a> {
     }
 
     /// What another model cost within a response.
-    pub fn usage_of(&mut self, model: Json, response: &str, tokens: Tokens) {
+    pub fn usage_of(&mut self, model: Option<String>, response: &str, tokens: Tokens) {
         let own = self.session.model.clone();
-        self.model(model);
+        self.session.model = model.or_else(|| own.clone());
         self.usage(response, tokens);
         self.session.model = own;
     }
@@ -330,6 +389,10 @@ impl<'a> Recorder<'a> {
     }
 
     fn event(&mut self, body: Body) {
+        self.event_with(body, Vec::new());
+    }
+
+    fn event_with(&mut self, body: Body, answers: Vec<Answer>) {
         let (model, branch) = (self.session.model.clone(), self.session.summary.branch.clone());
         (self.emit)(Event {
             line: self.line,
@@ -339,6 +402,7 @@ impl<'a> Recorder<'a> {
             inherited: self.inherited,
             delegated: self.delegated,
             body,
+            answers,
         });
     }
 }

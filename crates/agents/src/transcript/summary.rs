@@ -68,6 +68,8 @@ pub struct Summary {
     pub assistant_turns: u64,
     /// Tool calls.
     pub tool_calls: u64,
+    /// Whether a program ran it for itself, by all signs.
+    pub background: bool,
     /// The session that this one came from.
     pub parent: Option<Parent>,
     /// The id of the first conversation record, which a full copy shares with its parent even where no

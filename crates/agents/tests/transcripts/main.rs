@@ -4,8 +4,11 @@
 mod branches;
 mod claude;
 mod codex;
+mod copilot;
 mod damage;
 mod limits;
 mod pi;
 mod properties;
+mod queue;
 mod reading;
+mod words;

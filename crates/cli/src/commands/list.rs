@@ -17,18 +17,18 @@ const NEWEST: usize = 30;
 /// A larger file with no turns is in a format that is not understood, which must not be hidden.
 const LARGEST_EMPTY: u64 = 4096;
 
-/// Whether a session is a subagent of one of `ids`, or a file that the client left with no conversation in it.
+/// Whether a session is a subagent of one of `ids`, a program's own, or a file that the client left with no conversation in it.
 fn is_minor(session: &Session, ids: &HashSet<&str>) -> bool {
     let has_parent = session.parent.as_ref().is_some_and(|parent| ids.contains(&*parent.id));
     let turns = session.human_turns + session.assistant_turns + session.tool_calls;
     let is_understood = session.unknown_records + session.unreadable_lines == 0;
     let is_empty = turns == 0 && session.title.is_none() && session.bytes <= LARGEST_EMPTY && is_understood;
-    is_empty || (session.is_subagent() && has_parent)
+    is_empty || session.background || (session.is_subagent() && has_parent)
 }
 
 #[derive(Debug, clap::Args)]
 pub struct List {
-    /// Show every match, not only the newest 30, and subagents and empty sessions too
+    /// Show every match, not only the newest 30, and subagents, background and empty sessions too
     #[arg(long)]
     all: bool,
     /// Print every match as JSON
@@ -77,7 +77,7 @@ impl List {
             }
             if matches.len() < found {
                 note!(
-                    "\nSubagents and empty sessions left out: {}; --all shows them.",
+                    "\nSubagents, background and empty sessions left out: {}; --all shows them.",
                     number(found - matches.len())
                 );
             }

@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use xscript_agents::BRIEF_FOLDER;
 use xscript_query::{Archive, Error, Session, Source};
 
 use super::Failure;
@@ -30,7 +29,7 @@ pub struct Survey {
     pub due: Vec<Due>,
     /// Those with a brief that covers all of them.
     pub up_to_date: usize,
-    /// Subagents, sessions in which next to nothing was said, and the calls that wrote briefs.
+    /// Subagents, background sessions, and those in which next to nothing was said.
     pub trivial: usize,
 }
 
@@ -50,8 +49,7 @@ impl Survey {
     pub fn of(archive: &Archive, sessions: Vec<Session>, refresh: bool) -> Result<Survey, Error> {
         let mut survey = Survey::default();
         for session in sessions {
-            let is_our_call = session.cwd.as_ref().is_some_and(|cwd| cwd.contains(BRIEF_FOLDER));
-            if session.is_subagent() || is_our_call || session.assistant_turns == 0 {
+            if !session.is_by_person() || session.assistant_turns == 0 {
                 survey.trivial += 1;
                 continue;
             }

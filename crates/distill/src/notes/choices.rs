@@ -1,5 +1,7 @@
 //! Answers, kept with what they answer. To choose one option is to reject the others.
 
+use xscript_agents::{Answer, Question};
+
 use super::exchange::{PERSON, Said, join};
 use super::note::{Kind, Note, Quote};
 use super::prose::{Sentence, lower};
@@ -171,38 +173,27 @@ pub(super) fn of_answer(reply: &Said, answer: &Said) -> Vec<Note> {
     vec![Note::quoting(kind, 6, vec![reply.quote(&question), answer.quote(&first)])]
 }
 
-/// `asked` has each question followed by its options, and `answers` one answer on each line.
-pub(super) fn of_question_tool(asked: (&Place, &str), answers: (&Place, &str)) -> Vec<Note> {
-    let mut questions: Vec<(&str, Vec<&str>)> = Vec::new();
-    for line in asked.1.lines() {
-        match (line.strip_prefix("- "), questions.last_mut()) {
-            (Some(option), Some((_, options))) => options.push(option),
-            _ => questions.push((line, Vec::new())),
-        }
+/// What the person's `answers` make of a question that was put through a tool.
+pub(super) fn of_question(
+    asked: &Place,
+    question: &Question,
+    answered: &Place,
+    answers: &[Answer],
+) -> Vec<Note> {
+    let answers: Vec<&Answer> = answers.iter().filter(|answer| question.is_answered_by(answer)).collect();
+    let words = answers.iter().map(|answer| answer.text.as_str()).collect::<Vec<_>>().join("\n");
+    if APPROVAL.is_in(&lower(&words)) {
+        return Vec::new();
     }
-    let lines: Vec<&str> = answers.1.lines().collect();
-    let mut notes = Vec::new();
-    for (number, (question, options)) in questions.iter().enumerate() {
-        // Several choices come joined by commas.
-        let is_in = |line: &str, option: &str| line == option || line.split(", ").any(|part| part == option);
-        let own = lines
-            .get(number)
-            .filter(|line| lines.len() == questions.len() || options.iter().any(|it| is_in(line, it)));
-        let by_option = || lines.iter().find(|line| options.iter().any(|option| is_in(line, option)));
-        let Some(&answer) = own.or_else(by_option).or(lines.get(number)) else { continue };
-        let (mut chosen, others): (Vec<&str>, Vec<&str>) =
-            options.iter().partition(|option| is_in(answer, option));
-        if APPROVAL.is_in(&lower(answer)) {
-            continue;
-        }
-        if chosen.is_empty() {
-            chosen.push(answer);
-        }
-        let question =
-            Quote { place: asked.0.clone(), speaker: "Question".into(), text: clipped(question, 160) };
-        let answer =
-            Quote { place: answers.0.clone(), speaker: PERSON.into(), text: clipped(answer, LONGEST_ANSWER) };
-        notes.extend(chosen_over(&question, answer, &chosen, &others));
+    let options = question.options.iter().map(String::as_str);
+    let (mut chosen, others): (Vec<&str>, Vec<&str>) =
+        options.partition(|option| answers.iter().any(|answer| answer.picks(option, question)));
+    if chosen.is_empty() {
+        chosen.push(&words);
     }
-    notes
+    let question =
+        Quote { place: asked.clone(), speaker: "Question".into(), text: clipped(&question.text, 160) };
+    let answer =
+        Quote { place: answered.clone(), speaker: PERSON.into(), text: clipped(&words, LONGEST_ANSWER) };
+    chosen_over(&question, answer, &chosen, &others)
 }

@@ -166,11 +166,20 @@ pub(super) fn sentences(markdown: &str) -> Vec<Sentence> {
     cutter.sentences
 }
 
+/// A fence holds a paste, unless it holds plain text that is all that was said, to a command or by itself.
+fn fenced_words(text: &str) -> Option<&str> {
+    let (before, rest) = text.trim().split_once("```")?;
+    let (language, words) = rest.strip_suffix("```")?.split_once('\n')?;
+    let is_command = before.starts_with('/') && !before.trim_end().contains(char::is_whitespace);
+    let is_plain = matches!(language.trim(), "" | "text") && !words.contains("```");
+    (is_plain && (before.is_empty() || is_command)).then_some(words)
+}
+
 /// The sentences of what a person typed, which Markdown would change, as in `__init__.py`.
 pub(super) fn typed_sentences(text: &str) -> Vec<Sentence> {
     let mut cutter = Cutter { is_typed: true, ..Cutter::default() };
     let mut is_code = false;
-    for line in text.lines().map(str::trim) {
+    for line in fenced_words(text).unwrap_or(text).lines().map(str::trim) {
         if line.starts_with("```") {
             is_code ^= line.matches("```").count() == 1;
         } else if !is_code && !line.starts_with('>') && line != "[image]" {
@@ -184,6 +193,14 @@ pub(super) fn typed_sentences(text: &str) -> Vec<Sentence> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_fence_is_read_only_if_it_holds_all_that_was_typed() {
+        let texts = |text| typed_sentences(text).into_iter().map(|it| it.text).collect::<Vec<_>>();
+        assert_eq!(texts("/plan ```text\nAdd a cart.\n```"), ["Add a cart."]);
+        assert_eq!(texts("It fails.\n```\nNo such file\n```"), ["It fails."]);
+        assert_eq!(texts("```json\n{\"a\": 1}\n```"), [""; 0]);
+    }
 
     #[test]
     fn prose_is_cut_at_sentences_in_any_script_and_code_is_left_out() {

@@ -1,5 +1,6 @@
 //! Follows a distillate from exchange to exchange, and takes the notes of each.
 
+use xscript_agents::Question;
 use xscript_query::{Relay, Via};
 
 use super::exchange::{AGENT, Exchange, Origin, PERSON, PLAN, Request, Said};
@@ -7,7 +8,7 @@ use super::intent::{self, Wishes};
 use super::note::{Kind, Note, Quote};
 use super::open::Backlog;
 use super::terms::Terms;
-use super::{choices, objections, todos};
+use super::{choices, objections};
 use crate::actions::clipped;
 use crate::item::{Content, Deed, Ending, Item, Place, Verb};
 
@@ -15,6 +16,7 @@ use crate::item::{Content, Deed, Ending, Item, Place, Verb};
 const MOST_NOTES: usize = 1000;
 const MOST_REQUESTS: usize = 8;
 const MOST_FILES: usize = 3;
+const MOST_QUESTIONS: usize = 32;
 
 /// Something put to the person through a tool.
 enum Proposal {
@@ -30,6 +32,8 @@ pub(crate) struct Taker {
     /// The last reply, which is cut into sentences only if it proves to matter.
     reply: Option<(Place, String)>,
     proposal: Option<Proposal>,
+    /// The questions that have no answer yet. Several calls may ask at once.
+    asked: Vec<(Place, Question)>,
     /// The last plan, until work on it begins.
     plan: Option<Said>,
     /// A turn that was rewound, which may only have been typed again.
@@ -54,6 +58,15 @@ impl Taker {
             }
             _ if item.abandoned => {}
             Content::Human { via: Via::Shell, .. } => {}
+            Content::Human { answers, .. } if !answers.is_empty() && !self.asked.is_empty() => {
+                self.proposal = None;
+                let is_answered = |(_, question): &mut (Place, Question)| {
+                    answers.iter().any(|it| question.is_answered_by(it))
+                };
+                for (asked, question) in self.asked.extract_if(.., is_answered) {
+                    self.notes.extend(choices::of_question(&asked, &question, place, answers));
+                }
+            }
             Content::Human { text, via, .. } => self.hear(place, text, *via),
             Content::Relayed { relay, text } => {
                 let said = intent::relayed(*relay, place, text);
@@ -67,9 +80,11 @@ impl Taker {
                 self.current.is_cut_short = false;
                 self.reply = Some((place.clone(), text.clone()));
             }
-            Content::Plan { text } if todos::is_list(text) => self.backlog.todos.add(text, place),
-            Content::Plan { text } => self.read_plan(Said::written(PLAN, place, text)),
-            Content::Question { text } => {
+            Content::Plan { todos, .. } if !todos.is_empty() => self.backlog.todos.add(todos, place),
+            Content::Plan { text, .. } => self.read_plan(Said::written(PLAN, place, text)),
+            Content::Question { text, questions } => {
+                self.asked.drain(..self.asked.len().saturating_sub(MOST_QUESTIONS));
+                self.asked.extend(questions.iter().map(|question| (place.clone(), question.clone())));
                 self.proposal = Some(Proposal::Question { place: place.clone(), text: text.clone() });
             }
             Content::Refused { tool, text, automatic: false } => {
@@ -129,18 +144,9 @@ impl Taker {
 
     fn hear(&mut self, place: &Place, text: &str, via: Via) {
         let said = Said::typed(PERSON, place, text);
-        match (self.proposal.take(), via) {
-            (Some(Proposal::Question { place: asked, text: question }), Via::Answer) => {
-                return self.notes.extend(choices::of_question_tool((&asked, &question), (place, text)));
-            }
-            (Some(Proposal::Refused(call)), Via::Refusal) => {
-                return self.notes.push(Note::quoting(
-                    Kind::Rejected,
-                    8,
-                    vec![call, said.quote(&said.text())],
-                ));
-            }
-            _ => {}
+        self.asked.clear();
+        if let (Some(Proposal::Refused(call)), Via::Refusal) = (self.proposal.take(), via) {
+            return self.notes.push(Note::quoting(Kind::Rejected, 8, vec![call, said.quote(&said.text())]));
         }
         self.unanswered = None;
         if let Some(rewound) = self.rewound.take() {

@@ -1,5 +1,7 @@
 //! The agent's to-do lists. An item that is passed over and then drops off a list is still undone.
 
+use xscript_agents::Progress;
+
 use super::note::{Kind, Note, Quote};
 use super::terms::Terms;
 use crate::actions::clipped;
@@ -15,7 +17,8 @@ struct Todo {
     /// The last list that had it.
     place: Place,
     /// A tool that adds one task at a time numbers them.
-    number: Option<usize>,
+    number: Option<u64>,
+    /// Or cancelled.
     is_done: bool,
     /// Whether most of its list was done without it. A list that is replaced before that was only planned anew.
     is_passed_over: bool,
@@ -25,37 +28,20 @@ struct Todo {
 #[derive(Default)]
 pub(super) struct Todos {
     todos: Vec<Todo>,
-    added_singly: usize,
-}
-
-struct Line<'a> {
-    text: &'a str,
-    is_done: bool,
-    is_begun: bool,
-}
-
-fn line(text: &str) -> Option<Line<'_>> {
-    let (mark, text) = text.strip_prefix("- [")?.split_once("] ")?;
-    Some(Line { text, is_done: matches!(mark, "x" | "-"), is_begun: mark == "~" })
-}
-
-/// Whether this is a to-do list, perhaps with a line of explanation, and not a plan.
-pub(super) fn is_list(text: &str) -> bool {
-    text.lines().take(2).any(|first| line(first).is_some()) && !text.starts_with('#')
+    added_singly: u64,
 }
 
 impl Todos {
-    pub(super) fn add(&mut self, list: &str, place: &Place) {
-        let lines: Vec<Line<'_>> = list.lines().filter_map(line).collect();
-        let done = lines.iter().filter(|line| line.is_done).count();
-        let is_passed_over = 2 * done >= lines.len() && lines.iter().all(|line| !line.is_begun);
-        for &Line { text, is_done, is_begun } in &lines {
-            let number = text.strip_prefix("task ").and_then(|rest| rest.split(':').next()?.parse().ok());
-            if number.is_some() {
-                self.todos
-                    .iter_mut()
-                    .filter(|todo| todo.number == number)
-                    .for_each(|todo| todo.is_done |= is_done);
+    pub(super) fn add(&mut self, list: &[xscript_agents::Todo], place: &Place) {
+        let is_over = |progress| matches!(progress, Progress::Done | Progress::Cancelled);
+        let over = list.iter().filter(|item| is_over(item.progress)).count();
+        let is_passed_over =
+            2 * over >= list.len() && list.iter().all(|item| item.progress != Progress::Begun);
+        for item in list {
+            let (text, is_done) = (item.text.as_str(), is_over(item.progress));
+            if item.changes.is_some() {
+                let changed = self.todos.iter_mut().filter(|todo| todo.number == item.changes);
+                changed.for_each(|todo| todo.is_done |= is_done);
                 continue;
             }
             let terms = Terms::of(text);
@@ -65,8 +51,8 @@ impl Todos {
             };
             let earlier = self.todos.iter().position(is_same).map(|index| self.todos.remove(index));
             let is_added =
-                lines.len() == 1 && !is_done && earlier.as_ref().is_none_or(|todo| todo.text != text);
-            self.added_singly += usize::from(is_added);
+                list.len() == 1 && !is_done && earlier.as_ref().is_none_or(|todo| todo.text != text);
+            self.added_singly += u64::from(is_added);
             let number =
                 if is_added { Some(self.added_singly) } else { earlier.and_then(|todo| todo.number) };
             self.todos.push(Todo {
@@ -76,10 +62,10 @@ impl Todos {
                 number,
                 is_done,
                 is_passed_over,
-                is_begun,
+                is_begun: item.progress == Progress::Begun,
             });
         }
-        if lines.len() > 1 {
+        if list.len() > 1 {
             self.todos.retain(|todo| todo.place == *place || todo.is_passed_over);
         }
         self.todos.drain(..self.todos.len().saturating_sub(MOST_KNOWN));

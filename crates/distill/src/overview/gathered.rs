@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_agents::BRIEF_FOLDER;
 use xscript_query::{Archive, Basis, Conversation, Error, Filter, Session, Source};
 
 use super::marks::Mark;
@@ -78,10 +77,9 @@ pub struct Gathered {
 
 /// Whether a person began it, and it got further than a greeting.
 pub fn has_substance(session: &Session) -> bool {
-    let is_our_call = session.cwd.as_ref().is_some_and(|cwd| cwd.contains(BRIEF_FOLDER));
     let has_subject = session.title.as_deref().is_some_and(|title| !xscript_agents::is_slight(title));
     let has_turns = session.assistant_turns + session.human_turns > 0;
-    !session.is_subagent() && !is_our_call && has_turns && (has_subject || session.tool_calls > 5)
+    session.is_by_person() && has_turns && (has_subject || session.tool_calls > 5)
 }
 
 fn time_at(times: &[(u64, Timestamp)], line: u64) -> Option<Timestamp> {

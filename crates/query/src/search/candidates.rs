@@ -137,6 +137,7 @@ impl<'a> Gatherer<'a> {
         }
         let (family, depth) = self.families.family(&key)?;
         let is_subagent = (!is_brief && agent.layout().role(&file.name) == Role::Subagent)
+            || session.background
             || session.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
         let coverage = self.matches.coverage(index.terms_in(self.matches, version).map_err(Error::catalog)?);
         Ok(Some(Origin { version, session, file, family, is_subagent, coverage, depth }))

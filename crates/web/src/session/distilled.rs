@@ -106,7 +106,7 @@ fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Marku
             html! { header { b { "Human" } @if *pivot { "pivot" } } (typed(text)) (images(opened, place, text)) },
         ),
         Content::Assistant { text } => ("turn assistant", prose(text)),
-        Content::Plan { text } | Content::Question { text } => {
+        Content::Plan { text, .. } | Content::Question { text, .. } => {
             let label = if matches!(content, Content::Plan { .. }) { "Plan" } else { "Question" };
             ("plan", html! { details open { summary { b { (label) } } (prose(text)) } })
         }

@@ -13,7 +13,7 @@ use xscript_agents::Agent;
 use self::database::Database;
 use self::storage::Storage;
 use super::disk;
-use crate::client::{Client, Delegates, Moves, Session, Undoes};
+use crate::client::{Asks, Client, Delegates, Moves, Session, Undoes, labelled};
 use crate::clock;
 use crate::harness::Home;
 
@@ -244,3 +244,12 @@ impl Moves for OpenCode {
 }
 
 impl Delegates for OpenCode {}
+
+impl Asks for OpenCode {
+    fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str) {
+        let input = json!({"questions": [{"question": question, "options": labelled(options)}]});
+        let state = json!({"status": "completed", "input": input, "output": "Answered.", "metadata": {"answers": [[answer]]}});
+        let call = json!({"type": "tool", "tool": "question", "callID": "asked", "state": state});
+        self.add(session, "assistant", call, Value::Null);
+    }
+}

@@ -1,0 +1,73 @@
+//! The one document that was a session before release 0.0.342. Resuming it copies it whole into an event.
+//!
+//! Its `timeline` is what was on the screen. Its `chatMessages` say the same, with the client's additions.
+
+use serde::{Deserialize, Serialize};
+
+use crate::transcript::digest::Digest;
+use crate::transcript::json::Json;
+use crate::transcript::lines::Kind;
+use crate::transcript::recorder::Recorder;
+use crate::{Outcome, Via};
+
+const MEMBERS: &[&str] = &["sessionId", "startTime", "selectedModel", "chatMessages", "timeline"];
+const MOST_REQUESTED: usize = 16;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Timeline {
+    /// The digests of the last calls that had an entry before they ended.
+    requested: Vec<u64>,
+}
+
+impl Timeline {
+    /// The whole document, or one of the members, messages and entries that an indented one is cut into.
+    pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+        if record.get("role").is_string() {
+            return Kind::Known;
+        }
+        if !MEMBERS.iter().any(|name| record.get(name).exists()) {
+            return self.entry(record, recorder);
+        }
+        recorder.model(record.get("selectedModel"));
+        for entry in record.get("timeline").items() {
+            recorder.time = entry.get("timestamp").time();
+            self.entry(entry, recorder);
+        }
+        Kind::Known
+    }
+
+    fn entry(&mut self, entry: Json, recorder: &mut Recorder) -> Kind {
+        match entry.kind() {
+            "user" => recorder.human(&entry.get("text").text(), Via::Prompt),
+            "copilot" => recorder.assistant(&entry.get("text").text()),
+            kind @ ("info" | "error") => recorder.injected_content(kind, entry.get("text")),
+            "tool_call_requested" => self.call(entry, recorder),
+            "tool_call_completed" => {
+                self.call(entry, recorder);
+                result(entry.get("callId").word(), entry.get("result"), recorder);
+            }
+            _ => return Kind::Unknown,
+        }
+        Kind::Known
+    }
+
+    fn call(&mut self, entry: Json, recorder: &mut Recorder) {
+        let (id, input) = (entry.get("callId"), entry.get("arguments"));
+        let digest = Digest::of(id.word()).finish();
+        if !self.requested.contains(&digest) {
+            self.requested.truncate(MOST_REQUESTED);
+            self.requested.insert(0, digest);
+            recorder.plain_call(id, entry.get("name").word(), input);
+        }
+    }
+}
+
+fn result(call: &str, result: Json, recorder: &mut Recorder) {
+    let text = || result.get("log").text();
+    match result.kind() {
+        "success" => recorder.result(call, Outcome::Ok, None, text),
+        "rejected" => recorder.result(call, Outcome::Refused, None, text),
+        "denied" => recorder.denial(call, text),
+        _ => recorder.result(call, Outcome::Error, None, text),
+    }
+}

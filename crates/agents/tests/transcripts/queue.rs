@@ -1,0 +1,75 @@
+//! What was typed while Claude Code worked, in releases that record it only in their queue.
+
+use serde_json::{Value, json};
+use xscript_agents::{Agent, Parser};
+
+use crate::claude::{reply, user, with};
+use crate::reading::{Reading, jsonl};
+
+const NOTIFICATION: &str = "<task-notification>done</task-notification>";
+
+fn enqueue(text: &str) -> Value {
+    json!({"type": "queue-operation", "operation": "enqueue", "content": text})
+}
+
+fn then(operation: &str) -> Value {
+    json!({"type": "queue-operation", "operation": operation})
+}
+
+fn attached(text: &str) -> Value {
+    json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": text}})
+}
+
+/// The turns after the first. The parser is saved and loaded after each line.
+fn turns(version: &str, records: &[Value]) -> Vec<String> {
+    let first = with(user("Begin."), json!({"version": version}));
+    let (mut parser, mut events) = (Parser::new(Agent::Claude), Vec::new());
+    for record in [first].iter().chain(records) {
+        let record = with(record.clone(), json!({"version": version}));
+        parser.feed(&jsonl(&[record])[..], u64::MAX, &mut |event| events.push(event)).unwrap();
+        parser = serde_json::from_str(&serde_json::to_string(&parser).unwrap()).unwrap();
+    }
+    events.retain(|event| event.body.role() == Some("human"));
+    Reading { events, summary: parser.summary().clone() }.outline().split_off(1)
+}
+
+#[test]
+fn a_message_is_a_turn_where_the_agent_takes_it() {
+    let records = [
+        enqueue(NOTIFICATION),
+        enqueue("/compact"),
+        enqueue("/etc/hosts is wrong"),
+        enqueue("and so is the port"),
+        then("remove"),
+        then("remove"),
+        then("remove"),
+    ];
+    assert_eq!(turns("2.1.49", &records), ["6 Queued: /etc/hosts is wrong", "7 Queued: and so is the port"]);
+}
+
+#[test]
+fn what_left_the_queue_another_way_is_not_taken_for_the_next() {
+    for (before, earlier_turns) in [
+        (vec![enqueue("taken back"), then("popAll")], 0),
+        (vec![enqueue("later"), then("dequeue"), user("later")], 1),
+        (vec![enqueue("pwd"), then("dequeue"), reply("Yes.")], 0),
+        (vec![enqueue("lost at exit"), user("After a resume.")], 1),
+    ] {
+        let found = turns("2.1.63", &[before, vec![enqueue("now"), then("remove")]].concat());
+        assert!(
+            found.len() == earlier_turns + 1 && found[earlier_turns].ends_with("Queued: now"),
+            "{found:?}"
+        );
+    }
+    let records =
+        [enqueue(NOTIFICATION), enqueue("now"), then("dequeue"), user(NOTIFICATION), then("remove")];
+    assert_eq!(turns("2.1.15", &records), ["6 Queued: now"]);
+}
+
+#[test]
+fn a_message_with_an_attachment_is_one_turn() {
+    let records = [enqueue("now"), then("remove"), attached("now")];
+    assert_eq!(turns("2.1.95", &records), ["3 Queued: now"]);
+    assert_eq!(turns("2.1.100", &records), ["4 Queued: now"]);
+    assert_eq!(turns("2.1.95", &[enqueue("now"), attached("now"), then("remove")]), ["3 Queued: now"]);
+}
