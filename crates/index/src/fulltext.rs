@@ -116,6 +116,15 @@ impl Index {
         self.db.exists("SELECT 1 FROM words(?)", [term])
     }
 
+    fn begins_a_word(&self, beginning: &str) -> Result<bool, Error> {
+        if !beginning.is_ascii() {
+            return self.occurs(&beginning_with(beginning));
+        }
+        // A query would take an English ending off it too, and find `recipe` for `recie`.
+        let sql = "SELECT 1 FROM stems WHERE term >= ?1 AND term < ?1 || char(1114111)";
+        self.db.exists(sql, [beginning.to_ascii_lowercase()])
+    }
+
     /// Has each word of a query's topic that occurs nowhere stand for the words that begin like it, which serves the
     /// endings of any language. Returns those words.
     pub fn widen(&self, query: &mut Query) -> Result<Vec<Absent>, Error> {
@@ -127,7 +136,7 @@ impl Index {
             let mut found = None;
             let is_quoted = place < query.required;
             for beginning in if is_quoted { Vec::new() } else { beginnings(&word) } {
-                if self.occurs(&beginning_with(&beginning))? {
+                if self.begins_a_word(&beginning)? {
                     query.terms[place] = beginning_with(&beginning);
                     query.guessed |= 1 << place;
                     found = Some(beginning);

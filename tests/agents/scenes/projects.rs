@@ -140,14 +140,14 @@ fn cwd_moves_one_project(client: &dyn Client) {
 
 fn word_with_another_ending(client: &dyn Client) {
     let home = Home::new();
-    let session = client.start(&home, &home.path.join("shop"), &["миграцию", "Kuponları"]);
+    let session = client.start(&home, &home.path.join("shop"), &["миграцию", "Kuponları", "recipes"]);
     home.ok(&["sync"]);
     for word in ["миграция", "kupon"] {
         let hit = &home.json(&["search", word])[0];
         assert_eq!([&hit["session"], &hit["state"]], [&session.id, "present"], "{word}");
         assert_ne!(hit["highlights"], serde_json::json!([]));
     }
-    for other in ["\"миграция\"", "мигрень", "kup"] {
+    for other in ["\"миграция\"", "мигрень", "kup", "recieve"] {
         assert_eq!(home.json(&["search", other]), serde_json::json!([]), "{other}");
     }
     client.delete(&session);
