@@ -61,3 +61,12 @@ fn a_session_is_in_the_background_by_two_signs_and_no_work() {
         assert_eq!(Reading::of(Agent::Claude, &records).summary.background, is_background, "{cwd} {prompt}");
     }
 }
+
+#[test]
+fn opencode_has_notices_and_commands_among_the_parts_of_a_prompt() {
+    let part = |data| json!({"table": "part", "key": "prt_1", "done": true, "row": {"data": data}});
+    let notice = part(json!({"type": "text", "text": "Context trimmed.", "ignored": true}));
+    let command = part(json!({"type": "subtask", "prompt": "Review the cart."}));
+    let reading = Reading::of(Agent::OpenCode, &[notice, command]);
+    assert_eq!(reading.outline(), ["1 <notice>", "2 Prompt: Review the cart."]);
+}
