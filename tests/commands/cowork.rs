@@ -278,6 +278,10 @@ fn a_task_with_an_excluded_folder_stays_out_of_capture_and_import() {
     new.ok(&["import", home.path.join(APP).to_str().unwrap()]);
     assert_holds_only_the_open_task(&new);
 
+    write_record(&home, &TASK.replace("local_1", "local_2"), 3, &json!({"userSelectedFolders": []}));
+    home.ok(&["sync"]);
+    assert_holds_only_the_open_task(&home);
+
     // Without its record, nothing says that the task may come in.
     let record = home.write(format!("{}.json", TASK.replace("local_1", "local_2")), "{\"sessionId");
     home.ok(&["sync"]);

@@ -105,9 +105,12 @@ impl Hearing<'_> {
                         known.lacks_record |= task.folders.is_none();
                         known.add(found.agent, task);
                         // A folder that was attached once counts still.
-                        let stays = &self.gate.memory().stays;
-                        let earlier = known.sessions.iter().filter_map(|it| stays.of(it, &self.excluded));
-                        known.folders.extend(earlier.map(|stay| stay.folder));
+                        let stays = &mut self.gate.memory().stays;
+                        let key = SessionKey { agent: found.agent, id: name };
+                        for folder in known.folders.iter().filter(|it| self.excluded.covers(it, None)) {
+                            stays.note(key.clone(), Stay { folder: folder.clone(), repository: None });
+                        }
+                        known.folders.extend(stays.of(&key, &self.excluded).map(|stay| stay.folder));
                     }
                 }
             }
@@ -124,12 +127,7 @@ impl Hearing<'_> {
             }
         }
         for task in self.tasks.values().filter(|task| task.is_excluded(&self.excluded)) {
-            let mut memory = self.gate.memory();
-            memory.barred.extend(task.sessions.iter().cloned());
-            for folder in task.folders.iter().filter(|folder| self.excluded.covers(folder, None)) {
-                let stay = Stay { folder: folder.clone(), repository: None };
-                task.sessions.iter().for_each(|session| memory.stays.note(session.clone(), stay.clone()));
-            }
+            self.gate.memory().barred.extend(task.sessions.iter().cloned());
         }
         Ok(())
     }
