@@ -184,6 +184,22 @@ fn an_exclusion_spares_other_repositories_at_the_same_mount_point() {
 }
 
 #[test]
+fn an_exclusion_covers_the_container_that_has_only_its_repository() {
+    let home = Home::new();
+    let bakery = home.path.join("bakery");
+    home.configure("exclude = ['~/bakery']\n[roots]\ncodex = ['~/boxes/*/.codex']");
+    thread(&home, 1, bakery.to_str().unwrap(), "https://example.com/acme/bakery");
+    let remote = json!({"repository_url": "https://example.com/acme/bakery"});
+    for (number, container, git) in [(2, "one", remote), (3, "one", json!({})), (4, "two", json!({}))] {
+        let head = codex_head(&id(number), json!({"cwd": "/workspace", "git": git}));
+        let path = format!("boxes/{container}/{}", codex_path(&id(number)));
+        home.write(path, head + &codex_exchange(1, "Tune the cache", "Tuned."));
+    }
+    home.ok(&["sync"]);
+    assert_eq!(listed_ids(&home, &[]), [id(4)]);
+}
+
+#[test]
 fn a_clone_is_known_by_the_latest_commits_that_sessions_made() {
     let home = Home::new();
     let clone = Repository::new(&home, "storefront");
@@ -246,6 +262,13 @@ fn opencodes_worktrees_go_with_their_repository() {
     home.ok(&["sync"]);
     let names = [0, 1, 2, 3, 4].map(|number| home.listed(&format!("ses_{number}"))["project"].clone());
     assert_eq!(names, ["shop", "shop", "shop", "bakery", "payroll"]);
+
+    let other = Home::new();
+    other.configure("exclude = ['/home/dev/shop']");
+    other.ok(&["import", home.path.to_str().unwrap()]);
+    let mut ids = listed_ids(&other, &["--all"]);
+    ids.sort();
+    assert_eq!(ids, ["ses_3", "ses_4"]);
 }
 
 #[test]
@@ -257,6 +280,7 @@ fn a_move_leaves_what_begins_here_afterwards() {
     home.ok(&["sync"]);
     earlier.iter().for_each(|path| fs::remove_file(path).unwrap());
     home.ok(&["restore", "--map", "~/shop=~/shop-old", "--map", "~/blog=~/blog/site"]);
+    home.exclude(&[&old]);
     let later = [(3, &shop), (4, &site)].map(|(number, folder)| {
         let time = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(1);
         Script::new(number).within(folder).human("Begin anew").with(json!({"timestamp": time})).save(&home)

@@ -7,6 +7,7 @@ use xscript_agents::Summary;
 use xscript_catalog::Weight;
 use xscript_store::Millis;
 
+use crate::projects::home_around;
 use crate::{Error, Index, IndexedFile, SessionKey, SessionRow};
 
 /// The folder that a session went on in, if its transcript has been moved to where the client looks for that folder's.
@@ -27,11 +28,7 @@ fn site_of(transcript: &IndexedFile) -> Option<String> {
     if transcript.is_elsewhere() {
         return Some(transcript.best()?.info.machine.clone());
     }
-    let root = &transcript.places.first()?.sighting.root;
-    let is_hidden =
-        |folder: &&Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let home = root.ancestors().find(is_hidden).and_then(Path::parent).unwrap_or(root);
-    Some(home.to_string_lossy().into_owned())
+    Some(home_around(&transcript.places.first()?.sighting.root))
 }
 
 impl Index {

@@ -6,6 +6,7 @@ use std::path::Path;
 use xscript_agents::{Agent, Circumstances, Found, Inventory, Role, open_regular, path_in};
 use xscript_catalog::Catalog;
 use xscript_index::SessionKey;
+use xscript_index::projects::home_around;
 use xscript_store::{FileKey, VersionInfo};
 
 use crate::capture::{file_key, open_decoded, rows_since};
@@ -77,6 +78,14 @@ impl<'a> Arrival<'a> {
     /// Whether its writer has had the time to say which project it is in.
     pub(super) fn is_settled(&self) -> bool {
         self.found().is_none_or(|found| found.metadata.modified().is_ok_and(super::is_past_grace))
+    }
+
+    /// The home that it lies in, or the machine that it comes from.
+    pub(super) fn site(&self) -> Option<String> {
+        match self.origin {
+            Origin::Disk(found) => found.path.ancestors().nth(found.relative.iter().count()).map(home_around),
+            Origin::Distant(_, version) => Some(version.machine.clone()),
+        }
     }
 
     /// Its project's folder, where the client states that outside the transcript.

@@ -1,12 +1,15 @@
 //! The excluded projects: their folders in every spelling, their worktrees and their clones.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 use xscript_agents::{Agent, Project};
-use xscript_index::projects::{Folder, Group, Grouping, Home, Moves, Workplace, last_part, top_of};
+use xscript_index::projects::{
+    Folder, Group, Grouping, Home, Mounts, Moves, Sign, Spot, Workplace, last_part, top_of,
+};
 
+use super::stays::Stay;
 use crate::Settings;
 
 #[derive(Clone, Default)]
@@ -20,7 +23,12 @@ pub(crate) struct Excluded {
     names: Vec<String>,
     /// Such worktrees that are known to be another project's.
     spared: Vec<Folder>,
+    /// The containers in which only one repository is known to have been mounted, and that is excluded.
+    containers: HashMap<Spot, String>,
+    mounts: Mounts,
     moves: Moves,
+    /// The folders that a project has moved from, and in which sessions have begun since.
+    reused: Vec<Folder>,
 }
 
 /// Finder writes names decomposed. The clients record them composed.
@@ -48,15 +56,23 @@ impl Excluded {
 
     /// With what else belongs to the same projects, to go by where sessions have worked.
     pub(crate) fn widened(&self, workplaces: &BTreeSet<Workplace>, moves: Moves) -> Excluded {
-        // Whenever a session began, it may be of the project that moved.
-        let moved = |it: &Workplace| Workplace { moved_to: moves.of_folder(it.folder()), ..it.clone() };
+        let moved = |it: &Workplace| Workplace {
+            moved_to: it.moved_to.clone().or(moves.of_folder(it.folder())),
+            ..it.clone()
+        };
         let mut grouping = Grouping::of(&workplaces.iter().map(|it| (moved(it), 1)).collect());
         self.tops.iter().for_each(|top| grouping.add_folder(top));
         let mounts = grouping.mounts().clone();
         let (within, others): (Vec<Group>, Vec<Group>) =
             grouping.groups().into_iter().partition(|it| self.has(it));
-        let mut wider = Excluded { moves, ..self.clone() };
+        let mut wider = Excluded { moves, mounts: mounts.clone(), ..self.clone() };
+        wider.reused.extend(workplaces.iter().filter_map(|it| it.moved_to.as_deref()).map(Folder::new));
         for group in within {
+            for sign in group.signs {
+                if let (Sign::Root(spot), Some(repository)) = (sign, group.repositories.first()) {
+                    wider.containers.insert(spot, repository.clone());
+                }
+            }
             // Other repositories are mounted at the same path.
             wider.tops.extend(group.roots.into_iter().filter(|root| !mounts.cover(root)));
             wider.repositories.extend(group.repositories);
@@ -109,6 +125,20 @@ impl Excluded {
         self.folders().find(|folder| agent.layout().project(path, folder) == Project::Inside)
     }
 
+    pub(super) fn moves(&self) -> &Moves {
+        &self.moves
+    }
+
+    /// Where in an excluded project the sessions of a workplace have begun, if they have.
+    pub(super) fn stay_in(&self, workplace: &Workplace) -> Option<Stay> {
+        let mounted = self.containers.get(&self.mounts.spot_of(workplace));
+        let repository = workplace.repository.as_ref().or(mounted).cloned();
+        let moved_to = workplace.moved_to.clone().or(self.moves.of_folder(&workplace.cwd));
+        let mut folders = [workplace.cwd.clone()].into_iter().chain(moved_to);
+        let folder = folders.find(|folder| self.covers(folder, repository.as_deref()))?;
+        Some(Stay { folder, repository })
+    }
+
     /// Whether a session that works in this folder, and says that it is of this repository, is in an excluded project.
     pub(crate) fn covers(&self, cwd: &str, repository: Option<&str>) -> bool {
         let is_within = |folder: &Folder, tops: &[Folder]| tops.iter().any(|top| folder.below(top).is_some());
@@ -119,8 +149,9 @@ impl Excluded {
                 || is_within(&top_of(path), &self.tops)
                 || (is_named && !is_within(&folder, &self.spared))
         };
+        let has_moved_in = || self.moves.of_folder(cwd).is_some_and(|now| covers(&now));
         covers(cwd)
-            || self.moves.of_folder(cwd).is_some_and(|now| covers(&now))
+            || (!is_within(&Folder::new(cwd), &self.reused) && has_moved_in())
             || self.repositories.iter().any(|excluded| Some(excluded.as_str()) == repository)
     }
 }

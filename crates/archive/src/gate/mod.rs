@@ -145,6 +145,9 @@ impl Gate {
         if let Some(known) = memory.excluded.clone().filter(|_| memory.moves == moves) {
             return known;
         }
+        if memory.moves != moves {
+            memory.workplaces.retain(|workplace| workplace.moved_to.is_none());
+        }
         // Trouble with the index must not stop capture.
         let archived = index.and_then(|index| index.workplaces(&Moves::default()).ok()).unwrap_or_default();
         memory.workplaces.extend(archived.into_keys());

@@ -11,7 +11,7 @@ use xscript_store::{Coding, FileKey, Stamp};
 
 use super::arrival::read_file_from;
 use super::stays::Stay;
-use super::{Admission, Arrival, Hearing, Trail};
+use super::{Admission, Arrival, Excluded, Hearing, Trail};
 use crate::Error;
 use crate::streams::is_stream;
 use crate::survey::is_missing;
@@ -34,9 +34,17 @@ impl Case<'_, '_> {
         Some(SessionKey { agent: self.arrival.agent, id })
     }
 
-    fn workplace(&self) -> Option<Workplace> {
-        let stated = |cwd| Workplace { cwd, ..Workplace::default() };
-        self.stated.clone().map(stated).or(self.trail.workplace.clone())
+    fn workplace(&self, excluded: &Excluded) -> Option<Workplace> {
+        let mut workplace = match (self.trail.workplace.clone(), self.stated.clone()) {
+            (recorded, Some(cwd)) => Workplace { cwd, ..recorded.unwrap_or_default() },
+            (recorded, None) => recorded?,
+        };
+        workplace.site = self.arrival.site();
+        let began_here = self.arrival.found().and(self.trail.began);
+        if began_here.is_some_and(|began| excluded.moves().is_reused(&workplace.cwd, began)) {
+            workplace.moved_to = Some(workplace.cwd.clone());
+        }
+        Some(workplace)
     }
 }
 
@@ -93,11 +101,11 @@ impl Hearing<'_> {
         for (arrival, admission) in arrivals {
             let mut case =
                 Case { arrival, admission, stated: arrival.stated_folder(), trail: Trail::default() };
-            if case.stated.is_none() {
+            if case.stated.is_none() || self.gate.excludes_any() {
                 self.follow(&mut case, has_begun);
             }
-            if let Some(workplace) = case.workplace().filter(|it| self.gate.learn(it)) {
-                has_new_workplace |= !self.excluded.covers(&workplace.cwd, workplace.repository.as_deref());
+            if let Some(workplace) = case.workplace(&self.excluded).filter(|it| self.gate.learn(it)) {
+                has_new_workplace |= self.excluded.stay_in(&workplace).is_none();
             }
             cases.push(case);
         }
@@ -170,7 +178,7 @@ impl Hearing<'_> {
 
     /// Where in an excluded project the transcript says that it has been.
     fn stay_of(&self, case: &Case<'_, '_>) -> Option<Stay> {
-        let began = case.workplace().map(|it| Stay { folder: it.cwd, repository: it.repository });
+        let began = case.workplace(&self.excluded).and_then(|it| self.excluded.stay_in(&it));
         let entered = case.trail.folders().map(|folder| Stay { folder: folder.to_owned(), repository: None });
         let filed_under = self.excluded.folder_of(case.arrival.agent, case.arrival.path);
         let filed_under = filed_under.filter(|_| self.has_begun_inside(case));
@@ -187,10 +195,10 @@ impl Hearing<'_> {
         let (layout, path) = (case.arrival.agent.layout(), case.arrival.path);
         let lies_with = |project: &Path| layout.project(path, project) == Project::Inside;
         let lies_inside = self.excluded.folder_of(case.arrival.agent, path).is_some();
-        let Some(Workplace { cwd, repository, .. }) = case.workplace() else { return lies_inside };
+        let Some(workplace) = case.workplace(&self.excluded) else { return lies_inside };
         // A session that began elsewhere and was moved into the project's folder still names its first one.
-        let was_moved = lies_inside && case.stated.is_none() && !lies_with(Path::new(&cwd));
-        was_moved || self.excluded.covers(&cwd, repository.as_deref())
+        let was_moved = lies_inside && case.stated.is_none() && !lies_with(Path::new(&workplace.cwd));
+        was_moved || self.excluded.stay_in(&workplace).is_some()
     }
 
     /// Goes by where this transcript has been.
@@ -203,7 +211,7 @@ impl Hearing<'_> {
             return Ok(self.refuse(arrival));
         }
         // One that never names a project is archived all the same.
-        if case.workplace().is_none() {
+        if case.workplace(&self.excluded).is_none() {
             let is_due = arrival.is_settled() || self.is_archived(&arrival.session())?;
             return Ok(if is_due { Admission::Admitted } else { Admission::Unclaimed });
         }

@@ -4,6 +4,7 @@ use std::io::{self, BufRead};
 
 use xscript_agents::{Agent, Detail, Parser, Relation};
 use xscript_index::projects::Workplace;
+use xscript_store::Millis;
 
 use super::Excluded;
 
@@ -18,6 +19,7 @@ struct Entrance {
 pub(crate) struct Trail {
     /// Where it began.
     pub(super) workplace: Option<Workplace>,
+    pub(super) began: Option<Millis>,
     /// The session that started it as a subagent.
     pub(super) parent: Option<String>,
     entrances: Vec<Entrance>,
@@ -63,11 +65,13 @@ impl Trail {
         }
         let summary = parser.summary().clone();
         self.parent = summary.parent.filter(|it| it.relation == Relation::Subagent).map(|it| it.id);
+        self.began = summary.started.map(|time| Millis(time.as_millisecond()));
         self.workplace = Some(Workplace {
             cwd: folder.to_owned(),
             repository: summary.repository,
             commit: summary.commit,
             branch: summary.branch,
+            client_project: summary.client_project,
             ..Workplace::default()
         });
     }

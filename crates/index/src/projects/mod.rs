@@ -10,5 +10,5 @@ mod workplace;
 pub use folder::{Folder, Home};
 pub use grouping::{Group, Grouping, Sign, last_part, top_of};
 pub use moves::{Move, Moves, Said};
-pub use sites::{Mounts, Site, Spot};
+pub use sites::{Mounts, Site, Spot, home_around};
 pub use workplace::{Made, Visit, Workplace};

@@ -97,6 +97,12 @@ impl Moves {
         self.follow(folder, |step| step.session.is_none())
     }
 
+    /// Whether a session that began in `folder` at that time, on this machine, is of what came after a project that moved.
+    pub fn is_reused(&self, folder: &str, began: Millis) -> bool {
+        let came_later = |step: &Move| step.said.as_ref().is_none_or(|said| said.time >= began.0);
+        self.of_folder(folder).is_some() && self.follow(folder, came_later).is_none()
+    }
+
     /// Of each command's moves only the most specific applies. A later command may name the folder by any path that it
     /// has had, so it can correct an earlier one.
     fn follow(&self, folder: &str, counts: impl Fn(&Move) -> bool) -> Option<String> {

@@ -1,6 +1,7 @@
 //! A path such as `/workspace` is another folder in each container. This tells them apart.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use super::{Folder, Workplace, top_of};
 
@@ -51,6 +52,14 @@ impl Mounts {
     pub fn spot_of(&self, workplace: &Workplace) -> Spot {
         self.spot(&top_of(workplace.folder()), &workplace.site())
     }
+}
+
+/// The home that an agent's root lies in.
+pub fn home_around(root: &Path) -> String {
+    let is_hidden =
+        |folder: &&Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let home = root.ancestors().find(is_hidden).and_then(Path::parent).unwrap_or(root);
+    home.to_string_lossy().into_owned()
 }
 
 impl Workplace {
