@@ -324,7 +324,8 @@ impl Model {
             }
             let row = rows.as_array().unwrap().iter().find(|row| row["id"] == followed.session.id).unwrap();
             let (name, state) = (followed.client.name(), &row["state"]);
-            assert_eq!(state == "present", followed.is_whole(), "{name} is {state}");
+            let versions = || self.machines[machine].home.json(&["versions", &followed.session.id]);
+            assert_eq!(state == "present", followed.is_whole(), "{name} is {state}: {}", versions());
         }
     }
 

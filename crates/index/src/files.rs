@@ -117,8 +117,11 @@ impl IndexedFile {
             return false;
         }
         let undoes_it = |other: &Version| self.undoes(self.reading(other).standing, version);
-        let is_shorter =
-            |other: &Version| self.reading(other).distinct_turns < self.reading(version).distinct_turns;
+        // A backup or another machine may merely have had less of it.
+        let is_cut_from_it = |other: &Version| {
+            let is_successor = other.info.seen.0 != 0 && other.info.pulled_from == version.info.pulled_from;
+            is_successor && self.reading(other).distinct_turns < self.reading(version).distinct_turns
+        };
         // Of a file from a backup, it is not known what came next.
         if version.info.seen.0 == 0 {
             return self.versions.iter().any(undoes_it);
@@ -130,7 +133,7 @@ impl IndexedFile {
                 && other.info.born > if are_own { version.info.seen } else { version.info.born }
         };
         let mut later = self.versions.iter().filter(is_later);
-        later.find(|other| undoes_it(other) || is_shorter(other)).is_some_and(undoes_it)
+        later.find(|other| undoes_it(other) || is_cut_from_it(other)).is_some_and(undoes_it)
     }
 
     /// Whether its turns belong to the conversation that the person would go on with.
