@@ -84,6 +84,17 @@ fn assert_all_give_the_reason(home: &Home, shop: &Repository<'_>, hash: &str, re
 }
 
 #[test]
+fn a_bare_clone_answers_for_its_commits() {
+    let home = Home::new();
+    let shop = shop(&home);
+    let bare = shop.cloned("--bare");
+    assert_eq!(bare.authors("HEAD"), [id(1)]);
+    assert_cannot_tell(&bare, "config", "working tree");
+    fs::remove_file(home.path.join("bin/git")).unwrap();
+    assert_cannot_tell(&bare, "HEAD", "git is not on PATH");
+}
+
+#[test]
 fn no_setting_or_attribute_changes_the_answer() {
     let home = Home::new();
     let shop = shop(&home);

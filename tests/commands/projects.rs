@@ -143,6 +143,7 @@ fn a_home_in_git_is_no_project_wherever_it_lies() {
     let homes = [
         "/var/home/dev",
         "/usr/home/dev",
+        "/home/CORP/dev",
         "/mnt/c/Users/dev",
         "/Volumes/Disk/Users/dev",
         home.path.to_str().unwrap(),
@@ -150,7 +151,7 @@ fn a_home_in_git_is_no_project_wherever_it_lies() {
     let folders = homes.iter().flat_map(|home| ["", "/acme", "/rival"].map(|name| format!("{home}{name}")));
     (1..).zip(folders).for_each(|(number, folder)| _ = working_in(number, folder).save(&home));
     home.ok(&["sync"]);
-    assert_eq!(home.json(&["stats", "--by", "project"])["rows"].as_array().unwrap().len(), 15);
+    assert_eq!(home.json(&["stats", "--by", "project"])["rows"].as_array().unwrap().len(), 18);
 }
 
 /// Containers that are all given the person's own home.
@@ -291,6 +292,140 @@ fn a_move_leaves_what_begins_here_afterwards() {
     assert!(later.iter().all(|path| path.exists()));
     let projects = [1, 2, 3, 4].map(|number| home.listed(&id(number))["project"].clone());
     assert_eq!(projects, ["shop-old", "site", "shop", "site"]);
+}
+
+#[test]
+fn a_later_move_of_the_folder_above_leaves_a_moved_project() {
+    let home = Home::new();
+    let [new, other] = ["new", "other"].map(|name| home.path.join(name));
+    [&new, &other].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+    working_in(1, "/old/code/till").save(&home);
+    home.ok(&["sync"]);
+    let folder_after = |map: &str| {
+        home.ok(&["restore", "--map", map]);
+        home.listed(&id(1))["folder"].clone()
+    };
+    assert_eq!(folder_after("/old/code/till=~/other"), json!(other));
+    assert_eq!(folder_after("/old/code=~/new"), json!(other));
+    assert_eq!(folder_after("/old/code/till=~/new"), json!(new));
+}
+
+#[test]
+fn two_folders_swap_their_sessions() {
+    let home = Home::new();
+    for (number, name) in [(1, "one"), (2, "two")] {
+        fs::create_dir(home.path.join(name)).unwrap();
+        let file = fs::File::open(working_in(number, home.path.join(name)).save(&home)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    home.ok(&["sync"]);
+    let ran = home.ok(&["restore", "--map", "~/one=~/two", "--map", "~/two=~/one"]);
+    assert!(!ran.stderr.contains("cannot keep"), "{}", ran.stderr);
+    assert_eq!(listed_ids(&home, &["--project", "./one"]), [id(2)]);
+}
+
+/// With one commit of its own.
+fn hosted<'a>(home: &'a Home, folder: &str, name: &str) -> Repository<'a> {
+    let repository = Repository::new(home, folder);
+    repository.commit(0, name, &[("a", "")]);
+    repository.git(0, &["remote", "add", "origin", &format!("https://example.com/{name}")]);
+    repository
+}
+
+fn thread_on(home: &Home, number: u32, folder: impl AsRef<Path>, name: &str, commit: &str) {
+    let git = json!({"repository_url": format!("https://example.com/{name}"), "commit_hash": commit});
+    let head = codex_head(&id(number), json!({"cwd": folder.as_ref(), "git": git}));
+    home.write(codex_path(&id(number)), head + &codex_exchange(1, "Tune the cache", "Tuned."));
+}
+
+/// Which of the first few sessions the note at a session's start cites.
+fn told_in(home: &Home, folder: &str) -> Vec<u32> {
+    let note = home.command(&["connect", "claude", "--note"]).current_dir(home.path.join(folder)).output();
+    let note = crate::harness::Ran::from(note.unwrap()).expect(0).stdout;
+    (1..=4).filter(|&number| note.contains(&id(number)[..8])).collect()
+}
+
+#[test]
+fn a_copy_or_a_fork_gets_only_its_own_remotes_and_its_own_folders_sessions() {
+    let home = Home::new();
+    let fork = hosted(&home, "site", "florist/site");
+    fork.git(0, &["remote", "add", "upstream", "https://example.com/bakery/site"]);
+    let hash = fork.commit(1, "Add cakes", &[]);
+    committing(1, "/old/bakery/site", &hash, "Add cakes").save(&home);
+    thread_on(&home, 2, "/old/bakery/site", "bakery/site", &hash);
+    thread_on(&home, 3, "/old/florist/site", "florist/site", &hash);
+    thread_on(&home, 4, &fork.top, "bakery/site", &hash);
+    home.ok(&["sync"]);
+    assert_eq!(sorted_ids(&fork), [id(3), id(4)]);
+}
+
+#[test]
+fn a_namesake_that_was_once_in_its_place_is_another_project() {
+    let home = Home::new();
+    let florist = hosted(&home, "backend", "florist/backend");
+    thread_on(&home, 1, &florist.top, "bakery/backend", &"1".repeat(40));
+    thread_on(&home, 2, &florist.top, "florist/backend", &florist.git(0, &["rev-parse", "HEAD"]));
+    home.ok(&["sync"]);
+    assert_eq!(told_in(&home, "backend"), [2]);
+}
+
+#[test]
+fn git_tells_whose_worktree_a_folder_is() {
+    let home = Home::new();
+    hosted(&home, "work", "own/notes");
+    hosted(&home, "florist/api", "florist/api");
+    let bakery = hosted(&home, "work/api", "bakery/api");
+    for (number, folder) in [(1, ".cursor/worktrees/api/abc"), (2, "work/fix")] {
+        bakery.git(0, &["worktree", "add", home.path.join(folder).to_str().unwrap()]);
+        working_in(number, home.path.join(folder)).save(&home);
+    }
+    working_in(3, home.path.join("florist/api")).save(&home);
+    working_in(4, home.path.join("work")).save(&home);
+    home.ok(&["sync"]);
+    assert_eq!(told_in(&home, "work/api"), [1, 2]);
+    assert_eq!(told_in(&home, "florist/api"), [3]);
+    assert_eq!(told_in(&home, "work"), [4]);
+}
+
+#[test]
+fn numbered_folders_are_copies_only_if_git_agrees() {
+    let home = Home::new();
+    for (number, name) in [(1, "bakery/site"), (2, "florist/site"), (3, "florist/site")] {
+        working_in(number, hosted(&home, &format!("clients/{number}"), name).top).save(&home);
+    }
+    working_in(4, home.path.join("clients")).save(&home);
+    home.ok(&["sync"]);
+    assert_eq!(told_in(&home, "clients/1"), [1]);
+    assert_eq!(told_in(&home, "clients/2"), [2, 3]);
+    assert_eq!(told_in(&home, "clients"), [4]);
+}
+
+#[test]
+fn a_containers_user_may_have_any_name() {
+    let home = Home::new();
+    home.configure("[roots]\ncodex = ['~/boxes/*/.codex']");
+    for number in [1, 2] {
+        let head = codex_head(&id(number), json!({"cwd": "/home/coder/project", "git": {"branch": "main"}}));
+        let path = format!("boxes/{number}/{}", codex_path(&id(number)));
+        home.write(path, head + &codex_exchange(1, "Tune the cache", "Tuned."));
+    }
+    home.ok(&["sync"]);
+    assert_ne!(home.listed(&id(1))["project"], home.listed(&id(2))["project"]);
+}
+
+#[test]
+fn without_git_it_is_said_why_a_clones_sessions_are_missing() {
+    let home = Home::new();
+    let shop = hosted(&home, "shop", "acme/shop");
+    thread(&home, 1, "/old/shop", "https://example.com/acme/shop");
+    home.ok(&["sync"]);
+    assert_eq!(sorted_ids(&shop), [id(1)]);
+    fs::remove_file(home.path.join("bin/git")).unwrap();
+    let list = || shop.run(&["list", "--project", "."]).expect(0);
+    list().says("--project /old/shop").says("remotes here are unknown").says("git is not on PATH");
+    working_in(2, &shop.top).save(&home);
+    home.ok(&["sync"]);
+    list().says("may be missing").says("git is not on PATH");
 }
 
 #[test]

@@ -96,10 +96,12 @@ pub fn project_here() -> Result<Filter, Error> {
 
 /// For when nothing matches. If that is because of the project, it names the nearest one.
 pub fn note_nearest(archive: &Archive, filter: &Filter) -> Result<()> {
-    if let Some(Nearest { name, ask_for }) = archive.nearest_project(filter)? {
+    if let Some(Nearest { name, ask_for, doubt }) = archive.nearest_project(filter)? {
         let value = text::shell_word(&ask_for).unwrap_or_else(|| "NAME".into());
         note!("No session is of that project. The nearest is {}: give --project {value}", text::line(&name));
-        if filter.checkout().is_some() {
+        if let Some(doubt) = doubt {
+            note!("{}", text::line(&doubt));
+        } else if filter.checkout().is_some() {
             note!("If it has moved here, say so with `xscriptd restore --map OLD=NEW`.");
         }
     }

@@ -24,16 +24,30 @@ impl Repository {
         folder.join(".git").exists().then(|| Repository { top: folder.to_owned() })
     }
 
+    /// The bare repository, or the `.git` folder, that a path is in. It can be asked only about commits.
+    pub fn bare_around(path: &Path) -> Option<Repository> {
+        let is_bare =
+            |it: &&Path| it.join("HEAD").is_file() && it.join("objects").is_dir() && it.join("refs").is_dir();
+        let mut folders = path.ancestors().take_while(|folder| Repository::at(folder).is_none());
+        folders.find(is_bare).map(|top| Repository { top: top.to_owned() })
+    }
+
     /// Its top folder.
     pub fn top(&self) -> &Path {
         &self.top
     }
 
-    /// Its own top folder, and those of the other worktrees.
-    pub fn worktrees(&self) -> Vec<String> {
-        let mut worktrees = self.listed_worktrees().unwrap_or_default();
-        worktrees.push(self.top.to_string_lossy().into_owned());
-        worktrees
+    /// Whether it is neither a submodule nor a linked worktree, which have only a file for `.git`.
+    pub fn is_main(&self) -> bool {
+        self.top.join(".git").is_dir()
+    }
+
+    /// Whether `git worktree add` made it.
+    pub fn is_linked_worktree(&self) -> bool {
+        let link = self.top.join(".git");
+        let text =
+            if link.is_file() { std::fs::read_to_string(link).unwrap_or_default() } else { String::new() };
+        text.trim_end().rsplit('/').nth(1) == Some("worktrees")
     }
 
     /// The worktrees as git lists them, the main one first.

@@ -15,10 +15,13 @@ const SESSIONS: usize = 5;
 
 /// For when nothing matches. If that is because of the project, it names the nearest one.
 pub(crate) fn name_nearest(archive: &Archive, filter: &Filter, page: &mut Page) -> Result<(), Error> {
-    if let Some(Nearest { name, ask_for }) = archive.nearest_project(filter)? {
+    if let Some(Nearest { name, ask_for, doubt }) = archive.nearest_project(filter)? {
         page.push(&format!(
             "No session is of that project. The nearest is {name:?}, whose `project` is {ask_for:?}.\n"
         ));
+        if let Some(doubt) = doubt {
+            page.push(&format!("{doubt:?}\n"));
+        }
     }
     Ok(())
 }

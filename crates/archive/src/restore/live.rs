@@ -66,7 +66,9 @@ impl Live {
             if let Some(transcript) = transcript
                 && let Some(folder) = project_folder(root, transcript)
             {
-                let newest = self.newest.get(&folder).map(|(_, path)| path.clone());
+                // The restore may have moved it to another project.
+                let newest =
+                    self.newest.get(&folder).map(|(_, path)| path.clone()).filter(|path| path.exists());
                 chosen.insert(folder, newest.unwrap_or_else(|| root.path.join(transcript)));
             }
         }

@@ -159,7 +159,10 @@ impl Folder {
             ["Volumes", _, ref rest @ ..] => rest,
             ref all => all,
         };
+        // A machine in a Windows domain has `/home/DOMAIN/user`.
+        let is_domain = |name: &str| name.contains(char::is_uppercase) && !name.contains(char::is_lowercase);
         matches!(parts[..], ["root" | "tmp"])
+            || matches!(homes, ["home", domain, _] if is_domain(domain))
             || matches!(
                 homes,
                 ["home" | "homes" | "Users" | "users"] | ["home" | "homes" | "Users" | "users", _]
@@ -170,14 +173,19 @@ impl Folder {
 
     /// Whether it is a path at which containers have one repository today and another tomorrow.
     pub fn is_mount_point(&self) -> bool {
+        // In a person's own home, `app` is just what the project is called.
+        self.is_mount_point_given(|home| STOCK_USERS.contains(&home.name()))
+    }
+
+    /// The same, for one who knows which homes are those of an image's user.
+    pub(super) fn is_mount_point_given(&self, is_of_image: impl Fn(&Folder) -> bool) -> bool {
         let depth = self.key.matches('/').count();
         let has_usual_name = depth <= 3 && MOUNTS.contains(&self.name());
         if !(depth == 1 || has_usual_name) || self.is_home_or_above() {
             return false;
         }
-        // In a person's own home, `app` is just what the project is called.
         let parent = self.parent().filter(|parent| depth > 1 && parent.is_home_or_above());
-        parent.is_none_or(|home| STOCK_USERS.contains(&home.name()))
+        parent.is_none_or(|home| is_of_image(&home))
     }
 
     /// By the conventions of the clients, and of people.

@@ -1,7 +1,7 @@
 //! Works out which folders are one repository.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Workplace;
 use super::folder::{Folder, Home};
@@ -106,6 +106,8 @@ pub struct Group {
     pub roots: Vec<Folder>,
     /// Those of them at which something else may be now: it has moved away, or the path is another machine's mount point.
     pub left: Vec<Folder>,
+    /// The folders that it has moved from, and that are another project's now.
+    pub ceded: Vec<Folder>,
     /// That of the first root.
     pub site: Site,
     /// Whether it is only a mount point, and may be any number of repositories.
@@ -132,6 +134,7 @@ pub struct Grouping {
     /// From where to where.
     moves: Vec<(Spot, Spot)>,
     sets: Sets,
+    parts_namesakes: bool,
 }
 
 /// The top of the repository that a folder is a worktree of, or else the folder.
@@ -162,10 +165,16 @@ impl Grouping {
     pub fn of(workplaces: &BTreeMap<Workplace, u64>) -> Grouping {
         let mut grouping = Grouping::default();
         for workplace in workplaces.keys().filter(|it| is_in_git(it)) {
-            grouping.mounts.add(&top_of(workplace.top.as_ref().unwrap_or(&workplace.cwd)));
+            grouping.mounts.add(&top_of(workplace.top.as_ref().unwrap_or(&workplace.cwd)), &workplace.site());
         }
         workplaces.iter().for_each(|(workplace, sessions)| grouping.add(workplace, *sessions));
         grouping
+    }
+
+    /// Two remotes of one name may be a fork and its original, or two clients' repositories. To exclude, they are one
+    /// if they share a folder or a commit. To read back, it takes both.
+    pub fn parting_namesakes(self) -> Grouping {
+        Grouping { parts_namesakes: true, ..self }
     }
 
     pub fn mounts(&self) -> &Mounts {
@@ -271,7 +280,21 @@ impl Grouping {
     /// Whose commit it is. At a mixed mount point, only the session's own remote tells.
     fn owner(&self, beginning: &Beginning) -> Option<Sign> {
         let root = self.roots.get(&beginning.spot)?;
-        if root.is_mixed() { beginning.repository.clone().map(Sign::Repository) } else { Some(root.sign()) }
+        let named = beginning.repository.clone().map(Sign::Repository);
+        if root.is_mixed() || (self.parts_namesakes && named.is_some()) { named } else { Some(root.sign()) }
+    }
+
+    /// The commits that sessions began on under different remotes and in different folders, as copies of a template do.
+    fn shared_commits(&self) -> HashSet<&Sign> {
+        let mut first: HashMap<&Sign, &Beginning> = HashMap::new();
+        let mut shared = HashSet::new();
+        for beginning in self.beginnings.iter().filter(|it| it.repository.is_some()) {
+            let other = first.entry(&beginning.sign).or_insert(beginning);
+            if other.repository != beginning.repository && other.spot != beginning.spot {
+                shared.insert(&beginning.sign);
+            }
+        }
+        shared
     }
 
     fn links(&self) -> Vec<(Sign, Sign)> {
@@ -279,11 +302,15 @@ impl Grouping {
         for root in self.roots.values() {
             // A folder may have been used for another repository. A fork, or one that has moved, keeps its name.
             let main = if root.is_mixed() { root.remote.as_deref() } else { root.main_repository() };
-            let own = root.repositories.keys().filter(|it| Some(last_part(it)) == main.map(last_part));
+            let own = root.repositories.keys().filter(|it| match self.parts_namesakes {
+                true => Some(it.as_str()) == main,
+                false => Some(last_part(it)) == main.map(last_part),
+            });
             links.extend(own.map(|repository| (root.sign(), Sign::Repository(repository.clone()))));
             links.extend(self.enclosing(root).map(|above| (above.sign(), root.sign())));
         }
-        for beginning in &self.beginnings {
+        let shared = if self.parts_namesakes { self.shared_commits() } else { HashSet::new() };
+        for beginning in self.beginnings.iter().filter(|it| !shared.contains(&it.sign)) {
             links.extend(self.owner(beginning).map(|owner| (owner, beginning.sign.clone())));
         }
         for (former, now) in self.moves.iter().filter(|(former, _)| self.is_vacated(former)) {
@@ -372,6 +399,16 @@ impl Grouping {
             }
             if beginning.spot.site != Site::Any {
                 group.signs.push(beginning.sign.clone());
+            }
+        }
+        for (former, now) in self.moves.iter().filter(|(former, _)| !self.is_vacated(former)) {
+            let head = sets.head(&Sign::Root(now.clone()));
+            if head != sets.head(&Sign::Root(former.clone())) {
+                groups
+                    .entry(head)
+                    .or_default()
+                    .ceded
+                    .extend(self.roots.get(former).map(|it| it.folder.clone()));
             }
         }
         groups.into_values().collect()

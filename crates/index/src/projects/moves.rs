@@ -58,6 +58,11 @@ impl Move {
         Some(new.join(rest).spelled())
     }
 
+    /// Of two that apply to one folder, the more specific has the higher.
+    fn closeness(&self) -> usize {
+        Folder::new(&self.old).key().len()
+    }
+
     /// A session that began here after the move knew the new state of things. Another machine keeps its old paths.
     fn concerns(&self, session: &SessionRow) -> bool {
         let began_later = |said: &Said| session.started.0 > said.time && session.machine == said.machine;
@@ -103,18 +108,25 @@ impl Moves {
         self.of_folder(folder).is_some() && self.follow(folder, came_later).is_none()
     }
 
-    /// Of each command's moves only the most specific applies. A later command may name the folder by any path that it
-    /// has had, so it can correct an earlier one.
+    /// Of each command's moves only the most specific applies. A later command may name the folder by its first path, to
+    /// correct an earlier one, unless that was more specific.
     fn follow(&self, folder: &str, counts: impl Fn(&Move) -> bool) -> Option<String> {
         let mut now: Option<String> = None;
+        let mut closeness = 0;
         for command in self.0.chunk_by(|one, next| one.said.is_some() && one.said == next.said) {
-            let moved = |from: &str| {
+            let closest = |from: &str| {
                 let steps = command.iter().filter(|step| counts(step) && step.applied_to(from).is_some());
-                let closest =
-                    steps.max_by_key(|step| (step.session.is_some(), Folder::new(&step.old).key().len()));
-                closest?.applied_to(from)
+                steps.max_by_key(|step| (step.session.is_some(), step.closeness()))
             };
-            now = moved(folder).or_else(|| moved(now.as_deref()?)).or(now);
+            let corrects = |step: &&Move| step.session.is_some() || step.closeness() >= closeness;
+            if let Some(step) = closest(folder).filter(corrects) {
+                closeness = step.closeness();
+                now = step.applied_to(folder);
+            } else if let Some(from) = &now
+                && let Some(step) = closest(from)
+            {
+                now = step.applied_to(from);
+            }
         }
         now
     }

@@ -31,8 +31,12 @@ pub struct Spot {
 pub struct Mounts(HashSet<String>);
 
 impl Mounts {
-    pub(super) fn add(&mut self, folder: &Folder) {
-        if folder.is_mount_point() {
+    pub(super) fn add(&mut self, folder: &Folder, site: &Site) {
+        // An image may call its user anything. Its home is then found at another path than its sessions knew.
+        let is_of_image = |home: &Folder| {
+            !home.is_own_home() && matches!(site, Site::Home(found) if Folder::new(found) != *home)
+        };
+        if folder.is_mount_point() || folder.is_mount_point_given(is_of_image) {
             self.0.insert(folder.key().to_owned());
         }
     }

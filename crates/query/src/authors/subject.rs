@@ -115,8 +115,10 @@ impl Subject {
             None => (text, None),
         };
         let mut gap = None;
-        if range.is_none() && !here.join(path).is_file() {
-            if let Some(repository) = Repository::around(here) {
+        // Its files, such as `HEAD`, are git's own.
+        let bare = Repository::bare_around(here);
+        if range.is_none() && (bare.is_some() || !here.join(path).is_file()) {
+            if let Some(repository) = bare.clone().or_else(|| Repository::around(here)) {
                 if let Some(subject) = or_gap(Subject::of_commit_called(text, &repository), &mut gap) {
                     return Ok(subject);
                 }
@@ -132,6 +134,11 @@ impl Subject {
                 "cannot read {path}: it is not in {}; give a path within that",
                 top.display()
             )));
+        }
+        if bare.is_some_and(|bare| file.starts_with(bare.top())) {
+            let reason =
+                gap.map_or("give a commit, or run this in a working tree".into(), |gap| gap.to_string());
+            return Err(unusable(format!("cannot tell who wrote {text} in a bare repository: {reason}")));
         }
         match (Subject::of_file(&file, range, here), gap) {
             (Err(_), Some(gap)) if !file.exists() => Err(unusable(format!(

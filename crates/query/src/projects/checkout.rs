@@ -1,12 +1,12 @@
 //! What git knows of the repository in which a command is run.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use xscript_agents::repository_name;
 use xscript_git::Repository;
-use xscript_index::projects::{Folder, last_part, top_of};
+use xscript_index::projects::{Folder, Home, last_part, top_of};
 
 use super::history::History;
 use super::project::Project;
@@ -18,29 +18,61 @@ pub struct Checkout {
     repository: Repository,
     /// Its worktrees, and the folders that it was cloned from. The main one is first.
     pub(crate) folders: Vec<Folder>,
-    /// Its remotes, as `host/owner/name`.
+    /// Those that stand for it, as `host/owner/name`.
     pub(crate) remotes: Vec<String>,
+    /// With the others, such as what it was forked from.
+    all_remotes: Vec<String>,
+    /// Why git could not tell its worktrees and remotes.
+    pub(super) gap: Option<xscript_git::Error>,
+    /// Whether each other working tree that was asked about is of another repository.
+    strangers: Mutex<HashMap<PathBuf, bool>>,
     /// Whether it has each commit that was asked about.
     commits: Mutex<HashMap<String, bool>>,
     /// Once an archive has been compared with it.
     pub(super) history: OnceLock<History>,
 }
 
+/// The one on this machine whose top is this very folder.
+pub(super) fn repository_at(folder: &Folder) -> Option<Repository> {
+    let path = PathBuf::from(folder.spelled());
+    if path.is_absolute() { Repository::at(&path) } else { None }
+}
+
+/// Whether its path suggests that it is in a worktree or a numbered copy.
+fn seems_a_copy(folder: &Folder) -> bool {
+    folder.ancestors().any(|it| it.home().is_some())
+}
+
+fn is_known_by_name(worktree: &Folder) -> bool {
+    matches!(worktree.home(), Some(Home::Named(_)))
+}
+
 impl Checkout {
     /// The one that an absolute path is in. Without `git`, only its top folder is known.
     pub fn around(path: &Path) -> Option<Checkout> {
-        let repository = Repository::around(path)?;
-        let urls = repository.remotes();
+        Repository::around(path).map(Checkout::of)
+    }
+
+    fn of(repository: Repository) -> Checkout {
+        let (mut worktrees, gap) = match repository.listed_worktrees() {
+            Ok(listed) => (listed, None),
+            Err(error) => (Vec::new(), Some(error)),
+        };
+        worktrees.push(repository.top().to_string_lossy().into_owned());
+        let urls = repository.own_remotes();
         let origins =
             urls.iter().map(|url| url.trim_start_matches("file://")).filter(|url| url.starts_with('/'));
         let origins = origins.map(|url| url.trim_end_matches("/.git").to_owned());
-        Some(Checkout {
-            folders: repository.worktrees().into_iter().chain(origins).map(|it| Folder::new(&it)).collect(),
+        Checkout {
+            folders: worktrees.into_iter().chain(origins).map(|it| Folder::new(&it)).collect(),
             remotes: urls.iter().filter_map(|url| repository_name(url)).collect(),
+            all_remotes: repository.remotes().iter().filter_map(|url| repository_name(url)).collect(),
+            gap,
+            strangers: Mutex::default(),
             repository,
             commits: Mutex::default(),
             history: OnceLock::new(),
-        })
+        }
     }
 
     /// Its working tree.
@@ -57,16 +89,28 @@ impl Checkout {
 
     pub(super) fn is_called(&self, name: &str) -> bool {
         let mut names =
-            self.folders.iter().map(Folder::name).chain(self.remotes.iter().map(|it| last_part(it)));
+            self.folders.iter().map(Folder::name).chain(self.all_remotes.iter().map(|it| last_part(it)));
         names.any(|own| own.eq_ignore_ascii_case(name))
     }
 
-    /// Whether both have remotes, and none of the same name. A fork has its original's.
+    fn has_commit_of(&self, project: &Project) -> bool {
+        project.0.commits.iter().any(|hash| self.has_commit(hash))
+    }
+
+    /// Whether both have remotes of their own, and none in common.
+    fn has_other_remote(&self, project: &Project) -> bool {
+        let theirs = &project.0.repositories;
+        !self.remotes.is_empty() && !theirs.is_empty() && !theirs.iter().any(|it| self.remotes.contains(it))
+    }
+
+    /// Whether it is not even a fork of that project, which would have its remote, or its name and its commits.
     pub(crate) fn is_surely_not(&self, project: &Project) -> bool {
         let theirs = &project.0.repositories;
-        !self.remotes.is_empty()
-            && !theirs.is_empty()
-            && !theirs.iter().any(|it| self.is_called(last_part(it)))
+        if !self.has_other_remote(project) || theirs.iter().any(|it| self.all_remotes.contains(it)) {
+            return false;
+        }
+        let is_namesake = theirs.iter().any(|it| self.is_called(last_part(it)));
+        !is_namesake || !(project.0.commits.is_empty() || self.has_commit_of(project))
     }
 
     fn contains(&self, folder: &Folder) -> bool {
@@ -80,17 +124,24 @@ impl Checkout {
 
     /// Whether this is that project, wherever either lies.
     fn is_known_as(&self, project: &Project) -> bool {
+        // A repository that was begun as a copy has the commits of its original.
+        if self.has_other_remote(project) {
+            return false;
+        }
         let facts = &project.0;
         facts.repositories.iter().any(|repository| self.remotes.contains(repository))
             || self.history.get().is_some_and(|history| history.projects.contains(project.folder()))
-            || (self.is_called(&facts.short_name) && facts.commits.iter().any(|hash| self.has_commit(hash)))
+            || (self.is_called(&facts.short_name) && self.has_commit_of(project))
     }
 
     fn lies_where(&self, project: &Project) -> bool {
         let facts = &project.0;
-        let is_here = facts.roots.iter().any(|root| self.has_root(root) && !facts.left.contains(root));
+        // One of its worktrees may have been put with another repository of its name.
+        let has_own_top = self.gap.is_none() && !facts.roots.iter().all(is_known_by_name);
+        let mut roots = facts.roots.iter().filter(|root| !(has_own_top && is_known_by_name(root)));
+        let is_here = roots.any(|root| self.has_root(root) && !facts.left.contains(root));
         // A repository can be renamed on its host.
-        is_here && (!self.is_surely_not(project) || facts.commits.iter().any(|hash| self.has_commit(hash)))
+        is_here && (!self.is_surely_not(project) || self.has_commit_of(project))
     }
 
     /// Whether this is that project.
@@ -98,10 +149,25 @@ impl Checkout {
         self.lies_where(project) || self.is_known_as(project)
     }
 
-    /// Whether a folder within it is in a repository of its own. A submodule has only a file for `.git`.
+    /// Whether a folder within it is in another repository, or in a worktree of one. A submodule is neither.
     fn has_nested(&self, folder: &Folder) -> bool {
         let mut between = folder.ancestors().take_while(|it| !self.folders.contains(it));
-        self.contains(folder) && between.any(|it| Path::new(&it.spelled()).join(".git").is_dir())
+        // Without git, its own worktrees are not known from others.
+        let is_another = |it: Repository| it.is_main() || (self.gap.is_none() && it.is_linked_worktree());
+        self.contains(folder) && between.any(|it| repository_at(&it).is_some_and(is_another))
+    }
+
+    /// Whether a folder that seems to be in a copy of it is on this machine, and git says there that it is not.
+    fn is_false_copy(&self, folder: &Folder) -> bool {
+        let guessed = || folder.ancestors().filter(seems_a_copy).find_map(|it| repository_at(&it));
+        let Some(repository) = self.gap.is_none().then(guessed).flatten() else { return false };
+        let mut known = self.strangers.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(repository.top().to_owned()).or_insert_with(|| {
+            let other = Checkout::of(repository);
+            other.gap.is_none()
+                && !other.folders.iter().any(|it| self.folders.contains(it))
+                && !other.remotes.iter().any(|it| self.remotes.contains(it))
+        })
     }
 
     /// Whether a session worked on this repository, and not on one around it, within it or once in its place.
@@ -120,12 +186,19 @@ impl Checkout {
             return self.history.get().is_some_and(|history| history.sessions.contains(&session.key()));
         }
         // By its paths alone, this may have been taken for a subfolder of a repository that it only lies in.
-        let is_around =
-            |root: &Folder| !self.has_root(root) && self.folders.iter().any(|own| own.below(root).is_some());
+        let may_be_copy = self.gap.is_some() || seems_a_copy(&folder);
+        let is_around = |root: &Folder| {
+            let is_own = self.contains(root) || (may_be_copy && self.has_root(root));
+            !is_own && self.folders.iter().any(|own| own.below(root).is_some())
+        };
         if project.0.roots.iter().any(|root| is_around(root) && folder.below(root).is_some()) {
             return false;
         }
-        self.is(project)
+        // It may once have had that remote, but what is done under it elsewhere is another's.
+        if self.has_other_remote(project) && !self.has_root(&top_of(&folder.spelled())) {
+            return false;
+        }
+        self.is(project) && !self.is_false_copy(&folder)
     }
 
     /// The path within the repository of a file that a session of this project named.

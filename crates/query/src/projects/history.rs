@@ -26,6 +26,9 @@ impl Archive {
     /// Lets a checkout know whose commits it has.
     pub(super) fn compare(&self, checkout: &Checkout) -> Result<(), Error> {
         if checkout.history.get().is_none() {
+            if let Some(gap) = &checkout.gap {
+                tracing::warn!("sessions of this project's other clones and worktrees may be missing: {gap}");
+            }
             _ = checkout.history.set(self.history_in(checkout)?);
         }
         Ok(())

@@ -74,7 +74,8 @@ impl Archive {
             return Ok(known);
         }
         let moves = Moves::parse(&stored_moves);
-        let mut grouping = Grouping::of(&self.index.workplaces(&moves).map_err(Error::catalog)?);
+        let workplaces = self.index.workplaces(&moves).map_err(Error::catalog)?;
+        let mut grouping = Grouping::of(&workplaces).parting_namesakes();
         if let Some(checkout) = &*self.checkout.borrow() {
             grouping.add_checkout(&checkout.folders, checkout.remotes.first());
         }

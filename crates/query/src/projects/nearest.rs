@@ -14,6 +14,8 @@ pub struct Nearest {
     pub name: String,
     /// What to give a filter to get it.
     pub ask_for: String,
+    /// Why it may be the very project, though that could not be told.
+    pub doubt: Option<String>,
 }
 
 fn shared_depth(one: &Folder, other: &Folder) -> usize {
@@ -52,7 +54,9 @@ impl Archive {
             let has_path = project.0.roots.first().is_some_and(|root| root.spelled() == project.folder());
             let project = project.masked(self.secrets);
             let ask_for = if has_path { project.folder() } else { project.name() };
-            Nearest { name: project.name().into(), ask_for: ask_for.into() }
+            let gap = wanted.checkout().and_then(|checkout| checkout.gap.as_ref());
+            let doubt = gap.map(|gap| format!("It may be this one, but the remotes here are unknown: {gap}"));
+            Nearest { name: project.name().into(), ask_for: ask_for.into(), doubt }
         }))
     }
 }

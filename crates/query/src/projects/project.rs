@@ -22,6 +22,8 @@ pub(crate) struct Facts {
     pub(crate) roots: Vec<Folder>,
     /// Those of them at which something else may be now.
     pub(crate) left: Vec<Folder>,
+    /// The folders that it has moved from, and that are another project's now.
+    pub(crate) ceded: Vec<Folder>,
     /// Whether it is only a mount point, and may be any number of repositories.
     pub(crate) is_mixed: bool,
     pub(crate) repositories: Vec<String>,
@@ -39,7 +41,7 @@ pub(super) fn by_sign(groups: Vec<Group>) -> HashMap<Sign, Project> {
     let mut projects = HashMap::new();
     for (group, names) in groups.into_iter().zip(&names) {
         let folder = folder_of(&group);
-        let Group { roots, left, is_mixed, repositories, commits, signs, .. } = group;
+        let Group { roots, left, ceded, is_mixed, repositories, commits, signs, .. } = group;
         let unique = names.iter().enumerate().find(|&(length, name)| uses.get(&(length, name)) == Some(&1));
         let project = Project(Arc::new(Facts {
             name: unique.map_or(&names[2], |(_, name)| name).clone(),
@@ -47,6 +49,7 @@ pub(super) fn by_sign(groups: Vec<Group>) -> HashMap<Sign, Project> {
             folder,
             roots,
             left,
+            ceded,
             is_mixed,
             repositories,
             commits,
@@ -96,6 +99,7 @@ impl Project {
             folder: root.spelled(),
             roots: vec![root],
             left: Vec::new(),
+            ceded: Vec::new(),
             is_mixed: false,
             repositories: Vec::new(),
             commits: Vec::new(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::checkout::repository_at;
 use super::{Checkout, Folder, top_of};
 use crate::{Archive, Error, Session};
 
@@ -62,7 +63,8 @@ impl Wanted {
 
     pub(crate) fn holds(&self, session: &Session) -> bool {
         let Some(project) = &session.project else { return false };
-        let mut paths = session.cwd.iter().chain(&session.folder).map(String::as_str);
+        let former = session.cwd.iter().filter(|cwd| !project.0.ceded.contains(&top_of(cwd)));
+        let mut paths = former.chain(&session.folder).map(String::as_str);
         match self {
             Wanted::Folder { folder, with_all_below: true, .. }
                 if paths.any(|path| Folder::new(path).below(folder).is_some()) =>
@@ -70,8 +72,17 @@ impl Wanted {
                 true
             }
             Wanted::Folder { checkout: Some(checkout), .. } => checkout.holds(session),
-            Wanted::Folder { top, with_all_below, .. } => {
-                project.0.roots.contains(top) && (*with_all_below || !project.0.left.contains(top))
+            Wanted::Folder { top, with_all_below: true, .. } => project.0.roots.contains(top),
+            Wanted::Folder { top, .. } => {
+                // This folder is in no repository, so one below it is none of its copies.
+                let has_own_repository = |path: &String| {
+                    let folder = Folder::new(path);
+                    let mut between = folder.ancestors().take_while(|it| it != top);
+                    folder.below(top).is_some() && between.any(|it| repository_at(&it).is_some())
+                };
+                project.0.roots.contains(top)
+                    && !project.0.left.contains(top)
+                    && !session.folder.as_ref().is_some_and(has_own_repository)
             }
             Wanted::Part(part) => paths
                 .chain([project.name()])
