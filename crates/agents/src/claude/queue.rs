@@ -1,4 +1,4 @@
-//! What the person typed while the agent worked, in releases that record it only in their queue.
+//! What the person typed while the agent worked, where only the queue records it: in old releases, or if it was never taken.
 //!
 //! `enqueue` has the text. `remove` says that the agent took it mid-turn, `dequeue` that an ordinary record
 //! follows, and `popAll` that it went back to the editor. `remove` and `dequeue` name no message.
@@ -21,12 +21,15 @@ const LONGEST_MESSAGE: usize = 64 << 10;
 struct Message {
     digest: u64,
     text: String,
+    is_told_as_untaken: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Queue {
     /// Only what was typed. The agent takes all of that before any notification.
     waiting: Vec<Message>,
+    /// How many notifications wait, at most.
+    notifications: usize,
     /// How many have been dequeued, and not yet seen in a record.
     dequeued: usize,
     /// The digests of those that the agent has just taken.
@@ -42,27 +45,26 @@ fn has_attachments(version: &str) -> bool {
     numbers.ge(FIRST_WITH_ATTACHMENT)
 }
 
-/// These wait for the end of the turn. A path has a second slash.
-fn is_slash_command(text: &str) -> bool {
+/// Commands wait for the end of the turn. Most paths have a second slash.
+fn may_be_slash_command(text: &str) -> bool {
     let first_word = text.split_whitespace().next().unwrap_or_default();
     first_word.strip_prefix('/').is_some_and(|name| !name.contains('/'))
 }
 
 impl Queue {
     pub fn operation(&mut self, record: Json, recorder: &mut Recorder) {
-        if recorder.summary().client_version.as_deref().is_some_and(has_attachments) {
-            *self = Queue::default();
-            return;
-        }
+        let has_attachments = recorder.summary().client_version.as_deref().is_some_and(has_attachments);
         let content = record.get("content");
         match record.get("operation").word() {
             "enqueue" if content.exists() && !prompts::is_notification(&head_of(content)) => {
                 self.waiting.drain(..self.waiting.len().saturating_sub(MOST_WAITING - 1));
                 let text = join(content.items(), LONGEST_MESSAGE).finish();
-                self.waiting.push(Message { digest: digest_of(content), text });
+                self.waiting.push(Message { digest: digest_of(content), text, is_told_as_untaken: false });
             }
+            "enqueue" if content.exists() => self.notifications += 1,
             "dequeue" => self.dequeued += 1,
             "popAll" => self.waiting.clear(),
+            "remove" if has_attachments => self.dequeued += 1,
             "remove" => self.remove(content, recorder),
             _ => {}
         }
@@ -70,10 +72,19 @@ impl Queue {
 
     fn remove(&mut self, content: Json, recorder: &mut Recorder) {
         self.drop_dequeued();
-        let named = content.exists().then(|| digest_of(content));
-        let is_meant =
-            |it: &Message| !is_slash_command(&it.text) && named.is_none_or(|named| named == it.digest);
-        let Some(position) = self.waiting.iter().position(is_meant) else { return };
+        let position = if content.exists() {
+            let named = digest_of(content);
+            self.waiting.iter().position(|message| message.digest == named)
+        } else {
+            // With nothing else to take, what looked like a command was none.
+            let has_only_those = self.notifications == 0 && !self.waiting.is_empty();
+            let plain = self.waiting.iter().position(|message| !may_be_slash_command(&message.text));
+            plain.or(has_only_those.then_some(0))
+        };
+        let Some(position) = position else {
+            self.notifications = self.notifications.saturating_sub(1);
+            return;
+        };
         let message = self.waiting.remove(position);
         self.taken.truncate(MOST_WAITING);
         self.taken.push(message.digest);
@@ -81,18 +92,32 @@ impl Queue {
     }
 
     /// Takes note of a `user` record.
-    pub fn user(&mut self, record: Json) {
+    pub fn user(&mut self, record: Json, recorder: &mut Recorder) {
         let content = content(record);
-        let is_idle = self.waiting.is_empty() && self.dequeued == 0;
+        let is_idle = self.waiting.is_empty() && self.dequeued == 0 && self.notifications == 0;
         if is_idle || content.items().any(|block| block.kind() == "tool_result") {
             return;
         }
         let head = head_of(content);
-        if self.stop_waiting_for(digest_of(content)) || prompts::is_notification(&head) {
+        let is_notification = prompts::is_notification(&head);
+        self.notifications = self.notifications.saturating_sub(usize::from(is_notification));
+        if self.stop_waiting_for(digest_of(content)) || is_notification {
             self.dequeued = self.dequeued.saturating_sub(1);
         } else if self.dequeued == 0 && !head.starts_with('<') && prompts::is_prompt(record, content) {
             // A prompt that did not have to wait shows that the queue was lost, as when the client is closed.
+            self.tell_untaken(recorder);
             self.waiting.clear();
+            self.notifications = 0;
+        }
+    }
+
+    /// Tells of each message that still waits, once.
+    pub fn tell_untaken(&mut self, recorder: &mut Recorder) {
+        for message in self.waiting.iter_mut().skip(self.dequeued) {
+            if !message.is_told_as_untaken {
+                message.is_told_as_untaken = true;
+                recorder.untaken(&message.text);
+            }
         }
     }
 
@@ -108,7 +133,9 @@ impl Queue {
         if self.taken.contains(&digest) {
             return true;
         }
-        self.stop_waiting_for(digest);
+        if self.stop_waiting_for(digest) || prompts::is_notification(&head_of(prompt)) {
+            self.dequeued = self.dequeued.saturating_sub(1);
+        }
         false
     }
 

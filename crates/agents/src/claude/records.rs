@@ -72,7 +72,7 @@ impl Format for Records {
         match record.kind() {
             "user" => {
                 self.message(record, recorder);
-                self.queue.user(record);
+                self.queue.user(record, recorder);
                 let turns = recorder.summary().human_turns;
                 user(record, recorder);
                 if recorder.summary().human_turns > turns {
@@ -111,6 +111,10 @@ impl Format for Records {
             _ => return Kind::Unknown,
         }
         Kind::Known
+    }
+
+    fn at_end(&mut self, recorder: &mut Recorder) {
+        self.queue.tell_untaken(recorder);
     }
 }
 
@@ -157,7 +161,9 @@ fn surroundings(record: Json, recorder: &mut Recorder) {
     recorder.branch(record.get("gitBranch"));
     recorder.client_version(record.get("version").or(record.get("claude_code_version")));
     if record.get("entrypoint").is_string() {
-        recorder.signs().is_headless = record.get("entrypoint").word().starts_with("sdk-");
+        let is_headless = record.get("entrypoint").word().starts_with("sdk-");
+        recorder.signs().is_headless = is_headless;
+        recorder.signs().is_interactive |= !is_headless;
     }
 
     // The slug becomes a path, so it must be a plain name.

@@ -23,8 +23,6 @@ use crate::{Answer, LONGEST_TEXT, Outcome, Role, Tokens, Via};
 const MOST_REMEMBERED: usize = 8;
 /// The lines of the opening context among which the project's folder is named.
 const CONTEXT_LINES: usize = 12;
-/// A shorter text before a command is more likely the person's own.
-const SHORTEST_TEMPLATE: usize = 120;
 const SHELL_OPENING: &str = "I ran the following shell command:\n```sh\n";
 const CONTEXT_TAGS: &[&str] = &["session_context", "loaded_context"];
 const HEADER_MEMBERS: &[&str] = &["sessionId", "projectHash", "startTime", "lastUpdated", "kind", "summary"];
@@ -204,11 +202,6 @@ impl Records {
                 recorder.injected("shell-output", output);
             }
             None if text.starts_with("System: ") => recorder.injected("system", &text),
-            None if let Some((template, command)) = split_command(&text) => {
-                recorder.injected("template", template);
-                recorder.offer_title(command, Source::Prompt);
-                recorder.human(command, Via::Command);
-            }
             None => recorder.human(&text, Via::Prompt),
         }
         recorder.lineage(message.get("id"));
@@ -255,15 +248,6 @@ impl Records {
         }
         usage(message, recorder);
     }
-}
-
-/// A template that has no place for arguments is followed by the command as it was typed.
-fn split_command(prompt: &str) -> Option<(&str, &str)> {
-    let (template, command) = prompt.rsplit_once("\n\n")?;
-    let (name, arguments) = command.strip_prefix('/')?.split_once(' ')?;
-    let is_name = !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_:".contains(it));
-    (is_name && !arguments.contains('\n') && template.len() >= SHORTEST_TEMPLATE)
-        .then_some((template, command))
 }
 
 fn result(call: Json, recorder: &mut Recorder) {

@@ -120,6 +120,12 @@ impl Records {
                 recorder.injected_content("notice", data.get("text"))
             }
             // A command that a subagent carries out.
+            ("subtask", _) if let Some(name) = data.get("command").label() => {
+                let command = format!("/{name}");
+                recorder.offer_title(&command, Source::Prompt);
+                recorder.human(&command, Via::Command);
+                recorder.template(&data.get("prompt").text());
+            }
             ("subtask", _) => prompt(&data.get("prompt").text(), recorder),
             ("text", Speaker::Person) => prompt(&data.get("text").text(), recorder),
             ("text", Speaker::Summary) => recorder.compaction(data.get("text")),

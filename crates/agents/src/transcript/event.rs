@@ -123,7 +123,7 @@ pub enum Via {
     Voice,
 }
 
-/// A request that reached the model without being typed into this session.
+/// A request that is no turn of the person in this session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -138,10 +138,22 @@ pub enum Relay {
     Summary,
     /// What a subagent was told to do.
     Task,
+    /// A command's template, in which the person's words may stand.
+    Template,
+    /// A message that the person queued, and the agent did not take.
+    Untaken,
 }
 
 impl Relay {
-    const ALL: [Relay; 5] = [Relay::Plan, Relay::Channel, Relay::Scheduled, Relay::Summary, Relay::Task];
+    const ALL: [Relay; 7] = [
+        Relay::Plan,
+        Relay::Channel,
+        Relay::Scheduled,
+        Relay::Summary,
+        Relay::Task,
+        Relay::Template,
+        Relay::Untaken,
+    ];
 
     /// The `kind` of its [`Body::Injected`].
     pub fn kind(self) -> &'static str {
@@ -151,6 +163,8 @@ impl Relay {
             Relay::Scheduled => "scheduled",
             Relay::Summary => "summary",
             Relay::Task => "task",
+            Relay::Template => "template",
+            Relay::Untaken => "untaken",
         }
     }
 
@@ -162,6 +176,8 @@ impl Relay {
             Relay::Scheduled => "Scheduled task",
             Relay::Summary => "Summary of the earlier session",
             Relay::Task => "Task",
+            Relay::Template => "Template of the command",
+            Relay::Untaken => "Queued, and not taken",
         }
     }
 }

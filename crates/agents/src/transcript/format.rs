@@ -26,4 +26,7 @@ pub(crate) trait Format {
 
     /// Tells the recorder what a record means.
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind;
+
+    /// Tells the recorder what still waits for a later record, when there is none so far.
+    fn at_end(&mut self, _recorder: &mut Recorder) {}
 }

@@ -20,8 +20,8 @@ const LONGEST_HEAD: u64 = 8 << 20;
 
 /// Reads a transcript in any number of sittings.
 ///
-/// Its state is a few kilobytes, and holds no text of the transcript but the titles and what waits in an old
-/// Claude Code's queue. Serialise it to go on later, or keep clones as checkpoints from which to page through a large file.
+/// Its state is a few kilobytes, and holds no text of the transcript but the titles and what waits in Claude Code's
+/// queue. Serialise it to go on later, or keep clones as checkpoints from which to page through a large file.
 ///
 /// ```
 /// use xscript_agents::{Agent, Parser};
@@ -104,6 +104,9 @@ impl Parser {
     /// `input` starts at [`Parser::offset`]. A last line with no newline is left for the next sitting, unless
     /// it is complete JSON or already too long. After an error the parser can go on from its offset.
     ///
+    /// Sittings change nothing, except that a message which is queued where `input` ends is told as
+    /// [`Relay::Untaken`](crate::Relay::Untaken), though a later sitting may see it taken.
+    ///
     /// Only one thread at a time handles a line of over 4 MiB, so neither `input` nor `emit` may wait for
     /// another thread that is parsing.
     pub fn feed(
@@ -114,10 +117,19 @@ impl Parser {
     ) -> io::Result<()> {
         let Parser { cursor, detail, session, format } = self;
         let format = format.get();
+        let mut last_record = None;
         let result = cursor.advance(&mut input, until, &mut |line, record| {
-            let mut recorder = Recorder::new(session, *detail, line, format.time(record), emit);
+            let time = format.time(record);
+            last_record = Some((line, time));
+            let mut recorder = Recorder::new(session, *detail, line, time, emit);
             format.read(record, &mut recorder)
         });
+        if let Some((line, time)) = last_record
+            && result.is_ok()
+            && (cursor.offset < until || input.fill_buf().is_ok_and(<[u8]>::is_empty))
+        {
+            format.at_end(&mut Recorder::new(session, *detail, line, time, emit));
+        }
         session.summary.unknown_records = cursor.skipped.unknown_records;
         session.summary.unreadable_lines = cursor.skipped.unreadable_lines;
         session.summary.overlong_lines = cursor.skipped.overlong_lines;

@@ -192,13 +192,28 @@ impl<'a> Recorder<'a> {
             return self.words(text, via, Vec::new());
         }
         let prompt = self.without_additions(text);
-        if self.summary().human_turns == 0 {
-            self.signs().first_prompt(prompt);
+        let is_first = self.summary().human_turns == 0;
+        self.signs().prompt(prompt, is_first);
+        let Some(slot) = template::slot(prompt) else { return self.words(prompt, via, Vec::new()) };
+        self.words(&prompt[slot], via, Vec::new());
+        self.template(prompt);
+    }
+
+    /// It may hold words of the person, so it is shown and searched.
+    pub fn template(&mut self, text: &str) {
+        let text = text.trim();
+        if !text.is_empty() {
+            self.offer_title(text, Source::Aside);
+            self.turn(Body::Injected { kind: Relay::Template.kind().into(), text: text.to_owned() });
         }
-        let Some(words) = template::typed_into(prompt) else { return self.words(prompt, via, Vec::new()) };
-        self.injected("template", prompt);
-        self.words(words, via, Vec::new());
-        self.offer_title(prompt, Source::Aside);
+    }
+
+    /// A message that the agent has not taken. It may yet, so the summary stays as it is.
+    pub fn untaken(&mut self, text: &str) {
+        let text = text.trim();
+        if !text.is_empty() {
+            self.event(Body::Injected { kind: Relay::Untaken.kind().into(), text: text.to_owned() });
+        }
     }
 
     /// All that the person answered to one call is one turn.

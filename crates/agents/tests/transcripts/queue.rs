@@ -1,7 +1,7 @@
 //! What was typed while Claude Code worked, in releases that record it only in their queue.
 
 use serde_json::{Value, json};
-use xscript_agents::{Agent, Parser};
+use xscript_agents::{Agent, Parser, Relay};
 
 use crate::claude::{reply, user, with};
 use crate::reading::{Reading, jsonl};
@@ -72,4 +72,35 @@ fn a_message_with_an_attachment_is_one_turn() {
     assert_eq!(turns("2.1.95", &records), ["3 Queued: now"]);
     assert_eq!(turns("2.1.100", &records), ["4 Queued: now"]);
     assert_eq!(turns("2.1.95", &[enqueue("now"), attached("now"), then("remove")]), ["3 Queued: now"]);
+}
+
+#[test]
+fn what_the_agent_takes_is_no_command() {
+    let typed = || enqueue("/login returns 500");
+    assert_eq!(turns("2.1.50", &[typed(), then("remove")]), ["3 Queued: /login returns 500"]);
+    let records = [enqueue(NOTIFICATION), then("dequeue"), user(NOTIFICATION), typed(), then("remove")];
+    assert_eq!(turns("2.1.50", &records), ["6 Queued: /login returns 500"]);
+}
+
+#[test]
+fn only_a_message_that_was_never_taken_is_told_as_such() {
+    for version in ["2.1.50", "2.1.209"] {
+        let records = [
+            user("Begin."),
+            enqueue("now"),
+            then("remove"),
+            attached("now"),
+            enqueue("later"),
+            then("dequeue"),
+            user("later"),
+            enqueue("lost at exit"),
+            user("After a resume."),
+            enqueue("last"),
+        ];
+        let reading = Reading::of(Agent::Claude, &records.map(|it| with(it, json!({"version": version}))));
+        let untaken = reading.events.iter().filter(|event| event.body.relay() == Some(Relay::Untaken));
+        let untaken: Vec<_> = untaken.map(|event| (event.line, event.body.text())).collect();
+        assert_eq!(untaken, [(9, "lost at exit"), (10, "last")]);
+        assert_eq!(reading.summary.human_turns, 4);
+    }
 }
