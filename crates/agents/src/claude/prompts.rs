@@ -117,7 +117,7 @@ pub(super) fn read_queued(text: &str, recorder: &mut Recorder) {
 
 /// Whether a text that the queue carries is the client's.
 pub(super) fn is_notification(head: &str) -> bool {
-    opening_tag(head.trim_start()).is_some_and(is_likely_client_tag)
+    opening_tag(head.trim_start()).is_some_and(|tag| tag != "command-message" && is_likely_client_tag(tag))
 }
 
 /// Says whether the message was a request that the client passed on.

@@ -28,6 +28,8 @@ struct Message {
 pub(super) struct Queue {
     /// Only what was typed. The agent takes all of that before any notification.
     waiting: Vec<Message>,
+    /// What seems to have been lost from the queue. Some of it still turns up in a record.
+    lost: Vec<Message>,
     /// How many notifications wait, at most.
     notifications: usize,
     /// How many have been dequeued, and not yet seen in a record.
@@ -92,9 +94,10 @@ impl Queue {
     }
 
     /// Takes note of a `user` record.
-    pub fn user(&mut self, record: Json, recorder: &mut Recorder) {
+    pub fn user(&mut self, record: Json) {
         let content = content(record);
-        let is_idle = self.waiting.is_empty() && self.dequeued == 0 && self.notifications == 0;
+        let is_idle =
+            self.waiting.is_empty() && self.lost.is_empty() && self.dequeued == 0 && self.notifications == 0;
         if is_idle || content.items().any(|block| block.kind() == "tool_result") {
             return;
         }
@@ -105,15 +108,15 @@ impl Queue {
             self.dequeued = self.dequeued.saturating_sub(1);
         } else if self.dequeued == 0 && !head.starts_with('<') && prompts::is_prompt(record, content) {
             // A prompt that did not have to wait shows that the queue was lost, as when the client is closed.
-            self.tell_untaken(recorder);
-            self.waiting.clear();
+            self.lost.extend(self.waiting.drain(..).filter(|message| !may_be_slash_command(&message.text)));
+            self.lost.drain(..self.lost.len().saturating_sub(MOST_WAITING));
             self.notifications = 0;
         }
     }
 
-    /// Tells of each message that still waits, once.
+    /// Tells of each message that has not been taken so far, once.
     pub fn tell_untaken(&mut self, recorder: &mut Recorder) {
-        for message in self.waiting.iter_mut().skip(self.dequeued) {
+        for message in self.lost.iter_mut().chain(self.waiting.iter_mut().skip(self.dequeued)) {
             if !message.is_told_as_untaken {
                 message.is_told_as_untaken = true;
                 recorder.untaken(&message.text);
@@ -140,8 +143,10 @@ impl Queue {
     }
 
     fn stop_waiting_for(&mut self, digest: u64) -> bool {
-        let position = self.waiting.iter().position(|message| message.digest == digest);
-        position.map(|position| self.waiting.remove(position)).is_some()
+        [&mut self.waiting, &mut self.lost].into_iter().any(|messages| {
+            let position = messages.iter().position(|message| message.digest == digest);
+            position.map(|position| messages.remove(position)).is_some()
+        })
     }
 
     /// Commands leave a record with other text, or none.

@@ -72,7 +72,7 @@ impl Format for Records {
         match record.kind() {
             "user" => {
                 self.message(record, recorder);
-                self.queue.user(record, recorder);
+                self.queue.user(record);
                 let turns = recorder.summary().human_turns;
                 user(record, recorder);
                 if recorder.summary().human_turns > turns {

@@ -6,6 +6,7 @@ use xscript_agents::{Agent, Parser, Relay};
 use crate::claude::{reply, user, with};
 use crate::reading::{Reading, jsonl};
 
+const COMMAND: &str = "<command-message>fire</command-message>";
 const NOTIFICATION: &str = "<task-notification>done</task-notification>";
 
 fn enqueue(text: &str) -> Value {
@@ -53,6 +54,7 @@ fn what_left_the_queue_another_way_is_not_taken_for_the_next() {
         (vec![enqueue("taken back"), then("popAll")], 0),
         (vec![enqueue("later"), then("dequeue"), user("later")], 1),
         (vec![enqueue("pwd"), then("dequeue"), reply("Yes.")], 0),
+        (vec![enqueue("/fire"), then("dequeue"), user(COMMAND), then("remove")], 0),
         (vec![enqueue("lost at exit"), user("After a resume.")], 1),
     ] {
         let found = turns("2.1.63", &[before, vec![enqueue("now"), then("remove")]].concat());
@@ -91,6 +93,7 @@ fn only_a_message_that_was_never_taken_is_told_as_such() {
             then("remove"),
             attached("now"),
             enqueue("later"),
+            user("Recorded late."),
             then("dequeue"),
             user("later"),
             enqueue("lost at exit"),
@@ -100,7 +103,7 @@ fn only_a_message_that_was_never_taken_is_told_as_such() {
         let reading = Reading::of(Agent::Claude, &records.map(|it| with(it, json!({"version": version}))));
         let untaken = reading.events.iter().filter(|event| event.body.relay() == Some(Relay::Untaken));
         let untaken: Vec<_> = untaken.map(|event| (event.line, event.body.text())).collect();
-        assert_eq!(untaken, [(9, "lost at exit"), (10, "last")]);
-        assert_eq!(reading.summary.human_turns, 4);
+        assert_eq!(untaken, [(11, "lost at exit"), (11, "last")]);
+        assert_eq!(reading.summary.human_turns, 5);
     }
 }
