@@ -154,8 +154,8 @@ fn an_export_is_linked_harmless_and_the_same_each_time() {
 
 fn exported_home() -> Home {
     let home = Home::new();
-    Script::new(1).within(&home.path.join("shop")).human("Fix the cart total.").reply("Fixed.").save(&home);
-    Script::new(2).within(&home.path.join("till")).human("Buy Pelican Ltd.").reply("Planned.").save(&home);
+    Script::new(1).within(home.path.join("shop")).human("Fix the cart total.").reply("Fixed.").save(&home);
+    Script::new(2).within(home.path.join("till")).human("Buy Pelican Ltd.").reply("Planned.").save(&home);
     home.ok(&["sync"]);
     home.ok(&["export", "--to", "wiki"]);
     home
@@ -174,8 +174,8 @@ fn an_edited_page_is_left_and_one_that_was_only_saved_again_is_updated() {
     home.write("wiki/projects/till.md", saved_again);
     home.ok(&["export", "--to", "wiki"]).says("0 new or changed");
 
-    Script::new(3).within(&home.path.join("shop")).human("Add some coupons.").reply("Added.").save(&home);
-    Script::new(4).within(&home.path.join("till")).human("Add some receipts.").reply("Added.").save(&home);
+    Script::new(3).within(home.path.join("shop")).human("Add some coupons.").reply("Added.").save(&home);
+    Script::new(4).within(home.path.join("till")).human("Add some receipts.").reply("Added.").save(&home);
     home.ok(&["sync"]);
     home.ok(&["export", "--to", "wiki"]).says("edited").says("projects/shop.md");
     assert_eq!(page(&home, "projects/shop.md"), edited);
