@@ -186,3 +186,16 @@ fn a_list_folds_subagents_and_empty_files() {
     assert_eq!(home.ok(&["list", "--all"]).stdout.lines().count(), 4);
     home.ok(&["search", "⭐️"]).says("--raw");
 }
+
+#[test]
+fn a_message_that_was_archived_while_it_was_queued_is_found_once() {
+    let message = "Leave the heron table alone";
+    let queued =
+        json!({"type": "queue-operation", "operation": "enqueue", "content": message, "timestamp": time(1)});
+    let waiting = claude(&id(1), 0..1) + &lines([queued]);
+    let home = holding(&waiting);
+    assert_eq!(column(&home.json(&["search", "heron"]), "role"), ["injected"]);
+    home.write(claude_path(&id(1)), waiting + &claude_exchange(&id(1), 2, message, "Left."));
+    home.ok(&["sync"]);
+    assert_eq!(column(&home.json(&["search", "heron"]), "role"), ["human"]);
+}

@@ -37,7 +37,7 @@ impl Codex {
         let (day, second) = (time[..10].replace('-', "/"), time[..19].replace(':', "-"));
         let path =
             disk::write(session.root.join(format!("sessions/{day}/rollout-{second}-{name}.jsonl")), "");
-        let mut header = json!({"id": session.id, "timestamp": time, "cwd": session.cwd, "source": "cli",
+        let mut header = json!({"id": session.id, "timestamp": time, "cwd": session.cwd, "source": "vscode",
                                 "cli_version": "0.63.0", "git": {"branch": "main"}});
         if *self == Codex::Paginated {
             header["history_mode"] = "paginated".into();

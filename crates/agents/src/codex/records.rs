@@ -134,6 +134,7 @@ impl Records {
         recorder.client_version(header.get("cli_version"));
         let source = header.get("source");
         recorder.signs().is_headless = source.word() == "exec";
+        recorder.signs().is_interactive |= source.word() == "cli";
         recorder.signs().is_internal =
             source.get("internal").exists() || source.get("subagent").word() == "memory_consolidation";
         let summary = recorder.summary();

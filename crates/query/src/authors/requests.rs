@@ -32,6 +32,8 @@ impl Archive {
             let is_before = if is_own { label.line < done.line } else { label.second <= done.second };
             is_before && matches!(label.kind, Kind::Human | Kind::Relayed)
         });
+        // A command's template follows what was typed into it.
+        labels.dedup_by(|(_, next), (_, typed)| next.line == typed.line && next.kind == Kind::Relayed);
         let mut slight = None;
         for (id, label) in labels.into_iter().rev().take(MOST_TRIED) {
             let text = self.secrets.apply(&self.index.text_of(id).map_err(Error::catalog)?).into_owned();

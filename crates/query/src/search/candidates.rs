@@ -58,8 +58,15 @@ impl Candidate {
     /// The same words later in one file are another turn; in another file of the family, they are a copy.
     fn may_be_copy_of(&self, other: &Candidate) -> bool {
         let is_elsewhere = self.origin.version != other.origin.version;
-        (self.label.kind, self.label.length) == (other.label.kind, other.label.length)
-            && (self.is_call() || is_elsewhere)
+        let is_alike = self.label.kind == other.label.kind && (self.is_call() || is_elsewhere);
+        self.label.length == other.label.length && (is_alike || self.took(other) || other.took(self))
+    }
+
+    /// A message that was archived while it was queued is told again when the agent takes it.
+    fn took(&self, queued: &Candidate) -> bool {
+        self.label.kind == Kind::Human
+            && queued.label.kind == Kind::Relayed
+            && self.origin.version == queued.origin.version
     }
 }
 
@@ -262,7 +269,8 @@ impl<'a> Gatherer<'a> {
             let Some(candidate) = self.candidate(row, origin)? else { continue };
             if is_passage {
                 if let Some(number) = self.copy_of(&candidate)? {
-                    if self.precedes(&candidate.origin, &self.candidates[number].origin)? {
+                    let copy = &self.candidates[number];
+                    if candidate.took(copy) || self.precedes(&candidate.origin, &copy.origin)? {
                         self.candidates[number] = Candidate { number, ..candidate };
                     }
                     continue;
