@@ -52,6 +52,11 @@ impl Found {
         })
     }
 
+    /// The folder that it lies in as in a root.
+    pub fn root(&self) -> Option<&Path> {
+        self.path.ancestors().nth(self.relative.iter().count())
+    }
+
     /// Its project's folder, where the client states that outside the transcript.
     pub fn stated_folder(&self) -> Option<String> {
         if let Some(stream) = &self.stream {
@@ -59,7 +64,7 @@ impl Found {
         }
         let layout = self.agent.layout();
         let marker = layout.marker_for(&self.relative)?;
-        let root = self.path.ancestors().nth(self.relative.iter().count())?;
+        let root = self.root()?;
         read_path(&root.join(marker)).or_else(|| layout.listed_project(root, &self.relative))
     }
 }

@@ -42,7 +42,7 @@ fn begins_alike(catalog: &Catalog, archived: &ArchivedFile, found: &Found) -> Re
 
 /// The session that one of an app's files is archived with. `None` while there is none, or the file is not well formed.
 fn owner_of_app_file(catalog: &Catalog, app: &dyn App, found: &Found) -> Result<Option<String>, Error> {
-    let root = found.path.ancestors().nth(found.relative.iter().count()).unwrap_or(&found.path);
+    let root = found.root().unwrap_or(&found.path);
     let archived = catalog.file_at(root, &found.relative)?;
     if let Some(key) = &archived
         && catalog.file(key)?.live_places().any(|place| place.sighting.stamp == Stamp::from(&found.metadata))

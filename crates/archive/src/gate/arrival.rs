@@ -83,7 +83,7 @@ impl<'a> Arrival<'a> {
     /// The home that it lies in, or the machine that it comes from.
     pub(super) fn site(&self) -> Option<String> {
         match self.origin {
-            Origin::Disk(found) => found.path.ancestors().nth(found.relative.iter().count()).map(home_around),
+            Origin::Disk(found) => found.root().map(home_around),
             Origin::Distant(_, version) => Some(version.machine.clone()),
         }
     }

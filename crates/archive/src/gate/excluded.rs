@@ -80,8 +80,8 @@ impl Excluded {
         }
         for group in others {
             let is_known = !group.repositories.is_empty() && !wider.repositories.is_empty();
-            if is_known || !group.roots.iter().all(is_known_by_name) {
-                wider.spared.extend(group.roots.into_iter().filter(is_known_by_name));
+            if is_known || !group.roots.iter().all(Folder::is_known_by_name) {
+                wider.spared.extend(group.roots.into_iter().filter(Folder::is_known_by_name));
             }
         }
         let begun_within = workplaces.iter().filter(|it| {
@@ -105,7 +105,7 @@ impl Excluded {
             let is_package = top.parent().is_some_and(|above| is_named(above.name()));
             !is_subfolder
                 && !is_package
-                && !is_known_by_name(root)
+                && !root.is_known_by_name()
                 && (project.repositories.is_empty() || names.any(is_named))
         };
         project.roots.iter().any(is_top)
@@ -154,8 +154,4 @@ impl Excluded {
             || (!is_within(&Folder::new(cwd), &self.reused) && has_moved_in())
             || self.repositories.iter().any(|excluded| Some(excluded.as_str()) == repository)
     }
-}
-
-fn is_known_by_name(worktree: &Folder) -> bool {
-    matches!(worktree.home(), Some(Home::Named(_)))
 }

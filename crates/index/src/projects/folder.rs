@@ -211,4 +211,9 @@ impl Folder {
             .or_else(beside)
             .or_else(numbered)
     }
+
+    /// Whether it is a worktree whose path gives only the name of its repository.
+    pub fn is_known_by_name(&self) -> bool {
+        matches!(self.home(), Some(Home::Named(_)))
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use xscript_agents::repository_name;
 use xscript_git::Repository;
-use xscript_index::projects::{Folder, Home, last_part, top_of};
+use xscript_index::projects::{Folder, last_part, top_of};
 
 use super::history::History;
 use super::project::Project;
@@ -41,10 +41,6 @@ pub(super) fn repository_at(folder: &Folder) -> Option<Repository> {
 /// Whether its path suggests that it is in a worktree or a numbered copy.
 fn seems_a_copy(folder: &Folder) -> bool {
     folder.ancestors().any(|it| it.home().is_some())
-}
-
-fn is_known_by_name(worktree: &Folder) -> bool {
-    matches!(worktree.home(), Some(Home::Named(_)))
 }
 
 impl Checkout {
@@ -137,8 +133,8 @@ impl Checkout {
     fn lies_where(&self, project: &Project) -> bool {
         let facts = &project.0;
         // One of its worktrees may have been put with another repository of its name.
-        let has_own_top = self.gap.is_none() && !facts.roots.iter().all(is_known_by_name);
-        let mut roots = facts.roots.iter().filter(|root| !(has_own_top && is_known_by_name(root)));
+        let has_own_top = self.gap.is_none() && !facts.roots.iter().all(Folder::is_known_by_name);
+        let mut roots = facts.roots.iter().filter(|root| !(has_own_top && root.is_known_by_name()));
         let is_here = roots.any(|root| self.has_root(root) && !facts.left.contains(root));
         // A repository can be renamed on its host.
         is_here && (!self.is_surely_not(project) || self.has_commit_of(project))
