@@ -198,6 +198,13 @@ fn an_exclusion_covers_the_container_that_has_only_its_repository() {
     }
     home.ok(&["sync"]);
     assert_eq!(listed_ids(&home, &[]), [id(4)]);
+
+    let roots = "[roots]\ncodex = ['~/boxes/*/.codex']";
+    home.configure(roots);
+    home.ok(&["sync"]);
+    home.configure(&format!("exclude = ['~/bakery']\n{roots}"));
+    let named = home.problem("excluded_but_archived").to_string();
+    assert!(named.contains(&id(3)) && !named.contains(&id(4)), "{named}");
 }
 
 #[test]
@@ -287,6 +294,8 @@ fn a_move_leaves_what_begins_here_afterwards() {
         Script::new(number).within(folder).human("Begin anew").with(json!({"timestamp": time})).save(&home)
     });
     home.ok(&["sync"]);
+    let named = home.problem("excluded_but_archived").to_string();
+    assert!(named.contains(&id(1)) && !named.contains(&id(3)), "{named}");
     later.iter().for_each(|path| fs::remove_file(path).unwrap());
     home.ok(&["restore", "--pruned"]);
     assert!(later.iter().all(|path| path.exists()));

@@ -184,6 +184,7 @@ fn archived_though_excluded(
             keys.insert(key);
         }
     }
+    keys.extend(index.sessions("")?.into_iter().filter(|row| excluded.has_begun(row)).map(|row| row.key));
     for key in unplaced.into_keys() {
         let transcripts = index.catalog().transcripts_of(key.agent.name(), &key.id)?;
         let mut versions = transcripts.iter().flat_map(|file| &file.versions);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 use xscript_agents::{Agent, Project};
+use xscript_index::SessionRow;
 use xscript_index::projects::{
     Folder, Group, Grouping, Home, Mounts, Moves, Sign, Spot, Workplace, last_part, top_of,
 };
@@ -127,6 +128,14 @@ impl Excluded {
 
     pub(super) fn moves(&self) -> &Moves {
         &self.moves
+    }
+
+    /// Whether an archived session began in an excluded project, also if its path alone does not say so.
+    pub(crate) fn has_begun(&self, session: &SessionRow) -> bool {
+        Workplace::of(session, &self.moves).is_some_and(|workplace| {
+            let moved_to = Some(workplace.folder().to_owned());
+            self.stay_in(&Workplace { moved_to, ..workplace }).is_some()
+        })
     }
 
     /// Where in an excluded project the sessions of a workplace have begun, if they have.

@@ -149,10 +149,17 @@ impl Gate {
             memory.workplaces.retain(|workplace| workplace.moved_to.is_none());
         }
         // Trouble with the index must not stop capture.
-        let archived = index.and_then(|index| index.workplaces(&Moves::default()).ok()).unwrap_or_default();
-        memory.workplaces.extend(archived.into_keys());
+        let known_moves = Moves::parse(&moves);
+        let archived = index.and_then(|index| index.workplaces(&known_moves).ok()).unwrap_or_default();
+        for mut workplace in archived.into_keys() {
+            // As at the gate, this marks only those that began in a folder after its project had left.
+            let has_stayed =
+                workplace.moved_to.take().is_none() && known_moves.of_folder(workplace.folder()).is_some();
+            workplace.moved_to = has_stayed.then(|| workplace.folder().to_owned());
+            memory.workplaces.insert(workplace);
+        }
         let configured = self.configured.clone().with_folders(&memory.worktrees);
-        let excluded = Arc::new(configured.widened(&memory.workplaces, Moves::parse(&moves)));
+        let excluded = Arc::new(configured.widened(&memory.workplaces, known_moves));
         memory.moves = moves;
         memory.excluded.insert(excluded).clone()
     }
