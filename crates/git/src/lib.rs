@@ -13,4 +13,4 @@ pub use blame::Blamed;
 pub use diff::FileDiff;
 pub use error::Error;
 pub use log::{Commit, History};
-pub use repository::Repository;
+pub use repository::{Remotes, Repository};

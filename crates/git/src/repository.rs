@@ -11,6 +11,15 @@ pub struct Repository {
     top: PathBuf,
 }
 
+/// The addresses of a repository's remotes, with any credentials still in them.
+#[derive(Debug, Default)]
+pub struct Remotes {
+    /// Those that stand for this project, and not for one that it was forked from: `origin`, or else all but `upstream`.
+    pub own: Vec<String>,
+    /// Those and the others.
+    pub all: Vec<String>,
+}
+
 impl Repository {
     /// The one that an absolute path is in. A repository of dotfiles does not make the whole home one project.
     pub fn around(path: &Path) -> Option<Repository> {
@@ -56,28 +65,20 @@ impl Repository {
         Ok(listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(str::to_owned).collect())
     }
 
-    /// The addresses of its remotes, with any credentials still in them.
-    pub fn remotes(&self) -> Vec<String> {
-        self.remote_settings().into_iter().map(|(_, url)| url).collect()
-    }
-
-    /// Those that stand for this project, and not for one that it was forked from: `origin`, or else all but `upstream`.
-    pub fn own_remotes(&self) -> Vec<String> {
-        let mut remotes = self.remote_settings();
-        if remotes.iter().any(|(setting, _)| setting == "remote.origin.url") {
-            remotes.retain(|(setting, _)| setting == "remote.origin.url");
+    /// None if git cannot be asked.
+    pub fn remotes(&self) -> Remotes {
+        let settings = self.git(&["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
+        let has_origin = settings.lines().any(|line| line.starts_with("remote.origin.url "));
+        let mut remotes = Remotes::default();
+        for (setting, url) in settings.lines().filter_map(|line| line.split_once(' ')) {
+            let is_own =
+                if has_origin { setting == "remote.origin.url" } else { setting != "remote.upstream.url" };
+            if is_own {
+                remotes.own.push(url.to_owned());
+            }
+            remotes.all.push(url.to_owned());
         }
         remotes
-            .into_iter()
-            .filter(|(setting, _)| setting != "remote.upstream.url")
-            .map(|(_, url)| url)
-            .collect()
-    }
-
-    fn remote_settings(&self) -> Vec<(String, String)> {
-        let settings = self.git(&["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
-        let pairs = settings.lines().filter_map(|line| line.split_once(' '));
-        pairs.map(|(setting, url)| (setting.to_owned(), url.to_owned())).collect()
     }
 
     /// The folders of its submodules, checked out or not.

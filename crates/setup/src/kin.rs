@@ -100,7 +100,7 @@ impl Kin {
             return Ok(());
         }
         self.worktrees.extend(worktrees.into_iter().filter(|top| !top.starts_with(excluded)));
-        self.repositories.extend(repository.own_remotes().iter().filter_map(|url| repository_name(url)));
+        self.repositories.extend(repository.remotes().own.iter().filter_map(|url| repository_name(url)));
         Ok(())
     }
 }

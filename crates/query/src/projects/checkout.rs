@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use xscript_agents::repository_name;
-use xscript_git::Repository;
+use xscript_git::{Remotes, Repository};
 use xscript_index::projects::{Folder, last_part, top_of};
 
 use super::history::History;
@@ -55,14 +55,14 @@ impl Checkout {
             Err(error) => (Vec::new(), Some(error)),
         };
         worktrees.push(repository.top().to_string_lossy().into_owned());
-        let urls = repository.own_remotes();
+        let Remotes { own: urls, all } = repository.remotes();
         let origins =
             urls.iter().map(|url| url.trim_start_matches("file://")).filter(|url| url.starts_with('/'));
         let origins = origins.map(|url| url.trim_end_matches("/.git").to_owned());
         Checkout {
             folders: worktrees.into_iter().chain(origins).map(|it| Folder::new(&it)).collect(),
             remotes: urls.iter().filter_map(|url| repository_name(url)).collect(),
-            all_remotes: repository.remotes().iter().filter_map(|url| repository_name(url)).collect(),
+            all_remotes: all.iter().filter_map(|url| repository_name(url)).collect(),
             gap,
             strangers: Mutex::default(),
             repository,
