@@ -21,7 +21,6 @@ macro_rules! agents {
         }
 
         impl Agent {
-            /// Every agent.
             pub const ALL: &[Agent] = &[$(Agent::$variant),+];
 
             #[doc(hidden)]

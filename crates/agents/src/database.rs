@@ -14,7 +14,6 @@ pub const STREAMS: &str = "rows";
 /// A session in a database.
 #[derive(Clone, Debug)]
 pub struct Stream {
-    /// The session's id.
     pub id: String,
     /// Where it is said to lie, within the root.
     pub relative: PathBuf,
@@ -61,9 +60,7 @@ pub struct Circumstances {
 
 /// A session to give back to its client.
 pub struct PutBack<'a> {
-    /// Its id.
     pub id: &'a str,
-    /// Its stream.
     pub stream: &'a mut dyn BufRead,
     /// The folder that its project has moved to.
     pub moved_to: Option<&'a Path>,
@@ -83,14 +80,12 @@ pub struct Handover {
 
 /// Who imports a session.
 pub enum Way {
-    /// The client.
     Import {
         /// Has it do so, and checks that it then holds every message.
         run: Box<dyn FnOnce() -> io::Result<()>>,
         /// What its import leaves out.
         lost: Vec<&'static str>,
     },
-    /// The person.
     ByHand {
         /// What the client's import takes.
         document: Vec<u8>,

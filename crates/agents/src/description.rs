@@ -15,7 +15,6 @@ pub struct Description {
     pub name: &'static str,
     /// Its name in a sentence.
     pub title: &'static str,
-    /// The client's executable.
     pub program: &'static str,
     /// Where its sessions are, where one is put back, and how it is resumed.
     pub layout: &'static dyn Layout,
@@ -40,9 +39,7 @@ pub struct Description {
 pub type Announce =
     fn(program: &Path, root: &Path, sessions: &[Announced], limit: Duration) -> io::Result<()>;
 
-/// A restored session.
 pub struct Announced {
-    /// Its id.
     pub id: String,
     /// The name that the person gave it.
     pub name: Option<String>,
@@ -55,7 +52,6 @@ pub struct Announced {
 pub struct Connecting {
     /// The server's command line follows. Where versions of the client differ, these are tried in turn.
     pub add_server: &'static [&'static [&'static str]],
-    /// Undoes that.
     pub remove_server: Removal,
     /// For a client that takes plugins from a folder.
     pub plugins: Option<Plugins>,
@@ -64,7 +60,6 @@ pub struct Connecting {
 /// How the MCP server is taken from a client.
 #[derive(Clone, Copy)]
 pub enum Removal {
-    /// With these arguments.
     Command(&'static [&'static str]),
     /// The client has no command for it, and the person has to do this.
     ByHand(&'static str),
@@ -79,7 +74,6 @@ pub struct Plugins {
     pub remove_source: &'static [&'static str],
     /// `PLUGIN@SOURCE` follows.
     pub install: &'static [&'static str],
-    /// Likewise.
     pub uninstall: &'static [&'static str],
     /// What the person has to do before a hook runs.
     pub consent: Option<&'static str>,
@@ -105,7 +99,6 @@ pub struct Prompting {
 
 /// The length of a prompt, as a client counts it.
 #[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "the names say it")]
 pub enum PromptLimit {
     Bytes(usize),
     Characters(usize),
@@ -113,7 +106,6 @@ pub enum PromptLimit {
 
 /// What a client printed for a prompt.
 pub enum Reply {
-    /// The model's words.
     Answer(String),
     /// The client's reason for having none.
     Error(String),

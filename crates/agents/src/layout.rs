@@ -75,16 +75,13 @@ pub enum Role {
 pub struct SessionName {
     /// The session named; `None` for the session that the file belongs to.
     pub session: Option<String>,
-    /// The name.
     pub name: String,
 }
 
 /// What a file's path says about whether it belongs to a project.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Project {
-    /// It does.
     Inside,
-    /// It does not.
     Outside,
     /// Only the session that uses the file can tell.
     Unknown,

@@ -16,7 +16,6 @@ const DEEPEST: usize = 64;
 /// A folder in which an agent keeps its state, such as `~/.claude`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Root {
-    /// Whose folder it is.
     pub agent: Agent,
     /// An absolute path. It need not exist.
     pub path: PathBuf,
@@ -25,13 +24,11 @@ pub struct Root {
 /// A file on the allow-list.
 #[derive(Clone, Debug)]
 pub struct Found {
-    /// Whose file it is.
     pub agent: Agent,
     /// Where it can be opened.
     pub path: PathBuf,
     /// Where it belongs within a root.
     pub relative: PathBuf,
-    /// Which file it is.
     pub identity: Identity,
     /// Its metadata at the time of the walk; of a stream, its database's.
     pub metadata: Metadata,
@@ -72,7 +69,6 @@ impl Found {
 /// What a walk comes across.
 #[derive(Debug)]
 pub enum Entry {
-    /// A file to archive.
     File(Box<Found>),
     /// A folder, with its metadata from before it was listed.
     Folder(PathBuf, Box<Metadata>),

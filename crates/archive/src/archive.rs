@@ -251,12 +251,10 @@ impl Archive {
         &self.settings
     }
 
-    /// Its store.
     pub fn store(&self) -> &Store {
         &self.store
     }
 
-    /// Its catalog.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }

@@ -24,7 +24,6 @@ const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// A file with bytes that are not archived.
 #[derive(Debug)]
 pub struct Waiting {
-    /// The file.
     pub path: PathBuf,
     /// The session that it belongs to.
     pub session: SessionKey,
@@ -37,16 +36,13 @@ pub struct Waiting {
 /// An archived session that has been in an excluded project.
 #[derive(Debug)]
 pub struct ExcludedSession {
-    /// Its agent and id.
     pub key: SessionKey,
     /// The machine that it was pulled from, if any of it was.
     pub machine: Option<String>,
 }
 
-/// One agent's folder.
 #[derive(Debug)]
 pub struct RootCensus {
-    /// Which.
     pub root: Root,
     /// Whether the folder is there.
     pub exists: bool,
@@ -67,7 +63,6 @@ pub struct RootCensus {
 pub struct Census {
     /// The state now of every archived session.
     pub states: HashMap<SessionKey, State>,
-    /// Each root.
     pub roots: Vec<RootCensus>,
     /// Files with bytes that are not archived, the longest wait first.
     pub waiting: Vec<Waiting>,
@@ -91,7 +86,6 @@ pub struct Census {
     pub displaced: HashMap<SessionKey, u64>,
     /// The shrunk sessions whose best version is the one that the agent has, so that a restore has nothing to add.
     pub diverged: HashSet<SessionKey>,
-    /// The damage known.
     pub damage: Verdict,
     /// Whether the store lacks an object or the end of the journal that the catalog knows of.
     pub has_lost_files: bool,

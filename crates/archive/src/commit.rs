@@ -134,7 +134,6 @@ impl<'a, 'b> Fill<'a, 'b> {
         Ok(Fill::new(writer))
     }
 
-    /// Completes what [`Fill::anew`] began.
     pub(crate) fn finish(self, store: &Store) -> Result<(), Error> {
         refresh_objects(store, self.writer)?;
         self.writer.assess_damage()?;

@@ -6,20 +6,13 @@ use std::path::PathBuf;
 /// A failure that ends an operation. Trouble with a single source file is a [`crate::Problem`] instead.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The store failed.
     #[error(transparent)]
     Store(#[from] xscript_store::Error),
-    /// The catalog failed.
     #[error(transparent)]
     Catalog(xscript_catalog::Error),
     /// A source file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
-    Source {
-        /// The file.
-        path: PathBuf,
-        /// Why.
-        cause: io::Error,
-    },
+    Source { path: PathBuf, cause: io::Error },
     /// Collecting could destroy what the damaged lines referred to.
     #[error("cannot remove anything while the journal is damaged: {0}; run `xscriptd verify --repair` first")]
     JournalDamaged(String),
@@ -28,7 +21,6 @@ pub enum Error {
         "cannot forget {session}: its fork {fork} cannot be resumed without it; forget both together, or neither"
     )]
     NeededByFork {
-        /// The session to forget.
         session: String,
         /// The one that needs it.
         fork: String,
@@ -43,14 +35,7 @@ pub enum Error {
     #[error(
         "session {session} has no version {wanted}: its versions are 1 to {count}; see `xscriptd versions {session}`"
     )]
-    NoSuchVersion {
-        /// The session's id.
-        session: String,
-        /// The number asked for.
-        wanted: usize,
-        /// How many there are.
-        count: usize,
-    },
+    NoSuchVersion { session: String, wanted: usize, count: usize },
 }
 
 impl From<xscript_catalog::Error> for Error {

@@ -99,7 +99,6 @@ impl Intake<'_> {
         Ok(self.stage.holds(&hash) || !self.archive.catalog.objects_holding(hash)?.is_empty())
     }
 
-    /// Adds a chunk.
     pub fn add_chunk(&mut self, bytes: &[u8]) -> Result<(), Error> {
         if !self.stage.fits(bytes.len()) {
             self.flush()?;

@@ -5,17 +5,11 @@
 pub enum Task {
     /// Copying source files into the store.
     Archiving,
-    /// Parsing transcripts.
     Indexing,
-    /// Checking objects.
     Verifying,
-    /// Rewriting objects.
     Compacting,
-    /// Writing files back.
     Restoring,
-    /// Sending to a remote.
     Pushing,
-    /// Fetching from a remote.
     Pulling,
 }
 

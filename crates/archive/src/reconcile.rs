@@ -30,10 +30,8 @@ pub struct Everything;
 
 impl Policy for Everything {}
 
-/// What a reconciliation did.
 #[derive(Debug, Default)]
 pub struct Report {
-    /// What was read.
     pub captured: Captured,
     /// How many files were found deleted.
     pub gone: u64,

@@ -8,7 +8,6 @@ use xscript_store::Reserve;
 /// Where the archive is and what goes into it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// The archive's folder.
     pub archive: PathBuf,
     /// The agents' folders. Each agent's first is where its sessions are restored to by default.
     pub roots: Vec<Root>,

@@ -22,7 +22,6 @@ const QUIET: Duration = Duration::from_secs(5 * 60);
 /// Which part of the source folders to look at.
 #[derive(Clone, Debug)]
 pub enum Scope {
-    /// Every root.
     All,
     /// These files and folders, with everything below them. They need not exist.
     Paths(BTreeSet<PathBuf>),
@@ -31,7 +30,6 @@ pub enum Scope {
 /// A file that has to be read.
 #[derive(Clone, Debug)]
 pub struct Pending {
-    /// The file.
     pub found: Box<Found>,
     /// About how many bytes that will take.
     pub cost: u64,

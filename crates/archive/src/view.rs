@@ -9,7 +9,6 @@ use crate::{Error, Settings};
 
 /// The store and its index, read-only.
 pub struct View {
-    /// The bytes.
     pub store: Store,
     /// What is known of them.
     pub index: Index,

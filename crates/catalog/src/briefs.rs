@@ -27,7 +27,6 @@ pub struct ModelBrief {
 pub struct Basis {
     /// The version's id, as the journal writes it.
     pub version: String,
-    /// Its length.
     pub bytes: u64,
 }
 
@@ -38,7 +37,6 @@ pub struct BriefLine {
     pub text: String,
     /// Whether it has evidence and all of that holds; `None` for a heading or a blank line.
     pub holds: Option<bool>,
-    /// What it cites.
     pub evidence: Vec<Evidence>,
 }
 
@@ -49,7 +47,6 @@ pub struct Evidence {
     pub source: Option<String>,
     /// The id of that file's version.
     pub version: Option<String>,
-    /// The physical line.
     pub line: u64,
     /// The words said to be there.
     pub quote: String,
@@ -76,14 +73,12 @@ fn version_id(text: &str) -> Option<VersionId> {
 }
 
 impl Basis {
-    /// The version read.
     pub fn version_id(&self) -> Option<VersionId> {
         version_id(&self.version)
     }
 }
 
 impl Evidence {
-    /// The version cited.
     pub fn version_id(&self) -> Option<VersionId> {
         version_id(self.version.as_deref()?)
     }

@@ -62,12 +62,10 @@ impl Catalog {
         SCHEMA.delete(folder)
     }
 
-    /// Its file.
     pub fn database(&self) -> &Database {
         &self.db
     }
 
-    /// As [`Database::snapshot`].
     pub fn snapshot(&self) -> Result<Snapshot<'_>, Error> {
         self.db.snapshot()
     }

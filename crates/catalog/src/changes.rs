@@ -12,7 +12,6 @@ const EPOCH: &str = "epoch";
 pub struct Change {
     /// Greater than that of every earlier change of its epoch.
     pub stamp: i64,
-    /// Whose.
     pub agent: String,
     /// Empty for files of no session.
     pub session: String,
@@ -21,7 +20,6 @@ pub struct Change {
 }
 
 impl Change {
-    /// The file that changed.
     pub fn file(&self) -> Option<FileKey> {
         Some(FileKey { agent: self.agent.clone(), session: self.session.clone(), name: self.name.clone()? })
     }

@@ -22,7 +22,6 @@ const ATTEMPTS: usize = 4;
 pub struct Extent {
     /// The offset just after it.
     pub stop: u64,
-    /// The chunk.
     pub chunk: Chunk,
 }
 

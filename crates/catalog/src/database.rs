@@ -185,7 +185,6 @@ impl Database {
         Ok(())
     }
 
-    /// The file.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -312,7 +311,6 @@ impl Database {
     }
 }
 
-/// Statements.
 impl Database {
     fn failure(&self, cause: rusqlite::Error) -> Error {
         Error::from_sqlite(self.path.clone(), cause)
@@ -367,7 +365,6 @@ impl Database {
         Ok(self.first(sql, params, |_| Ok(()))?.is_some())
     }
 
-    /// A value in `meta`.
     pub fn meta<T: FromSql>(&self, key: &str) -> Result<Option<T>, Error> {
         self.value("SELECT value FROM meta WHERE key = ?", [key])
     }

@@ -10,12 +10,7 @@ use rusqlite::ErrorCode;
 pub enum Error {
     /// It is missing, corrupt or from an earlier release. The store has all that it takes to build it again.
     #[error("cannot use {}: {cause}; `xscriptd reindex` builds it again", path.display())]
-    NeedsRebuild {
-        /// The database.
-        path: PathBuf,
-        /// What is wrong.
-        cause: String,
-    },
+    NeedsRebuild { path: PathBuf, cause: String },
     /// A later release wrote it.
     #[error(
         "cannot use {}: a newer xscriptd wrote it; upgrade xscriptd, or restart the program that runs this \
@@ -28,12 +23,7 @@ pub enum Error {
     Full(PathBuf),
     /// SQLite failed for another reason.
     #[error("cannot use {}: {cause}", path.display())]
-    Sqlite {
-        /// The database.
-        path: PathBuf,
-        /// SQLite's answer.
-        cause: rusqlite::Error,
-    },
+    Sqlite { path: PathBuf, cause: rusqlite::Error },
     /// Part of a version cannot be read from the store.
     #[error("the archive is damaged from byte {offset} of this file; run `xscriptd verify --repair`")]
     Damaged {
@@ -43,7 +33,6 @@ pub enum Error {
     /// The version was forgotten while it was being read.
     #[error("it was forgotten just now")]
     Forgotten,
-    /// The store failed.
     #[error(transparent)]
     Store(#[from] xscript_store::Error),
 }

@@ -10,7 +10,6 @@ use crate::{ArchivedFile, Catalog, Error, Fact, Left};
 type Emit<'a, E> = &'a mut dyn FnMut(Record) -> Result<(), E>;
 
 impl Catalog {
-    /// All that was forgotten.
     pub fn forgotten(&self) -> Result<Vec<Tombstone>, Error> {
         let files: Vec<FileKey> =
             self.db.collect("SELECT * FROM forgotten_files", [], |row| row.file_key(0))?;

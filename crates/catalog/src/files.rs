@@ -31,7 +31,6 @@ pub struct Place {
 }
 
 impl Place {
-    /// The whole path.
     pub fn path(&self) -> PathBuf {
         self.sighting.root.join(&self.sighting.path)
     }
@@ -51,11 +50,8 @@ pub struct PlaceState {
 /// A file left a path.
 #[derive(Clone, Debug)]
 pub struct Left {
-    /// How.
     pub how: Departure,
-    /// When.
     pub at: Millis,
-    /// The agent's folder.
     pub root: PathBuf,
     /// The path within it.
     pub path: PathBuf,
@@ -64,16 +60,13 @@ pub struct Left {
 /// How much the archive holds of a session.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Weight {
-    /// How many files.
     pub files: u64,
-    /// Their bytes.
     pub bytes: u64,
 }
 
 /// All that the archive holds of one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ArchivedFile {
-    /// Which file.
     pub key: FileKey,
     /// Oldest first. A version's number is its position here, from 1.
     pub versions: Vec<Version>,

@@ -13,7 +13,6 @@ pub enum Fact {
     JournalVerified,
     /// Every object that existed then has been read back since.
     Verified,
-    /// Compaction last finished.
     Compacted,
     /// Something was forgotten whose bytes are not erased yet.
     ErasureDue,
@@ -57,7 +56,6 @@ impl Catalog {
 }
 
 impl Writer<'_> {
-    /// Records when it happened.
     pub fn set_time(&self, fact: Fact, time: Option<Millis>) -> Result<(), Error> {
         self.db.set_meta(fact.key(), time.map(|time| time.0))
     }

@@ -53,7 +53,6 @@ impl Catalog {
         Ok(self.db.value("SELECT sum(size) FROM versions", [])?.unwrap_or(0))
     }
 
-    /// What [`Writer::set_mirrored`] noted.
     pub fn mirrored(&self) -> Result<Option<String>, Error> {
         self.db.meta("mirrored")
     }

@@ -10,9 +10,7 @@ use crate::{Catalog, Error, Writer};
 /// What the last check of an object found.
 #[derive(Clone, Debug)]
 pub struct ObjectHealth {
-    /// Which object.
     pub id: ObjectId,
-    /// Its size on disk.
     pub bytes: u64,
     /// When it was last read whole.
     pub verified: Option<Millis>,

@@ -37,9 +37,7 @@ pub(crate) fn role_word(file: &FileKey) -> &'static str {
 pub trait Columns {
     /// A text that `parse` must understand.
     fn word<T>(&self, column: impl RowIndex, parse: impl FnOnce(&str) -> Option<T>) -> Result<T>;
-    /// A path, from bytes.
     fn path(&self, column: impl RowIndex) -> Result<PathBuf>;
-    /// A time.
     fn time(&self, column: impl RowIndex) -> Result<Millis>;
     /// The id of a version.
     fn version(&self, column: impl RowIndex) -> Result<VersionId>;

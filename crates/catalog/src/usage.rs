@@ -10,7 +10,6 @@ use crate::{Catalog, Error, Writer};
 /// How much of an object is still of use.
 #[derive(Clone, Copy, Debug)]
 pub struct ObjectUse {
-    /// Which object.
     pub id: ObjectId,
     /// Plain bytes that some version uses and no preferred object also holds.
     pub needed: u64,
@@ -102,7 +101,6 @@ impl Writer<'_> {
         )
     }
 
-    /// Ends that.
     pub fn drop_mentions(&self) -> Result<(), Error> {
         self.db.batch("DROP TRIGGER temp.release; DROP TABLE temp.released")
     }

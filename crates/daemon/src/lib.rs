@@ -28,7 +28,6 @@ use xscript_archive::Settings;
 use xscript_health::heartbeat::{self, Heartbeat, Watching};
 use xscript_store::{Duty, Lock, Store};
 
-/// How a daemon behaves.
 pub struct Options {
     /// Whether to ask the system for file events.
     pub events: bool,
@@ -45,7 +44,6 @@ pub struct Options {
 /// Why a daemon has ended without an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
-    /// By SIGTERM or SIGINT.
     Stopped,
     /// A new program that runs is at [`Options::program`], and should take this one's place.
     Upgraded,
@@ -54,13 +52,11 @@ pub enum Ending {
 /// Why a daemon cannot run.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// One runs already.
     #[error(
         "another xscriptd is already running on {}{}; one is enough, and `xscriptd status` shows how it is doing",
         archive.display(), pid.map_or(String::new(), |pid| format!(" (process {pid})"))
     )]
     AlreadyRunning {
-        /// The archive.
         archive: PathBuf,
         /// The other daemon's process id.
         pid: Option<u32>,

@@ -56,14 +56,12 @@ pub struct Distillate {
 }
 
 impl Distillate {
-    /// Reads the whole conversation.
     pub fn of(conversation: &Conversation<'_>) -> Result<Distillate, Error> {
         let mut items = Vec::new();
         let findings = Findings::watching(conversation, &mut |item| items.push(item))?;
         Ok(Distillate { items, heading: heading(conversation), findings })
     }
 
-    /// Its pieces, in order.
     pub fn items(&self) -> &[Item] {
         &self.items
     }
@@ -73,7 +71,6 @@ impl Distillate {
         &self.findings
     }
 
-    /// As [`write_markdown`] gives it.
     pub fn markdown(&self) -> String {
         self.heading.clone() + &self.items.iter().map(markdown::item).collect::<String>()
     }

@@ -16,7 +16,6 @@ const SMALLEST_BRIEF: usize = 600;
 
 /// Why sessions cannot be handed over.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it")]
 pub enum Refusal {
     #[error("cannot hand off {0:?}: no command can name it; rename it")]
     Unnameable(String),

@@ -1,5 +1,4 @@
 //! The pieces of a distillate.
-#![expect(missing_docs, reason = "the names are those of its JSON")]
 
 use std::collections::HashMap;
 use std::fmt;

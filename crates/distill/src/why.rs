@@ -21,22 +21,18 @@ const MOST_WITH_NOTES: usize = 3;
 /// Something that was turned down.
 #[derive(Clone, Debug, Serialize)]
 pub struct Rejection {
-    /// The note.
     pub text: String,
-    /// Its first line.
     pub citation: String,
 }
 
 /// One session's part in the code.
 #[derive(Clone, Debug, Serialize)]
 pub struct Reason {
-    /// Its id.
     pub session: String,
     /// The edit or the commit.
     pub citation: String,
     /// The start of what the person had asked for.
     pub request: Option<String>,
-    /// Where.
     pub request_citation: Option<String>,
     /// What ties it to the code.
     pub evidence: Vec<String>,
@@ -44,20 +40,17 @@ pub struct Reason {
     pub rejected: Vec<Rejection>,
     /// When the work was done.
     pub time: Option<Timestamp>,
-    /// Whose session it is.
     pub agent: Agent,
     /// What the session was about.
     pub title: Option<String>,
 }
 
-/// The answer to `why`.
 #[derive(Clone, Debug)]
 pub struct Why {
     /// Strongest evidence first.
     pub reasons: Vec<Reason>,
     /// Why there may be more.
     pub caveat: Option<String>,
-    /// The same, for reading.
     pub markdown: String,
 }
 

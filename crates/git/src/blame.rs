@@ -6,7 +6,6 @@ use crate::{Error, Repository};
 /// A line of a file, as the last commit has it.
 #[derive(Clone, Debug, Default)]
 pub struct Blamed {
-    /// The line.
     pub text: String,
     /// The whole hash of the commit that brought it.
     pub commit: String,

@@ -9,7 +9,6 @@ pub struct FileDiff {
     pub paths: Vec<String>,
     /// Without their sign.
     pub added: Vec<String>,
-    /// Likewise.
     pub removed: Vec<String>,
     /// Whether git only said that it differs.
     pub is_hidden: bool,

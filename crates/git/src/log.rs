@@ -19,7 +19,6 @@ const PLAIN_DIFFS: [&str; 9] = [
     "--dst-prefix=b/",
 ];
 
-/// One commit.
 #[derive(Clone, Debug, Default)]
 pub struct Commit {
     /// In full.

@@ -5,7 +5,6 @@ use std::path::{Component, Path, PathBuf};
 use crate::Error;
 use crate::error::Cause;
 
-/// A working tree.
 #[derive(Clone, Debug)]
 pub struct Repository {
     top: PathBuf,
@@ -41,7 +40,6 @@ impl Repository {
         folders.find(is_bare).map(|top| Repository { top: top.to_owned() })
     }
 
-    /// Its top folder.
     pub fn top(&self) -> &Path {
         &self.top
     }

@@ -26,13 +26,9 @@ pub enum Watching {
 /// What a daemon last said. It means something only while the daemon's lock is held.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Heartbeat {
-    /// Its process id.
     pub pid: u32,
-    /// Its release.
     pub version: String,
-    /// When it started.
     pub started: Timestamp,
-    /// When it wrote this.
     pub beat: Timestamp,
     /// How it learns of changes.
     pub watching: Watching,

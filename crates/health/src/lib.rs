@@ -1,7 +1,6 @@
 //! Whether everything is safe, and if not, what to do.
 //!
 //! A [`report`] looks deep. A [`lapse`] is what can be seen in milliseconds, and [`alerts`] tell of each once.
-#![expect(missing_docs, reason = "the names are those of the JSON of `status`")]
 
 pub mod alerts;
 pub mod briefing;

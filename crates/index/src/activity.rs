@@ -11,25 +11,19 @@ use crate::packed::unpack;
 use crate::writer::Writer;
 use crate::{Error, Index, SessionKey};
 
-/// Something to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Counted {
     /// A turn of the person.
     Human,
-    /// A prose reply.
     Assistant,
-    /// A tool call.
     ToolCall,
     /// A model's response, with its cost.
     Response(Tokens),
 }
 
-/// One thing that happened.
 #[derive(Clone, Debug)]
 pub struct Activity {
-    /// What.
     pub counted: Counted,
-    /// The model in use.
     pub model: Option<String>,
     /// Minutes since 1970.
     pub minute: Option<i64>,
@@ -66,7 +60,6 @@ impl Tally {
 pub struct Turns(HashMap<u64, u64>);
 
 impl Turns {
-    /// Counts one more.
     pub fn add(&mut self, digest: u64) {
         *self.0.entry(digest).or_default() += 1;
     }

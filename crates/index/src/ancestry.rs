@@ -20,7 +20,6 @@ pub struct Base {
 /// The start of another file, which a version continues.
 #[derive(Clone, Debug)]
 pub struct Ancestor {
-    /// That file.
     pub file: IndexedFile,
     /// Its best version that reads up to the offset as the one did that the fork was made from.
     pub version: Version,

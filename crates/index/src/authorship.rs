@@ -16,9 +16,7 @@ const DOUBTED: &str = "(SELECT call FROM calls WHERE calls.call = work.call AND 
 /// Where and when something was done.
 #[derive(Clone, Copy, Debug)]
 pub struct Done {
-    /// The transcript.
     pub version: VersionId,
-    /// Its physical line.
     pub line: u64,
     /// Seconds since 1970.
     pub second: Option<i64>,
@@ -27,7 +25,6 @@ pub struct Done {
 /// What one call did to one file.
 #[derive(Clone, Debug)]
 pub struct Edit {
-    /// Where.
     pub done: Done,
     /// As the agent wrote it.
     pub path: String,
@@ -40,7 +37,6 @@ pub struct Edit {
 /// A commit that a session made.
 #[derive(Clone, Debug)]
 pub struct Committed {
-    /// Where.
     pub done: Done,
     /// As git reported it, so mostly abbreviated.
     pub hash: Option<String>,

@@ -34,16 +34,13 @@ impl Words {
 /// What a row of the index stands for.
 #[derive(Clone, Copy, Debug)]
 pub enum Match {
-    /// A passage.
     Passage(PassageId),
-    /// A session's title.
     Title(i64),
 }
 
 /// A word of a query that occurs nowhere.
 #[derive(Debug)]
 pub struct Absent {
-    /// As it was typed.
     pub word: String,
     /// What the words begin with that it stands for.
     pub beginning: Option<String>,

@@ -21,7 +21,6 @@ fn failure(cause: rusqlite::Error) -> Error {
 }
 
 impl<'a> Highlighter<'a> {
-    /// A highlighter for `query`.
     pub fn new(query: &'a Query) -> Result<Highlighter<'a>, Error> {
         let table = "CREATE VIRTUAL TABLE t USING fts5 (whole, apart, tokenize = 'porter unicode61 remove_diacritics 2')";
         let connection = Connection::open_in_memory().map_err(failure)?;

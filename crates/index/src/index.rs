@@ -135,7 +135,6 @@ impl Index {
         &self.catalog
     }
 
-    /// Its file.
     pub fn database(&self) -> &Database {
         &self.db
     }

@@ -10,9 +10,7 @@ use crate::{Error, Index};
 /// What notes were taken of, and how.
 #[derive(Clone, Copy, Debug)]
 pub struct NotesKey {
-    /// The transcript.
     pub version: VersionId,
-    /// How much of it.
     pub size: u64,
     /// The version of the rules.
     pub rules: u32,

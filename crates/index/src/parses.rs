@@ -14,7 +14,6 @@ use crate::{Error, Index};
 /// A version with bytes to parse.
 #[derive(Clone, Debug)]
 pub struct Unparsed {
-    /// Which version.
     pub version: VersionId,
     pub(crate) agent: Agent,
     pub(crate) file: FileKey,

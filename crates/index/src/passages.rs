@@ -9,18 +9,15 @@ use crate::{Error, Index};
 /// Fixed by the rowids in the schema.
 pub(crate) const PER_BLOCK: usize = 256;
 
-/// What a passage is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kind {
     /// A turn of the person.
     Human,
-    /// Prose of the model.
     Assistant,
     /// A plan, a to-do list or a question put to the person.
     Plan,
     /// A command, a web search or an address.
     Command,
-    /// The paths of files.
     Paths,
     /// A claim in a model's brief.
     Brief,
@@ -43,9 +40,7 @@ impl Kind {
 /// A searchable piece of a transcript.
 #[derive(Clone, Debug)]
 pub struct Passage {
-    /// The physical line.
     pub line: u64,
-    /// What it is.
     pub kind: Kind,
     /// Seconds since 1970.
     pub second: Option<i64>,
@@ -56,9 +51,7 @@ pub struct Passage {
 /// A [`Passage`] without its text, which is all that ranking needs.
 #[derive(Clone, Copy, Debug)]
 pub struct Label {
-    /// The physical line.
     pub line: u64,
-    /// What it is.
     pub kind: Kind,
     /// Seconds since 1970.
     pub second: Option<i64>,
@@ -69,9 +62,7 @@ pub struct Label {
 /// Where a passage is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PassageId {
-    /// The block.
     pub block: i64,
-    /// The place in it.
     pub index: usize,
 }
 
@@ -125,7 +116,6 @@ impl Index {
         Ok(texts.unwrap_or_default())
     }
 
-    /// One of those.
     pub fn text_of(&self, id: PassageId) -> Result<String, Error> {
         Ok(self.texts(id.block)?.into_iter().nth(id.index).unwrap_or_default())
     }

@@ -10,10 +10,8 @@ use xscript_store::{Millis, Tombstone};
 use crate::writer::Writer;
 use crate::{Error, Index, State};
 
-/// Which session.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionKey {
-    /// Whose.
     pub agent: Agent,
     /// The agent's id for it.
     pub id: String,
@@ -21,7 +19,6 @@ pub struct SessionKey {
 
 /// A row of the sessions table, which `migrations/index` describes.
 #[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "the fields are the columns")]
 pub struct SessionRow {
     pub key: SessionKey,
     pub state: State,
@@ -174,7 +171,6 @@ impl Index {
         Ok(rows)
     }
 
-    /// One session.
     pub fn session(&self, key: &SessionKey) -> Result<Option<SessionRow>, Error> {
         if self.is_behind()? {
             return self.describe(key);

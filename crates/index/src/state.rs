@@ -59,7 +59,6 @@ pub enum Source {
 /// The turns that putting a version back would take out of the agent's copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Displaced {
-    /// How many.
     pub turns: u64,
     /// The number of the version that has them, once they are archived.
     pub version: Option<usize>,

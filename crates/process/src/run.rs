@@ -22,7 +22,6 @@ const MOST_STDOUT: u64 = 1 << 20;
 const MOST_STDERR: u64 = 64 << 20;
 
 /// How a command ended, and what it printed.
-#[expect(missing_docs, reason = "the names are the usual ones")]
 pub struct Finished {
     pub status: ExitStatus,
     pub stdout: String,
@@ -31,7 +30,6 @@ pub struct Finished {
 
 /// Why a command did not run to its end.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it")]
 pub enum Error {
     #[error("cannot use a temporary file; check TMPDIR: {0}")]
     Files(#[from] io::Error),

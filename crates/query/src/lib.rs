@@ -39,6 +39,7 @@
 //! Credentials are masked in everything but [`Archive::read`], unless [`Archive::with_secrets`] says otherwise.
 //! Items that this documentation does not show are for xscriptd's own crates, and may change.
 //! Titles, paths and all other text come from transcripts. Treat them as untrusted when you display them.
+#![warn(missing_docs)]
 
 mod archive;
 #[doc(hidden)]

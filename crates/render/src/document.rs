@@ -9,7 +9,6 @@ use xscript_agents::{Body, Event, Outcome, Via};
 pub struct Heading {
     /// The session's id. Lines of its main transcript need no name in front of their numbers.
     pub id: String,
-    /// Its title.
     pub title: String,
     /// Its agent, project, times and so on, each with a label.
     pub facts: Vec<(&'static str, String)>,
@@ -19,7 +18,6 @@ pub struct Heading {
 
 /// An event, ready to be shown.
 pub struct Item<'a> {
-    /// What happened.
     pub event: &'a Event,
     /// How its file is cited.
     pub source: String,
@@ -29,7 +27,6 @@ pub struct Item<'a> {
     pub abandoned: bool,
     /// The gist on one line.
     pub headline: String,
-    /// The whole text.
     pub text: String,
 }
 

@@ -20,7 +20,6 @@ pub(crate) enum Agreement {
     Different,
 }
 
-/// Reads the local archive.
 pub(crate) struct Local<'a> {
     pub archive: &'a Archive,
     unpacker: Unpacker,

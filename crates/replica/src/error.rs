@@ -5,19 +5,15 @@ use std::path::PathBuf;
 /// A failure that ends a push or a pull. Trouble with a single object is reported in the result instead.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The local archive failed.
     #[error(transparent)]
     Archive(#[from] xscript_archive::Error),
     /// The folder or the server refused.
     #[error("cannot {operation} {place}: {cause}; {advice}")]
     Transfer {
-        /// What was tried.
         operation: &'static str,
-        /// On what.
         place: String,
         /// The answer, with no credential in it.
         cause: String,
-        /// What to do.
         advice: String,
     },
     /// The object has been moved to a storage class that cannot be read at once.
@@ -33,19 +29,13 @@ pub enum Error {
     Absent(String),
     /// The remote was encrypted for another identity.
     #[error("the identity {} does not open the remote {place}; give the one that it was made with, with --identity", identity.display())]
-    WrongIdentity {
-        /// The identity file.
-        identity: PathBuf,
-        /// The remote.
-        place: String,
-    },
+    WrongIdentity { identity: PathBuf, place: String },
     /// A later release made the remote.
     #[error("cannot use the remote {0}: it has a newer format than this xscriptd; upgrade xscriptd")]
     NewerFormat(String),
     /// An identity or credentials file is of no use.
     #[error("cannot use {}: {cause}", path.display())]
     SecretFile {
-        /// The file.
         path: PathBuf,
         /// Why, and what to do.
         cause: String,

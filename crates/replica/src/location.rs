@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// Where a remote is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Location {
@@ -16,7 +15,6 @@ pub enum Location {
     },
     /// A bucket of S3 or a compatible service.
     S3 {
-        /// Its name.
         bucket: String,
         /// Where within it, with no slash at either end.
         prefix: String,

@@ -19,7 +19,6 @@ const WITNESSES: usize = 8;
 /// A remote, and the means to open it.
 #[derive(Clone)]
 pub struct Remote {
-    /// Where it is.
     pub location: Location,
     /// The age identity file.
     pub identity: PathBuf,

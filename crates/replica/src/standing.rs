@@ -25,7 +25,6 @@ pub struct Mark {
 }
 
 impl Mark {
-    /// The mark now.
     pub fn of(store: &Store, catalog: &Catalog) -> Result<Mark, Error> {
         Ok(Mark {
             journal: store.journal().sizes()?,

@@ -24,7 +24,6 @@ pub enum Error {
         command: String,
         /// What it printed, or how it ended.
         cause: String,
-        /// What to do next.
         advice: String,
     },
     /// A file or folder could not be changed.
@@ -35,9 +34,7 @@ pub enum Error {
     File {
         /// What was being done, as a verb.
         operation: &'static str,
-        /// The file or folder.
         path: PathBuf,
-        /// The system's reason.
         cause: io::Error,
     },
     /// The program or an argument cannot be written in a service definition.

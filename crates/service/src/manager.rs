@@ -6,9 +6,7 @@ use std::str::FromStr;
 /// A program that starts a user's services and keeps them running.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Manager {
-    /// `systemd --user`, on Linux.
     Systemd,
-    /// launchd, on macOS.
     Launchd,
 }
 

@@ -1,5 +1,4 @@
 //! Resolves flags, environment and configuration, once, into a [`Setup`]. No other library reads the environment.
-#![expect(missing_docs, reason = "the names are those of the files and flags in the manual")]
 
 pub mod config;
 mod fallback;

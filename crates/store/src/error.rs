@@ -10,9 +10,7 @@ use crate::FORMAT;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("cannot read {}: {cause}{}", path.display(), self.advice())]
 pub struct Unreadable {
-    /// The file.
     pub path: PathBuf,
-    /// The system's answer.
     pub cause: Arc<io::Error>,
 }
 
@@ -39,16 +37,8 @@ impl Unreadable {
 /// A failure to read or write the store.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The operating system refused.
     #[error("cannot {operation} {}: {cause}{}", path.display(), advice(cause))]
-    Io {
-        /// What was tried.
-        operation: &'static str,
-        /// On what.
-        path: PathBuf,
-        /// The answer.
-        cause: io::Error,
-    },
+    Io { operation: &'static str, path: PathBuf, cause: io::Error },
     /// A file could not be read.
     #[error(transparent)]
     Unreadable(#[from] Unreadable),
@@ -68,12 +58,10 @@ pub enum Error {
         path.display(), reserve / 1000
     )]
     NoRoom {
-        /// The store.
         path: PathBuf,
         /// The bytes that are left alone.
         reserve: u64,
     },
-    /// There is no store.
     #[error("there is no archive at {}; run `xscriptd install` or `xscriptd sync` to make one", .0.display())]
     Missing(PathBuf),
     /// A later release wrote the store.
@@ -82,12 +70,7 @@ pub enum Error {
          upgrade xscriptd",
         path.display()
     )]
-    NewerFormat {
-        /// The store.
-        path: PathBuf,
-        /// Its format.
-        found: u32,
-    },
+    NewerFormat { path: PathBuf, found: u32 },
     /// The file that gives the format is lost or damaged.
     #[error(
         "cannot tell the format of the store from {}; if this xscriptd or an older one wrote it, put the line \

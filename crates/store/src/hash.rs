@@ -11,7 +11,6 @@ use sha2::{Digest, Sha256};
 pub struct Hash(#[serde(with = "hex")] pub [u8; 32]);
 
 impl Hash {
-    /// The hash of `bytes`.
     pub fn of(bytes: &[u8]) -> Hash {
         Hash(Sha256::digest(bytes).into())
     }
@@ -42,7 +41,6 @@ impl FromStr for Hash {
 pub struct Chunk {
     /// The hash of the plain bytes.
     pub hash: Hash,
-    /// How many there are.
     pub length: u32,
 }
 

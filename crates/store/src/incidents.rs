@@ -36,7 +36,6 @@ impl Store {
         self.incidents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Hands those over.
     pub fn take_incidents(&self) -> Incidents {
         std::mem::take(&mut self.incidents())
     }

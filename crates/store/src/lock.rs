@@ -9,7 +9,6 @@ use crate::{Context, Error, Store};
 /// Work that only one process may do at a time.
 #[derive(Clone, Copy, Debug)]
 pub enum Duty {
-    /// Being the daemon.
     Daemon,
     /// Removing or replacing objects: compaction, repair and forgetting. Capture goes on beside it.
     Upkeep,
@@ -19,7 +18,6 @@ pub enum Duty {
     Restore,
 }
 
-/// A held lock.
 #[derive(Debug)]
 pub struct Lock {
     file: File,

@@ -60,12 +60,10 @@ impl ObjectId {
 }
 
 impl Store {
-    /// Where an object lies.
     pub fn object_path(&self, object: ObjectId) -> PathBuf {
         self.path().join(object.folder()).join(object.file_name())
     }
 
-    /// Every object.
     pub fn objects(&self) -> Result<Vec<ObjectId>, Error> {
         let paths = self.list("packs")?.into_iter().chain(self.list("loose")?);
         Ok(paths

@@ -14,7 +14,6 @@ const TO_ERASE: &str = "to-erase";
 /// A file in `damaged/`.
 #[derive(Clone, Debug)]
 pub struct SetAside {
-    /// Where it is.
     pub path: PathBuf,
 }
 
@@ -66,7 +65,6 @@ impl SetAside {
         self.sync_folder()
     }
 
-    /// Deletes it for good.
     pub fn remove(self) -> Result<(), Error> {
         durable::remove(&self.path)?;
         self.sync_folder()
@@ -100,7 +98,6 @@ impl Store {
         durable::sync_folder(&folder)
     }
 
-    /// Everything in `damaged/`.
     pub fn set_aside_files(&self) -> Result<Vec<SetAside>, Error> {
         Ok(self.list(FOLDER)?.into_iter().map(|path| SetAside { path }).collect())
     }

@@ -26,10 +26,8 @@ pub enum Choice {
     Pause,
 }
 
-/// Why [`Stage::fill`] returned.
 #[derive(Debug)]
 pub enum Filled {
-    /// The input has ended.
     Whole,
     /// It was told to.
     Paused,
@@ -42,9 +40,7 @@ pub enum Filled {
 pub struct Staged {
     /// The name that it will have.
     pub id: ObjectId,
-    /// Its size on disk.
     pub bytes: u64,
-    /// What it holds.
     pub members: Vec<Chunk>,
     pub(crate) file: Option<NamedTempFile>,
 }
@@ -95,7 +91,6 @@ impl Stage {
         Stage::with_effort(store, Effort::Tight)
     }
 
-    /// An empty stage.
     pub fn with_effort(store: &Store, effort: Effort) -> Stage {
         Stage {
             store: store.clone(),

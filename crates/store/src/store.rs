@@ -23,7 +23,6 @@ pub enum Reserve {
     /// 256 MiB, or a twentieth of a smaller disk.
     #[default]
     Automatic,
-    /// This many bytes.
     Bytes(u64),
 }
 
@@ -132,7 +131,6 @@ impl Store {
         Ok(disk::if_present(&path, fs::read(&path))?.unwrap_or_default())
     }
 
-    /// Adds to that.
     pub fn add_moves(&self, lines: &[u8]) -> Result<(), Error> {
         let _lock = self.lock_commits()?;
         self.put(&self.path.join(MOVES), &[&self.moves()?, lines].concat())
@@ -164,17 +162,14 @@ impl Store {
         Store { reserve, ..self.clone() }
     }
 
-    /// The `store/` folder.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The journal.
     pub fn journal(&self) -> Journal {
         Journal::new(self.clone())
     }
 
-    /// The free space now.
     pub fn room(&self) -> Result<Room, Error> {
         // On macOS, `statvfs` cuts the counts to 32 bits.
         let disk = rustix::fs::statfs(&self.path).cannot("measure the free space at", &self.path)?;

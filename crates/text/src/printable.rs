@@ -24,7 +24,6 @@ pub fn spelled_out(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
     safe
 }
 
-/// Text for one line.
 pub fn line(text: &str) -> String {
     spelled_out(text, is_unprintable)
 }

@@ -17,11 +17,9 @@ pub trait Host: Send + Sync + 'static {
     fn commands(&self, session: &Session, transcript: &File) -> Result<Commands>;
 }
 
-/// What `status` says.
 pub struct Health {
     /// Whether everything is safe, in a sentence or two.
     pub verdict: String,
-    /// How good that is.
     pub tone: Tone,
     /// The command that installs the service, if nothing is archiving.
     pub install: Option<String>,
@@ -48,23 +46,17 @@ pub enum Tone {
     Alarm,
 }
 
-/// A line of `status`.
 pub struct Fact {
-    /// What it is about.
     pub label: String,
     /// What there is to say.
     pub text: String,
 }
 
-/// A problem.
 pub struct Trouble {
     /// As in the JSON of `status`.
     pub kind: &'static str,
-    /// What is wrong.
     pub what: String,
-    /// With what.
     pub examples: Vec<String>,
-    /// What to do.
     pub fix: String,
 }
 

@@ -9,7 +9,6 @@ use crate::transcript::recorder::Recorder;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Counters {
-    /// The last running total.
     total: Tokens,
     /// Whether the client writes a record for each response, which the running total only repeats.
     has_records: bool,

@@ -94,7 +94,6 @@ fn form_of(head: &Head) -> Form {
 }
 
 impl Inventory {
-    /// Reads a whole stream.
     pub fn read(stream: &mut dyn BufRead) -> io::Result<Inventory> {
         let mut inventory = Inventory::default();
         inventory.is_torn = replay(stream, |head, row| inventory.note(head, row))?;

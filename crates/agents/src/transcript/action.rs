@@ -14,41 +14,29 @@ const LONGEST_PATH: usize = 1024;
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Action {
-    /// Runs a command.
     Shell {
         /// The command line, without the `bash -lc` that a client puts around it.
         command: String,
     },
-    /// Reads files.
     Read {
-        /// The files.
         paths: Vec<String>,
     },
-    /// Changes or deletes files.
     Edit {
-        /// The files.
         paths: Vec<String>,
     },
-    /// Creates or replaces files.
     Write {
-        /// The files.
         paths: Vec<String>,
     },
     /// Looks for files, or for text in them.
     Search {
         /// What is looked for; empty for a plain listing.
         pattern: String,
-        /// Where.
         path: Option<String>,
     },
-    /// Searches the web.
     WebSearch {
-        /// The query.
         query: String,
     },
-    /// Fetches a page.
     Fetch {
-        /// Its address.
         url: String,
     },
     /// Proposes a plan or changes the to-do list.
@@ -56,17 +44,14 @@ pub enum Action {
         /// The plan, or the items as a Markdown check list.
         text: String,
     },
-    /// Asks the person.
     Question {
         /// Each question, followed by the choices on offer.
         text: String,
     },
-    /// Starts a subagent.
     Subagent {
         /// What it is told to do.
         task: String,
     },
-    /// Anything else.
     Other,
 }
 

@@ -3,7 +3,6 @@
 use super::json::Json;
 use super::text::{LONGEST_TEXT, Text};
 
-/// Stands for an image.
 pub(crate) const IMAGE: &str = "[image]";
 
 /// The string that a block holds, if it is a textual one.

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Answer};
 
-/// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Event {
@@ -21,7 +20,6 @@ pub struct Event {
     pub inherited: bool,
     /// Whether a subagent did this, in a file that it shares with its parent.
     pub delegated: bool,
-    /// What happened.
     pub body: Body,
     /// What the text of a [`Via::Answer`] is made of.
     #[doc(hidden)]
@@ -41,16 +39,13 @@ pub enum Body {
         /// How they were said.
         via: Via,
     },
-    /// Prose of the model.
     Assistant {
-        /// The prose.
         text: String,
     },
     /// Text that the client or another agent put into the conversation.
     Injected {
         /// A short label, such as `task`, `compaction`, `skill` or `system-reminder`. The set is open.
         kind: String,
-        /// The text.
         text: String,
     },
     /// The model's reasoning, where it is readable.
@@ -60,7 +55,6 @@ pub enum Body {
     },
     /// The model asked for a tool.
     ToolCall(ToolCall),
-    /// A tool answered.
     ToolResult(ToolResult),
     /// What a response of the model cost.
     Usage(Usage),
@@ -215,9 +209,7 @@ impl ToolCall {
 pub struct ToolResult {
     /// The id of the call.
     pub call: String,
-    /// What the tool returned.
     pub text: String,
-    /// How it ended.
     pub outcome: Outcome,
     /// The subagent that the call started: Claude Code's agent id, or a Codex thread id.
     pub subagent: Option<String>,
@@ -229,7 +221,6 @@ pub struct ToolResult {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
-    /// It succeeded.
     Ok,
     /// It failed or was interrupted.
     Error,
@@ -245,7 +236,6 @@ pub enum Outcome {
 pub struct Usage {
     /// Names the response in every file that holds a copy. Keep the last usage of each to count it once.
     pub response: String,
-    /// The counts.
     pub tokens: Tokens,
 }
 

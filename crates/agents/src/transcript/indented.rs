@@ -5,7 +5,6 @@ use std::io::{self, BufRead, Read};
 use super::json::compact;
 use super::lines::LONGEST_LINE;
 
-/// Some whole lines.
 #[derive(Default)]
 pub(super) struct Piece {
     /// On one line; empty for lines that only open or close something.

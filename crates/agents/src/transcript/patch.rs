@@ -80,7 +80,6 @@ pub struct FileChange {
     pub path: String,
     /// Without their sign.
     pub added: Vec<String>,
-    /// Likewise.
     pub removed: Vec<String>,
 }
 

@@ -7,9 +7,7 @@ use super::{Action, ToolCall};
 /// One question of a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Question {
-    /// What is asked.
     pub text: String,
-    /// The choices on offer.
     pub options: Vec<String>,
     call: String,
     id: String,
@@ -102,7 +100,6 @@ pub(super) fn action(input: Json) -> Option<Action> {
 }
 
 impl ToolCall {
-    /// What an [`Action::Question`] asks.
     #[doc(hidden)]
     pub fn questions(&self) -> Vec<Question> {
         let Action::Question { .. } = self.action else { return Vec::new() };

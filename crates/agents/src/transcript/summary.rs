@@ -16,9 +16,7 @@ pub enum Relation {
 /// The session that another came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parent {
-    /// Its id.
     pub id: String,
-    /// How.
     pub relation: Relation,
 }
 
@@ -64,9 +62,7 @@ pub struct Summary {
     pub last_turn: Option<Timestamp>,
     /// Turns typed by the person. No count includes inherited events.
     pub human_turns: u64,
-    /// Prose replies.
     pub assistant_turns: u64,
-    /// Tool calls.
     pub tool_calls: u64,
     /// Whether a program ran it for itself, by all signs.
     pub background: bool,

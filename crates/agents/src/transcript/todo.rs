@@ -17,7 +17,6 @@ pub struct Todo {
 
 /// How far a [`Todo`] has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names say it")]
 pub enum Progress {
     Waiting,
     Begun,

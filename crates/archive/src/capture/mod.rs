@@ -34,9 +34,7 @@ const MOST_ROUNDS: usize = 1000;
 /// A source that could not be read. It holds up nothing else.
 #[derive(Debug)]
 pub struct Problem {
-    /// The file or folder.
     pub path: PathBuf,
-    /// Why.
     pub cause: io::Error,
 }
 
@@ -46,7 +44,6 @@ impl fmt::Display for Problem {
     }
 }
 
-/// What a capture did.
 #[derive(Debug, Default)]
 pub struct Captured {
     /// Files of which something new was archived.

@@ -11,9 +11,7 @@ use xscript_store::{FileKey, VersionInfo};
 
 use crate::capture::{file_key, open_decoded, rows_since};
 
-/// Another machine's archive.
 pub trait Distant {
-    /// What it holds.
     fn catalog(&self) -> &Catalog;
 
     /// The bytes of a version, up to any damage.

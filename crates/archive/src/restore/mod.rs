@@ -35,21 +35,17 @@ const HEAVY: u64 = 64 << 20;
 /// More than subagents are ever nested, and the end of a line of parents that loops.
 const MOST_PARENTS: usize = 64;
 
-/// What to restore.
 #[derive(Clone, Debug)]
 pub enum Selection {
     /// These sessions, with the files of their projects that are missing.
     Sessions(Vec<SessionKey>),
     /// One session, as it was when its transcript was this version, counted from 1.
     Version(SessionKey, usize),
-    /// Every file.
     All,
 }
 
-/// A request to restore.
 #[derive(Clone, Debug)]
 pub struct Restore {
-    /// What.
     pub selection: Selection,
     /// A folder to lay the files out in as in a home; `None` to put them back in place.
     pub to: Option<PathBuf>,
@@ -80,7 +76,6 @@ pub enum Refusal {
     InUse,
     /// The session lies at this other path, and a client that finds it twice resumes neither.
     LiesElsewhere(PathBuf),
-    /// Something went wrong.
     Failed(String),
 }
 
@@ -95,20 +90,16 @@ pub enum Action {
     Identical,
     /// The file that is there is newer or serves as well.
     Kept,
-    /// It was not written.
     Refused(Refusal),
 }
 
 /// One file of a restore.
 #[derive(Debug)]
 pub struct RestoredFile {
-    /// Where it is.
     pub path: PathBuf,
-    /// Its size.
     pub bytes: u64,
     /// How many of those bytes the archive has lost.
     pub lost: u64,
-    /// What happened.
     pub action: Action,
 }
 
@@ -135,7 +126,6 @@ pub struct RestoredSession {
     pub forked_version: Option<usize>,
     /// The rollouts that it continues and the archive lacks.
     pub missing_ancestors: Vec<String>,
-    /// Its files.
     pub files: Vec<RestoredFile>,
     /// The identical copies that were removed from the project's old folder.
     pub moved_from: Vec<PathBuf>,

@@ -35,7 +35,6 @@ struct Marked {
     files: HashSet<FileKey>,
 }
 
-/// Reads each marker once.
 struct Markers<'a> {
     archive: &'a Archive,
     unpacker: Unpacker,

@@ -8,7 +8,6 @@ use xscript_store::{Entry, Lock, Record, VersionId};
 use super::replay::{Reach, Replay};
 use crate::{Archive, Error};
 
-/// What an audit found.
 pub(super) struct Audit {
     pub(super) replay: Replay,
     /// Whether the catalog differed, and was built again.

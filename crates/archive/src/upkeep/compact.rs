@@ -15,7 +15,6 @@ const ORPHAN_GRACE: Duration = Duration::from_secs(24 * 60 * 60);
 const QUIET_MILLIS: i64 = 10 * 60 * 1000;
 const SMALL_PACK: u64 = PACK_BYTES as u64 / 4;
 
-/// How hard to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compaction {
     /// Leaves active files alone, and rewrites only what is well worth it.
@@ -24,7 +23,6 @@ pub enum Compaction {
     Full,
 }
 
-/// What a compaction did.
 #[derive(Debug, Default)]
 pub struct Compacted {
     /// The bytes of `store/` before.

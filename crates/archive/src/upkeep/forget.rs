@@ -22,7 +22,6 @@ pub struct Doomed {
     pub files: Vec<FileKey>,
 }
 
-/// What forgetting that involves.
 #[derive(Debug, Default)]
 pub struct Forgetting {
     /// The sessions asked for, and their subagents.

@@ -17,10 +17,8 @@ use super::replay::Reach;
 use crate::accounting::unused_in;
 use crate::{Archive, Error, Monitor};
 
-/// What a recovery wrote.
 #[derive(Debug, Default)]
 pub struct Recovered {
-    /// All of its bytes.
     pub bytes: u64,
     /// The transcripts that were put together, and imported.
     pub transcripts: usize,
@@ -32,7 +30,6 @@ pub struct Recovered {
 #[derive(Default)]
 struct Run {
     text: Vec<u8>,
-    /// Where each chunk ends.
     ends: Vec<usize>,
 }
 

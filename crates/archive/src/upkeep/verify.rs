@@ -21,7 +21,6 @@ const LEAST_PER_DAY: u64 = 64 << 20;
 pub struct Verdict {
     /// How many objects were read.
     pub objects: u64,
-    /// Their bytes on disk.
     pub bytes: u64,
     /// What is wrong with objects.
     pub faults: Vec<String>,

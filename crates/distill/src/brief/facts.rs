@@ -18,9 +18,7 @@ const MOST_TARGETS: usize = 10_000;
 /// A commit, a changed file, or a command in backticks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fact {
-    /// Which.
     pub text: String,
-    /// Its last line.
     #[serde(flatten)]
     pub place: Place,
 }

@@ -36,7 +36,6 @@ pub struct Brief {
     pub notes: Vec<Note>,
     /// How many notes did not fit.
     pub left_out: usize,
-    /// The page.
     pub markdown: String,
     quotes: Vec<SectionQuote>,
     facts: Facts,

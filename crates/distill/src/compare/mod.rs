@@ -1,5 +1,4 @@
 //! Checks one decision in the runs with and without a change.
-#![expect(missing_docs, reason = "the names are those of its JSON and its flags")]
 
 mod chance;
 mod confounders;
@@ -17,7 +16,6 @@ const SIGNIFICANCE: f64 = 0.05;
 
 #[derive(Serialize)]
 pub struct Run {
-    /// As it was given.
     pub run: String,
     #[serde(flatten)]
     pub finding: Finding,

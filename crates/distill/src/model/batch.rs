@@ -14,15 +14,12 @@ const MOST_FAILURES_IN_A_ROW: usize = 3;
 /// A session whose brief is missing or stale.
 #[derive(Clone, Debug)]
 pub struct Due {
-    /// Which.
     pub session: Session,
-    /// Its main transcript.
     pub source: Source,
     /// The length of its distillate, once that is measured.
     pub bytes: Option<u64>,
 }
 
-/// How some sessions stand.
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
     /// In the order that they were given.

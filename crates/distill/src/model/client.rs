@@ -52,7 +52,6 @@ pub enum Failure {
     /// Its provider wants no more calls for now.
     #[error("{0}")]
     RateLimited(String),
-    /// Anything else.
     #[error("{0}")]
     NoAnswer(String),
 }

@@ -95,7 +95,6 @@ pub(super) fn join<'a>(sentences: impl IntoIterator<Item = &'a Sentence>) -> Str
     text
 }
 
-/// How a request came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
     Person(Via),

@@ -15,15 +15,12 @@ const MOST_LINES: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// What the person wanted.
     Intent,
     /// What was turned down or undone.
     Rejected,
     /// What was still undone at the end.
     Open,
-    /// What was chosen.
     Decided,
-    /// How it ended.
     Outcome,
 }
 
@@ -62,10 +59,8 @@ impl Kind {
 /// Words of the transcript that a note rests on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Quote {
-    /// Where they are.
     #[serde(flatten)]
     pub place: Place,
-    /// Who said them.
     pub speaker: String,
     /// The words, without their Markdown.
     pub text: String,
@@ -74,7 +69,6 @@ pub struct Quote {
 /// It stands alone, names its subject, and cites its lines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
-    /// What it is about.
     pub kind: Kind,
     /// One line of plain text.
     pub text: String,
@@ -85,7 +79,6 @@ pub struct Note {
     pub source: Option<String>,
     /// `rules`, or a model's name.
     pub by: String,
-    /// What it rests on.
     pub quotes: Vec<Quote>,
     /// From 1 to 9. The lightest go first when a page is full.
     pub weight: u8,
@@ -133,7 +126,6 @@ impl Note {
 }
 
 impl Quote {
-    /// `Agent: “Done.”`
     pub(crate) fn attributed(&self) -> String {
         format!("{}: “{}”", self.speaker, self.text)
     }

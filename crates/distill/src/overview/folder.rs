@@ -14,7 +14,6 @@ use super::wiki::{WikiPage, path_of, wiki};
 const MARK: &str = "---\ngenerator: xscriptd\n";
 const END_OF_FRONT: &str = "\n---\n";
 
-/// Why an export stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
     /// The archive could not be read.
@@ -22,15 +21,9 @@ pub enum ExportError {
     Archive(#[from] xscript_query::Error),
     /// The folder could not be brought up to date.
     #[error("cannot write {}: {cause}", path.display())]
-    Folder {
-        /// The page.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
+    Folder { path: PathBuf, cause: io::Error },
 }
 
-/// What an export did.
 #[derive(Debug, Default)]
 pub struct Exported {
     /// How many pages the sessions give.

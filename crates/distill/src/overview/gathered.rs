@@ -16,12 +16,10 @@ const MOST_SESSIONS: usize = 500;
 /// A note among those of other sessions.
 #[derive(Clone, Debug, Serialize)]
 pub struct DatedNote {
-    /// What it says.
     #[serde(flatten)]
     pub note: Note,
     /// The id of the session that its lines are in.
     pub session: String,
-    /// When they were written.
     pub time: Timestamp,
     /// Its first line, as `SOURCE:LINE`.
     pub citation: String,
@@ -42,7 +40,6 @@ pub(super) struct Deed {
 /// A session, as a page of many tells of it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Worked {
-    /// Which.
     #[serde(flatten)]
     pub session: Session,
     /// Where it begins in earnest, as `SOURCE:LINE`.
@@ -61,13 +58,11 @@ pub struct Worked {
 /// All that is known of some sessions, newest first.
 #[derive(Clone, Debug, Default)]
 pub struct Gathered {
-    /// Those that were read.
     pub sessions: Vec<Worked>,
     /// How many older ones were not.
     pub unread: usize,
     /// Without what has been taken up since.
     pub notes: Vec<DatedNote>,
-    /// What became of things.
     pub marks: Vec<Mark>,
     /// Who merged the notes and how far that can be trusted, if a model did.
     pub provenance: Option<String>,

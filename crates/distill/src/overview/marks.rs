@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-/// What the evidence shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
@@ -32,13 +31,11 @@ impl Fate {
 /// There is none without evidence.
 #[derive(Clone, Debug, Serialize)]
 pub struct Mark {
-    /// What it shows.
     pub kind: Fate,
     /// The thing, and the evidence.
     pub text: String,
     /// The session that meant to do it.
     pub session: String,
-    /// When.
     pub time: Timestamp,
     /// The lines that it rests on, each as `SOURCE:LINE`.
     pub citations: Vec<String>,

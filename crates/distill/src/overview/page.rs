@@ -26,15 +26,12 @@ const FOOTNOTE_BYTES: usize = 330;
 pub struct Overview {
     /// Every session that was read, newest first.
     pub sessions: Vec<Worked>,
-    /// Those on the page.
     pub notes: Vec<DatedNote>,
-    /// Likewise.
     pub marks: Vec<Mark>,
     /// Why marks may be missing, if git could not be asked about everything.
     pub not_compared: Option<String>,
     /// How many lines did not fit.
     pub left_out: usize,
-    /// The page.
     pub markdown: String,
 }
 

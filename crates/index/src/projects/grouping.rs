@@ -99,7 +99,6 @@ impl Sets {
     }
 }
 
-/// One project.
 #[derive(Default)]
 pub struct Group {
     /// Tops come before subfolders and worktrees, and mount points last.
@@ -131,7 +130,6 @@ pub struct Grouping {
     mounts: Mounts,
     roots: BTreeMap<Spot, Root>,
     beginnings: Vec<Beginning>,
-    /// From where to where.
     moves: Vec<(Spot, Spot)>,
     sets: Sets,
     parts_namesakes: bool,

@@ -1,5 +1,4 @@
 //! Which folders are one project. No folder is opened to tell.
-#![expect(missing_docs, reason = "the names say it")]
 
 mod folder;
 mod grouping;

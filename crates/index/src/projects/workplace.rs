@@ -21,7 +21,6 @@ pub struct Workplace {
     pub repository: Option<String>,
     /// The commit that they began on.
     pub commit: Option<String>,
-    /// Their last git branch.
     pub branch: Option<String>,
     /// The top of their working tree.
     pub top: Option<String>,
@@ -36,7 +35,6 @@ pub struct Workplace {
 pub struct Visit {
     pub file: FileKey,
     pub folder: String,
-    /// The session's.
     pub repository: Option<String>,
 }
 

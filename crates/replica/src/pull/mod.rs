@@ -27,12 +27,10 @@ pub enum Incomplete {
     TakeStart,
 }
 
-/// What a pull did.
 #[derive(Debug, Default)]
 pub struct Pulled {
     /// The versions that were new or had grown.
     pub versions: u64,
-    /// Their new bytes.
     pub bytes: u64,
     /// The machines that those came from.
     pub machines: BTreeSet<String>,

@@ -58,7 +58,6 @@ fn doomed_packs(mirror: &Mirror, cache: &Store) -> Result<Vec<ObjectUse>, Error>
     Ok(packs)
 }
 
-/// How far [`packs`] came.
 pub(super) enum Collected {
     Done,
     /// A pack was damaged, and so nothing was removed.

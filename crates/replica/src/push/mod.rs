@@ -30,7 +30,6 @@ pub enum Thoroughness {
     ReadBack,
 }
 
-/// What a push did.
 #[derive(Debug, Default)]
 pub struct Pushed {
     /// The versions that were new or had grown.

@@ -37,7 +37,6 @@ impl Journal {
 }
 
 impl Checkpoint {
-    /// Adds a record.
     pub fn add(&mut self, record: &Record) -> Result<(), Error> {
         self.write(&record.to_line())
     }

@@ -14,7 +14,6 @@ const SECTOR: u64 = 512;
 /// Something in the journal that a crash does not explain.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
-    /// The file.
     pub path: PathBuf,
     /// What is wrong with it.
     pub fault: String,
@@ -29,7 +28,6 @@ impl fmt::Display for Damage {
 /// What reading the journal comes across.
 #[derive(Debug)]
 pub enum Entry {
-    /// A sound line.
     Record(Record),
     /// Damage. Reading goes on after it.
     Damage(Damage),

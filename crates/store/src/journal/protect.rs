@@ -18,9 +18,7 @@ const STRIPE: usize = 4 << 20;
 
 /// How a file of the journal stands with its parity.
 pub(super) enum Protection {
-    /// They agree.
     Intact,
-    /// It has none.
     Missing,
     /// The file is sound, and the parity is not.
     BadParity,

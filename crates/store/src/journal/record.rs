@@ -17,7 +17,6 @@ pub const CHUNKS_PER_LINE: usize = 32;
 pub struct Millis(pub i64);
 
 impl Millis {
-    /// The time now.
     pub fn now() -> Millis {
         SystemTime::now().into()
     }
@@ -35,7 +34,6 @@ impl From<SystemTime> for Millis {
 /// Which file something is about, wherever the file lies.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileKey {
-    /// The agent's name.
     pub agent: String,
     /// The session's id; empty for a file of no session.
     pub session: String,
@@ -48,7 +46,6 @@ pub struct FileKey {
 pub struct VersionId(pub i64);
 
 impl VersionId {
-    /// A new name.
     pub fn random() -> VersionId {
         // The keys of this hasher come from the operating system.
         VersionId((RandomState::new().hash_one(SystemTime::now()) >> 1).cast_signed())
@@ -91,11 +88,8 @@ macro_rules! worded {
 }
 
 worded! {
-    /// Why a version began.
     Cause {
-        /// The file was new.
         First = "first",
-        /// The file became shorter.
         Shrank = "shrank",
         /// Earlier bytes changed in place.
         Rewritten = "rewritten",
@@ -127,7 +121,6 @@ worded! {
 worded! {
     /// How a source file was read.
     Coding {
-        /// As it is.
         Plain = "plain",
         /// Through zstd.
         Decoded = "decoded",
@@ -147,9 +140,7 @@ impl Coding {
 worded! {
     /// How a file left a path.
     Departure {
-        /// It was deleted.
         Gone = "gone",
-        /// It is now elsewhere.
         Moved = "moved",
     }
 }
@@ -183,11 +174,8 @@ impl From<&Metadata> for Stamp {
 /// A version of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VersionInfo {
-    /// Its name.
     pub id: VersionId,
-    /// Of which file.
     pub file: FileKey,
-    /// Its length so far.
     pub size: u64,
     /// When it was first archived. This orders the versions of a file.
     pub born: Millis,
@@ -197,7 +185,6 @@ pub struct VersionInfo {
     pub mtime: i64,
     /// Where its bytes belong within a root.
     pub path: PathBuf,
-    /// Why it began.
     pub cause: Cause,
     /// The machine that archived it first.
     pub machine: String,
@@ -208,21 +195,15 @@ pub struct VersionInfo {
 /// A source file was found to hold the first `size` bytes of a version.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sighting {
-    /// Which version.
     pub version: VersionId,
-    /// Of which file.
     pub file: FileKey,
-    /// How much of it.
     pub size: u64,
-    /// When.
     pub at: Millis,
-    /// The agent's folder.
     pub root: PathBuf,
     /// The path within it.
     pub path: PathBuf,
     /// The file's metadata from before it was read.
     pub stamp: Stamp,
-    /// How sure that is.
     pub check: Check,
     /// How the file's bytes relate to the version's.
     pub coding: Coding,
@@ -235,16 +216,10 @@ impl Sighting {
     }
 }
 
-/// What was forgotten.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Tombstone {
     /// Every file of a session.
-    Session {
-        /// The agent's name.
-        agent: String,
-        /// The session's id.
-        session: String,
-    },
+    Session { agent: String, session: String },
     /// One file of no session.
     File(FileKey),
     /// One version of a file that stays.
@@ -254,12 +229,10 @@ pub enum Tombstone {
 /// One line of the journal. Each makes sense without the others, so any prefix of a commit is consistent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Record {
-    /// A version exists.
     Version(VersionInfo),
     /// These chunks, in order, are the bytes of a version from an offset on. They replace the chunks that
     /// ended within that range.
     Chunks {
-        /// Which version.
         version: VersionId,
         /// Where the first chunk starts.
         offset: u64,
@@ -270,13 +243,9 @@ pub enum Record {
     Seen(Sighting),
     /// A source file is no longer at a path.
     Left {
-        /// Which file.
         file: FileKey,
-        /// How it left.
         how: Departure,
-        /// When that was noticed.
         at: Millis,
-        /// The agent's folder.
         root: PathBuf,
         /// The path within it.
         path: PathBuf,

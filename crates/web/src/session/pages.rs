@@ -9,7 +9,6 @@ const LINES_PER_STRETCH: u64 = 300;
 /// In bytes of text.
 const LONGEST_PAGE: usize = 768 << 10;
 
-/// Which page is wanted.
 #[derive(Clone, Copy)]
 pub(super) enum Start {
     /// The one with this line, or else the next that has anything.

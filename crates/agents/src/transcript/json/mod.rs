@@ -26,7 +26,6 @@ pub(crate) struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    /// The value as written.
     pub fn raw(self) -> &'a [u8] {
         self.nodes.first().map_or(&[], |node| &self.bytes[node.value.range()])
     }
