@@ -37,16 +37,20 @@ macro_rules! client {
     (copilot_flat) => {
         crate::clients::Copilot::Flat
     };
+    (copilot_json) => {
+        crate::clients::Copilot::Document
+    };
 }
 
 /// Gives the formats of a group to another macro, as its first argument.
 macro_rules! with_formats {
     (all, $($then:tt)+) => {
         with_formats! { [claude codex codex_legacy pi gemini gemini_json opencode2 opencode1 opencode_storage
-                         copilot copilot_flat], $($then)+ }
+                         copilot copilot_flat copilot_json], $($then)+ }
     };
     (in_files, $($then:tt)+) => {
-        with_formats! { [claude codex codex_legacy pi gemini gemini_json copilot copilot_flat], $($then)+ }
+        with_formats! { [claude codex codex_legacy pi gemini gemini_json copilot copilot_flat copilot_json],
+                        $($then)+ }
     };
     (in_lines, $($then:tt)+) => {
         with_formats! { [claude codex codex_legacy pi gemini copilot copilot_flat], $($then)+ }
@@ -75,7 +79,7 @@ macro_rules! with_formats {
         with_formats! { [claude codex codex_legacy pi gemini gemini_json opencode2 opencode1 opencode_storage
                          copilot], $($then)+ }
     };
-    // Copilot CLI's flat files say nothing of their project.
+    // Copilot CLI's older files say nothing of their project.
     (with_project, $($then:tt)+) => {
         with_formats! { [claude codex codex_legacy pi gemini gemini_json opencode2 opencode1 opencode_storage
                          copilot], $($then)+ }

@@ -26,7 +26,7 @@ fn write_document(home: &Home, number: u32) -> std::path::PathBuf {
 }
 
 #[test]
-fn both_are_archived_imported_and_restored_byte_for_byte() {
+fn both_are_archived_imported_and_copied_out_byte_for_byte() {
     let home = Home::new();
     home.configure("exclude = ['/work/private']");
     home.write(flat(1), events(1, CWD, &["Round the pennies."]));
@@ -46,8 +46,9 @@ fn both_are_archived_imported_and_restored_byte_for_byte() {
     }
     fs::remove_dir_all(home.path.join(".copilot")).unwrap();
     for home in [home, other] {
-        home.ok(&["restore", &id(1), &id(2)]);
-        assert_eq!(tree(&home.path.join(".copilot")), files);
+        let copy = home.path.join("copy");
+        home.ok(&["restore", &id(1), &id(2), "--to", copy.to_str().unwrap()]);
+        assert_eq!(tree(&copy.join(".copilot")), files);
     }
 }
 
@@ -97,4 +98,16 @@ fn a_document_reads_the_same_before_and_after_the_client_imports_it() {
     home.ok(&["sync"]);
     assert_eq!(said(), ["Count herons.", "ok", "Seven.", "Again."]);
     assert_eq!(home.listed(&id(1))["state"], "present");
+
+    // Current releases resume neither file, nor an event that holds a document.
+    home.ok(&["restore", &id(1)]).says("rewritten as events");
+    let files = tree(&home.path.join(".copilot"));
+    assert_eq!(files.len(), 1);
+    let path = home.path.join(flat(1).replace(".jsonl", "/events.jsonl"));
+    assert!(!fs::read_to_string(path).unwrap().contains("import_legacy"));
+    assert_eq!(said(), ["Count herons.", "ok", "Seven.", "Again."]);
+    assert_eq!(listed_ids(&home, &[]), [id(1)]);
+    assert_eq!(home.listed(&id(1))["state"], "present");
+    home.ok(&["restore", &id(1), "--force"]);
+    assert_eq!(tree(&home.path.join(".copilot")), files);
 }

@@ -139,7 +139,7 @@ pub trait Layout: Sync {
         None
     }
 
-    /// For a client that would delete an exact copy again.
+    /// For a client that would delete an exact copy again, or refuse it.
     fn renewal(&self) -> Option<&'static dyn Renewal> {
         None
     }

@@ -99,7 +99,7 @@ impl IndexedFile {
     /// Whether one version is the other, or the same conversation as a restore renews it.
     pub(crate) fn has_same_turns(&self, version: &Version, other: &Version) -> bool {
         let (one, two) = (self.reading(version), self.reading(other));
-        let is_renewed = version.info.path.extension() != other.info.path.extension();
+        let is_renewed = version.info.path.file_name() != other.info.path.file_name();
         version == other
             || (is_renewed && one.distinct_turns == two.distinct_turns && one.last_turn == two.last_turn)
     }

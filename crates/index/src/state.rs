@@ -136,7 +136,8 @@ impl Index {
         // Putting the best version back is the remedy, so what that displaced does not count as a loss.
         let put_back = file.best().and_then(|best| {
             let copy = held.iter().find(|it| file.has_same_turns(it, best))?;
-            Some(best.info.born..copy.info.seen)
+            let originals = file.versions.iter().filter(|it| file.has_same_turns(it, best));
+            Some(originals.map(|it| it.info.born).min()?..copy.info.seen)
         });
         let was_displaced = |it: &Version| {
             let is_live = file.live_places().any(|place| place.sighting.version == it.info.id);

@@ -15,11 +15,17 @@ pub enum Copilot {
     Folder,
     /// `<id>.jsonl`, with no record of the project.
     Flat,
+    /// One `.json` that is rewritten, and has no such record either.
+    Document,
 }
 
 impl Copilot {
     pub const fn agent(&self) -> Agent {
         Agent::Copilot
+    }
+
+    fn is_in_document(&self, session: &Session) -> bool {
+        self.transcript(session) == Some(document(session))
     }
 
     fn add(&self, session: &Session, kind: &str, data: Value) {
@@ -28,7 +34,7 @@ impl Copilot {
         let event = json!({"type": kind, "data": data, "id": clock::uuid(), "timestamp": clock::now(),
                            "parentId": last["id"]});
         disk::add(&path, [event]);
-        if let Copilot::Flat = self {
+        if !matches!(self, Copilot::Folder) {
             disk::settle(&path);
         }
     }
@@ -38,11 +44,38 @@ fn folder(session: &Session) -> PathBuf {
     session.root.join("session-state").join(&session.id)
 }
 
+fn document(session: &Session) -> PathBuf {
+    session.root.join(format!("history-session-state/session_{}_1759000000000.json", session.id))
+}
+
+/// Null if it does not parse.
+fn read_document(session: &Session) -> Value {
+    serde_json::from_slice(&fs::read(document(session)).unwrap_or_default()).unwrap_or_default()
+}
+
+fn timeline(session: &Session) -> Vec<Value> {
+    read_document(session)["timeline"].as_array().cloned().unwrap_or_default()
+}
+
+/// The model's messages say the same as the timeline, and come before it.
+fn write_document(session: &Session, timeline: &[Value]) {
+    let start = read_document(session).get("startTime").cloned().unwrap_or_else(|| clock::now().into());
+    let message = |entry: &Value| {
+        let role = if entry["type"] == "user" { "user" } else { "assistant" };
+        json!({"role": role, "content": entry["text"]})
+    };
+    let messages: Value = timeline.iter().map(message).collect();
+    let lists = format!("{:#}", json!({"chatMessages": messages, "timeline": timeline}));
+    let text = format!("{{\n  \"sessionId\": \"{}\",\n  \"startTime\": {start},{}", session.id, &lists[1..]);
+    disk::settle(&disk::write(document(session), text));
+}
+
 impl Client for Copilot {
     fn name(&self) -> &'static str {
         match self {
             Copilot::Folder => "copilot",
             Copilot::Flat => "copilot_flat",
+            Copilot::Document => "copilot_json",
         }
     }
 
@@ -60,17 +93,27 @@ impl Client for Copilot {
                 disk::write(folder(session).join("events.jsonl"), "")
             }
             Copilot::Flat => disk::write(folder(session).with_extension("jsonl"), ""),
+            Copilot::Document => return write_document(session, &[]),
         };
         self.add(session, "session.start", start);
     }
 
     fn append(&self, session: &Session, prompt: &str, reply: &str) {
+        if self.is_in_document(session) {
+            let entry = |kind, text| json!({"id": clock::uuid(), "timestamp": clock::now(), "type": kind, "text": text});
+            let mut entries = timeline(session);
+            entries.extend([entry("user", prompt), entry("copilot", reply)]);
+            return write_document(session, &entries);
+        }
         self.add(session, "user.message", json!({"content": prompt, "attachments": []}));
         let answer = json!({"messageId": clock::uuid(), "content": reply, "toolRequests": []});
         self.add(session, "assistant.message", answer);
     }
 
     fn resumed(&self, session: &Session) -> Vec<String> {
+        if self.is_in_document(session) {
+            return timeline(session).iter().map(|entry| disk::text_of(&entry["text"])).collect();
+        }
         let events = self.transcript(session).map(|path| disk::records(&path)).unwrap_or_default();
         if events.first().is_none_or(|event| event["type"] != "session.start") {
             return Vec::new();
@@ -81,6 +124,11 @@ impl Client for Copilot {
     }
 
     fn cut(&self, session: &Session, prompt: &str) {
+        if self.is_in_document(session) {
+            let mut entries = timeline(session);
+            entries.truncate(entries.iter().position(|entry| entry["text"] == prompt).unwrap());
+            return write_document(session, &entries);
+        }
         disk::cut_at(&self.transcript(session).unwrap(), prompt);
     }
 
@@ -103,7 +151,11 @@ impl Client for Copilot {
 
 impl InFile for Copilot {
     fn transcript(&self, session: &Session) -> Option<PathBuf> {
-        let places = [folder(session).join("events.jsonl"), folder(session).with_extension("jsonl")];
+        let places = [
+            folder(session).join("events.jsonl"),
+            folder(session).with_extension("jsonl"),
+            document(session),
+        ];
         places.into_iter().find(|path| path.exists())
     }
 }
@@ -126,10 +178,16 @@ impl Moves for Copilot {
 impl Asks for Copilot {
     fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str) {
         let input = json!({"question": question, "choices": options});
+        let verb = if options.contains(&answer) { "selected" } else { "responded" };
+        let text = format!("User {verb}: {answer}");
+        if self.is_in_document(session) {
+            let call = json!({"type": "tool_call_completed", "timestamp": clock::now(), "callId": "asked",
+                              "name": "ask_user", "arguments": input, "result": {"type": "success", "log": text}});
+            return write_document(session, &[timeline(session), vec![call]].concat());
+        }
         let call = json!({"toolCallId": "asked", "name": "ask_user", "arguments": input});
         self.add(session, "assistant.message", json!({"content": "", "toolRequests": [call]}));
-        let verb = if options.contains(&answer) { "selected" } else { "responded" };
-        let result = json!({"content": format!("User {verb}: {answer}")});
+        let result = json!({"content": text});
         self.add(
             session,
             "tool.execution_complete",

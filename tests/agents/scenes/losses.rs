@@ -16,6 +16,7 @@ scenes!(in_files: torn, newer_turns_are_named, known_only_to_a_backup);
 scenes!(in_lines: first_line_gone, every_state_is_kept_byte_for_byte);
 // Codex writes on to the file that was removed, and Claude Code has no header.
 scenes!([pi gemini copilot copilot_flat]: written_on_without_header, deleted_without_header);
+scenes!([copilot copilot_flat copilot_json]: comes_back_in_a_folder);
 scenes!([gemini]: buried, buried_and_typed_into, buried_and_deleted);
 scenes!([gemini gemini_json]: subagent_beside_its_parent, subagent_is_the_latest_file, subagent_is_the_only_file);
 scenes!(in_rows: first_messages_gone, first_messages_gone_and_typed_into);
@@ -48,6 +49,24 @@ fn deleted(client: &dyn Client) {
     assert_eq!(client.resumed(&session), [""; 0]);
     assert_state(&home, &session, "pruned");
     assert_restores(client, &home, &session, &[], &turns(TOPICS));
+}
+
+/// Current releases resume no other file.
+fn comes_back_in_a_folder(client: &dyn InFile) {
+    for is_deleted in [false, true] {
+        let (home, session) = archived(client, TOPICS);
+        if is_deleted {
+            client.delete(&session);
+        }
+        assert_restores(client, &home, &session, &[], &turns(TOPICS));
+        let files: Vec<_> = client.files(&home).into_keys().collect();
+        assert_eq!(files, [Path::new("session-state").join(&session.id).join("events.jsonl")]);
+        client.say(&session, "refunds");
+        home.ok(&["sync"]);
+        assert_state(&home, &session, "present");
+        assert_eq!(home.json(&["list"]).as_array().unwrap().len(), 1);
+        assert_eq!(shown(&home, &session.id), turns(&[TOPICS, &["refunds"]].concat()));
+    }
 }
 
 fn emptied(client: &dyn Client) {

@@ -2,30 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::paths::{EVENTS, HISTORY, SESSIONS, id_of_document, id_of_flat, transcript_of};
 use crate::copies::is_temporary;
 use crate::layout::{Descent, is_uuid, words};
 use crate::open::first_line;
 use crate::transcript::json::Index;
-use crate::{Identity, Layout, Recognised, Reopening, Role, SessionName, Summary};
+use crate::{Identity, Layout, Recognised, Renewal, Role, SessionName, Summary};
 
-const SESSIONS: &str = "session-state";
-/// Where sessions were before release 0.0.342, each as one JSON document.
-const HISTORY: &str = "history-session-state";
-const EVENTS: &str = "events.jsonl";
 const TRANSCRIPT: &str = "transcript";
 
 pub(crate) struct Files;
-
-/// The id in `<id>.jsonl`, as a transcript was called before sessions had folders.
-fn id_of_flat(file: &str) -> Option<&str> {
-    file.strip_suffix(".jsonl").filter(|id| !id.is_empty() && !id.starts_with('.'))
-}
-
-/// The id in `session_<id>_<time>.json`.
-fn id_of_document(file: &str) -> Option<&str> {
-    let rest = file.strip_prefix("session_")?.strip_suffix(".json")?;
-    rest.split('_').next().filter(|id| !id.is_empty())
-}
 
 fn identify_in_folder(session: &str, within: &[&str]) -> Option<Identity> {
     let name = match within {
@@ -41,10 +27,6 @@ fn identify_in_folder(session: &str, within: &[&str]) -> Option<Identity> {
     Some(Identity::new(session, name))
 }
 
-fn transcript_of(session: &str) -> PathBuf {
-    [SESSIONS, session, EVENTS].iter().collect()
-}
-
 impl Layout for Files {
     fn home_folder(&self) -> &'static str {
         ".copilot"
@@ -56,6 +38,10 @@ impl Layout for Files {
 
     fn is_always_shown(&self) -> bool {
         false
+    }
+
+    fn renewal(&self) -> Option<&'static dyn Renewal> {
+        Some(&super::renewal::AsEvents)
     }
 
     fn tops(&self) -> &'static [&'static str] {
@@ -126,20 +112,5 @@ impl Layout for Files {
 
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {
         vec![words(["copilot", &format!("--resume={session}")])]
-    }
-
-    fn reopening(&self, session: &str, _root: &Path, path: &Path) -> Reopening {
-        let step = if path.starts_with(HISTORY) {
-            "It is in the layout from before Copilot CLI 0.0.342, which current releases may not resume."
-                .to_owned()
-        } else if !path.ends_with(EVENTS) {
-            format!(
-                "Current releases of Copilot CLI refuse its older layout. For those, first move {SESSIONS}/{session}.jsonl \
-                 to {SESSIONS}/{session}/{EVENTS}."
-            )
-        } else {
-            return Reopening::default();
-        };
-        Reopening { step: Some(step), release_marker: None }
     }
 }

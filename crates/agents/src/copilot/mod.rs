@@ -1,7 +1,10 @@
 //! GitHub Copilot CLI.
 
 mod files;
+mod paths;
+mod question;
 mod records;
+mod renewal;
 mod timeline;
 mod usage;
 mod workspace;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::timeline::Timeline;
+use super::question::{ASKING_TOOL, answer};
+use super::timeline::{IMPORT, Timeline};
 use super::usage::Costs;
 use crate::layout::is_uuid;
 use crate::transcript::digest::Digest;
@@ -11,14 +12,12 @@ use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::transcript::title::Source;
-use crate::{Answer, Outcome, Parent, Relation, Role, Via};
+use crate::{Outcome, Parent, Relation, Role, Via};
 
 /// The client's schema has over a hundred types. The others of these families are bookkeeping.
 const FAMILIES: &[&str] =
     &["assistant", "hook", "model", "permission", "session", "skill", "subagent", "system", "tool"];
 const MOST_QUESTIONS: usize = 8;
-/// What comes before an option that was picked, and before the person's own words.
-const BEFORE_ANSWER: [&str; 2] = ["User selected:", "User responded:"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Records {
@@ -69,7 +68,7 @@ impl Format for Records {
                 let summary = recorder.summary();
                 summary.parent = forked_from(&data.get("message").text()).or(summary.parent.take());
             }
-            "session.import_legacy" => return self.timeline.read(data.get("legacySession"), recorder),
+            IMPORT => return self.timeline.read(data.get("legacySession"), recorder),
             "session.title_changed" => recorder.offer_title(&data.get("title").text(), Source::Client),
             "session.usage_record" => self.costs.response(record, recorder),
             "session.shutdown" => self.costs.shutdown(record, recorder),
@@ -101,7 +100,7 @@ impl Records {
         for call in data.get("toolRequests").items() {
             let (id, tool) = (call.get("toolCallId"), call.get("name").word());
             recorder.plain_call(id, tool, call.get("arguments"));
-            if tool == "ask_user" {
+            if tool == ASKING_TOOL {
                 self.questions.truncate(MOST_QUESTIONS);
                 self.questions.insert(0, Digest::of(id.word()).finish());
             }
@@ -131,9 +130,7 @@ impl Records {
             if data.get("success").is_true() && exit_code == 0 { Outcome::Ok } else { Outcome::Error };
         recorder.result(call, outcome, None, text);
         if self.questions.contains(&Digest::of(call).finish()) {
-            let text = text();
-            let answer = BEFORE_ANSWER.iter().find_map(|lead| text.strip_prefix(lead));
-            recorder.answers(vec![Answer::new(call, 0, answer.unwrap_or_default().trim())]);
+            answer(call, &text(), recorder);
         }
     }
 }

@@ -1,17 +1,24 @@
-//! The one document that was a session before release 0.0.342. Resuming it copies it whole into an event.
+//! The one document that was a session before release 0.0.342. Resuming it copied it whole into an event.
 //!
 //! Its `timeline` is what was on the screen. Its `chatMessages` say the same, with the client's additions.
 
 use serde::{Deserialize, Serialize};
 
+use super::question::{ASKING_TOOL, answer};
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::{Outcome, Via};
 
+pub(super) const IMPORT: &str = "session.import_legacy";
 const MEMBERS: &[&str] = &["sessionId", "startTime", "selectedModel", "chatMessages", "timeline"];
 const MOST_REQUESTED: usize = 16;
+
+/// Whether it is the document or some of its members, and not one of its messages or entries.
+pub(super) fn is_document(record: Json) -> bool {
+    record.kind().is_empty() && MEMBERS.iter().any(|name| record.get(name).exists())
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Timeline {
@@ -25,9 +32,10 @@ impl Timeline {
         if record.get("role").is_string() {
             return Kind::Known;
         }
-        if !MEMBERS.iter().any(|name| record.get(name).exists()) {
+        if !is_document(record) {
             return self.entry(record, recorder);
         }
+        recorder.standing().has_header |= record.get("sessionId").is_string();
         recorder.model(record.get("selectedModel"));
         for entry in record.get("timeline").items() {
             recorder.time = entry.get("timestamp").time();
@@ -44,7 +52,11 @@ impl Timeline {
             "tool_call_requested" => self.call(entry, recorder),
             "tool_call_completed" => {
                 self.call(entry, recorder);
-                result(entry.get("callId").word(), entry.get("result"), recorder);
+                let call = entry.get("callId").word();
+                result(call, entry.get("result"), recorder);
+                if entry.get("name").word() == ASKING_TOOL {
+                    answer(call, &entry.get("result").get("log").text(), recorder);
+                }
             }
             _ => return Kind::Unknown,
         }

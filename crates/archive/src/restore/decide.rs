@@ -23,7 +23,7 @@ const DOCUMENTS: &str = "restored";
 pub(super) enum Means {
     /// Byte for byte.
     Copy,
-    /// As a client needs it that would delete an exact copy again, or one that has a twin.
+    /// As a client needs it that would delete or refuse an exact copy, or one that has a twin.
     Renew(&'static dyn Renewal),
     /// As rows, which only the client writes.
     Rows(Way),
@@ -202,7 +202,10 @@ impl<'a> Job<'a> {
             .as_ref()
             .map(|key| self.archive.index()?.state_now(key, self.sources).map_err(Error::from));
         let is_whole = state.transpose()?.flatten() == Some(State::Present);
+        let is_archived = |it| matches!(self.compare(step.item, it), Ok(Action::Identical));
+        let is_outmoded = renewal.is_outmoded(first) && step.existing.iter().any(is_archived);
         step.action = match self.compare(step.item, first)? {
+            _ if is_outmoded => self.replace(&step.existing),
             Action::Identical if has_twin || is_doomed() => self.replace(&step.existing),
             Action::Kept if has_twin && self.request.force => self.replace(&step.existing),
             // It has lost no turn, in whatever format it has them.

@@ -178,8 +178,8 @@ impl Archive {
         let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
         let mut touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
         // A twin may have gone too.
-        let renewed = restored.iter().filter(|it| it.in_place && it.root.agent.layout().renewal().is_some());
-        touched.extend(renewed.filter_map(|it| Some(it.root.path.join(it.transcript.as_ref()?.parent()?))));
+        let twins = plan.live.files.values().flatten().filter(|it| it.agent.layout().renewal().is_some());
+        touched.extend(twins.map(|twin| twin.path.clone()));
         let imported =
             restored.iter().filter(|it| it.in_place && it.root.agent.layout().database().is_some());
         touched.extend(imported.map(|it| it.root.path.join(STREAMS)));

@@ -209,7 +209,7 @@ impl<'a> Job<'a> {
             std::fs::remove_file(&twin.path).cannot("remove", &twin.path)?;
             let name = twin.path.file_name().unwrap_or_default().display();
             remarks
-                .push(format!("Its twin {name} was archived and removed, or the cleanup would take both."));
+                .push(format!("Its twin {name} was archived and removed, so that the client has it once."));
         }
         Ok(())
     }
