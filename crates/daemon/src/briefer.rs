@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use xscript_health::briefing::Briefing;
-use xscript_process::Child;
+use xscript_process::Supervisor;
 use xscript_setup::Setup;
 use xscript_store::Store;
 
@@ -19,7 +19,7 @@ const LONGEST_RUN: Duration = Duration::from_secs(6 * 60 * 60);
 
 pub struct Briefer {
     program: PathBuf,
-    running: Option<Child>,
+    running: Supervisor,
     next: Instant,
     /// Those at the last run.
     journal_sizes: Option<(u64, u64)>,
@@ -27,7 +27,7 @@ pub struct Briefer {
 
 impl Briefer {
     pub fn new(program: PathBuf) -> Briefer {
-        Briefer { program, running: None, next: Instant::now(), journal_sizes: None }
+        Briefer { program, running: Supervisor::default(), next: Instant::now(), journal_sizes: None }
     }
 
     /// The person may have mended what was wrong, or have taken back their consent.
@@ -35,20 +35,18 @@ impl Briefer {
         self.next = Instant::now();
         self.journal_sizes = None;
         if setup.briefs.is_none() {
-            self.running = None;
+            self.running = Supervisor::default();
         }
     }
 
     pub fn tick(&mut self, setup: &Setup) {
-        if let Some(child) = &mut self.running {
-            match child.wait(Duration::ZERO) {
-                Ok(None) => return,
-                Ok(Some(status)) if status.success() => {}
-                _ => self.next = Instant::now() + REST_AFTER_FAILURE,
-            }
-            self.running = None;
+        if let Some(Err(_)) = self.running.outcome(Duration::ZERO) {
+            self.next = Instant::now() + REST_AFTER_FAILURE;
         }
-        let Some(wishes) = setup.briefs.as_ref().filter(|_| Instant::now() >= self.next) else { return };
+        if self.running.is_busy() || Instant::now() < self.next {
+            return;
+        }
+        let Some(wishes) = &setup.briefs else { return };
         let quiet = Duration::from_secs(60 * u64::from(wishes.quiet_minutes));
         self.next = Instant::now() + (quiet / 2).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
         let sizes = Store::open(&setup.settings.archive).and_then(|store| store.journal().sizes());
@@ -57,14 +55,9 @@ impl Briefer {
         let has_work = briefing.waiting + briefing.failing() > 0 && briefing.calls_today() < wishes.per_day;
         if has_work || journal_sizes != self.journal_sizes {
             self.journal_sizes = journal_sizes;
-            self.running =
-                self.start(setup).inspect_err(|error| tracing::error!("cannot start briefing: {error}")).ok();
+            let command = errand::command(&self.program, &setup.settings.archive, &setup.config_path);
+            let command = command.env("PATH", setup.service_path()).args(["brief", "--service"]);
+            self.running = errand::start("briefing", command, LONGEST_RUN);
         }
-    }
-
-    fn start(&self, setup: &Setup) -> std::io::Result<Child> {
-        let command = errand::command(&self.program, &setup.settings.archive, &setup.config_path);
-        let command = command.env("PATH", setup.service_path()).args(["brief", "--service"]);
-        Child::start_in_our_group(command, LONGEST_RUN)
     }
 }

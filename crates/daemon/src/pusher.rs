@@ -3,12 +3,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
 use jiff::{SignedDuration, Timestamp};
 use xscript_catalog::Catalog;
-use xscript_process::Child;
+use xscript_process::{Failure, Supervisor};
 use xscript_replica::Remote;
 use xscript_setup::remotes;
 use xscript_store::{Store, VersionId};
@@ -26,26 +25,27 @@ struct Attempt {
     /// The remote's last sign of activity.
     activity: Option<SystemTime>,
     /// Dropping it kills the push, which later resumes where it was.
-    running: Option<Child>,
+    running: Supervisor,
     has_failed: bool,
 }
 
 impl Attempt {
     /// How it ended, if it just has. A push can wait for ever on a dead mount, or on a macOS prompt that nobody sees,
     /// so it is stopped after `limit` without progress.
-    fn supervise(&mut self, remote: &Remote, archive: &Path, limit: Duration) -> Option<ExitStatus> {
-        let child = self.running.as_mut()?;
+    fn outcome(&mut self, remote: &Remote, archive: &Path, limit: Duration) -> Option<Result<(), Failure>> {
+        if !self.running.is_busy() {
+            return None;
+        }
         let activity = remote.last_activity(archive);
         if activity != self.activity {
             self.activity = activity;
-            child.allow(limit);
+            self.running.allow(limit);
         }
-        let was_stopped = child.has_timed_out();
-        let status = child.wait(Duration::ZERO).ok()?;
-        if child.has_timed_out() && !was_stopped {
+        let outcome = self.running.outcome(Duration::ZERO);
+        if let Some(Err(Failure::TimedOut)) = outcome {
             let cause = format!(
                 "the push to {} was stopped after {} minutes without progress; check that its disk or server answers, \
-             and on macOS look for a prompt that asks to allow xscriptd",
+                 and on macOS look for a prompt that asks to allow xscriptd",
                 remote.location,
                 limit.as_secs() / 60
             );
@@ -55,7 +55,7 @@ impl Attempt {
                 tracing::error!("{error}");
             }
         }
-        status
+        outcome
     }
 }
 
@@ -106,10 +106,9 @@ impl Pusher {
                 && self.attempts.get(&name).is_none_or(|last| last.started.elapsed() >= pull_interval);
             let remote = Remote::from(remote);
             if self.has_rested(&name, &remote) && (has_new_damage || is_pull_due || self.is_due(&remote)) {
-                let running = self
-                    .start(&name)
-                    .inspect_err(|error| tracing::error!("cannot start a push: {error}"))
-                    .ok();
+                let command = errand::command(&self.program, &self.archive, &self.config_path);
+                let command = command.args(["push", "--service", "--", &name]);
+                let running = errand::start("a push", command, self.longest_stall);
                 let has_failed = self.attempts.get(&name).is_some_and(|last| last.has_failed);
                 self.attempts
                     .insert(name, Attempt { started: Instant::now(), activity: None, running, has_failed });
@@ -133,15 +132,17 @@ impl Pusher {
 
     fn has_rested(&mut self, name: &str, remote: &Remote) -> bool {
         let Some(attempt) = self.attempts.get_mut(name) else { return true };
-        if let Some(status) = attempt.supervise(remote, &self.archive, self.longest_stall) {
-            if status.success() && attempt.has_failed {
+        match attempt.outcome(remote, &self.archive, self.longest_stall) {
+            Some(Ok(())) if attempt.has_failed => {
                 tracing::info!("pushing to {name} works again");
-            } else if !status.success() && !attempt.has_failed {
-                let cause = remote.standing(&self.archive).trouble.unwrap_or_else(|| status.to_string());
-                tracing::error!("cannot push to {name}, and will keep trying: {cause}");
+                attempt.has_failed = false;
             }
-            attempt.running = None;
-            attempt.has_failed = !status.success();
+            Some(Err(failure)) if !attempt.has_failed => {
+                let cause = remote.standing(&self.archive).trouble.unwrap_or_else(|| failure.to_string());
+                tracing::error!("cannot push to {name}, and will keep trying: {cause}");
+                attempt.has_failed = true;
+            }
+            _ => {}
         }
         let since_start = attempt.started.elapsed();
         // Somebody who has mended the remote and pushed by hand should not go on hearing of the service's failure.
@@ -152,7 +153,7 @@ impl Pusher {
                     .pushed
                     .is_some_and(|time| Timestamp::now().duration_since(time).unsigned_abs() < since_start)
         };
-        attempt.running.is_none()
+        !attempt.running.is_busy()
             && (since_start >= self.interval || (attempt.has_failed && has_worked_since()))
     }
 
@@ -163,15 +164,5 @@ impl Pusher {
             || standing.service_failure.is_some()
             || journal.is_ok_and(|sizes| sizes != standing.mark.journal)
             || standing.pushed.is_none_or(|time| Timestamp::now().duration_since(time).abs() > LONGEST_REST)
-    }
-
-    fn start(&self, name: &str) -> std::io::Result<Child> {
-        let command = errand::command(&self.program, &self.archive, &self.config_path).args([
-            "push",
-            "--service",
-            "--",
-            name,
-        ]);
-        Child::start_in_our_group(command, self.longest_stall)
     }
 }

@@ -4,12 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use anyhow::anyhow;
 use xscript_agents::Root;
-use xscript_process::{Child, Exec, Redirection};
+use xscript_process::{Child, Supervisor};
 use xscript_setup::{Flags, Setup};
 use xscript_store::{Stamp, Store};
 
 use crate::chores::stamp;
+use crate::errand;
 
 const LONGEST_TRIAL: Duration = Duration::from_secs(30);
 /// A trial can fail for a reason that passes, such as a library that is installed next.
@@ -26,18 +28,21 @@ pub(crate) struct Upgrade {
     arguments: Vec<OsString>,
     running: Option<Stamp>,
     last_seen: Option<Stamp>,
-    trial: Trial,
-}
-
-enum Trial {
-    Due(Instant),
-    Running(Child),
+    trial: Supervisor,
+    next_trial: Instant,
 }
 
 impl Upgrade {
     pub(crate) fn awaited_at(program: PathBuf, arguments: Vec<OsString>) -> Upgrade {
         let running = stamp(&program);
-        Upgrade { program, arguments, running, last_seen: running, trial: Trial::Due(Instant::now()) }
+        Upgrade {
+            program,
+            arguments,
+            running,
+            last_seen: running,
+            trial: Supervisor::default(),
+            next_trial: Instant::now(),
+        }
     }
 
     /// Called every second. Until it says yes, the old daemon goes on archiving.
@@ -45,7 +50,8 @@ impl Upgrade {
         let seen = stamp(&self.program);
         // A file that is still being written changes from one look to the next.
         if std::mem::replace(&mut self.last_seen, seen) != seen {
-            self.trial = Trial::Due(Instant::now());
+            self.trial = Supervisor::default();
+            self.next_trial = Instant::now();
             return false;
         }
         if seen.is_none() || seen == self.running {
@@ -53,27 +59,21 @@ impl Upgrade {
         }
         self.advance_trial().unwrap_or_else(|error| {
             tracing::warn!("the new {} does not run, so the old one stays: {error}", self.program.display());
-            self.trial = Trial::Due(Instant::now() + RETRY_AFTER);
+            self.next_trial = Instant::now() + RETRY_AFTER;
             false
         })
     }
 
     /// Whether the new program has run to a good end.
     fn advance_trial(&mut self) -> anyhow::Result<bool> {
-        match &mut self.trial {
-            Trial::Due(time) if Instant::now() < *time => Ok(false),
-            Trial::Due(_) => {
-                let command = Exec::cmd(&self.program).args(&self.arguments).env_remove("NOTIFY_SOCKET");
-                let command =
-                    command.stdin(Redirection::Null).stdout(Redirection::Null).stderr(Redirection::Null);
-                self.trial = Trial::Running(Child::start_in_our_group(command, LONGEST_TRIAL)?);
-                Ok(false)
-            }
-            Trial::Running(child) => {
-                let Some(status) = child.wait(Duration::ZERO)? else { return Ok(false) };
-                anyhow::ensure!(status.success(), "its trial ended with {status}");
-                Ok(true)
-            }
+        if let Some(outcome) = self.trial.outcome(Duration::ZERO) {
+            outcome.map_err(|failure| anyhow!("its trial ended with {failure}"))?;
+            return Ok(true);
         }
+        if !self.trial.is_busy() && Instant::now() >= self.next_trial {
+            let command = errand::silent(&self.program).args(&self.arguments);
+            self.trial = Supervisor::of(Child::start_in_our_group(command, LONGEST_TRIAL)?);
+        }
+        Ok(false)
     }
 }

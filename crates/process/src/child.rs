@@ -56,7 +56,7 @@ impl Child {
     }
 
     /// Whether [`Child::wait`] has killed it.
-    pub fn has_timed_out(&self) -> bool {
+    pub(crate) fn has_timed_out(&self) -> bool {
         self.has_timed_out
     }
 

@@ -2,7 +2,9 @@
 
 mod child;
 mod run;
+mod supervisor;
 
 pub use child::Child;
 pub use run::{Error, Finished, MOST_CAPTURED, capture, run};
 pub use subprocess::{Exec, Redirection};
+pub use supervisor::{Failure, Supervisor};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
-use xscript_process::{Child, Exec, Redirection};
+use xscript_process::{Child, Exec, Failure, Redirection, Supervisor};
 use xscript_setup::config::Alerts;
 
 use crate::problem::Problem;
@@ -25,7 +25,7 @@ impl Alert {
 }
 
 pub struct Delivery {
-    child: Child,
+    supervisor: Supervisor,
     /// What to call it in the log.
     name: String,
 }
@@ -49,17 +49,14 @@ impl Delivery {
         let command = command.stdin(Redirection::Pipe).stdout(Redirection::Null).env_remove("NOTIFY_SOCKET");
         let mut child = Child::start(command, patience).with_context(|| format!("cannot start {name}"))?;
         child.send(format!("{}\n", serde_json::to_string(alert)?).as_bytes());
-        Ok(Some(Delivery { child, name }))
+        Ok(Some(Delivery { supervisor: Supervisor::of(child), name }))
     }
 
     /// `None` if it is still at work after `patience`.
     pub fn result(&mut self, patience: Duration) -> Option<Result<()>> {
-        match self.child.wait(patience) {
-            _ if self.child.has_timed_out() => Some(Err(anyhow!("{} took too long", self.name))),
-            Ok(None) => None,
-            Ok(Some(status)) if status.success() => Some(Ok(())),
-            Ok(Some(status)) => Some(Err(anyhow!("{} failed ({status})", self.name))),
-            Err(error) => Some(Err(error.into())),
-        }
+        Some(self.supervisor.outcome(patience)?.map_err(|failure| match failure {
+            Failure::TimedOut => anyhow!("{} took too long", self.name),
+            failure => anyhow!("{} failed ({failure})", self.name),
+        }))
     }
 }
