@@ -45,4 +45,4 @@ pub use survey::{Pending, Scope};
 pub use upkeep::{Compacted, Compaction, Copies, Doomed, Forgetting, Recovered, Repair, Verdict};
 pub use view::{View, corrupt_file, is_archive_missing};
 pub use xscript_index::{Displaced, SessionKey};
-pub use xscript_store::{FileKey, Incidents};
+pub use xscript_store::{FileKey, Incidents, Store};

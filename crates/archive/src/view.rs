@@ -1,27 +1,20 @@
 //! An archive open only for looking, whether or not a writer runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use xscript_index::Index;
 use xscript_store::{Duty, Store};
 
-use crate::{Error, Settings};
+use crate::Error;
 
 /// The store and its index, read-only.
-pub struct View {
-    pub store: Store,
-    /// What is known of them.
-    pub index: Index,
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub store: &'a Store,
+    pub index: &'a Index,
 }
 
-impl View {
-    /// Opens the store of `settings`, with the catalog and the index in `catalog_folder`. `None` if those have to be
-    /// built first.
-    pub fn open(settings: &Settings, catalog_folder: &Path) -> Result<Option<View>, Error> {
-        let store = Store::open(&settings.archive)?.with_reserve(settings.reserve);
-        Ok(Index::open_read_only(catalog_folder).ok().map(|index| View { store, index }))
-    }
-
+impl View<'_> {
     /// Whether the catalog and the index have all that a command could add to them.
     pub fn is_ready(&self) -> Result<bool, Error> {
         let catalog = self.index.catalog();

@@ -1,11 +1,11 @@
 //! Opens the archive for a command, builds its catalog again when that is needed, and sees to the damage that the
 //! command has met.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use xscript_archive::{Archive, Incidents, View};
+use xscript_archive::{Archive, Incidents};
 
 use crate::context::Context;
 use crate::output::progress::Progress;
@@ -52,8 +52,8 @@ impl Context {
 
     /// Runs an operation that only reads. A catalog or an index that cannot be used is first built again.
     pub fn read<T>(&self, mut operation: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
-        let corrupt = match self.reader(&self.settings.archive)? {
-            Some(reader) if reader.view.is_ready().unwrap_or(false) => {
+        let corrupt = match Reader::open(self, &self.settings.archive)? {
+            Some(reader) if reader.view().is_ready().unwrap_or(false) => {
                 let result = self.attending(&reader, &mut operation);
                 let Some(path) = result.as_ref().err().and_then(corrupt_file) else { return result };
                 Some(path)
@@ -71,17 +71,10 @@ impl Context {
             archive.index_if_possible(&Progress::new()).and_then(|()| archive.settle())
         })?;
         let folder = archive.catalog_folder();
-        let reader = self.reader(&folder)?.with_context(|| {
+        let reader = Reader::open(self, &folder)?.with_context(|| {
             format!("cannot open the index in {}; run `xscriptd reindex`", self.show(&folder))
         })?;
         self.attending(&reader, &mut operation)
-    }
-
-    /// `None` if the catalog or the index has to be built first.
-    fn reader(&self, catalog_folder: &Path) -> Result<Option<Reader>> {
-        let Some(view) = View::open(&self.settings, catalog_folder)? else { return Ok(None) };
-        let query = xscript_query::Archive::open_with_catalog(&self.settings.archive, catalog_folder);
-        Ok(query.ok().map(|query| Reader { query: query.with_secrets(self.secrets), view }))
     }
 
     fn attending<T>(&self, reader: &Reader, operation: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {

@@ -4,12 +4,11 @@ use std::ops::Deref;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use xscript_archive::SessionKey;
-use xscript_query::{Secrets, Session};
-pub use xscript_setup::absolute;
+use xscript_query::Secrets;
 use xscript_setup::{Flags, Setup};
 
 use crate::output::{note, text};
+pub use xscript_setup::absolute;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -60,8 +59,4 @@ impl Deref for Context {
     fn deref(&self) -> &Setup {
         &self.setup
     }
-}
-
-pub fn session_key(session: &Session) -> SessionKey {
-    SessionKey { agent: session.agent, id: session.id.clone() }
 }

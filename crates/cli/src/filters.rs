@@ -54,10 +54,8 @@ impl Filters {
         if !self.pruned && !self.shrunk {
             return self.without_states();
         }
-        let states = xscript_archive::changed_states(&context.settings, &reader.view.index)?;
-        Ok(self
-            .filter()?
-            .with_current_states(states.into_iter().map(|(key, state)| ((key.agent, key.id), state))))
+        let states = xscript_archive::changed_states(&context.settings, reader.query.index())?;
+        Ok(self.filter()?.with_current_states(states))
     }
 
     /// For sessions whose states are current.

@@ -3,17 +3,18 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use xscript_archive::{Settings, View};
+use xscript_archive::{Settings, Store, View};
 use xscript_query::{Reference, Session};
 
-use crate::context::{absolute, session_key};
+use crate::context::{Context, absolute};
 use crate::output::note;
 use crate::output::units::count;
 
 /// An archive open for reading.
 pub struct Reader {
     pub query: xscript_query::Archive,
-    pub view: View,
+    /// Apart from that of `query`, so that a look at its condition counts as no incident.
+    store: Store,
 }
 
 pub fn looks_like_path(wanted: &str) -> bool {
@@ -29,26 +30,38 @@ pub fn path_and_line(wanted: &str) -> (&str, Option<u64>) {
 }
 
 impl Reader {
+    /// `None` if the catalog or the index in `catalog_folder` has to be built first.
+    pub fn open(context: &Context, catalog_folder: &Path) -> Result<Option<Reader>> {
+        let settings = &context.settings;
+        let store = Store::open(&settings.archive)?.with_reserve(settings.reserve);
+        let query = xscript_query::Archive::open_indexed(&settings.archive, catalog_folder).ok();
+        Ok(query.map(|query| Reader { query: query.with_secrets(context.secrets), store }))
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { store: &self.store, index: self.query.index() }
+    }
+
     /// Every session, newest first, in the state that it is in now rather than at the last capture.
     pub fn current_sessions(&self, settings: &Settings) -> Result<Vec<Session>> {
         let look = |index: &_| xscript_archive::changed_states(settings, index);
-        let (states, sessions) = xscript_archive::beside(&self.view.index, look, || {
+        let (states, sessions) = xscript_archive::beside(self.query.index(), look, || {
             self.query.sessions(&xscript_query::Filter::default())
         });
         let (states, mut sessions) = (states?, sessions?);
-        for session in sessions.iter_mut().filter(|_| !states.is_empty()) {
-            session.state = states.get(&session_key(session)).copied().unwrap_or(session.state);
+        if !states.is_empty() {
+            sessions.iter_mut().for_each(|session| session.state = session.state_by(&states));
         }
         Ok(sessions)
     }
 
     /// Says so if some sessions have no title and cannot be searched yet.
     pub fn note_unread(&self) -> Result<()> {
-        let unread = self.view.index.unread_sessions()?;
+        let unread = self.query.index().unread_sessions()?;
         if unread == 0 {
             return Ok(());
         }
-        let why = if self.view.has_daemon() {
+        let why = if self.view().has_daemon() {
             "the service is working on that"
         } else {
             "`xscriptd sync` says why"

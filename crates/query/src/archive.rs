@@ -41,15 +41,21 @@ fn open_index(folder: &Path, store: &Store) -> Result<Index, xscript_index::Erro
 impl Archive {
     /// Opens the archive in `folder`, the one that holds `store/`.
     pub fn open(folder: impl AsRef<Path>) -> Result<Archive, Error> {
-        Archive::open_with_catalog(folder.as_ref(), folder.as_ref())
+        let store = Store::open(folder.as_ref()).map_err(Error::store)?;
+        let index = open_index(folder.as_ref(), &store).map_err(Error::catalog)?;
+        Ok(Archive::new(store, index))
     }
 
-    /// For an archive on a read-only disk, whose catalog had to be built elsewhere.
+    /// Opens an archive only if it has an index. On a read-only disk, that has been built in another folder.
     #[doc(hidden)]
-    pub fn open_with_catalog(folder: &Path, catalog_folder: &Path) -> Result<Archive, Error> {
+    pub fn open_indexed(folder: &Path, index_folder: &Path) -> Result<Archive, Error> {
         let store = Store::open(folder).map_err(Error::store)?;
-        let index = open_index(catalog_folder, &store).map_err(Error::catalog)?;
-        Ok(Archive::new(store, index))
+        Ok(Archive::new(store, Index::open_read_only(index_folder).map_err(Error::catalog)?))
+    }
+
+    #[doc(hidden)]
+    pub fn index(&self) -> &Index {
+        &self.index
     }
 
     fn new(store: Store, index: Index) -> Archive {

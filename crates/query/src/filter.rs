@@ -1,6 +1,6 @@
 //! Choosing sessions.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::civil::{Date, DateTime};
@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp};
 
 use crate::projects::Wanted;
-use crate::{Agent, Archive, Checkout, Error, Session, State};
+use crate::{Agent, Archive, Checkout, Error, Session, State, States};
 
 /// What [`Filter::parse`] can be given a value for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ pub struct Filter {
     /// Any of these, or any at all if there are none.
     states: Vec<State>,
     ids: Option<HashSet<String>>,
-    current_states: HashMap<(Agent, String), State>,
+    current_states: States,
 }
 
 impl Filter {
@@ -104,8 +104,8 @@ impl Filter {
 
     /// Judges these sessions by the states that they are in now, rather than at the last capture.
     #[doc(hidden)]
-    pub fn with_current_states(self, states: impl IntoIterator<Item = ((Agent, String), State)>) -> Filter {
-        Filter { current_states: states.into_iter().collect(), ..self }
+    pub fn with_current_states(self, current_states: States) -> Filter {
+        Filter { current_states, ..self }
     }
 
     /// Only this agent's.
@@ -198,7 +198,7 @@ impl Filter {
     /// The state that a session is judged by.
     #[doc(hidden)]
     pub fn state_of(&self, session: &Session) -> State {
-        *self.current_states.get(&(session.agent, session.id.clone())).unwrap_or(&session.state)
+        session.state_by(&self.current_states)
     }
 
     /// Whether a session passes, to go by its own fields. [`Archive::passes`] also knows its turns and commits.

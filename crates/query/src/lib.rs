@@ -90,6 +90,8 @@ pub use search::{Excerpt, Hit, UnknownWord};
 pub use secrets::Secrets;
 pub use session::Session;
 #[doc(hidden)]
+pub use session::States;
+#[doc(hidden)]
 pub use short_ids::short_ids;
 pub use stats::{Counts, Grouping, Stats};
 pub use trace::{Call, Trace};

@@ -1,5 +1,6 @@
 //! Sessions and their metadata.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -69,6 +70,9 @@ pub struct Session {
     pub overlong_lines: u64,
 }
 
+/// The state of some sessions at this moment.
+pub type States = HashMap<SessionKey, State>;
+
 pub(crate) fn timestamp(time: Millis) -> Timestamp {
     Timestamp::from_millisecond(time.0).unwrap_or(Timestamp::UNIX_EPOCH)
 }
@@ -90,7 +94,14 @@ impl Session {
         self.project.as_ref().map_or("", Project::name)
     }
 
-    pub(crate) fn key(&self) -> SessionKey {
+    /// Its state by a look at the agents' folders, which may know better than the last capture.
+    #[doc(hidden)]
+    pub fn state_by(&self, current: &States) -> State {
+        current.get(&self.key()).copied().unwrap_or(self.state)
+    }
+
+    #[doc(hidden)]
+    pub fn key(&self) -> SessionKey {
         SessionKey { agent: self.agent, id: self.id.clone() }
     }
 

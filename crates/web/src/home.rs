@@ -3,23 +3,24 @@
 use anyhow::Result;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
+use xscript_health::summary::Tone;
 use xscript_query::Archive;
 
 use crate::filters::Filters;
 use crate::frame::Frame;
 use crate::server::Site;
-use crate::{Tone, chart, sessions, verdict};
+use crate::{chart, sessions, verdict};
 
 pub(crate) fn empty(site: &Site) -> Result<Response> {
     let health = site.host.health()?;
     let content = html! {
-        @if health.tone == Tone::Alarm { (verdict::render(&health, None, &[])?) }
+        @if health.tone() == Tone::Alarm { (verdict::render(&health, None, &[])?) }
         div.empty {
             h1 { "Nothing is archived yet" }
             p { "Archive your agents' sessions, and keep doing so: " code { "xscriptd install" } }
             p { "Or just this once: " code { "xscriptd sync" } ". Then reload this page." }
             h2 { "Where it looked" }
-            dl { (verdict::facts(&health.roots)) }
+            dl { (verdict::roots(&health.roots)) }
             p { "Name any other folder under " code { "[roots]" } " in " code { "config.toml" } "." }
         }
     };

@@ -19,5 +19,5 @@ mod session;
 mod sessions;
 mod verdict;
 
-pub use host::{Commands, Fact, Health, Host, Tone, Trouble};
+pub use host::{Commands, Host};
 pub use server::Server;

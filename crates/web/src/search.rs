@@ -4,13 +4,14 @@ use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
 use xscript_distill::overview::search_notes;
+use xscript_health::summary::Summary;
 use xscript_query::{Archive, Excerpt, Filter, Hit};
 use xscript_text::units::count;
 
 use crate::filters::Filters;
 use crate::frame::{Frame, Paging, badge, moment, title};
 use crate::server::Site;
-use crate::{Health, links, sessions};
+use crate::{links, sessions};
 
 const PER_PAGE: usize = 20;
 const MOST_HITS: usize = 500;
@@ -27,7 +28,7 @@ fn excerpt(Excerpt { role, snippet, highlights, .. }: &Excerpt) -> Markup {
     }
 }
 
-fn hit(archive: &Archive, hit: &Hit, health: &Health) -> Result<Markup> {
+fn hit(archive: &Archive, hit: &Hit, health: &Summary) -> Result<Markup> {
     Ok(html! {
         li {
             @if let Some(session) = hit.session.clone().map(|session| health.shown(archive, session)) {
@@ -78,7 +79,7 @@ fn nothing(archive: &Archive, filters: &Filters) -> Result<Markup> {
 pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<Response> {
     let health = site.host.health()?;
     let all = health.sessions(archive)?;
-    let filter = filters.filter(&all)?.with_current_states(health.states.clone());
+    let filter = filters.filter(&all)?.with_current_states(health.states().clone());
     let mut hits = match filters.kind()? {
         Some(kind) => search_notes(archive, &filters.q, kind, &filter, MOST_HITS + 1)?,
         None => archive.search(&filters.q, &filter, MOST_HITS + 1)?,

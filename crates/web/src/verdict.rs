@@ -2,17 +2,24 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
+use xscript_health::problem::Problem;
+use xscript_health::summary::{Fact, RootLine, Summary, Tone};
 use xscript_query::{Archive, Session, State};
 
-use crate::{Fact, Health, Tone, Trouble, frame, links};
+use crate::{frame, links};
 
 const MOST_NAMED: usize = 5;
 
-pub(crate) fn facts(facts: &[Fact]) -> Markup {
-    html! { @for Fact { label, text } in facts { dt { (label) } dd { (text) } } }
+pub(crate) fn roots(roots: &[RootLine]) -> Markup {
+    html! {
+        @for RootLine { agent, folder, sessions, remarks } in roots {
+            dt { (agent) }
+            dd { (folder) ": " (sessions) @if !sessions.is_empty() && !remarks.spans.is_empty() { ", " } (remarks) }
+        }
+    }
 }
 
-fn trouble(trouble: &Trouble, archive: Option<&Archive>, sessions: &[Session]) -> Result<Markup> {
+fn trouble(trouble: &Problem, archive: Option<&Archive>, sessions: &[Session]) -> Result<Markup> {
     // A terminal has room only for their ids.
     let is_named = |session: &&Session| {
         let is_about_it = trouble.kind == "shrunk" && session.state == State::Shrunk;
@@ -36,13 +43,13 @@ fn trouble(trouble: &Trouble, archive: Option<&Archive>, sessions: &[Session]) -
     })
 }
 
-pub(crate) fn render(health: &Health, archive: Option<&Archive>, sessions: &[Session]) -> Result<Markup> {
+pub(crate) fn render(health: &Summary, archive: Option<&Archive>, sessions: &[Session]) -> Result<Markup> {
     Ok(html! {
-        section.verdict.alarm[health.tone == Tone::Alarm].caution[health.tone == Tone::Caution] {
+        section.verdict.alarm[health.tone() == Tone::Alarm].caution[health.tone() == Tone::Caution] {
             h1 { (health.verdict) }
             @if let Some(install) = &health.install { p { "Nothing is archiving new sessions. Start the service: " code { (install) } } }
-            dl { (facts(&health.facts)) (facts(&health.roots)) }
-            @for it in &health.troubles { (trouble(it, archive, sessions)?) }
+            dl { @for Fact { label, text } in &health.facts { dt { (label) } dd { (text) } } (roots(&health.roots)) }
+            @for it in &health.report.problems { (trouble(it, archive, sessions)?) }
         }
     })
 }

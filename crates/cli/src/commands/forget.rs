@@ -43,7 +43,7 @@ fn look_up<'a>(
 
 /// The session, or else the file of no session, that `wanted` names. The name is empty for a session.
 fn resolve(context: &Context, reader: &Reader, wanted: &str) -> Result<FileKey> {
-    let catalog = reader.view.index.catalog();
+    let catalog = reader.query.index().catalog();
     // This also finds a session that is forgotten, or of which only side files are archived.
     let (agent, id) = wanted.split_once(':').map_or((None, wanted), |(agent, id)| (Some(agent), id));
     let mut agents = catalog.agents_with(id)?;

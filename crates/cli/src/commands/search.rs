@@ -203,7 +203,7 @@ impl Search {
             Ok(Found {
                 short_ids: if self.json { HashMap::new() } else { reader.query.short_ids(ids)? },
                 unknown: if self.raw { Vec::new() } else { reader.query.unknown_words(&self.query())? },
-                is_behind: !self.raw && reader.view.index.has_work()?,
+                is_behind: !self.raw && reader.query.index().has_work()?,
                 hits,
             })
         });

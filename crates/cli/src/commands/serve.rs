@@ -5,9 +5,9 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result};
-use xscript_health::report::Report;
+use xscript_health::summary::Summary;
 use xscript_query::{Archive, File, Session};
-use xscript_web::{Commands, Fact, Health, Host, Server, Tone, Trouble};
+use xscript_web::{Commands, Host, Server};
 
 use super::restore::resume;
 use super::status;
@@ -32,15 +32,6 @@ pub struct Serve {
 /// Resolves the settings for each page, since `config.toml` may change while the server runs.
 struct Machine(Global);
 
-fn tone_of(report: &Report) -> Tone {
-    let is_watched = report.daemon.running;
-    match report.needs_attention {
-        true => Tone::Alarm,
-        false if !is_watched || report.shrunk > 0 || report.pending_files > 0 => Tone::Caution,
-        false => Tone::Safe,
-    }
-}
-
 impl Host for Machine {
     fn read(&self, work: &mut dyn FnMut(&Archive) -> Result<()>) -> Result<bool> {
         match Context::resolve(&self.0)?.read(|reader| work(&reader.query)) {
@@ -49,46 +40,14 @@ impl Host for Machine {
         }
     }
 
-    fn health(&self) -> Result<Health> {
+    fn health(&self) -> Result<Summary> {
         let context = Context::resolve(&self.0)?;
-        let report = status::report(&context)?;
-        let plain = |line: &str| console::strip_ansi_codes(line).trim().to_owned();
-        let facts = status::view::facts(&context, &report).into_iter();
-        let root = |[agent, folder, sessions, remarks]: [String; 4]| {
-            let about: Vec<String> =
-                [sessions, remarks].iter().map(|it| plain(it)).filter(|it| !it.is_empty()).collect();
-            Fact { label: plain(&agent), text: format!("{folder}: {}", about.join(", ")) }
-        };
-        Ok(Health {
-            verdict: plain(&status::view::verdict(&report)),
-            tone: tone_of(&report),
-            install: (report.daemon.service.is_none() && !report.daemon.running)
-                .then(|| format!("{} install", context.program())),
-            facts: facts.map(|(label, fact)| Fact { label: label.into(), text: plain(&fact) }).collect(),
-            roots: status::view::root_cells(&context, &report).into_iter().map(root).collect(),
-            troubles: report
-                .problems
-                .into_iter()
-                .map(|it| Trouble { kind: it.kind, what: it.what, examples: it.examples, fix: it.fix })
-                .collect(),
-            waiting: report
-                .census
-                .waiting
-                .into_iter()
-                .map(|file| (file.session.agent, file.session.id))
-                .collect(),
-            states: report
-                .census
-                .states
-                .into_iter()
-                .map(|(key, state)| ((key.agent, key.id), state))
-                .collect(),
-        })
+        Ok(Summary::of(&context, status::report(&context)?))
     }
 
     fn commands(&self, session: &Session, transcript: &File) -> Result<Commands> {
         let context = Context::resolve(&self.0)?;
-        let id = text::shell_word(&session.id).filter(|_| !session.id.starts_with('-'));
+        let id = if session.id.starts_with('-') { None } else { text::shell_word(&session.id) };
         let program = context.program();
         let first_root = context.settings.roots.iter().find(|root| root.agent == session.agent);
         let place = context.settings.roots_of(&transcript.path).next();

@@ -29,7 +29,7 @@ pub fn export(context: &Context, filters: &Filters, folder: &Path) -> Result<Out
     let exported = context.read(|reader| {
         let _spinner = Progress::spinner("Exporting");
         let filter = filters.current(context, reader)?;
-        let forgotten = reader.view.index.forgotten_sessions()?;
+        let forgotten = reader.query.index().forgotten_sessions()?;
         let forgotten: Vec<_> = forgotten.into_iter().map(|key| (key.agent, key.id)).collect();
         match overview::export(&reader.query, &filter, checkout_here().as_ref(), &forgotten, &folder) {
             // As itself, it can lead to a rebuild.

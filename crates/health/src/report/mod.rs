@@ -68,7 +68,7 @@ fn timestamp(time: Millis) -> Timestamp {
 
 impl Report {
     /// `archive` is `None` while there is none.
-    pub fn gather(setup: &Setup, archive: Option<&View>, reach: Reach) -> Result<Report> {
+    pub fn gather(setup: &Setup, archive: Option<View<'_>>, reach: Reach) -> Result<Report> {
         let settings = &setup.settings;
         let mut census = match archive {
             Some(View { store, index }) => Census::take(settings, Some(store), index, reach)?,
@@ -94,7 +94,7 @@ impl Report {
         let remotes = Lag::of_all(setup, archive)?;
         let mut problems = Vec::from_iter(problem::vanished(setup));
         problems.extend(problems::find(setup, &census, &daemon, is_locked(Duty::Upkeep)));
-        problems.extend(archive.and_then(|view| problem::damaged_token(&view.store)));
+        problems.extend(archive.and_then(|view| problem::damaged_token(view.store)));
         problems.extend(remotes.iter().flat_map(|remote| remote.problems(&daemon)));
         let briefs = Briefs::of(setup);
         problems.extend(briefs.as_ref().and_then(Briefs::problem));

@@ -40,11 +40,11 @@ pub struct Lag {
 }
 
 impl Lag {
-    pub fn of_all(setup: &Setup, opened: Option<&View>) -> Result<Vec<Lag>> {
+    pub fn of_all(setup: &Setup, opened: Option<View<'_>>) -> Result<Vec<Lag>> {
         let all = remotes::all(setup)?;
         let archive = &setup.settings.archive;
         let now = match opened {
-            Some(view) if !all.is_empty() => Mark::of(&view.store, view.index.catalog())?,
+            Some(view) if !all.is_empty() => Mark::of(view.store, view.index.catalog())?,
             _ => Mark::default(),
         };
         let lag = |(name, remote): (String, xscript_replica::Remote)| {

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
+use xscript_health::summary::Summary;
 use xscript_query::{File, Session, State};
 
 use super::Opened;
+use crate::Commands;
 use crate::frame::badge;
 use crate::server::Site;
-use crate::{Commands, Health};
 
 struct Safety {
     is_alarming: bool,
@@ -34,7 +35,12 @@ fn safety(state: State, files: &[File], is_waiting: bool) -> Safety {
     Safety { is_alarming, text }
 }
 
-pub(super) fn render(site: &Site, opened: &Opened<'_>, health: &Health, session: &Session) -> Result<Markup> {
+pub(super) fn render(
+    site: &Site,
+    opened: &Opened<'_>,
+    health: &Summary,
+    session: &Session,
+) -> Result<Markup> {
     let (own, transcript) = (opened.conversation.source(), opened.archive.transcript(session)?);
     let Commands { restore: plain, resume, handoff } = site.host.commands(session, &transcript)?;
     let restore = plain.clone().map(|it| if session.state == State::Shrunk { it + " --force" } else { it });
@@ -48,8 +54,7 @@ pub(super) fn render(site: &Site, opened: &Opened<'_>, health: &Health, session:
     let earlier = earlier.filter(|version| !version.current && version.assistant_turns > 0);
     let restore_earlier =
         plain.zip(earlier).map(|(plain, it)| format!("{plain} --version {} --force", it.number));
-    let is_waiting = health.waiting.contains(&(session.agent, session.id.clone()));
-    let safety = safety(session.state, &opened.archive.files(session)?, is_waiting);
+    let safety = safety(session.state, &opened.archive.files(session)?, health.is_waiting(session));
     let buttons = [
         ("Restore", restore),
         ("Resume", resume),

@@ -14,7 +14,7 @@ use xscript_query::{Agent, Move, Session, State};
 
 use self::resume::is_written;
 use crate::Outcome;
-use crate::context::{Context, absolute, session_key};
+use crate::context::{Context, absolute};
 use crate::filters::{Filters, real_folder};
 use crate::output::progress::Progress;
 use crate::output::sessions::title;
@@ -184,7 +184,7 @@ impl Restore {
             let mut sessions = reader.current_sessions(&context.settings)?;
             // A name goes back to the client, so it must be the real one.
             for session in sessions.iter_mut().filter(|session| session.name.is_some()) {
-                session.name = reader.view.index.session(&session_key(session))?.and_then(|row| row.name);
+                session.name = reader.query.index().session(&session.key())?.and_then(|row| row.name);
             }
             let matching = match self.filters.are_given() {
                 true => reader.query.passing(&filter, &sessions)?,
@@ -196,8 +196,8 @@ impl Restore {
             if matching.is_empty() {
                 crate::filters::note_nearest(&reader.query, &filter)?;
             }
-            let matching = matching.into_iter().map(|session| Ok(session_key(session)));
-            let named = self.sessions.iter().map(|wanted| Ok(session_key(&reader.session(wanted)?)));
+            let matching = matching.into_iter().map(|session| Ok(session.key()));
+            let named = self.sessions.iter().map(|wanted| Ok(reader.session(wanted)?.key()));
             let keys: Vec<_> = named.chain(matching).collect::<Result<_>>()?;
             Ok((sessions, keys, reader.cited_version(&self.sessions)?))
         })?;
@@ -235,13 +235,10 @@ impl Restore {
             self.print_summary(context, &restored)?;
             let back: HashSet<_> =
                 restored.iter().filter(|it| it.in_place).filter_map(|it| it.session.as_ref()).collect();
-            moves::note_missing(
-                context,
-                sessions.iter().filter(|session| back.contains(&session_key(session))),
-            );
+            moves::note_missing(context, sessions.iter().filter(|session| back.contains(&session.key())));
         } else {
             for restored in restored.iter().rev().filter(|restored| !restored.refused) {
-                let session = sessions.iter().find(|session| Some(session_key(session)) == restored.session);
+                let session = sessions.iter().find(|session| Some(session.key()) == restored.session);
                 session.map_or(Ok(()), |session| {
                     self.print_session(context, restored, session, cwd.as_deref())
                 })?;

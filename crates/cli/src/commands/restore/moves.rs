@@ -7,7 +7,7 @@ use anyhow::Result;
 use xscript_archive::SessionKey;
 use xscript_query::{Archive, Filter, Folder, Move, Said, Session, State};
 
-use crate::context::{Context, session_key};
+use crate::context::Context;
 use crate::filters::real_folder;
 use crate::output::units::count;
 use crate::output::{note, text};
@@ -78,7 +78,7 @@ pub fn folders(sessions: &[Session], given: &[Move], is_in_place: bool) -> HashM
         is_in_place && it.folder != it.cwd && matches!(it.state, State::Pruned | State::Elsewhere)
     };
     let moved = sessions.iter().filter(|session| covers(given, session) || is_remembered(session));
-    moved.filter_map(|session| Some((session_key(session), session.folder.as_ref()?.into()))).collect()
+    moved.filter_map(|session| Some((session.key(), session.folder.as_ref()?.into()))).collect()
 }
 
 /// The flag that takes a folder of another home to the same place in this one, if that exists.

@@ -8,7 +8,7 @@ use xscript_agents::{Agent, Announced, Root};
 use xscript_archive::{Action, RestoredFile, RestoredSession, SessionKey};
 use xscript_query::Session;
 
-use crate::context::{Context, session_key};
+use crate::context::Context;
 use crate::output::{note, say, text};
 
 const MOST_STEPS: usize = 10;
@@ -102,8 +102,7 @@ pub fn importing_clients() -> HashMap<Agent, PathBuf> {
 
 /// Some clients resume a restored session by its id at once, but list it only after being told of it.
 pub fn announce(restored: &[RestoredSession], sessions: &[Session], folders: &HashMap<SessionKey, PathBuf>) {
-    let names: HashMap<_, _> =
-        sessions.iter().filter_map(|it| Some((session_key(it), it.name.clone()?))).collect();
+    let names: HashMap<_, _> = sessions.iter().filter_map(|it| Some((it.key(), it.name.clone()?))).collect();
     let has_moved = |it: &RestoredSession| {
         !it.refused && it.session.as_ref().is_some_and(|key| folders.contains_key(key))
     };

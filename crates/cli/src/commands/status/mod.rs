@@ -6,6 +6,7 @@ use anyhow::Result;
 use xscript_agents::Reach;
 use xscript_health::expected;
 use xscript_health::report::Report;
+use xscript_health::summary::Summary;
 
 use crate::access::is_archive_missing;
 use crate::context::Context;
@@ -25,7 +26,7 @@ pub struct Status {
 }
 
 pub fn report(context: &Context) -> Result<Report> {
-    match context.read(|reader| Report::gather(context, Some(&reader.view), Reach::Projects)) {
+    match context.read(|reader| Report::gather(context, Some(reader.view()), Reach::Projects)) {
         Err(error) if is_archive_missing(&error) => Report::gather(context, None, Reach::Projects),
         report => report,
     }
@@ -39,13 +40,14 @@ impl Status {
             _ = expected::note(context);
         }
         let report = report(context)?;
+        let outcome = Outcome::attention_if(report.needs_attention);
         if self.json {
             output::json(&report)?;
         } else if self.short {
             output::say!("{}", view::verdict(&report))?;
         } else {
-            output::say!("{}", view::render(context, &report).join("\n"))?;
+            output::say!("{}", view::render(context, &Summary::of(context, report)).join("\n"))?;
         }
-        Ok(Outcome::attention_if(report.needs_attention))
+        Ok(outcome)
     }
 }
