@@ -62,7 +62,7 @@ fn files_become_visible_once_their_agent_is_known() {
     home.ok(&["sync"]);
     session.prune();
     // What a build that does not know the agent leaves.
-    execute(&home, "UPDATE files SET role = ''; DELETE FROM meta WHERE key = 'has_roles/claude'");
+    execute(&home, "UPDATE files SET role = ''; UPDATE meta SET value = 'codex' WHERE key = 'agents'");
     database(&home, "index.sqlite").execute_batch("DELETE FROM parses; DELETE FROM sessions").unwrap();
     assert_eq!(home.listed(&session.id)["title"], "Begin");
 }

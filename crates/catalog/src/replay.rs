@@ -29,7 +29,6 @@ impl Writer<'_> {
             Some(file) => file,
             None => {
                 let role = role_word(&info.file);
-                self.note_if_unknown(&info.file)?;
                 self.db.execute(
                     "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)",
                     params![agent, session, name, role],

@@ -1,4 +1,6 @@
-//! Files of an agent that a build does not know are kept without a role, and get one once a build knows it.
+//! A file's role depends on which agents a build knows, so the roles are worked out again when that list changes.
+//!
+//! Filling the catalog anew would do that too, but would lose what it alone knows beside a damaged journal.
 
 use xscript_agents::Agent;
 use xscript_store::FileKey;
@@ -6,43 +8,26 @@ use xscript_store::FileKey;
 use crate::rows::{Columns, role_word};
 use crate::{Catalog, Error, Writer};
 
-/// Followed by the name of an agent all of whose files have their roles.
-const MARK: &str = "has_roles/";
+const AGENTS: &str = "agents";
 
 impl Catalog {
-    /// Whether the files of every agent that this build knows have their roles.
+    /// Whether the files have the roles that this build would give them.
     pub fn has_roles(&self) -> Result<bool, Error> {
-        for agent in Agent::ALL {
-            if self.db.meta::<bool>(&format!("{MARK}{agent}"))?.is_none() {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(self.db.meta(AGENTS)? == Some(Agent::names()))
     }
 }
 
 impl Writer<'_> {
-    /// Tells a build that knows the agent of this new file to look at it.
-    pub(crate) fn note_if_unknown(&self, file: &FileKey) -> Result<(), Error> {
-        match file.agent.parse::<Agent>() {
-            Ok(_) => Ok(()),
-            Err(_) => self.db.set_meta(&format!("{MARK}{}", file.agent), None::<bool>),
-        }
-    }
-
-    /// Gives each file of a known agent its role.
     pub fn assign_roles(&mut self) -> Result<(), Error> {
-        for agent in Agent::ALL {
-            let sql = "SELECT agent, session, name, role FROM files WHERE agent = ?";
-            let files: Vec<(FileKey, String)> =
-                self.db.collect(sql, [agent.name()], |row| Ok((row.file_key(0)?, row.get(3)?)))?;
-            for (file, _) in files.iter().filter(|(file, role)| role != role_word(file)) {
-                let sql = "UPDATE files SET role = ? WHERE agent = ? AND session = ? AND name = ?";
-                self.db.execute(sql, [role_word(file), &file.agent, &file.session, &file.name])?;
-                self.changed.extend(self.file_id(file)?);
+        let sql = "SELECT agent, session, name, role, id FROM files";
+        let files: Vec<(FileKey, String, i64)> =
+            self.db.collect(sql, [], |row| Ok((row.file_key(0)?, row.get(3)?, row.get(4)?)))?;
+        for (file, role, id) in files {
+            if role != role_word(&file) {
+                self.db.execute("UPDATE files SET role = ? WHERE id = ?", (role_word(&file), id))?;
+                self.changed.insert(id);
             }
-            self.db.set_meta(&format!("{MARK}{agent}"), Some(true))?;
         }
-        Ok(())
+        self.db.set_meta(AGENTS, Some(Agent::names()))
     }
 }
