@@ -63,7 +63,7 @@ fn relation_word(relation: Relation) -> &'static str {
     if relation == Relation::Subagent { "subagent" } else { "fork" }
 }
 
-/// What [`session`] reads. Every query here begins with the two that [`key`] reads.
+/// Every query here begins with the two that [`key`] reads.
 const COLUMNS: &[&str] = &[
     "id",
     "agent",
@@ -256,11 +256,7 @@ impl Writer<'_> {
         let Some(row) = row else { return self.remove_session(key.agent.name(), &key.id) };
         self.set_title(key.agent.name(), &key.id, row.title.as_deref())?;
         self.db.execute(
-            "REPLACE INTO sessions VALUES (
-                 :id, :agent, :state, :title, :cwd, :branch, :models, :client_version, :started, :updated, :human_turns,
-                 :assistant_turns, :tool_calls, :parent, :relation, :lineage, :files, :bytes, :unknown_records,
-                 :unparsed_lines, :overlong_lines, :is_named, :git_commit, :machine, :title_by, :renamed_to,
-                 :repository, :top, :client_project, :site, :background)",
+            &format!("REPLACE INTO sessions ({}) VALUES (:{})", COLUMNS.join(", "), COLUMNS.join(", :")),
             named_params! {
                 ":id": key.id,
                 ":agent": key.agent.name(),

@@ -42,7 +42,7 @@ impl Archive {
     /// Opens the archive in `folder`, the one that holds `store/`.
     pub fn open(folder: impl AsRef<Path>) -> Result<Archive, Error> {
         let store = Store::open(folder.as_ref()).map_err(Error::store)?;
-        let index = open_index(folder.as_ref(), &store).map_err(Error::catalog)?;
+        let index = open_index(folder.as_ref(), &store)?;
         Ok(Archive::new(store, index))
     }
 
@@ -50,7 +50,7 @@ impl Archive {
     #[doc(hidden)]
     pub fn open_indexed(folder: &Path, index_folder: &Path) -> Result<Archive, Error> {
         let store = Store::open(folder).map_err(Error::store)?;
-        Ok(Archive::new(store, Index::open_read_only(index_folder).map_err(Error::catalog)?))
+        Ok(Archive::new(store, Index::open_read_only(index_folder)?))
     }
 
     #[doc(hidden)]
@@ -91,6 +91,6 @@ impl Archive {
         let folder = self.index.catalog().database().folder().unwrap_or(Path::new("."));
         let index =
             Index::open_read_only(folder).or_else(|_| Index::in_memory(Catalog::open_read_only(folder)?));
-        Ok(Archive::new(self.store.clone(), index.map_err(Error::catalog)?).with_secrets(self.secrets))
+        Ok(Archive::new(self.store.clone(), index?).with_secrets(self.secrets))
     }
 }

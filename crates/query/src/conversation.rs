@@ -46,7 +46,7 @@ impl Archive {
             })
         };
         let mut parts = vec![part(&file, &version, u64::MAX)?];
-        while let Some(base) = self.index.base_of(&self.store, &version).map_err(Error::catalog)? {
+        while let Some(base) = self.index.base_of(&self.store, &version)? {
             let earlier = part(&base.file, &base.version, base.bytes)?;
             if parts.iter().any(|part| part.source == earlier.source) {
                 break;
@@ -197,7 +197,7 @@ impl<'a> Conversation<'a> {
     pub fn subagents(&self) -> Result<Vec<Source>, Error> {
         let Some(archive) = self.archive else { return Ok(Vec::new()) };
         let key = SessionKey { agent: self.session.agent, id: self.session.id.clone() };
-        let files = archive.index.files_of(key.agent.name(), &key.id).map_err(Error::catalog)?;
+        let files = archive.index.files_of(key.agent.name(), &key.id)?;
         let mut within: Vec<_> = files.iter().filter(|file| file.role() == Role::Subagent).collect();
         if files.iter().all(|file| file.role() != Role::Transcript) {
             // The last of them stands in for the main transcript.
@@ -208,7 +208,7 @@ impl<'a> Conversation<'a> {
             .iter()
             .map(|file| Source { part: Some(part_name(file, &files).into()), ..own.clone() })
             .collect();
-        for child in archive.index.children(&key, Relation::Subagent).map_err(Error::catalog)? {
+        for child in archive.index.children(&key, Relation::Subagent)? {
             sources.push(archive.cite_id(child.agent.name(), &child.id)?);
         }
         Ok(sources)

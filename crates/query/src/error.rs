@@ -52,7 +52,14 @@ pub enum Error {
     Unreadable(Cause),
 }
 
-// These are not `From` conversions, which would make the inner crates' errors part of the public API.
+// Hidden, so that the inner crates' errors are no part of the public API.
+#[doc(hidden)]
+impl From<xscript_catalog::Error> for Error {
+    fn from(error: xscript_catalog::Error) -> Error {
+        Error::catalog(error)
+    }
+}
+
 impl Error {
     pub(crate) fn catalog(error: xscript_catalog::Error) -> Error {
         match error {

@@ -25,7 +25,7 @@ impl<'a> Families<'a> {
 
     pub(crate) fn row(&mut self, key: &SessionKey) -> Result<Option<&SessionRow>, Error> {
         if !self.rows.contains_key(key) {
-            self.rows.insert(key.clone(), self.archive.index.session(key).map_err(Error::catalog)?);
+            self.rows.insert(key.clone(), self.archive.index.session(key)?);
         }
         Ok(self.rows.get(key).and_then(Option::as_ref))
     }

@@ -111,15 +111,14 @@ pub struct Departure {
 impl Archive {
     /// A session's transcript. Of a Codex thread with several rollouts, this is the newest.
     pub fn transcript(&self, session: &Session) -> Result<File, Error> {
-        let head =
-            self.index.transcripts_of(session.agent.name(), &session.id).map_err(Error::catalog)?.pop();
+        let head = self.index.transcripts_of(session.agent.name(), &session.id)?.pop();
         let file = head.map(|file| self.describe(file)).transpose()?.flatten();
         file.ok_or_else(|| Error::UnknownSession { wanted: session.id.clone(), similar: Vec::new() })
     }
 
     /// All of a session's files.
     pub fn files(&self, session: &Session) -> Result<Vec<File>, Error> {
-        let files = self.index.files_of(session.agent.name(), &session.id).map_err(Error::catalog)?;
+        let files = self.index.files_of(session.agent.name(), &session.id)?;
         files.into_iter().filter_map(|file| self.describe(file).transpose()).collect()
     }
 
@@ -133,7 +132,7 @@ impl Archive {
         let mut versions = Vec::new();
         for version in &file.versions {
             let info = &version.info;
-            let summary = self.index.summary(info.id).map_err(Error::catalog)?;
+            let summary = self.index.summary(info.id)?;
             versions.push(Version {
                 number: versions.len() + 1,
                 bytes: info.size,
@@ -163,14 +162,11 @@ impl Archive {
                 id: info.id,
             });
         }
-        let departures =
-            self.index.catalog().departures(&file.key).map_err(Error::catalog)?.into_iter().map(|left| {
-                Departure {
-                    time: timestamp(left.at),
-                    from: left.root.join(left.path),
-                    moved: left.how == xscript_store::Departure::Moved,
-                }
-            });
+        let departures = self.index.catalog().departures(&file.key)?.into_iter().map(|left| Departure {
+            time: timestamp(left.at),
+            from: left.root.join(left.path),
+            moved: left.how == xscript_store::Departure::Moved,
+        });
         let path = file.last_place().map_or(best.info.path.clone(), |place| place.path());
         let session = Some(file.key.session.clone()).filter(|session| !session.is_empty());
         let best = versions.iter().find(|version| version.best).cloned();

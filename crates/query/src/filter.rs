@@ -243,7 +243,7 @@ impl Archive {
     /// The start of each minute in which a session has a turn, in order. If its turns have no times, its start and end.
     #[doc(hidden)]
     pub fn active_minutes(&self, session: &Session) -> Result<Vec<Timestamp>, Error> {
-        let activity = self.index.activity_of(&session.key()).map_err(Error::catalog)?;
+        let activity = self.index.activity_of(&session.key())?;
         let minutes: BTreeSet<i64> = activity.iter().filter_map(|it| it.minute).collect();
         if minutes.is_empty() {
             return Ok(vec![session.started, session.updated]);

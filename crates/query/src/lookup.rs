@@ -72,9 +72,9 @@ impl Archive {
                     true => self.index.catalog().session_starting_with(agent.name(), &identity.session),
                     false => Ok(None),
                 };
-                let session = whole_id.map_err(Error::catalog)?.unwrap_or(identity.session);
+                let session = whole_id?.unwrap_or(identity.session);
                 let key = FileKey { agent: agent.name().into(), session, name: identity.name };
-                if let Some(file) = self.describe(self.index.file(&key).map_err(Error::catalog)?)? {
+                if let Some(file) = self.describe(self.index.file(&key)?)? {
                     return Ok(Some(file));
                 }
             }

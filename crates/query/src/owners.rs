@@ -21,7 +21,7 @@ impl Owners<'_> {
 
     pub(crate) fn of(&mut self, version: VersionId) -> Result<Option<SessionKey>, Error> {
         if !self.known.contains_key(&version) {
-            let file = self.archive.index.catalog().owner_of(version).map_err(Error::catalog)?;
+            let file = self.archive.index.catalog().owner_of(version)?;
             self.known.insert(version, file.and_then(|file| SessionKey::of(&file.agent, &file.session)));
         }
         Ok(self.known.get(&version).cloned().flatten())

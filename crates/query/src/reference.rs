@@ -102,7 +102,7 @@ impl Archive {
         let (key, mut source) = (&found.file.key, found.reference.source);
         // Where a file can be forked, another can take its place as the session's main transcript.
         if found.agent.layout().id_for_forks(&key.session, &key.name).is_some() {
-            let files = self.index.files_of(&key.agent, &key.session).map_err(Error::catalog)?;
+            let files = self.index.files_of(&key.agent, &key.session)?;
             source.part = Some(part_name(&found.file, &files).into());
         }
         Ok(Source { version, ..source })
@@ -150,7 +150,7 @@ impl Archive {
         for &agent in Agent::ALL {
             let name = reading.source.session.clone();
             let key = FileKey { agent: agent.name().into(), session: String::new(), name };
-            let file = self.index.file(&key).map_err(Error::catalog)?;
+            let file = self.index.file(&key)?;
             if !file.versions.is_empty() {
                 return Ok(Some(Found { reference: reading.clone(), agent, session: None, file }));
             }
@@ -162,7 +162,7 @@ impl Archive {
     fn file_in(&self, session: Session, reading: &Reference) -> Result<Found, Error> {
         let mut source = Source { version: reading.source.version, ..self.cite(&session)? };
         let agent = session.agent;
-        let head = self.index.transcripts_of(agent.name(), &session.id).map_err(Error::catalog)?.pop();
+        let head = self.index.transcripts_of(agent.name(), &session.id)?.pop();
         let file = match (reading.source.part.as_deref(), head) {
             (None, Some(head)) => head,
             (part, head) => {
@@ -176,7 +176,7 @@ impl Archive {
 
     /// The file with this name, or the only transcript whose name starts with it.
     fn part_of(&self, session: &Session, part: &str) -> Result<(String, IndexedFile), Error> {
-        let files = self.index.files_of(session.agent.name(), &session.id).map_err(Error::catalog)?;
+        let files = self.index.files_of(session.agent.name(), &session.id)?;
         let transcripts =
             files.iter().filter(|file| matches!(file.role(), Role::Transcript | Role::Subagent));
         let starting: Vec<_> =
@@ -202,7 +202,7 @@ impl Archive {
     pub(crate) fn cite_id(&self, owner: &str, id: &str) -> Result<Source, Error> {
         let mut source = Source::of(id);
         for &agent in Agent::ALL.iter().filter(|agent| agent.name() != owner) {
-            if self.index.session(&SessionKey { agent, id: id.into() }).map_err(Error::catalog)?.is_some() {
+            if self.index.session(&SessionKey { agent, id: id.into() })?.is_some() {
                 source.agent = owner.parse().ok();
             }
         }
@@ -220,10 +220,10 @@ impl Archive {
 
     /// `None` if the version has been forgotten.
     pub(crate) fn source_of_version(&self, version: VersionId) -> Result<Option<Source>, Error> {
-        let Some(owner) = self.index.catalog().owner_of(version).map_err(Error::catalog)? else {
+        let Some(owner) = self.index.catalog().owner_of(version)? else {
             return Ok(None);
         };
-        self.source_of(&self.index.file(&owner).map_err(Error::catalog)?, version).map(Some)
+        self.source_of(&self.index.file(&owner)?, version).map(Some)
     }
 
     pub(crate) fn source_of(&self, file: &IndexedFile, version: VersionId) -> Result<Source, Error> {
@@ -235,9 +235,9 @@ impl Archive {
             return Ok(Source { version, ..Source::of(&key.name) });
         }
         let mut source = Source { version, ..self.cite_id(&key.agent, &key.session)? };
-        let head = self.index.transcripts_of(&key.agent, &key.session).map_err(Error::catalog)?.pop();
+        let head = self.index.transcripts_of(&key.agent, &key.session)?.pop();
         if head.is_none_or(|head| head.key != *key) {
-            let files = self.index.files_of(&key.agent, &key.session).map_err(Error::catalog)?;
+            let files = self.index.files_of(&key.agent, &key.session)?;
             source.part = Some(part_name(file, &files).into());
         }
         Ok(source)

@@ -213,7 +213,7 @@ impl Archive {
         is_wanted: impl Fn(&Session) -> Result<bool, Error>,
     ) -> Result<Vec<Session>, Error> {
         let projects = self.projects()?;
-        let rows = self.index.sessions(prefix).map_err(Error::catalog)?;
+        let rows = self.index.sessions(prefix)?;
         let mut sessions = Vec::new();
         for session in rows.into_iter().map(|row| Session::from_row(row, &projects)) {
             if is_wanted(&session)? {

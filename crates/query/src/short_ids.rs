@@ -42,7 +42,7 @@ impl Archive {
         &self,
         wanted: impl IntoIterator<Item = &'a str>,
     ) -> Result<HashMap<String, String>, Error> {
-        let all = self.index.session_states().map_err(Error::catalog)?;
+        let all = self.index.session_states()?;
         let wanted: Vec<&str> = wanted.into_iter().collect();
         let short = short_ids(all.keys().map(|key| key.id.as_str()), wanted);
         Ok(short.into_iter().map(|(id, short)| (id.to_owned(), short.to_owned())).collect())

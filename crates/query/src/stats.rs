@@ -119,7 +119,7 @@ impl Archive {
         sessions.sort_by_key(|((_, depth), _, session)| (*depth, session.started, session.updated));
         let (mut stats, mut seen, hasher) = (Stats::default(), HashSet::new(), RandomState::new());
         for ((family, depth), key, session) in sessions {
-            let mut activity = self.index.activity_of(&key).map_err(Error::catalog)?;
+            let mut activity = self.index.activity_of(&key)?;
             settle(&mut activity);
             let mut groups = HashSet::new();
             if activity.is_empty() {

@@ -53,7 +53,7 @@ impl Conversation<'_> {
         let Some((archive, (version, _))) = self.archive.zip(self.extent_of(self.source())) else {
             return Ok(1);
         };
-        let parser = archive.index.parser(version).map_err(Error::catalog)?;
+        let parser = archive.index.parser(version)?;
         Ok(parser.map_or(1, |parser| parser.line().saturating_sub(1).max(1)))
     }
 
@@ -61,7 +61,7 @@ impl Conversation<'_> {
         let Some((archive, (version, _))) = self.archive.zip(self.extent_of(self.source())) else {
             return Ok(Vec::new());
         };
-        let mut labels = archive.index.all_labels(version).map_err(Error::catalog)?;
+        let mut labels = archive.index.all_labels(version)?;
         labels.retain(|(_, label)| label.kind.is_prose());
         Ok(labels)
     }
@@ -75,7 +75,7 @@ impl Conversation<'_> {
         labels.dedup_by_key(|(_, label)| label.line);
         let mut turns = Vec::new();
         for block in labels.chunk_by(|(one, _), (next, _)| one.block == next.block) {
-            let texts = archive.index.texts(block[0].0.block).map_err(Error::catalog)?;
+            let texts = archive.index.texts(block[0].0.block)?;
             for (id, label) in block {
                 let text = self.secrets.apply(texts.get(id.index).map_or("", String::as_str));
                 let subject = Some(unwrapped(&text)).filter(|subject| !subject.is_empty()).unwrap_or(&text);

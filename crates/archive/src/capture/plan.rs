@@ -3,7 +3,6 @@
 //! A file is compared with a version by hashing it at the version's chunk boundaries, so no pack is decoded.
 
 use std::cmp::Reverse;
-use std::io::Read;
 use std::ops::Range;
 
 use xscript_catalog::{ArchivedFile, Catalog, Content, Place, Version};
@@ -43,7 +42,6 @@ fn holds_extents(
     range: Range<u64>,
 ) -> Result<Option<u64>, Error> {
     let (mut input, mut offset) = (source.read_from(range.start)?, range.start);
-    let mut bytes = Vec::new();
     loop {
         let extents = catalog.extents(version, offset, PAGE)?;
         for extent in &extents {
@@ -54,12 +52,7 @@ fn holds_extents(
             if extent.start() < offset {
                 input = source.read_from(extent.start())?;
             }
-            bytes.clear();
-            input
-                .by_ref()
-                .take(extent.chunk.length.into())
-                .read_to_end(&mut bytes)
-                .map_err(|cause| source.failed(cause))?;
+            let bytes = source.read_next(&mut input, extent.chunk.length.into())?;
             if Chunk::of(&bytes) != extent.chunk {
                 return Ok(None);
             }
@@ -87,7 +80,7 @@ pub(crate) fn is_prefix_of(
     }
     let mut unpacker = Unpacker::new(&archive.store);
     let mut stored = Content::new(&archive.catalog, &mut unpacker, version, agreed..length);
-    let (mut input, mut found) = (source.read_from(agreed)?, Vec::new());
+    let mut input = source.read_from(agreed)?;
     loop {
         let expected = match stored.next_bytes() {
             Ok([]) => return Ok(true),
@@ -96,13 +89,7 @@ pub(crate) fn is_prefix_of(
             }
             bytes => bytes?,
         };
-        found.clear();
-        input
-            .by_ref()
-            .take(expected.len() as u64)
-            .read_to_end(&mut found)
-            .map_err(|cause| source.failed(cause))?;
-        if found != expected {
+        if source.read_next(&mut input, expected.len() as u64)? != expected {
             return Ok(false);
         }
     }

@@ -149,6 +149,13 @@ impl Source {
         Error::reading(&self.path, cause)
     }
 
+    /// The next `length` bytes of one of its readers, or fewer at the end.
+    pub(crate) fn read_next(&self, input: &mut impl Read, length: u64) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::with_capacity(length as usize);
+        input.take(length).read_to_end(&mut bytes).map_err(|cause| self.failed(cause))?;
+        Ok(bytes)
+    }
+
     /// The content from `offset` on. Readers share the file's position, so only the latest may be used.
     pub(crate) fn read_from(&self, offset: u64) -> Result<impl Read, Error> {
         let open = || -> io::Result<Box<dyn Read>> {

@@ -21,8 +21,10 @@ impl Archive {
                 .collect();
             // The lines that say where it lies may be among the lost.
             let roots = self.settings.roots.iter().filter(|root| root.agent.name() == key.agent);
-            for root in roots.filter(|_| file.places.is_empty()) {
-                sources.extend(file.versions.iter().map(|it| (root.path.join(&it.info.path), false)));
+            if file.places.is_empty() {
+                for root in roots {
+                    sources.extend(file.versions.iter().map(|it| (root.path.join(&it.info.path), false)));
+                }
             }
             for (path, compressed) in sources {
                 self.mend_file(upkeep, &file, || Source::of_file(&path, open_regular(&path), compressed))?;
@@ -49,21 +51,19 @@ impl Archive {
 
     fn mend_version(&self, version: &Version, source: &Source) -> Result<(), Error> {
         let (id, size) = (version.info.id, version.info.size);
-        let (mut stage, mut holes, mut bytes) = (Stage::new(&self.store), Vec::new(), Vec::new());
+        let mut stage = Stage::new(&self.store);
+        let mut holes = Vec::new();
         let (mut input, mut reach) = (source.read_from(0)?, 0);
         let (mut agrees, mut differs) = (false, source.length < size);
         while let extents @ [_, ..] = &self.catalog.extents(id, reach, 256)?[..] {
             for extent in extents {
                 if extent.start() != reach {
-                    holes.extend((extent.start() > reach).then(|| reach..extent.start()));
+                    if extent.start() > reach {
+                        holes.push(reach..extent.start());
+                    }
                     input = source.read_from(extent.start())?;
                 }
-                bytes.clear();
-                input
-                    .by_ref()
-                    .take(extent.chunk.length.into())
-                    .read_to_end(&mut bytes)
-                    .map_err(|cause| source.failed(cause))?;
+                let bytes = source.read_next(&mut input, extent.chunk.length.into())?;
                 let is_same = Chunk::of(&bytes) == extent.chunk;
                 if is_same && self.catalog.objects_holding(extent.chunk.hash)?.is_empty() {
                     stage.add(extent.chunk, &bytes, Packing::Packed)?;
@@ -73,13 +73,18 @@ impl Archive {
                 reach = extent.stop;
             }
         }
-        holes.extend((reach < size).then_some(reach..size));
+        if reach < size {
+            holes.push(reach..size);
+        }
         // No hash is left to check a hole against, so the source must be known to be this version.
         let is_unchanged = source.length == size
             && source.stamp.mtime == version.info.mtime
             && source.stamp.ctime / 1_000_000 <= version.info.seen.0;
+        if differs || !(agrees || is_unchanged) {
+            holes.clear();
+        }
         let mut records = Vec::new();
-        for hole in holes.into_iter().filter(|_| !differs && (agrees || is_unchanged)) {
+        for hole in holes {
             let mut chunker =
                 Chunker::new(source.read_from(hole.start)?.take(hole.end - hole.start), Packing::Packed);
             let mut chunks = Vec::new();

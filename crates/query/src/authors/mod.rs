@@ -41,7 +41,7 @@ impl Archive {
         let mut files_by_name = Vec::from_iter(files_by_name);
         files_by_name.sort();
         for (name, numbers) in files_by_name {
-            for edit in self.index.edits_named_as(&name).map_err(Error::catalog)? {
+            for edit in self.index.edits_named_as(&name)? {
                 let Some(owner) = owners.of(edit.done.version)? else { continue };
                 let evidence = all.entry(owner).or_default();
                 numbers.iter().for_each(|&number| evidence.add_edit(subject, number, &edit));
@@ -56,7 +56,7 @@ impl Archive {
                     .find_overlapping_iter(text)
                     .any(|found| has_subject(text, subjects[found.pattern()]))
         };
-        for made in self.index.commits(is_wanted).map_err(Error::catalog)? {
+        for made in self.index.commits(is_wanted)? {
             let Some(owner) = owners.of(made.done.version)? else { continue };
             let evidence = all.entry(owner).or_default();
             subject.commits.iter().for_each(|commit| evidence.add_commit(commit, &made));
@@ -66,7 +66,7 @@ impl Archive {
 
     /// The sessions that wrote `subject`, strongest evidence first. `checkout` is for one that was not typed.
     pub fn authors(&self, subject: &Subject, checkout: Option<&Checkout>) -> Result<Vec<Author>, Error> {
-        let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
+        let _snapshot = self.index.snapshot()?;
         let mut families = Families::new(self);
         let checkouts: Vec<&Checkout> = subject.checkouts.iter().chain(checkout).collect();
         let mut authors = Vec::new();

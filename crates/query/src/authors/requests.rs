@@ -21,13 +21,12 @@ pub struct Request {
 
 impl Archive {
     fn request_in(&self, session: &SessionKey, done: Done) -> Result<Option<Request>, Error> {
-        let transcripts =
-            self.index.transcripts_of(session.agent.name(), &session.id).map_err(Error::catalog)?;
+        let transcripts = self.index.transcripts_of(session.agent.name(), &session.id)?;
         let is_own = transcripts.iter().any(|file| file.version(done.version).is_some());
         let head = transcripts.last().and_then(|file| Some(file.best()?.info.id));
         let Some(version) = is_own.then_some(done.version).or(head) else { return Ok(None) };
         let Some(source) = self.source_of_version(version)? else { return Ok(None) };
-        let mut labels = self.index.all_labels(version).map_err(Error::catalog)?;
+        let mut labels = self.index.all_labels(version)?;
         labels.retain(|(_, label)| {
             let is_before = if is_own { label.line < done.line } else { label.second <= done.second };
             is_before && matches!(label.kind, Kind::Human | Kind::Relayed)
@@ -36,7 +35,7 @@ impl Archive {
         labels.dedup_by(|(_, next), (_, typed)| next.line == typed.line && next.kind == Kind::Relayed);
         let mut slight = None;
         for (id, label) in labels.into_iter().rev().take(MOST_TRIED) {
-            let text = self.secrets.apply(&self.index.text_of(id).map_err(Error::catalog)?).into_owned();
+            let text = self.secrets.apply(&self.index.text_of(id)?).into_owned();
             let is_summary = label.kind == Kind::Relayed && text.contains("Primary Request and Intent");
             let text = if is_summary { gist(Relay::Summary, &text) } else { unwrapped(&text) };
             let request = Request { citation: source.at(label.line), text: text.to_owned() };

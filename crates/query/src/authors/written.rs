@@ -26,9 +26,9 @@ pub struct Written {
 impl Archive {
     /// The files that a session and its subagents changed.
     pub fn written_by(&self, session: &Session) -> Result<Vec<Written>, Error> {
-        let mut edits = self.index.edits_of(&session.key()).map_err(Error::catalog)?;
-        for subagent in self.index.children(&session.key(), Relation::Subagent).map_err(Error::catalog)? {
-            edits.extend(self.index.edits_of(&subagent).map_err(Error::catalog)?);
+        let mut edits = self.index.edits_of(&session.key())?;
+        for subagent in self.index.children(&session.key(), Relation::Subagent)? {
+            edits.extend(self.index.edits_of(&subagent)?);
         }
         edits.sort_by_key(|edit| edit.done.second);
         let mut by_path: BTreeMap<&str, Vec<_>> = BTreeMap::new();

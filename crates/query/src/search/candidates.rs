@@ -113,7 +113,7 @@ impl<'a> Gatherer<'a> {
 
     /// This reads all that is known of the file, so it is asked only where it decides something.
     fn is_best(&self, file: &FileKey, version: VersionId) -> Result<bool, Error> {
-        let file = self.archive.index.file(file).map_err(Error::catalog)?;
+        let file = self.archive.index.file(file)?;
         Ok(file.best().is_none_or(|best| best.info.id == version))
     }
 
@@ -131,7 +131,7 @@ impl<'a> Gatherer<'a> {
 
     fn look_up(&mut self, version: VersionId) -> Result<Option<Origin>, Error> {
         let index = &self.archive.index;
-        let Some(file) = index.catalog().owner_of(version).map_err(Error::catalog)? else { return Ok(None) };
+        let Some(file) = index.catalog().owner_of(version)? else { return Ok(None) };
         let Ok(agent) = file.agent.parse() else { return Ok(None) };
         let key = SessionKey { agent, id: file.session.clone() };
         let Some(session) = self.families.session(&key)? else { return Ok(None) };
@@ -146,7 +146,7 @@ impl<'a> Gatherer<'a> {
         let is_subagent = (!is_brief && agent.layout().role(&file.name) == Role::Subagent)
             || session.background
             || session.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
-        let coverage = self.matches.coverage(index.terms_in(self.matches, version).map_err(Error::catalog)?);
+        let coverage = self.matches.coverage(index.terms_in(self.matches, version)?);
         Ok(Some(Origin { version, session, file, family, is_subagent, coverage, depth }))
     }
 
@@ -155,17 +155,11 @@ impl<'a> Gatherer<'a> {
         let version = match found {
             Match::Passage(PassageId { block, .. }) => match self.versions.get(&block) {
                 Some(version) => *version,
-                None => *self
-                    .versions
-                    .entry(block)
-                    .or_insert(index.version_of_block(block).map_err(Error::catalog)?),
+                None => *self.versions.entry(block).or_insert(index.version_of_block(block)?),
             },
             Match::Title(title) => {
-                let key = index.titled(title).map_err(Error::catalog)?;
-                let files = key
-                    .map(|key| index.transcripts_of(key.agent.name(), &key.id))
-                    .transpose()
-                    .map_err(Error::catalog)?;
+                let key = index.titled(title)?;
+                let files = key.map(|key| index.transcripts_of(key.agent.name(), &key.id)).transpose()?;
                 files.and_then(|files| Some(files.last()?.best()?.info.id))
             }
         };
@@ -184,7 +178,7 @@ impl<'a> Gatherer<'a> {
             if self.blocks.len() >= BLOCKS_KEPT {
                 self.blocks.clear();
             }
-            self.blocks.insert(id.block, index.labels(version, id.block).map_err(Error::catalog)?);
+            self.blocks.insert(id.block, index.labels(version, id.block)?);
         }
         let Some([label, rest @ ..]) = self.blocks.get(&id.block).and_then(|block| block.get(id.index..))
         else {
@@ -192,7 +186,7 @@ impl<'a> Gatherer<'a> {
         };
         let next = match rest.iter().map(|it| it.kind).find(|kind| kind.is_prose()) {
             _ if !label.kind.is_proposal() => None,
-            None => index.neighbour(version, id, true).map_err(Error::catalog)?.map(|(_, next)| next.kind),
+            None => index.neighbour(version, id, true)?.map(|(_, next)| next.kind),
             kind => kind,
         };
         Ok(Some((*label, next.is_some_and(Kind::is_proposal))))
@@ -201,7 +195,7 @@ impl<'a> Gatherer<'a> {
     fn digest(&mut self, id: Option<PassageId>) -> Result<Option<u64>, Error> {
         let Some(PassageId { block, index }) = id else { return Ok(None) };
         if !self.digests.contains_key(&block) {
-            let texts = self.archive.index.texts(block).map_err(Error::catalog)?;
+            let texts = self.archive.index.texts(block)?;
             self.digests.insert(block, texts.iter().map(|text| self.hasher.hash_one(text)).collect());
         }
         Ok(self.digests.get(&block).and_then(|digests| digests.get(index)).copied())

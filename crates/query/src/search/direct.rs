@@ -27,7 +27,7 @@ impl Archive {
         let is_it = |known: Option<&str>, _: &str| {
             known.is_some_and(|it| it.starts_with(hash) || hash.starts_with(it))
         };
-        let commits = self.index.commits(is_it).map_err(Error::catalog)?.into_iter();
+        let commits = self.index.commits(is_it)?.into_iter();
         let found = commits.map(|commit| Found {
             done: commit.done,
             lead: "committed ".into(),
@@ -45,7 +45,7 @@ impl Archive {
         let wanted = plain(path);
         let mut owners = Owners::new(self);
         let mut by_session: HashMap<Option<SessionKey>, (usize, Found)> = HashMap::new();
-        for edit in self.index.edits_named_as(path).map_err(Error::catalog)? {
+        for edit in self.index.edits_named_as(path)? {
             let edited = plain(&edit.path);
             if edited.ends_with(&wanted) || wanted.ends_with(&edited) {
                 let first =

@@ -27,12 +27,12 @@ impl Hit {
     #[doc(hidden)]
     pub fn matching(archive: &Archive, hits: Vec<Hit>, query: &str) -> Result<Vec<Hit>, Error> {
         let Some(mut query) = Query::parse(query).map(Query::without_verbs) else { return Ok(hits) };
-        archive.index.widen(&mut query).map_err(Error::catalog)?;
-        let highlighter = Highlighter::new(&query).map_err(Error::catalog)?;
+        archive.index.widen(&mut query)?;
+        let highlighter = Highlighter::new(&query)?;
         let mut matching = Vec::new();
         for mut hit in hits {
             let text = &hit.excerpt.snippet;
-            let matches = highlighter.matches_in(text).map_err(Error::catalog)?;
+            let matches = highlighter.matches_in(text)?;
             let words = matches.iter().filter_map(|range| text.get(range.clone()));
             let stems: HashSet<String> =
                 words.map(|word| word.to_lowercase().chars().take(5).collect()).collect();

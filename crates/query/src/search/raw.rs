@@ -165,14 +165,14 @@ impl Archive {
             .map(|(index, it)| ((it.agent.name(), it.id.as_str()), index))
             .collect();
         let place = |key: &FileKey| order.get(&(key.agent.as_str(), key.session.as_str())).copied();
-        let mut keys = self.index.catalog().file_keys().map_err(Error::catalog)?;
+        let mut keys = self.index.catalog().file_keys()?;
         keys.retain(|key| place(key).is_some() || filter.admits_files_of_no_session(&key.agent));
         keys.retain(|key| !ModelBrief::is_in(key));
         keys.sort_by_key(|key| (place(key).unwrap_or(usize::MAX), key.name.contains('/')));
         let mut work = Vec::new();
         for (rank, key) in keys.iter().enumerate() {
             let session = place(key).map(|index| &sessions[index]);
-            let file = self.index.file(key).map_err(Error::catalog)?;
+            let file = self.index.file(key)?;
             for version in &file.versions {
                 let info = &version.info;
                 // A line can be later than its session's last turn, but not than the last change to its file too.
@@ -191,7 +191,7 @@ impl Archive {
                 });
             }
         }
-        self.index.catalog().sort_by_pack(&mut work, |it| Some(it.version)).map_err(Error::catalog)?;
+        self.index.catalog().sort_by_pack(&mut work, |it| Some(it.version))?;
         let found = Search { regex, filter, limit }.scan_all(self, &work)?;
         let mut sources = HashMap::new();
         let mut hits = Vec::new();

@@ -35,7 +35,7 @@ impl Archive {
             let nearest = starts.map(|start| damerau_levenshtein(&String::from_iter(start), stem)).min();
             nearest.filter(|&nearest| nearest <= allowed && length + 6 > letters.len() && length >= 3)
         };
-        let mut stems = self.index.stems_from(letters[0]).map_err(Error::catalog)?;
+        let mut stems = self.index.stems_from(letters[0])?;
         stems.retain(|(stem, _)| distance(stem).is_some());
         stems.sort_by_cached_key(|(stem, passages)| {
             (damerau_levenshtein(word, stem), std::cmp::Reverse(*passages))
@@ -56,7 +56,7 @@ impl Archive {
     pub fn unknown_words(&self, query: &str) -> Result<Vec<UnknownWord>, Error> {
         let Some(mut query) = Query::parse(query) else { return Ok(Vec::new()) };
         let mut unknown = Vec::new();
-        for Absent { word, beginning } in self.index.widen(&mut query).map_err(Error::catalog)? {
+        for Absent { word, beginning } in self.index.widen(&mut query)? {
             // A hash or a path may be found without being a word.
             if self.direct_hits(std::slice::from_ref(&word), &Filter::default(), 1)?.is_empty() {
                 let near =
