@@ -8,8 +8,10 @@ mod backlog;
 mod briefer;
 mod chores;
 mod errand;
+mod error;
 mod job;
 mod note_taker;
+mod options;
 mod poll;
 mod pusher;
 mod scheduler;
@@ -18,59 +20,15 @@ mod upgrade;
 mod upkeep;
 mod watch;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 pub use chores::Chores;
+pub use error::Error;
+pub use options::{Ending, Options};
 pub use upgrade::try_out;
 use xscript_archive::Settings;
-use xscript_health::heartbeat::{self, Heartbeat, Watching};
+use xscript_health::heartbeat::Heartbeat;
 use xscript_store::{Duty, Lock, Store};
-
-pub struct Options {
-    /// Whether to ask the system for file events.
-    pub events: bool,
-    /// How long after the start upkeep may begin, and how often it is considered.
-    pub upkeep_interval: Duration,
-    /// Called every second. Gives new settings when the configuration has changed.
-    pub reload: Box<dyn FnMut() -> Option<Settings>>,
-    /// The path that this process was started by.
-    pub program: PathBuf,
-    /// The arguments with which a new program there succeeds only if it could take this daemon's place.
-    pub trial: Vec<OsString>,
-}
-
-/// Why a daemon has ended without an error.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    Stopped,
-    /// A new program that runs is at [`Options::program`], and should take this one's place.
-    Upgraded,
-}
-
-/// Why a daemon cannot run.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(
-        "another xscriptd is already running on {}{}; one is enough, and `xscriptd status` shows how it is doing",
-        archive.display(), pid.map_or(String::new(), |pid| format!(" (process {pid})"))
-    )]
-    AlreadyRunning {
-        archive: PathBuf,
-        /// The other daemon's process id.
-        pid: Option<u32>,
-    },
-    /// The archive was deleted or unmounted under it.
-    #[error("the archive {} was removed while in use; start xscriptd again to make a new one", .0.display())]
-    ArchiveRemoved(PathBuf),
-    /// The store cannot be opened.
-    #[error(transparent)]
-    Store(#[from] xscript_store::Error),
-    /// The system refused a signal handler or a timer.
-    #[error("cannot start the daemon: {0}")]
-    Runtime(#[from] std::io::Error),
-}
 
 /// `status` holds the lock for an instant when it probes, so one refusal means nothing.
 fn become_the_daemon(store: &Store, settings: &Settings) -> Result<Lock, Error> {

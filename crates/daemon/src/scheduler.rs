@@ -11,6 +11,7 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{Id, JoinError, JoinSet};
 use xscript_archive::{Archive, Report, Scope, Settings};
+use xscript_health::heartbeat::{self, Heartbeat, Watching};
 use xscript_store::{Incidents, Lock, Store};
 
 use crate::backlog::Backlog;
@@ -20,7 +21,7 @@ use crate::setbacks::Setbacks;
 use crate::upgrade::Upgrade;
 use crate::upkeep::Upkeep;
 use crate::watch::{Inbox, Watches};
-use crate::{Ending, Error, Heartbeat, Options, Watching, heartbeat};
+use crate::{Ending, Error, Options};
 
 const TICK: Duration = Duration::from_secs(1);
 /// A turn is written in a burst, which is worth a short wait. A writer that never pauses is not waited for.

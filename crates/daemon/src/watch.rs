@@ -11,9 +11,8 @@ use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher
 use tokio::sync::Notify;
 use xscript_agents::{Entry, Root};
 use xscript_archive::Scope;
+use xscript_health::heartbeat::Watching;
 use xscript_store::Stamp;
-
-use crate::Watching;
 
 /// With more changed paths than this, one scan of everything is cheaper.
 const MOST_PATHS: usize = 4096;

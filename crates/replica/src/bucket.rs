@@ -4,7 +4,7 @@ use xscript_store::durable;
 
 use crate::folder::Folder;
 use crate::s3::S3;
-use crate::{Error, Location, Remote};
+use crate::{Access, Error, Location, Network};
 
 /// Twice the largest pack. Anything larger is not ours, and is not read.
 const LARGEST_OBJECT: u64 = 32 << 20;
@@ -15,10 +15,10 @@ pub(crate) enum Bucket {
 }
 
 impl Bucket {
-    pub(crate) fn open(remote: &Remote) -> Result<Bucket, Error> {
-        match &remote.location {
+    pub(crate) fn open(location: &Location, access: &Access, network: &Network) -> Result<Bucket, Error> {
+        match location {
             Location::Folder { folder } => Ok(Bucket::Folder(Folder::open(folder)?)),
-            Location::S3 { .. } => Ok(Bucket::S3(Box::new(S3::open(remote)?))),
+            Location::S3 { .. } => Ok(Bucket::S3(Box::new(S3::open(location, access, network)?))),
         }
     }
 

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use xscript_store::{Context, Hash, ObjectId, Store, Unpacker};
 
 use crate::Error;
+use crate::connection::Connection;
 use crate::layout::pack_path;
 use crate::mirror::{Mirror, pack_name};
-use crate::remote::Connection;
 
 /// An empty file which says that a pack of the right size cannot be read. It outlasts a rebuilt mirror.
 pub(crate) fn corruption_mark(cache: &Store, pack: Hash) -> PathBuf {
@@ -40,7 +40,9 @@ impl<'a> Courier<'a> {
                 .load(name, &self.connection.fetch(&pack_path(&mirror.folder, name))?.unwrap_or_default());
         }
         let bytes = self.unpacker.read(pack, hash)?.found();
-        self.damaged.extend(bytes.is_none().then_some(name));
+        if bytes.is_none() {
+            self.damaged.insert(name);
+        }
         Ok(bytes)
     }
 

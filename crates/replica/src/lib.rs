@@ -7,6 +7,7 @@
 mod advice;
 mod agreement;
 mod bucket;
+mod connection;
 mod courier;
 mod credentials;
 mod error;
@@ -24,6 +25,7 @@ mod push;
 mod remote;
 mod s3;
 mod standing;
+mod visit;
 
 pub use credentials::{Access, Credentials};
 pub use error::Error;
@@ -31,6 +33,7 @@ pub use location::Location;
 pub use mirror::Holder;
 pub use network::{Network, Proxy};
 pub use pull::{Incomplete, Pulled};
-pub use push::{Pushed, Thoroughness};
+pub use push::Pushed;
 pub use remote::{Prepared, Remote};
 pub use standing::{Mark, Origin, ServiceFailure, Standing};
+pub use visit::Thoroughness;

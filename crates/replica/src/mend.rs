@@ -9,7 +9,7 @@ use xscript_store::{Context, Store, VersionId};
 
 use crate::courier::Courier;
 use crate::mirror::Mirror;
-use crate::remote::{Purpose, Visit};
+use crate::visit::{Purpose, Visit};
 use crate::{Error, Remote};
 
 /// A folder's version as a plain file, up to the first byte that is missing.

@@ -9,9 +9,9 @@ use xscript_catalog::Catalog;
 use xscript_index::SessionKey;
 use xscript_store::{Context, Hash, ObjectId, Position, Record, Store, Tombstone, VersionId};
 
+use crate::connection::Connection;
 use crate::layout::{Contents, PieceId, is_folder_name, pack_path};
 use crate::piece::Piece;
-use crate::remote::Connection;
 use crate::{Error, Remote};
 
 /// How much of the folder the catalog describes. It is committed with what it describes.

@@ -2,17 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use xscript_archive::{Archive, Settings};
+use xscript_archive::Settings;
 use xscript_store::{Duty, FORMAT, Hash, Lock, Store, VersionId, durable};
 
 use crate::bucket::Bucket;
-use crate::courier::corruption_mark;
+use crate::connection::{Connection, FORMAT_PREFIX};
 use crate::key::Key;
 use crate::layout::{FORMAT_FILE, Listing, MACHINES};
-use crate::mirror::Mirror;
-use crate::{Access, Error, Location, Network, Thoroughness};
+use crate::{Access, Error, Location, Network};
 
-const FORMAT_PREFIX: &str = "xscriptd store format ";
 /// How many pieces may vouch for an identity when the format file cannot.
 const WITNESSES: usize = 8;
 
@@ -37,49 +35,14 @@ pub struct Prepared {
     pub machines: usize,
 }
 
-/// A remote that is there and that the identity opens.
-pub(crate) struct Connection {
-    pub bucket: Bucket,
-    pub key: Key,
-    pub listing: Listing,
-    /// False if the format file is lost or damaged.
-    pub has_format: bool,
-}
-
-/// A push, a pull or a repair. Only one at a time uses a remote's cache.
-pub(crate) struct Visit {
-    pub connection: Connection,
-    pub cache: Store,
-    pub mirrors: Vec<Mirror>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Purpose<'a> {
-    /// A pack that was found corrupt is tried again, since someone may have put a good copy there.
-    Read,
-    /// To this folder, which gets a mirror even if it is empty.
-    Push(&'a str, Thoroughness),
-}
-
-impl Connection {
-    pub(crate) fn write_format(&self) -> Result<(), Error> {
-        self.bucket.put(FORMAT_FILE, self.key.encrypt(format!("{FORMAT_PREFIX}{FORMAT}\n").as_bytes())?)
-    }
-
-    /// The plain bytes of an object; `None` if it is gone or damaged.
-    pub(crate) fn fetch(&self, path: &str) -> Result<Option<Vec<u8>>, Error> {
-        Ok(self.bucket.get(path)?.and_then(|sealed| self.key.decrypt(&sealed)))
-    }
-}
-
 impl Remote {
     fn wrong_identity(&self) -> Error {
         Error::WrongIdentity { identity: self.identity.clone(), place: self.location.to_string() }
     }
 
     /// With `may_be_new`, an empty place will do, and the identity is made if there is none.
-    fn connect(&self, may_be_new: bool) -> Result<Connection, Error> {
-        let bucket = Bucket::open(self)?;
+    pub(crate) fn connect(&self, may_be_new: bool) -> Result<Connection, Error> {
+        let bucket = Bucket::open(&self.location, &self.access, &self.network)?;
         let (format, listing) = (bucket.get(FORMAT_FILE)?, Listing::of(bucket.list(MACHINES)?));
         let is_new = format.is_none() && listing.folders.is_empty();
         match (is_new, may_be_new, self.identity.exists()) {
@@ -136,36 +99,5 @@ impl Remote {
         let lock = cache.lock(Duty::Upkeep)?;
         cache.sweep_temporaries(&cache.lock_commits()?)?;
         Ok((cache, lock))
-    }
-
-    /// Connects, and catches up with every folder's journal.
-    pub(crate) fn visit(
-        &self,
-        archive: &Archive,
-        cache: Store,
-        purpose: Purpose<'_>,
-    ) -> Result<Visit, Error> {
-        let (mut connection, folder) = (self.connect(false)?, self.cache_folder(&archive.settings().archive));
-        let afresh = matches!(purpose, Purpose::Push(_, Thoroughness::ReadBack));
-        if let Purpose::Push(own, _) = purpose {
-            connection.listing.folders.entry(own.to_owned()).or_default();
-            for (name, size) in connection.listing.folders.values_mut().flat_map(|it| &mut it.packs) {
-                match corruption_mark(&cache, *name) {
-                    mark if afresh => durable::remove(&mark)?,
-                    // With the wrong size it counts as missing.
-                    mark if mark.exists() => *size = 0,
-                    _ => {}
-                }
-            }
-        }
-        Mirror::remove_all_but(&folder, |name| !afresh && connection.listing.folders.contains_key(name))?;
-        let current = |name: &String| Mirror::current(&folder, &cache, &connection, name);
-        let mut mirrors: Vec<Mirror> =
-            connection.listing.folders.keys().map(current).collect::<Result<_, _>>()?;
-        // A push decides for itself, since this takes as long as the mirror is large.
-        if let Purpose::Read = purpose {
-            mirrors.iter_mut().try_for_each(|mirror| mirror.check(&folder, &cache, &connection))?;
-        }
-        Ok(Visit { connection, cache, mirrors })
     }
 }

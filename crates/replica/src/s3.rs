@@ -10,7 +10,7 @@ use object_store::prefix::PrefixStore;
 use object_store::{BackoffConfig, Certificate, ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use crate::{Credentials, Error, Location, Network, Remote, advice};
+use crate::{Access, Credentials, Error, Location, Network, advice};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// A transfer slower than this has stalled.
@@ -134,10 +134,9 @@ impl Target {
 }
 
 impl S3 {
-    pub(crate) fn open(remote: &Remote) -> Result<S3, Error> {
-        let credentials = remote.access.credentials(&remote.location)?;
-        let target =
-            Target { location: remote.location.clone(), network: remote.network.clone(), credentials };
+    pub(crate) fn open(location: &Location, access: &Access, network: &Network) -> Result<S3, Error> {
+        let credentials = access.credentials(location)?;
+        let target = Target { location: location.clone(), network: network.clone(), credentials };
         let store = target.connect().map_err(|cause| target.failure("open", "", &cause))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|cause| target.failure("open", "", &cause.into()))?;

@@ -15,7 +15,7 @@ use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::FORMAT_FILE;
 use crate::mirror::Mirror;
-use crate::remote::{Purpose, Visit};
+use crate::visit::{Purpose, Visit};
 use crate::{Error, Remote};
 
 /// What to do with a version that the remote no longer has whole.

@@ -18,17 +18,8 @@ use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::{MACHINES, pack_path};
 use crate::mirror::Mirror;
-use crate::remote::{Purpose, Visit};
+use crate::visit::{Purpose, Thoroughness, Visit};
 use crate::{Error, Holder, Mark, Origin, Remote, machine};
-
-/// How far a push trusts what is on the remote already.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Thoroughness {
-    /// An object of the right size is taken to be sound.
-    Listing,
-    /// Every object is downloaded and checked.
-    ReadBack,
-}
 
 #[derive(Debug, Default)]
 pub struct Pushed {
@@ -205,7 +196,9 @@ impl Remote {
         if own.journal_damage.is_empty() && own.catalog.damaged_versions()?.is_empty() {
             pushed.mended = found;
         } else {
-            found.extend(found.is_empty().then(|| format!("something in {MACHINES}/{name} is damaged")));
+            if found.is_empty() {
+                found.push(format!("something in {MACHINES}/{name} is damaged"));
+            }
             pushed.problems.extend(found.iter().map(|fault| format!("{fault}, and the archive cannot replace it; run `xscriptd pull` and `xscriptd verify --repair`")));
         }
         if let Some(end) = end
@@ -216,7 +209,9 @@ impl Remote {
         let forgotten = archive.catalog().forgotten()?;
         for mirror in &mirrors {
             pushed.holders.extend(mirror.holder_of(&forgotten)?);
-            pushed.problems.extend(mirror.damage().filter(|_| reads_back));
+            if reads_back {
+                pushed.problems.extend(mirror.damage());
+            }
         }
         Ok(pushed)
     }

@@ -3,10 +3,10 @@
 use xscript_store::{Chunk, Context, Hash, Packing, Record, Stage, Store, VersionId};
 
 use crate::Error;
+use crate::connection::Connection;
 use crate::layout::{PieceId, pack_path};
 use crate::mirror::Mirror;
 use crate::piece::{Header, Pack, Piece};
-use crate::remote::Connection;
 
 /// These keep a piece to a few megabytes.
 const MOST_RECORDS: usize = 2048;
