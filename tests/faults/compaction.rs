@@ -13,7 +13,7 @@ fn a_thousand_appends_end_as_small_as_one_import() {
     let archive = open(&home);
     for seed in 0..1000 {
         session.say(&noise(seed, 200));
-        archive.reconcile(&Scope::All, &mut Everything, &Silent).unwrap();
+        xscript_archive::reconcile(&archive, &Scope::All, &mut Everything, &Silent).unwrap();
     }
     assert!(files(&home, "loose").len() > 990);
     home.ok(&["compact"]);

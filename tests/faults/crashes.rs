@@ -36,7 +36,7 @@ fn at_every_step(home: &Home, command: &[&str], check: impl Fn()) {
 #[track_caller]
 fn assert_whole(home: &Home, sessions: &[&Session]) {
     let archive = open(home);
-    let verdict = archive.verify(&Silent).unwrap();
+    let verdict = xscript_archive::verify(&archive, &Silent).unwrap();
     assert!(verdict.is_sound(), "{verdict:?}");
     for session in sessions {
         assert!(versions(&archive, &session.id) == [session.text.as_bytes()], "{} differs", session.id);
@@ -49,7 +49,7 @@ fn during_the_first_import() {
     let home = Home::new();
     let (first, second) = (Session::new(&home, 1, 60_000), Session::new(&home, 2, 100));
     at_every_step(&home, &["sync"], || {
-        open(&home).sync(&Silent).unwrap();
+        xscript_archive::sync(&open(&home), &Silent).unwrap();
         assert_whole(&home, &[&first, &second]);
     });
 }
@@ -64,7 +64,7 @@ fn during_an_append() {
     live.say("More");
     at_every_step(&home, &["sync"], || {
         assert!(home.cat(&live.id, None).unwrap().starts_with(reported.as_bytes()));
-        open(&home).sync(&Silent).unwrap();
+        xscript_archive::sync(&open(&home), &Silent).unwrap();
         assert_whole(&home, &[&live, &pruned]);
     });
 }
@@ -82,7 +82,7 @@ fn during_compaction() {
     grown.prune();
     at_every_step(&home, &["compact"], || {
         assert_whole(&home, &[&grown, &other]);
-        open(&home).compact(Compaction::Full, &Silent).unwrap();
+        xscript_archive::compact(&open(&home), Compaction::Full, &Silent).unwrap();
         assert!(files(&home, "loose").is_empty());
         delete_catalog(&home);
         assert_whole(&home, &[&grown, &other]);
@@ -120,7 +120,7 @@ fn during_a_repair() {
     flip_middle(&sync_one_object(&home));
     edit(&files(&home, "journal")[0], |bytes| bytes[20] ^= 1);
     at_every_step(&home, &["verify", "--repair"], || {
-        open(&home).repair(&Silent).unwrap();
+        xscript_archive::repair(&open(&home), &Silent).unwrap();
         delete_catalog(&home);
         assert_whole(&home, &[&live, &pruned]);
     });

@@ -77,18 +77,18 @@ fn a_large_file_is_packed_quickly_and_compaction_tightens_it() {
     let path = format!(".claude/projects/-work-shop/{}/tool-results/large.txt", id(1));
     home.write(&path, &text);
     let archive = open(&home);
-    archive.reconcile(&Scope::All, &mut Everything, &Silent).unwrap();
+    xscript_archive::reconcile(&archive, &Scope::All, &mut Everything, &Silent).unwrap();
     let quick = || {
         let objects = archive.store().objects().unwrap();
         objects.iter().filter(|object| archive.store().is_quick(**object).unwrap()).count()
     };
     assert_eq!(quick(), 3);
-    assert!(archive.has_compaction_to_do().unwrap());
+    assert!(xscript_archive::has_compaction_to_do(&archive).unwrap());
     let before = store_bytes(&home);
 
     home.ok(&["compact"]);
     assert_eq!(quick(), 0);
-    assert!(store_bytes(&home) < before && !archive.has_compaction_to_do().unwrap());
+    assert!(store_bytes(&home) < before && !xscript_archive::has_compaction_to_do(&archive).unwrap());
     home.ok(&["restore", "--all", "--to", "copy"]);
     assert!(std::fs::read(home.path.join("copy").join(path)).unwrap() == text.as_bytes());
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use fastrand::Rng;
 use xscript_agents::Agent;
-use xscript_archive::{Archive, Compaction, Doomed, Silent};
+use xscript_archive::{Compaction, Doomed, Silent};
 use xscript_index::SessionKey;
 
 use crate::harness::records::{id, noise};
@@ -81,11 +81,11 @@ fn run(seed: u64) {
                 continue;
             }
             32..52 => {
-                archive.sync(&Silent).unwrap();
+                xscript_archive::sync(&archive, &Silent).unwrap();
                 models.iter_mut().for_each(Model::sync);
             }
-            52..56 => _ = archive.compact(Compaction::Full, &Silent).unwrap(),
-            56 | 57 => archive = Archive::reindex(archive.settings().clone(), &Silent).unwrap().0,
+            52..56 => _ = xscript_archive::compact(&archive, Compaction::Full, &Silent).unwrap(),
+            56 | 57 => archive = xscript_archive::reindex(archive.settings().clone(), &Silent).unwrap().0,
             58 => {
                 drop(archive);
                 delete_catalog(&home);
@@ -93,7 +93,7 @@ fn run(seed: u64) {
             }
             _ => {
                 let sessions = vec![SessionKey { agent: Agent::Claude, id: model.id.clone() }];
-                archive.forget(&Doomed { sessions, files: Vec::new() }, &Silent).unwrap();
+                xscript_archive::forget(&archive, &Doomed { sessions, files: Vec::new() }, &Silent).unwrap();
                 (model.versions, model.is_forgotten) = (Vec::new(), true);
             }
         }

@@ -159,7 +159,7 @@ fn a_file_that_changes_while_it_is_read_is_caught_up_with() {
         let home = Home::new();
         let session = Session::new(&home, 1, 1_500_000);
         let archive = open(&home);
-        archive.sync(&MidRead(std::sync::Once::new(), || change(&session.path))).unwrap();
+        xscript_archive::sync(&archive, &MidRead(std::sync::Once::new(), || change(&session.path))).unwrap();
         home.ok(&["sync"]);
         let (kept, now) = (versions(&archive, &session.id), fs::read(&session.path));
         assert!(kept[0].starts_with(&session.text.as_bytes()[..1_000_000]));

@@ -7,15 +7,16 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use xscript_catalog::Catalog;
 use xscript_index::Index;
-use xscript_store::{Context, Duty, Entry, Lock, Store};
+use xscript_store::{Context, Duty, Entry, Lock, Reserve, Store};
 
-use crate::capture::Inventories;
-use crate::commit::{Fill, refresh_objects};
+use crate::catch_up::{Fill, catch_up, refresh_objects};
+use crate::damage::known_damage;
 use crate::gate::Gate;
+use crate::inventories::Inventories;
 use crate::streams::Settled;
-use crate::{Copies, Error, Monitor, Settings, Verdict};
+use crate::{Error, Monitor, Settings, Verdict};
 
-/// One thread's handle on an archive.
+/// One thread's handle on an archive. Each job is a function that borrows it.
 pub struct Archive {
     pub(crate) settings: Arc<Settings>,
     pub(crate) store: Store,
@@ -31,9 +32,15 @@ pub struct Archive {
     stand_in: Option<Arc<(TempDir, Store)>>,
 }
 
+/// Copies of the archive elsewhere.
+pub trait Copies: Send + Sync {
+    /// Stores again what they have of the damaged versions. A copy that is out of reach is no error.
+    fn mend(&self, archive: &Archive, monitor: &dyn Monitor);
+}
+
 /// Whether the catalog as found may be used.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Trust {
+pub(crate) enum Trust {
     IfSound,
     Never,
 }
@@ -43,7 +50,7 @@ fn open_catalog(folder: &Path, store: &Store, trust: Trust) -> Result<Catalog, E
     store.sweep_temporaries(&lock)?;
     let open = || -> Result<Catalog, Error> {
         let catalog = Catalog::open(folder, &lock)?;
-        crate::commit::catch_up(store, &catalog, &lock)?;
+        catch_up(store, &catalog, &lock)?;
         catalog.write(|writer| {
             refresh_objects(store, writer)?;
             if writer.epoch()?.is_none() {
@@ -56,12 +63,13 @@ fn open_catalog(folder: &Path, store: &Store, trust: Trust) -> Result<Catalog, E
         })?;
         Ok(catalog)
     };
-    match (trust == Trust::IfSound).then(open) {
-        Some(Err(error)) if error.needs_rebuild() => {
-            tracing::warn!("building the catalog again: it is corrupt")
+    if trust == Trust::IfSound {
+        match open() {
+            Err(error) if error.needs_rebuild() => {
+                tracing::warn!("building the catalog again: it is corrupt")
+            }
+            opened => return opened,
         }
-        Some(opened) => return opened,
-        None => {}
     }
     Catalog::delete(folder, &lock)?;
     open()
@@ -73,7 +81,7 @@ impl Archive {
         Archive::with_catalog(settings, Trust::IfSound)
     }
 
-    fn with_catalog(settings: Arc<Settings>, trust: Trust) -> Result<Archive, Error> {
+    pub(crate) fn with_catalog(settings: Arc<Settings>, trust: Trust) -> Result<Archive, Error> {
         let store = Store::create(&settings.archive)?.with_reserve(settings.reserve);
         let catalog = open_catalog(&settings.archive, &store, trust)?;
         let mut archive = Archive::of(settings, store, catalog);
@@ -149,38 +157,6 @@ impl Archive {
         Ok(Archive { stand_in: Some(Arc::new((folder, lender))), ..Archive::of(settings, store, catalog) })
     }
 
-    /// Builds the catalog and the index from the store alone, and says what damage that has shown.
-    pub fn reindex(settings: Arc<Settings>, monitor: &dyn Monitor) -> Result<(Archive, Verdict), Error> {
-        Store::open(&settings.archive)?;
-        let store = Store::create(&settings.archive)?;
-        // Not while a repair or a compaction compares the catalog with the journal.
-        let upkeep = store.lock(Duty::Upkeep)?;
-        let mut journal = Vec::new();
-        // In place where that can be done, since deleting the file would fail the commands that have it open.
-        let in_place = Archive::create(settings.clone()).and_then(|archive| {
-            archive.catalog.database().check()?;
-            // The old catalog may be the only thing that still knows what a damaged line said.
-            journal = archive.rescue_journal(&upkeep)?;
-            archive.commit()?.refill()?;
-            Ok(archive)
-        });
-        let mut archive = match in_place {
-            Err(error) if error.needs_rebuild() => Archive::with_catalog(settings, Trust::Never)?,
-            archive => archive?,
-        };
-        drop(upkeep);
-        archive.recovering(|archive| {
-            archive.index()?.database().check()?;
-            Ok(archive.index()?.clear()?)
-        })?;
-        let indexed = archive.index_all(monitor);
-        archive.settle()?;
-        indexed?;
-        let mut verdict = archive.known_damage()?;
-        verdict.journal.extend(journal);
-        Ok((archive, verdict))
-    }
-
     /// Another handle on the same archive, for another thread.
     pub fn open_again(&self) -> Result<Archive, Error> {
         Ok(Archive {
@@ -195,6 +171,11 @@ impl Archive {
             copies: self.copies.clone(),
             stand_in: self.stand_in.clone(),
         })
+    }
+
+    /// Another handle, which leaves only this much of the disk free.
+    pub(crate) fn with_reserve(&self, bytes: u64) -> Result<Archive, Error> {
+        Ok(Archive { store: self.store.with_reserve(Reserve::Bytes(bytes)), ..self.open_again()? })
     }
 
     /// Runs `operation`. If the catalog or the index turns out corrupt or deleted, builds it again and starts over.
@@ -228,6 +209,38 @@ impl Archive {
         Ok(())
     }
 
+    /// Its index, which is made if there is none. It may be behind: [`crate::index_all`] brings it up to date.
+    pub fn index(&self) -> Result<&Index, Error> {
+        if let Some(index) = self.index.get() {
+            return Ok(index);
+        }
+        let index = Index::open_current(&self.catalog_folder()).map_or_else(|| self.create_index(), Ok)?;
+        Ok(self.index.get_or_init(|| index))
+    }
+
+    fn create_index(&self) -> Result<Index, Error> {
+        let folder = self.catalog_folder();
+        let lock = self.take_duty(Duty::Index)?;
+        match Index::open(&folder, &lock) {
+            Err(xscript_index::Error::NeedsRebuild { path, .. }) if Index::is_at(&path) => {
+                tracing::warn!("building the index again: it is corrupt");
+                Index::delete(&folder, &lock)?;
+                Ok(Index::open(&folder, &lock)?)
+            }
+            opened => Ok(opened?),
+        }
+    }
+
+    fn rebuild_index(&mut self) -> Result<(), Error> {
+        let lock = self.take_duty(Duty::Index)?;
+        let is_replaced = self.index.take().is_some_and(|index| index.database().is_detached());
+        if !is_replaced {
+            Index::delete(&self.catalog_folder(), &lock)?;
+            self.has_discarded_index = true;
+        }
+        Ok(())
+    }
+
     /// Empties the WALs and the caches, at the end of a command or before the daemon idles.
     pub fn settle(&self) -> Result<(), Error> {
         let catalog = self.catalog.database();
@@ -257,6 +270,11 @@ impl Archive {
 
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
+    }
+
+    /// The damage that earlier checks have recorded.
+    pub fn known_damage(&self) -> Result<Verdict, Error> {
+        known_damage(&self.store, &self.catalog)
     }
 
     /// The folder that holds the catalog and the index: the archive's own, unless that cannot be written to.

@@ -3,7 +3,7 @@
 use xscript_catalog::ModelBrief;
 use xscript_store::{Cause, FileKey, Millis, Record, Stage, VersionId, VersionInfo};
 
-use crate::capture::chunk_records;
+use crate::commit::chunk_records;
 use crate::{Archive, Error};
 
 impl Archive {

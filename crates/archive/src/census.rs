@@ -9,12 +9,14 @@ use xscript_catalog::{Catalog, Fact, Place};
 use xscript_index::{Index, SessionKey, State};
 use xscript_store::{Millis, Room, Store, Unreadable};
 
-use crate::gate::{Gate, archived_tasks, is_past_grace};
+use crate::damage::known_damage;
+use crate::gate::{Gate, archived_tasks};
+use crate::on_disk::{is_missing, is_past_grace};
 use crate::parallel::beside;
 use crate::streams::{Depth, Settled, identity_of};
-use crate::survey::{Survey, Surveyor, is_missing};
+use crate::survey::{Survey, Surveyor};
 use crate::unarchived::Sources;
-use crate::upkeep::{known_damage, left_to_erase};
+use crate::upkeep::left_to_erase;
 use crate::{Error, Pending, Problem, Scope, Settings, Verdict};
 
 type States = HashMap<SessionKey, State>;

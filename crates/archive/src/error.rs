@@ -1,9 +1,9 @@
 //! What can go wrong in an operation on the archive.
 
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
-/// A failure that ends an operation. Trouble with a single source file is a [`crate::Problem`] instead.
+/// A failure that ends an operation. Trouble with a single source file is a [`Problem`] instead.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -79,5 +79,18 @@ impl Error {
     pub fn is_no_room(&self) -> bool {
         matches!(self, Error::Catalog(xscript_catalog::Error::Full(_)))
             || matches!(self, Error::Store(error) if error.is_no_room())
+    }
+}
+
+/// A source that could not be read. It holds up nothing else.
+#[derive(Debug)]
+pub struct Problem {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "cannot read {}: {}", self.path.display(), self.cause)
     }
 }

@@ -10,7 +10,6 @@ use xscript_index::SessionKey;
 use xscript_store::{Chunk, FileKey, Stamp, VersionId};
 
 use crate::Error;
-use crate::capture::file_key;
 
 /// As much of an id as any file's name holds.
 const SHORTEST_ID: usize = 8;
@@ -21,6 +20,10 @@ fn key_of(found: &Found, identity: &Identity) -> FileKey {
         session: identity.session.clone(),
         name: identity.name.clone(),
     }
+}
+
+pub(crate) fn file_key(found: &Found) -> FileKey {
+    key_of(found, &found.identity)
 }
 
 pub(crate) fn former_key(found: &Found) -> Option<FileKey> {

@@ -6,8 +6,10 @@ use std::path::Path;
 use xscript_agents::{Agent, Role, open_regular};
 use xscript_store::{Chunk, Duty, FileKey, Hash, Lock, Packing, Record, Stage, VersionInfo};
 
-use crate::capture::{Source, chunk_records};
+use crate::capture::Source;
+use crate::commit::chunk_records;
 use crate::gate::{Admission, Arrival};
+use crate::upkeep::mend_file;
 use crate::{Archive, Distant, Error};
 
 /// Bounds how long a commit holds up live capture.
@@ -19,14 +21,6 @@ pub struct Intake<'a> {
     upkeep: Lock,
     stage: Stage,
     records: Vec<Record>,
-}
-
-impl Archive {
-    /// Waits for any upkeep to end.
-    pub fn intake(&self) -> Result<Intake<'_>, Error> {
-        let upkeep = self.take_duty(Duty::Upkeep)?;
-        Ok(Intake { archive: self, upkeep, stage: Stage::new(&self.store), records: Vec::new() })
-    }
 }
 
 /// Whether a version on another machine is to be taken.
@@ -43,6 +37,12 @@ pub enum Wanted {
 }
 
 impl Intake<'_> {
+    /// Waits for any upkeep to end.
+    pub fn begin(archive: &Archive) -> Result<Intake<'_>, Error> {
+        let upkeep = archive.take_duty(Duty::Upkeep)?;
+        Ok(Intake { archive, upkeep, stage: Stage::new(&archive.store), records: Vec::new() })
+    }
+
     /// Asks the gate about versions of another machine, and answers in their order.
     pub fn judge(&self, distant: &dyn Distant, versions: &[&VersionInfo]) -> Result<Vec<Wanted>, Error> {
         let Archive { gate, catalog, .. } = self.archive;
@@ -129,7 +129,7 @@ impl Intake<'_> {
 
     /// Mends the damaged versions of a file with whatever `copy` has of their bytes.
     pub fn mend(&self, file: &FileKey, copy: &Path) -> Result<(), Error> {
-        self.archive.mend_file(&self.upkeep, &self.archive.catalog.file(file)?, || {
+        mend_file(self.archive, &self.upkeep, &self.archive.catalog.file(file)?, || {
             Source::of_file(copy, open_regular(copy), false)
         })
     }

@@ -1,27 +1,21 @@
-//! Compares the sessions in a client's databases with the catalog, and changes neither.
+//! A session in a client's database is archived as a stream of its rows.
 //!
 //! The stamp of a stream has its length, its close mark as the mtime, its quick mark as the ctime, and its database
 //! as the inode.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::Metadata;
+use std::io::{self, Read, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 
-use xscript_agents::{Database, Entry, Found, Root, STREAMS, Stream};
-use xscript_catalog::PlaceState;
-use xscript_store::{Check, Stamp};
+use xscript_agents::{Circumstances, Found, Inventory, Root, STREAMS};
+use xscript_catalog::Place;
+use xscript_store::Stamp;
 
-use crate::survey::{Reason, Survey, Surveyor};
-use crate::{Error, Pending, Problem, Scope};
-
-/// The rows of so many of the latest sessions are compared even if their quick marks are as they were.
-const MOST_WATCHED: usize = 8;
-/// About what one turn adds.
-const TURN_BYTES: u64 = 4096;
+const MOST_IN_MEMORY: usize = 8 << 20;
 
 /// Changes whenever a session in a root's databases does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,7 +35,7 @@ impl Signature {
 
 /// For each root, its signature when every row was last found to be archived.
 #[derive(Default)]
-pub(crate) struct Settled(Mutex<HashMap<PathBuf, Signature>>);
+pub(crate) struct Settled(pub(crate) Mutex<HashMap<PathBuf, Signature>>);
 
 /// How closely a look at everything compares the rows of databases.
 #[derive(Clone, Copy)]
@@ -60,114 +54,21 @@ pub(crate) fn is_stream(path: impl AsRef<Path>) -> bool {
     path.as_ref().starts_with(STREAMS)
 }
 
-/// The streams of one root that a scope names.
-enum Wanted<'a> {
-    All,
-    Only(HashSet<&'a Path>),
+/// Whether a session has been in the same database since it was seen at this place.
+pub(crate) fn is_same_holder(place: &Place, found: &Found) -> bool {
+    place.gone.is_none() && place.sighting.stamp.inode == identity_of(&found.metadata)
 }
 
-impl<'a> Wanted<'a> {
-    fn of(scope: &'a Scope, root: &Root) -> Option<Wanted<'a>> {
-        let Scope::Paths(paths) = scope else { return Some(Wanted::All) };
-        let within = paths.iter().filter_map(|path| path.strip_prefix(&root.path).ok());
-        let named: HashSet<&Path> = within.filter(|path| is_stream(path)).collect();
-        if named.contains(Path::new(STREAMS)) {
-            return Some(Wanted::All);
-        }
-        (!named.is_empty()).then_some(Wanted::Only(named))
+/// The lines that a stream would gain, for a look that archives nothing.
+pub(crate) fn rows_since(
+    found: &Found,
+    inventory: &mut Inventory,
+    circumstances: Circumstances,
+) -> io::Result<impl Read + use<>> {
+    let mut lines = tempfile::spooled_tempfile(MOST_IN_MEMORY);
+    if let Some((database, stream)) = found.agent.layout().database().zip(found.stream.as_deref()) {
+        database.write_changes(stream, inventory, circumstances, &mut lines)?;
     }
-
-    fn has(&self, path: &Path) -> bool {
-        match self {
-            Wanted::All => true,
-            Wanted::Only(paths) => paths.contains(path),
-        }
-    }
-}
-
-/// A stream whose quick mark is as it was.
-struct Quiet {
-    found: Box<Found>,
-    close_mark: i64,
-}
-
-fn changed_among(database: &dyn Database, quiet: Vec<Quiet>, survey: &mut Survey) -> Vec<Quiet> {
-    let streams: Vec<&Stream> = quiet.iter().filter_map(|it| it.found.stream.as_deref()).collect();
-    let marks = database.close_marks(&streams).unwrap_or_else(|cause| {
-        let holder = streams.first().and_then(|stream| stream.holders.last());
-        survey.problems.push(Problem { path: holder.cloned().unwrap_or_default(), cause });
-        Vec::new()
-    });
-    quiet.into_iter().zip(marks).filter(|(it, mark)| it.close_mark != *mark).map(|(it, _)| it).collect()
-}
-
-impl Surveyor<'_> {
-    pub(crate) fn streams(
-        &self,
-        root: &Root,
-        scope: &Scope,
-        survey: &mut Survey,
-        observe: &mut dyn FnMut(&Root, &Entry),
-    ) -> Result<(), Error> {
-        let (Some(database), Some(wanted)) = (root.agent.layout().database(), Wanted::of(scope, root)) else {
-            return Ok(());
-        };
-        let signature = Signature::of(root);
-        let mut listing = database.list(&root.path);
-        let mut unseen = self.catalog.places_below(&root.path, Path::new(STREAMS))?;
-        let troubles_before = survey.problems.len() + survey.pending.len();
-        if !listing.unreadable.is_empty() {
-            // Any session may still be in there, and so is not yet left only in an older form.
-            listing.streams.retain(|stream| root.agent.layout().proper_path(&stream.relative).is_none());
-        }
-        let sessions = listing.streams.len() as u64;
-        let (mut new, mut changed, mut quiet) = (Vec::new(), Vec::new(), Vec::new());
-        for stream in listing.streams {
-            let known = unseen.remove(stream.relative.as_os_str());
-            let quick_mark = stream.quick_mark;
-            let found = wanted.has(&stream.relative).then(|| Found::of_stream(root, stream)).flatten();
-            let Some(entry) = found.map(|found| Entry::File(Box::new(found))) else { continue };
-            observe(root, &entry);
-            let Entry::File(found) = entry else { continue };
-            match known {
-                None => new.push(found),
-                Some(PlaceState { stamp, check: Check::Whole, .. })
-                    if (stamp.ctime, stamp.inode) == (quick_mark, identity_of(&found.metadata)) =>
-                {
-                    quiet.push(Quiet { found, close_mark: stamp.mtime });
-                }
-                Some(_) => changed.push(found),
-            }
-        }
-        let settled = match (self.depth, scope) {
-            (Depth::Close(Settled(roots)), Scope::All) => {
-                Some(|| roots.lock().unwrap_or_else(PoisonError::into_inner))
-            }
-            _ => None,
-        };
-        if settled.is_none_or(|roots| roots().get(&root.path) == Some(&signature)) {
-            quiet.sort_by_key(|it| Reverse(it.close_mark));
-            quiet.truncate(MOST_WATCHED);
-        }
-        changed.extend(changed_among(database, quiet, survey).into_iter().map(|it| it.found));
-        let pending =
-            |found, reason, cost| Pending { cost, ..Pending::whole(found, Some(root.path.clone()), reason) };
-        let new = new.into_iter().map(|found: Box<Found>| {
-            let share = found.metadata.len() / sessions;
-            pending(found, Reason::New, share)
-        });
-        let changed = changed.into_iter().map(|found| pending(found, Reason::Changed, TURN_BYTES));
-        self.admit(new.chain(changed).collect(), survey)?;
-        if listing.unreadable.is_empty() {
-            let gone = unseen.into_keys().map(PathBuf::from).filter(|path| wanted.has(path));
-            survey.missing.extend(gone.map(|path| (root.path.clone(), path)));
-        }
-        survey.problems.extend(listing.unreadable.into_iter().map(|(path, cause)| Problem { path, cause }));
-        if let Some(roots) =
-            settled.filter(|_| survey.problems.len() + survey.pending.len() == troubles_before)
-        {
-            roots().insert(root.path.clone(), signature);
-        }
-        Ok(())
-    }
+    lines.rewind()?;
+    Ok(lines)
 }

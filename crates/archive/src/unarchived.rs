@@ -11,9 +11,11 @@ use xscript_catalog::{ArchivedFile, Catalog, Content, Place};
 use xscript_index::{Index, IndexedFile, Source, Turns};
 use xscript_store::{Chunk, FileKey, Millis, Sighting, Stamp, Store, Unpacker};
 
-use crate::capture::{file_key, is_same_holder, rows_since};
-use crate::streams::is_stream;
-use crate::survey::{Reason, Survey, is_missing};
+use crate::identity::file_key;
+use crate::on_disk::is_missing;
+use crate::pending::Reason;
+use crate::streams::{is_same_holder, is_stream, rows_since};
+use crate::survey::Survey;
 use crate::{Error, Pending, Settings};
 
 /// Room for the first records of an append.

@@ -45,7 +45,7 @@ impl Context {
         let mut archive = archive.with_copies(Arc::new(RemoteCopies::of(self)));
         let result = archive.recovering(operation);
         // The operation's own result is what matters; these fail only for a cause that it has met too.
-        _ = archive.attend_to_incidents(&Progress::new());
+        _ = xscript_archive::attend_to_incidents(&archive, &Progress::new());
         _ = archive.settle();
         Ok(result?)
     }
@@ -68,7 +68,7 @@ impl Context {
             archive.rebuild(&path)?;
         }
         archive.recovering(|archive| {
-            archive.index_if_possible(&Progress::new()).and_then(|()| archive.settle())
+            xscript_archive::index_if_possible(archive, &Progress::new()).and_then(|()| archive.settle())
         })?;
         let folder = archive.catalog_folder();
         let reader = Reader::open(self, &folder)?.with_context(|| {
@@ -91,9 +91,9 @@ impl Context {
     pub fn attend_to(&self, incidents: Incidents) -> bool {
         let attended = self.maintain(|archive| {
             archive.store().incidents().merge(incidents.clone());
-            let is_news = archive.attend_to_incidents(&Progress::new())?;
+            let is_news = xscript_archive::attend_to_incidents(archive, &Progress::new())?;
             if is_news {
-                archive.index_if_possible(&Progress::new())?;
+                xscript_archive::index_if_possible(archive, &Progress::new())?;
             }
             Ok(is_news.then_some(archive.known_damage()?.is_sound()))
         });

@@ -80,8 +80,8 @@ pub fn mend_known_damage(context: &Context) -> Result<()> {
         if archive.known_damage()?.damaged.is_empty() {
             return Ok(());
         }
-        archive.mend(&Progress::new())?;
-        archive.index_if_possible(&Progress::new())
+        xscript_archive::mend(archive, &Progress::new())?;
+        xscript_archive::index_if_possible(archive, &Progress::new())
     })
 }
 

@@ -171,25 +171,26 @@ impl Job {
 
     fn work(&mut self, archive: &Archive, stop: &Stop) -> Result<Report, Error> {
         match self {
-            Job::Live(policy, scope) => return archive.reconcile(scope, policy, &Silent),
+            Job::Live(policy, scope) => return xscript_archive::reconcile(archive, scope, policy, &Silent),
             Job::Bulk(paths) => {
-                return archive.reconcile(&Scope::Paths(paths.clone()), &mut BulkPolicy, stop);
+                let scope = Scope::Paths(paths.clone());
+                return xscript_archive::reconcile(archive, &scope, &mut BulkPolicy, stop);
             }
-            Job::Index => archive.index_with(1, stop)?,
+            Job::Index => xscript_archive::index_with(archive, 1, stop)?,
             Job::Attend(incidents) => {
                 archive.store().incidents().merge(std::mem::take(incidents));
-                let attended = archive.attend_to_incidents(stop);
+                let attended = xscript_archive::attend_to_incidents(archive, stop);
                 // What this has just looked into must not come round again.
                 archive.store().take_incidents();
                 attended?;
             }
-            Job::FinishForgetting => _ = archive.finish_forgetting(stop)?,
+            Job::FinishForgetting => _ = xscript_archive::finish_forgetting(archive, stop)?,
             Job::Upkeep { state, is_quiet } => state.run(archive, *is_quiet, stop)?,
             Job::Farewell => {
                 let deadline = Instant::now() + FAREWELL;
-                archive.reconcile(&Scope::All, &mut LivePolicy::default(), &Silent)?;
-                archive.reconcile(&Scope::All, &mut BulkPolicy, &Deadline(deadline))?;
-                archive.index_with(1, &Deadline(deadline))?;
+                xscript_archive::reconcile(archive, &Scope::All, &mut LivePolicy::default(), &Silent)?;
+                xscript_archive::reconcile(archive, &Scope::All, &mut BulkPolicy, &Deadline(deadline))?;
+                xscript_archive::index_with(archive, 1, &Deadline(deadline))?;
                 archive.settle()?;
             }
         }

@@ -35,7 +35,7 @@ fn mend(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
     if archive.known_damage()?.is_sound() {
         return Ok(());
     }
-    archive.mend(monitor)?;
+    xscript_archive::mend(archive, monitor)?;
     if archive.known_damage()?.is_sound() {
         tracing::warn!("the archive was damaged, and is whole again; check the disk");
     } else {
@@ -59,11 +59,11 @@ impl Upkeep {
         self.recheck(archive, monitor)?;
         let verified = archive.catalog().time_of(Fact::JournalVerified)?;
         if verified.is_none_or(|time| Millis::now().0.abs_diff(time.0) >= DAY_MILLIS) {
-            let verdict = archive.verify_daily_share(monitor)?;
+            let verdict = xscript_archive::verify_daily_share(archive, monitor)?;
             verdict.unreadable.iter().for_each(|failure| tracing::error!("{failure}"));
             mend(archive, monitor)?;
         }
-        archive.finish_forgetting(monitor)?;
+        xscript_archive::finish_forgetting(archive, monitor)?;
         let wait = if is_quiet { COMPACTION_INTERVAL } else { 2 * COMPACTION_INTERVAL };
         if self.compaction_considered.is_none_or(|time| time.elapsed() >= wait) {
             self.compaction_considered = Some(Instant::now());
@@ -71,8 +71,8 @@ impl Upkeep {
             if !archive.known_damage()?.faults.is_empty() {
                 mend(archive, monitor)?;
             }
-            if archive.has_compaction_to_do()? {
-                let done = archive.compact(Compaction::Routine, monitor)?;
+            if xscript_archive::has_compaction_to_do(archive)? {
+                let done = xscript_archive::compact(archive, Compaction::Routine, monitor)?;
                 tracing::info!("compacted the store from {} to {} bytes", done.before, done.after);
             }
         }
@@ -83,13 +83,12 @@ impl Upkeep {
         let elapsed = std::mem::replace(&mut self.credited, Instant::now()).elapsed();
         self.credit = (self.credit + elapsed.as_secs().cast_signed() * RECHECK_BYTES_PER_SECOND)
             .min(MOST_RECHECK_CREDIT);
-        let affordable = archive.unconfirmed()?.into_iter().take_while(|(_, size)| {
+        let affordable = xscript_archive::unconfirmed(archive)?.into_iter().take_while(|(_, size)| {
             let has_credit = self.credit > 0;
             self.credit -= if has_credit { size.cast_signed() } else { 0 };
             has_credit
         });
-        archive
-            .reconcile(&Scope::Paths(affordable.map(|(path, _)| path).collect()), &mut OneThread, monitor)
-            .map(drop)
+        let scope = Scope::Paths(affordable.map(|(path, _)| path).collect());
+        xscript_archive::reconcile(archive, &scope, &mut OneThread, monitor).map(drop)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::FileExt;
 
 use tempfile::NamedTempFile;
-use xscript_archive::{Archive, Monitor, Task};
+use xscript_archive::{Archive, Intake, Monitor, Task};
 use xscript_store::{Context, Store, VersionId};
 
 use crate::courier::Courier;
@@ -49,7 +49,7 @@ impl Remote {
     pub fn mend(&self, archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
         let Visit { connection, cache, mirrors } = self.visit(archive, cache, Purpose::Read)?;
-        let (intake, catalog) = (archive.intake()?, archive.catalog());
+        let (intake, catalog) = (Intake::begin(archive)?, archive.catalog());
         for mirror in &mirrors {
             let (damaged, mut courier) = (archive.known_damage()?.damaged, Courier::new(&connection, &cache));
             let keys = mirror.catalog.file_keys_by_pack()?.into_iter().filter(|key| damaged.contains(key));
@@ -63,6 +63,6 @@ impl Remote {
             catalog.write(|writer| writer.assess_damage())?;
         }
         drop(intake);
-        Ok(archive.index_if_possible(monitor)?)
+        Ok(xscript_archive::index_if_possible(archive, monitor)?)
     }
 }

@@ -11,9 +11,11 @@ use xscript_store::{
 
 use super::plan::{Plan, plan};
 use super::rows::Reading;
-use super::{Captured, Problem, Source, chunk_records, file_key};
-use crate::survey::is_missing;
-use crate::{Archive, Error, Monitor, Pending};
+use super::{Captured, Source};
+use crate::commit::chunk_records;
+use crate::identity::file_key;
+use crate::on_disk::is_missing;
+use crate::{Archive, Error, Monitor, Pending, Problem};
 
 /// These bound the memory of a batch that stores little, and the time that its commit holds the lock.
 const MOST_CHUNKS: usize = 4096;

@@ -9,7 +9,8 @@ use xscript_catalog::{ArchivedFile, Catalog, Content, Place, Version};
 use xscript_store::{Cause, Check, Chunk, Unpacker, VersionId};
 
 use super::Source;
-use crate::survey::{Reason, is_missing};
+use crate::on_disk::is_missing;
+use crate::pending::Reason;
 use crate::{Archive, Error, Pending};
 
 /// An append is believed when at least this much before it is unchanged.
@@ -211,7 +212,7 @@ mod tests {
     use xscript_store::Reserve;
 
     use super::*;
-    use crate::{Policy, Scope, Settings, Silent};
+    use crate::{Policy, Scope, Settings, Silent, reconcile, sync};
 
     /// Treats every changed file as one that has been quiet for long enough.
     struct Recheck;
@@ -240,14 +241,14 @@ mod tests {
         let mut bytes = (0..100_000).map(|line| format!("{line}\n")).collect::<String>().into_bytes();
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, &bytes).unwrap();
-        archive.sync(&Silent).unwrap();
+        sync(&archive, &Silent).unwrap();
         bytes[200_000] = b'#';
         bytes.extend(b"more\n");
         fs::write(&path, &bytes).unwrap();
-        assert_eq!(archive.sync(&Silent).unwrap().captured.rewritten, 0);
+        assert_eq!(sync(&archive, &Silent).unwrap().captured.rewritten, 0);
         assert_eq!(archive.catalog.unconfirmed(i64::MAX).unwrap().len(), 1);
 
         fs::File::open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-        assert_eq!(archive.reconcile(&Scope::All, &mut Recheck, &Silent).unwrap().captured.rewritten, 1);
+        assert_eq!(reconcile(&archive, &Scope::All, &mut Recheck, &Silent).unwrap().captured.rewritten, 1);
     }
 }

@@ -2,69 +2,18 @@
 
 use std::cmp::Reverse;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::io::{self, BufWriter, Write};
 
-use xscript_agents::{Changes, Circumstances, Database, Found, Inventory, Stream};
+use xscript_agents::{Changes, Circumstances, Database, Inventory, Stream};
 use xscript_catalog::{ArchivedFile, Content, Place, Version};
-use xscript_store::{Cause, Check, Context, Stamp, Unpacker, VersionId};
+use xscript_store::{Cause, Check, Context, Stamp, Unpacker};
 
 use super::Source;
 use super::plan::Plan;
-use crate::streams::identity_of;
+use crate::streams::{identity_of, is_same_holder};
 use crate::{Archive, Error, Pending};
 
-/// Few sessions are written to at once.
-const MOST_INVENTORIES: usize = 4;
 const MOST_CANDIDATES: usize = 8;
-const MOST_IN_MEMORY: usize = 8 << 20;
-
-struct Kept {
-    version: VersionId,
-    size: u64,
-    inventory: Inventory,
-}
-
-/// The inventories of the streams that grew last, so that a turn does not cost a reading of all that came before.
-#[derive(Default)]
-pub(crate) struct Inventories(Mutex<Vec<Kept>>);
-
-impl Inventories {
-    fn all(&self) -> MutexGuard<'_, Vec<Kept>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn take(&self, version: &Version) -> Option<Inventory> {
-        let mut all = self.all();
-        let kept = all.extract_if(.., |kept| kept.version == version.info.id).last()?;
-        (kept.size == version.info.size).then_some(kept.inventory)
-    }
-
-    fn keep(&self, kept: Kept) {
-        let mut all = self.all();
-        all.truncate(MOST_INVENTORIES - 1);
-        all.insert(0, kept);
-    }
-}
-
-/// Whether a session has been in the same database since it was seen at this place.
-pub(crate) fn is_same_holder(place: &Place, found: &Found) -> bool {
-    place.gone.is_none() && place.sighting.stamp.inode == identity_of(&found.metadata)
-}
-
-/// The lines that a stream would gain, for a look that archives nothing.
-pub(crate) fn rows_since(
-    found: &Found,
-    inventory: &mut Inventory,
-    circumstances: Circumstances,
-) -> io::Result<impl Read + use<>> {
-    let mut lines = tempfile::spooled_tempfile(MOST_IN_MEMORY);
-    if let Some((database, stream)) = found.agent.layout().database().zip(found.stream.as_deref()) {
-        database.write_changes(stream, inventory, circumstances, &mut lines)?;
-    }
-    lines.rewind()?;
-    Ok(lines)
-}
 
 /// The capture of one session.
 pub(super) struct Reading<'a> {
@@ -147,7 +96,7 @@ impl Reading<'_> {
         if is_pulled {
             return Ok(Some((source, Plan::Begin(Cause::Continued))));
         }
-        self.archive.inventories.keep(Kept { version: id, size: source.length, inventory });
+        self.archive.inventories.keep(id, source.length, inventory);
         let has_no_news = changes == Changes::Partly && source.length == size;
         let plan =
             if has_no_news { Plan::Skip } else { Plan::Continue { version: id, size, check: Check::Whole } };

@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 use xscript_agents::{Agent, Found, Role, Sieve, open_regular};
 use xscript_store::{Coding, Millis, Stamp};
 
-use crate::gate::{Excluded, Trail, is_past_grace};
+use crate::gate::{Excluded, Trail};
+use crate::on_disk::{decoder, is_past_grace, quiet_since};
 use crate::{Archive, Error};
-
-/// A frame that needs a window of more than 32 MiB is stored undecoded, which keeps the memory bounded.
-const LARGEST_WINDOW_LOG: u32 = 25;
 
 pub(crate) struct Source {
     path: PathBuf,
@@ -30,22 +28,6 @@ enum Form {
     Filtered(Vec<u8>),
     /// The file holds what follows this offset of a stream.
     Tail(u64),
-}
-
-fn decoder<'a>(input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    let mut decoder = zstd::Decoder::new(input)?;
-    decoder.window_log_max(LARGEST_WINDOW_LOG)?;
-    Ok(Box::new(decoder))
-}
-
-pub(crate) fn open_decoded(path: &Path, compressed: bool) -> io::Result<Box<dyn Read>> {
-    let file = open_regular(path)?;
-    if compressed { decoder(file) } else { Ok(Box::new(file)) }
-}
-
-/// Opens a transcript that need not be archived, decoding it if it is a `.zst`.
-pub fn open_transcript(path: &Path) -> io::Result<impl Read + use<>> {
-    open_decoded(path, path.extension().is_some_and(|extension| extension == "zst"))
 }
 
 impl Source {
@@ -89,7 +71,7 @@ impl Source {
         self.read_from(0)?.read_to_end(&mut names).map_err(|cause| self.failed(cause))?;
         let sifted = archive.gate.sift_names(&archive.catalog, archive.index().ok(), agent, &names)?;
         // The list is then read again later.
-        self.is_unsettled |= sifted.may_gain && self.stamp.ctime >= crate::survey::quiet_since();
+        self.is_unsettled |= sifted.may_gain && self.stamp.ctime >= quiet_since();
         if let Some(kept) = sifted.kept {
             self.length = kept.len() as u64;
             self.form = Form::Filtered(kept);

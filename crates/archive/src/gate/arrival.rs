@@ -9,7 +9,9 @@ use xscript_index::SessionKey;
 use xscript_index::projects::home_around;
 use xscript_store::{FileKey, VersionInfo};
 
-use crate::capture::{file_key, open_decoded, rows_since};
+use crate::identity::file_key;
+use crate::on_disk::{is_past_grace, open_decoded};
+use crate::streams::rows_since;
 
 pub trait Distant {
     fn catalog(&self) -> &Catalog;
@@ -75,7 +77,7 @@ impl<'a> Arrival<'a> {
 
     /// Whether its writer has had the time to say which project it is in.
     pub(super) fn is_settled(&self) -> bool {
-        self.found().is_none_or(|found| found.metadata.modified().is_ok_and(super::is_past_grace))
+        self.found().is_none_or(|found| found.metadata.modified().is_ok_and(is_past_grace))
     }
 
     /// The home that it lies in, or the machine that it comes from.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use xscript_agents::{Agent, Project};
 use xscript_index::SessionRow;
@@ -10,8 +11,14 @@ use xscript_index::projects::{
     Folder, Group, Grouping, Home, Mounts, Moves, Sign, Spot, Workplace, last_part, top_of,
 };
 
-use super::stays::Stay;
 use crate::Settings;
+
+/// Where in an excluded project a session has been. It counts only for as long as that project is excluded.
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub(super) struct Stay {
+    pub(super) folder: String,
+    pub(super) repository: Option<String>,
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Excluded {

@@ -5,7 +5,9 @@
 
 mod arrival;
 mod excluded;
+mod known_tasks;
 mod others;
+mod saved_chats;
 mod sessions;
 mod stays;
 mod tasks;
@@ -15,7 +17,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM};
 use xscript_catalog::Catalog;
@@ -27,23 +29,16 @@ use xscript_store::{Stamp, Store};
 pub(crate) use self::arrival::Arrival;
 pub use self::arrival::Distant;
 pub(crate) use self::excluded::Excluded;
-pub(crate) use self::others::users_of_saved_chat;
+use self::known_tasks::Tasks;
+pub(crate) use self::known_tasks::{archived_tasks, task_by_place};
+pub(crate) use self::saved_chats::users_of_saved_chat;
 use self::stays::Stays;
-use self::tasks::Tasks;
-pub(crate) use self::tasks::{archived_tasks, task_by_place};
 pub(crate) use self::trail::Trail;
 use crate::identity::former_key;
 use crate::{Error, Settings};
 
-/// How long a writer may take to say which project it is in.
-const GRACE: Duration = Duration::from_secs(10);
-
 /// How long capture waits for git.
 const LONGEST_INQUIRY: Duration = Duration::from_secs(5);
-
-pub(crate) fn is_past_grace(written: SystemTime) -> bool {
-    written.elapsed().unwrap_or_else(|ahead| ahead.duration()) >= GRACE
-}
 
 /// Whether a file may be archived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,11 +10,11 @@ use xscript_index::projects::Workplace;
 use xscript_store::{Coding, FileKey, Stamp};
 
 use super::arrival::read_file_from;
-use super::stays::Stay;
+use super::excluded::Stay;
 use super::{Admission, Arrival, Excluded, Hearing, Trail};
 use crate::Error;
+use crate::on_disk::is_missing;
 use crate::streams::is_stream;
-use crate::survey::is_missing;
 
 /// Beyond this many, the trails of transcripts that were admitted are not remembered.
 const MOST_TRAILS: usize = 1024;

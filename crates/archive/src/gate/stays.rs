@@ -11,14 +11,7 @@ use serde::{Deserialize, Serialize};
 use xscript_index::SessionKey;
 use xscript_store::durable;
 
-use super::Excluded;
-
-/// It counts only for as long as that project is excluded.
-#[derive(Clone, PartialEq, Eq, Hash, Deserialize, Serialize)]
-pub(super) struct Stay {
-    pub(super) folder: String,
-    pub(super) repository: Option<String>,
-}
+use super::excluded::{Excluded, Stay};
 
 #[derive(Deserialize, Serialize)]
 struct Line {

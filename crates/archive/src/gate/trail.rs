@@ -6,7 +6,7 @@ use xscript_agents::{Agent, Detail, Parser, Relation};
 use xscript_index::projects::Workplace;
 use xscript_store::Millis;
 
-use super::Excluded;
+use super::excluded::Excluded;
 
 /// The first line that was written in a folder.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use xscript_agents::{Agent, Root};
 use xscript_store::Millis;
 
-use super::select::{Group, Item};
+use super::group::{Group, Item};
 use crate::Settings;
 
 pub(super) fn is_of_app(agent: Agent, item: &Item) -> bool {

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use xscript_agents::{Found, Handover, PutBack, Reach, Renewal, Role, Way, open_regular};
 use xscript_catalog::Content;
-use xscript_index::{Displaced, Source as Now, State};
+use xscript_index::{Source as Now, State};
 use xscript_store::Unpacker;
 
+use super::group::{Item, Need};
 use super::job::Job;
 use super::open_files::is_being_written;
-use super::select::{Item, Need};
+use super::step::{Means, Step};
 use super::{Action, Refusal};
 use crate::Error;
 use crate::capture::{Source, is_prefix_of};
@@ -18,64 +19,6 @@ use crate::streams::is_stream;
 
 /// Where a document goes that the person has to import.
 const DOCUMENTS: &str = "restored";
-
-/// How a file comes back.
-pub(super) enum Means {
-    /// Byte for byte.
-    Copy,
-    /// As a client needs it that would delete or refuse an exact copy, or one that has a twin.
-    Renew(&'static dyn Renewal),
-    /// As rows, which only the client writes.
-    Rows(Way),
-}
-
-/// What is to happen to one file.
-pub(super) struct Step<'a> {
-    pub(super) item: &'a Item,
-    /// Within the root.
-    pub(super) path: PathBuf,
-    /// What the client has in its place. Each is archived before it is replaced.
-    pub(super) existing: Vec<Found>,
-    pub(super) action: Action,
-    pub(super) means: Means,
-    /// How many of its bytes the archive has lost.
-    pub(super) lost: u64,
-    pub(super) displaced: Option<Displaced>,
-}
-
-impl<'a> Step<'a> {
-    fn new(item: &'a Item, path: PathBuf) -> Step<'a> {
-        Step {
-            item,
-            path,
-            existing: Vec::new(),
-            action: Action::Created,
-            means: Means::Copy,
-            lost: 0,
-            displaced: None,
-        }
-    }
-
-    pub(super) fn is_refused(&self) -> bool {
-        matches!(self.action, Action::Refused(_))
-    }
-
-    pub(super) fn writes(&self) -> bool {
-        matches!(self.action, Action::Created | Action::Replaced)
-    }
-
-    /// Makes this step the outcome of an error, unless the error is one that the whole restore has to deal with.
-    pub(super) fn fail(&mut self, error: Error) -> Result<(), Error> {
-        let cause = match error {
-            error if error.needs_rebuild() => return Err(error),
-            // No file has a stream's path.
-            Error::Source { cause, .. } if is_stream(&self.item.path) => cause.to_string(),
-            error => error.to_string(),
-        };
-        self.action = Action::Refused(Refusal::Failed(cause));
-        Ok(())
-    }
-}
 
 fn document_path(item: &Item) -> PathBuf {
     Path::new(DOCUMENTS).join(item.path.with_extension("json").file_name().unwrap_or_default())
@@ -154,7 +97,7 @@ impl<'a> Job<'a> {
         let program = self.request.programs.get(&self.root.agent).map(PathBuf::as_path);
         let importer =
             importers.entry(self.root.clone()).or_insert_with(|| database.importer(&self.root.path, program));
-        let (item, moved_to) = (step.item, self.request.folder_for(self.group));
+        let (item, moved_to) = (step.item, self.request.folder_for(self.group.session.as_ref()));
         let id = &item.version.info.file.session;
         let handover =
             self.read_stream(step, unpacker, |stream| importer.prepare(PutBack { id, stream, moved_to }))?;

@@ -9,10 +9,11 @@ use xscript_agents::{Found, Importer, Renewal, Role, Root, Way};
 use xscript_store::Unpacker;
 
 use super::app::{self, is_of_app};
-use super::decide::{Means, Step};
 use super::destination::Unsynced;
-use super::select::{Group, Item};
-use super::{Action, LiveFiles, Restore, RestoredFile, RestoredSession};
+use super::group::{Group, Item};
+use super::live::LiveFiles;
+use super::step::{Means, Step};
+use super::{Action, Restore, RestoredFile, RestoredSession};
 use crate::unarchived::Sources;
 use crate::{Archive, Error, Monitor};
 
@@ -114,7 +115,7 @@ impl<'a> Job<'a> {
             Some(renewal) => self.claim_project_folder(renewal),
             None => self.project_folder(),
         };
-        let is_copy = !self.in_place && self.request.folder_for(self.group).is_none();
+        let is_copy = !self.in_place && self.request.folder_for(self.group.session.as_ref()).is_none();
         let mut steps: Vec<Step<'_>> = Vec::new();
         for item in self.group.items.iter().filter(|item| is_copy || !item.is_twin) {
             if is_of_app(self.root.agent, item) {
@@ -150,7 +151,7 @@ impl<'a> Job<'a> {
     fn project_folder(&self) -> Option<PathBuf> {
         let layout = self.root.agent.layout();
         let head = self.group.items.first().filter(|item| item.role == Role::Transcript)?;
-        match (self.request.folder_for(self.group), self.live_copies(head).first()) {
+        match (self.request.folder_for(self.group.session.as_ref()), self.live_copies(head).first()) {
             (Some(cwd), _) => layout.project_folder_for(cwd),
             (None, Some(found)) => layout.project_folder_of(&found.relative),
             // A copy shows the files as they lay.
@@ -168,7 +169,7 @@ impl<'a> Job<'a> {
         let live = || self.live_copies(first).iter().find_map(|copy| copy.stated_folder());
         let stated = if first.role == Role::Transcript { live() } else { None };
         let known = stated.or(self.group.folder.clone()).map(PathBuf::from);
-        let cwd = self.request.folder_for(self.group).map(Path::to_owned).or(known);
+        let cwd = self.request.folder_for(self.group.session.as_ref()).map(Path::to_owned).or(known);
         let _turn = self.claiming.lock();
         let project = renewal.project_folder(&self.root.path, cwd.as_deref(), &first.path)?;
         // What keeps the marker from being written does the same to the session's files, whose steps then say so.

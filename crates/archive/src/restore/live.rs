@@ -7,11 +7,11 @@ use std::time::SystemTime;
 use xscript_agents::{Entry, Found, Role, Root, STREAMS, open_regular};
 use xscript_store::{Context, FileKey, Stamp, durable};
 
+use super::group::{Group, Item};
 use super::open_files::is_being_written;
-use super::select::{Group, Item};
 use super::{Action, Restore, RestoredFile, RestoredSession};
-use crate::capture::{Source, file_key, is_prefix_of};
-use crate::identity::Identities;
+use crate::capture::{Source, is_prefix_of};
+use crate::identity::{Identities, file_key};
 use crate::{Archive, Error, Scope};
 
 /// By file and root, the copies that a client would find. The catalog may not have heard of them yet.
@@ -109,79 +109,79 @@ pub(super) fn remove_moved(
     Ok(removed)
 }
 
-impl Archive {
-    pub(super) fn look_at_roots(&self, groups: &[Group], roots: &[(Root, bool)]) -> Result<Live, Error> {
-        let wanted: BTreeSet<&FileKey> =
-            groups.iter().flat_map(|group| &group.items).map(|item| &item.version.info.file).collect();
-        let is_used = |root: &&Root| roots.iter().any(|(used, in_place)| used == *root && *in_place);
-        let mut live = Live::default();
-        let mut identities = Identities::default();
-        let mut failure = None;
-        for root in self.settings.roots.iter().filter(is_used) {
-            root.walk(Path::new(""), &mut |entry| {
-                let Entry::File(mut found) = entry else { return };
-                if root.agent.layout().proper_path(&found.relative).is_some() {
-                    return;
-                }
-                failure = failure.take().or(identities.settle(&self.catalog, &mut found).err());
-                live.note(root, &found);
-                if wanted.contains(&file_key(&found)) {
-                    let copies = live.files.entry((file_key(&found), root.path.clone())).or_default();
-                    copies.reserve_exact(1);
-                    copies.push(*found);
-                }
-            });
-        }
-        failure.map_or(Ok(live), Err)
+pub(super) fn look_at_roots(
+    archive: &Archive,
+    groups: &[Group],
+    roots: &[(Root, bool)],
+) -> Result<Live, Error> {
+    let wanted: BTreeSet<&FileKey> =
+        groups.iter().flat_map(|group| &group.items).map(|item| &item.version.info.file).collect();
+    let is_used = |root: &&Root| roots.iter().any(|(used, in_place)| used == *root && *in_place);
+    let mut live = Live::default();
+    let mut identities = Identities::default();
+    let mut failure = None;
+    for root in archive.settings.roots.iter().filter(is_used) {
+        root.walk(Path::new(""), &mut |entry| {
+            let Entry::File(mut found) = entry else { return };
+            if root.agent.layout().proper_path(&found.relative).is_some() {
+                return;
+            }
+            failure = failure.take().or(identities.settle(&archive.catalog, &mut found).err());
+            live.note(root, &found);
+            if wanted.contains(&file_key(&found)) {
+                let copies = live.files.entry((file_key(&found), root.path.clone())).or_default();
+                copies.reserve_exact(1);
+                copies.push(*found);
+            }
+        });
     }
+    failure.map_or(Ok(live), Err)
+}
 
-    /// With a new folder, a session that lies in another project's folder just as it is archived moves from there. This takes
-    /// such files out of `live`, so that they do not count as being in the way.
-    pub(super) fn copies_to_move(
-        &self,
-        request: &Restore,
-        groups: &[Group],
-        live: &mut LiveFiles,
-    ) -> Result<Vec<Moved>, Error> {
-        // A mistyped folder must not take a session from where the client finds it.
-        let moving = groups
-            .iter()
-            .filter_map(|group| Some((group, request.folder_for(group).filter(|it| it.is_dir())?)));
-        let items = moving
-            .flat_map(|(group, cwd)| group.items.iter().filter(|it| !it.is_twin).map(move |it| (it, cwd)));
-        let mut moved = Vec::new();
-        for (item, cwd) in items {
-            for Root { path: root, .. } in &self.settings.roots {
-                let Some(copies) = live.get_mut(&(item.version.info.file.clone(), root.clone())) else {
-                    continue;
-                };
-                for copy in std::mem::take(copies) {
-                    let layout = copy.agent.layout();
-                    let within = layout
-                        .project_folder_of(&copy.relative)
-                        .and_then(|old| copy.relative.strip_prefix(old).ok());
-                    let to = layout
-                        .project_folder_for(cwd)
-                        .zip(within)
-                        .map(|(new, rest)| root.join(new).join(rest));
-                    let is_free = !copy.identity.session.is_empty()
-                        && !layout.is_open(root, &copy.identity.session)
-                        && !is_being_written(&copy.path);
-                    match to {
-                        Some(to) if to != copy.path && is_free && self.is_exactly(item, &copy)? => {
-                            moved.push(Moved { from: copy, to });
-                        }
-                        _ => copies.push(copy),
+/// With a new folder, a session that lies in another project's folder just as it is archived moves from there. This takes
+/// such files out of `live`, so that they do not count as being in the way.
+pub(super) fn copies_to_move(
+    archive: &Archive,
+    request: &Restore,
+    groups: &[Group],
+    live: &mut LiveFiles,
+) -> Result<Vec<Moved>, Error> {
+    // A mistyped folder must not take a session from where the client finds it.
+    let moving = groups.iter().filter_map(|group| {
+        Some((group, request.folder_for(group.session.as_ref()).filter(|it| it.is_dir())?))
+    });
+    let items =
+        moving.flat_map(|(group, cwd)| group.items.iter().filter(|it| !it.is_twin).map(move |it| (it, cwd)));
+    let mut moved = Vec::new();
+    for (item, cwd) in items {
+        for Root { path: root, .. } in &archive.settings.roots {
+            let Some(copies) = live.get_mut(&(item.version.info.file.clone(), root.clone())) else {
+                continue;
+            };
+            for copy in std::mem::take(copies) {
+                let layout = copy.agent.layout();
+                let within = layout
+                    .project_folder_of(&copy.relative)
+                    .and_then(|old| copy.relative.strip_prefix(old).ok());
+                let to =
+                    layout.project_folder_for(cwd).zip(within).map(|(new, rest)| root.join(new).join(rest));
+                let is_free = !copy.identity.session.is_empty()
+                    && !layout.is_open(root, &copy.identity.session)
+                    && !is_being_written(&copy.path);
+                match to {
+                    Some(to) if to != copy.path && is_free && is_exactly(archive, item, &copy)? => {
+                        moved.push(Moved { from: copy, to });
                     }
+                    _ => copies.push(copy),
                 }
             }
         }
-        Ok(moved)
     }
+    Ok(moved)
+}
 
-    fn is_exactly(&self, item: &Item, copy: &Found) -> Result<bool, Error> {
-        let info = &item.version.info;
-        let source = Source::of_file(&copy.path, open_regular(&copy.path), false)?;
-        Ok(source.length == info.size && is_prefix_of(self, &source, info.id, info.size)?)
-    }
+fn is_exactly(archive: &Archive, item: &Item, copy: &Found) -> Result<bool, Error> {
+    let info = &item.version.info;
+    let source = Source::of_file(&copy.path, open_regular(&copy.path), false)?;
+    Ok(source.length == info.size && is_prefix_of(archive, &source, info.id, info.size)?)
 }

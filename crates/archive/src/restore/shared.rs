@@ -8,7 +8,7 @@ use xscript_catalog::{ModelBrief, Version};
 use xscript_index::IndexedFile;
 use xscript_store::{FileKey, Unpacker, VersionId};
 
-use super::select::{Group, Item, Need, items_of};
+use super::group::{Group, Item, Need, items_of};
 use crate::{Archive, Error, Restore, Selection};
 
 /// The file as it last was in `root`. Two roots can each have a file of this name, and neither must get the other's.
@@ -78,98 +78,99 @@ impl Markers<'_> {
     }
 }
 
-impl Archive {
-    /// Gives each project whose folder has a marker its own files, and returns all files that have such an owner.
-    fn add_marked_files(
-        &self,
-        groups: &mut Vec<Group>,
-        request: &Restore,
-    ) -> Result<HashSet<FileKey>, Error> {
-        let all = matches!(request.selection, Selection::All);
-        // A copy of everything shows the folders as they last were.
-        if all && request.to.is_some() {
-            return Ok(HashSet::new());
-        }
-        let mut markers =
-            Markers { archive: self, unpacker: Unpacker::new(&self.store), folders: HashMap::new() };
-        let mut marked = Marked::default();
-        for &agent in Agent::ALL.iter().filter(|agent| agent.layout().project_marker().is_some()) {
-            if all || groups.iter().any(|group| group.agent == agent) {
-                markers.sort_out(agent, &mut marked)?;
-            }
-        }
-        for group in groups.iter_mut().filter(|group| group.agent.layout().project_marker().is_some()) {
-            let stated = group.items.first().map_or(Ok(None), |head| markers.folder_of(&head.version))?;
-            let session = group
-                .session
-                .as_ref()
-                .map_or(Ok(None), |key| self.index()?.session(key).map_err(Error::from))?;
-            group.folder = session.and_then(|session| session.cwd).or(stated.clone());
-            let mut own = BTreeMap::new();
-            for folder in [group.folder.clone(), stated].into_iter().flatten() {
-                own.extend(marked.items.remove(&(group.agent, folder)).unwrap_or_default());
-            }
-            group.items.extend(own.into_values());
-        }
-        if all {
-            groups.extend(marked.items.into_iter().map(|((agent, folder), items)| Group {
-                folder: Some(folder),
-                items: items.into_values().collect(),
-                ..Group::empty(agent, None, true)
-            }));
-        }
-        Ok(marked.files)
+/// Gives each project whose folder has a marker its own files, and returns all files that have such an owner.
+fn add_marked_files(
+    archive: &Archive,
+    groups: &mut Vec<Group>,
+    request: &Restore,
+) -> Result<HashSet<FileKey>, Error> {
+    let all = matches!(request.selection, Selection::All);
+    // A copy of everything shows the folders as they last were.
+    if all && request.to.is_some() {
+        return Ok(HashSet::new());
     }
+    let mut markers = Markers { archive, unpacker: Unpacker::new(&archive.store), folders: HashMap::new() };
+    let mut marked = Marked::default();
+    for &agent in Agent::ALL.iter().filter(|agent| agent.layout().project_marker().is_some()) {
+        if all || groups.iter().any(|group| group.agent == agent) {
+            markers.sort_out(agent, &mut marked)?;
+        }
+    }
+    for group in groups.iter_mut().filter(|group| group.agent.layout().project_marker().is_some()) {
+        let stated = group.items.first().map_or(Ok(None), |head| markers.folder_of(&head.version))?;
+        let session = group
+            .session
+            .as_ref()
+            .map_or(Ok(None), |key| archive.index()?.session(key).map_err(Error::from))?;
+        group.folder = session.and_then(|session| session.cwd).or(stated.clone());
+        let mut own = BTreeMap::new();
+        for folder in [group.folder.clone(), stated].into_iter().flatten() {
+            own.extend(marked.items.remove(&(group.agent, folder)).unwrap_or_default());
+        }
+        group.items.extend(own.into_values());
+    }
+    if all {
+        groups.extend(marked.items.into_iter().map(|((agent, folder), items)| Group {
+            folder: Some(folder),
+            items: items.into_values().collect(),
+            ..Group::empty(agent, None, true)
+        }));
+    }
+    Ok(marked.files)
+}
 
-    /// Adds plans and a project's memory to the first session that uses them. If all is asked for, adds every other file.
-    pub(super) fn add_shared_files(&self, groups: &mut Vec<Group>, request: &Restore) -> Result<(), Error> {
-        let name = |item: &Item| (item.version.info.file.clone(), item.last_root.clone());
-        let mut placed: HashSet<FileKey> =
-            groups.iter().flat_map(|group| &group.items).map(|item| name(item).0).collect();
-        placed.extend(self.add_marked_files(groups, request)?);
-        let mut taken = HashSet::new();
-        let mut take = |file: &IndexedFile, root: Option<&PathBuf>| {
-            let is_new = |item: &Item| !placed.contains(&file.key) && taken.insert(name(item));
-            Some(items_in(file, root)).filter(|items| items.first().is_some_and(is_new))
+/// Adds plans and a project's memory to the first session that uses them. If all is asked for, adds every other file.
+pub(super) fn add_shared_files(
+    archive: &Archive,
+    groups: &mut Vec<Group>,
+    request: &Restore,
+) -> Result<(), Error> {
+    let name = |item: &Item| (item.version.info.file.clone(), item.last_root.clone());
+    let mut placed: HashSet<FileKey> =
+        groups.iter().flat_map(|group| &group.items).map(|item| name(item).0).collect();
+    placed.extend(add_marked_files(archive, groups, request)?);
+    let mut taken = HashSet::new();
+    let mut take = |file: &IndexedFile, root: Option<&PathBuf>| {
+        let is_new = |item: &Item| !placed.contains(&file.key) && taken.insert(name(item));
+        Some(items_in(file, root)).filter(|items| items.first().is_some_and(is_new))
+    };
+    let mut projects = HashSet::new();
+    for Group { agent, session, items, .. } in groups.iter_mut() {
+        let root = items.iter().find_map(|item| item.last_root.clone());
+        let project = items.first().and_then(|item| agent.layout().project_folder_of(&item.path));
+        let mut files = match project.filter(|project| projects.insert((root.clone(), project.clone()))) {
+            Some(project) => {
+                archive.index()?.shared_files(agent.name(), &format!("{}/", project.display()))?
+            }
+            None => Vec::new(),
         };
-        let mut projects = HashSet::new();
-        for Group { agent, session, items, .. } in groups.iter_mut() {
-            let root = items.iter().find_map(|item| item.last_root.clone());
-            let project = items.first().and_then(|item| agent.layout().project_folder_of(&item.path));
-            let mut files = match project.filter(|project| projects.insert((root.clone(), project.clone()))) {
-                Some(project) => {
-                    self.index()?.shared_files(agent.name(), &format!("{}/", project.display()))?
-                }
-                None => Vec::new(),
-            };
-            let links = match session {
-                Some(session) => self.index()?.links_of(agent.name(), &session.id)?,
-                None => Vec::new(),
-            };
-            for name in links {
-                files.push(self.index()?.file(&FileKey {
-                    agent: agent.name().into(),
-                    session: String::new(),
-                    name,
-                })?);
-            }
-            items.extend(files.iter().filter_map(|file| take(file, root.as_ref())).flatten());
+        let links = match session {
+            Some(session) => archive.index()?.links_of(agent.name(), &session.id)?,
+            None => Vec::new(),
+        };
+        for name in links {
+            files.push(archive.index()?.file(&FileKey {
+                agent: agent.name().into(),
+                session: String::new(),
+                name,
+            })?);
         }
-        let mut rest = BTreeMap::new();
-        let keys =
-            if matches!(request.selection, Selection::All) { self.catalog.file_keys()? } else { Vec::new() };
-        for key in keys.iter().filter(|key| !placed.contains(key) && !ModelBrief::is_in(key)) {
-            let (Ok(agent), file) = (key.agent.parse::<Agent>(), self.index()?.file(key)?) else { continue };
-            let roots = file.places.iter().map(|place| Some(&place.sighting.root));
-            for root in roots.chain(file.places.is_empty().then_some(None)) {
-                if let Some(items) = take(&file, root) {
-                    let group =
-                        rest.entry((agent, root.cloned())).or_insert_with(|| Group::empty(agent, None, true));
-                    group.items.extend(items);
-                }
-            }
-        }
-        groups.extend(rest.into_values());
-        Ok(())
+        items.extend(files.iter().filter_map(|file| take(file, root.as_ref())).flatten());
     }
+    let mut rest = BTreeMap::new();
+    let keys =
+        if matches!(request.selection, Selection::All) { archive.catalog.file_keys()? } else { Vec::new() };
+    for key in keys.iter().filter(|key| !placed.contains(key) && !ModelBrief::is_in(key)) {
+        let (Ok(agent), file) = (key.agent.parse::<Agent>(), archive.index()?.file(key)?) else { continue };
+        let roots = file.places.iter().map(|place| Some(&place.sighting.root));
+        for root in roots.chain(file.places.is_empty().then_some(None)) {
+            if let Some(items) = take(&file, root) {
+                let group =
+                    rest.entry((agent, root.cloned())).or_insert_with(|| Group::empty(agent, None, true));
+                group.items.extend(items);
+            }
+        }
+    }
+    groups.extend(rest.into_values());
+    Ok(())
 }

@@ -8,13 +8,15 @@ use xscript_agents::{Continuation, Descent, Found, Way, open_regular};
 use xscript_catalog::Content;
 use xscript_store::{Context, Stamp, Unpacker, VersionInfo};
 
-use super::decide::{Means, Step};
 use super::destination::{Draft, Folder};
+use super::group::Need;
 use super::job::Job;
-use super::select::Need;
+use super::step::{Means, Step};
 use super::{Action, RestoredSession};
+use crate::capture::capture;
 use crate::gate::{Admission, Arrival};
-use crate::survey::Reason;
+use crate::pending::Reason;
+use crate::upkeep::attend_to_incidents;
 use crate::{Archive, Error, Pending, Silent};
 
 fn refusal(existing: &Found, cause: &str) -> Error {
@@ -257,7 +259,7 @@ impl<'a> Job<'a> {
             }
         };
         let turn = self.mending.lock();
-        if let Err(error) = self.archive.attend_to_incidents(&Silent) {
+        if let Err(error) = attend_to_incidents(self.archive, &Silent) {
             tracing::warn!("{error}");
         }
         drop(turn);
@@ -278,11 +280,7 @@ impl<'a> Job<'a> {
             && self.in_place
             && self.archive.is_writable()
         {
-            self.archive.capture(
-                vec![Pending::whole(Box::new(found), None, Reason::Salvaged)],
-                1,
-                &Silent,
-            )?;
+            capture(self.archive, vec![Pending::whole(Box::new(found), None, Reason::Salvaged)], 1, &Silent)?;
         }
         Ok(())
     }
@@ -304,7 +302,7 @@ impl<'a> Job<'a> {
             archived.push((found, stamp_of(found)?));
             let root = self.in_place.then(|| self.root.path.clone());
             let pending = Pending::whole(Box::new(found.clone()), root, Reason::Unconfirmed);
-            let mut captured = self.archive.capture(vec![pending], 1, &Silent)?;
+            let mut captured = capture(self.archive, vec![pending], 1, &Silent)?;
             match captured.problems.pop() {
                 Some(problem) => return Err(Error::reading(problem.path, problem.cause)),
                 None if captured.withheld > 0 => return Err(refusal(found, KEPT_OUT)),

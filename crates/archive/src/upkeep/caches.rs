@@ -30,33 +30,31 @@ fn names_any(mirror: &Path, forgotten: &[Tombstone]) -> Result<bool, xscript_cat
     Ok(false)
 }
 
-impl Archive {
-    /// Each cache's folder, and the store that lends it locks and scratch space.
-    fn caches(&self) -> Result<Vec<(PathBuf, Store)>, Error> {
-        let folders = folders_in(&self.settings.archive.join("remotes"))?;
-        folders.into_iter().map(|folder| Ok((folder.clone(), Store::create(&folder)?))).collect()
-    }
+/// Each cache's folder, and the store that lends it locks and scratch space.
+fn caches(archive: &Archive) -> Result<Vec<(PathBuf, Store)>, Error> {
+    let folders = folders_in(&archive.settings.archive.join("remotes"))?;
+    folders.into_iter().map(|folder| Ok((folder.clone(), Store::create(&folder)?))).collect()
+}
 
-    /// Removes what a push or a pull left when it was killed, such as a pack that was not encrypted yet.
-    pub(super) fn sweep_caches(&self) -> Result<(), Error> {
-        for (_, cache) in self.caches()? {
-            cache.sweep_temporaries(&cache.lock_commits()?)?;
-        }
-        Ok(())
+/// Removes what a push or a pull left when it was killed, such as a pack that was not encrypted yet.
+pub(super) fn sweep_caches(archive: &Archive) -> Result<(), Error> {
+    for (_, cache) in caches(archive)? {
+        cache.sweep_temporaries(&cache.lock_commits()?)?;
     }
+    Ok(())
+}
 
-    /// Removes the catalogs of remotes' folders that name something forgotten.
-    pub(super) fn erase_from_caches(&self) -> Result<(), Error> {
-        let forgotten = self.catalog.forgotten()?;
-        for (folder, cache) in self.caches()? {
-            // A push can hang for good, so it is not waited for. The next one cleans its folder's catalog.
-            let Some(_unused) = cache.try_lock(Duty::Upkeep)? else { continue };
-            for mirror in folders_in(&folder)?.into_iter().filter(|path| path != cache.path()) {
-                if names_any(&mirror, &forgotten).unwrap_or(true) {
-                    fs::remove_dir_all(&mirror).cannot("remove", &mirror)?;
-                }
+/// Removes the catalogs of remotes' folders that name something forgotten.
+pub(super) fn erase_from_caches(archive: &Archive) -> Result<(), Error> {
+    let forgotten = archive.catalog.forgotten()?;
+    for (folder, cache) in caches(archive)? {
+        // A push can hang for good, so it is not waited for. The next one cleans its folder's catalog.
+        let Some(_unused) = cache.try_lock(Duty::Upkeep)? else { continue };
+        for mirror in folders_in(&folder)?.into_iter().filter(|path| path != cache.path()) {
+            if names_any(&mirror, &forgotten).unwrap_or(true) {
+                fs::remove_dir_all(&mirror).cannot("remove", &mirror)?;
             }
         }
-        Ok(())
     }
+    Ok(())
 }

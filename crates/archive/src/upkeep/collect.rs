@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use xscript_catalog::Catalog;
 use xscript_store::{Condition, Hash, Lock, Members, ObjectId, PACK_BYTES, Packing, Stage, Unpacker};
 
+use super::verify::inspect;
 use crate::{Archive, Error, Monitor, Task};
 
 /// Bounds how long a removal holds the commit lock.
@@ -83,7 +84,7 @@ impl Collector<'_> {
                 }
             }
             if is_damaged {
-                self.archive.inspect(object, &mut unpacker)?;
+                inspect(self.archive, object, &mut unpacker)?;
                 damaged.insert(object);
             }
             members.push((object, chunks));

@@ -6,8 +6,13 @@ use xscript_catalog::{Fact, ObjectUse};
 use xscript_store::{Duty, Lock, Millis, ObjectId, PACK_BYTES, Store};
 
 use super::collect::{Collector, IfDamaged};
-use super::replay::{Reach, Replay, ScratchFile};
-use crate::commit::{catch_up, refresh_objects};
+use super::erase::finish_forgetting;
+use super::leftovers::clear_leftovers;
+use super::mend::renew_pack;
+use super::replay::{Reach, Replay, checkpoint, replay_sound};
+use super::set_aside::erase_what_waited;
+use super::tails::merge_tails;
+use super::vacuum::{vacuum_catalog, vacuum_index};
 use crate::{Archive, Error, Monitor};
 
 /// An object that the journal never named may be of use to the capture or the pull that was interrupted.
@@ -63,131 +68,104 @@ impl Compaction {
     }
 }
 
-impl Archive {
-    pub(super) fn stored_bytes(&self) -> Result<u64, Error> {
-        let (checkpoint, segments) = self.store.journal().sizes()?;
-        Ok(self.catalog.usage()?.objects + checkpoint + segments)
-    }
+pub(super) fn stored_bytes(archive: &Archive) -> Result<u64, Error> {
+    let (checkpoint, segments) = archive.store.journal().sizes()?;
+    Ok(archive.catalog.usage()?.objects + checkpoint + segments)
+}
 
-    /// Whether a routine compaction would find work.
-    pub fn has_compaction_to_do(&self) -> Result<bool, Error> {
-        let routine = Compaction::Routine;
-        Ok(!self.catalog.versions_with_tails(routine.quiet_since())?.is_empty()
-            || self.wants_checkpoint(routine)?
-            || self.store.journal().lacks_parity()?
-            || !self.packs_without_parity()?.is_empty()
-            || !routine.choose(self.catalog.object_uses()?, &self.store).is_empty())
-    }
+/// Whether a routine compaction would find work.
+pub fn has_compaction_to_do(archive: &Archive) -> Result<bool, Error> {
+    let routine = Compaction::Routine;
+    Ok(!archive.catalog.versions_with_tails(routine.quiet_since())?.is_empty()
+        || wants_checkpoint(archive, routine)?
+        || archive.store.journal().lacks_parity()?
+        || !packs_without_parity(archive)?.is_empty()
+        || !routine.choose(archive.catalog.object_uses()?, &archive.store).is_empty())
+}
 
-    fn wants_checkpoint(&self, compaction: Compaction) -> Result<bool, Error> {
-        let (checkpoint, segments) = self.store.journal().sizes()?;
-        Ok(segments > if compaction == Compaction::Full { 0 } else { (checkpoint / 2).max(1 << 20) })
-    }
+fn wants_checkpoint(archive: &Archive, compaction: Compaction) -> Result<bool, Error> {
+    let (checkpoint, segments) = archive.store.journal().sizes()?;
+    Ok(segments > if compaction == Compaction::Full { 0 } else { (checkpoint / 2).max(1 << 20) })
+}
 
-    fn packs_without_parity(&self) -> Result<Vec<ObjectId>, Error> {
-        let mut packs = Vec::new();
-        for object in self.catalog.objects()?.into_iter().filter(|object| object.fault.is_none()) {
-            // One that cannot be read gets its turn when it can.
-            if self.store.lacks_parity(object.id).unwrap_or(false) {
-                packs.push(object.id);
+fn packs_without_parity(archive: &Archive) -> Result<Vec<ObjectId>, Error> {
+    let mut packs = Vec::new();
+    for object in archive.catalog.objects()?.into_iter().filter(|object| object.fault.is_none()) {
+        // One that cannot be read gets its turn when it can.
+        if archive.store.lacks_parity(object.id).unwrap_or(false) {
+            packs.push(object.id);
+        }
+    }
+    Ok(packs)
+}
+
+/// Gives parity to the packs and the files of the journal that have none. Returns how many packs got it.
+fn add_parity(archive: &Archive, upkeep: &Lock, monitor: &dyn Monitor) -> Result<u64, Error> {
+    let mut protected = 0;
+    for pack in packs_without_parity(archive)?.into_iter().take_while(|_| !monitor.should_stop()) {
+        protected += u64::from(renew_pack(archive, upkeep, pack)?);
+    }
+    archive.store.journal().protect()?;
+    Ok(protected)
+}
+
+/// Compacts the store. Capture and readers go on meanwhile.
+pub fn compact(archive: &Archive, compaction: Compaction, monitor: &dyn Monitor) -> Result<Compacted, Error> {
+    let before = stored_bytes(archive)?;
+    finish_forgetting(archive, monitor)?;
+    let upkeep = archive.take_duty(Duty::Upkeep)?;
+    if let Some(damage) = archive.catalog.journal_damage()? {
+        return Err(Error::JournalDamaged(damage));
+    }
+    clear_leftovers(archive)?;
+    let merged = merge_tails(archive, &upkeep, compaction.quiet_since(), monitor)?;
+    let reach = if wants_checkpoint(archive, compaction)? { Reach::Sealed } else { Reach::All };
+    let replay = replay_sound(archive, &upkeep, reach)?;
+    let unaccounted = archive.catalog.unaccounted_objects()?;
+    let (mut doomed, mut young_orphans) = (Vec::new(), 0);
+    for object in compaction.choose(archive.catalog.object_uses()?, &archive.store) {
+        if is_orphan(archive, &object, &replay)? {
+            if unaccounted.contains(&object.id) {
+                continue;
+            }
+            if !archive.store.object_stat(object.id)?.1.elapsed().is_ok_and(|age| age > ORPHAN_GRACE) {
+                young_orphans += 1;
+                continue;
+            }
+            // It has no note that could say why the journal does not name it.
+            if let ObjectId::Loose(_) = object.id {
+                archive.store.set_aside(&archive.store.object_path(object.id))?;
             }
         }
-        Ok(packs)
+        doomed.push((object.id, object.needed));
     }
+    let collector =
+        Collector { archive, _upkeep: &upkeep, journal: &replay.catalog, if_damaged: IfDamaged::Leave };
+    let replaced = (doomed.len() - collector.replace(&doomed, monitor)?.len()) as u64;
+    let protected = add_parity(archive, &upkeep, monitor)?;
+    erase_what_waited(archive, &upkeep)?;
+    // The checkpoint comes last: after it, a superseded tail looks like an orphan.
+    if !monitor.should_stop() {
+        checkpoint(archive, &replay)?;
+        archive.catalog.write(|writer| writer.set_time(Fact::Compacted, Some(Millis::now())))?;
+    }
+    if compaction == Compaction::Full && archive.catalog.database().free_share()? > 0.1 {
+        vacuum_catalog(archive, &upkeep)?;
+    }
+    if compaction == Compaction::Full && archive.index()?.database().free_share()? > 0.1 {
+        vacuum_index(archive, &upkeep)?;
+    }
+    Ok(Compacted { before, after: stored_bytes(archive)?, merged, replaced, protected, young_orphans })
+}
 
-    /// Gives parity to the packs and the files of the journal that have none. Returns how many packs got it.
-    fn add_parity(&self, upkeep: &Lock, monitor: &dyn Monitor) -> Result<u64, Error> {
-        let mut protected = 0;
-        for pack in self.packs_without_parity()?.into_iter().take_while(|_| !monitor.should_stop()) {
-            protected += u64::from(self.renew_pack(upkeep, pack)?);
-        }
-        self.store.journal().protect()?;
-        Ok(protected)
+/// Whether the journal never named most of an object.
+fn is_orphan(archive: &Archive, object: &ObjectUse, replay: &Replay) -> Result<bool, Error> {
+    if object.unused * 2 <= object.total {
+        return Ok(false);
     }
-
-    /// Replaces the catalog with a clean copy. Capture waits only while the two change places.
-    pub(super) fn vacuum_catalog(&self, _upkeep: &Lock) -> Result<(), Error> {
-        let copy = ScratchFile::new(&self.store)?;
-        self.catalog.database().write_clean_copy(copy.path(), "")?;
-        let lock = self.store.lock_commits()?;
-        self.catalog.database().replace_with(copy.path())?;
-        self.catalog.database().expect_attached()?;
-        catch_up(&self.store, &self.catalog, &lock)?;
-        self.catalog.write(|writer| refresh_objects(&self.store, writer))
-    }
-
-    /// Learns of objects that a crash left, and removes what else it left.
-    pub(super) fn clear_leftovers(&self) -> Result<(), Error> {
-        self.sweep_caches()?;
-        let commit = self.commit()?;
-        commit.trim_notes()?;
-        self.store.sweep_temporaries(&commit.lock)?;
-        self.store.journal().remove_superseded(&commit.lock)?;
-        self.catalog.write(|writer| refresh_objects(&self.store, writer))
-    }
-
-    /// Compacts the store. Capture and readers go on meanwhile.
-    pub fn compact(&self, compaction: Compaction, monitor: &dyn Monitor) -> Result<Compacted, Error> {
-        let before = self.stored_bytes()?;
-        self.finish_forgetting(monitor)?;
-        let upkeep = self.take_duty(Duty::Upkeep)?;
-        if let Some(damage) = self.catalog.journal_damage()? {
-            return Err(Error::JournalDamaged(damage));
-        }
-        self.clear_leftovers()?;
-        let merged = self.merge_tails(&upkeep, compaction.quiet_since(), monitor)?;
-        let reach = if self.wants_checkpoint(compaction)? { Reach::Sealed } else { Reach::All };
-        let replay = self.replay_sound(&upkeep, reach)?;
-        let unaccounted = self.catalog.unaccounted_objects()?;
-        let (mut doomed, mut young_orphans) = (Vec::new(), 0);
-        for object in compaction.choose(self.catalog.object_uses()?, &self.store) {
-            if self.is_orphan(&object, &replay)? {
-                if unaccounted.contains(&object.id) {
-                    continue;
-                }
-                if !self.store.object_stat(object.id)?.1.elapsed().is_ok_and(|age| age > ORPHAN_GRACE) {
-                    young_orphans += 1;
-                    continue;
-                }
-                // It has no note that could say why the journal does not name it.
-                if let ObjectId::Loose(_) = object.id {
-                    self.store.set_aside(&self.store.object_path(object.id))?;
-                }
-            }
-            doomed.push((object.id, object.needed));
-        }
-        let collector = Collector {
-            archive: self,
-            _upkeep: &upkeep,
-            journal: &replay.catalog,
-            if_damaged: IfDamaged::Leave,
-        };
-        let replaced = (doomed.len() - collector.replace(&doomed, monitor)?.len()) as u64;
-        let protected = self.add_parity(&upkeep, monitor)?;
-        self.erase_what_waited(&upkeep)?;
-        // The checkpoint comes last: after it, a superseded tail looks like an orphan.
-        if !monitor.should_stop() {
-            self.checkpoint(&replay)?;
-            self.catalog.write(|writer| writer.set_time(Fact::Compacted, Some(Millis::now())))?;
-        }
-        if compaction == Compaction::Full && self.catalog.database().free_share()? > 0.1 {
-            self.vacuum_catalog(&upkeep)?;
-        }
-        if compaction == Compaction::Full && self.index()?.database().free_share()? > 0.1 {
-            self.vacuum_index(&upkeep)?;
-        }
-        Ok(Compacted { before, after: self.stored_bytes()?, merged, replaced, protected, young_orphans })
-    }
-
-    /// Whether the journal never named most of an object.
-    fn is_orphan(&self, object: &ObjectUse, replay: &Replay) -> Result<bool, Error> {
-        if object.unused * 2 <= object.total {
-            return Ok(false);
-        }
-        let members = self.catalog.members(object.id)?;
-        let named = members.iter().try_fold(0, |named, &hash| {
-            replay.catalog.was_mentioned(hash).map(|is| named + usize::from(is))
-        })?;
-        Ok(named * 2 < members.len())
-    }
+    let members = archive.catalog.members(object.id)?;
+    let named = members
+        .iter()
+        .try_fold(0, |named, &hash| replay.catalog.was_mentioned(hash).map(|is| named + usize::from(is)))?;
+    Ok(named * 2 < members.len())
 }

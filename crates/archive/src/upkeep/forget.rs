@@ -8,9 +8,12 @@ use xscript_catalog::Content;
 use xscript_index::SessionKey;
 use xscript_store::{Duty, FileKey, Record, Tombstone, Unpacker, VersionId};
 
+use super::erase::{erase, finish_forgetting, replay_accounted};
+use super::leftovers::clear_leftovers;
 use super::replay::Reach;
 use crate::gate::{archived_tasks, task_by_place, users_of_saved_chat};
 use crate::identity::misfiled_versions;
+use crate::indexer::index_to_decide;
 use crate::{Archive, Error, Monitor};
 
 /// What was named to be forgotten.
@@ -42,198 +45,203 @@ pub struct Forgetting {
     pub holds_any: bool,
 }
 
-impl Archive {
-    /// The sessions, and the subagents that they and their subagents started.
-    pub(crate) fn with_subagents(&self, sessions: &[SessionKey]) -> Result<BTreeSet<SessionKey>, Error> {
-        let (mut all, mut unvisited) = (BTreeSet::new(), sessions.to_vec());
-        while let Some(session) = unvisited.pop() {
-            if all.insert(session.clone()) {
-                unvisited.extend(self.index()?.children(&session, Relation::Subagent)?);
-                let SessionKey { agent, id } = session;
-                for file in self.catalog.files_of(agent.name(), &id)? {
-                    let own_id = agent.layout().id_of_subagent(&file.key.name);
-                    unvisited.extend(own_id.map(|id| SessionKey { agent, id: id.to_owned() }));
-                }
+/// The sessions, and the subagents that they and their subagents started.
+pub(crate) fn with_subagents(
+    archive: &Archive,
+    sessions: &[SessionKey],
+) -> Result<BTreeSet<SessionKey>, Error> {
+    let (mut all, mut unvisited) = (BTreeSet::new(), sessions.to_vec());
+    while let Some(session) = unvisited.pop() {
+        if all.insert(session.clone()) {
+            unvisited.extend(archive.index()?.children(&session, Relation::Subagent)?);
+            let SessionKey { agent, id } = session;
+            for file in archive.catalog.files_of(agent.name(), &id)? {
+                let own_id = agent.layout().id_of_subagent(&file.key.name);
+                unvisited.extend(own_id.map(|id| SessionKey { agent, id: id.to_owned() }));
             }
         }
-        Ok(all)
     }
+    Ok(all)
+}
 
-    /// Works out what would go, and fails if that would break a fork, or cannot be known.
-    pub fn plan_forgetting(&self, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
-        self.index_to_decide(monitor)?;
-        let sessions = self.with_subagents(&doomed.sessions)?;
-        let (mut files, mut copies) = (doomed.files.clone(), BTreeSet::new());
-        let (mut versions, mut holds_any) = (Vec::new(), !files.is_empty());
-        for session in &sessions {
-            versions.extend(misfiled_versions(&self.catalog, session)?);
-            holds_any |= self.catalog.weight_of(session.agent.name(), &session.id)?.files > 0;
-            if let Some(fork) =
-                self.index()?.dependents(session)?.into_iter().find(|fork| !sessions.contains(fork))
-            {
-                return Err(Error::NeededByFork { session: session.id.clone(), fork: fork.id });
-            }
-            copies.extend(self.index()?.children(session, Relation::Fork)?);
-            copies.extend(self.index()?.copies_of(session)?);
-            for name in self.index()?.links_of(session.agent.name(), &session.id)? {
-                let file = FileKey { agent: session.agent.name().into(), session: String::new(), name };
-                let mut users = self.index()?.users_of(&file)?.into_iter();
-                if users.all(|id| sessions.contains(&SessionKey { agent: session.agent, id }))
-                    && !files.contains(&file)
-                {
-                    files.push(file);
-                }
-            }
-        }
-        let mut plan =
-            Forgetting { copies: &copies - &sessions, sessions, files, versions, ..Forgetting::default() };
-        let agents: BTreeSet<Agent> = plan.sessions.iter().map(|session| session.agent).collect();
-        agents.into_iter().try_for_each(|agent| self.add_saved_chats(agent, &mut plan))?;
-        self.add_tasks(&mut plan)?;
-        Ok(Forgetting { holds_any: holds_any || !plan.versions.is_empty(), ..plan })
-    }
-
-    fn add_tasks(&self, plan: &mut Forgetting) -> Result<(), Error> {
-        let mut doomed = HashSet::new();
-        for SessionKey { agent, id } in &plan.sessions {
-            for transcript in self.catalog.transcripts_of(agent.name(), id)? {
-                doomed.extend(task_by_place(&self.catalog, *agent, &transcript.key)?);
-            }
-        }
-        for (key, task) in archived_tasks(&self.catalog, &self.store)? {
-            if doomed.contains(&key) || task.sessions.iter().any(|it| plan.sessions.contains(it)) {
-                doomed.insert(key);
-                plan.of_tasks.extend(task.files);
-            }
-        }
-        // The tasks go first: once their files are gone, nothing says whose they were.
-        plan.of_tasks.splice(..0, doomed);
-        Ok(())
-    }
-
-    /// One name can have been given to the chats of several sessions in turn, so this goes by version.
-    fn add_saved_chats(&self, agent: Agent, plan: &mut Forgetting) -> Result<(), Error> {
-        let mut unpacker = Unpacker::new(&self.store);
-        for file in self.catalog.shared_files(agent.name(), "")? {
-            let Some(turns_of) = agent.layout().saved_chat(&file.key.name) else { continue };
-            for info in file.versions.iter().map(|version| &version.info) {
-                let turns = turns_of(&mut Content::new(&self.catalog, &mut unpacker, info.id, 0..info.size));
-                let users = users_of_saved_chat(self.index()?, agent, &info.path, &turns)?;
-                let goes = |id: &String| plan.sessions.contains(&SessionKey { agent, id: id.clone() });
-                let path = file.last_place().map_or(info.path.clone(), |place| place.path());
-                if users.iter().any(goes) && users.iter().all(goes) {
-                    plan.versions.push(info.id);
-                } else if users.iter().any(goes) {
-                    plan.shared_chats.insert(path);
-                } else if users.is_empty() {
-                    plan.stray_chats.insert(path);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Forgets for good, and erases the bytes.
-    pub fn forget(&self, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
-        let upkeep = self.take_duty(Duty::Upkeep)?;
-        self.clear_leftovers()?;
-        self.replay_accounted(&upkeep, Reach::All)?;
-        let plan = self.plan_forgetting(doomed, monitor)?;
-        self.expect_readable(&plan)?;
-        // Files go first: once a session is gone, nothing says that they were its own.
-        let files = plan.files.iter().chain(&plan.of_tasks).cloned().map(Tombstone::File);
-        let files = files.chain(plan.versions.iter().copied().map(Tombstone::Version));
-        let subagents = plan.sessions.iter().filter(|it| !doomed.sessions.contains(it));
-        let sessions = subagents.chain(&doomed.sessions);
-        let sessions =
-            sessions.map(|it| Tombstone::Session { agent: it.agent.name().into(), session: it.id.clone() });
-        self.bury(files.chain(sessions))?;
-        self.erase(&upkeep, monitor)?;
-        Ok(plan)
-    }
-
-    /// Fails, before anything has changed, if an object that would have to be rewritten cannot be read.
-    fn expect_readable(&self, plan: &Forgetting) -> Result<(), Error> {
-        let mut files: Vec<_> = plan
-            .files
-            .iter()
-            .chain(&plan.of_tasks)
-            .map(|key| self.catalog.file(key))
-            .collect::<Result<_, _>>()?;
-        for session in &plan.sessions {
-            files.extend(self.catalog.files_of(session.agent.name(), &session.id)?);
-        }
-        let mut objects = BTreeSet::new();
-        let versions = files.iter().flat_map(|file| &file.versions).map(|version| version.info.id);
-        for version in versions.chain(plan.versions.iter().copied()) {
-            objects.extend(self.catalog.objects_of(version)?);
-        }
-        Ok(objects.into_iter().try_for_each(|object| self.store.condition(object).map(drop))?)
-    }
-
-    /// Commits tombstones, and seals their segment so that they have parity from the start.
-    fn bury(&self, tombstones: impl IntoIterator<Item = Tombstone>) -> Result<(), Error> {
-        let records: Vec<Record> = tombstones.into_iter().map(Record::Forgotten).collect();
-        if records.is_empty() {
-            return Ok(());
-        }
-        let mut commit = self.commit()?;
-        commit.add(Vec::new(), &records)?;
-        commit.seal().map(drop)
-    }
-
-    /// Forgets what another machine has forgotten. Returns how many of those sessions were here, and why any had
-    /// to stay.
-    pub fn forget_too(
-        &self,
-        tombstones: &[Tombstone],
-        monitor: &dyn Monitor,
-    ) -> Result<(usize, Vec<Error>), Error> {
-        let known: HashSet<Tombstone> = self.catalog.forgotten()?.into_iter().collect();
-        let (mut sessions, mut files, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
-        let mut as_given = Vec::new();
-        for tombstone in tombstones.iter().filter(|it| !known.contains(it)) {
-            match tombstone {
-                Tombstone::Session { agent, session } => match agent.parse() {
-                    Ok(agent) => sessions.push(SessionKey { agent, id: session.clone() }),
-                    // The machine that knows this agent has worked out what goes with it.
-                    Err(_) => as_given.push(tombstone.clone()),
-                },
-                Tombstone::File(file) => files.push(file),
-                // Each machine replaces its own lists of names.
-                Tombstone::Version(_) => {}
-            }
-        }
-        if !sessions.is_empty() || !files.is_empty() {
-            self.index_to_decide(monitor)?;
-        }
-        let doomed = |sessions: &[SessionKey]| Doomed { sessions: sessions.to_vec(), files: Vec::new() };
-        while !sessions.is_empty()
-            && let Err(refusal) = self.plan_forgetting(&doomed(&sessions), monitor)
+/// Works out what would go, and fails if that would break a fork, or cannot be known.
+pub fn plan_forgetting(
+    archive: &Archive,
+    doomed: &Doomed,
+    monitor: &dyn Monitor,
+) -> Result<Forgetting, Error> {
+    index_to_decide(archive, monitor)?;
+    let sessions = with_subagents(archive, &doomed.sessions)?;
+    let (mut files, mut copies) = (doomed.files.clone(), BTreeSet::new());
+    let (mut versions, mut holds_any) = (Vec::new(), !files.is_empty());
+    for session in &sessions {
+        versions.extend(misfiled_versions(&archive.catalog, session)?);
+        holds_any |= archive.catalog.weight_of(session.agent.name(), &session.id)?.files > 0;
+        if let Some(fork) =
+            archive.index()?.dependents(session)?.into_iter().find(|fork| !sessions.contains(fork))
         {
-            let Error::NeededByFork { session: needed, .. } = &refusal else { return Err(refusal) };
-            for key in std::mem::take(&mut sessions) {
-                let is_free =
-                    self.with_subagents(std::slice::from_ref(&key))?.iter().all(|it| it.id != *needed);
-                sessions.extend(is_free.then_some(key));
-            }
-            refusals.push(refusal);
+            return Err(Error::NeededByFork { session: session.id.clone(), fork: fork.id });
         }
-        let before = self.index()?.session_count()?;
-        if !sessions.is_empty() {
-            self.forget(&doomed(&sessions), monitor)?;
-        }
-        // The other machine may not have known of every session that uses a plan.
-        for file in files {
-            if self.index()?.users_of(file)?.is_empty() {
-                as_given.push(Tombstone::File(file.clone()));
+        copies.extend(archive.index()?.children(session, Relation::Fork)?);
+        copies.extend(archive.index()?.copies_of(session)?);
+        for name in archive.index()?.links_of(session.agent.name(), &session.id)? {
+            let file = FileKey { agent: session.agent.name().into(), session: String::new(), name };
+            let mut users = archive.index()?.users_of(&file)?.into_iter();
+            if users.all(|id| sessions.contains(&SessionKey { agent: session.agent, id }))
+                && !files.contains(&file)
+            {
+                files.push(file);
             }
         }
-        if !as_given.is_empty() {
-            let _upkeep = self.take_duty(Duty::Upkeep)?;
-            self.bury(as_given)?;
-        }
-        self.finish_forgetting(monitor)?;
-        Ok((before.saturating_sub(self.index()?.session_count()?) as usize, refusals))
     }
+    let mut plan =
+        Forgetting { copies: &copies - &sessions, sessions, files, versions, ..Forgetting::default() };
+    let agents: BTreeSet<Agent> = plan.sessions.iter().map(|session| session.agent).collect();
+    agents.into_iter().try_for_each(|agent| add_saved_chats(archive, agent, &mut plan))?;
+    add_tasks(archive, &mut plan)?;
+    Ok(Forgetting { holds_any: holds_any || !plan.versions.is_empty(), ..plan })
+}
+
+fn add_tasks(archive: &Archive, plan: &mut Forgetting) -> Result<(), Error> {
+    let mut doomed = HashSet::new();
+    for SessionKey { agent, id } in &plan.sessions {
+        for transcript in archive.catalog.transcripts_of(agent.name(), id)? {
+            doomed.extend(task_by_place(&archive.catalog, *agent, &transcript.key)?);
+        }
+    }
+    for (key, task) in archived_tasks(&archive.catalog, &archive.store)? {
+        if doomed.contains(&key) || task.sessions.iter().any(|it| plan.sessions.contains(it)) {
+            doomed.insert(key);
+            plan.of_tasks.extend(task.files);
+        }
+    }
+    // The tasks go first: once their files are gone, nothing says whose they were.
+    plan.of_tasks.splice(..0, doomed);
+    Ok(())
+}
+
+/// One name can have been given to the chats of several sessions in turn, so this goes by version.
+fn add_saved_chats(archive: &Archive, agent: Agent, plan: &mut Forgetting) -> Result<(), Error> {
+    let mut unpacker = Unpacker::new(&archive.store);
+    for file in archive.catalog.shared_files(agent.name(), "")? {
+        let Some(turns_of) = agent.layout().saved_chat(&file.key.name) else { continue };
+        for info in file.versions.iter().map(|version| &version.info) {
+            let turns = turns_of(&mut Content::new(&archive.catalog, &mut unpacker, info.id, 0..info.size));
+            let users = users_of_saved_chat(archive.index()?, agent, &info.path, &turns)?;
+            let goes = |id: &String| plan.sessions.contains(&SessionKey { agent, id: id.clone() });
+            let path = file.last_place().map_or(info.path.clone(), |place| place.path());
+            if users.iter().any(goes) && users.iter().all(goes) {
+                plan.versions.push(info.id);
+            } else if users.iter().any(goes) {
+                plan.shared_chats.insert(path);
+            } else if users.is_empty() {
+                plan.stray_chats.insert(path);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Forgets for good, and erases the bytes.
+pub fn forget(archive: &Archive, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
+    let upkeep = archive.take_duty(Duty::Upkeep)?;
+    clear_leftovers(archive)?;
+    replay_accounted(archive, &upkeep, Reach::All)?;
+    let plan = plan_forgetting(archive, doomed, monitor)?;
+    expect_readable(archive, &plan)?;
+    // Files go first: once a session is gone, nothing says that they were its own.
+    let files = plan.files.iter().chain(&plan.of_tasks).cloned().map(Tombstone::File);
+    let files = files.chain(plan.versions.iter().copied().map(Tombstone::Version));
+    let subagents = plan.sessions.iter().filter(|it| !doomed.sessions.contains(it));
+    let sessions = subagents.chain(&doomed.sessions);
+    let sessions =
+        sessions.map(|it| Tombstone::Session { agent: it.agent.name().into(), session: it.id.clone() });
+    bury(archive, files.chain(sessions))?;
+    erase(archive, &upkeep, monitor)?;
+    Ok(plan)
+}
+
+/// Fails, before anything has changed, if an object that would have to be rewritten cannot be read.
+fn expect_readable(archive: &Archive, plan: &Forgetting) -> Result<(), Error> {
+    let mut files: Vec<_> = plan
+        .files
+        .iter()
+        .chain(&plan.of_tasks)
+        .map(|key| archive.catalog.file(key))
+        .collect::<Result<_, _>>()?;
+    for session in &plan.sessions {
+        files.extend(archive.catalog.files_of(session.agent.name(), &session.id)?);
+    }
+    let mut objects = BTreeSet::new();
+    let versions = files.iter().flat_map(|file| &file.versions).map(|version| version.info.id);
+    for version in versions.chain(plan.versions.iter().copied()) {
+        objects.extend(archive.catalog.objects_of(version)?);
+    }
+    Ok(objects.into_iter().try_for_each(|object| archive.store.condition(object).map(drop))?)
+}
+
+/// Commits tombstones, and seals their segment so that they have parity from the start.
+fn bury(archive: &Archive, tombstones: impl IntoIterator<Item = Tombstone>) -> Result<(), Error> {
+    let records: Vec<Record> = tombstones.into_iter().map(Record::Forgotten).collect();
+    if records.is_empty() {
+        return Ok(());
+    }
+    let mut commit = archive.commit()?;
+    commit.add(Vec::new(), &records)?;
+    commit.seal().map(drop)
+}
+
+/// Forgets what another machine has forgotten. Returns how many of those sessions were here, and why any had
+/// to stay.
+pub fn forget_too(
+    archive: &Archive,
+    tombstones: &[Tombstone],
+    monitor: &dyn Monitor,
+) -> Result<(usize, Vec<Error>), Error> {
+    let known: HashSet<Tombstone> = archive.catalog.forgotten()?.into_iter().collect();
+    let (mut sessions, mut files, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
+    let mut as_given = Vec::new();
+    for tombstone in tombstones.iter().filter(|it| !known.contains(it)) {
+        match tombstone {
+            Tombstone::Session { agent, session } => match agent.parse() {
+                Ok(agent) => sessions.push(SessionKey { agent, id: session.clone() }),
+                // The machine that knows this agent has worked out what goes with it.
+                Err(_) => as_given.push(tombstone.clone()),
+            },
+            Tombstone::File(file) => files.push(file),
+            // Each machine replaces its own lists of names.
+            Tombstone::Version(_) => {}
+        }
+    }
+    if !sessions.is_empty() || !files.is_empty() {
+        index_to_decide(archive, monitor)?;
+    }
+    let doomed = |sessions: &[SessionKey]| Doomed { sessions: sessions.to_vec(), files: Vec::new() };
+    while !sessions.is_empty()
+        && let Err(refusal) = plan_forgetting(archive, &doomed(&sessions), monitor)
+    {
+        let Error::NeededByFork { session: needed, .. } = &refusal else { return Err(refusal) };
+        for key in std::mem::take(&mut sessions) {
+            let is_free =
+                with_subagents(archive, std::slice::from_ref(&key))?.iter().all(|it| it.id != *needed);
+            sessions.extend(is_free.then_some(key));
+        }
+        refusals.push(refusal);
+    }
+    let before = archive.index()?.session_count()?;
+    if !sessions.is_empty() {
+        forget(archive, &doomed(&sessions), monitor)?;
+    }
+    // The other machine may not have known of every session that uses a plan.
+    for file in files {
+        if archive.index()?.users_of(file)?.is_empty() {
+            as_given.push(Tombstone::File(file.clone()));
+        }
+    }
+    if !as_given.is_empty() {
+        let _upkeep = archive.take_duty(Duty::Upkeep)?;
+        bury(archive, as_given)?;
+    }
+    finish_forgetting(archive, monitor)?;
+    Ok((before.saturating_sub(archive.index()?.session_count()?) as usize, refusals))
 }

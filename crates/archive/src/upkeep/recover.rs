@@ -13,8 +13,11 @@ use std::path::{Path, PathBuf};
 use xscript_agents::{Agent, Identity};
 use xscript_store::{Context, Duty, Hash, ObjectId, SMALLEST_CUT, Unpacker, disk, durable};
 
-use super::replay::Reach;
+use super::leftovers::clear_leftovers;
+use super::repair::rescue_journal;
+use super::replay::{Reach, accounts, replay_sound};
 use crate::accounting::unused_in;
+use crate::import::import;
 use crate::{Archive, Error, Monitor};
 
 #[derive(Debug, Default)]
@@ -125,69 +128,66 @@ impl Output<'_> {
     }
 }
 
-impl Archive {
-    /// Writes the text that no journal accounts for into a new folder, and imports the transcripts in it. From then
-    /// on, compaction may remove what is still unused of it.
-    pub fn recover(&self, folder: &Path, monitor: &dyn Monitor) -> Result<Recovered, Error> {
-        let upkeep = self.take_duty(Duty::Upkeep)?;
-        self.clear_leftovers()?;
-        self.rescue_journal(&upkeep)?;
-        let replay = self.replay_sound(&upkeep, Reach::All)?;
-        let unaccounted = self.catalog.unaccounted_objects()?;
-        if unaccounted.is_empty() {
-            return Ok(Recovered::default());
-        }
-        if disk::if_present(folder, folder.read_dir())?.is_some_and(|mut entries| entries.next().is_some()) {
-            return Err(io::Error::other("it is not empty; name a new folder"))
-                .cannot("recover into", folder)?;
-        }
-        let mut objects = Vec::new();
-        for &object in &unaccounted {
-            objects.push((self.store.object_stat(object)?.1, object));
-        }
-        objects.sort();
-        let mut output = Output { folder, transcripts: HashMap::new(), written: BTreeSet::new(), bytes: 0 };
-        let mut unpacker = Unpacker::new(&self.store);
-        for (_, object) in objects {
-            let lost = self.accounts(&replay).unaccounted_in(object)?;
-            self.runs_of(object, &lost, &mut unpacker)?.iter().try_for_each(|run| output.add(object, run))?;
-        }
-        output.sync()?;
-        drop((upkeep, replay, unpacker));
-
-        self.import(&[folder.to_owned()], monitor)?;
-        let _upkeep = self.take_duty(Duty::Upkeep)?;
-        let commit = self.commit()?;
-        for pack in unaccounted.into_iter().filter(|object| matches!(object, ObjectId::Pack(_))) {
-            self.store.note_unused(&commit.lock, pack, &unused_in(&self.catalog, pack)?)?;
-        }
-        self.catalog.write(|writer| writer.clear_unaccounted())?;
-        let transcripts = output.transcripts.len();
-        Ok(Recovered {
-            bytes: output.bytes,
-            transcripts,
-            others: output.written.len().saturating_sub(transcripts),
-        })
+/// Writes the text that no journal accounts for into a new folder, and imports the transcripts in it. From then
+/// on, compaction may remove what is still unused of it.
+pub fn recover(archive: &Archive, folder: &Path, monitor: &dyn Monitor) -> Result<Recovered, Error> {
+    let upkeep = archive.take_duty(Duty::Upkeep)?;
+    clear_leftovers(archive)?;
+    rescue_journal(archive, &upkeep)?;
+    let replay = replay_sound(archive, &upkeep, Reach::All)?;
+    let unaccounted = archive.catalog.unaccounted_objects()?;
+    if unaccounted.is_empty() {
+        return Ok(Recovered::default());
     }
+    if disk::if_present(folder, folder.read_dir())?.is_some_and(|mut entries| entries.next().is_some()) {
+        return Err(io::Error::other("it is not empty; name a new folder")).cannot("recover into", folder)?;
+    }
+    let mut objects = Vec::new();
+    for &object in &unaccounted {
+        objects.push((archive.store.object_stat(object)?.1, object));
+    }
+    objects.sort();
+    let mut output = Output { folder, transcripts: HashMap::new(), written: BTreeSet::new(), bytes: 0 };
+    let mut unpacker = Unpacker::new(&archive.store);
+    for (_, object) in objects {
+        let lost = accounts(archive, &replay).unaccounted_in(object)?;
+        runs_of(archive, object, &lost, &mut unpacker)?.iter().try_for_each(|run| output.add(object, run))?;
+    }
+    output.sync()?;
+    drop((upkeep, replay, unpacker));
 
-    fn runs_of(
-        &self,
-        object: ObjectId,
-        wanted: &HashSet<Hash>,
-        unpacker: &mut Unpacker,
-    ) -> Result<Vec<Run>, Error> {
-        let mut runs = Vec::new();
-        let mut run = Run::default();
-        for chunk in self.store.members(object)?.chunks {
-            match unpacker.read(object, chunk.hash)?.found() {
-                Some(bytes) if wanted.contains(&chunk.hash) => {
-                    run.text.extend(bytes);
-                    run.ends.push(run.text.len());
-                }
-                _ => runs.push(std::mem::take(&mut run)),
+    import(archive, &[folder.to_owned()], monitor)?;
+    let _upkeep = archive.take_duty(Duty::Upkeep)?;
+    let commit = archive.commit()?;
+    for pack in unaccounted.into_iter().filter(|object| matches!(object, ObjectId::Pack(_))) {
+        archive.store.note_unused(&commit.lock, pack, &unused_in(&archive.catalog, pack)?)?;
+    }
+    archive.catalog.write(|writer| writer.clear_unaccounted())?;
+    let transcripts = output.transcripts.len();
+    Ok(Recovered {
+        bytes: output.bytes,
+        transcripts,
+        others: output.written.len().saturating_sub(transcripts),
+    })
+}
+
+fn runs_of(
+    archive: &Archive,
+    object: ObjectId,
+    wanted: &HashSet<Hash>,
+    unpacker: &mut Unpacker,
+) -> Result<Vec<Run>, Error> {
+    let mut runs = Vec::new();
+    let mut run = Run::default();
+    for chunk in archive.store.members(object)?.chunks {
+        match unpacker.read(object, chunk.hash)?.found() {
+            Some(bytes) if wanted.contains(&chunk.hash) => {
+                run.text.extend(bytes);
+                run.ends.push(run.text.len());
             }
+            _ => runs.push(std::mem::take(&mut run)),
         }
-        runs.push(run);
-        Ok(runs)
     }
+    runs.push(run);
+    Ok(runs)
 }

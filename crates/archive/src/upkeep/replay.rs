@@ -51,58 +51,57 @@ pub(super) struct Replay {
     _file: ScratchFile,
 }
 
-impl Archive {
-    pub(super) fn replay(&self, _upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
-        let through = matches!(reach, Reach::Sealed).then(|| self.commit()?.seal()).transpose()?;
-        let file = ScratchFile::new(self.workspace())?;
-        let (catalog, mut damage) = (Catalog::scratch(file.path())?, Vec::new());
-        catalog.write(|writer| {
-            writer.remember_mentions()?;
-            let mut visit = |entry| {
-                match entry {
-                    Entry::Record(record) => writer.apply(&record)?,
-                    Entry::Damage(found) => damage.push(found),
-                }
-                Ok::<_, Error>(())
-            };
-            match reach {
-                Reach::Until(end) => self.store.journal().read_until(end, &mut visit),
-                Reach::All | Reach::Sealed => self.store.journal().read(through, &mut visit),
+pub(super) fn replay(archive: &Archive, _upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
+    let through = matches!(reach, Reach::Sealed).then(|| archive.commit()?.seal()).transpose()?;
+    let file = ScratchFile::new(archive.workspace())?;
+    let (catalog, mut damage) = (Catalog::scratch(file.path())?, Vec::new());
+    catalog.write(|writer| {
+        writer.remember_mentions()?;
+        let mut visit = |entry| {
+            match entry {
+                Entry::Record(record) => writer.apply(&record)?,
+                Entry::Damage(found) => damage.push(found),
             }
-        })?;
-        Ok(Replay { catalog, damage, through, _file: file })
-    }
-
-    /// Replays the journal before something is removed. Refuses to go on if it is damaged, and brings the list of
-    /// packs that it does not account for up to date.
-    pub(super) fn replay_sound(&self, upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
-        // Nothing can be said of an object that has never been read.
-        self.catalog
-            .unread_objects()?
-            .into_iter()
-            .try_for_each(|object| self.store.members(object).map(drop))?;
-        let replay = self.replay(upkeep, reach)?;
-        if let Some(damage) = replay.damage.first().map(ToString::to_string) {
-            self.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;
-            return Err(Error::JournalDamaged(damage));
+            Ok::<_, Error>(())
+        };
+        match reach {
+            Reach::Until(end) => archive.store.journal().read_until(end, &mut visit),
+            Reach::All | Reach::Sealed => archive.store.journal().read(through, &mut visit),
         }
-        self.catalog.write(|writer| self.accounts(&replay).record(writer))?;
-        Ok(replay)
-    }
+    })?;
+    Ok(Replay { catalog, damage, through, _file: file })
+}
 
-    pub(super) fn accounts<'a>(&'a self, replay: &'a Replay) -> Accounts<'a> {
-        Accounts { store: &self.store, catalog: &self.catalog, journal: &replay.catalog }
+/// Replays the journal before something is removed. Refuses to go on if it is damaged, and brings the list of
+/// packs that it does not account for up to date.
+pub(super) fn replay_sound(archive: &Archive, upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
+    // Nothing can be said of an object that has never been read.
+    archive
+        .catalog
+        .unread_objects()?
+        .into_iter()
+        .try_for_each(|object| archive.store.members(object).map(drop))?;
+    let replay = replay(archive, upkeep, reach)?;
+    if let Some(damage) = replay.damage.first().map(ToString::to_string) {
+        archive.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;
+        return Err(Error::JournalDamaged(damage));
     }
+    archive.catalog.write(|writer| accounts(archive, &replay).record(writer))?;
+    Ok(replay)
+}
 
-    /// Replaces the segments that were replayed with what they come to.
-    pub(super) fn checkpoint(&self, replay: &Replay) -> Result<(), Error> {
-        let Some(through) = replay.through else { return Ok(()) };
-        for pack in self.catalog.packs_with_unused_chunks()? {
-            self.accounts(replay).note_released(&self.commit()?.lock, pack)?;
-        }
-        let mut checkpoint = self.store.journal().checkpoint(through)?;
-        replay.catalog.export(&mut |record| Ok::<_, Error>(checkpoint.add(&record)?))?;
-        checkpoint.commit()?;
-        Ok(self.catalog.write(|writer| writer.set_journal_wear(None))?)
+pub(super) fn accounts<'a>(archive: &'a Archive, replay: &'a Replay) -> Accounts<'a> {
+    Accounts { store: &archive.store, catalog: &archive.catalog, journal: &replay.catalog }
+}
+
+/// Replaces the segments that were replayed with what they come to.
+pub(super) fn checkpoint(archive: &Archive, replay: &Replay) -> Result<(), Error> {
+    let Some(through) = replay.through else { return Ok(()) };
+    for pack in archive.catalog.packs_with_unused_chunks()? {
+        accounts(archive, replay).note_released(&archive.commit()?.lock, pack)?;
     }
+    let mut checkpoint = archive.store.journal().checkpoint(through)?;
+    replay.catalog.export(&mut |record| Ok::<_, Error>(checkpoint.add(&record)?))?;
+    checkpoint.commit()?;
+    Ok(archive.catalog.write(|writer| writer.set_journal_wear(None))?)
 }

@@ -47,7 +47,7 @@ pub fn archived(home: &Path, folder: &Path) -> Result<Archive> {
         reserve,
         machine,
     };
-    xscript_archive::Archive::create(Arc::new(settings))?.sync(&Silent)?;
+    xscript_archive::sync(&xscript_archive::Archive::create(Arc::new(settings))?, &Silent)?;
     Ok(Archive::open(folder)?)
 }
 

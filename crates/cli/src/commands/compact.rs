@@ -11,8 +11,8 @@ use crate::output::units::{bytes, count};
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let (done, damage) = context.maintain(|archive| {
-        let done = archive.compact(Compaction::Full, &Progress::new())?;
-        archive.attend_to_incidents(&Progress::new())?;
+        let done = xscript_archive::compact(archive, Compaction::Full, &Progress::new())?;
+        xscript_archive::attend_to_incidents(archive, &Progress::new())?;
         Ok((done, archive.known_damage()?))
     })?;
     if done.merged + done.replaced == 0 && done.after >= done.before {

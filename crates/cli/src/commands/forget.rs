@@ -101,7 +101,8 @@ fn confirm(sessions: &[Session], doomed: &Doomed, amount: &str) -> Result<()> {
 impl Forget {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let resumed = context.maintain(|archive| {
-            archive.index_if_room(&Progress::new()).and_then(|()| archive.finish_forgetting(&Progress::new()))
+            xscript_archive::index_if_room(archive, &Progress::new())
+                .and_then(|()| xscript_archive::finish_forgetting(archive, &Progress::new()))
         })?;
         if resumed {
             note!("Finished erasing what an interrupted `forget` had left.");
@@ -120,7 +121,8 @@ impl Forget {
             }
             Ok(doomed)
         })?;
-        let plan = context.maintain(|archive| archive.plan_forgetting(&doomed, &Progress::new()))?;
+        let plan = context
+            .maintain(|archive| xscript_archive::plan_forgetting(archive, &doomed, &Progress::new()))?;
         if !plan.holds_any {
             say!("Already forgotten.")?;
             if !plan.stray_chats.is_empty() {
@@ -146,8 +148,8 @@ impl Forget {
             remote_notes.extend(holders.iter().map(|holder| problem::still_held(&remote, holder)));
         }
         let kept = context.maintain(|archive| {
-            archive.forget(&doomed, &Progress::new())?;
-            archive.left_to_erase()
+            xscript_archive::forget(archive, &doomed, &Progress::new())?;
+            xscript_archive::left_to_erase(archive.store())
         })?;
         let they = agreeing(forgotten + doomed.files.len(), "It", "They");
         say!("Forgot {amount}. {they} will not be archived again.")?;

@@ -30,7 +30,7 @@ impl Import {
         let paths: Vec<PathBuf> = self.paths.iter().map(resolve).collect::<Result<_>>()?;
         let (captured, new_sessions): (Captured, u64) = context.write(|archive| {
             let before = archive.index()?.session_count()?;
-            let captured = archive.import(&paths, &Progress::new())?;
+            let captured = xscript_archive::import(archive, &paths, &Progress::new())?;
             Ok((captured, archive.index()?.session_count()?.saturating_sub(before)))
         })?;
         if captured.files + captured.recognised + captured.left_out == 0 && captured.problems.is_empty() {

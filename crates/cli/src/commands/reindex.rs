@@ -1,7 +1,6 @@
 //! `xscriptd reindex`
 
 use anyhow::Result;
-use xscript_archive::Archive;
 
 use super::damage::{print_faults, print_sessions};
 use crate::Outcome;
@@ -11,7 +10,7 @@ use crate::output::say;
 use crate::output::units::count;
 
 pub fn run(context: &Context) -> Result<Outcome> {
-    let (archive, verdict) = Archive::reindex(context.settings.clone(), &Progress::new())?;
+    let (archive, verdict) = xscript_archive::reindex(context.settings.clone(), &Progress::new())?;
     say!(
         "Built the catalog and the index again from the store: {}.",
         count(archive.index()?.session_count()?, "session")

@@ -43,10 +43,10 @@ fn run_with<M: Monitor>(context: &Context, monitor: impl Fn() -> M) -> Result<Ou
     let started = Instant::now();
     let (report, sessions, damage) = context.write(|archive| {
         let progress = monitor();
-        let report = archive.sync(&progress)?;
+        let report = xscript_archive::sync(archive, &progress)?;
         let damage = archive.known_damage()?;
         if damage.journal.is_empty() && damage.unaccounted.is_empty() {
-            archive.finish_forgetting(&progress)?;
+            xscript_archive::finish_forgetting(archive, &progress)?;
         }
         let sessions = match &report.unindexed {
             Some(error) if error.is_newer() => None,

@@ -59,8 +59,8 @@ impl Verify {
             return recover(context, &absolute(folder)?);
         }
         let verdict = context.maintain(|archive| {
-            let verdict = archive.verify(&Progress::new())?;
-            archive.index_if_possible(&Progress::new()).map(|()| verdict)
+            let verdict = xscript_archive::verify(archive, &Progress::new())?;
+            xscript_archive::index_if_possible(archive, &Progress::new()).map(|()| verdict)
         })?;
         let is_token_damaged = context.maintain(|archive| Ok(archive.store().is_token_damaged()?))?;
         print_verdict(&verdict, is_token_damaged)?;
@@ -78,7 +78,8 @@ impl Verify {
 fn repair(context: &Context) -> Result<Outcome> {
     let set_aside = || context.maintain(|archive| Ok(archive.store().set_aside_files()?.len()));
     let set_aside_before = set_aside()?;
-    let Repair { found, mut left } = context.maintain(|archive| archive.repair(&Progress::new()))?;
+    let Repair { found, mut left } =
+        context.maintain(|archive| xscript_archive::repair(archive, &Progress::new()))?;
     let store = context.maintain(|archive| Ok(archive.store().clone()))?;
     let was_token_damaged = store.is_token_damaged()?;
     let has_new_folder = was_token_damaged && !expected::mend_token(context, &store)?;
@@ -119,8 +120,9 @@ fn repair(context: &Context) -> Result<Outcome> {
 }
 
 fn recover(context: &Context, folder: &Path) -> Result<Outcome> {
-    let (Recovered { bytes: written, transcripts, others }, left) = context
-        .maintain(|archive| Ok((archive.recover(folder, &Progress::new())?, archive.known_damage()?)))?;
+    let (Recovered { bytes: written, transcripts, others }, left) = context.maintain(|archive| {
+        Ok((xscript_archive::recover(archive, folder, &Progress::new())?, archive.known_damage()?))
+    })?;
     if written == 0 {
         say!("Nothing to recover: the journal accounts for all that can be read.")?;
     } else {

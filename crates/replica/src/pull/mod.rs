@@ -102,7 +102,7 @@ impl Pull<'_, '_, '_> {
             return Ok(());
         }
         // Only the sessions that have just come can vouch for these.
-        self.archive.index_if_possible(self.monitor)?;
+        xscript_archive::index_if_possible(self.archive, self.monitor)?;
         self.pulled.left_out += self.take_round(waiting, true)?.len();
         Ok(())
     }
@@ -199,7 +199,7 @@ impl Remote {
             connection.listing.foreign.iter().map(|path| format!("{path} is foreign, and was left alone")),
         );
 
-        let (mut intake, mut local) = (archive.intake()?, Local::new(archive));
+        let (mut intake, mut local) = (Intake::begin(archive)?, Local::new(archive));
         for mirror in &mut mirrors {
             let wants = wants(&mut local, mirror, &mut pulled.problems)?;
             let courier = Courier::new(&connection, &cache);
@@ -217,13 +217,13 @@ impl Remote {
             pulled.problems.extend(mirror.damage());
         }
         drop((intake, local));
-        archive.index_if_possible(monitor)?;
+        xscript_archive::index_if_possible(archive, monitor)?;
 
         // Only now is it known which forks and plans the sessions that stay need.
         let tombstones =
             mirrors.iter().map(|mirror| mirror.catalog.forgotten()).collect::<Result<Vec<_>, _>>()?;
         let refusals;
-        (pulled.forgotten, refusals) = archive.forget_too(&tombstones.concat(), monitor)?;
+        (pulled.forgotten, refusals) = xscript_archive::forget_too(archive, &tombstones.concat(), monitor)?;
         pulled.problems.extend(
             refusals
                 .iter()

@@ -88,7 +88,7 @@ pub(super) fn keep(context: &Context, conversation: &Conversation<'_>, brief: &M
     };
     let is_kept = context.maintain(|archive| {
         let is_kept = archive.keep_brief(&file, brief)?;
-        archive.index_if_room(&Silent).map(|()| is_kept)
+        xscript_archive::index_if_room(archive, &Silent).map(|()| is_kept)
     })?;
     anyhow::ensure!(is_kept, "the session was forgotten meanwhile");
     Ok(())

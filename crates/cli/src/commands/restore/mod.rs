@@ -220,7 +220,8 @@ impl Restore {
             keep_newest: self.sessions.is_empty(),
             dry_run: self.dry_run,
         };
-        let restored = context.maintain(|archive| archive.restore(&request, &Progress::new()))?;
+        let restored =
+            context.maintain(|archive| xscript_archive::restore(archive, &request, &Progress::new()))?;
         if !self.dry_run {
             resume::announce(&restored, &sessions, &request.folders);
         }

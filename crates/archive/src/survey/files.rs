@@ -1,93 +1,18 @@
-//! Compares the source folders with the catalog, and changes neither.
+//! Walks the source folders, and compares their files with the catalog.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use xscript_agents::{Entry, Found, Root};
-use xscript_catalog::{Catalog, PlaceState};
-use xscript_index::Index;
-use xscript_store::{Check, Millis, Stamp};
+use xscript_catalog::PlaceState;
+use xscript_store::{Check, Stamp};
 
-use crate::capture::file_key;
-use crate::gate::{Admission, Arrival, Gate};
-use crate::identity::Identities;
-use crate::streams::{Depth, is_stream};
-use crate::{Error, Problem, Settings};
-
-/// How long a file must rest before it is hashed again for an edit that hid behind an append.
-const QUIET: Duration = Duration::from_secs(5 * 60);
-
-/// Which part of the source folders to look at.
-#[derive(Clone, Debug)]
-pub enum Scope {
-    All,
-    /// These files and folders, with everything below them. They need not exist.
-    Paths(BTreeSet<PathBuf>),
-}
-
-/// A file that has to be read.
-#[derive(Clone, Debug)]
-pub struct Pending {
-    pub found: Box<Found>,
-    /// About how many bytes that will take.
-    pub cost: u64,
-    /// If it turns out to need a read of more bytes than this from its start, it is deferred instead.
-    pub read_limit: u64,
-    /// Its root; `None` for a file from a backup, whose place is not recorded.
-    pub(crate) root: Option<PathBuf>,
-    pub(crate) reason: Reason,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reason {
-    New,
-    Changed,
-    /// It looks unchanged, and is due for a comparison of every byte.
-    Unconfirmed,
-    /// `restore` has just written it, with gaps.
-    Salvaged,
-}
-
-impl Pending {
-    pub(crate) fn whole(found: Box<Found>, root: Option<PathBuf>, reason: Reason) -> Pending {
-        // Transcripts shrink to about a tenth.
-        let cost = found.metadata.len().saturating_mul(if found.identity.compressed { 10 } else { 1 });
-        Pending { found, cost, read_limit: u64::MAX, root, reason }
-    }
-
-    /// Whether it is only to be checked again, so that nothing is known to be unarchived.
-    pub fn is_recheck(&self) -> bool {
-        self.reason == Reason::Unconfirmed
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Survey {
-    pub(crate) pending: Vec<Pending>,
-    /// Root and path of the files that were live and no longer exist.
-    pub(crate) missing: Vec<(PathBuf, PathBuf)>,
-    pub(crate) problems: Vec<Problem>,
-    pub(crate) unclaimed: Vec<Pending>,
-    /// Forgotten or excluded.
-    pub(crate) refused: Vec<Pending>,
-    /// Transcripts that are archived up to where they moved into an excluded project.
-    pub(crate) cut_off: Vec<PathBuf>,
-}
-
-/// The ctime before which a file counts as quiet.
-pub(crate) fn quiet_since() -> i64 {
-    (Millis::now().0 - QUIET.as_millis() as i64).saturating_mul(1_000_000)
-}
-
-/// Only "no such file" counts: a file in a folder that cannot be read may well be there.
-pub(crate) fn is_missing(path: &Path) -> bool {
-    match path.metadata() {
-        Ok(metadata) => !metadata.is_file(),
-        Err(error) => matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory),
-    }
-}
+use super::{Scope, Survey, Surveyor};
+use crate::identity::{Identities, file_key};
+use crate::on_disk::{is_missing, quiet_since};
+use crate::pending::Reason;
+use crate::streams::is_stream;
+use crate::{Error, Pending, Problem};
 
 fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_since: i64) -> Option<Pending> {
     let (stamp, root) = (Stamp::from(&found.metadata), || Some(root.path.clone()));
@@ -111,15 +36,6 @@ fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_sinc
 struct Scan {
     identities: Identities,
     changed: Vec<Pending>,
-}
-
-pub(crate) struct Surveyor<'a> {
-    pub(crate) settings: &'a Settings,
-    pub(crate) catalog: &'a Catalog,
-    /// Without it, a file that only a session could vouch for is left unclaimed.
-    pub(crate) index: Option<&'a Index>,
-    pub(crate) gate: &'a Gate,
-    pub(crate) depth: Depth<'a>,
 }
 
 impl Surveyor<'_> {
@@ -159,22 +75,6 @@ impl Surveyor<'_> {
         self.settings.roots.iter().try_for_each(|root| self.streams(root, scope, &mut survey, observe))?;
         self.admit(scan.changed, &mut survey)?;
         Ok(survey)
-    }
-
-    /// Sorts changed files by what the gate says of them.
-    pub(crate) fn admit(&self, changed: Vec<Pending>, survey: &mut Survey) -> Result<(), Error> {
-        let arrivals: Vec<Arrival<'_>> = changed.iter().map(|it| Arrival::from_disk(&it.found)).collect();
-        let admissions = self.gate.judge(self.catalog, self.index, &arrivals)?;
-        drop(arrivals);
-        for (pending, admission) in changed.into_iter().zip(admissions) {
-            match admission {
-                Admission::Admitted | Admission::InPart => survey.pending.push(pending),
-                Admission::Unclaimed => survey.unclaimed.push(pending),
-                Admission::CutOff => survey.cut_off.push(pending.found.path),
-                Admission::Refused => survey.refused.push(pending),
-            }
-        }
-        Ok(())
     }
 
     fn branch(

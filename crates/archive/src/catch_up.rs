@@ -1,0 +1,142 @@
+//! Brings a catalog up to date with the journal and the objects of its store.
+
+use std::collections::HashSet;
+
+use xscript_catalog::{Catalog, Writer};
+use xscript_store::{CommitLock, Condition, Entry, Members, ObjectId, Position, Store};
+
+use crate::Error;
+use crate::accounting::Accounts;
+use crate::damage::fault_of;
+
+/// Applies journal entries to a catalog.
+pub(crate) struct Fill<'a, 'b> {
+    writer: &'a mut Writer<'b>,
+    entries: u64,
+}
+
+impl<'a, 'b> Fill<'a, 'b> {
+    fn new(writer: &'a mut Writer<'b>) -> Fill<'a, 'b> {
+        Fill { writer, entries: 0 }
+    }
+
+    pub(crate) fn add(&mut self, entry: Entry) -> Result<(), Error> {
+        self.entries += 1;
+        match entry {
+            Entry::Record(record) => self.writer.apply(&record)?,
+            Entry::Damage(damage) => self.writer.set_journal_damage(Some(&damage.to_string()))?,
+        }
+        Ok(())
+    }
+
+    /// Starts on a catalog that is emptied first.
+    pub(crate) fn anew(writer: &'a mut Writer<'b>) -> Result<Fill<'a, 'b>, Error> {
+        writer.clear()?;
+        writer.remember_mentions()?;
+        Ok(Fill::new(writer))
+    }
+
+    pub(crate) fn finish(self, store: &Store) -> Result<(), Error> {
+        refresh_objects(store, self.writer)?;
+        self.writer.assess_damage()?;
+        Accounts { store, catalog: self.writer, journal: self.writer }.record(self.writer)?;
+        self.writer.drop_mentions()?;
+        self.writer.assign_roles()?;
+        Ok(self.writer.begin_epoch()?)
+    }
+}
+
+/// Applies what the journal has and the catalog lacks, and returns the journal's end.
+pub(crate) fn catch_up(store: &Store, catalog: &Catalog, lock: &CommitLock) -> Result<Position, Error> {
+    let journal = store.journal();
+    catalog.write(|writer| {
+        let known = writer.position()?;
+        let from = match known {
+            Some(position) if journal.holds(position)? => known,
+            _ => None,
+        };
+        // The journal is synced before the catalog, so no crash leaves the catalog ahead of it.
+        let lost = match known {
+            Some(position) if from.is_none() && !journal.supersedes(position)? => known,
+            _ => None,
+        };
+        let mut end = match lost {
+            // The catalog alone knows what the lost lines said, so it is kept for the repair.
+            Some(position) if has_every_object(store, writer)? => {
+                if journal.reaches(position)? {
+                    follow(store, writer, lock, lost)?
+                } else {
+                    journal.recover(lock, None, &mut |_| Ok::<_, Error>(()))?
+                }
+            }
+            _ => follow(store, writer, lock, from)?,
+        };
+        if lost.is_some() {
+            end = journal.mark_gap(lock, end)?;
+            writer.set_journal_damage(Some("the journal has lost its last lines"))?;
+        }
+        if Some(end) != known {
+            writer.set_position(end)?;
+        }
+        Ok(end)
+    })
+}
+
+/// Applies the journal from `from` on, or else fills the catalog anew.
+pub(crate) fn follow(
+    store: &Store,
+    writer: &mut Writer<'_>,
+    lock: &CommitLock,
+    from: Option<Position>,
+) -> Result<Position, Error> {
+    let mut fill = if from.is_none() { Fill::anew(writer)? } else { Fill::new(writer) };
+    let end = store.journal().recover(lock, from, &mut |entry| fill.add(entry))?;
+    if from.is_none() {
+        fill.finish(store)?;
+    } else if fill.entries > 0 {
+        refresh_objects(store, writer)?;
+    }
+    Ok(end)
+}
+
+/// False if the store was swapped for another, or for an older copy, which the catalog does not describe.
+fn has_every_object(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
+    let present: HashSet<ObjectId> = store.objects()?.into_iter().collect();
+    Ok(catalog.objects()?.iter().all(|object| present.contains(&object.id)))
+}
+
+/// Makes the catalog's list of objects equal the store's.
+pub(crate) fn refresh_objects(store: &Store, writer: &mut Writer<'_>) -> Result<(), Error> {
+    let mut unknown: HashSet<ObjectId> = store.objects()?.into_iter().collect();
+    let lost: Vec<ObjectId> =
+        writer.objects()?.iter().map(|object| object.id).filter(|id| !unknown.remove(id)).collect();
+    lost.iter().try_for_each(|object| writer.remove_object(*object))?;
+    // Their writer may have died before it synced their names, and new versions are about to rely on them.
+    _ = store.sync_folders_of(unknown.iter().copied());
+    let unread = writer.unread_objects()?;
+    for &object in unknown.iter().chain(&unread) {
+        match store.object_stat(object).and_then(|(bytes, _)| Ok((bytes, store.members(object)?))) {
+            Ok((bytes, Members { chunks, .. })) => {
+                writer.add_object(object, bytes, &chunks)?;
+                writer.set_unreadable(object, false)?;
+                if chunks.is_empty() {
+                    writer.set_inspected(
+                        object,
+                        &[],
+                        fault_of(store, object, Condition::Damaged).as_deref(),
+                    )?;
+                }
+            }
+            // It is listed without content, and tried again each time.
+            Err(_) => {
+                writer.add_object(object, 0, &[])?;
+                writer.set_unreadable(object, true)?;
+            }
+        }
+    }
+    let may_mend = !unknown.is_empty() && !writer.damaged_versions()?.is_empty();
+    if !lost.is_empty() || !unread.is_empty() || may_mend {
+        writer.assess_damage()?;
+    }
+    Ok(())
+}
