@@ -35,6 +35,7 @@ mod many_briefs;
 mod mcp;
 mod mcp_protocol;
 mod model_brief;
+mod model_calls;
 mod notes;
 mod odd_places;
 mod opencode;

@@ -4,9 +4,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use xscript_process::Exec;
-
 use crate::layout::Layout;
+use crate::prompting::Prompting;
 use crate::transcript::history::History;
 
 /// What each agent's module has, beside its `Records`.
@@ -83,32 +82,3 @@ pub struct Plugins {
 pub const BRIEF_FOLDER: &str = "xscriptd-brief-";
 /// So many random characters follow, which no project of a person has.
 pub const BRIEF_FOLDER_RANDOM: usize = 21;
-
-/// One call of a client's model, with no tools and no transcript.
-#[derive(Clone, Copy)]
-pub struct Prompting {
-    /// Adds the arguments to `client`, which gets the prompt on stdin and runs in the empty `folder`.
-    pub command: fn(client: Exec, system_prompt: &str, folder: &Path) -> Exec,
-    /// The longest prompt that it reads whole.
-    pub limit: PromptLimit,
-    /// Reads what it printed.
-    pub reply: fn(stdout: String) -> Reply,
-    /// Whether its stderr repeats the prompt, and so must not be shown.
-    pub echoes_prompt: bool,
-}
-
-/// The length of a prompt, as a client counts it.
-#[derive(Clone, Copy)]
-pub enum PromptLimit {
-    Bytes(usize),
-    Characters(usize),
-}
-
-/// What a client printed for a prompt.
-pub enum Reply {
-    Answer(String),
-    /// The client's reason for having none.
-    Error(String),
-    /// Something in another format than expected.
-    Unreadable,
-}

@@ -23,6 +23,7 @@ mod layout;
 mod open;
 mod opencode;
 mod pi;
+pub mod prompting;
 mod renewal;
 mod reopening;
 mod settings;
@@ -38,8 +39,7 @@ pub use database::{
     Changes, Circumstances, Database, Handover, Importer, Listing, PutBack, STREAMS, Stream, Way,
 };
 pub use description::{
-    Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, PromptLimit,
-    Prompting, Removal, Reply,
+    Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, Removal,
 };
 pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
 pub use open::{open_regular, path_in};

@@ -56,7 +56,7 @@ impl Briefer {
         if has_work || journal_sizes != self.journal_sizes {
             self.journal_sizes = journal_sizes;
             let command = errand::command(&self.program, &setup.settings.archive, &setup.config_path);
-            let command = command.env("PATH", setup.service_path()).args(["brief", "--service"]);
+            let command = command.env_extend(setup.service_variables()).args(["brief", "--service"]);
             self.running = errand::start("briefing", command, LONGEST_RUN);
         }
     }

@@ -134,6 +134,9 @@ pub struct Installed {
     /// What the service starts. Release 0.1.0 did not record it.
     pub program: Option<RecordedPath>,
     pub roots: BTreeMap<Agent, Vec<RecordedPath>>,
+    /// The shell's variables that tell a client where to send a prompt.
+    #[serde(default)]
+    pub variables: BTreeMap<String, RecordedPath>,
 }
 
 /// Any path, written with `%XX` for the bytes that TOML cannot hold.

@@ -8,6 +8,7 @@ mod places;
 pub mod program;
 pub mod remotes;
 pub mod roots;
+mod routing;
 mod setup;
 
 pub use places::{Flags, Places, SERVICE_CONFIG, absolute};

@@ -18,7 +18,7 @@ use crate::config::{self, Alerts, Briefs, Config, Installed, RecordedPath};
 use crate::kin::{self, Kin};
 use crate::places::{Flags, Places, SERVICE_CONFIG, absolute, variable};
 use crate::roots::{self, Lookout, distinct};
-use crate::{fallback, machine};
+use crate::{fallback, machine, routing};
 
 /// That of a host name. It goes into every line that introduces a version.
 const LONGEST_MACHINE_NAME: usize = 255;
@@ -238,8 +238,19 @@ impl Setup {
         Ok(Model::named(name, &self.models, &self.config_path, &self.home)?)
     }
 
+    /// What the service adds to its environment for a call of a model, so that it goes where the person's own would.
+    pub fn service_variables(&self) -> Vec<(String, OsString)> {
+        let mut variables = vec![("PATH".to_owned(), self.service_path())];
+        if let Some(installed) = &self.installed {
+            let recorded = routing::recorded(installed, &self.home).into_iter();
+            let missing = recorded.filter(|(name, _)| variable(name).is_none());
+            variables.extend(missing.map(|(name, value)| (name, value.0.into())));
+        }
+        variables
+    }
+
     /// A service has next to no `PATH`. This adds the one that `install` was run with, and where clients usually are.
-    pub fn service_path(&self) -> OsString {
+    fn service_path(&self) -> OsString {
         let recorded = self.installed.as_ref().and_then(|installed| Some(installed.path.clone()?.0));
         let mut folders: Vec<PathBuf> = recorded
             .into_iter()
@@ -267,7 +278,9 @@ impl Setup {
         let config = RecordedPath(self.config_path.clone());
         let path = variable("PATH").map(RecordedPath);
         let program = Some(RecordedPath(program.to_owned()));
-        let installed = Installed { manager: manager.to_string(), archive, config, path, program, roots };
+        let variables = routing::of_this_shell();
+        let installed =
+            Installed { manager: manager.to_string(), archive, config, path, program, roots, variables };
         config::write(&self.installed_path, "install", &installed)
     }
 

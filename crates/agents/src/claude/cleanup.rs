@@ -11,7 +11,7 @@ use crate::settings::read;
 use crate::{Cleanup, Found};
 
 /// What an organisation sets there overrides the person's own settings.
-const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+pub(super) const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/ClaudeCode/managed-settings.json"
 } else {
     "/etc/claude-code/managed-settings.json"

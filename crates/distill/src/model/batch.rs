@@ -97,7 +97,7 @@ impl Tally {
         self.failures_in_a_row += usize::from(failure.is_the_models());
         match failure {
             Failure::Interrupted => self.stopped = Some(failure.to_string()),
-            Failure::RateLimited(_) => self.stopped = Some("the model is rate-limited".into()),
+            Failure::RateLimited { .. } => self.stopped = Some("the model is rate-limited".into()),
             _ if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW => {
                 self.stopped.get_or_insert("the model keeps failing".into());
             }

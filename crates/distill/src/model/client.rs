@@ -1,11 +1,15 @@
 //! The models that can be named, and one call of one.
 
 use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, PromptLimit, Prompting, Reply};
+pub use xscript_agents::prompting::{Answer, Failure, Spent};
+use xscript_agents::prompting::{Caller, PromptLimit, Prompting};
+use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Layout};
 use xscript_process::{Exec, Finished};
 use xscript_query::Secrets;
 
@@ -13,11 +17,12 @@ use super::prompt::SYSTEM;
 
 const LONGEST_REASON: usize = 300;
 
-/// A command that takes a prompt on stdin and answers on stdout, as `config.toml` gives it.
+/// An entry of `[models]` in `config.toml`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelCommand {
-    command: Vec<String>,
+    /// Takes a prompt on stdin and answers on stdout. Without it, the entry adds to a built-in model.
+    command: Option<Vec<String>>,
     /// The longest prompt that it reads whole.
     max_input_bytes: Option<usize>,
     /// Variables for it, which a service would not have.
@@ -31,37 +36,16 @@ pub struct Model {
     pub name: String,
     program: PathBuf,
     arguments: Vec<String>,
-    env: BTreeMap<String, String>,
-    prompting: Prompting,
+    caller: Caller,
+    max_input_bytes: Option<usize>,
+    /// A configured command has none.
+    client: Option<Prompting>,
 }
 
 /// A name that is no model's, or that of an empty command.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct UnusableModel(String);
-
-/// Why a model gave no brief, in words that hold no secret.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Failure {
-    /// The person stopped it.
-    #[error("interrupted")]
-    Interrupted,
-    /// The session does not fit in one call.
-    #[error("{0}")]
-    TooLong(String),
-    /// Its provider wants no more calls for now.
-    #[error("{0}")]
-    RateLimited(String),
-    #[error("{0}")]
-    NoAnswer(String),
-}
-
-impl Failure {
-    /// Whether the next session is likely to fare no better.
-    pub fn is_the_models(&self) -> bool {
-        matches!(self, Failure::RateLimited(_) | Failure::NoAnswer(_))
-    }
-}
 
 /// Looks at the end of what a command said in failing, less its echo of the prompt.
 fn is_rate_limited(finished: &Finished, prompt: &str) -> bool {
@@ -76,13 +60,26 @@ fn is_rate_limited(finished: &Finished, prompt: &str) -> bool {
     })
 }
 
+/// The root that the client will use. A relative one is made absolute in `env`, since the call runs elsewhere.
+fn settle_root(layout: &dyn Layout, env: &mut BTreeMap<String, String>, home: &Path) -> PathBuf {
+    let name = layout.root_variable();
+    let moved = env.get(name).map(Into::into).or_else(|| std::env::var_os(name));
+    let Some(root) = moved.as_ref().and_then(|moved| std::path::absolute(moved).ok()) else {
+        return env.get("HOME").map_or(home, Path::new).join(layout.home_folder());
+    };
+    if moved.is_some_and(|moved| Path::new(&moved).is_relative()) {
+        env.insert(name.into(), root.to_string_lossy().into());
+    }
+    root
+}
+
 impl Model {
     /// The names that need no configuration.
     pub fn built_in() -> Vec<&'static str> {
         Agent::descriptions().filter(|agent| agent.prompting.is_some()).map(|agent| agent.name).collect()
     }
 
-    /// Looks among those `configured` in the file `config`, and then among the agents.
+    /// Looks among those `configured` in the file `config`, and then among the agents, as `AGENT` or `AGENT:MODEL`.
     pub fn named(
         name: &str,
         configured: &BTreeMap<String, ModelCommand>,
@@ -90,41 +87,42 @@ impl Model {
         home: &Path,
     ) -> Result<Model, UnusableModel> {
         let config = config.display();
-        if let Some(ModelCommand { command, max_input_bytes, env }) = configured.get(name) {
+        if let Some(ModelCommand { command: Some(command), max_input_bytes, env }) = configured.get(name) {
             let Some((program, arguments)) = command.split_first() else {
                 return Err(UnusableModel(format!(
                     "cannot use the model {name:?}: its command in {config} is empty; name a program"
                 )));
             };
-            let program = program.strip_prefix("~/").map_or(program.into(), |rest| home.join(rest));
-            let limit = PromptLimit::Bytes(max_input_bytes.unwrap_or(usize::MAX));
-            let prompting = Prompting {
-                command: |client, _, _| client,
-                limit,
-                reply: Reply::Answer,
-                echoes_prompt: false,
-            };
             return Ok(Model {
                 name: name.into(),
-                program,
+                program: program.strip_prefix("~/").map_or(program.into(), |rest| home.join(rest)),
                 arguments: arguments.to_vec(),
-                env: env.clone(),
-                prompting,
+                caller: Caller { env: env.clone(), ..Caller::default() },
+                max_input_bytes: *max_input_bytes,
+                client: None,
             });
         }
-        if let Some(agent) = Agent::descriptions().find(|agent| agent.name == name)
+        let (client, model) =
+            name.split_once(':').map_or((name, None), |(client, model)| (client, Some(model)));
+        if let Some(agent) = Agent::descriptions().find(|agent| agent.name == client)
             && let Some(prompting) = agent.prompting
+            && model != Some("")
         {
+            let entries = [client, name].into_iter().filter_map(|name| configured.get(name));
+            let mut env = entries.clone().flat_map(|entry| entry.env.clone()).collect();
+            let mut caller = Caller { root: settle_root(agent.layout, &mut env, home), model: None, env };
+            caller.model = model.map(String::from).or_else(|| (prompting.usual_model)(&caller));
             return Ok(Model {
                 name: name.into(),
                 program: agent.program.into(),
                 arguments: Vec::new(),
-                env: BTreeMap::new(),
-                prompting,
+                caller,
+                max_input_bytes: entries.rev().find_map(|entry| entry.max_input_bytes),
+                client: Some(prompting),
             });
         }
         let mut known = Model::built_in();
-        known.extend(configured.keys().map(String::as_str));
+        known.extend(configured.iter().filter(|(_, it)| it.command.is_some()).map(|(name, _)| name.as_str()));
         let known = known.join(", ");
         Err(UnusableModel(format!(
             "there is no model {name:?}; use one of {known}, or add these lines to {config}:\n\n\
@@ -133,65 +131,119 @@ impl Model {
         )))
     }
 
-    /// Makes one call. A prompt is never cut or split, because either makes a model invent more.
-    pub(crate) fn ask(&self, prompt: &str, timeout: Duration) -> Result<String, Failure> {
-        let (length, most, unit) = match self.prompting.limit {
-            PromptLimit::Bytes(most) => (prompt.len(), most, "bytes"),
-            PromptLimit::Characters(most) => (prompt.chars().count(), most, "characters"),
-        };
-        if length > most {
+    /// What the person is told will be used.
+    pub fn title(&self) -> String {
+        if !self.is_a_client() {
+            return self.name.clone();
+        }
+        format!(
+            "{} ({})",
+            self.program.display(),
+            self.caller.model.as_deref().unwrap_or("its default model")
+        )
+    }
+
+    /// Whether a call may use up a subscription's limits.
+    pub fn is_a_client(&self) -> bool {
+        self.client.is_some()
+    }
+
+    /// Whether `prompt` is within the limits that are known before a call.
+    pub fn takes(&self, prompt: &str) -> bool {
+        self.excess(prompt).is_none()
+    }
+
+    fn excess(&self, prompt: &str) -> Option<String> {
+        let limits = [self.max_input_bytes.map(PromptLimit::Bytes), self.client.map(|client| client.limit)];
+        limits.into_iter().flatten().find_map(|limit| {
+            let (length, most, unit) = match limit {
+                PromptLimit::Bytes(most) => (prompt.len(), most, "bytes"),
+                PromptLimit::Characters(most) => (prompt.chars().count(), most, "characters"),
+            };
+            (length > most).then(|| format!("{length} {unit}, and it takes {most}"))
+        })
+    }
+
+    /// Makes one call, whose failure holds no secret. A prompt is never cut or split, because either makes a model
+    /// invent more.
+    pub fn ask(&self, prompt: &str, timeout: Duration) -> Result<Answer, Failure> {
+        if let Some(excess) = self.excess(prompt) {
             return Err(Failure::TooLong(format!(
-                "the session does not fit in one call ({length} {unit}, and it takes {most}); choose a model that takes more"
+                "the session does not fit in one call ({excess}); choose a model that takes more"
             )));
         }
+        let no_answer = |why: String| Failure::NoAnswer(Secrets::Masked.apply(&why).to_string());
         let folder = tempfile::Builder::new()
             .prefix(BRIEF_FOLDER)
             .rand_bytes(BRIEF_FOLDER_RANDOM)
+            .permissions(Permissions::from_mode(0o700))
             .tempdir()
             .map_err(|cause| {
-                Failure::NoAnswer(format!("cannot make an empty folder to run it in; check TMPDIR: {cause}"))
+                no_answer(format!("cannot make an empty folder to run it in; check TMPDIR: {cause}"))
             })?;
-        let client = Exec::cmd(&self.program).args(&self.arguments).env_extend(&self.env).cwd(folder.path());
-        let command = (self.prompting.command)(client, SYSTEM, folder.path());
-        let answer = match xscript_process::run(command, prompt, timeout) {
-            Ok(finished) if is_rate_limited(&finished, prompt) => {
-                return self.answer(finished, prompt).map_err(Failure::RateLimited);
-            }
-            Ok(finished) => self.answer(finished, prompt),
-            Err(xscript_process::Error::Interrupted) => return Err(Failure::Interrupted),
-            Err(xscript_process::Error::Start(cause)) => {
-                Err(format!("cannot run {} (check PATH and config.toml): {cause}", self.program.display()))
-            }
-            Err(late @ xscript_process::Error::TimedOut(_)) => Err(format!("{late}; --timeout allows more")),
-            Err(error) => Err(error.to_string()),
-        };
-        answer.map_err(|why| Failure::NoAnswer(Secrets::Masked.apply(&why).to_string()))
-    }
-
-    fn answer(&self, Finished { status, stdout, stderr }: Finished, prompt: &str) -> Result<String, String> {
-        match (self.prompting.reply)(stdout) {
-            Reply::Error(reason) => Err(format!("it reported: {}", shortened(&reason))),
-            _ if !status.success() => {
-                let last = stderr.lines().map(str::trim).rfind(|line| !line.is_empty());
-                // A command that wraps a client may echo the prompt too.
-                match last.filter(|line| !self.prompting.echoes_prompt && !prompt.contains(line)) {
-                    Some(line) => Err(format!("it failed ({status}): {}", shortened(line))),
-                    None => {
-                        Err(format!("it failed ({status}); check that it runs by itself and is logged in"))
-                    }
-                }
-            }
-            Reply::Unreadable => Err(format!(
-                "its output is not the JSON expected; check `{} --version`",
+        let mut command =
+            Exec::cmd(&self.program).args(&self.arguments).env_extend(&self.caller.env).cwd(folder.path());
+        if let Some(client) = self.client {
+            command = (client.command)(command, &self.caller, SYSTEM, folder.path())
+                .map_err(|cause| no_answer(format!("it was not called: {cause}")))?;
+        }
+        let finished = xscript_process::run(command, prompt, timeout).map_err(|error| match error {
+            xscript_process::Error::Interrupted => Failure::Interrupted,
+            xscript_process::Error::Start(cause) => no_answer(format!(
+                "cannot run {} (check PATH and config.toml): {cause}",
                 self.program.display()
             )),
-            Reply::Answer(answer) if answer.trim().is_empty() => Err("its answer is empty".into()),
-            Reply::Answer(answer) => Ok(answer),
+            late @ xscript_process::Error::TimedOut(_) => no_answer(format!("{late}; --timeout allows more")),
+            error => no_answer(error.to_string()),
+        })?;
+        let reply = match self.client {
+            Some(client) => (client.reply)(&finished.stdout),
+            None => Some(Ok(Answer { text: finished.stdout.clone(), spent: Spent::default() })),
+        };
+        let reason = match reply {
+            Some(Err(failure)) => return Err(reported(failure)),
+            _ if !finished.status.success() => self.complaint(&finished, prompt),
+            None => {
+                format!("its output is not the JSON expected; check `{} --version`", self.program.display())
+            }
+            Some(Ok(answer)) if answer.text.trim().is_empty() => "its answer is empty".into(),
+            Some(Ok(answer)) => return Ok(answer),
+        };
+        if !self.is_a_client() && is_rate_limited(&finished, prompt) {
+            return Err(Failure::RateLimited { reason, until: None });
+        }
+        Err(Failure::NoAnswer(reason))
+    }
+
+    /// What it said in failing, but never a line of the prompt, which it may have echoed.
+    fn complaint(&self, Finished { status, stderr, .. }: &Finished, prompt: &str) -> String {
+        let mut lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty());
+        let line = match self.client {
+            Some(_) if stderr.contains(prompt.trim()) => None,
+            // A client's error comes before its advice on usage.
+            Some(_) => {
+                lines.clone().find(|line| line.to_lowercase().starts_with("error")).or(lines.next_back())
+            }
+            None => lines.next_back(),
+        };
+        match line.filter(|line| !prompt.contains(line)) {
+            Some(line) => format!("it failed ({status}): {}", shortened(line)),
+            None => format!("it failed ({status}); check that it runs by itself and is logged in"),
         }
     }
 }
 
+fn reported(mut failure: Failure) -> Failure {
+    if let Failure::TooLong(reason) | Failure::RateLimited { reason, .. } | Failure::NoAnswer(reason) =
+        &mut failure
+    {
+        *reason = format!("it reported: {}", shortened(reason));
+    }
+    failure
+}
+
 /// Masks first, since half a credential would not be known for one.
 fn shortened(reason: &str) -> String {
-    Secrets::Masked.apply(reason.trim()).chars().take(LONGEST_REASON).collect()
+    let masked = Secrets::Masked.apply(reason);
+    masked.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(LONGEST_REASON).collect()
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use xscript_query::{Conversation, Error, KeptBrief, ModelBrief, Secrets};
 
 pub use self::batch::{Due, Survey, Tally, work_off};
-pub use self::client::{Failure, Model, ModelCommand, UnusableModel};
+pub use self::client::{Answer, Failure, Model, ModelCommand, Spent, UnusableModel};
 pub(crate) use self::notes::{claims, claims_in};
 pub use self::page::Page;
 use crate::distillate::write_markdown;
@@ -43,7 +43,7 @@ impl Request<'_> {
     pub fn write(&mut self, conversation: &Conversation<'_>) -> Result<Result<ModelBrief, Failure>, Error> {
         let answer = match self.answer.take() {
             Some(answer) => answer,
-            None => self.model.ask(&self.prompt(conversation)?, self.timeout),
+            None => self.model.ask(&self.prompt(conversation)?, self.timeout).map(|answer| answer.text),
         };
         let lines = match self.answer.insert(answer) {
             Ok(answer) => check::check(&Secrets::Masked.apply(answer), conversation)?,

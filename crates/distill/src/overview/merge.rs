@@ -57,7 +57,7 @@ impl Gathered {
         let answer = match archive
             .answer_to(&key)
             .filter(|_| !refresh)
-            .map_or_else(|| model.ask(&prompt, timeout), Ok)
+            .map_or_else(|| model.ask(&prompt, timeout).map(|answer| answer.text), Ok)
         {
             Ok(answer) => Secrets::Masked.apply(&answer).into_owned(),
             Err(failure) => return Ok(Err(failure)),
