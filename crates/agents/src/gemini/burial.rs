@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::records::{is_context, is_summary};
+use super::message::{is_context, is_summary};
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
 

@@ -3,14 +3,13 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{cleanup, project, renewal, saved_chat};
+use super::project::{self, MARKER, PROJECTS};
+use super::{cleanup, renewal, saved_chat};
 use crate::copies::is_temporary;
 use crate::layout::{Descent, is_uuid, words};
 use crate::transcript::json::Index;
 use crate::{Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Renewal, Role, Summary};
 
-pub(super) const PROJECTS: &str = "tmp";
-pub(super) const MARKER: &str = ".project_root";
 const CHATS: &str = "chats";
 const OUTPUTS: &str = "tool-outputs";
 const MEMORY: &str = "memory";

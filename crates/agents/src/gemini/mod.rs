@@ -3,6 +3,7 @@
 mod burial;
 mod cleanup;
 mod files;
+mod message;
 mod project;
 mod records;
 mod removals;

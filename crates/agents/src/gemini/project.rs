@@ -6,9 +6,10 @@ use std::path::Path;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::files::{MARKER, PROJECTS};
 use crate::settings::{read, read_path};
 
+pub(super) const PROJECTS: &str = "tmp";
+pub(super) const MARKER: &str = ".project_root";
 /// More levels than any project lies deep.
 const MOST_LEVELS: usize = 32;
 

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::records::{is_context, is_refusal, is_summary};
+use super::message::{is_context, is_refusal, is_summary};
 use crate::transcript::digest::Digest;
 use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;

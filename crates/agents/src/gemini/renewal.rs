@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::burial::Burial;
-use super::files::PROJECTS;
-use super::project::Registry;
+use super::project::{PROJECTS, Registry};
 use crate::transcript::json::{Index, Json, compact};
 use crate::transcript::lines::{Cursor, Kind};
 use crate::{LONGEST_LINE, Renewal};

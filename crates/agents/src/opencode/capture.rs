@@ -1,19 +1,16 @@
 //! Writes what has changed in the rows of a session.
 
-use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::document::Session;
-use super::files::is_outmoded;
 use super::import::Client;
-use super::inventory::Head;
 use super::loss::{Comparison, Gone};
-use super::row::{Listed, Snapshot, is_finished};
-use super::sqlite::{self, Reader};
-use super::tables::{Form, Holds};
+use super::readers::Readers;
+use super::row::{Head, Listed, Snapshot, is_finished};
+use super::tables::Holds;
 use super::{listing, storage};
 use crate::transcript::digest::Digest;
 use crate::{Changes, Circumstances, Database, Importer, Inventory, Listing, Stream};
@@ -24,39 +21,6 @@ const REST_MILLIS: i64 = 3000;
 const ABANDONED_MILLIS: i64 = 60 * 60 * 1000;
 
 pub(super) struct Rows;
-
-/// Keeps each database open from one session to the next.
-#[derive(Default)]
-pub(super) struct Readers(HashMap<PathBuf, Reader>);
-
-impl Readers {
-    /// Visits each form that has the session, oldest first, with its rows, and whether the client reads that form.
-    pub(super) fn visit(
-        &mut self,
-        stream: &Stream,
-        mut visit: impl FnMut(&dyn Snapshot, Vec<Listed>, bool) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let mut look = |view: &dyn Snapshot, is_newest: bool| match view.rows()? {
-            rows if rows.is_empty() => Ok(()),
-            rows => visit(view, rows, is_newest && !is_outmoded(&stream.relative)),
-        };
-        for holder in &stream.holders {
-            if holder.is_dir() {
-                look(&storage::View { storage: holder, session: &stream.id }, stream.holders.len() == 1)?;
-                continue;
-            }
-            if !self.0.contains_key(holder) {
-                self.0.insert(holder.clone(), Reader::open(holder)?);
-            }
-            let reader = &self.0[holder];
-            let is_migrated = reader.has_in_version_2(&stream.id)?;
-            for form in reader.forms() {
-                look(&reader.snapshot(form, &stream.id)?, form == Form::Version2 || !is_migrated)?;
-            }
-        }
-        Ok(())
-    }
-}
 
 #[derive(Default)]
 struct CloseMark {
@@ -131,7 +95,7 @@ impl Writer<'_> {
 
 impl Database for Rows {
     fn holders(&self, root: &Path) -> Vec<PathBuf> {
-        storage::folder(root).into_iter().chain(sqlite::databases(root)).collect()
+        listing::holders(root)
     }
 
     fn signals(&self, holder: &Path) -> Vec<PathBuf> {
@@ -144,7 +108,7 @@ impl Database for Rows {
     }
 
     fn list(&self, root: &Path) -> Listing {
-        listing::list(root, self.holders(root))
+        listing::list(root)
     }
 
     fn close_marks(&self, streams: &[&Stream]) -> io::Result<Vec<i64>> {

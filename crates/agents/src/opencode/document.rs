@@ -9,8 +9,8 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::inventory::{self, Head};
-use super::row::survives_import;
+use super::inventory;
+use super::row::{Head, survives_import};
 use super::tables::{self, Form, Holds, Table};
 use crate::transcript::json::{Index, Json};
 

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use xscript_process::Exec;
 
-use super::capture::{Readers, Rows};
 use super::document::Session;
-use super::files::is_outmoded;
+use super::listing;
+use super::paths::is_outmoded;
+use super::readers::Readers;
 use super::tables::{Form, Holds};
-use crate::{Database, Handover, Importer, PutBack, Stream, Way};
+use crate::{Handover, Importer, PutBack, Stream, Way};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -55,7 +56,7 @@ impl Client {
 
     /// The sessions that the client would open.
     fn sessions(&self) -> io::Result<Vec<Stream>> {
-        let mut listing = Rows.list(&self.root);
+        let mut listing = listing::list(&self.root);
         if let Some((path, cause)) = listing.unreadable.pop() {
             return Err(io::Error::other(format!("cannot read {}: {cause}", path.display())));
         }

@@ -5,41 +5,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, BufRead, Write};
-use std::ops::Not;
 
 use memchr::memmem;
-use serde::{Deserialize, Serialize};
 
-use super::row::{announces_undo, survives_import};
+use super::row::{Head, announces_undo, survives_import};
 use super::tables::{self, Form, Holds};
 use super::unjudged::Unjudged;
 
 const ROW: &[u8] = b",\"row\":";
-
-/// Tells a row from the others, and one state of it from another.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Head {
-    pub table: String,
-    pub key: String,
-    /// When it was made and when it was last changed, in milliseconds.
-    pub created: i64,
-    pub updated: i64,
-    /// Its length, or a digest.
-    pub check: i64,
-    /// Whether the client has finished writing it.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub done: bool,
-    /// Whether an earlier line had it finished, perhaps in another table. So a reader need not remember every key.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub again: bool,
-    /// How many rows the client has now lost, on a line that changes that.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub missing: Option<u64>,
-    /// Whether it went by an undo, or is otherwise not missed.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub undone: bool,
-}
 
 /// Splits a line into its head and its row, which is `None` if that is gone.
 pub(super) fn split(line: &[u8]) -> Option<(Head, Option<&[u8]>)> {

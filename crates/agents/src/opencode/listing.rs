@@ -4,19 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::files::{is_id, stream_path};
-use super::sqlite::Reader;
+use super::paths::{is_id, stream_path};
+use super::row::Seen;
+use super::sqlite::{self, Reader};
+use super::storage;
 use crate::{Listing, Stream};
-
-/// A session as one form lists it.
-pub(super) struct Seen {
-    pub id: String,
-    pub folder: Option<String>,
-    pub parent: Option<String>,
-    pub updated: i64,
-    pub mark: u64,
-    pub is_outmoded: bool,
-}
 
 /// `channel` is the name of a database other than the usual one.
 fn stream_of(seen: Seen, holder: &Path, channel: Option<&str>, older: Option<&Stream>) -> Stream {
@@ -38,7 +30,7 @@ fn stream_of(seen: Seen, holder: &Path, channel: Option<&str>, older: Option<&St
 type Streams = BTreeMap<String, Stream>;
 
 fn add_files(streams: &mut Streams, storage: &Path, has_database: bool) -> io::Result<()> {
-    for seen in super::storage::sessions(storage, has_database)? {
+    for seen in storage::sessions(storage, has_database)? {
         streams.insert(seen.id.clone(), stream_of(seen, storage, None, None));
     }
     Ok(())
@@ -57,8 +49,13 @@ fn add_database(streams: &mut Streams, root: &Path, database: &Path, in_files: &
     reader.check_schema()
 }
 
-/// `holders` has the folder of files, if there is one, before the databases.
-pub(super) fn list(root: &Path, holders: Vec<PathBuf>) -> Listing {
+/// The folder of files, if there is one, before the databases.
+pub(super) fn holders(root: &Path) -> Vec<PathBuf> {
+    storage::folder(root).into_iter().chain(sqlite::databases(root)).collect()
+}
+
+pub(super) fn list(root: &Path) -> Listing {
+    let holders = holders(root);
     let has_database = holders.iter().any(|holder| !holder.is_dir());
     let mut listing = Listing::default();
     let mut in_files = Streams::new();

@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 use std::io;
 
-use super::inventory::{Entry, Head, Inventory};
-use super::row::{Listed, Snapshot, announces_undo};
+use super::inventory::{Entry, Inventory};
+use super::row::{Head, Listed, Snapshot, announces_undo};
 use super::tables::{Form, Holds, Table};
 use crate::transcript::json::Index;
 

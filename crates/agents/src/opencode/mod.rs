@@ -7,6 +7,8 @@ mod import;
 mod inventory;
 mod listing;
 mod loss;
+mod paths;
+mod readers;
 mod records;
 mod row;
 mod sqlite;

@@ -1,16 +1,51 @@
 //! One row of a session, whichever form it is kept in.
 
 use std::io;
-use std::ops::Range;
+use std::ops::{Not, Range};
 use std::path::PathBuf;
 
 use memchr::memmem;
+use serde::{Deserialize, Serialize};
 
-use super::inventory::Head;
 use super::tables::{Form, Holds, Table};
 use crate::transcript::json::{Index, Json, compact};
 
 const HEADERS: &[u8] = b"eaders";
+
+/// Tells a row from the others, and one state of it from another.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Head {
+    pub table: String,
+    pub key: String,
+    /// When it was made and when it was last changed, in milliseconds.
+    pub created: i64,
+    pub updated: i64,
+    /// Its length, or a digest.
+    pub check: i64,
+    /// Whether the client has finished writing it.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub done: bool,
+    /// Whether an earlier line had it finished, perhaps in another table. So a reader need not remember every key.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub again: bool,
+    /// How many rows the client has now lost, on a line that changes that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<u64>,
+    /// Whether it went by an undo, or is otherwise not missed.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub undone: bool,
+}
+
+/// A session as one form lists it.
+pub(super) struct Seen {
+    pub id: String,
+    pub folder: Option<String>,
+    pub parent: Option<String>,
+    pub updated: i64,
+    pub mark: u64,
+    pub is_outmoded: bool,
+}
 
 /// A row that has been listed, and perhaps not read.
 pub(super) struct Listed {

@@ -12,9 +12,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 use serde_json::Value;
 
-use super::inventory::Head;
-use super::listing::Seen;
-use super::row::{At, Listed, Snapshot, write_data};
+use super::row::{At, Head, Listed, Seen, Snapshot, write_data};
 use super::tables::{Form, Holds, Table};
 use crate::transcript::digest::Digest;
 

@@ -4,9 +4,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::inventory::Head;
-use super::listing::Seen;
-use super::row::{At, Listed, Snapshot, write_data};
+use super::row::{At, Head, Listed, Seen, Snapshot, write_data};
 use super::tables::{Form, Holds};
 use crate::open_regular;
 use crate::transcript::digest::Digest;

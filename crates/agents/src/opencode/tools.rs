@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::files::{OUTPUTS, SHELL_OUTPUTS};
+use super::paths::{OUTPUTS, SHELL_OUTPUTS};
 use crate::transcript::content::text_of;
 use crate::transcript::json::Json;
 use crate::transcript::recorder::Recorder;
