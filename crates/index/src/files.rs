@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::Path;
 
+use jiff::Timestamp;
 use xscript_agents::{Role, Standing};
 use xscript_catalog::{ArchivedFile, Version};
 use xscript_store::{FileKey, Millis, VersionId};
@@ -22,6 +23,18 @@ pub struct Reading {
     read_until: u64,
     /// Whether its client would resume it.
     pub standing: Standing,
+}
+
+impl Reading {
+    /// Whether a document is this conversation, saved later and ending earlier, as only an undo writes it. One that has
+    /// newer turns proves nothing: a second client on the same session overwrites the first one's turns in that way.
+    fn is_rewound_in(&self, document: Standing) -> bool {
+        let Some(saved) = document.saved else { return false };
+        let millis = |time: Timestamp| Millis(time.as_millisecond());
+        let is_later = self.standing.saved.is_none_or(|earlier| earlier.time < saved.time)
+            && self.last_turn < Some(millis(saved.time));
+        document.began == self.standing.began && is_later && saved.last_turn.map(millis) < self.last_turn
+    }
 }
 
 /// All that the archive holds and knows of one file.
@@ -108,12 +121,13 @@ impl IndexedFile {
     pub(crate) fn undoes(&self, standing: Standing, version: &Version) -> bool {
         let before = self.reading(version);
         let rewound = standing.rewound.map(|time| Millis(time.as_millisecond()));
-        standing.rewound > before.standing.rewound && rewound >= before.last_turn
+        let is_recorded = standing.rewound > before.standing.rewound && rewound >= before.last_turn;
+        is_recorded || before.is_rewound_in(standing)
     }
 
     /// Whether the person took back the turns that the versions after it lack.
     pub(crate) fn is_undone(&self, version: &Version) -> bool {
-        if self.readings.values().all(|reading| reading.standing.rewound.is_none()) {
+        if self.readings.values().all(|it| it.standing.rewound.is_none() && it.standing.saved.is_none()) {
             return false;
         }
         let undoes_it = |other: &Version| self.undoes(self.reading(other).standing, version);

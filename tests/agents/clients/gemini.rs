@@ -48,6 +48,11 @@ impl Gemini {
         topics.iter().for_each(|topic| append_to(&parent, &prompt(topic), &reply(topic)));
     }
 
+    /// `/rewind` to before this prompt, in a document.
+    pub fn rewind(&self, session: &Session, prompt: &str) {
+        rewrite_before(&self.transcript(session).unwrap(), prompt, |_| clock::now().into());
+    }
+
     /// A newer client gives the project a slug, and copies the older folder there.
     pub fn upgrade(&self, session: &Session) {
         let folder = claim_folder(session);
@@ -194,6 +199,13 @@ fn add(path: &Path, messages: impl IntoIterator<Item = Value>) {
     }
 }
 
+fn rewrite_before(path: &Path, prompt: &str, time: impl Fn(&[Value]) -> Value) {
+    let mut chat = Chat::read(path);
+    chat.messages.truncate(chat.turns().iter().position(|text| text == prompt).unwrap());
+    chat.header["lastUpdated"] = time(&chat.messages);
+    disk::write(path.to_owned(), document(&chat.header, &chat.messages));
+}
+
 /// The files that have a session's short id.
 fn twins(session: &Session) -> Vec<PathBuf> {
     let is_own =
@@ -241,9 +253,10 @@ impl Client for Gemini {
     fn cut(&self, session: &Session, prompt: &str) {
         let path = self.transcript(session).unwrap();
         if is_document(&path) {
-            let chat = Chat::read(&path);
-            let kept = chat.turns().iter().position(|text| text == prompt).unwrap();
-            disk::write(path, document(&chat.header, &chat.messages[..kept]));
+            // An older copy takes its place.
+            rewrite_before(&path, prompt, |kept| {
+                kept.last().map_or(Value::Null, |it| it["timestamp"].clone())
+            });
         } else {
             disk::cut_at(&path, prompt);
         }

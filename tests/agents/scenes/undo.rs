@@ -1,13 +1,15 @@
 //! What the person does on purpose is no loss.
 
 use super::{archived, assert_restores, assert_state, shown};
-use crate::client::{Client, Moves, Session, Undoes, prompt, turns};
-use crate::clients::OpenCode;
+use crate::client::{Client, InFile, Moves, Session, Undoes, prompt, turns};
+use crate::clients::{Gemini, OpenCode, disk};
 use crate::harness::Home;
 use crate::route::{Route, Way};
 
 scenes!(undoing: undone, undone_twice, undone_and_then_cut, undone_on_another_machine);
 scenes!(in_rows: undone_with_no_prompt_yet);
+scenes!([gemini_json]: document_rewound, document_rewound_and_typed_into, document_rewound_and_then_cut);
+scenes!([gemini_json]: document_torn_while_it_is_written);
 scenes!(moving: moved);
 
 /// The live branch is what counts, and the turns about MongoDB can still be found.
@@ -43,6 +45,44 @@ fn undone_with_no_prompt_yet(client: &OpenCode) {
     let (home, session) = archived(client, &["carts", "mongodb", "indexes"]);
     client.revert(&session, &prompt("mongodb"));
     assert_is_no_loss(client, &home, &session, &["carts"]);
+}
+
+fn document_rewound(client: &Gemini) {
+    let (home, session) = archived(client, &["carts", "mongodb"]);
+    client.say(&session, "indexes");
+    home.ok(&["sync"]);
+    client.rewind(&session, &prompt("mongodb"));
+    assert_is_no_loss(client, &home, &session, &["carts"]);
+}
+
+fn document_rewound_and_typed_into(client: &Gemini) {
+    let (home, session) = archived(client, &["carts", "mongodb", "indexes"]);
+    client.rewind(&session, &prompt("mongodb"));
+    home.ok(&["sync"]);
+    client.say(&session, "sqlite");
+    assert_is_no_loss(client, &home, &session, &["carts", "sqlite"]);
+}
+
+fn document_rewound_and_then_cut(client: &Gemini) {
+    let (home, session) = archived(client, &["carts", "mongodb", "indexes"]);
+    client.rewind(&session, &prompt("mongodb"));
+    home.ok(&["sync"]);
+    client.say(&session, "sqlite");
+    home.ok(&["sync"]);
+    client.cut(&session, &prompt("sqlite"));
+    assert_state(&home, &session, "shrunk");
+    assert_restores(client, &home, &session, &["--force"], &turns(&["carts", "sqlite"]));
+}
+
+/// It has a later time and fewer turns, as after a rewind.
+fn document_torn_while_it_is_written(client: &Gemini) {
+    let (home, session) = archived(client, &["carts", "taxes"]);
+    client.say(&session, "coupons");
+    disk::cut_at(&client.transcript(&session).unwrap(), &prompt("taxes"));
+    assert_state(&home, &session, "shrunk");
+    home.ok(&["sync"]);
+    assert_state(&home, &session, "shrunk");
+    assert_restores(client, &home, &session, &["--force"], &turns(&["carts", "taxes"]));
 }
 
 /// An earlier undo excuses no later loss.

@@ -18,7 +18,7 @@ use crate::transcript::lines::Kind;
 use crate::transcript::markup::opening_tag;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
-use crate::{Answer, LONGEST_TEXT, Outcome, Role, Tokens, Via};
+use crate::{Answer, LONGEST_TEXT, Outcome, Role, Saved, Tokens, Via};
 
 /// Only the latest few messages are written again.
 const MOST_REMEMBERED: usize = 8;
@@ -83,6 +83,9 @@ impl Format for Records {
             if record.get("sessionId").is_string() && !standing.has_header {
                 standing.has_header = true;
                 standing.may_be_subagent = true;
+            }
+            if let Some(time) = record.get("lastUpdated").time() {
+                standing.saved = Some(Saved { time, last_turn: None });
             }
             self.header(record, recorder);
         } else if !record.get("$patch").or(record.get("$rewindTo")).or(record.get("messages")).exists() {

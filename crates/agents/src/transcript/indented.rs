@@ -11,6 +11,8 @@ pub(super) struct Piece {
     pub record: Vec<u8>,
     pub bytes: u64,
     pub newlines: u64,
+    /// Whether it is the last line of the document.
+    pub is_end: bool,
 }
 
 /// `None` at the end, which may come within a record that is still being written.
@@ -23,7 +25,8 @@ pub(super) fn next_piece(input: &mut dyn BufRead) -> io::Result<Option<Piece>> {
         piece.bytes += (&mut *input).take(LONGEST_LINE as u64).read_until(b'\n', &mut line)? as u64;
         let is_whole = line.ends_with(b"\n");
         let text = line.trim_ascii();
-        if !is_whole && line.len() < LONGEST_LINE {
+        piece.is_end = depth == 0 && line.trim_ascii_end() == b"}";
+        if !is_whole && !piece.is_end && line.len() < LONGEST_LINE {
             return Ok(None);
         }
         piece.newlines += u64::from(is_whole);

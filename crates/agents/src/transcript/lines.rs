@@ -59,6 +59,8 @@ pub(crate) struct Cursor {
     progress: Progress,
     shape: Shape,
     pub skipped: Skipped,
+    /// Whether it has passed the end of an indented document.
+    pub is_after_document: bool,
 }
 
 type Visit<'a> = dyn FnMut(u64, Json) -> Kind + 'a;
@@ -138,6 +140,7 @@ impl Cursor {
                 }
                 Err(_) => self.skipped.unreadable_lines += u64::from(!piece.record.is_empty()),
             }
+            self.is_after_document |= piece.is_end;
             self.offset += piece.bytes;
             self.newlines += piece.newlines;
         }

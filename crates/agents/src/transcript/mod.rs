@@ -39,7 +39,7 @@ pub use patch::FileChange;
 pub use question::{Answer, Question};
 pub use recorder::Detail;
 pub use repository::repository_name;
-pub use standing::Standing;
+pub use standing::{Saved, Standing};
 pub use summary::{Base, Parent, Relation, Summary};
 pub use text::{CLIPPED, LONGEST_TEXT};
 pub use title::{gist, is_slight, unwrapped};

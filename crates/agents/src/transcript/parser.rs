@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lines::Cursor;
 use super::recorder::{Detail, Recorder, Session};
-use super::{Event, Standing, Summary};
+use super::{Event, Saved, Standing, Summary};
 use crate::agent::AnyFormat;
 use crate::{Agent, Role};
 
@@ -91,7 +91,10 @@ impl Parser {
 
     /// Whether the client would resume what the records so far hold.
     pub fn standing(&self) -> Standing {
-        self.session.standing
+        let Session { standing, summary, .. } = &self.session;
+        // A document has its time at the top, and so has one that was torn while it was written.
+        let saved = if self.cursor.is_after_document { standing.saved } else { None };
+        Standing { saved: saved.map(|saved| Saved { last_turn: summary.last_turn, ..saved }), ..*standing }
     }
 
     /// The folders that the session has gone into since this was last asked.

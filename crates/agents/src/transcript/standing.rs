@@ -12,8 +12,17 @@ pub struct Standing {
     pub hides_turns: bool,
     /// When the person last undid turns, where the client then writes the file anew without them.
     pub rewound: Option<Timestamp>,
+    /// For a whole document, which the client writes anew with no record of an undo.
+    pub saved: Option<Saved>,
     /// When it began, where the client has given one id to several conversations.
     pub began: Option<Timestamp>,
     /// Whether its header leaves open that it is a subagent's, under the id of its parent.
     pub may_be_subagent: bool,
+}
+
+/// When a client wrote a document, and how far its conversation went then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Saved {
+    pub time: Timestamp,
+    pub last_turn: Option<Timestamp>,
 }
