@@ -25,10 +25,27 @@ fn a_mistake_stops_the_command_and_is_named() {
         ("[roots]\ncursor = []", "claude"),
     ] {
         home.configure(config);
-        home.run(&["sync"]).expect(1).says("config.toml").says(hint);
+        home.run(&["push"]).expect(1).says("config.toml").says(hint);
     }
     home.run(&["sync", "--config", "mistyped.toml"]).expect(1).says("mistyped.toml");
     assert!(!home.archive().exists());
+}
+
+#[test]
+fn sync_names_a_mistake_and_archives_all_that_was_not_excluded() {
+    let home = Home::new();
+    let work_in = |number: u32, folder: &str| {
+        home.write(claude_path(&id(number)), claude(&id(number), 0..1).replace(CWD, folder));
+    };
+    home.configure("exclude = ['/work/private']");
+    home.ok(&["sync"]);
+    work_in(1, "/work/shop");
+    work_in(2, "/work/private");
+    work_in(3, "/work/secret");
+    home.configure("exlude = ['/work/secret']");
+    home.run(&["sync"]).expect(1).says("config.toml").says("exlude").says("Archived 1 file");
+    home.configure("");
+    assert_eq!(listed_ids(&home, &[]), [id(1)]);
 }
 
 #[test]

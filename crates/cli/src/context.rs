@@ -39,8 +39,17 @@ pub struct Context {
 
 impl Context {
     pub fn resolve(global: &Global) -> Result<Context> {
+        Ok(Context::of(Setup::resolve(&global.flags())?, global))
+    }
+
+    /// For `sync`, which stands in for the service, and so goes on despite a mistake in the configuration.
+    pub fn for_capture(global: &Global) -> Result<Context> {
+        Ok(Context::of(Setup::for_service(&global.flags(), &[])?, global))
+    }
+
+    fn of(setup: Setup, global: &Global) -> Context {
         let secrets = if global.no_redact { Secrets::Shown } else { Secrets::Masked };
-        Ok(Context { setup: Setup::resolve(&global.flags())?, secrets })
+        Context { setup, secrets }
     }
 
     /// For a command that fills the archive, or says what is in it that should not be.

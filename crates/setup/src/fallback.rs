@@ -1,4 +1,4 @@
-//! What the service goes by while `config.toml` has a mistake, so that capture goes on and no exclusion is lifted.
+//! What the service and `sync` go by while `config.toml` has a mistake, so that capture goes on and no exclusion is lifted.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::Places;
 use crate::config::{self, Config, FixedPath, RecordedPath};
 
-/// The text that each configuration file had when the service last accepted it.
+/// The text that each configuration file had when one of them last accepted it.
 type Accepted = BTreeMap<String, String>;
 
 /// A file with more mistakes than this is not worth picking through.

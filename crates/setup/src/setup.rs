@@ -28,7 +28,7 @@ pub struct Setup {
     pub settings: Arc<Settings>,
     pub home: PathBuf,
     pub config_path: PathBuf,
-    /// Why the configuration was not taken as it stands. Only the service goes on then.
+    /// Why the configuration was not taken as it stands. Only the service and `sync` go on then.
     pub mistake: Option<String>,
     /// The configuration as it was read, if it has no mistake.
     config_text: Option<String>,
@@ -222,7 +222,7 @@ impl Setup {
         failures
     }
 
-    /// Keeps a configuration that has no mistake, for the service to fall back on.
+    /// Keeps a configuration that has no mistake, for the service and `sync` to fall back on.
     pub fn keep_config(&self) -> Result<()> {
         self.config_text.as_ref().map_or(Ok(()), |text| fallback::keep(&self.home, &self.config_path, text))
     }

@@ -142,9 +142,10 @@ fn warn_of_lapse(context: &Context, has_spoken: bool) {
 
 impl Arguments {
     pub fn run(self) -> Result<Outcome> {
+        let is_sync = matches!(self.command, Some(Command::Sync));
         let context = || {
             logging::for_command();
-            Context::resolve(&self.global)
+            if is_sync { Context::for_capture(&self.global) } else { Context::resolve(&self.global) }
         };
         let Some(command) = self.command else { return welcome::run(&context()?) };
         let tells_of_damage =

@@ -31,7 +31,15 @@ impl Monitor for Reassuring {
 }
 
 pub fn run(context: &Context) -> Result<Outcome> {
-    run_with(context, Progress::new)
+    if let Some(mistake) = &context.mistake {
+        note!("error: {}", text::block(mistake));
+        note!("Archiving all the same, without whatever was or may be meant to be excluded.");
+    }
+    let outcome = run_with(context, Progress::new)?;
+    if let Err(error) = context.keep_config() {
+        note!("warning: {}", text::line(&format!("{error:#}")));
+    }
+    Ok(if context.mistake.is_some() { Outcome::Failed } else { outcome })
 }
 
 /// As [`run`], saying so as soon as the bytes are durable.
