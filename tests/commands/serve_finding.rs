@@ -150,3 +150,20 @@ fn a_secret_in_the_name_of_a_folder_or_a_tool_is_masked() {
         assert!(status(&response) == "200" && !response.contains(&secret[8..]), "{path}");
     }
 }
+
+#[test]
+fn a_background_session_is_searched_and_not_listed_in_the_browser_and_over_mcp() {
+    let observer = claude_exchange(&id(2), 5, "You are an observer of pelicans.", "Noted.");
+    let home = archived([(1, claude(&id(1), 0..1)), (2, observer.replace(CWD, "/home/dev/.memory"))]);
+    assert_eq!(home.listed(&id(2))["background"], true);
+    let served = Served::new(&home);
+    let mut mcp = crate::mcp::Client::start(&home);
+    for list in [served.get("/"), mcp.call("list", json!({}), false)] {
+        assert!(list.contains(&id(1)[..8]) && list.contains("left out: 1"), "{list}");
+        assert!(!list.contains(&id(2)[..8]), "{list}");
+    }
+    for hits in [served.get("/search?q=pelicans"), mcp.call("search", json!({"query": "pelicans"}), false)] {
+        assert!(hits.contains(&id(2)[..8]), "{hits}");
+    }
+    assert_has(&served.get("/?state=present"), &[&id(2)[..8]]);
+}

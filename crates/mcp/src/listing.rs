@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use xscript_distill::Kind;
 use xscript_distill::overview::search_notes;
-use xscript_query::{Archive, Error, State};
+use xscript_query::{Archive, Error, State, worth_listing};
 
 use crate::arguments::{List, Search};
 use crate::page::Page;
@@ -19,7 +19,8 @@ const MOST_HITS: usize = 1000;
 
 pub(crate) fn list(archive: &Archive, list: &List) -> Result<Reply, Error> {
     let filter = list.filter()?;
-    let sessions = archive.sessions(&filter)?;
+    let matches = archive.sessions(&filter)?;
+    let sessions = worth_listing(matches.iter().collect());
     let limit = list.limit.map_or(SESSIONS, NonZero::get);
     let mut page = Page::at(list.offset);
     if sessions.is_empty() {
@@ -28,13 +29,18 @@ pub(crate) fn list(archive: &Archive, list: &List) -> Result<Reply, Error> {
     for session in sessions.iter().take(limit) {
         page.push(&format!("{}\n", describe(session)));
     }
-    let note = match sessions.len() {
+    let mut note = match sessions.len() {
         0 => "No archived session matches.".into(),
         count if count > limit => {
             format!("These are the newest {limit} of {count}; a higher limit gives more.")
         }
         _ => "That is all. `brief` gives one page on a session.".into(),
     };
+    if sessions.len() < matches.len() {
+        let number = matches.len() - sessions.len();
+        note +=
+            &format!(" Subagents, background and empty sessions left out: {number}; `search` covers them.");
+    }
     Ok(Reply::of_page(&page, &note))
 }
 

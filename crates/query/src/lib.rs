@@ -54,6 +54,7 @@ mod family;
 mod file;
 mod filter;
 mod image;
+mod listed;
 mod lookup;
 mod outline;
 mod owners;
@@ -81,6 +82,7 @@ pub use file::{Cause, Departure, File, Version};
 pub use filter::{Condition, Filter};
 pub use image::Image;
 pub use jiff::Timestamp;
+pub use listed::worth_listing;
 pub use outline::{Outline, Step};
 pub use projects::Project;
 #[doc(hidden)]

@@ -115,7 +115,7 @@ fn bars(sessions: &[&Session], days: &[BTreeSet<Date>]) -> Option<(Unit, Vec<Bar
 /// Of the sessions that pass all but the dates of `filters`, which only mark their bars. A bar leads to `page`.
 pub(crate) fn render(archive: &Archive, all: &[Session], filters: &Filters, page: &str) -> Result<Markup> {
     let (dated, undated) = (filters.filter(all)?, filters.at_any_time().filter(all)?);
-    let sessions = archive.passing(&undated, all)?;
+    let sessions = filters.shown(archive.passing(&undated, all)?);
     let days: Vec<_> = sessions.iter().map(|session| days_of(archive, session)).collect::<Result<_>>()?;
     let Some((unit, bars)) = bars(&sessions, &days) else { return Ok(html! {}) };
     let tallest = bars.iter().map(Bar::total).max().unwrap_or(0).max(1);

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use maud::{Markup, html};
 use serde::Deserialize;
 use xscript_distill::Kind;
-use xscript_query::{Archive, Condition, Error, Filter, Session};
+use xscript_query::{Archive, Condition, Error, Filter, Session, worth_listing};
 
 use crate::links::encoded;
 
@@ -100,6 +100,11 @@ impl Filters {
         let conditions = self.fields().filter_map(|(_, condition, text)| Some((condition?, text)));
         let filter = Filter::parse(conditions.filter(|(it, _)| *it != Condition::Project || ids.is_empty()))?;
         Ok(if ids.is_empty() { filter } else { filter.ids(ids) })
+    }
+
+    /// Those of the matches that are shown. The verdict counts every session in a state, so a list of one has them all.
+    pub(crate) fn shown<'a>(&self, matches: Vec<&'a Session>) -> Vec<&'a Session> {
+        if self.state.is_empty() { worth_listing(matches) } else { matches }
     }
 
     /// The query that leads to them, less the fields that `is_dropped` names.

@@ -44,6 +44,8 @@ fn row(archive: &Archive, session: &Session, shows_machine: bool) -> Result<Mark
 pub(crate) fn list(archive: &Archive, all: &[Session], filters: &Filters) -> Result<Markup> {
     let filter = filters.filter(all)?;
     let matches = archive.passing(&filter, all)?;
+    let found = matches.len();
+    let matches = filters.shown(matches);
     let shows_machine = all.windows(2).any(|pair| pair[0].machine != pair[1].machine);
     let paging = Paging::new(filters.page, matches.len(), PER_PAGE);
     Ok(html! {
@@ -52,6 +54,9 @@ pub(crate) fn list(archive: &Archive, all: &[Session], filters: &Filters) -> Res
             div.empty { p { "No session matches these filters." } (filters.nearest(archive, &filter)?) (filters.ways_out()) }
         } @else {
             ol.sessions { @for session in paging.of(&matches) { (row(archive, session, shows_machine)?) } }
+        }
+        @if matches.len() < found {
+            p.faint { "Subagents, background and empty sessions left out: " (found - matches.len()) "; a search covers them." }
         }
         (paging.links(["Newer", "Older"], |page| format!("{}#sessions", filters.on_page(page))))
     })

@@ -1,9 +1,7 @@
 //! `xscriptd list`
 
-use std::collections::HashSet;
-
 use anyhow::Result;
-use xscript_query::{Session, short_ids};
+use xscript_query::{Session, short_ids, worth_listing};
 
 use crate::Outcome;
 use crate::access::is_archive_missing;
@@ -14,17 +12,6 @@ use crate::output::units::number;
 use crate::output::{self, note, say};
 
 const NEWEST: usize = 30;
-/// A larger file with no turns is in a format that is not understood, which must not be hidden.
-const LARGEST_EMPTY: u64 = 4096;
-
-/// Whether a session is a subagent of one of `ids`, a program's own, or a file that the client left with no conversation in it.
-fn is_minor(session: &Session, ids: &HashSet<&str>) -> bool {
-    let has_parent = session.parent.as_ref().is_some_and(|parent| ids.contains(&*parent.id));
-    let turns = session.human_turns + session.assistant_turns + session.tool_calls;
-    let is_understood = session.unknown_records + session.unreadable_lines == 0;
-    let is_empty = turns == 0 && session.title.is_none() && session.bytes <= LARGEST_EMPTY && is_understood;
-    is_empty || session.background || (session.is_subagent() && has_parent)
-}
 
 #[derive(Debug, clap::Args)]
 pub struct List {
@@ -64,10 +51,8 @@ impl List {
         } else if matches.is_empty() {
             note!("None of the {} archived sessions matches.", number(all.len()));
         } else {
-            let ids = matches.iter().map(|session| session.id.as_str()).collect();
             let found = matches.len();
-            let major: Vec<&Session> = matches.iter().copied().filter(|it| !is_minor(it, &ids)).collect();
-            let matches = if self.all || major.is_empty() { matches } else { major };
+            let matches = if self.all { matches } else { worth_listing(matches) };
             let shown = if self.all { matches.len() } else { matches.len().min(NEWEST) };
             let newest: Vec<Session> = matches[..shown].iter().copied().cloned().collect();
             let ids = short_ids(all.iter().map(|it| it.id.as_str()), newest.iter().map(|it| it.id.as_str()));
