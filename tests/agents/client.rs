@@ -156,6 +156,11 @@ pub trait Asks: Client {
     fn ask(&self, session: &Session, question: &str, options: &[&str], answer: &str);
 }
 
+/// Its agent has a shell.
+pub trait Runs: Client {
+    fn run(&self, session: &Session, command: &str, output: &str);
+}
+
 /// The options as most of those tools take them.
 pub fn labelled(options: &[&str]) -> serde_json::Value {
     options.iter().map(|label| serde_json::json!({"label": label})).collect()

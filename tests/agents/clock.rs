@@ -10,6 +10,7 @@ static START: LazyLock<Timestamp> = LazyLock::new(|| Timestamp::now() - SignedDu
 
 thread_local! {
     static TICKS: Cell<u32> = const { Cell::new(0) };
+    static AT_FIRST_TICK: Cell<Timestamp> = Cell::new(*START);
 }
 
 /// A number that is higher than any before it.
@@ -19,7 +20,12 @@ pub fn tick() -> u32 {
 }
 
 fn moment() -> Timestamp {
-    *START + SignedDuration::from_secs(tick().into())
+    AT_FIRST_TICK.get() + SignedDuration::from_secs(tick().into())
+}
+
+/// The clock goes on from this time.
+pub fn set(time: Timestamp) {
+    AT_FIRST_TICK.set(time - SignedDuration::from_secs(TICKS.get().into()));
 }
 
 pub fn now() -> String {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::blocks::column;
 use crate::harness::Home;
 use crate::harness::records::*;
-use crate::repository::code;
+use crate::harness::repository::code;
 use crate::script::Script;
 
 const ID: &str = "call_0";

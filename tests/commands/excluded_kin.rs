@@ -3,8 +3,8 @@
 use std::fs;
 
 use crate::harness::records::*;
+use crate::harness::repository::Repository;
 use crate::harness::{Home, wait_until};
-use crate::repository::Repository;
 use crate::scenes::*;
 
 fn with_worktree<'a>(home: &'a Home, folder: &str, worktree: &str) -> Repository<'a> {

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::blocks::column;
 use crate::harness::records::*;
+use crate::harness::repository::{Repository, code};
 use crate::harness::{Home, Ran};
 use crate::mcp::Client;
-use crate::repository::{Repository, code};
 use crate::script::{Script, assert_holds};
 use crate::serve::{Served, assert_has};
 use crate::unprivileged::set_mode;

@@ -44,7 +44,6 @@ mod projects;
 mod query;
 mod released;
 mod reopening;
-mod repository;
 mod restore;
 mod restore_codex;
 mod roots;

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::blocks::*;
 use crate::handoff::framed;
 use crate::harness::records::*;
+use crate::harness::repository::{Repository, code};
 use crate::harness::{Home, Ran};
-use crate::repository::{Repository, code};
 use crate::script::{Script, assert_holds};
 
 /// The server ends by itself when this is dropped, as its stdin closes.

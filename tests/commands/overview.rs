@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::blocks::{column, copied};
 use crate::harness::records::*;
+use crate::harness::repository::{Repository, code};
 use crate::harness::{Home, tree};
-use crate::repository::{Repository, code};
 use crate::script::{Script, assert_holds, notes_of};
 
 const DAY: u32 = 24 * 60;

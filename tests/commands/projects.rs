@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::blocks::column;
 use crate::harness::Home;
 use crate::harness::records::*;
-use crate::repository::Repository;
+use crate::harness::repository::Repository;
 use crate::scenes::listed_ids;
 use crate::script::Script;
 
@@ -137,23 +137,6 @@ fn committing(number: u32, folder: &str, hash: &str, subject: &str) -> Script {
     working_in(number, folder).run("git commit -a", &format!("[main {}] {subject}", &hash[..7]), false)
 }
 
-#[test]
-fn a_home_in_git_is_no_project_wherever_it_lies() {
-    let home = Home::new();
-    let homes = [
-        "/var/home/dev",
-        "/usr/home/dev",
-        "/home/CORP/dev",
-        "/mnt/c/Users/dev",
-        "/Volumes/Disk/Users/dev",
-        home.path.to_str().unwrap(),
-    ];
-    let folders = homes.iter().flat_map(|home| ["", "/acme", "/rival"].map(|name| format!("{home}{name}")));
-    (1..).zip(folders).for_each(|(number, folder)| _ = working_in(number, folder).save(&home));
-    home.ok(&["sync"]);
-    assert_eq!(home.json(&["stats", "--by", "project"])["rows"].as_array().unwrap().len(), 18);
-}
-
 /// Containers that are all given the person's own home.
 #[test]
 fn a_remote_at_a_mount_point_says_nothing_of_other_sessions_there() {
@@ -208,28 +191,6 @@ fn an_exclusion_covers_the_container_that_has_only_its_repository() {
 }
 
 #[test]
-fn a_clone_is_known_by_the_latest_commits_that_sessions_made() {
-    let home = Home::new();
-    let clone = Repository::new(&home, "storefront");
-    let hash = clone.commit(0, "Add the cart", &[("a", "")]);
-    committing(1, "/old/shop", &hash, "Add the cart").save(&home);
-    working_in(2, "/old/shop").save(&home);
-    committing(3, "/old/by-chance", &hash, "Another subject").save(&home);
-    committing(4, "/home/dev", &hash, "Add the cart").save(&home);
-    // It was the template of this one, and has gone its own way since.
-    committing(5, "/old/template", &hash, "Add the cart").save(&home);
-    committing(6, "/old/template", "1234567", "Add wages").save(&home);
-    committing(7, "/old/template", "89abcde", "Add taxes").save(&home);
-    home.ok(&["sync"]);
-    assert_eq!(sorted_ids(&clone), [id(1), id(2)]);
-    clone.run(&["handoff"]).expect(0).says(&id(2)[..8]);
-    assert_eq!(
-        clone.json(&["search", "cache", "--project", ".", "--by", "session"]).as_array().unwrap().len(),
-        2
-    );
-}
-
-#[test]
 fn the_nearest_project_is_named_when_nothing_matches() {
     let home = Home::new();
     working_in(1, "/old/shop").save(&home);
@@ -277,30 +238,6 @@ fn opencodes_worktrees_go_with_their_repository() {
     let mut ids = listed_ids(&other, &["--all"]);
     ids.sort();
     assert_eq!(ids, ["ses_3", "ses_4"]);
-}
-
-#[test]
-fn a_move_leaves_what_begins_here_afterwards() {
-    let home = Home::new();
-    let [shop, old, blog, site] = ["shop", "shop-old", "blog", "blog/site"].map(|name| home.path.join(name));
-    [&shop, &old, &site].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
-    let earlier = [working_in(1, &shop).save(&home), working_in(2, &blog).save(&home)];
-    home.ok(&["sync"]);
-    earlier.iter().for_each(|path| fs::remove_file(path).unwrap());
-    home.ok(&["restore", "--map", "~/shop=~/shop-old", "--map", "~/blog=~/blog/site"]);
-    home.exclude(&[&old]);
-    let later = [(3, &shop), (4, &site)].map(|(number, folder)| {
-        let time = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(1);
-        Script::new(number).within(folder).human("Begin anew").with(json!({"timestamp": time})).save(&home)
-    });
-    home.ok(&["sync"]);
-    let named = home.problem("excluded_but_archived").to_string();
-    assert!(named.contains(&id(1)) && !named.contains(&id(3)), "{named}");
-    later.iter().for_each(|path| fs::remove_file(path).unwrap());
-    home.ok(&["restore", "--pruned"]);
-    assert!(later.iter().all(|path| path.exists()));
-    let projects = [1, 2, 3, 4].map(|number| home.listed(&id(number))["project"].clone());
-    assert_eq!(projects, ["shop-old", "site", "shop", "site"]);
 }
 
 #[test]
@@ -450,18 +387,4 @@ fn moves_without_a_time_apply_one_after_another() {
     ];
     home.write(home.archive().join("store/moves.jsonl"), lines(moves));
     assert_eq!(column(&home.json(&["list"]), "folder"), ["/own/till", "/newer/shop/web"]);
-}
-
-#[test]
-fn a_session_is_active_only_on_the_days_that_it_has_turns() {
-    let home = Home::new();
-    let on = |day: u32| json!({"timestamp": time((day - 1) * 24 * 60)});
-    working_in(1, CWD).human("Go on").with(on(5)).human("Finish").with(on(9)).save(&home);
-    home.ok(&["sync"]);
-    let is_active = |day: &u32| {
-        let date = format!("2026-03-{day:02}");
-        !listed_ids(&home, &["--since", &date, "--until", &date]).is_empty()
-    };
-    assert_eq!((1..=10).filter(is_active).collect::<Vec<_>>(), [1, 5, 9]);
-    home.ok(&["brief", "--since", "2026-03-02", "--until", "2026-03-04"]).says("No session matches");
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::blocks::{column, copied};
 use crate::harness::Home;
 use crate::harness::records::*;
-use crate::repository::{Repository, code};
+use crate::harness::repository::{Repository, code};
 use crate::script::{Script, assert_holds};
 
 const DAY: u32 = 24 * 60;

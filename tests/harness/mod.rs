@@ -4,6 +4,7 @@
 mod daemon;
 mod home;
 pub mod records;
+pub mod repository;
 pub mod site;
 
 pub use daemon::{Daemon, wait_until};

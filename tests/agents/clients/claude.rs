@@ -8,7 +8,7 @@ use xscript_agents::Agent;
 
 use super::disk;
 use crate::client::{
-    Asks, Client, Delegates, InFile, Moves, Remembers, Session, Undoes, labelled, prompt, reply,
+    Asks, Client, Delegates, InFile, Moves, Remembers, Runs, Session, Undoes, labelled, prompt, reply,
 };
 use crate::clock;
 
@@ -26,6 +26,15 @@ impl Claude {
 
     fn folder(&self, session: &Session) -> PathBuf {
         self.transcript(session.top()).unwrap().with_extension("")
+    }
+
+    fn use_tool(&self, session: &Session, call: Value, result: Value, details: Value) {
+        for (kind, block, details) in [("assistant", call, Value::Null), ("user", result, details)] {
+            let last = self.branch(session).pop().unwrap();
+            let record = json!({"type": kind, "uuid": clock::uuid(), "parentUuid": last["uuid"], "timestamp": clock::now(),
+                                "message": {"role": kind, "content": [block]}, "toolUseResult": details});
+            disk::add(&self.transcript(session).unwrap(), [record]);
+        }
     }
 
     fn append_after(&self, session: &Session, parent: &Value, prompt: &str, reply: &str) {
@@ -167,11 +176,15 @@ impl Asks for Claude {
         let details = json!({"questions": input["questions"], "answers": {question: answer}});
         let call = json!({"type": "tool_use", "id": "asked", "name": "AskUserQuestion", "input": input});
         let result = json!({"type": "tool_result", "tool_use_id": "asked", "content": "Answered."});
-        for (kind, block, details) in [("assistant", call, Value::Null), ("user", result, details)] {
-            let last = self.branch(session).pop().unwrap();
-            let record = json!({"type": kind, "uuid": clock::uuid(), "parentUuid": last["uuid"], "timestamp": clock::now(),
-                                "message": {"role": kind, "content": [block]}, "toolUseResult": details});
-            disk::add(&self.transcript(session).unwrap(), [record]);
-        }
+        self.use_tool(session, call, result, details);
+    }
+}
+
+impl Runs for Claude {
+    fn run(&self, session: &Session, command: &str, output: &str) {
+        let id = clock::uuid();
+        let call = json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}});
+        let result = json!({"type": "tool_result", "tool_use_id": id, "content": output});
+        self.use_tool(session, call, result, json!({"stdout": output, "stderr": ""}));
     }
 }

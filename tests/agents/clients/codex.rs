@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Asks, Client, Delegates, InFile, Moves, Session, Undoes, labelled};
+use crate::client::{Asks, Client, Delegates, InFile, Moves, Runs, Session, Undoes, labelled};
 use crate::clock;
 
 #[derive(PartialEq)]
@@ -200,5 +200,21 @@ impl Asks for Codex {
         let result =
             json!({"type": "function_call_output", "call_id": "call_asked", "output": output.to_string()});
         self.add(&path, "response_item", result);
+    }
+}
+
+impl Runs for Codex {
+    fn run(&self, session: &Session, command: &str, output: &str) {
+        let (path, id) = (self.transcript(session).unwrap(), clock::uuid());
+        let call = json!({"type": "function_call", "name": "exec_command", "call_id": id,
+                          "arguments": json!({"cmd": command}).to_string()});
+        self.add(&path, "response_item", call);
+        let output =
+            format!("Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n{output}");
+        self.add(
+            &path,
+            "response_item",
+            json!({"type": "function_call_output", "call_id": id, "output": output}),
+        );
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Asks, Client, InFile, Moves, Session, Undoes};
+use crate::client::{Asks, Client, InFile, Moves, Runs, Session, Undoes};
 use crate::clock;
 
 pub enum Copilot {
@@ -193,5 +193,15 @@ impl Asks for Copilot {
             "tool.execution_complete",
             json!({"toolCallId": "asked", "success": true, "result": result}),
         );
+    }
+}
+
+impl Runs for Copilot {
+    fn run(&self, session: &Session, command: &str, output: &str) {
+        let id = clock::uuid();
+        let call = json!({"toolCallId": id, "name": "bash", "arguments": {"command": command}});
+        self.add(session, "assistant.message", json!({"content": "", "toolRequests": [call]}));
+        let end = json!({"toolCallId": id, "success": true, "result": {"content": output}});
+        self.add(session, "tool.execution_complete", end);
     }
 }

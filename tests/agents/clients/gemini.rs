@@ -8,7 +8,9 @@ use sha2::{Digest, Sha256};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Asks, Client, Delegates, InFile, Remembers, Session, Undoes, labelled, prompt, reply};
+use crate::client::{
+    Asks, Client, Delegates, InFile, Remembers, Runs, Session, Undoes, labelled, prompt, reply,
+};
 use crate::clock;
 use crate::harness::records::lines;
 use crate::harness::tree;
@@ -332,5 +334,17 @@ impl Asks for Gemini {
         let mut asked = message("gemini", "");
         asked["toolCalls"] = json!([{"id": "asked", "name": "ask_user", "args": input, "status": "success", "result": result}]);
         add(&self.transcript(session).unwrap(), [asked]);
+    }
+}
+
+impl Runs for Gemini {
+    fn run(&self, session: &Session, command: &str, output: &str) {
+        let id = clock::uuid();
+        let result =
+            json!([{"functionResponse": {"id": id, "response": {"output": format!("Output: {output}")}}}]);
+        let mut ran = message("gemini", "");
+        ran["toolCalls"] = json!([{"id": id, "name": "run_shell_command", "args": {"command": command},
+                                   "status": "success", "result": result}]);
+        add(&self.transcript(session).unwrap(), [ran]);
     }
 }

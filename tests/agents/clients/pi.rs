@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Asks, Client, Delegates, InFile, Session, Undoes, labelled, prompt, reply};
+use crate::client::{Asks, Client, Delegates, InFile, Runs, Session, Undoes, labelled, prompt, reply};
 use crate::clock;
 use crate::harness::records::lines;
 
@@ -29,6 +29,15 @@ impl Pi {
     /// Where extensions keep what belongs to a session.
     fn folder(&self, session: &Session) -> PathBuf {
         self.transcript(session).unwrap().with_extension("")
+    }
+
+    fn use_tool(&self, session: &Session, call: &Value, result: Value) {
+        for message in [json!({"role": "assistant", "content": [call]}), result] {
+            let last = self.branch(session).pop().unwrap();
+            let entry = json!({"type": "message", "id": clock::uuid()[..8], "parentId": last["id"],
+                               "timestamp": clock::now(), "message": message});
+            disk::add(&self.transcript(session).unwrap(), [entry]);
+        }
     }
 
     fn append_after(&self, session: &Session, parent: &Value, prompt: &str, reply: &str) {
@@ -112,11 +121,15 @@ impl Asks for Pi {
         let call = json!({"type": "toolCall", "id": "asked", "name": "question", "arguments": input});
         let result = json!({"role": "toolResult", "toolCallId": "asked", "toolName": "question",
                             "content": "Answered.", "details": {"question": question, "answer": answer}});
-        for message in [json!({"role": "assistant", "content": [call]}), result] {
-            let last = self.branch(session).pop().unwrap();
-            let entry = json!({"type": "message", "id": clock::uuid()[..8], "parentId": last["id"],
-                               "timestamp": clock::now(), "message": message});
-            disk::add(&self.transcript(session).unwrap(), [entry]);
-        }
+        self.use_tool(session, &call, result);
+    }
+}
+
+impl Runs for Pi {
+    fn run(&self, session: &Session, command: &str, output: &str) {
+        let id = clock::uuid();
+        let call = json!({"type": "toolCall", "id": id, "name": "bash", "arguments": {"command": command}});
+        let result = json!({"role": "toolResult", "toolCallId": id, "toolName": "bash", "content": output});
+        self.use_tool(session, &call, result);
     }
 }

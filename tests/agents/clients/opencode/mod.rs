@@ -13,7 +13,7 @@ use xscript_agents::Agent;
 use self::database::Database;
 use self::storage::Storage;
 use super::disk;
-use crate::client::{Asks, Client, Delegates, Moves, Session, Undoes, labelled};
+use crate::client::{Asks, Client, Delegates, Moves, Runs, Session, Undoes, labelled};
 use crate::clock;
 use crate::harness::Home;
 
@@ -250,6 +250,14 @@ impl Asks for OpenCode {
         let input = json!({"questions": [{"question": question, "options": labelled(options)}]});
         let state = json!({"status": "completed", "input": input, "output": "Answered.", "metadata": {"answers": [[answer]]}});
         let call = json!({"type": "tool", "tool": "question", "callID": "asked", "state": state});
+        self.add(session, "assistant", call, Value::Null);
+    }
+}
+
+impl Runs for OpenCode {
+    fn run(&self, session: &Session, command: &str, output: &str) {
+        let state = json!({"status": "completed", "input": {"command": command}, "output": output});
+        let call = json!({"type": "tool", "tool": "bash", "callID": clock::uuid(), "state": state});
         self.add(session, "assistant", call, Value::Null);
     }
 }

@@ -5,7 +5,6 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::blocks::column;
 use crate::harness::records::time;
 use crate::harness::{Home, Ran};
 
@@ -64,7 +63,8 @@ impl Repository<'_> {
     /// The sessions that `why` names.
     #[track_caller]
     pub fn authors(&self, code: &str) -> Vec<String> {
-        column(&self.json(&["why", code]), "session")
+        let rows = self.json(&["why", code]);
+        rows.as_array().unwrap().iter().map(|row| row["session"].as_str().unwrap().to_owned()).collect()
     }
 
     /// Runs xscriptd in it.
