@@ -334,6 +334,22 @@ fn git_tells_whose_worktree_a_folder_is() {
 }
 
 #[test]
+fn repositories_within_another_are_listed_apart_with_their_worktrees_and_subfolders() {
+    let home = Home::new();
+    hosted(&home, "work", "own/notes");
+    hosted(&home, "work/payroll", "payroll/api");
+    hosted(&home, "work/bakery", "bakery/api").git(0, &["worktree", "add", "../fix"]);
+    let folders = ["work", "work/drafts", "work/bakery", "work/fix", "work/payroll/web"];
+    (1..)
+        .zip(folders)
+        .for_each(|(number, folder)| _ = working_in(number, home.path.join(folder)).save(&home));
+    home.ok(&["sync"]);
+    let projects = [1, 2, 3, 4, 5].map(|number| home.listed(&id(number))["project"].clone());
+    assert_eq!(projects, ["work", "work", "bakery", "bakery", "payroll"]);
+    assert_eq!(listed_ids(&home, &["--project", "payroll"]), [id(5)]);
+}
+
+#[test]
 fn numbered_folders_are_copies_only_if_git_agrees() {
     let home = Home::new();
     for (number, name) in [(1, "bakery/site"), (2, "florist/site"), (3, "florist/site")] {

@@ -51,10 +51,23 @@ impl Repository {
 
     /// Whether `git worktree add` made it.
     pub fn is_linked_worktree(&self) -> bool {
+        self.link().trim_end().rsplit('/').nth(1) == Some("worktrees")
+    }
+
+    /// The top of its main worktree, where that is known without running git.
+    pub fn main_top(&self) -> Option<PathBuf> {
+        if self.is_main() {
+            return Some(self.top.clone());
+        }
+        let link = self.link();
+        let (main, _) = link.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
+        self.top.join(main).canonicalize().ok()
+    }
+
+    /// What `.git` says, if that is a file.
+    fn link(&self) -> String {
         let link = self.top.join(".git");
-        let text =
-            if link.is_file() { std::fs::read_to_string(link).unwrap_or_default() } else { String::new() };
-        text.trim_end().rsplit('/').nth(1) == Some("worktrees")
+        if link.is_file() { std::fs::read_to_string(link).unwrap_or_default() } else { String::new() }
     }
 
     /// The worktrees as git lists them, the main one first.

@@ -65,6 +65,7 @@ fn repositories_within_another(client: &dyn Client) {
         client.start(&home, &home.path.join(folder), &[&folder.replace('/', " ")])
     });
     home.ok(&["sync"]);
+    assert_eq!(sessions.each_ref().map(|it| field(&home, it, "project")), ["code", "bakery", "payroll"]);
     for here in &sessions {
         for session in &sessions {
             assert_eq!(is_told_of(&home, &here.cwd, session), here.id == session.id, "{here:?} {session:?}");

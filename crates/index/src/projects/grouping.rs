@@ -255,6 +255,17 @@ impl Grouping {
         }
     }
 
+    /// The folders that their paths alone make subfolders of a repository, and that may be the top of another.
+    pub fn nested_folders(&self) -> Vec<Folder> {
+        let mut nested = BTreeMap::new();
+        for root in self.roots.values().filter(|root| root.spot.site == Site::Any) {
+            let Some(above) = self.enclosing(root) else { continue };
+            let between = root.folder.ancestors().take_while(|it| *it != above.folder);
+            nested.extend(between.map(|folder| (folder.key().to_owned(), folder)));
+        }
+        nested.into_values().collect()
+    }
+
     /// The nearest folder above that is in git, unless the two are known to be different repositories.
     fn enclosing(&self, root: &Root) -> Option<&Root> {
         if root.is_top {

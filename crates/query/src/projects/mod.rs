@@ -79,6 +79,11 @@ impl Archive {
         if let Some(checkout) = &*self.checkout.borrow() {
             grouping.add_checkout(&checkout.folders, checkout.remotes.first());
         }
+        for folder in grouping.nested_folders() {
+            if let Some(main) = checkout::repository_at(&folder).and_then(|it| it.main_top()) {
+                grouping.add_checkout(&[Folder::new(&main.to_string_lossy()), folder], None);
+            }
+        }
         let mounts = grouping.mounts().clone();
         let by_sign = project::by_sign(grouping.groups());
         let projects = Arc::new(Projects { by_sign, mounts, moves, generation, stored_moves });
