@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::Path;
 
-use jiff::Timestamp;
 use xscript_agents::{Role, Standing};
 use xscript_catalog::{ArchivedFile, Version};
 use xscript_store::{FileKey, Millis, VersionId};
@@ -30,10 +29,10 @@ impl Reading {
     /// newer turns proves nothing: a second client on the same session overwrites the first one's turns in that way.
     fn is_rewound_in(&self, document: Standing) -> bool {
         let Some(saved) = document.saved else { return false };
-        let millis = |time: Timestamp| Millis(time.as_millisecond());
+        let last_turn = saved.last_turn.map(|time| Millis(time.as_millisecond()));
         let is_later = self.standing.saved.is_none_or(|earlier| earlier.time < saved.time)
-            && self.last_turn < Some(millis(saved.time));
-        document.began == self.standing.began && is_later && saved.last_turn.map(millis) < self.last_turn
+            && self.last_turn < Some(Millis(saved.time.as_millisecond()));
+        document.began == self.standing.began && is_later && last_turn < self.last_turn
     }
 }
 

@@ -181,6 +181,15 @@ impl Checkout {
         if project.0.is_mixed && project.0.repositories.is_empty() {
             return self.history.get().is_some_and(|history| history.sessions.contains(&session.key()));
         }
+        // By its paths alone, this may have been taken for a subfolder of a repository that it only lies in.
+        let may_be_copy = self.gap.is_some() || seems_a_copy(&folder);
+        let is_around = |root: &Folder| {
+            let is_own = self.contains(root) || (may_be_copy && self.has_root(root));
+            !is_own && self.folders.iter().any(|own| own.below(root).is_some())
+        };
+        if project.0.roots.iter().any(|root| is_around(root) && folder.below(root).is_some()) {
+            return false;
+        }
         // It may once have had that remote, but what is done under it elsewhere is another's.
         if self.has_other_remote(project) && !self.has_root(&top_of(&folder.spelled())) {
             return false;
