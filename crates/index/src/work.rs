@@ -103,7 +103,9 @@ fn of_call(call: &ToolCall) -> Vec<Deed> {
 
 /// Reads `[main 3f602d1] Subject`, with which git reports a commit.
 fn reported_commit(line: &str) -> Option<Deed> {
-    let (label, subject) = line.trim_start().strip_prefix('[')?.split_once("] ")?;
+    // Gemini CLI puts this before the first line of what a command printed.
+    let line = line.trim_start().trim_start_matches("Output: ");
+    let (label, subject) = line.strip_prefix('[')?.split_once("] ")?;
     let (_, hash) = label.rsplit_once(' ')?;
     let is_hash = (7..=64).contains(&hash.len()) && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_hash.then(|| Deed::Commit { hash: Some(hash.to_lowercase()), text: start_of(subject.trim_end()) })

@@ -1,4 +1,4 @@
-//! Which folders are one project. No folder is opened to tell.
+//! Which folders are one project. No folder is opened here to tell.
 
 mod folder;
 mod grouping;
