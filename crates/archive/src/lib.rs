@@ -7,6 +7,7 @@
 
 mod accounting;
 mod archive;
+mod attend;
 mod briefs;
 mod capture;
 mod catch_up;
@@ -34,6 +35,7 @@ mod upkeep;
 mod view;
 
 pub use archive::{Archive, Copies};
+pub use attend::{Attended, attend_to, make_readable, run_attended};
 pub use capture::Captured;
 pub use census::{Census, ExcludedSession, RootCensus, Waiting, changed_states, has_unarchived};
 pub use commit::chunk_records;
@@ -48,7 +50,10 @@ pub use on_disk::open_transcript;
 pub use parallel::beside;
 pub use pending::Pending;
 pub use reconcile::{Everything, Policy, Report, reconcile, sync, unconfirmed};
-pub use restore::{Action, Refusal, Restore, RestoredFile, RestoredSession, Selection, restore};
+pub use restore::{
+    Action, Refusal, Restore, RestoredFile, RestoredSession, Selection, Untold, announce, remember_moves,
+    restore,
+};
 pub use settings::Settings;
 pub use streams::Signature;
 pub use survey::Scope;

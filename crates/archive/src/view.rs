@@ -1,11 +1,11 @@
 //! An archive open only for looking, whether or not a writer runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use xscript_index::Index;
-use xscript_store::{Duty, Store};
+use xscript_store::{Duty, FileKey, Store};
 
-use crate::Error;
+use crate::{Error, Settings};
 
 /// The store and its index, read-only.
 #[derive(Clone, Copy)]
@@ -23,6 +23,32 @@ impl View<'_> {
         }
         let has_room = || self.store.room().is_ok_and(|room| !room.is_exhausted());
         Ok(!self.index.has_work()? || self.has_daemon() || !has_room())
+    }
+
+    /// The session whose whole id is `wanted`, or what goes if the file at `path` is forgotten. The name is empty for a
+    /// session. Unlike a query, this also finds one that is forgotten, or of which only side files are archived.
+    pub fn doomed_by_name(
+        &self,
+        settings: &Settings,
+        wanted: &str,
+        path: &Path,
+    ) -> Result<Option<FileKey>, Error> {
+        let catalog = self.index.catalog();
+        let (agent, id) = wanted.split_once(':').map_or((None, wanted), |(agent, id)| (Some(agent), id));
+        let mut agents = catalog.agents_with(id)?;
+        agents.retain(|it| agent.is_none_or(|agent| agent == it));
+        if let Ok([agent]) = <[String; 1]>::try_from(agents) {
+            return Ok(Some(FileKey { agent, session: id.to_owned(), name: String::new() }));
+        }
+        for (root, within) in settings.roots_of(path) {
+            if let Some(mut file) = catalog.file_at(&root.path, within)? {
+                if !file.session.is_empty() {
+                    file.name.clear();
+                }
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether a daemon keeps this archive.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use xscript_archive::{Archive, Incidents};
+use xscript_archive::{Archive, Attended, Incidents, attend_to, make_readable, run_attended};
 
 use crate::context::Context;
 use crate::output::progress::Progress;
@@ -26,7 +26,8 @@ impl Context {
     ) -> Result<T> {
         // Without the note, the host name serves.
         _ = xscript_setup::machine::keep_name(&self.home, &self.settings.archive);
-        self.finish(Archive::create(self.settings.clone())?, operation)
+        let archive = self.mending(Archive::create(self.settings.clone())?);
+        Ok(run_attended(archive, operation, &Progress::new())?)
     }
 
     /// Runs an operation on an archive that exists, on any kind of disk.
@@ -34,20 +35,12 @@ impl Context {
         &self,
         operation: impl FnMut(&Archive) -> Result<T, xscript_archive::Error>,
     ) -> Result<T> {
-        self.finish(Archive::open(self.settings.clone())?, operation)
+        let archive = self.mending(Archive::open(self.settings.clone())?);
+        Ok(run_attended(archive, operation, &Progress::new())?)
     }
 
-    fn finish<T>(
-        &self,
-        archive: Archive,
-        operation: impl FnMut(&Archive) -> Result<T, xscript_archive::Error>,
-    ) -> Result<T> {
-        let mut archive = archive.with_copies(Arc::new(RemoteCopies::of(self)));
-        let result = archive.recovering(operation);
-        // The operation's own result is what matters; these fail only for a cause that it has met too.
-        _ = xscript_archive::attend_to_incidents(&archive, &Progress::new());
-        _ = archive.settle();
-        Ok(result?)
+    fn mending(&self, archive: Archive) -> Archive {
+        archive.with_copies(Arc::new(RemoteCopies::of(self)))
     }
 
     /// Runs an operation that only reads. A catalog or an index that cannot be used is first built again.
@@ -60,16 +53,14 @@ impl Context {
             }
             _ => None,
         };
-        let mut archive = Archive::open(self.settings.clone())?.with_copies(Arc::new(RemoteCopies::of(self)));
+        let mut archive = self.mending(Archive::open(self.settings.clone())?);
         if let Some(path) = corrupt
             && archive.is_writable()
         {
             note!("{} is corrupt; building it again from the store.", self.show(&path));
             archive.rebuild(&path)?;
         }
-        archive.recovering(|archive| {
-            xscript_archive::index_if_possible(archive, &Progress::new()).and_then(|()| archive.settle())
-        })?;
+        make_readable(&mut archive, &Progress::new())?;
         let folder = archive.catalog_folder();
         let reader = Reader::open(self, &folder)?.with_context(|| {
             format!("cannot open the index in {}; run `xscriptd reindex`", self.show(&folder))
@@ -89,23 +80,18 @@ impl Context {
 
     /// Records and mends what a reader has met. Returns true if that was damage, and the archive is whole again.
     pub fn attend_to(&self, incidents: Incidents) -> bool {
-        let attended = self.maintain(|archive| {
-            archive.store().incidents().merge(incidents.clone());
-            let is_news = xscript_archive::attend_to_incidents(archive, &Progress::new())?;
-            if is_news {
-                xscript_archive::index_if_possible(archive, &Progress::new())?;
-            }
-            Ok(is_news.then_some(archive.known_damage()?.is_sound()))
-        });
+        let attended = self.maintain(|archive| attend_to(archive, incidents.clone(), &Progress::new()));
         match attended {
-            Ok(Some(true)) => note!("Part of the archive was damaged; check the disk. It is whole again."),
-            Ok(Some(false)) => note!("The archive is damaged; run `xscriptd verify --repair`."),
-            Ok(None) => {}
+            Ok(Attended::Mended) => {
+                note!("Part of the archive was damaged; check the disk. It is whole again.")
+            }
+            Ok(Attended::Damaged) => note!("The archive is damaged; run `xscriptd verify --repair`."),
+            Ok(Attended::NothingNew) => {}
             Err(ref error) => {
                 note!("Cannot record what this command has met: {}", text::line(&error.to_string()))
             }
         }
-        matches!(attended, Ok(Some(true)))
+        matches!(attended, Ok(Attended::Mended))
     }
 }
 

@@ -56,6 +56,8 @@ mod filter;
 mod image;
 mod listed;
 mod lookup;
+#[doc(hidden)]
+pub mod moves;
 mod outline;
 mod owners;
 mod part;

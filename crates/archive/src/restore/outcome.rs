@@ -41,6 +41,12 @@ pub struct RestoredFile {
     pub action: Action,
 }
 
+impl RestoredFile {
+    pub fn is_written(&self) -> bool {
+        matches!(self.action, Action::Created | Action::Replaced)
+    }
+}
+
 /// One session of a restore.
 #[derive(Debug)]
 pub struct RestoredSession {

@@ -22,7 +22,7 @@ pub struct Restore {
     pub to: Option<PathBuf>,
     /// The folder that each session's project has moved to.
     pub folders: HashMap<SessionKey, PathBuf>,
-    /// The clients that are installed, for the sessions that only they can take back.
+    /// The clients that are installed, for the sessions that only they can take back or must be told of.
     pub programs: HashMap<Agent, PathBuf>,
     /// Whether a file that differs may be replaced.
     pub force: bool,

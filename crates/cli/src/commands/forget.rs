@@ -43,19 +43,9 @@ fn look_up<'a>(
 
 /// The session, or else the file of no session, that `wanted` names. The name is empty for a session.
 fn resolve(context: &Context, reader: &Reader, wanted: &str) -> Result<FileKey> {
-    let catalog = reader.query.index().catalog();
-    // This also finds a session that is forgotten, or of which only side files are archived.
-    let (agent, id) = wanted.split_once(':').map_or((None, wanted), |(agent, id)| (Some(agent), id));
-    let mut agents = catalog.agents_with(id)?;
-    agents.retain(|it| agent.is_none_or(|agent| agent == it));
-    if let Ok([agent]) = <[String; 1]>::try_from(agents) {
-        return Ok(FileKey { agent, session: id.to_owned(), name: String::new() });
-    }
     let path = absolute(Path::new(wanted))?;
-    for (root, within) in context.settings.roots_of(&path) {
-        if let Some(file) = catalog.file_at(&root.path, within)? {
-            return Ok(if file.session.is_empty() { file } else { FileKey { name: String::new(), ..file } });
-        }
+    if let Some(key) = reader.view().doomed_by_name(&context.settings, wanted, &path)? {
+        return Ok(key);
     }
     let reference = reader.resolve(wanted)?;
     let file = reader.query.file(&reference.source)?;

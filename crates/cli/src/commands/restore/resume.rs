@@ -2,22 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use xscript_agents::{Agent, Announced, Root};
-use xscript_archive::{Action, RestoredFile, RestoredSession, SessionKey};
+use xscript_agents::{Agent, Root};
+use xscript_archive::RestoredSession;
 use xscript_query::Session;
 
 use crate::context::Context;
 use crate::output::{note, say, text};
 
 const MOST_STEPS: usize = 10;
-const PICKER_PATIENCE: Duration = Duration::from_secs(15);
-const EACH_SESSION: Duration = Duration::from_millis(500);
-
-pub fn is_written(file: &&RestoredFile) -> bool {
-    matches!(file.action, Action::Created | Action::Replaced)
-}
 
 /// The shell line that continues a session; `None` if its words cannot be printed safely.
 pub fn command(
@@ -94,42 +87,6 @@ pub fn on_path(program: &str) -> Option<PathBuf> {
         .find(|it| it.is_file())
 }
 
-/// The installed clients that keep their sessions in a database.
-pub fn importing_clients() -> HashMap<Agent, PathBuf> {
-    let importing = Agent::ALL.iter().filter(|agent| agent.layout().database().is_some());
-    importing.filter_map(|&agent| Some((agent, on_path(agent.description().program)?))).collect()
-}
-
-/// Some clients resume a restored session by its id at once, but list it only after being told of it.
-pub fn announce(restored: &[RestoredSession], sessions: &[Session], folders: &HashMap<SessionKey, PathBuf>) {
-    let names: HashMap<_, _> = sessions.iter().filter_map(|it| Some((it.key(), it.name.clone()?))).collect();
-    let has_moved = |it: &RestoredSession| {
-        !it.refused && it.session.as_ref().is_some_and(|key| folders.contains_key(key))
-    };
-    let is_back = |it: &&RestoredSession| {
-        it.in_place && (has_moved(it) || it.files.iter().any(|file| is_written(&file)))
-    };
-    let mut by_root: HashMap<&Root, Vec<Announced>> = HashMap::new();
-    for restored in restored.iter().rev().filter(is_back) {
-        let Some(key) = &restored.session else { continue };
-        let moved_to =
-            folders.get(key).filter(|folder| folder.is_dir()).map(|it| it.to_string_lossy().into_owned());
-        let session = Announced { id: key.id.clone(), name: names.get(key).cloned(), moved_to };
-        by_root.entry(&restored.root).or_default().push(session);
-    }
-    for (root, sessions) in by_root {
-        let client = root.agent.description();
-        if let Some(announce) = client.announce
-            && let Some(program) = on_path(client.program)
-            && let Err(error) = announce(
-                &program,
-                &root.path,
-                &sessions,
-                PICKER_PATIENCE + EACH_SESSION * sessions.len() as u32,
-            )
-        {
-            let error = text::line(&error.to_string());
-            note!("{}'s picker may not list it until it has been resumed once: {error}", client.title);
-        }
-    }
+pub fn installed_clients() -> HashMap<Agent, PathBuf> {
+    Agent::ALL.iter().filter_map(|&agent| Some((agent, on_path(agent.description().program)?))).collect()
 }
