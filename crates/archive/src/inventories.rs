@@ -26,7 +26,7 @@ impl Inventories {
     pub(crate) fn take(&self, version: &Version) -> Option<Inventory> {
         let mut all = self.all();
         let kept = all.extract_if(.., |kept| kept.version == version.info.id).last()?;
-        (kept.size == version.info.size).then_some(kept.inventory)
+        if kept.size == version.info.size { Some(kept.inventory) } else { None }
     }
 
     pub(crate) fn keep(&self, version: VersionId, size: u64, inventory: Inventory) {

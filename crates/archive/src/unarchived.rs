@@ -61,7 +61,7 @@ impl Pending {
             return Ok(at(stream.updated));
         }
         // A file that is written all the time has fresh times, however long it has gone unarchived.
-        let created = metadata.created().ok().filter(|_| self.reason == Reason::New);
+        let created = if self.reason == Reason::New { metadata.created().ok() } else { None };
         let is_appended_to = |last: &Sighting| last.stamp.inode == Stamp::from(metadata).inode;
         let first_record = self.last_sighting(catalog)?.filter(is_appended_to).and_then(|last| {
             Some(at(self
@@ -120,12 +120,13 @@ impl Pending {
             return Ok(None);
         }
         if is_elsewhere_too {
-            return Ok(self.hides(&index.with_readings(file)?).then_some(Source::Buried));
+            return Ok(if self.hides(&index.with_readings(file)?) { Some(Source::Buried) } else { None });
         }
         if found.stream.is_some() {
             return Ok(match self.has_lost_rows(settings, catalog, &file) {
                 Some(true) => Some(Source::Buried),
-                _ => (self.reason == Reason::New).then_some(Source::Unread),
+                _ if self.reason == Reason::New => Some(Source::Unread),
+                _ => None,
             });
         }
         if let Some(last) = self.last_sighting(catalog)?
@@ -135,7 +136,8 @@ impl Pending {
             let parser =
                 if found.agent.layout().renewal().is_some() { index.parser(last.version)? } else { None };
             let grown = parser.and_then(|it| self.parse(it.clone(), it.offset(), LONGEST_COUNTED, &mut drop));
-            return Ok(grown.is_some_and(|it| it.standing().hides_turns).then_some(Source::Buried));
+            let hides_turns = grown.is_some_and(|it| it.standing().hides_turns);
+            return Ok(if hides_turns { Some(Source::Buried) } else { None });
         }
         let length = found.metadata.len();
         if found.identity.compressed || length > LONGEST_COUNTED {

@@ -357,7 +357,8 @@ impl Scheduler {
         match result {
             Ok(report) => self.succeed(lane, report),
             Err(error) => {
-                let free = self.store.room().ok().filter(|_| error.is_no_room()).map(|room| room.free);
+                let free =
+                    if error.is_no_room() { self.store.room().ok().map(|room| room.free) } else { None };
                 self.setbacks.lane_failed(lane, error.to_string(), free);
             }
         }

@@ -377,8 +377,9 @@ impl<'a, 'b> Batch<'a, 'b> {
         let mut last = None;
         for it in finished {
             let holds = !forgot_meanwhile && self.still_holds(&it.change)?;
-            last = holds.then_some(it.change.file.key);
+            last = None;
             if holds {
+                last = Some(it.change.file.key);
                 records.extend(it.records);
                 counts.add(it.counts);
             } else {

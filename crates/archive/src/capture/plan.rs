@@ -123,7 +123,7 @@ fn as_append(
     let head = catalog.extents(version, 0, 1)?.first().map_or(0, |extent| extent.stop.min(start));
     let holds = holds_extents(catalog, source, version, start..size)? == Some(size)
         && holds_extents(catalog, source, version, 0..head)?.is_some();
-    Ok(holds.then_some(Plan::Continue { version, size, check }))
+    if holds { Ok(Some(Plan::Continue { version, size, check })) } else { Ok(None) }
 }
 
 fn holds_pulled(file: &ArchivedFile, place: &Place) -> bool {

@@ -137,8 +137,10 @@ impl Gate {
         }
         let moves = Store::open(&self.archive).and_then(|store| store.moves()).unwrap_or_default();
         let mut memory = self.memory();
-        if let Some(known) = memory.excluded.clone().filter(|_| memory.moves == moves) {
-            return known;
+        if memory.moves == moves
+            && let Some(known) = &memory.excluded
+        {
+            return known.clone();
         }
         if memory.moves != moves {
             memory.workplaces.retain(|workplace| workplace.moved_to.is_none());
@@ -284,5 +286,5 @@ pub(crate) fn without_names(
             kept.extend_from_slice(line);
         }
     }
-    Ok((kept.len() < names.len()).then_some(kept))
+    if kept.len() < names.len() { Ok(Some(kept)) } else { Ok(None) }
 }

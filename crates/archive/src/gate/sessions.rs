@@ -127,7 +127,9 @@ impl Hearing<'_> {
             cases.iter().filter(|case| matches!(case.admission, Admission::Admitted | Admission::InPart))
         {
             self.admitted.insert(case.arrival.session());
-            if let Some(found) = case.arrival.found().filter(|_| memory.trails.len() > MOST_TRAILS) {
+            if memory.trails.len() > MOST_TRAILS
+                && let Some(found) = case.arrival.found()
+            {
                 memory.trails.remove(&found.path);
             }
         }
@@ -178,17 +180,16 @@ impl Hearing<'_> {
 
     /// Where in an excluded project the transcript says that it has been.
     fn stay_of(&self, case: &Case<'_, '_>) -> Option<Stay> {
-        let began = case.workplace(&self.excluded).and_then(|it| self.excluded.stay_in(&it));
-        let entered = case.trail.folders().map(|folder| Stay { folder: folder.to_owned(), repository: None });
-        let filed_under = self.excluded.folder_of(case.arrival.agent, case.arrival.path);
-        let filed_under = filed_under.filter(|_| self.has_begun_inside(case));
-        let filed_under =
-            filed_under.map(|it| Stay { folder: it.to_string_lossy().into(), repository: None });
-        began
-            .into_iter()
-            .chain(entered)
-            .chain(filed_under)
-            .find(|it| self.excluded.covers(&it.folder, it.repository.as_deref()))
+        let stay_in = |folder: &str| Stay { folder: folder.to_owned(), repository: None };
+        let mut stays =
+            Vec::from_iter(case.workplace(&self.excluded).and_then(|it| self.excluded.stay_in(&it)));
+        stays.extend(case.trail.folders().map(stay_in));
+        if let Some(filed_under) = self.excluded.folder_of(case.arrival.agent, case.arrival.path)
+            && self.has_begun_inside(case)
+        {
+            stays.push(stay_in(&filed_under.to_string_lossy()));
+        }
+        stays.into_iter().find(|it| self.excluded.covers(&it.folder, it.repository.as_deref()))
     }
 
     fn has_begun_inside(&self, case: &Case<'_, '_>) -> bool {

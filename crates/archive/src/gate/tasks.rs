@@ -80,7 +80,7 @@ impl Hearing<'_> {
         if task.is_excluded(&self.excluded) {
             return Some(Admission::Refused);
         }
-        task.lacks_record.then_some(Admission::Unclaimed)
+        if task.lacks_record { Some(Admission::Unclaimed) } else { None }
     }
 
     /// Goes by all the sessions of its task, for one of an app's files. `None` if they are no objection.

@@ -66,10 +66,10 @@ impl<'a> Job<'a> {
         item: &'a Item,
         unpacker: &mut Unpacker,
     ) -> Result<Option<Step<'a>>, Error> {
-        let database = self.root.agent.layout().database();
-        let Some(database) = database.filter(|_| !self.in_place && is_stream(&item.path)) else {
+        if self.in_place || !is_stream(&item.path) {
             return Ok(None);
-        };
+        }
+        let Some(database) = self.root.agent.layout().database() else { return Ok(None) };
         let mut step = Step::new(item, document_path(item));
         match self.read_stream(&mut step, unpacker, |stream| database.document(stream)) {
             Ok(document) => step.means = Means::Rows(Way::ByHand { document, advice: String::new() }),
@@ -170,7 +170,8 @@ impl<'a> Job<'a> {
         let lies_elsewhere =
             item.role == Role::Transcript && copies.iter().all(|copy| copy.relative != step.path);
         let path = self.root.path.join(&step.path);
-        let existing = match (copies.first().filter(|_| lies_elsewhere), path.symlink_metadata()) {
+        let elsewhere = if lies_elsewhere { copies.first() } else { None };
+        let existing = match (elsewhere, path.symlink_metadata()) {
             (Some(copy), _) if has_project => {
                 step.action = Action::Refused(Refusal::LiesElsewhere(copy.path.clone()));
                 return Ok(());

@@ -110,7 +110,7 @@ impl<'a> Job<'a> {
 
     fn steps(&self, unpacker: &mut Unpacker) -> Result<Vec<Step<'a>>, Error> {
         let layout = self.root.agent.layout();
-        let renewal = layout.renewal().filter(|_| self.in_place);
+        let renewal = if self.in_place { layout.renewal() } else { None };
         let project = match renewal {
             Some(renewal) => self.claim_project_folder(renewal),
             None => self.project_folder(),
@@ -128,7 +128,8 @@ impl<'a> Job<'a> {
             {
                 continue;
             }
-            let step = self.decide(item, project.as_deref().filter(|_| !item.is_twin), unpacker)?;
+            let folder = if item.is_twin { None } else { project.as_deref() };
+            let step = self.decide(item, folder, unpacker)?;
             if !item.is_twin || steps.iter().all(|earlier| earlier.path != step.path) {
                 steps.push(step);
             }
@@ -154,18 +155,18 @@ impl<'a> Job<'a> {
         match (self.request.folder_for(self.group.session.as_ref()), self.live_copies(head).first()) {
             (Some(cwd), _) => layout.project_folder_for(cwd),
             (None, Some(found)) => layout.project_folder_of(&found.relative),
+            (None, None) if self.in_place => layout.project_folder_of(&head.path),
             // A copy shows the files as they lay.
-            (None, None) => layout.project_folder_of(&head.path).filter(|_| self.in_place),
+            (None, None) => None,
         }
     }
 
     /// The same, for a client whose folders are named differently on each machine.
     fn claim_project_folder(&self, renewal: &dyn Renewal) -> Option<PathBuf> {
-        let first = self
-            .group
-            .items
-            .first()
-            .filter(|_| self.group.session.is_some() || self.group.folder.is_some())?;
+        if self.group.session.is_none() && self.group.folder.is_none() {
+            return None;
+        }
+        let first = self.group.items.first()?;
         let live = || self.live_copies(first).iter().find_map(|copy| copy.stated_folder());
         let stated = if first.role == Role::Transcript { live() } else { None };
         let known = stated.or(self.group.folder.clone()).map(PathBuf::from);
@@ -173,7 +174,8 @@ impl<'a> Job<'a> {
         let _turn = self.claiming.lock();
         let project = renewal.project_folder(&self.root.path, cwd.as_deref(), &first.path)?;
         // What keeps the marker from being written does the same to the session's files, whose steps then say so.
-        if let Some(cwd) = cwd.filter(|_| !self.request.dry_run)
+        if !self.request.dry_run
+            && let Some(cwd) = cwd
             && let Err(error) = self.mark(&project, &cwd)
         {
             tracing::warn!("{error}");

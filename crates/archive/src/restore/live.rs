@@ -86,10 +86,13 @@ pub(super) fn remove_moved(
     moved: Vec<Moved>,
     restored: &mut [RestoredSession],
 ) -> Result<Vec<PathBuf>, Error> {
+    if moved.is_empty() {
+        return Ok(Vec::new());
+    }
     let has_arrived =
         |it: &&RestoredFile| it.lost == 0 && matches!(it.action, Action::Created | Action::Identical);
     let mut arrivals = HashMap::new();
-    for (index, session) in restored.iter().enumerate().filter(|_| !moved.is_empty()) {
+    for (index, session) in restored.iter().enumerate() {
         arrivals.extend(session.files.iter().filter(has_arrived).map(|file| (file.path.clone(), index)));
     }
     let mut removed = Vec::new();

@@ -120,8 +120,9 @@ fn archive_changes(archive: &Archive, scope: &Scope) -> Result<Option<bool>, Err
 /// are there, and a client imports a subagent only after its parent.
 fn stage_of(archive: &Archive, group: &Group) -> Result<usize, Error> {
     let is_imported = group.items.first().is_some_and(|item| is_stream(&item.path));
-    let Some(mut key) = group.session.clone().filter(|_| is_imported) else {
-        return Ok(usize::from(!group.requested));
+    let mut key = match &group.session {
+        Some(key) if is_imported => key.clone(),
+        _ => return Ok(usize::from(!group.requested)),
     };
     for depth in 1..MOST_PARENTS {
         let parent = archive.index()?.session(&key)?.and_then(|session| session.parent);

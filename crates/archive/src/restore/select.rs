@@ -30,8 +30,8 @@ pub(super) fn select(archive: &Archive, request: &Restore) -> Result<Vec<Group>,
     let mut queue: VecDeque<SessionKey> = with_subagents(archive, &requested)?.into_iter().collect();
     while let Some(session) = queue.pop_front() {
         let is_requested = is_requested.contains(&session);
-        let mut group =
-            session_group(archive, &session, is_requested, number.filter(|_| is_requested), &pins)?;
+        let number = if is_requested { number } else { None };
+        let mut group = session_group(archive, &session, is_requested, number, &pins)?;
         group.other_versions = versions_with_more(archive, &group, in_place)?;
         for item in group.items.iter().filter(|item| !item.is_twin) {
             // The ancestor's whole thread comes too, or Codex would resume it on an abandoned branch.

@@ -61,7 +61,10 @@ impl<'a> Job<'a> {
     /// The folder that a path within the root starts from. A root can be a database, and documents then go beside it.
     pub(super) fn base_of(&self, path: &Path) -> &Path {
         let is_beside = self.root.path.is_file() && !crate::streams::is_stream(path);
-        self.root.path.parent().filter(|_| is_beside).unwrap_or(&self.root.path)
+        match self.root.path.parent() {
+            Some(folder) if is_beside => folder,
+            _ => &self.root.path,
+        }
     }
 
     /// The folder of a path within the root: the part that may be a link, and the rest, which may not.
@@ -197,7 +200,7 @@ impl<'a> Job<'a> {
         }
         // In place, an old mtime would have the client's next cleanup delete the file again.
         let keeps_mtime = !self.in_place && matches!(means, Means::Copy);
-        let mtime = u64::try_from(step.item.version.info.mtime).ok().filter(|_| keeps_mtime);
+        let mtime = if keeps_mtime { u64::try_from(step.item.version.info.mtime).ok() } else { None };
         draft.seal(mtime.map(|nanoseconds| UNIX_EPOCH + Duration::from_nanos(nanoseconds)))?;
         archived.expect_unchanged()?;
         // A document is made again from the archive whenever it is wanted.

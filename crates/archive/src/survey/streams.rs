@@ -33,7 +33,7 @@ impl<'a> Wanted<'a> {
         if named.contains(Path::new(STREAMS)) {
             return Some(Wanted::All);
         }
-        (!named.is_empty()).then_some(Wanted::Only(named))
+        if named.is_empty() { None } else { Some(Wanted::Only(named)) }
     }
 
     fn has(&self, path: &Path) -> bool {
@@ -122,8 +122,8 @@ impl Surveyor<'_> {
             survey.missing.extend(gone.map(|path| (root.path.clone(), path)));
         }
         survey.problems.extend(listing.unreadable.into_iter().map(|(path, cause)| Problem { path, cause }));
-        if let Some(roots) =
-            settled.filter(|_| survey.problems.len() + survey.pending.len() == troubles_before)
+        if let Some(roots) = settled
+            && survey.problems.len() + survey.pending.len() == troubles_before
         {
             roots().insert(root.path.clone(), signature);
         }

@@ -45,7 +45,7 @@ fn believed<T>(
 ) -> Result<(Reach, T), Error> {
     let _snapshot = archive.catalog.snapshot()?;
     // The catalog of an archive that cannot be written to has only just been built.
-    let position = archive.catalog.position()?.filter(|_| archive.is_writable());
+    let position = if archive.is_writable() { archive.catalog.position()? } else { None };
     Ok((position.map_or(Reach::All, Reach::Until), read(&archive.catalog)?))
 }
 

@@ -93,8 +93,8 @@ impl Collector<'_> {
         let staged = stage.finish_checked()?;
         let written: HashSet<ObjectId> = staged.iter().map(|object| object.id).collect();
         let mut commit = self.archive.commit()?;
-        for &object in damaged.iter().filter(|_| self.if_damaged == IfDamaged::SetAside) {
-            store.set_aside(&store.object_path(object))?;
+        if self.if_damaged == IfDamaged::SetAside {
+            damaged.iter().try_for_each(|&object| store.set_aside(&store.object_path(object)))?;
         }
         commit.add(staged, &[])?;
         let (mut removed, mut kept) = (Vec::new(), Vec::new());

@@ -224,7 +224,9 @@ pub fn forget_too(
         for key in std::mem::take(&mut sessions) {
             let is_free =
                 with_subagents(archive, std::slice::from_ref(&key))?.iter().all(|it| it.id != *needed);
-            sessions.extend(is_free.then_some(key));
+            if is_free {
+                sessions.push(key);
+            }
         }
         refusals.push(refusal);
     }

@@ -23,7 +23,7 @@ pub struct Daemon {
 
 impl Daemon {
     pub(super) fn of(setup: &Setup, running: bool) -> Daemon {
-        let heartbeat = Heartbeat::read(&setup.settings.archive).filter(|_| running);
+        let heartbeat = if running { Heartbeat::read(&setup.settings.archive) } else { None };
         Daemon {
             running,
             service: setup.has_service().then(|| setup.service(None).0.to_string()),
