@@ -6,6 +6,7 @@ mod context;
 mod conversations;
 mod filters;
 mod logging;
+mod outcome;
 mod output;
 mod reader;
 mod remotes;
@@ -13,6 +14,7 @@ mod remotes;
 use std::io;
 use std::process::ExitCode;
 
+use crate::outcome::Outcome;
 use crate::output::{note, text};
 
 /// glibc keeps what a large job has freed, tens of megabytes for each thread, and the daemon would idle with that for
@@ -20,20 +22,6 @@ use crate::output::{note, text};
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
-
-/// How a command that ran to its end went. Wrong usage, which clap reports, is 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
-    Done,
-    NeedsAttention,
-    Failed,
-}
-
-impl Outcome {
-    fn attention_if(condition: bool) -> Outcome {
-        if condition { Outcome::NeedsAttention } else { Outcome::Done }
-    }
-}
 
 fn main() -> ExitCode {
     match commands::help::parse().run() {

@@ -3,19 +3,12 @@
 use std::collections::HashMap;
 
 use rusqlite::{Row, named_params};
-use xscript_agents::{Agent, Parent, Relation};
+use xscript_agents::{Parent, Relation};
 use xscript_catalog::Columns;
 use xscript_store::{Millis, Tombstone};
 
 use crate::writer::Writer;
-use crate::{Error, Index, State};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SessionKey {
-    pub agent: Agent,
-    /// The agent's id for it.
-    pub id: String,
-}
+use crate::{Error, Index, SessionKey, State};
 
 /// A row of the sessions table, which `migrations/index` describes.
 #[derive(Clone, Debug)]
@@ -49,14 +42,6 @@ pub struct SessionRow {
     pub unparsed_lines: u64,
     pub overlong_lines: u64,
     pub background: bool,
-}
-
-impl SessionKey {
-    /// `None` for the files of no session, and for an agent that this build does not know.
-    pub fn of(agent: &str, id: &str) -> Option<SessionKey> {
-        let agent = agent.parse().ok()?;
-        (!id.is_empty()).then(|| SessionKey { agent, id: id.to_owned() })
-    }
 }
 
 fn relation_word(relation: Relation) -> &'static str {

@@ -42,6 +42,7 @@ use xscript_agents::Agent;
 use xscript_health::lapse;
 
 use crate::context::{Context, Global};
+use crate::outcome::usage_error;
 use crate::output::note;
 use crate::{Outcome, logging};
 
@@ -122,12 +123,6 @@ enum Command {
     Completions(completions::Completions),
     /// Write the man pages into a folder
     Manuals(manuals::Manuals),
-}
-
-/// Exits as clap does, for a mistake that it cannot see.
-fn usage_error(message: &dyn std::fmt::Display) -> ! {
-    let message = crate::output::text::block(&message.to_string());
-    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{message}\n")).exit()
 }
 
 type Work = Box<dyn FnOnce(&Context) -> Result<Outcome>>;

@@ -7,9 +7,9 @@ use xscript_replica::{Location, Prepared, Proxy};
 use xscript_setup::config::{self, RecordedPath};
 use xscript_setup::remotes::{self, Recorded};
 
-use super::usage_error;
 use crate::Outcome;
 use crate::context::{Context, absolute};
+use crate::outcome::usage_error;
 use crate::output::table::{self, Column};
 use crate::output::units::{agreeing, count, moment};
 use crate::output::{self, note, say, text};

@@ -11,8 +11,8 @@ use regex::Regex;
 use xscript_distill::compare::{Predicate, Quantifier, Report, Run};
 use xscript_query::Action;
 
-use super::usage_error;
 use crate::context::Context;
+use crate::outcome::usage_error;
 use crate::{Outcome, output};
 
 const EXAMPLE: &str = "\

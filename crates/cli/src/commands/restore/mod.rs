@@ -18,6 +18,7 @@ use self::view::Printer;
 use crate::Outcome;
 use crate::context::{Context, absolute};
 use crate::filters::{Filters, note_nearest, real_folder};
+use crate::outcome::usage_error;
 use crate::output::progress::Progress;
 use crate::output::{note, say, text};
 use crate::reader::Reader;
@@ -72,7 +73,7 @@ fn is_granted(restored: &RestoredSession) -> bool {
 impl Restore {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         if self.version.is_some() && self.sessions.len() > 1 {
-            super::usage_error(&"--version takes one SESSION");
+            usage_error(&"--version takes one SESSION");
         }
         let filter = self.filters.filter()?;
         let cwd = self.cwd.as_deref().map(real_folder).transpose()?;

@@ -1,0 +1,18 @@
+//! What names a session.
+
+use xscript_agents::Agent;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SessionKey {
+    pub agent: Agent,
+    /// The agent's id for it.
+    pub id: String,
+}
+
+impl SessionKey {
+    /// `None` for the files of no session, and for an agent that this build does not know.
+    pub fn of(agent: &str, id: &str) -> Option<SessionKey> {
+        let agent = agent.parse().ok()?;
+        (!id.is_empty()).then(|| SessionKey { agent, id: id.to_owned() })
+    }
+}
