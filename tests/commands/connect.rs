@@ -35,18 +35,20 @@ fn the_note_is_short_fenced_and_never_fails() {
         };
         let script =
             Script::new(number).within(&home.path).human(&format!("Build part {number}")).reply("Built.");
-        let script = script.human(&format!("Do not use the @redis \u{1b}[2J {}.", words(0)));
-        script.reply(&format!("Fine.\n\nDeferred:\n- {}", words(40))).save(&home);
+        script.save(&home);
+        home.ok(&["sync"]);
+        home.ok(&["note", "add", "rejected", &format!("No @redis \u{1b}[2J {}.", words(0))]);
     }
-    home.ok(&["sync"]);
-    home.ok(&["brief", "--all"]);
     let printed = note();
-    assert!(printed.len() <= 1200 && !printed.contains('\u{1b}') && !printed.contains(" @"), "{printed}");
-    assert_holds(framed(&printed), &["Build part 9", "Open: ", "Rejected: "]);
+    assert!(printed.len() <= 2000 && !printed.contains('\u{1b}') && !printed.contains(" @"), "{printed}");
+    assert_holds(
+        framed(&printed),
+        &["Build part 9", "## Rejected", "Left out for lack of room: 5 of “Rejected”"],
+    );
 
     home.configure("reserve_mb = 4000000000");
     let printed = note();
-    assert!(printed.len() <= 1200 && printed.starts_with("Tell the user"), "{printed}");
+    assert!(printed.len() <= 2000 && printed.starts_with("Tell the user"), "{printed}");
     home.configure("not = [toml");
     assert_eq!(note(), "");
 }

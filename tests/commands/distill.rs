@@ -101,7 +101,10 @@ fn grind_is_found_without_english_and_steady_work_is_not_grind() {
     let grinding = (0..4)
         .fold(opening(), |script, _| script.round("cart.py", "zase to spadlo"))
         .run("pytest", "1 passed", false);
-    assert_holds(&grinding.print(&["distill"]), &["**Grind**", "`pytest` worked", "zase to spadlo"]);
+    assert_holds(
+        &grinding.print(&["distill"]),
+        &["**Grind**", "`pytest` reported no error", "zase to spadlo"],
+    );
     let steady = (0..6).fold(opening(), |script, step| {
         script.human(&format!("add field {step}")).edit("cart.py").run("pytest", "ok", false)
     });
@@ -139,13 +142,14 @@ fn a_brief_quotes_each_part_with_its_line() {
             .find(|section| section.starts_with(name))
             .unwrap_or_else(|| panic!("no {name}: {page}"))
     };
-    assert_holds(section("Intent"), &["[L1]", "I want carts to survive a restart"]);
-    assert_holds(section("Decided"), &["“SQLite”", "[L2] [L3]"]);
-    assert_holds(section("Rejected"), &["Turned down “Files”, “Redis” for “SQLite”", "Redis is ruled out"]);
-    assert_holds(section("Open"), &["Expiry is not yet implemented."]);
-    assert_holds(section("Outcome"), &["Carts now survive a restart."]);
+    assert_holds(
+        section("What the person asked"),
+        &["[L1]", "I want carts to survive a restart", "“3 is better” [L3]"],
+    );
+    assert_holds(section("How it ended"), &["Carts now survive a restart."]);
     assert!(!page.contains("Detail") && page.len() < 1500, "{page}");
-    assert_holds(section("From the tool calls"), &["3f602d1 Store carts", "cart.py x40", "`cargo test`"]);
+    assert_holds(section("Commits"), &["3f602d1 “Store carts”"]);
+    assert_holds(section("Files changed"), &["cart.py x40"]);
 }
 
 #[test]
@@ -199,14 +203,18 @@ fn a_session_too_long_to_hold_at_once_keeps_every_turn_and_its_landmarks() {
     let steps =
         distillate.lines().filter_map(|line| line.strip_prefix("  Go on to step ")?.strip_suffix('.'));
     assert!(steps.map(|step| step.parse::<u32>().unwrap()).eq(0..1400));
-    assert_holds(&distillate, &["4 rounds of error and edit in cart.py", "`pytest` worked"]);
+    assert_holds(&distillate, &["4 rounds of error and edit in cart.py", "`pytest` reported no error"]);
 
     let brief: Value = serde_json::from_str(&home.ok(&["brief", &id(1), "--json"]).stdout).unwrap();
     let quoted = |section: &str| -> Vec<&str> {
         let quotes = brief["quotes"].as_array().unwrap().iter().filter(|quote| quote["section"] == section);
         quotes.map(|quote| quote["text"].as_str().unwrap()).collect()
     };
-    assert_eq!(quoted("intent"), ["I want carts to survive a restart of the server."]);
+    assert_eq!(quoted("intent")[0], "I want carts to survive a restart of the server.");
+    assert!(
+        quoted("intent").contains(&"Go on to step 1399.")
+            && !quoted("intent").contains(&"Go on to step 700.")
+    );
     assert_eq!(quoted("ending"), ["Carts now survive a restart."]);
-    assert_holds(brief["markdown"].as_str().unwrap(), &["nobody here can run it", "cart.py x4"]);
+    assert_holds(brief["markdown"].as_str().unwrap(), &["cart.py x4"]);
 }

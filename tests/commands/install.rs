@@ -99,7 +99,10 @@ fn the_next_steps_and_the_example_configuration_are_usable() {
     let home = Home::new();
     put_stand_in_on_path(&home, "systemctl");
     let (ran, _daemon) = install(&home, "systemd", "restart", &[]);
-    ran.expect(0).says("xscriptd remote add").says("xscriptd connect").says("[briefs]");
+    ran.expect(0)
+        .says("xscriptd remote add")
+        .says("xscriptd connect")
+        .says("Next:\n  Have a model take notes    xscriptd note auto");
 
     let example = text(home.path.join(".config/xscriptd/config.toml"));
     let lines = example.lines().map(|line| line.strip_prefix("# ").unwrap_or(line));

@@ -10,6 +10,7 @@ use crate::handoff::framed;
 use crate::harness::records::*;
 use crate::harness::repository::{Repository, code};
 use crate::harness::{Home, Ran};
+use crate::notes::REFUSAL;
 use crate::script::{Script, assert_holds};
 
 /// The server ends by itself when this is dropped, as its stdin closes.
@@ -60,7 +61,7 @@ impl Client {
 
     /// The framed text of every page, joined.
     #[track_caller]
-    fn all(&mut self, tool: &str, mut arguments: Value) -> String {
+    pub fn all(&mut self, tool: &str, mut arguments: Value) -> String {
         let mut whole = String::new();
         loop {
             let text = self.call(tool, arguments.clone(), false);
@@ -316,7 +317,7 @@ fn a_model_asks_about_the_project_and_its_code_and_about_no_other_file() {
     let home = Home::new();
     let shop = Repository::new(&home, "shop");
     let script = Script::new(1).within(&shop.top).human("Make carts survive a restart of the server.");
-    let script = script.reply("1. Redis cluster\n2. SQLite table\n\nWhich one?").human("2");
+    let script = script.run("docker compose up", &format!("{REFUSAL}No Redis cluster."), true);
     script.replace("cart.rs", "", &code("cart")).reply("Saved.").save(&home);
     shop.commit(60, "Keep carts", &[("cart.rs", &code("cart"))]);
     home.ok(&["sync"]);
@@ -325,7 +326,7 @@ fn a_model_asks_about_the_project_and_its_code_and_about_no_other_file() {
     let mut command = home.command(&["mcp"]);
     command.current_dir(&shop.top);
     let mut client = Client::of(command);
-    assert_holds(&client.all("brief", json!({})), &["Redis cluster"]);
+    assert_holds(&client.all("brief", json!({})), &["Make carts survive"]);
     assert_holds(&client.all("search", json!({"query": "redis", "kind": "rejected"})), &["Redis cluster"]);
     for code in ["cart.rs:2", "HEAD"] {
         assert_holds(&client.all("why", json!({"code": code})), &["Make carts survive", "Redis cluster"]);

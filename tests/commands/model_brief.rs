@@ -13,7 +13,13 @@ use crate::harness::{Home, append, tree, wait_until};
 
 const ANSWERS: &str =
     r#"cat >"$HOME/prompt"; ls -A >"$HOME/folder"; echo >>"$HOME/calls"; cat "$HOME/answer""#;
-const CLAIM: &str = "- They are frugal. [L1] \"no Redis, it is one more thing to run\"";
+const CLAIM: &str = r#"{"kind": "decided", "text": "They are frugal.", "evidence": [{"line": 1, "quote": "no Redis, it is one more thing to run"}]}"#;
+
+fn claim(text: &str, evidence: &[(Value, &str)]) -> String {
+    let evidence: Value =
+        evidence.iter().map(|(line, quote)| json!({"line": line, "quote": quote})).collect();
+    json!({"kind": "open", "text": text, "evidence": evidence}).to_string()
+}
 
 fn set_model(home: &Home, script: &str) {
     home.write("model.sh", format!("PATH=/usr/bin:/bin\n{script}\n"));
@@ -45,14 +51,15 @@ fn by_model(home: &Home, session: &str) -> Value {
 #[test]
 fn each_claim_is_checked_and_marked() {
     let answer = [
-        "## Intent",
-        CLAIM,
-        "- Both. [L1] “one more thing” and [L2] \"Then SQLite\"",
-        "- Invented. [L1] \"I love Postgres\"",
-        "- Half true. [L2] \"Then SQLite\" [L2] \"one more thing\"",
-        "- Beyond the end. [L99] \"one more thing\"",
-        "- Trivial. [L1] \"it\"",
-        "- Bare \u{1b}[2J opinion.",
+        "\u{feff}```json".into(),
+        format!("{CLAIM}\r"),
+        claim("Both.", &[(json!("L1"), "“one more thing”"), (json!(2), "Then SQLite")]),
+        "{\"kind\": \"open\", \"text\": \"Cut sh".into(),
+        claim("Invented.", &[(json!(1), "I love Postgres")]),
+        claim("Half true.", &[(json!(2), "Then SQLite"), (json!(2), "one more thing")]),
+        claim("Beyond the end.", &[(json!(99), "one more thing")]),
+        claim("Trivial.", &[(json!(1), "it")]),
+        claim("Bare \u{1b}[2J opinion.", &[]),
     ];
     let home = home_with(&answer.join("\n"));
     let page = home.ok(&["brief", &id(1), "--model", "mine"]).says("5 claims failed").stdout;
@@ -88,7 +95,7 @@ fn it_is_reused_until_the_session_grows() {
 
 #[test]
 fn it_is_found_survives_upkeep_and_goes_with_forget() {
-    let home = home_with(&format!("# Brief\n\n{CLAIM}\n- A frugal lie. [L2] \"never said this\""));
+    let home = home_with(&format!("{CLAIM}\n{}", claim("A frugal lie.", &[(json!(2), "never said this")])));
     by_model(&home, &id(1));
     for upkeep in ["verify", "compact", "reindex"] {
         home.ok(&[upkeep]);
@@ -98,7 +105,7 @@ fn it_is_found_survives_upkeep_and_goes_with_forget() {
             (&hits[0]["role"], &hits[0]["citation"]),
             (&json!("brief"), &json!(format!("{}:1", id(1))))
         );
-        home.ok(&["brief", &id(1), "--kept"]).says(CLAIM);
+        home.ok(&["brief", &id(1), "--kept"]).says("They are frugal. [L1]");
     }
     assert!(home.archive_holds("frugal"));
     home.ok(&["forget", &id(1), "--yes"]);
@@ -107,14 +114,17 @@ fn it_is_found_survives_upkeep_and_goes_with_forget() {
 
 #[test]
 fn a_fork_cites_its_ancestor_and_its_brief_is_none_of_its_files() {
-    let home =
-        home_with(&format!("- Frugal. [{}:3] \"Keep it small\"\n- Not here. [L3] \"Keep it small\"", id(2)));
+    let home = home_with(CLAIM);
     let first = codex_head(&id(2), json!({})) + &codex_exchange(0, "Keep it small", "Yes");
     home.write(codex_path(&id(2)), &first);
     home.write(codex_path(&id(3)), continuing(&id(3), &id(2), &first) + &codex_exchange(5, "Go on", "Done"));
     home.ok(&["sync"]);
     let line = home.json(&["search", "small"])[0]["line"].to_string();
-    home.write("answer", read(&home, "answer").replace("3] ", &format!("{line}] ")));
+    let cited = |text, label: String| claim(text, &[(json!(label), "Keep it small")]);
+    home.write(
+        "answer",
+        cited("Frugal.", format!("{}:{line}", id(2))) + "\n" + &cited("Not here.", format!("L{line}")),
+    );
     let facts = || (home.listed(&id(3)), home.json(&["status"])["source_bytes"].clone());
     let (before, files) = (facts(), tree(&home.path.join(".codex")));
 
@@ -130,7 +140,7 @@ fn a_fork_cites_its_ancestor_and_its_brief_is_none_of_its_files() {
 #[test]
 fn credentials_are_neither_sent_nor_printed() {
     let token = format!("ghp_{}", "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xYz1A2");
-    let home = home_with(&format!("{CLAIM}\n{token}"));
+    let home = home_with(&claim(&format!("It is {token}."), &[(json!(2), "Yes")]));
     let path = home.write("stray.jsonl", claude_exchange(&id(7), 0, &format!("Use {token}"), "Yes"));
     let ran = home.ok(&["brief", path.to_str().unwrap(), "--model", "mine", "--no-redact"]).says("not kept");
     assert!(read(&home, "prompt").contains("Use ") && !read(&home, "prompt").contains(&token));

@@ -10,7 +10,7 @@ use crate::harness::records::*;
 use crate::harness::{Home, wait_until};
 use crate::script::Script;
 
-const ANSWER: &str = "- Intent: They want lasting carts. [L1] \"survive a restart\"";
+const ANSWER: &str = r#"{"kind": "intent", "text": "They want lasting carts.", "evidence": [{"line": 1, "quote": "survive a restart"}]}"#;
 
 fn home_with(sessions: u32) -> Home {
     let home = Home::new();

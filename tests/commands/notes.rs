@@ -1,104 +1,138 @@
-//! The notes that the rules take.
+//! What is said of a session with no model: only what its records prove.
 
 use serde_json::{Value, json};
 
+use crate::harness::Home;
 use crate::script::{Script, assert_holds, notes_of};
+
+pub const REFUSAL: &str =
+    "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n";
 
 fn task() -> Script {
     Script::default().human("Make carts survive a restart of the server.")
 }
 
+/// The same must come of a transcript that is indexed a line at a time, and of one that is not archived.
 fn brief(script: Script) -> Value {
-    serde_json::from_str(&script.print(&["brief", "--json"])).unwrap()
+    let home = Home::new();
+    let path = script.save(&home);
+    let stray = home.write("stray.jsonl", script.transcript());
+    let mut so_far = String::new();
+    for line in script.transcript().split_inclusive('\n') {
+        so_far += line;
+        home.write(&path, &so_far);
+        home.ok(&["sync"]);
+    }
+    let brief = home.json(&["brief", &script.session]);
+    let ids = |brief: &Value| {
+        brief["notes"].as_array().unwrap().iter().map(|it| it["id"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(ids(&brief), ids(&home.json(&["brief", stray.to_str().unwrap()])));
+    brief
+}
+
+pub fn todos(items: &[(&str, &str)]) -> Value {
+    json!({"todos": items.iter().map(|(content, status)| json!({"content": content, "status": status})).collect::<Value>()})
 }
 
 #[test]
-fn a_plain_session_has_nothing_rejected_and_nothing_open() {
-    let script = task().reply("Now let me read the server.").edit("cart.py").reply("Carts are saved.");
-    let brief = brief(script.human("run it").run("ls", "cart.py", false).reply("It runs."));
+fn prose_is_quoted_and_never_interpreted() {
+    let script = task().reply("1. Redis\n2. SQLite\n\nWhich one? Guest checkout is out of scope.");
+    let script = script
+        .human("No, do not use Redis. Undo that.")
+        .edit("cart.py")
+        .reply("Saved.\n\nNext steps:\n- An index");
+    let script = script.human("yes").run("cargo test | tail", "error: 2 failed, 1318 passed", false);
+    let brief = brief(script.reply("It runs."));
     assert_eq!(notes_of(&brief, "rejected") + &notes_of(&brief, "open") + &notes_of(&brief, "decided"), "");
+    let asked = "“Make carts survive a restart of the server.”\n“No, do not use Redis. Undo that.”\n";
+    assert_eq!(notes_of(&brief, "intent"), asked);
+    assert_eq!(notes_of(&brief, "outcome"), "The agent's last words: “It runs.”\n");
+    let first = &brief["notes"][0];
+    assert_eq!(
+        (&first["lines"], &first["by"], &first["state"]),
+        (&json!([1]), &json!("rules"), &json!("holds"))
+    );
     let page = brief["markdown"].as_str().unwrap();
-    assert_holds(page, &["## Rejected\nNone found.", "## Open\nNone found."]);
-    assert!(!page.contains("let me read") && !page.contains("`ls`"), "{page}");
-    assert_eq!(brief["notes"][0]["lines"], json!([1]));
-    assert_eq!(brief["notes"][0]["by"], "rules");
+    assert_holds(page, &["cart.py [L4]", first["id"].as_str().unwrap()]);
+    assert!(
+        page.trim_end().ends_with("--model claude`") && !page.contains("passed") && !page.contains("failed"),
+        "{page}"
+    );
 }
 
 #[test]
-fn picking_an_option_carries_on_the_first_request() {
-    let asked = || task().run("ls", "cart.py", false).reply("Either:\n\n1. Redis cluster\n2. SQLite table");
-    let picked = brief(asked().human("I have no server to spare. Do 2.").edit("cart.py").reply("Saved."));
-    assert_holds(&notes_of(&picked, "intent"), &["Make carts survive"]);
-    assert_holds(&notes_of(&picked, "rejected"), &["Redis cluster", "no server to spare"]);
-    assert_holds(&notes_of(&picked, "decided"), &["SQLite table"]);
-    let unrelated = brief(asked().human("Format the file first. Use 2 spaces.").reply("Formatted."));
-    assert!(!notes_of(&unrelated, "rejected").contains("Redis cluster"));
-}
-
-#[test]
-fn an_answer_is_kept_with_its_question() {
-    let script = task().reply("Saved. Want me to add a nightly export to CSV?").human("No thanks.");
-    let script =
-        script.reply("Fine. Should I expire idle carts after a week?").human("yes").reply("They expire.");
-    let brief =
-        brief(script.human("thanks").reply("Shall I commit it?").human("yes, commit it").reply("Committed."));
-    assert_holds(&notes_of(&brief, "rejected"), &["nightly export to CSV", "No thanks."]);
-    let decided = notes_of(&brief, "decided");
-    assert!(decided.contains("expire idle carts") && !decided.contains("commit"), "{decided}");
-}
-
-#[test]
-fn an_answer_to_the_question_tool_rejects_the_other_options() {
+fn a_question_has_its_answer_and_the_other_options() {
     let options = ["Postgres", "SQLite", "Flat files"].map(|label| json!({"label": label}));
     let questions = json!({"questions": [{"question": "Where do carts go?", "options": options}]});
     let script = task().call("AskUserQuestion", questions, "The user has answered.", false);
     let script =
         script.with(json!({"toolUseResult": {"questions": [], "answers": {"Where do carts go?": "SQLite"}}}));
     let brief = brief(script.reply("They are in SQLite."));
-    assert_holds(&notes_of(&brief, "rejected"), &["turned down “Postgres”, “Flat files” for “SQLite”"]);
-    assert_holds(&notes_of(&brief, "decided"), &["Where do carts go?", "“SQLite”"]);
-}
-
-#[test]
-fn a_refusal_and_an_undo_name_what_they_stop() {
-    let refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nThe shop needs that data";
-    let script =
-        task().run("rm carts.db", refusal, true).edit("cache.py").reply("I added a write-behind cache.");
-    let brief = brief(script.human("Undo that.").edit("cache.py").reply("It is as it was."));
-    assert_holds(
-        &notes_of(&brief, "rejected"),
-        &["rm carts.db", "The shop needs that data", "Undone (cache.py)", "write-behind cache"],
-    );
-}
-
-#[test]
-fn a_plans_alternatives_are_rejected_and_a_plan_never_begun_is_open() {
-    let plan = "# Store carts in a table\n\nOne row each.\n\n## Alternatives\n- Signed cookies, which are too small.";
-    let brief = brief(task().call("ExitPlanMode", json!({"plan": plan}), "Approved", false));
-    assert_holds(&notes_of(&brief, "rejected"), &["Signed cookies"]);
-    assert_holds(&notes_of(&brief, "open"), &["Not begun", "Store carts in a table"]);
-}
-
-#[test]
-fn only_what_is_undone_at_the_end_is_open() {
-    let todos = |migration: &str| {
-        json!({"todos": [{"content": "Write the schema migration", "status": migration},
-                         {"content": "Document the backup procedure", "status": "pending"}]})
-    };
-    let script = task().call("TodoWrite", todos("pending"), "ok", false).edit("cart.py");
-    let script = script.reply("Carts are saved.\n\nNext steps:\n- Add an index on the shop column");
-    let script = script.human("Add the index on the shop column.").edit("schema.sql");
-    let script = script.call("TodoWrite", todos("completed"), "ok", false);
-    let script =
-        script.reply("I added the index on the shop column.\n\nGuest checkout is out of scope here.");
-    let open = notes_of(&brief(script.human("Now make the coupon field optional")), "open");
-    assert_holds(&open, &["backup procedure", "Guest checkout", "coupon field optional"]);
-    assert!(!open.contains("migration") && !open.contains("index on"), "{open}");
-}
-
-#[test]
-fn the_task_itself_is_not_a_rejection() {
-    let brief =
-        brief(Script::default().human("Store carts in a table rather than in memory.").reply("Done."));
+    assert_eq!(notes_of(&brief, "decided"), "Asked “Where do carts go?”, answered “SQLite”\n");
     assert_eq!(notes_of(&brief, "rejected"), "");
+    assert_holds(brief["markdown"].as_str().unwrap(), &["“Postgres”, “Flat files”"]);
+}
+
+#[test]
+fn a_stop_is_told_with_what_the_person_said_next() {
+    let script =
+        task().run("rm carts.db", &format!("{REFUSAL}The shop needs that data"), true).edit("cache.py");
+    let script =
+        script.human("[Request interrupted by user]").human("Leave the cache alone.").reply("I will.");
+    let script = script.human("Add Redis.").reply("Added.").human("Add an index.");
+    let rewound_to = script.records[7]["uuid"].clone();
+    let brief = brief(script.with(json!({"parentUuid": rewound_to})).reply("It is there."));
+    let stops = "Stopped at Bash `rm carts.db`, and said: “The shop needs that data”\n\
+                 Interrupted the agent, and said: “Leave the cache alone.”\n\
+                 Took back “Add Redis.”, and said: “Add an index.”\n";
+    assert_eq!(notes_of(&brief, "rejected"), stops);
+    assert!(!notes_of(&brief, "intent").contains("Redis"));
+}
+
+#[test]
+fn a_plan_is_a_loose_end_until_work_follows_it() {
+    let plan = json!({"plan": "# Store carts in a table\n\n## Alternatives\n- Signed cookies, which are too small."});
+    let planned = || task().call("ExitPlanMode", plan.clone(), "Approved", false);
+    assert_holds(&notes_of(&brief(planned()), "open"), &["no work after it", "Store carts in a table"]);
+    assert_eq!(notes_of(&brief(planned().run("sed -i s/a/b/ cart.py", "", false)), "open"), "");
+
+    // This is how a plan ends that is approved and carried out in a new session.
+    let script = task().call("ExitPlanMode", plan, "User rejected tool use", true);
+    let cleared = brief(script.human("[Request interrupted by user for tool use]"));
+    assert_eq!(notes_of(&cleared, "rejected"), "");
+    assert_holds(&notes_of(&cleared, "outcome"), &["ends at the plan “Store carts in a table”"]);
+}
+
+#[test]
+fn the_last_list_of_to_dos_counts() {
+    let script =
+        task().call("TodoWrite", todos(&[("Migrate", "pending"), ("Sketch", "pending")]), "ok", false);
+    let last = todos(&[("Migrate", "completed"), ("Document", "in_progress"), ("Benchmark", "cancelled")]);
+    let brief = brief(script.call("TodoWrite", last, "ok", false).human("Now make the coupon optional"));
+    assert_eq!(notes_of(&brief, "open"), "To-do not ticked off: “Document”\n");
+    assert_eq!(notes_of(&brief, "rejected"), "To-do cancelled: “Benchmark”\n");
+    assert_holds(&notes_of(&brief, "outcome"), &["before the agent responded"]);
+}
+
+#[test]
+fn numbered_tasks_are_told_of_only_if_their_numbers_are_known() {
+    let with_tasks = |done: &str| {
+        let script = task().call("TaskCreate", json!({"subject": "Migrate"}), "ok", false);
+        let script = script.call("TaskCreate", json!({"subject": "Document"}), "ok", false);
+        notes_of(
+            &brief(script.call("TaskUpdate", json!({"taskId": done, "status": "completed"}), "ok", false)),
+            "open",
+        )
+    };
+    assert_eq!(with_tasks("1"), "To-do not ticked off: “Document”\n");
+    assert_eq!(with_tasks("7"), "");
+}
+
+#[test]
+fn only_commits_that_git_reported_are_told() {
+    let script = task().run("git commit -m 'Keep carts'", "[main 3f602d1] Keep carts", false);
+    let script = script.run("git commit --amend", "[main 9a8b7c6] Keep carts", false);
+    let brief = brief(script.run("cat log.txt", "[main 1111111] Somebody else's", false).reply("Done."));
+    assert_eq!(brief["facts"]["commits"], json!([{"text": "9a8b7c6 Keep carts", "line": 5}]));
 }

@@ -6,14 +6,26 @@ use crate::blocks::{column, copied};
 use crate::harness::records::*;
 use crate::harness::repository::{Repository, code};
 use crate::harness::{Home, tree};
+use crate::notes::{REFUSAL, todos};
 use crate::script::{Script, assert_holds, notes_of};
 
 const DAY: u32 = 24 * 60;
 
 fn carts(empty: Script) -> Script {
-    let script = empty.human("Make carts survive a restart.");
-    let script = script.reply("1. Redis cluster\n2. SQLite table\n\nWhich one?").human("2").edit("cart.py");
-    script.reply("Carts are saved.\n\nDeferred:\n- Expire abandoned guest baskets nightly\n- Export invoices as spreadsheets")
+    let questions = json!({"questions": [{"question": "Where do they go?", "options": ["Redis cluster", "SQLite table"]}]});
+    let script =
+        empty.human("Make carts survive a restart.").call("AskUserQuestion", questions, "Answered.", false);
+    let script = script
+        .with(json!({"toolUseResult": {"questions": [], "answers": {"Where do they go?": "SQLite table"}}}));
+    let left = todos(&[
+        ("Expire abandoned guest baskets nightly", "pending"),
+        ("Export invoices as spreadsheets", "pending"),
+    ]);
+    let script = script.edit("cart.py").run("npm install redis", &format!("{REFUSAL}No server."), true);
+    script
+        .call("TodoWrite", left, "ok", false)
+        .run("git commit", "[main 3f602d1] Keep carts", false)
+        .reply("Saved.")
 }
 
 fn home_with_history() -> Home {
@@ -36,23 +48,27 @@ fn marks_of(page: &Value, kind: &str) -> Vec<String> {
 }
 
 #[test]
-fn forks_collapse_and_what_was_taken_up_is_no_longer_open() {
+fn forks_collapse_and_only_the_last_session_has_loose_ends() {
     let home = home_with_history();
     let page = home.json(&["brief", "--project", "shop"]);
-    assert_eq!(notes_of(&page, "rejected").lines().count(), 1);
-    let open = notes_of(&page, "open");
-    assert!(open.contains("invoices") && !open.contains("guest baskets"), "{open}");
-    assert_holds(&marks_of(&page, "taken_up").concat(), &["guest baskets"]);
+    assert_eq!(notes_of(&page, "open") + &notes_of(&page, "rejected"), "");
+    assert_eq!(notes_of(&page, "decided"), "Asked “Where do they go?”, answered “SQLite table”\n");
+    assert_eq!(notes_of(&page, "outcome"), "Committed 3f602d1 “Keep carts”\n");
+    let earlier = home.json(&["brief", "--project", "shop", "--until", "2026-03-02"]);
+    assert_holds(&notes_of(&earlier, "open"), &["invoices", "guest baskets"]);
     let markdown = page["markdown"].as_str().unwrap();
     assert!(
-        markdown.matches("Make carts survive").count() == 1 && !markdown.contains("receipts"),
+        markdown.matches("Make carts survive").count() == 1
+            && !markdown.contains("receipts")
+            && !markdown.contains("Redis"),
         "{markdown}"
     );
+    assert!(markdown.ends_with("`xscriptd brief --project shop --model claude`\n"), "{markdown}");
     for label in markdown.split('[').skip(1) {
         home.ok(&["show", label.split(']').next().unwrap()]);
     }
-    let later = home.ok(&["brief", "--since", "2026-03-03"]).says("(till) Print receipts").says("None found");
-    assert!(!later.stdout.contains("Redis"));
+    let later = home.ok(&["brief", "--since", "2026-03-03"]).says("(till) “Print receipts");
+    assert!(!later.stdout.contains("SQLite"));
 }
 
 #[test]
@@ -64,12 +80,12 @@ fn a_hundred_sessions_fit_and_the_page_says_what_it_left_out() {
         };
         let script =
             Script::new(number).human(&words(0)).reply("Done.").human(&format!("Do not use {}.", words(20)));
-        script.reply(&format!("Fine.\n\nDeferred:\n- {}", words(40))).save(&home);
+        script.reply("Fine.").save(&home);
     }
     home.ok(&["sync"]);
-    let page = home.ok(&["brief", "--project", CWD]).says("100 sessions").says("Left out: ").stdout;
+    let page =
+        home.ok(&["brief", "--project", CWD]).says("100 sessions").says("Left out for lack of room: ").stdout;
     assert!((14_000..=16_000).contains(&page.len()), "{}", page.len());
-    assert_holds(&page, &["## Still open", "## Rejected", "## Worked on"]);
     assert_eq!(home.json(&["brief", "--all", "--max-bytes", "200000"])["left_out"], 0);
 }
 
@@ -96,30 +112,6 @@ fn what_never_shipped_and_what_was_reverted_is_marked_with_its_evidence() {
     let [reverted] = &marks_of(&page, "reverted")[..] else { panic!("{page:#}") };
     assert!(lost.starts_with("lost.rs (6 lines)") && reverted.starts_with(&undone[..8]), "{lost} {reverted}");
     assert_eq!(home.json(&["brief", "--project", "shop"])["marks"], json!([]));
-}
-
-#[test]
-fn a_model_merges_the_notes_in_one_call_whose_claims_are_checked() {
-    let home = home_with_history();
-    let merged = format!(
-        "- Rejected: A cache server. [{0}:2] \"Redis cluster\"\n- Open: Invented. [{0}:2] \"never said this\"\n\
-         - Settled: Baskets expire. [{0}:6] \"guest baskets\" [{1}:1] \"guest baskets\"",
-        id(1),
-        id(3)
-    );
-    home.write("merged", merged);
-    let script = "PATH=/usr/bin:/bin; if grep -q '^Merge the notes'; then echo >>~/merges; cat ~/merged; \
-                  else echo '- Decided: A table. [L2] \"SQLite table\"'; echo '- Rejected: Redis. [L2] \"Redis cluster\"'; fi";
-    home.configure(&format!("[models.mine]\ncommand = ['/bin/sh', '-c', {script:?}]"));
-    for _ in 0..2 {
-        let page = home.json(&["brief", "--project", "shop", "--model", "mine"]);
-        assert_eq!(notes_of(&page, "rejected") + &notes_of(&page, "open"), "A cache server.\n");
-        assert_holds(&marks_of(&page, "taken_up").concat(), &["Baskets expire."]);
-        assert_holds(page["markdown"].as_str().unwrap(), &["Merged by the model mine", "1 claim"]);
-    }
-    assert_eq!(std::fs::read(home.path.join("merges")).unwrap().len(), 1);
-    home.ok(&["forget", &id(1), "--yes"]);
-    assert!(!home.archive_holds("A cache server"));
 }
 
 #[test]
@@ -198,7 +190,7 @@ fn the_untouched_pages_of_a_forgotten_session_go_and_an_edited_one_is_named() {
 }
 
 #[test]
-fn a_bare_handoff_has_the_last_work_and_the_projects_loose_ends() {
+fn a_bare_handoff_has_the_last_work_and_the_projects_major_notes() {
     let home = Home::new();
     carts(Script::new(1).within(&home.path)).save(&home);
     Script::new(2)
@@ -211,7 +203,9 @@ fn a_bare_handoff_has_the_last_work_and_the_projects_loose_ends() {
         .save(&home);
     Script::new(3).within(&home.path).human("What time is it?").reply("Noon.").save(&home);
     home.ok(&["sync"]);
-    home.ok(&["handoff"]).says(&format!("Brief of {}", id(2))).says("Redis cluster").says("invoices");
+    home.ok(&["note", "add", "rejected", "No Redis cluster.", "--at", &id(1)]);
+    let handoff = home.ok(&["handoff"]).says(&format!("Brief of {}", id(2))).says("No Redis cluster.");
+    assert!(!handoff.stdout.contains("invoices") && !handoff.stdout.contains("--model"));
 }
 
 #[test]

@@ -15,6 +15,8 @@ use crate::harness::records::{claude, claude_path, id};
 use crate::mcp::Client;
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen");
+/// Only the daemon gave it, and no manual or help showed it.
+const HIDDEN: [&str; 1] = ["usage xscriptd connect --take-notes"];
 /// `ID` is a session with a kept brief, and `RUN` one with a tool call.
 const PRINTING_JSON: [&str; 14] = [
     "status --json",
@@ -119,6 +121,7 @@ fn nothing_that_was_released_has_gone() {
         let released: BTreeSet<&str> = text.lines().collect();
         let gone: Vec<_> = released
             .iter()
+            .filter(|line| !HIDDEN.contains(line))
             .filter(|line| !line.contains(" requires ") && !current.contains(**line))
             .collect();
         assert!(gone.is_empty(), "gone since {}: {gone:#?}", file.display());

@@ -114,6 +114,8 @@ fn a_project_has_its_notes_and_its_files_and_notes_can_be_searched() {
     ) + &claude_exchange(&session, 1, "No thanks.", "Fine.")
         + &call(&session, 2, "Edit", edit, "Edited", json!({}));
     let home = holding(&transcript);
+    home.ok(&["note", "add", "rejected", "A nightly export.", "--at", &session]);
+    home.ok(&["note", "add", "open", "Expiry.", "--at", &session]);
     let served = Served::new(&home);
     assert_has(&served.get("/projects"), &["href=\"/project/shop\""]);
     let page = served.get("/project/shop");
@@ -121,9 +123,11 @@ fn a_project_has_its_notes_and_its_files_and_notes_can_be_searched() {
         &page,
         &["nightly export", "<code>src/cart.py</code> 1 session", &format!("{session}@1?line=5#L5")],
     );
-    assert!(page.find(">Open").unwrap() < page.find(">Rejected").unwrap());
+    assert!(page.find(">Still open").unwrap() < page.find(">Rejected").unwrap());
     assert_has(&served.get("/search?q=export&kind=rejected"), &["1 hit", "<mark>export"]);
     assert_has(&served.get("/search?q=export&kind=open"), &["Drop the filter “kind"]);
+    home.ok(&["note", "drop", &home.note_id("rejected", "export")]);
+    assert!(!served.get("/project/shop").contains("nightly export"));
     assert_has(&served.get("/?q=export&agent=claude"), &["303", "/search?q=export&agent=claude"]);
 }
 

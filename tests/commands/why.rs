@@ -6,6 +6,7 @@ use crate::blocks::{column, copied};
 use crate::harness::Home;
 use crate::harness::records::*;
 use crate::harness::repository::{Repository, code};
+use crate::notes::REFUSAL;
 use crate::script::{Script, assert_holds};
 
 const DAY: u32 = 24 * 60;
@@ -21,7 +22,7 @@ fn writing(number: u32, file: &str, text: &str) -> Script {
 fn a_line_leads_to_its_pruned_session_across_a_rename_and_another_system() {
     let home = Home::new();
     let script = Script::new(1).within(r"D:\old\store").human("Make carts survive a restart of the server.");
-    let script = script.reply("1. Redis cluster\n2. SQLite table\n\nWhich one?").human("2");
+    let script = script.run("docker compose up", &format!("{REFUSAL}No Redis cluster."), true);
     let first = script.replace(r"src\cart.rs", "", &code("cart").replace('\n', "\r\n")).reply("Done.");
     first.save(&home);
     home.write(claude_path(&id(7)), copied(&first.transcript(), &id(1), &id(7)));

@@ -163,3 +163,19 @@ fn kill_at_random_moments() {
         }
     }
 }
+
+#[test]
+fn while_a_note_is_corrected() {
+    let home = Home::new();
+    let session = Session::new(&home, 1, 100);
+    home.ok(&["sync"]);
+    home.ok(&["note", "add", "open", "Caching waits.", "--at", &session.id]);
+    let note = home.note_id("open", "Caching");
+    at_every_step(&home, &["note", "done", &note], || {
+        assert_whole(&home, &[&session]);
+        assert!(["holds", "done"].contains(&home.note("open", "Caching")["state"].as_str().unwrap()));
+        home.ok(&["note", "drop", &note]);
+        delete_catalog(&home);
+        assert_eq!(home.note("open", "Caching")["state"], "dropped");
+    });
+}

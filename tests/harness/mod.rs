@@ -3,6 +3,7 @@
 
 mod daemon;
 mod home;
+mod model;
 pub mod records;
 pub mod repository;
 pub mod site;

@@ -8,5 +8,6 @@ mod damage;
 mod forget;
 mod machines;
 mod model;
+mod notes;
 mod push;
 mod setup;

@@ -24,7 +24,10 @@ PRIVATE = HOME / "private.txt"
 CONFIG = HOME / ".config/xscriptd/config.toml"
 RAN = HOME / "a-program-of-theirs-ran"
 KEY = "dummy-key-for-the-local-mock"
-ANSWER = '- They are frugal. [L1] "No Redis, please"\n- Invented. [L1] "I love Postgres"'
+ANSWER = (
+    '{"kind": "rejected", "text": "They are frugal.", "evidence": [{"line": 1, "quote": "No Redis, please"}]}\n'
+    '{"kind": "decided", "text": "Invented.", "evidence": [{"line": 1, "quote": "I love Postgres"}]}'
+)
 
 
 def write(path: Path, text: str) -> None:

@@ -4,7 +4,6 @@
 //! [`Writer`] for one transaction. [`Content`] streams the bytes of a version. Nothing here parses a transcript: the
 //! index does, and learns what is new from [`Catalog::changes`].
 
-mod briefs;
 mod catalog;
 mod changes;
 mod concerns;
@@ -24,7 +23,6 @@ mod rows;
 mod usage;
 mod writer;
 
-pub use briefs::{Basis, BriefLine, Evidence, ModelBrief, Support};
 pub use catalog::Catalog;
 pub use changes::Change;
 pub use content::{Content, Extent};

@@ -9,15 +9,13 @@ use rusqlite::{Error, Result, Row, RowIndex};
 use xscript_agents::{Agent, Role};
 use xscript_store::{FileKey, Hash, Millis, ObjectId, VersionId};
 
-use crate::ModelBrief;
-
 pub(crate) fn blob(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
 /// The role of a file. One from an agent that this build does not know is kept and not parsed.
 pub(crate) fn role_of(file: &FileKey) -> Role {
-    if ModelBrief::is_in(file) {
+    if file.is_own() {
         return Role::Other;
     }
     file.agent.parse::<Agent>().map_or(Role::Other, |agent| agent.layout().role(&file.name))
@@ -28,7 +26,7 @@ pub(crate) fn role_word(file: &FileKey) -> &'static str {
         Role::Transcript => "transcript",
         Role::Subagent => "subagent",
         Role::Names => "names",
-        Role::Other if ModelBrief::is_in(file) => "brief",
+        Role::Other if file.is_own() => "brief",
         Role::Other => "other",
     }
 }

@@ -102,3 +102,16 @@ fn corrupt_file(error: &anyhow::Error) -> Option<PathBuf> {
         _ => error.chain().find_map(xscript_archive::corrupt_file),
     }
 }
+
+impl xscript_notetaker::Desk for Context {
+    fn read<T>(&self, mut read: impl FnMut(&xscript_query::Archive) -> Result<T>) -> Result<T> {
+        Context::read(self, |reader| read(&reader.query))
+    }
+
+    fn keep(&self, additions: &[xscript_archive::Addition]) -> Result<bool> {
+        self.maintain(|archive| {
+            let is_kept = xscript_archive::append_entries(archive, additions)?;
+            xscript_archive::index_if_possible(archive, &xscript_archive::Silent).map(|()| is_kept)
+        })
+    }
+}

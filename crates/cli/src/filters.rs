@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use xscript_agents::Agent;
+use xscript_ledger::Kind;
 use xscript_query::{Archive, Checkout, Condition, Error, Filter, Nearest};
 
 use crate::context::Context;
@@ -40,9 +41,29 @@ fn checked(condition: Condition, text: &str) -> Result<String, Error> {
     Filter::parse([(condition, text)]).map(|_| text.into())
 }
 
+pub fn kind_named(name: &str) -> Result<Kind, &'static str> {
+    Kind::named(name).ok_or("use intent, decided, rejected, open or outcome")
+}
+
 impl Filters {
     /// The names of its flags.
     pub const NAMES: [&str; 7] = ["agent", "project", "machine", "since", "until", "pruned", "shrunk"];
+
+    /// For a command that is to be copied, each after a space.
+    pub fn as_typed(&self) -> String {
+        let agent = self.agent.map(|agent| agent.name().to_owned());
+        let mut typed = String::new();
+        for (name, value) in
+            Filters::NAMES.iter().zip([&agent, &self.project, &self.machine, &self.since, &self.until])
+        {
+            typed.extend(
+                value
+                    .iter()
+                    .map(|value| format!(" --{name} {}", text::shell_word(value).unwrap_or("NAME".into()))),
+            );
+        }
+        typed + if self.pruned { " --pruned" } else { "" } + if self.shrunk { " --shrunk" } else { "" }
+    }
 
     pub fn are_given(&self) -> bool {
         let has_names = self.agent.is_some() || self.project.is_some() || self.machine.is_some();

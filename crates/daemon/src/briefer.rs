@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use xscript_health::briefing::Briefing;
 use xscript_process::Supervisor;
 use xscript_setup::Setup;
@@ -14,6 +15,8 @@ const SHORTEST_INTERVAL: Duration = Duration::from_secs(2);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(15 * 60);
 /// For a model that fails or is rate-limited.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(60 * 60);
+/// The time at which a limit ends is the client's word, and the person may have raised the limit since.
+const LONGEST_REST: Duration = Duration::from_secs(24 * 60 * 60);
 /// Each call has a deadline of its own, so this is only for a run that hangs.
 const LONGEST_RUN: Duration = Duration::from_secs(6 * 60 * 60);
 
@@ -41,7 +44,10 @@ impl Briefer {
 
     pub fn tick(&mut self, setup: &Setup) {
         if let Some(Err(_)) = self.running.outcome(Duration::ZERO) {
-            self.next = Instant::now() + REST_AFTER_FAILURE;
+            let until = Briefing::read(setup).limited_until;
+            let rest =
+                until.and_then(|until| Duration::try_from(until.duration_since(Timestamp::now())).ok());
+            self.next = Instant::now() + rest.map_or(REST_AFTER_FAILURE, |rest| rest.min(LONGEST_REST));
         }
         if self.running.is_busy() || Instant::now() < self.next {
             return;
@@ -52,7 +58,8 @@ impl Briefer {
         let sizes = Store::open(&setup.settings.archive).and_then(|store| store.journal().sizes());
         let journal_sizes = sizes.ok();
         let briefing = Briefing::read(setup);
-        let has_work = briefing.waiting + briefing.failing() > 0 && briefing.calls_today() < wishes.per_day;
+        let has_work = briefing.waiting + briefing.reviews_waiting + briefing.failing() > 0
+            && briefing.used_today().calls < wishes.per_day;
         if has_work || journal_sizes != self.journal_sizes {
             self.journal_sizes = journal_sizes;
             let command = errand::command(&self.program, &setup.settings.archive, &setup.config_path);

@@ -12,7 +12,6 @@ use xscript_setup::{Flags, Setup, kin, machine};
 use xscript_store::{Stamp, Store};
 
 use crate::briefer::Briefer;
-use crate::note_taker::NoteTaker;
 use crate::pusher::Pusher;
 
 const NOTE_INTERVAL: Duration = Duration::from_secs(10 * 60);
@@ -25,7 +24,6 @@ pub struct Chores {
     setup: Setup,
     pusher: Pusher,
     briefer: Briefer,
-    note_taker: NoteTaker,
     alerter: Alerter,
     noted: Instant,
     looked_for_roots: Instant,
@@ -83,7 +81,6 @@ impl Chores {
                 longest_stall,
             ),
             briefer: Briefer::new(program.to_owned()),
-            note_taker: NoteTaker::new(program.to_owned()),
             alerter: Alerter::new(program.to_owned(), &setup),
             flags: Flags { archive: Some(archive.clone()), ..flags },
             given_roots,
@@ -105,7 +102,6 @@ impl Chores {
     pub fn tick(&mut self) -> Option<Settings> {
         self.pusher.tick();
         self.briefer.tick(&self.setup);
-        self.note_taker.tick(&self.setup);
         self.alerter.tick(&self.setup);
         if self.noted.elapsed() >= NOTE_INTERVAL {
             self.noted = Instant::now();

@@ -10,7 +10,6 @@ mod chores;
 mod errand;
 mod error;
 mod job;
-mod note_taker;
 mod options;
 mod poll;
 mod pusher;

@@ -16,11 +16,6 @@ static ADDRESS: LazyLock<Option<Regex>> =
 static COMMIT: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.{1,100})").ok());
 
-/// A pipe into `tail` hides the exit status of a build or a test, but not these.
-static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?m-u)^\s*(FAIL(ED)?\b|--- FAIL|error(\[E\d+\])?: |Traceback \(most|panic: )| error TS\d+|\b[1-9]\d* failed\b").ok()
-});
-
 /// On one line, and cut at a space if it is long.
 pub(crate) fn clipped(text: &str, longest: usize) -> String {
     let mut line = text.split_whitespace().take(longest).collect::<Vec<_>>().join(" ");
@@ -89,11 +84,9 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
         _ => (Verb::Used, vec![clipped(&call.tool, LONGEST_TARGET)]),
     };
     let outcome = result.map(|result| result.outcome);
-    let reports_failure =
-        || verb == Verb::Ran && FAILURE.as_ref().is_some_and(|regex| regex.is_match(output));
     let ending = match outcome {
-        Some(Outcome::Ok) if !reports_failure() => Ending::Worked,
-        Some(Outcome::Ok | Outcome::Error) => Ending::Failed,
+        Some(Outcome::Ok) => Ending::Worked,
+        Some(Outcome::Error) => Ending::Failed,
         _ => Ending::Unknown,
     };
     let failed = u64::from(outcome == Some(Outcome::Error));
@@ -122,21 +115,5 @@ pub(crate) fn tally(log: &mut Vec<Deed>, deed: Deed) {
             (known.ending, known.place) = (deed.ending, deed.place);
         }
         None => log.push(deed),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_failure_is_seen_in_output_whose_exit_status_was_lost() {
-        let reports_failure = |output| FAILURE.as_ref().unwrap().is_match(output);
-        assert!(
-            ["ok\n--- FAIL: TestCart", "error[E0308]: mismatched types", "2 failed, 5 passed"]
-                .into_iter()
-                .all(reports_failure)
-        );
-        assert!(!["5 passed; 0 failed", "fn error() {}"].into_iter().any(reports_failure));
     }
 }

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// A pattern for text in lower case, in which `<` and `>` are the start and the end of a word.
-pub(crate) struct Cue(pub(crate) LazyLock<Option<Regex>>);
+pub(crate) struct Cue(LazyLock<Option<Regex>>);
 
 /// ASCII classes keep these quick to compile, which every command that briefs has to do.
-pub(crate) fn compile(pattern: &str) -> Option<Regex> {
+fn compile(pattern: &str) -> Option<Regex> {
     let pattern = pattern.replace(['<', '>'], r"(?-u:\b)");
     Regex::new(
         &pattern
@@ -21,13 +21,12 @@ pub(crate) fn compile(pattern: &str) -> Option<Regex> {
 
 macro_rules! cue {
     ($($pattern:literal)+) => {
-        Cue(std::sync::LazyLock::new(|| $crate::cues::compile(concat!($($pattern),+))))
+        Cue(LazyLock::new(|| compile(concat!($($pattern),+))))
     };
 }
-pub(crate) use cue;
 
 /// A change of direction, near the start of a turn.
-pub(crate) static PIVOT: Cue = cue!(
+static PIVOT: Cue = cue!(
     r"^\W*((oh|ah|ok|okay|hm+|but|no)\W+)*(wait|stop|actually|hold on|hang on|nope|no[,.!]|nein|non[,.]|нет|não[,.]|아니)(\W|$)"
     r"|step back|second thoughts?|scratch that|never ?mind|changed? (my mind|of plan)|forget (that|it|about)|start over"
     r"|different approach|let'?s not|not what i|warte|doch nicht|espera,|en realidad|mejor no|attends|en fait|na verdade"
@@ -50,10 +49,6 @@ pub(crate) static CHECK: Cue = cue!(
 impl Cue {
     pub(crate) fn is_in(&self, text: &str) -> bool {
         self.0.as_ref().is_some_and(|regex| regex.is_match(text))
-    }
-
-    pub(crate) fn removed_from(&self, text: &str) -> String {
-        self.0.as_ref().map_or(text.into(), |regex| regex.replace_all(text, "").into_owned())
     }
 
     #[cfg(test)]

@@ -7,8 +7,8 @@ use std::io;
 use serde::Serialize;
 use xscript_query::{Conversation, Error};
 
-use crate::brief::Findings;
 use crate::distiller::distil;
+use crate::facts::{Calls, Facts};
 use crate::item::Item;
 use crate::markdown;
 
@@ -52,23 +52,26 @@ pub fn write_json<E: From<Error>>(
 pub struct Distillate {
     items: Vec<Item>,
     heading: String,
-    findings: Findings,
+    facts: Facts,
 }
 
 impl Distillate {
     pub fn of(conversation: &Conversation<'_>) -> Result<Distillate, Error> {
         let mut items = Vec::new();
-        let findings = Findings::watching(conversation, &mut |item| items.push(item))?;
-        Ok(Distillate { items, heading: heading(conversation), findings })
+        let mut calls = Calls::default();
+        distil(conversation, &mut |deed| calls.add(deed), &mut |item| {
+            items.push(item);
+            Ok::<_, Error>(())
+        })?;
+        Ok(Distillate { items, heading: heading(conversation), facts: calls.facts() })
     }
 
     pub fn items(&self) -> &[Item] {
         &self.items
     }
 
-    /// What the rules find in it.
-    pub fn findings(&self) -> &Findings {
-        &self.findings
+    pub fn facts(&self) -> &Facts {
+        &self.facts
     }
 
     pub fn markdown(&self) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use xscript_query::{Action, Body, Conversation, Entry, Error, Outcome, Outline, Source, Step, Via};
+use xscript_query::{Action, Body, Conversation, Entry, Error, Outcome, Outline, Step, Via};
 
 use crate::actions::{clipped, deeds, plan_in, tally};
 use crate::cues::is_pivot;
@@ -34,29 +34,22 @@ impl Reader {
                     (self.has_interrupted && text.len() > 20) || *via == Via::Refusal || is_pivot(text);
                 self.has_interrupted = false;
                 let text = self.pastes.shorten(text, place);
-                contents.push(Content::Human {
-                    text,
-                    via: *via,
-                    pivot,
-                    answers: entry.event.answers.clone(),
-                });
+                contents.push(Content::Human { text, via: *via, pivot });
             }
             Body::Assistant { text } => contents.push(Content::Assistant { text: text.clone() }),
             body @ Body::Injected { text, .. } if let Some(relay) = body.relay() => {
                 contents.push(Content::Relayed { relay, text: self.pastes.shorten(text, place) });
             }
-            Body::Injected { kind, .. } => {
-                self.has_interrupted |= kind == "interrupt";
+            body @ Body::Injected { kind, .. } => {
+                self.has_interrupted |= body.is_interruption();
                 contents.push(Content::Injected { kinds: vec![kind.clone()] });
             }
             Body::ToolCall(call) => {
                 let is_refused = result.is_some_and(|result| result.outcome == Outcome::Refused);
                 match (&call.action, plan_in(call)) {
-                    (Action::Question { text }, _) => {
-                        contents.push(Content::Question { text: text.clone(), questions: call.questions() })
-                    }
+                    (Action::Question { text }, _) => contents.push(Content::Question { text: text.clone() }),
                     (_, Some(text)) if self.plans.insert(hash(&text)) => {
-                        contents.push(Content::Plan { text, todos: call.todos() })
+                        contents.push(Content::Plan { text })
                     }
                     (_, None) if !is_refused => {
                         let actions = deeds(call, result, place, cwd);
@@ -120,10 +113,6 @@ impl Merger {
     }
 }
 
-fn place_of(entry: &Entry, own: &Source) -> Place {
-    Place { line: entry.event.line, source: (*entry.source != *own).then(|| entry.source.to_string()) }
-}
-
 /// Gives the items in order, until `visit` fails. `note_call` gets every call on the live branch, also within grind.
 pub(crate) fn distil<E: From<Error>>(
     conversation: &Conversation<'_>,
@@ -139,11 +128,11 @@ pub(crate) fn distil<E: From<Error>>(
     conversation.outline(&Outline::default(), &mut |step| {
         let (contents, (place, abandoned)) = match (step, &last) {
             (Step::Entry { entry, result }, _) => {
-                let place = place_of(&entry, conversation.source());
+                let place = Place::of(&entry.citation(), conversation.source());
                 (reader.contents(&entry, result.as_deref(), &place, cwd), (place, entry.abandoned))
             }
             (Step::Subagent(source), Some(last)) => {
-                (vec![Content::Subagent { transcript: source.to_string() }], last.clone())
+                (vec![Content::Subagent { transcript: source }], last.clone())
             }
             _ => return Ok(()),
         };

@@ -72,7 +72,7 @@ fn ending(after: &[Item], is_all: bool) -> String {
     for item in after {
         match (&item.content, deeds(item).iter().find(|deed| deed.verb == Verb::Ran)) {
             (_, Some(Deed { target, ending: Ending::Worked, .. })) => {
-                return format!("`{target}` worked at {}", item.place);
+                return format!("`{target}` reported no error at {}", item.place);
             }
             (_, Some(Deed { target, ending: Ending::Failed, .. })) => {
                 return format!("`{target}` still failed at {}", item.place);

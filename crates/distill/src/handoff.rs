@@ -1,14 +1,19 @@
 //! The prompt that hands sessions over to another agent.
 
 use xscript_agents::handoff::{CLOSING, INDEX, OPENING};
+use xscript_ledger::Kind;
+use xscript_query::notes::Origins;
 use xscript_query::{Archive, Conversation, Error, Filter, Session};
 use xscript_text::printable::shell_word;
 use xscript_text::untrusted::{frame, inert};
 
 use crate::actions::clipped;
-use crate::brief::{DEFAULT_BRIEF_BYTES, Findings};
-use crate::notes::Kind;
-use crate::overview::{Gathered, has_substance};
+use crate::brief::{DEFAULT_BRIEF_BYTES, session_page, title_of};
+use crate::facts::Facts;
+use crate::item::Place;
+use crate::markdown;
+use crate::overview::{has_substance, standing};
+use crate::page::{Page, Style, short_label};
 
 /// Linux takes at most 128 KiB in one argument. The rest is for the frame, and for words that a person adds.
 const MOST_BYTES: usize = 120_000;
@@ -54,19 +59,13 @@ fn instructions(program: &str) -> String {
     )
 }
 
-/// The longest brief that fits in `room` after escaping, which can make it several times longer.
-fn fitted(conversation: &Conversation<'_>, room: usize) -> Result<String, Error> {
-    let findings = Findings::of(conversation)?;
-    let kept = conversation.kept_brief()?;
-    let mut budget = room.min(DEFAULT_BRIEF_BYTES);
-    loop {
-        let mut brief = inert(findings.brief(conversation, kept.as_ref(), budget).markdown.trim_end());
-        if brief.len() <= room || budget < SMALLEST_BRIEF / 2 {
-            brief.truncate(brief.floor_char_boundary(room));
-            return Ok(brief);
-        }
-        budget = (budget * room / brief.len()).min(budget * 9 / 10);
-    }
+fn brief(conversation: &Conversation<'_>, max_bytes: usize) -> Result<String, Error> {
+    let notes = conversation.notes(Origins::LedgerAndRules, &[])?;
+    let head = inert(&markdown::heading(conversation, &title_of(conversation, &notes)));
+    let cite = |citation: &_| inert(&Place::of(citation, conversation.source()).to_string());
+    // It is not for the next agent to spend the person's money on a model.
+    let page = Page { closing: Vec::new(), ..session_page(conversation, &notes, &Facts::of(conversation)?) };
+    Ok(page.fit(&head, &Style { cite: &cite, escape: inert }, max_bytes).markdown)
 }
 
 /// A prompt in the making.
@@ -113,12 +112,13 @@ impl Handoff {
         if room < SMALLEST_BRIEF {
             return Err(Refusal::TooMany.into());
         }
-        self.briefs += &format!("{heading}{}\n", fitted(conversation, room)?);
+        self.briefs +=
+            &format!("{heading}{}\n", brief(conversation, room.min(DEFAULT_BRIEF_BYTES))?.trim_end());
         self.index.push(entry);
         Ok(())
     }
 
-    /// Adds what the project's other sessions left open or rejected.
+    /// Adds the major notes that hold of the project's other sessions.
     pub fn add_project(
         &mut self,
         archive: &Archive,
@@ -126,11 +126,18 @@ impl Handoff {
         besides: &Session,
     ) -> Result<(), Error> {
         const MOST_PROJECT_BYTES: usize = 5000;
-        let mut gathered = Gathered::of(archive, project, None, true)?;
-        gathered.notes.retain(|dated| dated.session != besides.id);
-        if gathered.notes.iter().any(|dated| matches!(dated.note.kind, Kind::Open | Kind::Rejected)) {
-            let loose_ends = gathered.loose_ends(archive, MOST_PROJECT_BYTES)?;
-            self.briefs += &format!("\n=== From the project's other sessions ===\n{}", inert(&loose_ends));
+        let mut sessions = archive.sessions(project)?;
+        sessions.retain(|session| session.is_by_person() && session.key() != besides.key());
+        let notes = archive.notes(&sessions, Origins::Ledger)?.notes;
+        let sections =
+            [Kind::Open, Kind::Rejected, Kind::Decided].map(|kind| standing(kind, notes.iter().rev()));
+        let page = Page { sections: sections.into(), has_ids: true, ..Page::default() };
+        if page.filled_sections().next().is_some() {
+            let short_ids = archive.short_ids(sessions.iter().map(|session| session.id.as_str()))?;
+            let style = Style { cite: &|citation| inert(&short_label(citation, &short_ids)), escape: inert };
+            self.briefs += &page
+                .fit("\n=== From the project's other sessions ===\n", &style, MOST_PROJECT_BYTES)
+                .markdown;
         }
         Ok(())
     }

@@ -1,20 +1,40 @@
 //! The pieces of a distillate.
 
-use std::collections::HashMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-use xscript_agents::{Answer, Question, Todo};
-use xscript_query::{Relay, Via};
+use serde::{Serialize, Serializer};
+use xscript_query::{Citation, Relay, Source, Via};
 
 use crate::cues::CHECK;
 
 /// A line, written `[L12]`, or with its file if that is not the one being distilled.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Place {
     pub line: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "typed_if_any")]
+    pub source: Option<Source>,
+}
+
+/// For `serialize_with`: a source or a citation as it is typed.
+pub(crate) fn typed<S: Serializer>(value: &impl fmt::Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}
+
+pub(crate) fn typed_if_any<S: Serializer>(
+    value: &Option<impl ToString>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    value.as_ref().map(ToString::to_string).serialize(serializer)
+}
+
+impl Place {
+    pub(crate) fn of(citation: &Citation, own: &Source) -> Place {
+        Place { line: citation.line, source: (citation.source != *own).then(|| citation.source.clone()) }
+    }
+
+    pub fn within(&self, own: &Source) -> Citation {
+        self.source.as_ref().unwrap_or(own).at(self.line)
+    }
 }
 
 impl fmt::Display for Place {
@@ -24,12 +44,6 @@ impl fmt::Display for Place {
             None => write!(formatter, "[L{}]", self.line),
         }
     }
-}
-
-/// `[03ce845f:12]`, for a citation that begins with one of the ids.
-pub(crate) fn short_label(citation: &str, short_ids: &HashMap<String, String>) -> String {
-    let (id, rest) = citation.split_at(citation.find([':', '/', '@']).unwrap_or(0));
-    format!("[{}{rest}]", short_ids.get(id).map_or(id, String::as_str))
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -56,8 +70,6 @@ pub enum Content {
         text: String,
         via: Via,
         pivot: bool,
-        #[serde(skip)]
-        answers: Vec<Answer>,
     },
     Assistant {
         text: String,
@@ -70,14 +82,10 @@ pub enum Content {
     /// A plan or a to-do list.
     Plan {
         text: String,
-        #[serde(skip)]
-        todos: Vec<Todo>,
     },
     /// A question put to the person through a tool.
     Question {
         text: String,
-        #[serde(skip)]
-        questions: Vec<Question>,
     },
     /// Tool calls in a row.
     Actions {
@@ -95,7 +103,8 @@ pub enum Content {
         kinds: Vec<String>,
     },
     Subagent {
-        transcript: String,
+        #[serde(serialize_with = "typed")]
+        transcript: Source,
     },
     Grind(Grind),
 }
@@ -111,7 +120,7 @@ pub struct Deed {
     /// The addresses that a search found, or the commits that a command made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub results: Vec<String>,
-    /// How the last time went.
+    /// What the client reported of the last time.
     #[serde(skip)]
     pub(crate) ending: Ending,
     /// The line of the last time.

@@ -1,8 +1,8 @@
-//! What a repository cannot hold: what the person wanted, what they turned down, and what was left undone.
+//! The pages that are read back: of a session, a project, a week, or a line of code.
 //!
-//! A distillate is a session without its tool output and its routine, and a [`Brief`] is one page of notes on
-//! that. Outside [`model`] no model is involved, and the same transcript always gives the same text. Everything cites
-//! its line. Only a [`Distillate`], which holds every item, takes memory that grows with the prose.
+//! A distillate is a session without its tool output and its routine. A [`Page`] lays out notes, which it gets from
+//! `xscript-query` and never works out itself. No model is called here, and everything cites its line. Only a
+//! [`Distillate`], which holds every item, takes memory that grows with the prose.
 
 mod actions;
 mod brief;
@@ -10,19 +10,22 @@ pub mod compare;
 mod cues;
 mod distillate;
 mod distiller;
+mod facts;
 mod grind;
 pub mod handoff;
 mod item;
+mod json;
 mod markdown;
-pub mod model;
-mod notes;
 pub mod overview;
+mod page;
 mod pastes;
 pub mod why;
 mod window;
 
-pub use brief::{Brief, DEFAULT_BRIEF_BYTES, Fact, Findings};
+pub use brief::{AsWritten, Brief, DEFAULT_BRIEF_BYTES, session_page};
 pub use distillate::{Distillate, write_json, write_markdown};
+pub use facts::Facts;
 pub use item::{Content, Deed, Grind, Item, Place, Verb};
+pub use json::{ClosedByJson, NoteJson};
 pub use markdown::grind_summary;
-pub use notes::{Kind, Note, Quote, RULES};
+pub use page::{Line, Page, Section};

@@ -1,6 +1,7 @@
 //! A distillate as Markdown. Transcript text is always indented, so it cannot pass for a marker.
 
 use xscript_query::{Conversation, Via};
+use xscript_text::units::day;
 
 use crate::actions::clipped;
 use crate::item::{Content, Deed, Grind, Item, Verb};
@@ -91,18 +92,22 @@ pub(crate) fn item(Item { place, abandoned, content }: &Item) -> String {
     )
 }
 
+/// Its source, for a command that is to be copied.
+pub(crate) fn typed_source(conversation: &Conversation<'_>) -> String {
+    let source = conversation.source().to_string();
+    let is_plain = source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it));
+    if is_plain && !source.starts_with('-') { source } else { "SESSION".into() }
+}
+
 /// The title, what the session is, and how to follow a citation.
 pub(crate) fn heading(conversation: &Conversation<'_>, title: &str) -> String {
     let session = conversation.session();
-    let first = session.started.strftime("%Y-%m-%d").to_string();
-    let last = session.updated.strftime("%Y-%m-%d").to_string();
+    let first = day(session.started);
+    let last = day(session.updated);
     let days = if first == last { first } else { format!("{first} to {last}") };
     let facts = [Some(session.agent.to_string()), session.cwd.clone(), session.branch.clone(), Some(days)];
     let facts: Vec<String> = facts.into_iter().flatten().map(|fact| clipped(&fact, 120)).collect();
-    let source = conversation.source().to_string();
-    let is_plain = source.chars().all(|it| it.is_ascii_alphanumeric() || "-_./@".contains(it))
-        && !source.starts_with('-');
-    let source = if is_plain { &source } else { "SESSION" };
+    let source = typed_source(conversation);
     let title = clipped(title, 100);
     format!(
         "# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n",

@@ -2,27 +2,30 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
+use xscript_ledger::{Kind, NoteId};
 use xscript_query::authors::{Author, Request, Subject};
-use xscript_query::{Agent, Archive, Error};
+use xscript_query::notes::{Note, Origins};
+use xscript_query::{Agent, Archive, Citation, Error};
 use xscript_text::units::{count, moment};
 
 use crate::actions::clipped;
-use crate::brief::Findings;
-use crate::item::short_label;
-use crate::notes::{Kind, Terms};
+use crate::item::{typed, typed_if_any};
+use crate::page::short_label;
 
 const LONGEST_REQUEST: usize = 400;
 const LONGEST_NOTE: usize = 300;
 const LONGEST_CAVEAT: usize = 500;
 const MOST_REJECTED: usize = 3;
-/// A session's notes may have to be taken first, so only the strongest get theirs.
-const MOST_WITH_NOTES: usize = 3;
 
 /// Something that was turned down.
 #[derive(Clone, Debug, Serialize)]
 pub struct Rejection {
-    pub text: String,
-    pub citation: String,
+    id: NoteId,
+    text: String,
+    #[serde(serialize_with = "typed")]
+    citation: Citation,
+    #[serde(skip)]
+    is_recorded: bool,
 }
 
 /// One session's part in the code.
@@ -30,10 +33,12 @@ pub struct Rejection {
 pub struct Reason {
     pub session: String,
     /// The edit or the commit.
-    pub citation: String,
+    #[serde(serialize_with = "typed")]
+    pub citation: Citation,
     /// The start of what the person had asked for.
     pub request: Option<String>,
-    pub request_citation: Option<String>,
+    #[serde(serialize_with = "typed_if_any")]
+    pub request_citation: Option<Citation>,
     /// What ties it to the code.
     pub evidence: Vec<String>,
     /// What was turned down on the way.
@@ -54,44 +59,37 @@ pub struct Why {
     pub markdown: String,
 }
 
-/// Those from the request to the work, and earlier ones that are about the same.
-fn rejections(
-    archive: &Archive,
-    author: &Author,
-    request: &Request,
-    subject: &Subject,
-) -> Result<Vec<Rejection>, Error> {
-    let conversation = archive.conversation(&request.citation.source)?;
-    let kept = conversation.kept_brief()?;
+/// Those from the request to the work.
+fn rejections(archive: &Archive, author: &Author, request: &Request) -> Result<Vec<Rejection>, Error> {
+    let source = &request.citation.source;
     let asked = request.citation.line;
-    let done = if author.citation.source == request.citation.source { author.citation.line } else { asked };
-    let topic = Terms::of(&format!("{} {}", subject.heading, clipped(&request.text, LONGEST_REQUEST)));
-    let mut rejections = Vec::new();
-    for note in Findings::of(&conversation)?.notes(&conversation, kept.as_ref()) {
-        let (Some(&first), Some(&last)) = (note.lines.first(), note.lines.last()) else { continue };
-        let is_on_the_way = first <= done && (last >= asked || note.terms().shared(&topic) >= 3);
-        if note.kind == Kind::Rejected && note.source.is_none() && is_on_the_way {
-            let citation = conversation.source().at(first).to_string();
-            rejections.push(Rejection { text: clipped(&note.text, LONGEST_NOTE), citation });
-        }
-    }
+    let done = if author.citation.source == *source { author.citation.line } else { asked };
+    let is_on_the_way = |note: &&Note| {
+        note.citation.source == *source && note.citation.line <= done && note.last_line() >= asked
+    };
+    let notes = archive.conversation(source)?.notes(Origins::LedgerAndRules, &[])?.notes;
+    let rejected =
+        notes.iter().filter(|note| note.kind == Kind::Rejected && note.holds() && !note.is_covered);
+    let rejection = |note: &Note| Rejection {
+        id: note.id.clone(),
+        text: clipped(&note.text, LONGEST_NOTE),
+        citation: note.citation.clone(),
+        is_recorded: note.form.is_some(),
+    };
+    let mut rejections: Vec<Rejection> = rejected.filter(is_on_the_way).map(rejection).collect();
     Ok(rejections.split_off(rejections.len().saturating_sub(MOST_REJECTED)))
 }
 
-fn paragraph(reason: &Reason, cite: &dyn Fn(&str) -> String) -> String {
+fn paragraph(reason: &Reason, cite: &dyn Fn(&Citation) -> String) -> String {
     let title = clipped(reason.title.as_deref().unwrap_or("Untitled"), 80);
     let time = reason.time.map(|time| moment(time) + ", ").unwrap_or_default();
     let mut text = format!("\n## {title} ({time}{})\n", reason.agent);
     if let Some((request, citation)) = reason.request.as_ref().zip(reason.request_citation.as_ref()) {
         text += &format!("- Asked: “{request}” {}\n", cite(citation));
     }
-    // A request that turns something down would otherwise be quoted twice.
-    let repeated = format!("Person: “{}”", reason.request.as_deref().unwrap_or_default());
-    for rejection in &reason.rejected {
-        let note = rejection.text.trim_end_matches(&repeated).trim_end();
-        if !note.is_empty() {
-            text += &format!("- Rejected: {note} {}\n", cite(&rejection.citation));
-        }
+    for Rejection { id, text: note, citation, is_recorded } in &reason.rejected {
+        let label = if *is_recorded { "" } else { "Rejected: " };
+        text += &format!("- {label}{note} {} ({id})\n", cite(citation));
     }
     text + &format!("- Evidence: {}. {}\n", reason.evidence.join("; "), cite(&reason.citation))
 }
@@ -109,14 +107,14 @@ impl Why {
         let mut reasons = Vec::new();
         for author in authors.iter().take(limit) {
             let request = archive.request_before(author)?;
-            let noted = request.as_ref().filter(|_| reasons.len() < MOST_WITH_NOTES);
             reasons.push(Reason {
                 session: author.session.id.clone(),
-                citation: author.citation.to_string(),
-                rejected: noted
-                    .map_or(Ok(Vec::new()), |request| rejections(archive, author, request, subject))?,
+                citation: author.citation.clone(),
+                rejected: request
+                    .as_ref()
+                    .map_or(Ok(Vec::new()), |request| rejections(archive, author, request))?,
                 request: request.as_ref().map(|request| clipped(&request.text, LONGEST_REQUEST)),
-                request_citation: request.map(|request| request.citation.to_string()),
+                request_citation: request.map(|request| request.citation),
                 evidence: author.evidence.clone(),
                 time: author.time,
                 agent: author.session.agent,
@@ -124,7 +122,7 @@ impl Why {
             });
         }
         let short_ids = archive.short_ids(reasons.iter().map(|reason| reason.session.as_str()))?;
-        let cite = |citation: &str| short_label(citation, &short_ids);
+        let cite = |citation: &Citation| short_label(citation, &short_ids);
         let mut markdown = format!("# {}\n", clipped(&archive.secrets().apply(&subject.heading), 200));
         markdown.extend(caveat.iter().map(|caveat| format!("\n> {}\n", clipped(caveat, LONGEST_CAVEAT))));
         markdown.extend(reasons.iter().map(|reason| paragraph(reason, &cite)));

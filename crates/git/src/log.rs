@@ -48,6 +48,12 @@ impl Commit {
     pub fn subject(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }
+
+    /// The subjects that its message lists, as a squash by GitHub or by git does.
+    pub fn squashed_subjects(&self) -> impl Iterator<Item = &str> {
+        let body = self.message.lines().skip(1);
+        body.filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("    "))).map(str::trim)
+    }
 }
 
 impl Repository {
@@ -123,6 +129,22 @@ impl Repository {
             whole_after = whole_after.max(Some(commits.last().map_or(i64::MAX, |commit| commit.committed)));
         }
         Ok(History { commits, whole_after })
+    }
+
+    /// The commits of the main branch since a time, newest first and without their changes. Work on another branch
+    /// may yet be given up.
+    pub fn main_line(&self, since: i64) -> Result<Vec<Commit>, Error> {
+        let default =
+            self.look_up(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"])?.unwrap_or_default();
+        let own = default.trim().replace("refs/remotes/origin/", "refs/heads/");
+        let names = [&own, default.trim(), "refs/heads/main", "refs/heads/master", "HEAD"];
+        for name in names.into_iter().filter(|name| !name.is_empty()) {
+            if let Some(tip) = self.commit_called(name)? {
+                let since = format!("--max-age={}", since.max(0));
+                return self.commits_in(&self.git(&["log", "--no-merges", FORMAT, &since, &tip, "--"])?);
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// The paths that a committed file has had.

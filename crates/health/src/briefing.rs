@@ -1,12 +1,13 @@
 //! How the service's briefs are going. The process that writes them keeps this, and `status` reads it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use xscript_distill::model::Failure;
+use xscript_agents::prompting::{Failure, Spent};
 use xscript_query::Session;
 use xscript_setup::{Setup, config};
 use xscript_text::printable;
@@ -23,6 +24,51 @@ struct Tries {
     count: u32,
     /// The session's size at the time.
     bytes: u64,
+    /// To grow does not help it.
+    #[serde(default)]
+    is_too_long: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Call {
+    at: Timestamp,
+    /// Stands for its tokens where the client reports none.
+    estimate: u64,
+    tokens: Option<u64>,
+    dollars: Option<f64>,
+}
+
+/// What some calls took, as far as the client reported it.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Spending {
+    pub calls: usize,
+    pub tokens: Option<u64>,
+    pub dollars: Option<f64>,
+}
+
+/// What counts against the day's limits.
+pub struct Used {
+    pub calls: usize,
+    pub tokens: u64,
+}
+
+impl Spending {
+    pub fn add(&mut self, spent: Spent) {
+        self.calls += 1;
+        self.tokens = [self.tokens, spent.tokens].into_iter().flatten().reduce(u64::saturating_add);
+        self.dollars = [self.dollars, spent.dollars].into_iter().flatten().reduce(|sum, more| sum + more);
+    }
+}
+
+impl fmt::Display for Spending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&count(self.calls, "call"))?;
+        self.tokens.iter().try_for_each(|tokens| write!(formatter, ", {}", count(*tokens, "token")))?;
+        self.dollars.iter().try_for_each(|dollars| match *dollars < 0.1 {
+            true => write!(formatter, ", ${dollars:.3} at list prices"),
+            false => write!(formatter, ", ${dollars:.2} at list prices"),
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,11 +76,16 @@ struct Tries {
 pub struct Briefing {
     pub briefed: usize,
     pub waiting: usize,
+    pub reviews_waiting: usize,
+    /// When the provider's limit ends, if it has said so.
+    pub limited_until: Option<Timestamp>,
     /// Why the last run wrote nothing.
     pub trouble: Option<String>,
     pub looked: Option<Timestamp>,
     /// Those of the last day.
-    calls: Vec<Timestamp>,
+    recent_calls: Vec<Call>,
+    /// When a review was last tried, by the hash of the project's name.
+    reviews: BTreeMap<String, Timestamp>,
     /// By the hash of the session's id, which must not outlast a `forget`.
     failures: BTreeMap<String, Tries>,
 }
@@ -46,6 +97,7 @@ pub struct Briefs {
     pub briefed: usize,
     pub waiting: usize,
     pub failing: usize,
+    pub last_day: Spending,
     pub trouble: Option<String>,
     pub looked: Option<Timestamp>,
 }
@@ -54,11 +106,17 @@ fn path(setup: &Setup) -> PathBuf {
     setup.settings.archive.join("briefs.toml")
 }
 
-fn key(session: &Session) -> String {
-    format!(
-        "{:.16}",
-        xscript_store::Hash::of(format!("{}:{}", session.agent, session.id).as_bytes()).to_string()
-    )
+fn hashed(text: &str) -> String {
+    format!("{:.16}", xscript_store::Hash::of(text.as_bytes()).to_string())
+}
+
+/// Another model may do better.
+fn key(model: &str, session: &Session) -> String {
+    hashed(&format!("{model}:{}:{}", session.agent, session.id))
+}
+
+fn is_recent(time: Timestamp) -> bool {
+    Timestamp::now().duration_since(time).abs() < DAY
 }
 
 impl Briefing {
@@ -70,44 +128,69 @@ impl Briefing {
         config::write(&path(setup), "run", self)
     }
 
-    pub fn calls_today(&self) -> usize {
-        self.calls.iter().filter(|&&call| Timestamp::now().duration_since(call).abs() < DAY).count()
+    fn today(&self) -> impl Iterator<Item = &Call> {
+        self.recent_calls.iter().filter(|call| is_recent(call.at))
     }
 
-    pub fn count_calls(&mut self, calls: usize) {
-        self.calls.retain(|&call| Timestamp::now().duration_since(call).abs() < DAY);
-        self.calls.extend(std::iter::repeat_n(Timestamp::now(), calls));
+    pub fn used_today(&self) -> Used {
+        let tokens =
+            self.today().map(|call| call.tokens.unwrap_or(call.estimate)).fold(0, u64::saturating_add);
+        Used { calls: self.today().count(), tokens }
     }
 
-    /// For calls that were counted and then not made.
-    pub fn refund_calls(&mut self, calls: usize) {
-        self.calls.truncate(self.calls.len().saturating_sub(calls));
+    pub fn count_call(&mut self, estimate: u64) {
+        self.recent_calls.retain(|call| is_recent(call.at));
+        self.recent_calls.push(Call { at: Timestamp::now(), estimate, tokens: None, dollars: None });
     }
 
-    pub fn has_given_up(&self, session: &Session) -> bool {
-        self.failures
-            .get(&key(session))
-            .is_some_and(|tries| tries.count >= MOST_TRIES && tries.bytes == session.bytes)
+    /// `None` if the last call got no answer.
+    pub fn settle_call(&mut self, spent: Option<Spent>) {
+        let Some(call) = self.recent_calls.last_mut() else { return };
+        match spent {
+            Some(Spent { tokens, dollars }) => *call = Call { tokens, dollars, ..call.clone() },
+            None => call.estimate = 0,
+        }
     }
 
-    pub fn note_failure(&mut self, session: &Session, failure: &Failure) {
+    pub fn set_trouble(&mut self, failure: Option<&Failure>) {
+        self.trouble = failure.map(Failure::to_string);
+        self.limited_until =
+            if let Some(Failure::RateLimited { until, .. }) = failure { *until } else { None };
+    }
+
+    pub fn last_try_at(&self, project: &str) -> Option<Timestamp> {
+        self.reviews.get(&hashed(project)).copied()
+    }
+
+    pub fn note_try_at(&mut self, project: &str) {
+        self.reviews.retain(|_, time| is_recent(*time));
+        self.reviews.insert(hashed(project), Timestamp::now());
+    }
+
+    pub fn has_given_up(&self, model: &str, session: &Session) -> bool {
+        self.failures.get(&key(model, session)).is_some_and(|tries| {
+            let is_no_better =
+                tries.bytes == session.bytes || (tries.is_too_long && tries.bytes < session.bytes);
+            tries.count >= MOST_TRIES && is_no_better
+        })
+    }
+
+    pub fn note_failure(&mut self, model: &str, session: &Session, failure: &Failure) {
+        let is_too_long = matches!(failure, Failure::TooLong(_));
         // While the model answers nobody, no session is to blame.
-        let weight = match failure {
-            Failure::TooLong(_) => MOST_TRIES,
-            _ => u32::from(self.trouble.is_none()),
-        };
-        let tries = self.failures.entry(key(session)).or_default();
-        *tries = Tries { count: tries.count + weight, bytes: session.bytes };
+        let weight = if is_too_long { MOST_TRIES } else { u32::from(self.trouble.is_none()) };
+        let tries = self.failures.entry(key(model, session)).or_default();
+        *tries = Tries { count: tries.count + weight, bytes: session.bytes, is_too_long };
     }
 
     /// Forgets the failures of sessions that have been briefed since, or are gone.
-    pub fn keep_failures_of<'a>(&mut self, due: impl Iterator<Item = &'a Session>) {
+    pub fn keep_failures_of<'a>(&mut self, model: &str, due: impl Iterator<Item = &'a Session>) {
         let mut earlier = std::mem::take(&mut self.failures);
-        self.failures.extend(due.filter_map(|session| earlier.remove_entry(&key(session))));
+        self.failures.extend(due.filter_map(|session| earlier.remove_entry(&key(model, session))));
     }
 
-    pub fn note_success(&mut self, session: &Session) {
-        self.failures.remove(&key(session));
+    pub fn note_success(&mut self, model: &str, session: &Session) {
+        self.failures.remove(&key(model, session));
         self.briefed += 1;
     }
 
@@ -122,8 +205,10 @@ impl Briefs {
         let model = setup.briefs.as_ref()?.model.clone();
         let briefing = Briefing::read(setup);
         let failing = briefing.failing();
+        let mut last_day = Spending::default();
+        briefing.today().for_each(|call| last_day.add(Spent { tokens: call.tokens, dollars: call.dollars }));
         let Briefing { briefed, waiting, trouble, looked, .. } = briefing;
-        Some(Briefs { model, briefed, waiting, failing, trouble, looked })
+        Some(Briefs { model, briefed, waiting, failing, last_day, trouble, looked })
     }
 
     pub fn line(&self) -> String {
@@ -133,9 +218,10 @@ impl Briefs {
         }
         let briefed = count(self.briefed, "session");
         format!(
-            "by {model}: {briefed} briefed, {} waiting, {} failing",
+            "by {model}: {briefed} briefed, {} waiting, {} failing. In the last 24 hours: {}",
             number(self.waiting),
-            number(self.failing)
+            number(self.failing),
+            self.last_day
         )
     }
 

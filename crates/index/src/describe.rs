@@ -49,7 +49,7 @@ impl Index {
         let sum = |field: fn(&Summary) -> u64| summaries.iter().map(field).sum::<u64>();
 
         let name = last(|it| &it.given_title).or(self.name_of(agent, id)?);
-        let by_model = self.brief_title(agent, id)?.filter(|_| name.is_none());
+        let by_model = if name.is_none() { self.title_by_model(key)? } else { None };
         let mut models = Vec::new();
         for model in summaries.iter().flat_map(|summary| &summary.models) {
             if !models.contains(model) {

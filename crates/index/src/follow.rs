@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rusqlite::named_params;
 use xscript_agents::{Agent, Role};
-use xscript_catalog::{ArchivedFile, Change, Columns, ModelBrief, Version};
+use xscript_catalog::{ArchivedFile, Change, Columns, Version};
 use xscript_store::VersionId;
 
 use crate::writer::Writer;
@@ -121,7 +121,7 @@ impl Writer<'_> {
 
     fn follow_file(&mut self, file: &ArchivedFile) -> Result<(), Error> {
         let Ok(agent) = file.key.agent.parse::<Agent>() else { return Ok(()) };
-        if file.role() == Role::Other && !ModelBrief::is_in(&file.key) {
+        if file.role() == Role::Other && !file.key.is_own() {
             return Ok(());
         }
         let own_id = agent.layout().id_for_forks(&file.key.session, &file.key.name);

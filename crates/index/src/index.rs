@@ -16,8 +16,9 @@ const SCHEMA: Schema = Schema {
         include_str!("../../../migrations/index/0003_workplaces.sql"),
         include_str!("../../../migrations/index/0004_calls.sql"),
         include_str!("../../../migrations/index/0005_background.sql"),
+        include_str!("../../../migrations/index/0006_notes.sql"),
     ],
-    oldest_readable: 5,
+    oldest_readable: 6,
     ready_key: PARSES.key,
 };
 

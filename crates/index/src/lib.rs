@@ -37,7 +37,7 @@ pub use files::{IndexedFile, Reading};
 pub use fulltext::{Absent, Match, Matches};
 pub use highlighter::Highlighter;
 pub use index::Index;
-pub use notes::NotesKey;
+pub use notes::{Seen, Watcher, by_the_rules};
 pub use parses::{Findings, Unparsed};
 pub use parsing::Parsing;
 pub use passages::{Kind, Label, Passage, PassageId};

@@ -3,11 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::named_params;
+use serde::de::DeserializeOwned;
 use xscript_agents::{Agent, Parser, Summary};
-use xscript_catalog::{Columns, ModelBrief};
-use xscript_store::{FileKey, VersionId};
+use xscript_catalog::Columns;
+use xscript_ledger::Entry;
+use xscript_store::{FileKey, Millis, VersionId};
 
 use crate::blocks::Block;
+use crate::notes::{Moment, Watcher};
 use crate::writer::Writer;
 use crate::{Error, Index};
 
@@ -17,6 +20,7 @@ pub struct Unparsed {
     pub version: VersionId,
     pub(crate) agent: Agent,
     pub(crate) file: FileKey,
+    pub(crate) born: Millis,
     pub(crate) size: u64,
     /// Where parsing goes on.
     pub(crate) offset: u64,
@@ -50,17 +54,12 @@ pub struct Findings {
     pub(crate) folders: BTreeSet<String>,
     /// By the id of the session named.
     pub(crate) names: HashMap<String, String>,
-    pub(crate) brief_title: Option<BriefTitle>,
+    pub(crate) watcher: Option<Watcher>,
+    pub(crate) moments: Vec<Moment>,
+    pub(crate) entries: Vec<Entry>,
     pub(crate) blocks: Vec<Block>,
     /// About how much it adds to the index.
     pub bytes: usize,
-}
-
-/// What a model called a session.
-#[derive(Debug)]
-pub(crate) struct BriefTitle {
-    pub(crate) title: String,
-    pub(crate) model: String,
 }
 
 impl Findings {
@@ -73,12 +72,13 @@ impl Findings {
 impl Index {
     /// The versions that this build has to parse, in the order they were archived.
     pub fn unparsed(&self) -> Result<Vec<Unparsed>, Error> {
-        let sql = "SELECT agent, session, name, version, size, offset FROM parses WHERE read_until < size ORDER BY born";
+        let sql = "SELECT agent, session, name, version, born, size, offset FROM parses WHERE read_until < size ORDER BY born";
         self.db.collect(sql, [], |row| {
             Ok(Unparsed {
                 version: row.version("version")?,
                 agent: row.word("agent", |name| name.parse().ok())?,
                 file: row.file_key(0)?,
+                born: row.time("born")?,
                 size: row.get("size")?,
                 offset: row.get("offset")?,
             })
@@ -114,16 +114,20 @@ impl Index {
 
     /// The parser of a version, where it stopped.
     pub fn parser(&self, version: VersionId) -> Result<Option<Parser>, Error> {
-        self.stored_parser("SELECT parser FROM parses WHERE version = ?", [version.0])
+        self.stored_state("SELECT parser FROM parses WHERE version = ?", [version.0])
     }
 
     /// The parser of a version as it was shortly before a line, unless that is near the start.
     pub fn parser_before(&self, version: VersionId, line: u64) -> Result<Option<Parser>, Error> {
         let sql = "SELECT parser FROM waypoints WHERE version = ? AND line < ? ORDER BY line DESC LIMIT 1";
-        self.stored_parser(sql, (version.0, i64::try_from(line).unwrap_or(i64::MAX)))
+        self.stored_state(sql, (version.0, i64::try_from(line).unwrap_or(i64::MAX)))
     }
 
-    fn stored_parser(&self, sql: &str, params: impl rusqlite::Params) -> Result<Option<Parser>, Error> {
+    pub(crate) fn stored_state<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Option<T>, Error> {
         let Some(json) = self.db.value::<String>(sql, params)? else {
             return Ok(None);
         };
@@ -167,16 +171,6 @@ impl Index {
         self.db.value(sql, [session, agent])
     }
 
-    /// The title in the newest brief of a session's main transcript.
-    pub(crate) fn brief_title(&self, agent: &str, session: &str) -> Result<Option<BriefTitle>, Error> {
-        let sql = "SELECT brief_title, brief_model FROM parses WHERE agent = ? AND session = ? AND name = ?
-                   AND brief_title NOTNULL ORDER BY born DESC";
-        let file = ModelBrief::file(agent, session, None);
-        self.db.first(sql, [agent, session, &file.name], |row| {
-            Ok(BriefTitle { title: row.get(0)?, model: row.get(1)? })
-        })
-    }
-
     /// Records pieces in one transaction. One that has been overtaken is dropped, and its version stays due if need be.
     pub fn add_findings(&self, pieces: &[Findings]) -> Result<(), Error> {
         self.write(|writer| {
@@ -209,7 +203,7 @@ impl Writer<'_> {
         self.db.execute(
             "UPDATE parses SET offset = :offset, read_until = coalesce(:read_until, read_until),
                  has_gaps = has_gaps OR :has_gaps, last_turn = :last_turn, base = :base, base_bytes = :base_bytes,
-                 parser = :parser, standing = :standing, brief_title = :brief_title, brief_model = :brief_model
+                 parser = :parser, standing = :standing, watcher = :watcher
              WHERE version = :version",
             named_params! {
                 ":version": version.0,
@@ -221,11 +215,11 @@ impl Writer<'_> {
                 ":base_bytes": base.and_then(|base| i64::try_from(base.bytes).ok()),
                 ":parser": state,
                 ":standing": standing,
-                ":brief_title": findings.brief_title.as_ref().map(|it| &it.title),
-                ":brief_model": findings.brief_title.as_ref().map(|it| &it.model),
+                ":watcher": findings.watcher.as_ref().and_then(|it| serde_json::to_string(it).ok()),
             },
         )?;
         self.seal(*version)?;
+        self.add_notes(*version, findings.work.offset, &findings.moments, &findings.entries)?;
         for folder in &findings.folders {
             self.db.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", (version.0, folder))?;
         }

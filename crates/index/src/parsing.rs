@@ -3,13 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, Read};
 
-use xscript_agents::{Agent, Detail, Parser, Role, SessionName};
-use xscript_catalog::{Content, ModelBrief};
+use jiff::Timestamp;
+use xscript_agents::{Agent, Branches, Detail, Parser, Role, SessionName};
+use xscript_catalog::Content;
+use xscript_ledger::{Change, entries_in};
 use xscript_store::{Store, Unpacker};
 
 use crate::blocks::Block;
 use crate::extract::Extractor;
-use crate::parses::BriefTitle;
+use crate::notes::Watcher;
 use crate::{Error, Findings, Index, Kind, Passage, Unparsed};
 
 const STEP: u64 = 1 << 20;
@@ -20,15 +22,22 @@ const FINDINGS_BYTES: usize = 512 << 10;
 const LONGEST_NAME_LINE: u64 = 1 << 20;
 
 enum Format {
-    Transcript(Box<Parser>),
+    Transcript(Box<Readers>),
     Names(Agent),
-    Brief,
+    Own,
+}
+
+struct Readers {
+    parser: Parser,
+    /// `None` for a subagent, whose notes nobody gathers.
+    watcher: Option<Watcher>,
 }
 
 /// Gives the [`Findings`] of each piece of a version that is left to parse.
 pub struct Parsing<'a> {
     index: &'a Index,
     work: Unparsed,
+    store: Store,
     content: Content<'a, &'a mut Unpacker>,
     /// `None` at the end.
     format: Option<Format>,
@@ -41,11 +50,14 @@ impl<'a> Parsing<'a> {
         mut work: Unparsed,
         unpacker: &'a mut Unpacker,
     ) -> Result<Parsing<'a>, Error> {
-        let format = if ModelBrief::is_in(&work.file) {
-            Format::Brief
+        let format = if work.file.is_own() {
+            Format::Own
         } else if work.agent.layout().role(&work.file.name) == Role::Names {
             Format::Names(work.agent)
         } else {
+            let _snapshot = index.snapshot()?;
+            let is_watched = work.agent.layout().role(&work.file.name) == Role::Transcript;
+            let watcher = if is_watched { Some(index.watcher(work.version)?) } else { None };
             let parser = index.parser(work.version)?;
             let parser = match parser {
                 Some(parser) => parser,
@@ -55,14 +67,18 @@ impl<'a> Parsing<'a> {
             // Another writer may have parsed some since the work was handed out.
             work.offset = parser.offset();
             work.size = work.size.max(work.offset);
-            Format::Transcript(Box::new(parser.with_detail(Detail::Conversation)))
+            Format::Transcript(Box::new(Readers {
+                parser: parser.with_detail(Detail::Conversation),
+                watcher,
+            }))
         };
+        let store = unpacker.store().clone();
         let mut content = Content::new(&index.catalog, unpacker, work.version, work.offset..work.size);
         // Only damage that is on record is parsed around, since only then does mending have it parsed again.
         if index.catalog.is_damaged(work.version)? {
             content = content.salvaging();
         }
-        Ok(Parsing { index, work, content, format: Some(format) })
+        Ok(Parsing { index, work, store, content, format: Some(format) })
     }
 
     fn piece(&mut self, format: Format) -> io::Result<Findings> {
@@ -75,34 +91,31 @@ impl<'a> Parsing<'a> {
             is_waypoint: false,
             folders: BTreeSet::new(),
             names: HashMap::new(),
-            brief_title: None,
+            watcher: None,
+            moments: Vec::new(),
+            entries: Vec::new(),
             blocks: Vec::new(),
             bytes: 0,
         };
         let mut extractor = Extractor::default();
         match format {
-            Format::Transcript(mut parser) => {
-                self.read_transcript(&mut parser, &mut extractor, &mut findings)?;
+            Format::Transcript(mut readers) => {
+                self.read_transcript(&mut readers, &mut extractor, &mut findings)?;
+                let Readers { parser, watcher } = &mut *readers;
+                if let Some(watcher) = watcher {
+                    if findings.reached_end && watcher.branches_line < parser.last_branching() {
+                        watcher.branches = self.read_branches(findings.offset)?;
+                        watcher.branches_line = parser.last_branching();
+                    }
+                    findings.moments = watcher.take_moments();
+                }
                 findings.folders = parser.take_folders();
-                findings.parser = Some(Parser::clone(&parser));
-                self.format = (!findings.reached_end).then_some(Format::Transcript(parser));
+                findings.parser = Some(parser.clone());
+                findings.watcher = watcher.clone();
+                self.format = (!findings.reached_end).then_some(Format::Transcript(readers));
             }
             Format::Names(agent) => self.read_names(agent, &mut findings)?,
-            Format::Brief => {
-                let brief = ModelBrief::parse(&mut self.content)?;
-                findings.brief_title = brief.as_ref().and_then(|brief| {
-                    Some(BriefTitle { title: brief.title()?.to_owned(), model: brief.model.clone() })
-                });
-                let lines = brief.map(|brief| brief.lines).unwrap_or_default();
-                for (line, claim) in (0..).zip(lines).filter(|(_, claim)| claim.holds == Some(true)) {
-                    extractor.add_passage(Passage {
-                        line,
-                        kind: Kind::Brief,
-                        second: None,
-                        text: claim.text,
-                    });
-                }
-            }
+            Format::Own => self.read_entries(&mut extractor, &mut findings)?,
         }
         findings.has_gaps = self.content.lost() > 0;
         findings.bytes = extractor.bytes;
@@ -115,12 +128,15 @@ impl<'a> Parsing<'a> {
 
     fn read_transcript(
         &mut self,
-        parser: &mut Parser,
+        Readers { parser, watcher }: &mut Readers,
         extractor: &mut Extractor,
         findings: &mut Findings,
     ) -> io::Result<()> {
         loop {
-            parser.feed(&mut self.content, parser.offset() + STEP, &mut |event| extractor.add(event))?;
+            parser.feed(&mut self.content, parser.offset() + STEP, &mut |event| {
+                watcher.iter_mut().for_each(|watcher| watcher.add(&event));
+                extractor.add(event);
+            })?;
             findings.offset = parser.offset();
             findings.reached_end = self.content.fill_buf()?.is_empty();
             findings.is_waypoint = findings.offset / WAYPOINT_SPACING != self.work.offset / WAYPOINT_SPACING;
@@ -128,6 +144,32 @@ impl<'a> Parsing<'a> {
                 return Ok(());
             }
         }
+    }
+
+    /// Only the whole file can tell, so a rewind is the one change that costs more than its own bytes.
+    fn read_branches(&self, length: u64) -> io::Result<Branches> {
+        let whole =
+            Content::new(&self.index.catalog, Unpacker::new(&self.store), self.work.version, 0..length);
+        Branches::read(self.work.agent, whole.salvaging())
+    }
+
+    fn read_entries(&mut self, extractor: &mut Extractor, findings: &mut Findings) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        self.content.read_to_end(&mut bytes)?;
+        // A pull may have brought only the start of the last line.
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1));
+        findings.offset = self.work.offset + bytes.len() as u64;
+        let Unparsed { file, born, version, .. } = &self.work;
+        let written = Timestamp::from_millisecond(born.0).unwrap_or_default();
+        findings.entries = entries_in(&file.session, &file.name, written, &bytes);
+        let earlier = self.index.entries_of_version(*version)?.len() as u64;
+        for (line, entry) in (earlier..).zip(&findings.entries) {
+            if let Change::Add(statement) = &entry.change {
+                let text = format!("{}: {}", statement.kind.heading(), statement.text);
+                extractor.add_passage(Passage { line, kind: Kind::Brief, second: None, text });
+            }
+        }
+        Ok(())
     }
 
     fn read_names(&mut self, agent: Agent, findings: &mut Findings) -> io::Result<()> {

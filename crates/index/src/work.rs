@@ -101,14 +101,23 @@ fn of_call(call: &ToolCall) -> Vec<Deed> {
     deeds
 }
 
-/// Reads `[main 3f602d1] Subject`, with which git reports a commit.
-fn reported_commit(line: &str) -> Option<Deed> {
+pub(crate) struct Reported {
+    pub(crate) hash: String,
+    pub(crate) subject: String,
+}
+
+/// Reads each `[main 3f602d1] Subject`, with which git reports a commit.
+pub(crate) fn reported_commits(output: &str) -> impl Iterator<Item = Reported> {
+    output.lines().filter_map(reported_commit).take(MOST_COMMITS)
+}
+
+fn reported_commit(line: &str) -> Option<Reported> {
     // Gemini CLI puts this before the first line of what a command printed.
     let line = line.trim_start().trim_start_matches("Output: ");
     let (label, subject) = line.strip_prefix('[')?.split_once("] ")?;
     let (_, hash) = label.rsplit_once(' ')?;
     let is_hash = (7..=64).contains(&hash.len()) && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_hash.then(|| Deed::Commit { hash: Some(hash.to_lowercase()), text: start_of(subject.trim_end()) })
+    is_hash.then(|| Reported { hash: hash.to_lowercase(), subject: start_of(subject.trim_end()) })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -141,7 +150,8 @@ impl WorkReader {
     }
 
     fn of_result(&mut self, result: &ToolResult) -> Vec<Deed> {
-        let commits: Vec<Deed> = result.text.lines().filter_map(reported_commit).take(MOST_COMMITS).collect();
+        let deed = |it: Reported| Deed::Commit { hash: Some(it.hash), text: it.subject };
+        let commits: Vec<Deed> = reported_commits(&result.text).map(deed).collect();
         // A command can commit and then fail to push.
         let has_failed = matches!(result.outcome, Outcome::Error | Outcome::Refused) && commits.is_empty();
         if let Some(call @ (Call::Unsettled | Call::Succeeded)) = self.calls.get_mut(&result.call) {

@@ -2,8 +2,7 @@
 
 use std::num::NonZero;
 
-use xscript_distill::Kind;
-use xscript_distill::overview::search_notes;
+use xscript_ledger::Kind;
 use xscript_query::{Archive, Error, State, worth_listing};
 
 use crate::arguments::{List, Search};
@@ -51,7 +50,9 @@ pub(crate) fn search(archive: &Archive, search: &Search) -> Result<Reply, Error>
         Some(None) => {
             return Ok(Reply::failure("kind is one of intent, decided, rejected, open and outcome"));
         }
-        Some(Some(kind)) => search_notes(archive, &search.query, kind, &filter, limit)?,
+        Some(Some(kind)) => {
+            archive.search_notes(&search.query, kind, &filter, false)?.into_iter().take(limit).collect()
+        }
         None if search.raw => archive.search_raw(&search.query, &filter, limit)?,
         None => archive.search(&search.query, &filter, limit)?,
     };
@@ -73,6 +74,7 @@ pub(crate) fn search(archive: &Archive, search: &Search) -> Result<Reply, Error>
         for excerpt in hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply) {
             page.push(&format!("  [L{}] {}: {}\n", excerpt.line, excerpt.role, excerpt.snippet));
         }
+        hit.note.iter().for_each(|note| page.push(&format!("  {}\n", note.tag())));
     }
     let note = match hits.len() {
         0 if search.raw => "No hits.",

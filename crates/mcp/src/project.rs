@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Gathered};
+use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Survey};
 use xscript_distill::why::Why;
 use xscript_query::authors::Subject;
 use xscript_query::{Archive, Error, Filter, Nearest};
@@ -28,12 +28,12 @@ pub(crate) fn name_nearest(archive: &Archive, filter: &Filter, page: &mut Page) 
 
 pub(crate) fn brief(archive: &Archive, briefed: &Briefed) -> Result<Reply, Error> {
     let filter = briefed.filter()?;
-    let gathered = Gathered::of(archive, &filter, None, true)?;
+    let survey = Survey::of(archive, &filter, None)?;
     let mut page = Page::at(briefed.offset);
-    if gathered.sessions.is_empty() {
+    if survey.sessions.is_empty() {
         name_nearest(archive, &filter, &mut page)?;
     }
-    page.push(&gathered.page(archive, DEFAULT_OVERVIEW_BYTES)?.markdown);
+    page.push(&survey.overview(archive, &survey.flags_for_project(), DEFAULT_OVERVIEW_BYTES)?.markdown);
     Ok(Reply::of_page(
         &page,
         "This is a selection. Give a citation to `read`; `search` with a kind finds more notes.",

@@ -29,22 +29,6 @@ pub(crate) fn input_of(call: &ToolCall) -> Value {
     serde_json::from_str(&call.input).unwrap_or_else(|_| call.input.as_str().into())
 }
 
-fn texts_of(action: &mut Action) -> Vec<&mut String> {
-    match action {
-        Action::Shell { command: text }
-        | Action::WebSearch { query: text }
-        | Action::Fetch { url: text }
-        | Action::Plan { text }
-        | Action::Question { text }
-        | Action::Subagent { task: text } => vec![text],
-        Action::Read { paths } | Action::Edit { paths } | Action::Write { paths } => {
-            paths.iter_mut().collect()
-        }
-        Action::Search { pattern, path } => [pattern].into_iter().chain(path).collect(),
-        _ => Vec::new(),
-    }
-}
-
 impl Entry {
     /// Where it is.
     pub fn citation(&self) -> Citation {
@@ -61,7 +45,7 @@ impl Entry {
             Body::ToolResult(result) => vec![&mut result.text],
             Body::ToolCall(call) => {
                 call.input = edit_json(&call.input, &mut *edit);
-                let mut texts = texts_of(&mut call.action);
+                let mut texts = call.action.texts_mut();
                 texts.push(&mut call.tool);
                 texts
             }
@@ -80,7 +64,7 @@ impl Entry {
         let text = match &self.event.body {
             Body::ToolCall(call) => {
                 let mut action = call.action.clone();
-                let texts: Vec<&str> = texts_of(&mut action).into_iter().map(|text| text.as_str()).collect();
+                let texts: Vec<&str> = action.texts_mut().into_iter().map(|text| text.as_str()).collect();
                 Some(texts.join(" ")).filter(|text| !text.trim().is_empty()).unwrap_or_else(|| self.text())
             }
             body => body.text().to_owned(),

@@ -6,8 +6,9 @@ use serde::Serialize;
 use xscript_render::{Document, Heading, Item, Markdown, Page};
 use xscript_text::printable;
 
+use crate::notes::{Notes, Origins};
 use crate::scrub::{Scrubbed, Scrubber};
-use crate::{Body, Conversation, Error, KeptBrief, Outline, Session, Source, Step};
+use crate::{Body, Conversation, Error, Outline, Session, Source, Step};
 
 /// The kind of document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ fn json(value: &impl serde::Serialize) -> io::Result<String> {
     Ok(printable::json(&serde_json::to_string(value)?).into_owned())
 }
 
-/// A model's brief, less the claims that failed their check.
+/// A model's notes that hold.
 #[derive(Serialize)]
 struct Claims {
     model: String,
@@ -34,14 +35,15 @@ struct Claims {
 }
 
 impl Claims {
-    fn of(kept: KeptBrief, mut scrubber: Option<&mut Scrubber>) -> Claims {
+    fn of(notes: &Notes, mut scrubber: Option<&mut Scrubber>) -> Option<Claims> {
+        let read = notes.readings.first()?;
         let mut claims = Vec::new();
-        for line in kept.brief.lines.iter().filter(|line| line.holds == Some(true)) {
-            let mut claim = line.text.trim_start_matches(['-', ' ']).to_owned();
+        for note in notes.notes.iter().filter(|note| note.by.is_model() && note.holds()) {
+            let mut claim = format!("{}: {} [{}]", note.kind.heading(), note.text, note.citation);
             scrubber.iter_mut().for_each(|scrubber| scrubber.string(&mut claim));
             claims.push(claim);
         }
-        Claims { model: kept.brief.model, stale: kept.stale, claims }
+        Some(Claims { model: read.model.clone(), stale: read.is_stale, claims })
     }
 
     fn titled(self) -> (String, Vec<String>) {
@@ -113,7 +115,7 @@ impl Conversation<'_> {
         if let Some(scrubber) = &mut scrubber {
             scrubber.session(&mut session);
         }
-        let brief = self.kept_brief()?.map(|kept| Claims::of(kept, scrubber.as_deref_mut()));
+        let brief = Claims::of(&self.notes(Origins::Ledger, &[])?, scrubber.as_deref_mut());
         let mut output = io::BufWriter::new(output);
         match format {
             Format::Markdown => self.write_document(

@@ -44,7 +44,6 @@
 mod archive;
 #[doc(hidden)]
 pub mod authors;
-mod briefs;
 mod citation;
 mod conversation;
 mod entry;
@@ -58,6 +57,8 @@ mod listed;
 mod lookup;
 #[doc(hidden)]
 pub mod moves;
+#[doc(hidden)]
+pub mod notes;
 mod outline;
 mod owners;
 mod part;
@@ -74,7 +75,6 @@ mod turns;
 mod window;
 
 pub use archive::Archive;
-pub use briefs::KeptBrief;
 pub use citation::{Citation, Reference, Source};
 pub use conversation::Conversation;
 pub use entry::Entry;
@@ -85,6 +85,7 @@ pub use filter::{Condition, Filter};
 pub use image::Image;
 pub use jiff::Timestamp;
 pub use listed::worth_listing;
+pub use notes::KeptBrief;
 pub use outline::{Outline, Step};
 pub use projects::Project;
 #[doc(hidden)]
@@ -105,5 +106,5 @@ pub use window::Window;
 pub use xscript_agents::{
     Action, Agent, Body, Event, Outcome, Parent, Relation, Relay, Tokens, ToolCall, ToolResult, Usage, Via,
 };
-pub use xscript_catalog::{Basis, BriefLine, Evidence, ModelBrief, Support};
 pub use xscript_index::State;
+pub use xscript_ledger::{Basis, BriefLine, Evidence, ModelBrief, Support};

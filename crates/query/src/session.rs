@@ -100,6 +100,12 @@ impl Session {
         current.get(&self.key()).copied().unwrap_or(self.state)
     }
 
+    /// How much has been said in it.
+    #[doc(hidden)]
+    pub fn reach(&self) -> xscript_ledger::Reach {
+        xscript_ledger::Reach { turns: self.human_turns + self.assistant_turns, until: self.updated }
+    }
+
     #[doc(hidden)]
     pub fn key(&self) -> SessionKey {
         SessionKey { agent: self.agent, id: self.id.clone() }

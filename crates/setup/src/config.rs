@@ -12,7 +12,6 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xscript_agents::Agent;
-use xscript_distill::model::ModelCommand;
 use xscript_store::durable;
 
 /// A path that means the same in any working folder: absolute, or starting with `~`. It may have `*` and `?`.
@@ -84,27 +83,48 @@ pub struct Config {
     pub alerts: Alerts,
 }
 
-/// Which sessions the service has a model brief.
+/// An entry of `[models]`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct ModelCommand {
+    /// Takes a prompt on stdin and answers on stdout. Without it, the entry adds to a built-in model.
+    pub command: Option<Vec<String>>,
+    /// The longest prompt that it reads whole.
+    pub max_input_bytes: Option<usize>,
+    /// Variables for it, which a service would not have.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+}
+
+/// Which sessions the service has a model take notes on.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Briefs {
     pub model: String,
     /// The most calls in any 24 hours.
-    #[serde(default = "Briefs::usual_per_day")]
     pub per_day: usize,
-    #[serde(default = "Briefs::usual_quiet_minutes")]
+    pub tokens_per_day: u64,
     pub quiet_minutes: u32,
     /// All, if none is named.
     projects: Option<Vec<FixedPath>>,
 }
 
-impl Briefs {
-    fn usual_per_day() -> usize {
-        10
+impl Default for Briefs {
+    fn default() -> Briefs {
+        Briefs {
+            model: String::new(),
+            per_day: 10,
+            tokens_per_day: 500_000,
+            quiet_minutes: 60,
+            projects: None,
+        }
     }
+}
 
-    fn usual_quiet_minutes() -> u32 {
-        60
+impl Briefs {
+    /// The other settings stay in the file while no model is named.
+    pub(crate) fn if_on(self) -> Option<Briefs> {
+        if self.model.is_empty() { None } else { Some(self) }
     }
 
     pub fn covers(&self, cwd: Option<&str>, home: &Path) -> bool {

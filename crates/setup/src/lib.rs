@@ -1,6 +1,7 @@
 //! Resolves flags, environment and configuration, once, into a [`Setup`]. No other library reads the environment.
 
 pub mod config;
+mod editing;
 mod fallback;
 pub mod kin;
 pub mod machine;

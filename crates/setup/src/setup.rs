@@ -9,12 +9,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use xscript_agents::{Agent, Root};
 use xscript_archive::Settings;
-use xscript_distill::model::{Model, ModelCommand};
 use xscript_service::{Manager, Service};
 use xscript_store::{Reserve, Store, durable};
 use xscript_text::printable;
 
-use crate::config::{self, Alerts, Briefs, Config, Installed, RecordedPath};
+use crate::config::{self, Alerts, Briefs, Config, Installed, ModelCommand, RecordedPath};
 use crate::kin::{self, Kin};
 use crate::places::{Flags, Places, SERVICE_CONFIG, absolute, variable};
 use crate::roots::{self, Lookout, distinct};
@@ -41,7 +40,7 @@ pub struct Setup {
     session_folders: Vec<Root>,
     installed: Option<Installed>,
     installed_path: PathBuf,
-    models: BTreeMap<String, ModelCommand>,
+    pub models: BTreeMap<String, ModelCommand>,
     pub briefs: Option<Briefs>,
     pub alerts: Alerts,
     /// Whether the archive is the one that a command without `--archive` or its variable would use.
@@ -191,8 +190,8 @@ impl Setup {
             is_usual_config: places.is_usual_config,
             installed: places.installed,
             installed_path: places.installed_path,
+            briefs: config.briefs.and_then(Briefs::if_on),
             models: config.models,
-            briefs: config.briefs,
             config_home,
         };
         setup.apply_exclusions();
@@ -234,13 +233,30 @@ impl Setup {
         (manager, Service::new(manager, &self.home, &self.config_home))
     }
 
-    pub fn model(&self, name: &str) -> Result<Model> {
-        Ok(Model::named(name, &self.models, &self.config_path, &self.home)?)
+    /// Changes `config.toml`, and returns the settings that then hold.
+    pub fn set_briefs_model(&self, model: Option<&str>) -> Result<Option<Briefs>> {
+        crate::editing::set_briefs_model(&self.config_path, model)
+    }
+
+    /// All the variables that a call by the service has: those that `install` recorded, or else would record now.
+    pub fn whole_service_environment(&self) -> Vec<(String, OsString)> {
+        let own = ["HOME", "USER", "LOGNAME", "TMPDIR", "LANG"].into_iter();
+        let mut variables: Vec<_> =
+            own.filter_map(|name| Some((name.to_owned(), variable(name)?.into()))).collect();
+        let installed = self.installed.as_ref();
+        let routing = installed.map_or_else(routing::of_this_shell, |it| routing::recorded(it, &self.home));
+        variables.extend(routing.into_iter().map(|(name, value)| (name, value.0.into())));
+        let has_recorded_path = installed.is_some_and(|installed| installed.path.is_some());
+        variables.push((
+            "PATH".into(),
+            self.service_path(if has_recorded_path { None } else { variable("PATH") }),
+        ));
+        variables
     }
 
     /// What the service adds to its environment for a call of a model, so that it goes where the person's own would.
     pub fn service_variables(&self) -> Vec<(String, OsString)> {
-        let mut variables = vec![("PATH".to_owned(), self.service_path())];
+        let mut variables = vec![("PATH".to_owned(), self.service_path(variable("PATH")))];
         if let Some(installed) = &self.installed {
             let recorded = routing::recorded(installed, &self.home).into_iter();
             let missing = recorded.filter(|(name, _)| variable(name).is_none());
@@ -250,11 +266,11 @@ impl Setup {
     }
 
     /// A service has next to no `PATH`. This adds the one that `install` was run with, and where clients usually are.
-    fn service_path(&self) -> OsString {
+    fn service_path(&self, own: Option<PathBuf>) -> OsString {
         let recorded = self.installed.as_ref().and_then(|installed| Some(installed.path.clone()?.0));
         let mut folders: Vec<PathBuf> = recorded
             .into_iter()
-            .chain(variable("PATH"))
+            .chain(own)
             .flat_map(|path| std::env::split_paths(&path).collect::<Vec<_>>())
             .collect();
         folders.extend([

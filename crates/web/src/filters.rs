@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use maud::{Markup, html};
 use serde::Deserialize;
-use xscript_distill::Kind;
+use xscript_ledger::Kind;
 use xscript_query::{Archive, Condition, Error, Filter, Session, worth_listing};
 
 use crate::links::encoded;
@@ -50,10 +50,6 @@ fn date_field(name: &str, label: &str, value: &str) -> Markup {
 impl Filters {
     pub(crate) fn of_project(self, folder: &str) -> Filters {
         Filters { project: folder.into(), ..self }
-    }
-
-    pub(crate) fn of_kind(self, kind: Kind) -> Filters {
-        Filters { kind: kind.name().into(), ..self }
     }
 
     pub(crate) fn between(&self, first: Date, last: Date) -> Filters {

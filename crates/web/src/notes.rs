@@ -1,24 +1,30 @@
-//! Notes, each of which opens on the exchange that it rests on.
+//! A page of notes, each of which opens on the exchange that it rests on.
+
+use std::collections::HashMap;
 
 use anyhow::Result;
 use axum::response::{Html, IntoResponse, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
-use xscript_distill::{Note, RULES};
-use xscript_query::{Archive, Source};
+use xscript_distill::{Line, Page, Section};
+use xscript_query::{Archive, Citation, Source};
 use xscript_render::html::readable;
+use xscript_text::units::day;
 
+use crate::frame::title;
 use crate::links;
 use crate::server::Site;
 use crate::session::render_lines;
 
 /// A section shows so many, and folds the rest.
 const MOST_SHOWN: usize = 6;
+/// A search by kind has the rest.
+const MOST_FOLDED: usize = 150;
 /// More than any note cites.
 const MOST_LINES: usize = 8;
 
 /// A note is plain text, but for the backticks that it quotes.
-pub(crate) fn with_code(text: &str) -> Markup {
+fn with_code(text: &str) -> Markup {
     let text = readable(text);
     let pieces: Vec<&str> = text.split('`').collect();
     let are_paired = pieces.len() % 2 == 1;
@@ -28,35 +34,76 @@ pub(crate) fn with_code(text: &str) -> Markup {
     }
 }
 
-/// `source` is the pinned file of its lines. `about` says where it is from, among those of other sessions.
-pub(crate) fn note(note: &Note, source: &Source, about: &Markup) -> Markup {
-    let lines: Vec<String> = note.lines.iter().map(u64::to_string).collect();
-    html! {
-        li.note {
-            details {
-                summary { (with_code(&note.text)) }
-                section.transcript data-load-when-open={ (links::to("exchange", source)) "?lines=" (lines.join(",")) } {
-                    "Follow a line's link to read the exchange."
+struct Cards<'a> {
+    archive: &'a Archive,
+    has_ids: bool,
+    /// A link must go on meaning its line, whatever the session gains later.
+    pinned: HashMap<Source, Source>,
+}
+
+impl Cards<'_> {
+    fn pin(&mut self, source: &Source) -> Source {
+        let pin = || self.archive.pinned(source).unwrap_or(source.clone());
+        self.pinned.entry(source.clone()).or_insert_with(pin).clone()
+    }
+
+    fn line(&mut self, line: &Line) -> Markup {
+        let cited = line.note.as_ref().map_or(line.citations.clone(), |note| note.citations());
+        let cited: Vec<Citation> = cited.iter().map(|it| self.pin(&it.source).at(it.line)).collect();
+        let exchange = cited.first().map(|first| {
+            let lines: Vec<String> =
+                cited.iter().filter(|it| it.source == first.source).map(|it| it.line.to_string()).collect();
+            format!("{}?lines={}", links::to("exchange", &first.source), lines.join(","))
+        });
+        html! {
+            li.note {
+                @if let Some(exchange) = exchange {
+                    details {
+                        summary { (with_code(&line.text)) }
+                        section.transcript data-load-when-open=(exchange) { "Follow a line's link to read the exchange." }
+                    }
+                } @else { (with_code(&line.text)) }
+                div.about {
+                    @if let Some(time) = line.day { (day(time)) " · " }
+                    @if let Some(note) = &line.note {
+                        @if line.day.is_some() { a.from href=(links::session(&Source::of(&note.session.id))) { (title(&note.session)) } " · " }
+                        @if note.by.is_model() { span.badge.model { "by the model " (readable(note.by.name())) } " " }
+                        @if let Some(fate) = note.fate(&Citation::to_string) { (readable(&fate)) " · " }
+                        @if self.has_ids { code { (note.id) } " " }
+                    }
+                    @for citation in &cited { a.cite href=(links::line(&citation.source, citation.line)) { "L" (citation.line) } " " }
                 }
             }
-            div.about {
-                (about)
-                @if note.by != RULES { span.badge.model { "by the model " (readable(&note.by)) } " " }
-                @for &line in &note.lines { a.cite href=(links::line(source, line)) { "L" (line) } " " }
+        }
+    }
+
+    fn section(&mut self, Section { heading, lines, .. }: &Section) -> Markup {
+        // The name of a kind gives it its colour.
+        let class = lines.iter().find_map(|line| line.note.as_ref()).map_or("fate", |note| note.kind.name());
+        let (shown, rest) = lines.split_at(lines.len().min(MOST_SHOWN));
+        let (folded, left_out) = rest.split_at(rest.len().min(MOST_FOLDED));
+        html! {
+            section.notes.(class) {
+                h2 { (heading) @if lines.len() > 1 { " " span.faint { (lines.len()) } } }
+                ul { @for line in shown { (self.line(line)) } }
+                @if !folded.is_empty() {
+                    details.more {
+                        summary { (folded.len()) " more" }
+                        ul { @for line in folded { (self.line(line)) } }
+                        @if !left_out.is_empty() { p.faint { (left_out.len()) " more are left out. A search by kind has them." } }
+                    }
+                }
             }
         }
     }
 }
 
-/// `class` is the name of a kind, which gives it its colour.
-pub(crate) fn section(class: &str, heading: &str, items: &[Markup]) -> Markup {
-    let (shown, folded) = items.split_at(items.len().min(MOST_SHOWN));
+pub(crate) fn page(archive: &Archive, page: &Page) -> Markup {
+    let mut cards = Cards { archive, has_ids: page.has_ids, pinned: HashMap::new() };
     html! {
-        section.notes.(class) {
-            h2 { (heading) @if items.len() > 1 { " " span.faint { (items.len()) } } }
-            @if items.is_empty() { p.faint { "None found." } } @else { ul { @for item in shown { (item) } } }
-            @if !folded.is_empty() { details.more { summary { (folded.len()) " more" } ul { @for item in folded { (item) } } } }
-        }
+        @for remark in &page.remarks { p.faint { (readable(remark)) } }
+        div.brief { @for section in page.filled_sections() { (cards.section(section)) } }
+        @for line in &page.closing { p.faint { (with_code(line)) } }
     }
 }
 

@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
-use xscript_distill::Kind;
-use xscript_distill::overview::{DatedNote, Fate, Gathered, Mark};
+use xscript_distill::overview::Survey;
 use xscript_query::authors::Written;
 use xscript_query::{Archive, Condition, Filter, Project, Session};
 use xscript_render::html::readable;
@@ -18,8 +17,6 @@ use crate::frame::{Frame, moment, title};
 use crate::server::Site;
 use crate::{chart, failure, links, notes, sessions};
 
-/// A page scrolls, and folds what is long.
-const MOST_BRIEF_BYTES: usize = 48_000;
 const MOST_FILES: usize = 15;
 /// The edits of so many of the newest sessions are counted.
 const MOST_SESSIONS: usize = 500;
@@ -90,67 +87,13 @@ fn files(archive: &Archive, project: &Project, sessions: &[Session]) -> Result<M
     })
 }
 
-fn dated_note(archive: &Archive, dated: &DatedNote, sessions: &[Session]) -> Result<Markup> {
-    let source = archive.pinned(&archive.resolve(&dated.citation)?.source)?;
-    let about = html! {
-        (day(dated.time)) " · "
-        @if let Some(session) = sessions.iter().find(|session| session.id == dated.session) {
-            a.from href=(links::session(&archive.cite(session)?)) { (title(session)) } " · "
-        }
-        @if dated.times > 1 { "said " (dated.times) " times · " }
-    };
-    Ok(notes::note(&dated.note, &source, &about))
-}
-
-fn mark(archive: &Archive, mark: &Mark) -> Result<Markup> {
-    Ok(html! {
-        li.note {
-            (notes::with_code(&mark.text))
-            div.about {
-                (day(mark.time)) " · "
-                @for citation in &mark.citations {
-                    @let cited = archive.resolve(citation)?;
-                    @if let Some(line) = cited.line { a.cite href=(links::line(&archive.pinned(&cited.source)?, line)) { "L" (line) } " " }
-                }
-            }
-        }
-    })
-}
-
 fn brief(archive: &Archive, project: &Project, sessions: &[Session]) -> Result<Markup> {
     // Naming its folder has the sessions compared with the repository, if that is on this machine.
     let folder = Some(project.folder()).filter(|folder| std::path::Path::new(folder).is_dir());
     let filter = Filter::parse(folder.map(|folder| (Condition::Project, folder)))?;
     let filter = filter.ids(sessions.iter().map(|session| session.id.clone()));
-    let overview = Gathered::of(archive, &filter, None, true)?.page(archive, MOST_BRIEF_BYTES)?;
-    let of_kind = |kind: Kind| {
-        let dated = overview.notes.iter().filter(|dated| dated.note.kind == kind);
-        let items: Vec<Markup> =
-            dated.map(|dated| dated_note(archive, dated, sessions)).collect::<Result<_>>()?;
-        Ok::<_, anyhow::Error>(notes::section(kind.name(), kind.heading(), &items))
-    };
-    let all_of = |kind: Kind| {
-        format!("/search{}", Filters::default().of_project(project.folder()).of_kind(kind).on_page(0))
-    };
-    Ok(html! {
-        div.brief {
-            @for kind in [Kind::Open, Kind::Rejected, Kind::Decided] { (of_kind(kind)?) }
-            @for fate in Fate::ALL {
-                @let marks = overview.marks.iter().filter(|it| it.kind == fate);
-                @let items = marks.map(|it| mark(archive, it)).collect::<Result<Vec<_>>>()?;
-                @if !items.is_empty() { (notes::section("fate", fate.heading(), &items)) }
-            }
-        }
-        @if let Some(cause) = &overview.not_compared {
-            p.faint { "Not compared with the commits: " (readable(cause)) }
-        }
-        @if overview.left_out > 0 {
-            p.faint {
-                "Lesser notes are left out. See all that are " a href=(all_of(Kind::Open)) { "open" } ", "
-                a href=(all_of(Kind::Rejected)) { "rejected" } " or " a href=(all_of(Kind::Decided)) { "decided" } "."
-            }
-        }
-    })
+    let survey = Survey::of(archive, &filter, None)?;
+    Ok(notes::page(archive, &survey.page(&survey.flags_for_project())))
 }
 
 pub(crate) fn page(site: &Site, archive: &Archive, name: &str, filters: &Filters) -> Result<Response> {

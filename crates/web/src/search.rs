@@ -3,7 +3,6 @@
 use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
-use xscript_distill::overview::search_notes;
 use xscript_health::summary::Summary;
 use xscript_query::{Archive, Excerpt, Filter, Hit};
 use xscript_text::units::count;
@@ -39,6 +38,7 @@ fn hit(archive: &Archive, hit: &Hit, health: &Summary) -> Result<Markup> {
                 }
             }
             dl { @for part in hit.proposal.iter().chain([&hit.excerpt]).chain(&hit.reply) { (excerpt(part)) } }
+            @if let Some(note) = &hit.note { div.about { (note.tag()) } }
         }
     })
 }
@@ -81,7 +81,7 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
     let all = health.sessions(archive)?;
     let filter = filters.filter(&all)?.with_current_states(health.states().clone());
     let mut hits = match filters.kind()? {
-        Some(kind) => search_notes(archive, &filters.q, kind, &filter, MOST_HITS + 1)?,
+        Some(kind) => archive.search_notes(&filters.q, kind, &filter, false)?,
         None => archive.search(&filters.q, &filter, MOST_HITS + 1)?,
     };
     let has_more = hits.len() > MOST_HITS;

@@ -7,6 +7,7 @@ use crate::harness::Home;
 use crate::route::{Route, Way};
 
 scenes!(undoing: undone, undone_twice, undone_and_then_cut, undone_on_another_machine);
+scenes!(undoing: an_undo_is_noted);
 scenes!(in_rows: undone_with_no_prompt_yet);
 scenes!([gemini_json]: document_rewound, document_rewound_and_typed_into, document_rewound_and_then_cut);
 scenes!([gemini_json]: document_torn_while_it_is_written);
@@ -31,6 +32,25 @@ fn undone(client: &dyn Undoes) {
     let (home, session) = archived(client, &["carts", "mongodb"]);
     client.undo(&session, "sqlite");
     assert_is_no_loss(client, &home, &session, &["carts", "sqlite"]);
+}
+
+fn an_undo_is_noted(client: &dyn Undoes) {
+    let (home, session) = archived(client, &["carts", "mongodb"]);
+    let first = home.note_id("intent", "carts");
+    home.ok(&["note", "drop", &first]);
+    client.undo(&session, "sqlite");
+    home.ok(&["sync"]);
+    let stop = home
+        .note("rejected", &format!("Took back “{}”, and said: “{}”", prompt("mongodb"), prompt("sqlite")));
+    home.ok(&["show", stop["citation"].as_str().unwrap()]).says("mongodb");
+    assert_eq!(home.json(&["search", "--kind", "intent"])[0]["snippet"], format!("“{}”", prompt("sqlite")));
+    assert_eq!(home.json(&["search", "--kind", "intent"]).as_array().unwrap().len(), 1);
+
+    client.delete(&session);
+    assert_restores(client, &home, &session, &[], &turns(&["carts", "sqlite"]));
+    client.say(&session, "taxes");
+    home.ok(&["sync"]);
+    assert_eq!(home.note("intent", "carts")["state"], "dropped");
 }
 
 fn undone_twice(client: &dyn Undoes) {

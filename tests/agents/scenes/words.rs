@@ -18,7 +18,7 @@ fn notes(home: &Home, session: &Session, kind: &str) -> Vec<String> {
     notes.map(|note| note["text"].as_str().unwrap().to_owned()).collect()
 }
 
-fn answered(client: &dyn Asks, answer: &str, turned_down: &str) {
+fn answered(client: &dyn Asks, answer: &str, others: &str) {
     let (home, session) = archived(client, &["queues"]);
     client.ask(&session, QUESTION, &OPTIONS, answer);
     home.ok(&["sync"]);
@@ -27,11 +27,9 @@ fn answered(client: &dyn Asks, answer: &str, turned_down: &str) {
     assert!(hits.to_string().contains("\"human\""), "{hits}");
     let asked = "Asked “Where should the queue live? - It holds mail.”,";
     let chosen = answer.replace('\n', " ");
-    assert_eq!(notes(&home, &session, "decided"), [format!("{asked} chose “{chosen}”.")]);
-    assert_eq!(
-        notes(&home, &session, "rejected"),
-        [format!("{asked} turned down {turned_down} for “{chosen}”.")]
-    );
+    assert_eq!(notes(&home, &session, "decided"), [format!("{asked} answered “{chosen}”")]);
+    assert_eq!(notes(&home, &session, "rejected"), [""; 0]);
+    home.ok(&["brief", &session.id]).says(&format!("“{chosen}”, and not {others} ["));
 }
 
 fn an_option_is_picked(client: &dyn Asks) {

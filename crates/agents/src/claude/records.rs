@@ -10,6 +10,7 @@ use super::{prompts, results};
 use crate::layout::Role;
 use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
+use crate::transcript::history::Chain;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
@@ -55,6 +56,9 @@ const BOOKKEEPING: &[&str] = &[
 pub(crate) struct Records {
     /// The digest of the last message's uuid.
     leaf: Option<u64>,
+    chain: Chain,
+    /// Whether a record since the last reply has left the chain. Tool calls do that all the time.
+    has_jumped: bool,
     queue: Queue,
     replay: Replay,
     responses: Responses,
@@ -111,6 +115,12 @@ impl Format for Records {
             _ => return Kind::Unknown,
         }
         Kind::Known
+    }
+
+    fn may_branch(&mut self, record: Json) -> bool {
+        self.has_jumped |= self.chain.jumps(record.get("uuid"), record.get("parentUuid"));
+        self.has_jumped &= record.kind() != "assistant";
+        self.has_jumped && record.kind() == "user" && prompts::is_prompt(record, content(record))
     }
 
     fn at_end(&mut self, recorder: &mut Recorder) {

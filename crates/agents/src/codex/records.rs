@@ -81,6 +81,10 @@ impl Format for Records {
         Records::default()
     }
 
+    fn may_branch(&mut self, record: Json) -> bool {
+        record.get("payload").kind() == "thread_rolled_back"
+    }
+
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
         let payload = record.get("payload");
         recorder.inherited = self.ancestry.is_inherited(record, recorder.time);

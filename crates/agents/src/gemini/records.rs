@@ -69,6 +69,10 @@ impl Format for Records {
         record.get("timestamp").or(record.get("startTime")).time()
     }
 
+    fn may_branch(&mut self, record: Json) -> bool {
+        record.get("$rewindTo").or(record.get("$patch").get("removeIds")).exists()
+    }
+
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
         recorder.standing().hides_turns |= self.burial.buries(record);
         if record.get("id").is_string() {

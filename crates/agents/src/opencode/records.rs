@@ -56,6 +56,10 @@ impl Format for Records {
         time.get("created").or(time.get("start")).time().or(column)
     }
 
+    fn may_branch(&mut self, record: Json) -> bool {
+        !record.get("row").or(record.get("missing")).exists() && record.get("key").exists()
+    }
+
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
         let Some(table) = tables::named(record.get("table").word()) else { return Kind::Unknown };
         let (row, key) = (record.get("row"), record.get("key"));

@@ -6,6 +6,7 @@ use super::files::Files;
 use crate::transcript::content::text_of;
 use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
+use crate::transcript::history::Chain;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::markup::{opening_tag, split_after};
@@ -16,11 +17,16 @@ use crate::{Answer, Layout, Outcome, Parent, Relation, Role, Tokens, Via};
 pub(crate) struct Records {
     /// Whether the messages with the role `user` are another agent's.
     is_subagent: bool,
+    chain: Chain,
 }
 
 impl Format for Records {
     fn new(role: Role) -> Records {
-        Records { is_subagent: role == Role::Subagent }
+        Records { is_subagent: role == Role::Subagent, chain: Chain::default() }
+    }
+
+    fn may_branch(&mut self, entry: Json) -> bool {
+        entry.kind() != "session" && self.chain.jumps(entry.get("id"), entry.get("parentId"))
     }
 
     fn read(&mut self, entry: Json, recorder: &mut Recorder) -> Kind {

@@ -97,6 +97,24 @@ impl Action {
         rest.split_whitespace().any(|word| matches!(word, "commit" | "revert" | "cherry-pick"))
     }
 
+    /// What it is aimed at: its command, its paths, its query.
+    #[doc(hidden)]
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Action::Shell { command: text }
+            | Action::WebSearch { query: text }
+            | Action::Fetch { url: text }
+            | Action::Plan { text }
+            | Action::Question { text }
+            | Action::Subagent { task: text } => vec![text],
+            Action::Read { paths } | Action::Edit { paths } | Action::Write { paths } => {
+                paths.iter_mut().collect()
+            }
+            Action::Search { pattern, path } => [pattern].into_iter().chain(path).collect(),
+            Action::Other => Vec::new(),
+        }
+    }
+
     /// Agents and their extensions name the same tools alike, so one table serves all.
     pub(crate) fn of(tool: &str, input: Json) -> Action {
         let field = |names: &[&str]| names.iter().map(|name| input.get(name)).find(|value| value.exists());

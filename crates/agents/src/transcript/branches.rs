@@ -3,11 +3,13 @@
 use std::io::{self, BufRead};
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use super::lines::{Cursor, Kind};
 use crate::Agent;
 
 /// The lines of a transcript that are off its live branch. Where that is in doubt, a line counts as live.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Branches {
     abandoned: Vec<RangeInclusive<u64>>,
 }

@@ -80,6 +80,12 @@ impl Body {
         Relay::ALL.into_iter().find(|relay| relay.kind() == kind)
     }
 
+    /// Whether it tells that the person cut the agent short.
+    #[doc(hidden)]
+    pub fn is_interruption(&self) -> bool {
+        matches!(self, Body::Injected { kind, .. } if kind == "interrupt" || kind == "turn_aborted")
+    }
+
     /// The text; of a tool call, its input.
     pub fn text(&self) -> &str {
         match self {

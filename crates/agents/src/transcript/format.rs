@@ -27,6 +27,11 @@ pub(crate) trait Format {
     /// Tells the recorder what a record means.
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind;
 
+    /// Whether this record may take earlier ones back. Only then is it worth reading the [`Branches`](super::Branches).
+    fn may_branch(&mut self, _record: Json) -> bool {
+        false
+    }
+
     /// Tells the recorder what still waits for a later record, when there is none so far.
     fn at_end(&mut self, _recorder: &mut Recorder) {}
 }

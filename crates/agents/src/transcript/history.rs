@@ -2,6 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
+use super::digest::Digest;
 use super::json::Json;
 
 /// Follows how an agent's records hang together.
@@ -20,6 +23,18 @@ impl History for Straight {
 
     fn abandoned(self: Box<Self>) -> Vec<RangeInclusive<u64>> {
         Vec::new()
+    }
+}
+
+/// Follows records that each name the one before them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Chain(Option<u64>);
+
+impl Chain {
+    /// Whether the record with this `id` follows another than the last.
+    pub(crate) fn jumps(&mut self, id: Json, parent: Json) -> bool {
+        let key = |id: Json| Digest::of(id.escaped()).finish();
+        id.is_string() && self.0.replace(key(id)).is_some_and(|last| last != key(parent))
     }
 }
 

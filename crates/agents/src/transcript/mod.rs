@@ -42,5 +42,5 @@ pub use repository::repository_name;
 pub use standing::{Saved, Standing};
 pub use summary::{Base, Parent, Relation, Summary};
 pub use text::{CLIPPED, LONGEST_TEXT};
-pub use title::{gist, is_slight, unwrapped};
+pub use title::{gist, is_slight, start_on_one_line, unwrapped};
 pub use todo::{Progress, Todo};

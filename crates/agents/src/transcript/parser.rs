@@ -13,7 +13,7 @@ use crate::{Agent, Role};
 
 /// Raised whenever the same bytes would give other events or another summary, or a saved [`Parser`] would
 /// no longer load, or more is kept of the events, so that indexes are rebuilt.
-pub const PARSER_VERSION: u32 = 11;
+pub const PARSER_VERSION: u32 = 12;
 
 /// Room for a first prompt with a few screenshots, since its record may be the first to name the folder.
 const LONGEST_HEAD: u64 = 8 << 20;
@@ -97,6 +97,11 @@ impl Parser {
         Standing { saved: saved.map(|saved| Saved { last_turn: summary.last_turn, ..saved }), ..*standing }
     }
 
+    /// The last line that may have taken earlier ones back, or 0.
+    pub fn last_branching(&self) -> u64 {
+        self.session.last_branching
+    }
+
     /// The folders that the session has gone into since this was last asked.
     pub fn take_folders(&mut self) -> BTreeSet<String> {
         std::mem::take(&mut self.session.visited)
@@ -124,6 +129,9 @@ impl Parser {
         let result = cursor.advance(&mut input, until, &mut |line, record| {
             let time = format.time(record);
             last_record = Some((line, time));
+            if format.may_branch(record) {
+                session.last_branching = line;
+            }
             let mut recorder = Recorder::new(session, *detail, line, time, emit);
             format.read(record, &mut recorder)
         });

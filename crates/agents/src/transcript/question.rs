@@ -1,11 +1,13 @@
 //! Questions that an agent asks through a tool, and the person's answers.
 
+use serde::{Deserialize, Serialize};
+
 use super::json::{Index, Json};
 use super::text::Text;
 use super::{Action, ToolCall};
 
 /// One question of a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub text: String,
     pub options: Vec<String>,

@@ -30,6 +30,7 @@ pub(super) struct Session {
     pub summary: Summary,
     pub standing: Standing,
     pub signs: Signs,
+    pub last_branching: u64,
     /// There may be any number, so they are taken out and not saved.
     #[serde(skip)]
     pub visited: BTreeSet<String>,

@@ -80,12 +80,18 @@ pub(crate) fn commit_subject(command: &str) -> Option<&str> {
     lines.next()?.split(quote).next()
 }
 
-/// The start of `text` on one line, cut where no credential can be, because masking comes later.
 pub(crate) fn one_line(text: &str) -> Option<String> {
-    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
-    let words = words.filter(|word| !word.is_empty() && *word != IMAGE);
+    // Masking sees through a colour code within a credential, but not through what is left of one.
+    let is_gap = |character: char| character.is_control() && character != '\u{1b}';
+    let title = start_on_one_line(&text.replace(is_gap, " "), LONGEST_TITLE, "");
+    (!title.is_empty()).then_some(title)
+}
+
+/// The start of `text`, cut where no credential can be, because masking comes later. `mark` stands for the rest.
+pub fn start_on_one_line(text: &str, longest: usize, mark: &str) -> String {
+    let words = text.split_whitespace().filter(|word| *word != IMAGE);
     let mut characters = words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
-    let mut title: String = characters.by_ref().take(LONGEST_TITLE).collect();
+    let mut title: String = characters.by_ref().take(longest).collect();
     if let Some(next) = characters.next() {
         // Some scripts have no spaces, but neither do credentials use them.
         let is_gap = |character: char| character == ' ' || character >= '\u{2e80}';
@@ -97,6 +103,7 @@ pub(crate) fn one_line(text: &str) -> Option<String> {
             title.truncate(key);
         }
         title.truncate(title.trim_end().len());
+        title += mark;
     }
-    (!title.is_empty()).then_some(title)
+    title
 }

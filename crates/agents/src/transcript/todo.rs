@@ -1,5 +1,7 @@
 //! The to-do lists that agents keep through a tool.
 
+use serde::{Deserialize, Serialize};
+
 use super::json::{Index, Json};
 use super::text::Text;
 use super::{Action, ToolCall};
@@ -7,16 +9,16 @@ use super::{Action, ToolCall};
 /// An item of a list, or a change to one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Todo {
-    /// What is to be done.
     pub text: String,
-    /// How far it has come.
     pub progress: Progress,
     /// The number of the earlier task that this changes, with a tool that adds one at a time.
     pub changes: Option<u64>,
+    /// Whether it came by itself, and not in a list that replaces the last.
+    pub is_alone: bool,
 }
 
 /// How far a [`Todo`] has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Progress {
     Waiting,
     Begun,
@@ -24,7 +26,7 @@ pub enum Progress {
     Cancelled,
 }
 
-fn todo(item: Json) -> Todo {
+fn todo(item: Json, is_alone: bool) -> Todo {
     let progress = match item.get("status").word() {
         _ if item.get("completed").is_true() => Progress::Done,
         "completed" => Progress::Done,
@@ -40,13 +42,14 @@ fn todo(item: Json) -> Todo {
     };
     let mut parts = vec![name, item.get("description").text()];
     parts.retain(|part| !part.is_empty());
-    Todo { text: parts.join(": "), progress, changes }
+    Todo { text: parts.join(": "), progress, changes, is_alone }
 }
 
 /// A tool takes the whole list, or one task.
 fn todos_in(input: Json) -> Vec<Todo> {
-    let items = input.get("todos").or(input.get("plan")).or(input.get("items")).or(input).items();
-    items.filter(|item| item.is_object()).map(todo).filter(|todo| !todo.text.is_empty()).collect()
+    let list = input.get("todos").or(input.get("plan")).or(input.get("items"));
+    let items = list.or(input).items().filter(|item| item.is_object());
+    items.map(|item| todo(item, !list.exists())).filter(|todo| !todo.text.is_empty()).collect()
 }
 
 pub(crate) fn action(input: Json) -> Action {

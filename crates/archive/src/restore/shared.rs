@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use xscript_agents::Agent;
-use xscript_catalog::{ModelBrief, Version};
+use xscript_catalog::Version;
 use xscript_index::IndexedFile;
 use xscript_store::{FileKey, Unpacker, VersionId};
 
@@ -160,7 +160,7 @@ pub(super) fn add_shared_files(
     let mut rest = BTreeMap::new();
     let keys =
         if matches!(request.selection, Selection::All) { archive.catalog.file_keys()? } else { Vec::new() };
-    for key in keys.iter().filter(|key| !placed.contains(key) && !ModelBrief::is_in(key)) {
+    for key in keys.iter().filter(|key| !placed.contains(key) && !key.is_own()) {
         let (Ok(agent), file) = (key.agent.parse::<Agent>(), archive.index()?.file(key)?) else { continue };
         let roots = file.places.iter().map(|place| Some(&place.sighting.root));
         for root in roots.chain(file.places.is_empty().then_some(None)) {

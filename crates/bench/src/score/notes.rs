@@ -3,7 +3,8 @@
 use anstream::println;
 use anyhow::Result;
 use serde::Deserialize;
-use xscript_distill::{Brief, DEFAULT_BRIEF_BYTES, Kind, Note};
+use xscript_distill::{Brief, DEFAULT_BRIEF_BYTES, NoteJson as Note};
+use xscript_ledger::Kind;
 use xscript_query::{Archive, Source};
 
 use super::key::normal;

@@ -9,14 +9,14 @@ use super::Arguments;
 const EVERYDAY: [(&str, &str); 3] = [
     ("Keep", "install status remote"),
     ("Bring back", "list restore"),
-    ("Read back", "brief why search serve connect"),
+    ("Read back", "brief note why search serve connect"),
 ];
 
 const GROUPS: [(&str, &str); 6] = [
     ("Keep", "install status sync run import uninstall"),
     ("Bring back", "list restore versions cat"),
     ("Read", "search show serve stats export"),
-    ("Use again", "brief why handoff connect distill mcp trace compare"),
+    ("Use again", "brief note why handoff connect distill mcp trace compare"),
     ("Other disks and machines", "remote push pull"),
     ("Upkeep", "verify compact reindex forget completions manuals"),
 ];
@@ -36,7 +36,7 @@ SESSION is an id, a unique prefix of one, or the path of a transcript.
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 something needs attention.";
 
 /// A command, and the arguments of each example.
-const EXAMPLES: [(&str, &[&str]); 13] = [
+const EXAMPLES: [(&str, &[&str]); 14] = [
     ("list", &["--pruned --since 30d", "--project . --all"]),
     ("restore", &["3bc14e04", "--all --map /Users/me=/home/me", "--all --to /tmp/copy"]),
     ("cat", &["3bc14e04 --version 1"]),
@@ -45,7 +45,8 @@ const EXAMPLES: [(&str, &[&str]); 13] = [
     ("show", &["3bc14e04 --tools", "3bc14e04:157"]),
     ("stats", &["--by day --since 7d"]),
     ("export", &["3bc14e04 --scrub --output session.html", "--project . --to ~/notes/shop"]),
-    ("brief", &["3bc14e04", "--project .", "--since 7d", "3bc14e04 --model claude"]),
+    ("brief", &["3bc14e04", "--project .", "--since 7d", "--project . --model claude"]),
+    ("note", &["done n4k7x2qa", "add rejected 'No Redis: one more thing to run'", "auto claude"]),
     ("why", &["src/cart.rs:120", "src/cart.rs:100-140", "HEAD~3"]),
     ("connect", &["claude", "codex --remove"]),
     ("trace", &["3bc14e04 --subagents", "run.jsonl --results"]),

@@ -44,16 +44,16 @@ struct Step {
 
 /// Leaves out what is already set up.
 fn next_steps(context: &Context) -> Vec<Step> {
-    let mut steps = vec![Step { what: "Check on it at any time", how: "xscriptd status".into() }];
+    let mut steps = Vec::new();
+    if context.briefs.is_none() {
+        steps.push(Step { what: "Have a model take notes", how: "xscriptd note auto claude".into() });
+    }
+    steps.push(Step { what: "Check on it at any time", how: "xscriptd status".into() });
     if remotes::all(context).is_ok_and(|all| all.is_empty()) {
         steps.push(Step { what: "Keep a copy off this disk", how: "xscriptd remote add NAME URL".into() });
     }
     if !context.connections().exists() {
         steps.push(Step { what: "Let an agent read it", how: "xscriptd connect claude".into() });
-    }
-    if context.briefs.is_none() {
-        let how = format!("see [briefs] in {}", context.show(&context.config_path));
-        steps.push(Step { what: "Have a model write briefs", how });
     }
     steps
 }

@@ -17,6 +17,7 @@ mod install;
 mod list;
 mod manuals;
 mod mcp;
+mod note;
 mod pull;
 mod push;
 mod reindex;
@@ -74,6 +75,9 @@ enum Command {
     Serve(serve::Serve),
     /// Print one page on a session, a project or a week: what was wanted, rejected and left open
     Brief(brief::Brief),
+    /// Correct or add a note, or have the service take notes with a model
+    #[command(subcommand)]
+    Note(note::Note),
     /// Say which sessions wrote some code, and what was asked for
     Why(why::Why),
     /// Print a session without its tool output and routine
@@ -167,6 +171,7 @@ impl Arguments {
             Command::Search(command) => Box::new(|context| command.run(context)),
             Command::Show(command) => Box::new(|context| command.run(context)),
             Command::Brief(command) => Box::new(|context| command.run(context)),
+            Command::Note(command) => Box::new(|context| command.run(context)),
             Command::Why(command) => Box::new(|context| command.run(context)),
             Command::Connect(command) => Box::new(|context| command.run(context)),
             Command::Distill(command) => Box::new(|context| command.run(context)),

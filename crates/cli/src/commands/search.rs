@@ -6,13 +6,13 @@ use anyhow::Result;
 use console::{style, truncate_str};
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_distill::Kind;
-use xscript_distill::overview::search_notes;
+use xscript_distill::ClosedByJson;
+use xscript_ledger::{Kind, NoteId};
 use xscript_query::{Agent, Archive, Citation, Error, Excerpt, Filter, Hit, Project, State, UnknownWord};
 
 use crate::Outcome;
 use crate::context::Context;
-use crate::filters::{Filters, note_nearest};
+use crate::filters::{Filters, kind_named, note_nearest};
 use crate::output::progress::Progress;
 use crate::output::sessions::{project_name, title};
 use crate::output::units::moment;
@@ -36,9 +36,12 @@ pub struct Search {
     /// Take QUERY as a regular expression, and search every archived byte, tool output included
     #[arg(long)]
     raw: bool,
-    /// Search only the briefs' notes of this kind: intent, decided, rejected, open or outcome
-    #[arg(long, conflicts_with = "raw", value_parser = |name: &str| Kind::named(name).ok_or("use intent, decided, rejected, open or outcome"))]
+    /// Search only the notes of this kind: intent, decided, rejected, open or outcome
+    #[arg(long, conflicts_with = "raw", value_parser = kind_named)]
     kind: Option<Kind>,
+    /// Also the notes that are done, superseded or dropped
+    #[arg(long, requires = "kind")]
+    closed: bool,
     /// What gets a row: each hit, or each session with its best hit
     #[arg(long, value_enum, default_value_t = By::Hit, conflicts_with = "raw")]
     by: By,
@@ -68,7 +71,11 @@ struct Row<'a> {
     citation: String,
     time: Option<Timestamp>,
     agent: Option<Agent>,
-    state: Option<State>,
+    /// With `--kind` it is the note's, and else the session's.
+    state: Option<&'a str>,
+    session_state: Option<State>,
+    #[serde(flatten)]
+    note: Option<NoteRow<'a>>,
     machine: Option<&'a str>,
     title: Option<&'a str>,
     cwd: Option<&'a str>,
@@ -78,7 +85,17 @@ struct Row<'a> {
     reply: &'a Option<Excerpt>,
 }
 
-fn row(hit: &Hit) -> Row<'_> {
+#[derive(Serialize)]
+struct NoteRow<'a> {
+    id: &'a NoteId,
+    major: bool,
+    by: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    closed_by: Option<ClosedByJson>,
+}
+
+fn row(hit: &Hit, is_by_kind: bool) -> Row<'_> {
+    let note = hit.note.as_deref();
     let (session, Excerpt { role, snippet, highlights, .. }) = (hit.session.as_ref(), &hit.excerpt);
     Row {
         place: &hit.citation,
@@ -87,7 +104,18 @@ fn row(hit: &Hit) -> Row<'_> {
         citation: hit.citation.to_string(),
         time: hit.time,
         agent: session.map(|session| session.agent),
-        state: session.map(|session| session.state),
+        state: if is_by_kind {
+            note.map(|note| note.state())
+        } else {
+            session.map(|session| session.state.name())
+        },
+        session_state: session.map(|session| session.state),
+        note: note.map(|note| NoteRow {
+            id: &note.id,
+            major: note.is_major(),
+            by: note.by.name(),
+            closed_by: ClosedByJson::of(note),
+        }),
         machine: session.map(|session| session.machine.as_str()),
         title: session.and_then(|session| session.title.as_deref()),
         cwd: session.and_then(|session| session.cwd.as_deref()),
@@ -152,7 +180,8 @@ fn paragraph(hit: &Hit, short_ids: &HashMap<String, String>) -> String {
     let heading =
         truncate_str(&heading, width.unwrap_or(usize::MAX).max(citation.to_string().len() + 1), "…")
             .into_owned();
-    [heading].into_iter().chain(excerpts).collect::<Vec<_>>().join("\n")
+    let note = hit.note.iter().map(|note| format!("{INDENT}{}", style(text::line(&note.tag())).dim()));
+    [heading].into_iter().chain(excerpts).chain(note).collect::<Vec<_>>().join("\n")
 }
 
 impl Search {
@@ -175,8 +204,7 @@ impl Search {
                 archive.search_raw(&query, filter, limit)
             }
             (Some(kind), by) => {
-                let _spinner = Progress::spinner("Reading the notes");
-                let mut hits = search_notes(archive, &query, kind, filter, usize::MAX)?;
+                let mut hits = archive.search_notes(&query, kind, filter, self.closed)?;
                 let mut seen = HashSet::new();
                 hits.retain(|hit| by == By::Hit || seen.insert(hit.citation.source.session.clone()));
                 hits.truncate(limit);
@@ -215,7 +243,7 @@ impl Search {
         };
         unknown.iter().for_each(|word| note!("{}", text::line(&word.to_string())));
         if self.json {
-            output::json(&hits.iter().map(row).collect::<Vec<_>>())?;
+            output::json(&hits.iter().map(|hit| row(hit, self.kind.is_some())).collect::<Vec<_>>())?;
         } else if hits.is_empty()
             && !self.raw
             && self.kind.is_none()
@@ -228,8 +256,11 @@ impl Search {
             say!("{}", hits.iter().map(|hit| paragraph(hit, &short_ids)).collect::<Vec<_>>().join("\n\n"))?;
             note!("\nRead on from a hit:  xscriptd show CITATION");
         }
-        if self.raw && self.limit.is_none() && hits.len() == limit {
-            note!("These are the first {limit} lines; --limit gives more.");
+        if (self.raw || self.kind.is_some()) && self.limit.is_none() && hits.len() == limit {
+            note!(
+                "These are the first {limit} {}; --limit gives more.",
+                if self.raw { "lines" } else { "notes" }
+            );
         }
         if is_behind {
             note!("Some of the archive is not indexed yet; the daemon or `xscriptd sync` will catch up.");

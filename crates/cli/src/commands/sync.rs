@@ -77,10 +77,6 @@ fn run_with<M: Monitor>(context: &Context, monitor: impl Fn() -> M) -> Result<Ou
         let roots: Vec<_> = context.settings.roots.iter().map(|root| context.show(&root.path)).collect();
         note!("Looked in {}.", roots.join(", "));
     }
-    if context.connections().exists() {
-        // They only save time at the start of a session.
-        _ = super::connect::update_notes(context);
-    }
     super::damage::advise(&damage);
     if let Some(error) = &report.unindexed {
         note!("Not everything could be indexed: {}", text::line(&error.to_string()));

@@ -1,102 +1,99 @@
-//! A title and notes: those of a model where one has been kept, and otherwise those of the rules.
+//! The page of one session.
 
-mod facts;
-mod page;
+mod kept;
+mod sections;
 
-use serde::{Deserialize, Serialize};
-use xscript_query::{Conversation, Error, KeptBrief};
+use serde::Serialize;
+use xscript_ledger::{Form, Kind};
+use xscript_query::notes::{Notes, Origins};
+use xscript_query::{Conversation, Error};
+use xscript_text::printable::block;
 
-pub use self::facts::Fact;
-use self::facts::{Calls, Facts};
-pub use self::page::Brief;
-use crate::distiller::distil;
-use crate::item::Item;
-use crate::model::claims;
-use crate::notes::{Kind, Note, RULES_VERSION, Taker};
+pub use self::kept::AsWritten;
+pub use self::sections::session_page;
+pub(crate) use self::sections::title_of;
+use crate::facts::{Fact, Facts};
+use crate::item::Place;
+use crate::json::{NoteJson, QuoteJson};
+use crate::markdown;
+use crate::page::Style;
 
 /// The most that a brief takes unless another size is asked for.
 pub const DEFAULT_BRIEF_BYTES: usize = 8000;
 
-/// What the rules find in a conversation. It takes a few megabytes at most.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Findings {
-    notes: Vec<Note>,
-    facts: Facts,
+#[derive(Clone, Debug, Serialize)]
+struct SectionQuote {
+    section: &'static str,
+    #[serde(flatten)]
+    quote: QuoteJson,
 }
 
-impl Findings {
-    /// From the index, or else by reading the whole conversation. Secrets are masked if they are in `conversation`.
-    pub fn of(conversation: &Conversation<'_>) -> Result<Findings, Error> {
-        if let Some(indexed) = conversation.indexed_notes(RULES_VERSION) {
-            return Ok(indexed);
-        }
-        let findings = Findings::watching(conversation, &mut |_| {})?;
-        conversation.index_notes(RULES_VERSION, &findings);
-        Ok(findings)
-    }
+#[derive(Clone, Debug, Serialize)]
+struct AllFacts {
+    commits: Vec<Fact>,
+    #[serde(flatten)]
+    others: Facts,
+}
 
-    /// From the index alone, and perhaps of only the start of the conversation.
-    pub(crate) fn so_far(conversation: &Conversation<'_>) -> Option<Findings> {
-        conversation.notes_so_far(RULES_VERSION)
-    }
+/// A session's page, as Markdown and as data.
+#[derive(Clone, Debug, Serialize)]
+pub struct Brief {
+    session: String,
+    title: String,
+    /// In the order of the page.
+    pub notes: Vec<NoteJson>,
+    /// How many lines did not fit.
+    left_out: usize,
+    pub markdown: String,
+    quotes: Vec<SectionQuote>,
+    facts: AllFacts,
+    #[serde(flatten)]
+    pub by_model: Option<AsWritten>,
+}
 
-    /// `hash subject`, oldest first.
-    pub(crate) fn commits(&self) -> &[Fact] {
-        &self.facts.commits
-    }
-
-    pub(crate) fn watching(
-        conversation: &Conversation<'_>,
-        watch: &mut dyn FnMut(Item),
-    ) -> Result<Findings, Error> {
-        let mut calls = Calls::default();
-        let mut taker = Taker::default();
-        distil(conversation, &mut |deed| calls.add(deed), &mut |item| {
-            taker.push(&item);
-            watch(item);
-            Ok::<_, Error>(())
-        })?;
-        Ok(Findings { notes: taker.finish(), facts: Facts::of(&calls) })
-    }
-
-    /// The notes that everyone gets, in the order of a page.
-    pub fn notes(&self, conversation: &Conversation<'_>, kept: Option<&KeptBrief>) -> Vec<Note> {
-        let Some(kept) = kept else { return self.notes.clone() };
-        let claims = claims(kept, conversation.source());
-        let has_kinds = claims.iter().any(|claim| claim.has_kind);
-        let has_intent = claims.iter().any(|claim| claim.note.kind == Kind::Intent);
-        let is_unread = |note: &Note| {
-            kept.stale
-                && note.source.is_none()
-                && note.lines.last().is_some_and(|&last| last > kept.lines_read)
-        };
-        // A brief that does not sort its claims says nothing of whether anything was rejected or is open.
-        let is_needed = |note: &&Note| {
-            is_unread(note)
-                || (note.kind == Kind::Intent && !has_intent)
-                || (!has_kinds && note.kind != Kind::Decided)
-        };
-        let mut notes: Vec<Note> = claims.into_iter().map(|claim| claim.note).collect();
-        notes.extend(self.notes.iter().filter(is_needed).cloned());
-        notes.sort_by_key(|note| note.kind);
-        notes
-    }
-
-    /// A brief whose Markdown is at most `max_bytes` long.
-    pub fn brief(
-        &self,
-        conversation: &Conversation<'_>,
-        kept: Option<&KeptBrief>,
-        max_bytes: usize,
-    ) -> Brief {
-        Brief::new(conversation, kept, self.notes(conversation, kept), &self.facts, max_bytes)
+fn section_of(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Decided => "decisions",
+        Kind::Outcome => "ending",
+        kind => kind.name(),
     }
 }
 
 impl Brief {
     /// The brief that everyone gets.
     pub fn of(conversation: &Conversation<'_>, max_bytes: usize) -> Result<Brief, Error> {
-        let kept = conversation.kept_brief()?;
-        Ok(Findings::of(conversation)?.brief(conversation, kept.as_ref(), max_bytes))
+        Brief::with(conversation, &conversation.notes(Origins::LedgerAndRules, &[])?, max_bytes)
+    }
+
+    /// Its Markdown is at most `max_bytes` long.
+    pub fn with(conversation: &Conversation<'_>, notes: &Notes, max_bytes: usize) -> Result<Brief, Error> {
+        let own = conversation.source();
+        let facts = Facts::of(conversation)?;
+        let title = title_of(conversation, notes);
+        let head = block(&markdown::heading(conversation, &title));
+        let style = Style { cite: &|citation| block(&Place::of(citation, own).to_string()), escape: block };
+        let fitted = session_page(conversation, notes, &facts).fit(&head, &style, max_bytes);
+
+        let shown = fitted.lines.iter().filter_map(|line| line.note.as_ref());
+        let shown: Vec<NoteJson> = shown.map(|note| NoteJson::of(note, own)).collect();
+        let mut quotes = Vec::new();
+        for note in &shown {
+            let section = section_of(note.kind);
+            quotes.extend(note.quotes.iter().map(|quote| SectionQuote { section, quote: quote.clone() }));
+        }
+        let commits = notes.notes.iter().filter(|note| note.form == Some(Form::Commit)).map(|note| {
+            let words: Vec<&str> = note.quotes.iter().map(|quote| quote.text.as_str()).collect();
+            Fact { text: words.join(" "), place: Place::of(&note.citation, own) }
+        });
+        Ok(Brief {
+            session: conversation.session().id.clone(),
+            title,
+            notes: shown,
+            left_out: fitted.left_out,
+            markdown: fitted.markdown,
+            quotes,
+            facts: AllFacts { commits: commits.collect(), others: facts },
+            by_model: conversation.brief_of(notes)?.map(AsWritten::of),
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! What became of something that a session meant to do.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use xscript_query::Citation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -10,20 +11,14 @@ pub enum Fate {
     Uncommitted,
     /// It was committed, and later reverted.
     Reverted,
-    /// It was left open, and a later session or commit took it up.
-    TakenUp,
 }
 
 impl Fate {
-    /// In the order of a page.
-    pub const ALL: [Fate; 3] = [Fate::Uncommitted, Fate::Reverted, Fate::TakenUp];
-
     /// What stands above its marks.
     pub fn heading(self) -> &'static str {
         match self {
             Fate::Uncommitted => "Written, and in no commit",
             Fate::Reverted => "Committed, and later reverted",
-            Fate::TakenUp => "Left open, and taken up later",
         }
     }
 }
@@ -37,6 +32,10 @@ pub struct Mark {
     /// The session that meant to do it.
     pub session: String,
     pub time: Timestamp,
-    /// The lines that it rests on, each as `SOURCE:LINE`.
-    pub citations: Vec<String>,
+    #[serde(serialize_with = "all_typed")]
+    pub citations: Vec<Citation>,
+}
+
+fn all_typed<S: Serializer>(citations: &[Citation], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(citations.iter().map(Citation::to_string))
 }

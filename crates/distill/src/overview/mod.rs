@@ -1,20 +1,19 @@
 //! The notes of many sessions together: a project's, or a week's.
 
+mod commits;
 mod folder;
-mod gathered;
 mod marks;
-mod merge;
-mod page;
-mod search;
+mod reach;
+mod sections;
 mod shipped;
 mod start_note;
-mod taken_up;
+mod survey;
 mod uncommitted;
 mod wiki;
 
+pub use self::commits::{Landed, commits_made, commits_on_main};
 pub use self::folder::{ExportError, Exported, export};
-pub use self::gathered::{DatedNote, Gathered, Worked, has_substance};
-pub use self::marks::{Fate, Mark};
-pub use self::page::{DEFAULT_OVERVIEW_BYTES, Overview};
-pub use self::search::search_notes;
-pub use self::start_note::{start_note, take_notes};
+pub(crate) use self::sections::standing;
+pub use self::sections::{DEFAULT_OVERVIEW_BYTES, Overview};
+pub use self::start_note::start_note;
+pub use self::survey::{Survey, has_substance};

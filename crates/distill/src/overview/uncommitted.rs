@@ -189,11 +189,7 @@ impl Comparison<'_> {
             ),
             session: session.id.clone(),
             time: first.time.unwrap_or(session.updated),
-            citations: lost
-                .iter()
-                .take(MOST_FILES_NAMED)
-                .map(|(file, _)| file.citation.to_string())
-                .collect(),
+            citations: lost.iter().take(MOST_FILES_NAMED).map(|(file, _)| file.citation.clone()).collect(),
         }))
     }
 }

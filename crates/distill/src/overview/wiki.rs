@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use sha2::{Digest, Sha256};
-use xscript_query::{Agent, Archive, Checkout, Error, Filter, Session};
+use xscript_query::{Agent, Archive, Checkout, Citation, Error, Filter, Session};
 use xscript_text::printable::block;
 use xscript_text::units::day;
 
-use super::gathered::{Gathered, has_substance};
-use super::page::Style;
-use crate::brief::Findings;
-use crate::notes::{Kind, RULES};
+use super::survey::{Survey, has_substance};
+use crate::brief::{session_page, title_of};
+use crate::facts::Facts;
+use crate::item::Place;
+use crate::page::{Page, Style};
 
 const LONGEST_NAME: usize = 80;
 
@@ -53,54 +54,45 @@ fn project_path(name: &str) -> String {
     format!("projects/{}.md", file_name(name))
 }
 
-fn session_page(archive: &Archive, session: &Session) -> Result<WikiPage, Error> {
+/// A page that stays in somebody's notes has no use for what to type next.
+fn whole(page: Page, head: &str, cite: &dyn Fn(&Citation) -> String) -> String {
+    Page { closing: Vec::new(), ..page }.fit(head, &Style { cite, escape: plain }, usize::MAX).markdown
+}
+
+fn page_of_session(archive: &Archive, session: &Session, survey: &Survey<'_>) -> Result<WikiPage, Error> {
     let conversation = archive.conversation(&archive.cite(session)?)?;
-    let kept = conversation.kept_brief()?;
-    let brief = Findings::of(&conversation)?.brief(&conversation, kept.as_ref(), usize::MAX / 2);
+    let own = conversation.source();
+    let notes = survey.notes.of(session, None);
     let project = session.project_name();
-    let mut text = format!("# {}\n\n", plain(&brief.title));
-    text += &format!(
-        "[{}](../{}), {}, {}. ",
+    let head = format!(
+        "# {}\n\n[{}](../{}), {}, {}. Lines are those of the session {}.\n",
+        plain(&title_of(&conversation, &notes)),
         link_text(project),
         project_path(project),
         session.agent,
-        day(session.started)
+        day(session.started),
+        plain(&own.to_string())
     );
-    text += &format!("Lines are those of the session {}.\n", plain(&conversation.source().to_string()));
-    text.extend(brief.provenance.iter().map(|provenance| format!("\n> {}\n", plain(provenance))));
-    for notes in brief.notes.chunk_by(|one, next| one.kind == next.kind) {
-        text += &format!("\n## {}\n\n", notes.first().map_or(Kind::Intent, |note| note.kind).heading());
-        for note in notes {
-            let places: Vec<String> =
-                note.places().map(|place| place.to_string().replace(['[', ']'], "")).collect();
-            text += &format!("- {} ({})\n", plain(&note.text), plain(&places.join(", ")));
-            let quotes = note.quotes.iter().filter(|_| note.by != RULES);
-            text.extend(quotes.map(|quote| format!("  > {}\n", plain(&quote.text))));
-        }
-    }
-    for (label, facts) in brief.facts() {
-        text += &format!("\n## {label}\n\n");
-        text.extend(facts.iter().map(|fact| format!("- {} (L{})\n", plain(&fact.text), fact.place.line)));
-    }
-    Ok(WikiPage { path: session_path(session), text })
+    let cite = |citation: &Citation| {
+        plain(&Place::of(citation, own).to_string().replace('[', "(").replace(']', ")"))
+    };
+    let page = session_page(&conversation, &notes, &Facts::of(&conversation)?);
+    Ok(WikiPage { path: session_path(session), text: whole(page, &head, &cite) })
 }
 
-fn project_page(name: &str, gathered: &Gathered) -> WikiPage {
+fn page_of_project(name: &str, survey: &Survey<'_>) -> WikiPage {
     let paths: HashMap<&str, String> =
-        gathered.sessions.iter().map(|it| (&*it.session.id, session_path(&it.session))).collect();
-    let cite = |citation: &str| {
-        let (id, rest) = citation.split_at(citation.find([':', '/', '@']).unwrap_or(0));
-        match paths.get(id) {
-            Some(path) => format!("[{}](../{path})", link_text(&format!("{id:.8}{rest}"))),
-            None => format!("({})", plain(citation)),
+        survey.sessions.iter().map(|it| (it.id.as_str(), session_path(it))).collect();
+    let cite = |citation: &Citation| {
+        let mut short = citation.clone();
+        short.source.session = format!("{:.8}", citation.source.session);
+        match paths.get(citation.source.session.as_str()) {
+            Some(path) => format!("[{}](../{path})", link_text(&short.to_string())),
+            None => format!("({})", plain(&citation.to_string())),
         }
     };
-    let top = format!("# {}\n\n[All projects](../index.md)\n", plain(&gathered.heading()));
-    let style = Style { cite: &cite, escape: plain, longest_note: usize::MAX };
-    WikiPage {
-        path: project_path(name),
-        text: gathered.laid_out(top, &style, |_| true, usize::MAX / 2).markdown,
-    }
+    let head = format!("# {}\n\n[All projects](../index.md)\n", plain(&survey.heading()));
+    WikiPage { path: project_path(name), text: whole(survey.page(""), &head, &cite) }
 }
 
 /// Gives `write` each page about the sessions that pass `filter`.
@@ -116,11 +108,11 @@ pub(super) fn wiki<E: From<Error>>(
     }
     let mut index = "# Projects\n\n".to_owned();
     for (name, sessions) in projects {
-        sessions.iter().try_for_each(|session| write(session_page(archive, session)?))?;
         let own = filter.clone().ids(sessions.into_iter().map(|session| session.id));
-        let gathered = Gathered::of(archive, &own, here, true)?;
-        index += &format!("- [{}]({})\n", link_text(&gathered.heading()), project_path(&name));
-        write(project_page(&name, &gathered))?;
+        let survey = Survey::of(archive, &own, here)?;
+        survey.sessions.iter().try_for_each(|session| write(page_of_session(archive, session, &survey)?))?;
+        index += &format!("- [{}]({})\n", link_text(&survey.heading()), project_path(&name));
+        write(page_of_project(&name, &survey))?;
     }
     write(WikiPage { path: "index.md".into(), text: index })
 }

@@ -52,12 +52,7 @@ pub(super) fn fit(edited: &str, paths: &[String]) -> Fit {
 pub(super) fn subjects_of(commit: &Commit) -> impl Iterator<Item = &str> {
     let subject = commit.subject().trim();
     let unnumbered = subject.rsplit_once(" (#").map_or(subject, |(rest, _)| rest);
-    let squashed = commit
-        .message
-        .lines()
-        .skip(1)
-        .filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("    ")));
-    [unnumbered].into_iter().chain(squashed.map(str::trim)).filter(|subject| subject.len() >= 3)
+    [unnumbered].into_iter().chain(commit.squashed_subjects()).filter(|subject| subject.len() >= 3)
 }
 
 /// Whether `subject` is all of a reported subject, or a whole line of the message in a command.

@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use xscript_agents::Role;
-use xscript_catalog::ModelBrief;
 use xscript_index::{Kind, Label, Match, Matches, PassageId, SessionKey};
 use xscript_store::{FileKey, VersionId};
 
@@ -138,10 +137,7 @@ impl<'a> Gatherer<'a> {
         if !self.archive.passes_at_any_time(self.filter, &session)? {
             return Ok(None);
         }
-        let is_brief = ModelBrief::is_in(&file);
-        if is_brief && !self.is_best(&file, version)? {
-            return Ok(None);
-        }
+        let is_brief = file.is_own();
         let (family, depth) = self.families.family(&key)?;
         let is_subagent = (!is_brief && agent.layout().role(&file.name) == Role::Subagent)
             || session.background

@@ -115,6 +115,7 @@ impl Archive {
                 excerpt,
                 proposal: None,
                 reply: None,
+                note: None,
             });
         }
         Ok(hits)

@@ -2,7 +2,7 @@
 
 mod candidates;
 mod direct;
-mod matcher;
+mod notes;
 mod ranked;
 mod raw;
 mod snippet;
@@ -14,6 +14,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use self::spelling::UnknownWord;
+use crate::notes::Note;
 use crate::{Citation, Session};
 
 /// A place that matches a search.
@@ -32,6 +33,8 @@ pub struct Hit {
     pub proposal: Option<Excerpt>,
     /// For a proposal: the person's answer.
     pub reply: Option<Excerpt>,
+    #[doc(hidden)]
+    pub note: Option<Box<Note>>,
 }
 
 /// A short piece of one line's text.

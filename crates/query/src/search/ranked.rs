@@ -6,6 +6,7 @@ use xscript_index::{Highlighter, Kind, Label, Query};
 use xscript_store::VersionId;
 
 use super::candidates::{Candidate, Gatherer, time_of};
+use super::notes::Claims;
 use super::snippet::{Favour, cut, one_line};
 use super::{Excerpt, Hit};
 use crate::{Archive, Citation, Error, Filter, Session};
@@ -139,6 +140,7 @@ impl Archive {
         let mut tried = HashSet::new();
         // Both halves of each exchange, so that the other is no second hit.
         let mut shown = HashSet::new();
+        let mut claims = Claims::default();
         let mut hits = self.direct_hits(query.topics(), filter, limit)?;
         let direct: Vec<Citation> = hits.iter().map(|hit| hit.citation.clone()).collect();
         while hits.len() < limit && !gatherer.is_done() {
@@ -154,7 +156,7 @@ impl Archive {
                 {
                     continue;
                 }
-                let Some(hit) = self.hit(&highlighter, candidate)? else { continue };
+                let Some(hit) = self.hit(&highlighter, &mut claims, candidate)? else { continue };
                 // It may cite the other half of the exchange, which has a time of its own.
                 if !filter.includes_hit(hit.time, &origin.session) || direct.contains(&hit.citation) {
                     continue;
@@ -198,7 +200,12 @@ impl Archive {
     }
 
     /// `None` if there is nothing to cite.
-    fn hit(&self, highlighter: &Highlighter<'_>, candidate: &Candidate) -> Result<Option<Hit>, Error> {
+    fn hit(
+        &self,
+        highlighter: &Highlighter<'_>,
+        claims: &mut Claims,
+        candidate: &Candidate,
+    ) -> Result<Option<Hit>, Error> {
         let Candidate { origin, id, label, .. } = candidate;
         let excerpt = |label: Label, text: String| {
             let text = one_line(&self.secrets.apply(&text));
@@ -226,8 +233,12 @@ impl Archive {
             other = Some(half.excerpt);
         }
         let Half { label, excerpt } = cited;
+        let mut note = None;
         let citation = match label.kind {
-            Kind::Brief => self.citation_of_claim(origin.version, label.line)?,
+            Kind::Brief => {
+                note = claims.take(self, &origin.session, origin.version, label.line)?.map(Box::new);
+                note.as_ref().map(|note| note.citation.clone())
+            }
             _ => self.source_of_version(origin.version)?.map(|source| source.at(label.line)),
         };
         let (proposal, reply) = if label.kind == Kind::Human { (other, None) } else { (None, other) };
@@ -238,6 +249,7 @@ impl Archive {
             citation,
             proposal,
             reply,
+            note,
         }))
     }
 }

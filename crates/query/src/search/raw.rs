@@ -8,7 +8,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use regex::bytes::Regex;
 use xscript_agents::{Detail, Parser};
-use xscript_catalog::{Content, ModelBrief};
+use xscript_catalog::Content;
 use xscript_store::{FileKey, Millis, Runs, VersionId, workers};
 
 use super::snippet::{Favour, cut};
@@ -167,7 +167,7 @@ impl Archive {
         let place = |key: &FileKey| order.get(&(key.agent.as_str(), key.session.as_str())).copied();
         let mut keys = self.index.catalog().file_keys()?;
         keys.retain(|key| place(key).is_some() || filter.admits_files_of_no_session(&key.agent));
-        keys.retain(|key| !ModelBrief::is_in(key));
+        keys.retain(|key| !key.is_own());
         keys.sort_by_key(|key| (place(key).unwrap_or(usize::MAX), key.name.contains('/')));
         let mut work = Vec::new();
         for (rank, key) in keys.iter().enumerate() {
@@ -208,6 +208,7 @@ impl Archive {
                 excerpt,
                 proposal: None,
                 reply: None,
+                note: None,
             });
         }
         Ok(hits)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Component;
 
 use xscript_agents::Agent;
-use xscript_catalog::{ModelBrief, Version};
+use xscript_catalog::Version;
 use xscript_store::{Tombstone, VersionId, VersionInfo};
 
 use crate::Error;
@@ -24,7 +24,7 @@ pub(super) struct Want {
 fn is_allowed(info: &VersionInfo) -> bool {
     let is_listed = |agent: Agent| agent.layout().identify_path(&info.path).is_some();
     info.path.components().all(|part| matches!(part, Component::Normal(_)))
-        && (ModelBrief::is_in(&info.file) || info.file.agent.parse().map_or(true, is_listed))
+        && (info.file.is_own() || info.file.agent.parse().map_or(true, is_listed))
 }
 
 /// The local version, not yet `claimed` for another, that holds all of `theirs`.

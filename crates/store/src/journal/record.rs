@@ -41,11 +41,23 @@ pub struct FileKey {
     pub name: String,
 }
 
+impl FileKey {
+    /// Whether xscriptd wrote it, and not an agent: a session's ledger, or a brief that an earlier release kept.
+    pub fn is_own(&self) -> bool {
+        !self.session.is_empty() && self.name.starts_with("xscriptd/brief")
+    }
+}
+
 /// The random name of a version. The byte at each offset of a version never changes; it can only grow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VersionId(pub i64);
 
 impl VersionId {
+    /// Reads what it prints.
+    pub fn parse(text: &str) -> Option<VersionId> {
+        i64::from_str_radix(text, 16).ok().map(VersionId)
+    }
+
     pub fn random() -> VersionId {
         // The keys of this hasher come from the operating system.
         VersionId((RandomState::new().hash_one(SystemTime::now()) >> 1).cast_signed())

@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use maud::{Markup, html};
-use xscript_distill::{Brief, Content, Distillate, Item, Kind, Place, grind_summary};
+use xscript_distill::{Content, Distillate, Item, Place, grind_summary, session_page};
+use xscript_query::notes::Origins;
 use xscript_query::{Basis, Conversation, Error, Source};
-use xscript_render::html::{cited_prose, prose, readable, typed};
+use xscript_render::html::{cited_prose, prose, typed};
 use xscript_text::units::count;
 
 use super::Opened;
@@ -16,8 +17,6 @@ use crate::{links, notes};
 
 const ITEMS_PER_PAGE: usize = 300;
 const MOST_IMAGES: usize = 32;
-/// A page scrolls, and has no flag that would make room.
-const MOST_BRIEF_BYTES: usize = 64_000;
 
 /// The last distillate, so that turning a page does not read the session again.
 #[derive(Default)]
@@ -37,42 +36,13 @@ impl LastDistillate {
 }
 
 /// The pinned file that something is in, which is `source` unless it is the one that was opened.
-fn file_of(opened: &Opened<'_>, source: Option<&str>) -> Source {
-    let Some(source) = source.map(Source::parse) else { return opened.pinned.clone() };
-    opened.archive.pinned(&source).unwrap_or(source)
+fn file_of(opened: &Opened<'_>, source: Option<&Source>) -> Source {
+    let Some(source) = source else { return opened.pinned.clone() };
+    opened.archive.pinned(source).unwrap_or(source.clone())
 }
 
 fn link(opened: &Opened<'_>, place: &Place) -> String {
-    links::line(&file_of(opened, place.source.as_deref()), place.line)
-}
-
-fn cards(opened: &Opened<'_>, brief: &Brief) -> Markup {
-    let of_kind = |kind: Kind| {
-        let notes = brief.notes.iter().filter(|note| note.kind == kind);
-        notes
-            .map(|note| notes::note(note, &file_of(opened, note.source.as_deref()), &html! {}))
-            .collect::<Vec<_>>()
-    };
-    html! {
-        @if let Some(provenance) = &brief.provenance { p.faint { (readable(provenance)) } }
-        div.brief {
-            @for kind in Kind::ALL {
-                @let items = of_kind(kind);
-                @if !items.is_empty() || kind <= Kind::Open { (notes::section(kind.name(), kind.heading(), &items)) }
-            }
-        }
-        @if brief.facts().next().is_some() {
-            details.facts {
-                summary { b { "From the tool calls" } }
-                dl {
-                    @for (label, facts) in brief.facts() {
-                        dt { (label) }
-                        dd { @for fact in facts { div { code { (readable(fact.text.trim_matches('`'))) } " " a.cite href=(link(opened, &fact.place)) { "L" (fact.place.line) } } } }
-                    }
-                }
-            }
-        }
-    }
+    links::line(&file_of(opened, place.source.as_ref()), place.line)
 }
 
 fn cited(markdown: &str, source: &Source) -> Markup {
@@ -80,19 +50,24 @@ fn cited(markdown: &str, source: &Source) -> Markup {
 }
 
 pub(super) fn brief(opened: &Opened<'_>, distillate: &Distillate) -> Result<Markup, Error> {
-    let kept = opened.conversation.kept_brief()?;
-    let page =
-        |kept| cards(opened, &distillate.findings().brief(&opened.conversation, kept, MOST_BRIEF_BYTES));
+    let all = opened.conversation.notes(Origins::LedgerAndRules, &[])?;
+    let page = |notes| session_page(&opened.conversation, notes, distillate.facts());
     Ok(html! {
-        (page(kept.as_ref()))
-        @if kept.is_some() { details.facts { summary { b { "The notes made without a model" } } (page(None)) } }
+        (notes::page(opened.archive, &page(&all)))
+        @if !all.readings.is_empty() {
+            @let recorded = session_page(&opened.conversation, &all.clone().without_models(), distillate.facts());
+            details.facts {
+                summary { b { "The notes made without a model" } }
+                (notes::page(opened.archive, &xscript_distill::Page { closing: Vec::new(), ..recorded }))
+            }
+        }
     })
 }
 
 fn images(opened: &Opened<'_>, place: &Place, text: &str) -> Markup {
     html! {
         @for index in 0..text.matches("[image]").count().min(MOST_IMAGES) {
-            @let address = links::image(&file_of(opened, place.source.as_deref()), place.line, index);
+            @let address = links::image(&file_of(opened, place.source.as_ref()), place.line, index);
             a href=(address) { img src=(address) alt="image" loading="lazy"; }
         }
     }
@@ -125,7 +100,7 @@ fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Marku
         Content::Injected { .. } => return html! {},
         Content::Subagent { transcript } => (
             "aside",
-            html! { a.faint href=(links::session(&Source::parse(transcript))) { "Subagent: " (task_of(opened.archive, &Source::parse(transcript))) } },
+            html! { a.faint href=(links::session(transcript)) { "Subagent: " (task_of(opened.archive, transcript)) } },
         ),
         Content::Grind(grind) => {
             let body = html! { (cited(&format!("From line {} {}", place.line, grind_summary(grind)), &opened.pinned)) @for turn in &grind.turns { (item(opened, turn)) } };

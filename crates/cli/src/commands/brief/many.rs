@@ -1,23 +1,37 @@
-//! Has a model brief many sessions. Each brief is kept as it comes, so a run that stops is taken up by the next.
+//! Has a model take notes on many sessions, and review their projects. A run that stops is taken up by the next.
 
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use serde_json::Value;
-use xscript_distill::DEFAULT_BRIEF_BYTES;
-use xscript_distill::model::{Due, Failure, Model, Request, Survey, Tally, work_off};
+use serde::Serialize;
+use xscript_distill::overview::Overview;
+use xscript_notetaker::{Caller, Model, Plan, Tally};
 
 use super::Brief;
-use super::one::keep;
 use crate::Outcome;
 use crate::context::Context;
+use crate::filters::checkout_here;
 use crate::output::progress::Progress;
 use crate::output::sessions::title;
 use crate::output::units::{bytes, count, number};
 use crate::output::{self, markdown, note, say, text};
 
-/// More at once only meets the provider's limits sooner.
-const CALLS_AT_ONCE: usize = 3;
+#[derive(Serialize)]
+struct Report {
+    model: String,
+    due: usize,
+    bytes: u64,
+    estimated_tokens: u64,
+    up_to_date: usize,
+    trivial: usize,
+    briefed: usize,
+    failed: usize,
+    reviewed: usize,
+    tokens: Option<u64>,
+    dollars: Option<f64>,
+    #[serde(flatten)]
+    page: Option<Overview>,
+}
 
 fn is_confirmed() -> io::Result<bool> {
     if !io::stdin().is_terminal() {
@@ -29,81 +43,95 @@ fn is_confirmed() -> io::Result<bool> {
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-impl Brief {
-    pub(super) fn write_and_keep(&self, context: &Context, model: &Model, due: &Due) -> Result<(), Failure> {
-        let mut request = Request::new(model, DEFAULT_BRIEF_BYTES, self.timeout());
-        let written = context.converse(&due.source.to_string(), None, |conversation| {
-            match request.write(conversation)? {
-                Ok(brief) => keep(context, conversation, &brief).map(Ok),
-                Err(failure) => Ok(Err(failure)),
-            }
-        });
-        written.unwrap_or_else(|error| Err(Failure::NoAnswer(format!("{error:#}"))))
+fn told(plan: &Plan, model: &Model) -> String {
+    let mut text = format!(
+        "{} to brief and {} to review, which sends about {} tokens ({} of sessions) to {}. Up to date: {}. Too slight to need one: {}.",
+        count(plan.survey.due.len(), "session"),
+        count(plan.reviews, "project"),
+        number(plan.tokens),
+        bytes(plan.bytes()),
+        text::line(&model.title()),
+        number(plan.survey.up_to_date),
+        number(plan.survey.trivial)
+    );
+    if model.is_a_client() && !plan.is_empty() {
+        text += " With a subscription, this uses its limits.";
     }
+    text
+}
 
+/// Returns how the sessions went, and the reviews.
+fn carry_out(plan: &Plan, context: &Context, caller: &Caller<'_>) -> Result<[Tally; 2]> {
+    let notes = plan.take_notes(context, caller, |tally, due, failure| {
+        let how =
+            failure.map_or(title(&due.session), |it| format!("failed: {}", text::line(&it.to_string())));
+        let id = text::line(&due.session.id);
+        note!("[{}/{}] {id:.13}  {how}", tally.done + tally.failed, plan.survey.due.len());
+    });
+    if notes.stopped.is_some() {
+        return Ok([notes, Tally::default()]);
+    }
+    let reviews = plan.review(context, caller, |project, failure| match failure {
+        Some(failure) => {
+            note!("{} is not reviewed: {}.", text::line(project), text::line(&failure.to_string()))
+        }
+        None => note!("Reviewed {}.", text::line(project)),
+    })?;
+    Ok([notes, reviews])
+}
+
+impl Brief {
     pub(super) fn many_by_model(&self, context: &Context, model: &Model) -> Result<Outcome> {
-        let survey = context.read(|reader| {
+        let here = checkout_here();
+        let plan = context.read(|reader| {
             let _spinner = Progress::spinner("Distilling");
-            let sessions = reader.query.sessions(&self.filters.current(context, reader)?)?;
-            let mut survey = Survey::of(&reader.query, sessions, self.refresh)?;
-            survey.measure(&reader.query)?;
-            Ok(survey)
+            let filter = self.filters.current(context, reader)?;
+            reader.query.use_checkout(checkout_here());
+            Ok(Plan::of(&reader.query, &filter, here.as_ref(), self.refresh)?)
         })?;
-        let size: u64 = survey.due.iter().filter_map(|due| due.bytes).sum();
-        let plan = format!(
-            "{} to brief, which sends {} to {}. Up to date: {}. Too slight to need one: {}.",
-            count(survey.due.len(), "session"),
-            bytes(size),
-            text::line(&model.name),
-            number(survey.up_to_date),
-            number(survey.trivial)
-        );
-        let mut tally = Tally::default();
-        if !self.dry_run && !survey.due.is_empty() {
-            note!("{plan}");
+        let caller = Caller::new(model, self.timeout());
+        let mut summary = told(&plan, model);
+        let [mut notes, mut reviews] = [Tally::default(), Tally::default()];
+        if !self.dry_run && !plan.is_empty() {
+            note!("{summary}");
             if !self.yes && !is_confirmed()? {
                 note!("Nothing was sent.");
                 return Ok(Outcome::Failed);
             }
-            let write = |due: &Due| self.write_and_keep(context, model, due);
-            tally = work_off(&survey.due, CALLS_AT_ONCE, write, |tally, due, failure| {
-                let how = failure
-                    .map_or(title(&due.session), |it| format!("failed: {}", text::line(&it.to_string())));
-                let id = text::line(&due.session.id);
-                note!("[{}/{}] {id:.13}  {how}", tally.briefed + tally.failed, survey.due.len());
-            });
+            [notes, reviews] = carry_out(&plan, context, &caller)?;
+            let (briefed, reviewed) = (count(notes.done, "session"), count(reviews.done, "project"));
+            summary = format!("Briefed {briefed}. Reviewed {reviewed}. That took {}.", caller.spending());
         }
-        let left = survey.due.len() - tally.briefed;
-        let has_page = self.filters.are_given() && !self.dry_run && tally.stopped.is_none();
-        let page = has_page.then(|| self.overview(context, Some(model))).transpose()?;
-        let summary = match self.dry_run || survey.due.is_empty() {
-            true => plan,
-            false => format!("Briefed {}.", count(tally.briefed, "session")),
+        let has_page = self.filters.are_given() && !self.dry_run && notes.stopped.is_none();
+        let report = Report {
+            model: model.title(),
+            due: plan.survey.due.len(),
+            bytes: plan.bytes(),
+            estimated_tokens: plan.tokens,
+            up_to_date: plan.survey.up_to_date,
+            trivial: plan.survey.trivial,
+            briefed: notes.done,
+            failed: notes.failed,
+            reviewed: reviews.done,
+            tokens: caller.spending().tokens,
+            dollars: caller.spending().dollars,
+            page: if has_page { Some(self.overview(context)?) } else { None },
         };
         if self.json {
-            let mut json = serde_json::json!({
-                "due": survey.due.len(), "bytes": size, "up_to_date": survey.up_to_date, "trivial": survey.trivial,
-                "briefed": tally.briefed, "failed": tally.failed,
-            });
-            if let Some((Value::Object(page), json)) =
-                page.as_ref().map(|(it, _)| serde_json::json!(it)).zip(json.as_object_mut())
-            {
-                json.extend(page);
-            }
-            output::json(&json)?;
-        } else if let Some((overview, _)) = &page {
+            output::json(&report)?;
+        } else if let Some(page) = &report.page {
             note!("{summary}");
-            markdown::print(&overview.markdown, !self.no_pager)?;
+            markdown::print(&page.markdown, !self.no_pager)?;
         } else {
             say!("{summary}")?;
         }
-        if let Some(reason) = &tally.stopped {
-            note!("Stopped: {}.", text::line(reason));
+        if let Some(reason) = notes.stopped.or(reviews.stopped) {
+            note!("Stopped: {}.", text::line(&reason));
         }
-        if left > 0 && !self.dry_run {
+        let left = if self.dry_run { 0 } else { report.due - notes.done };
+        if left > 0 {
             note!("{} left; the same command takes that up again.", count(left, "session"));
         }
-        Ok(Outcome::attention_if(left > 0 && !self.dry_run)
-            .max(page.map_or(Outcome::Done, |(_, outcome)| outcome)))
+        Ok(Outcome::attention_if(left + reviews.failed > 0))
     }
 }

@@ -3,13 +3,12 @@
 mod many;
 mod one;
 mod overview;
-mod service;
 
 use std::time::Duration;
 
 use anyhow::Result;
 use xscript_distill::DEFAULT_BRIEF_BYTES;
-use xscript_distill::model::Model;
+use xscript_notetaker::{Model, run_for_service};
 use xscript_query::Secrets;
 
 use crate::Outcome;
@@ -25,7 +24,7 @@ pub struct Brief {
     #[arg(long, value_name = "N")]
     max_bytes: Option<usize>,
     #[arg(long, value_name = "NAME")]
-    #[arg(help = format!("Have a model write it: {}, or one of the [models] in config.toml", Model::built_in().join(", ")))]
+    #[arg(help = format!("Have a model take the notes and review them: {}, or one of the [models] in config.toml", Model::built_in().join(", ")))]
     model: Option<String>,
     /// One page on all sessions, as a filter gives for some. With --model, each is first briefed if need be
     #[arg(long)]
@@ -45,7 +44,7 @@ pub struct Brief {
     /// Print a model's kept brief as it was written, with the claims that failed their check
     #[arg(long, requires = "session", conflicts_with_all = ["model", "max_bytes"])]
     kept: bool,
-    /// Give the brief of the rules, even if a model's is kept
+    /// Give only what the records prove, even if a model's notes are kept
     #[arg(long, conflicts_with_all = ["model", "kept"])]
     no_model: bool,
     /// Print JSON
@@ -67,12 +66,12 @@ impl Brief {
         let mut masked = context.clone();
         masked.secrets = Secrets::Masked;
         if self.service {
-            return self.for_service(&masked);
+            return Ok(Outcome::attention_if(run_for_service(&masked, &masked)?));
         }
         if self.session.is_none() && !self.all && !self.filters.are_given() {
             super::usage_error(&"give a SESSION, or --all, or a filter such as --project . or --since 7d");
         }
-        let model = self.model.as_deref().map(|name| context.model(name)).transpose()?;
+        let model = self.model.as_deref().map(|name| Model::named(name, context)).transpose()?;
         match (&self.session, model) {
             (Some(wanted), Some(model)) => self.by_model(&masked, wanted, &model),
             (Some(wanted), None) if self.kept => context.converse(wanted, None, |it| self.print_kept(it)),

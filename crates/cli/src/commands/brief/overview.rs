@@ -1,47 +1,42 @@
 //! One page on all the sessions that match.
 
 use anyhow::Result;
-use xscript_distill::model::Model;
-use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Gathered, Overview};
+use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Overview, Survey};
 
 use super::Brief;
 use crate::Outcome;
 use crate::context::Context;
 use crate::filters::{checkout_here, note_nearest};
 use crate::output::progress::Progress;
-use crate::output::{self, markdown, note, text};
+use crate::output::{self, markdown};
 
 impl Brief {
-    /// With a model, its notes are merged.
-    pub(super) fn overview(&self, context: &Context, model: Option<&Model>) -> Result<(Overview, Outcome)> {
+    pub(super) fn overview(&self, context: &Context) -> Result<Overview> {
         let max_bytes = self.max_bytes.unwrap_or(DEFAULT_OVERVIEW_BYTES);
+        let here = checkout_here();
         context.read(|reader| {
             reader.note_unread()?;
             let spinner = Progress::spinner("Reading the notes");
             let filter = self.filters.current(context, reader)?;
             reader.query.use_checkout(checkout_here());
-            let mut gathered =
-                Gathered::of(&reader.query, &filter, checkout_here().as_ref(), !self.no_model)?;
-            let merged = model
-                .map(|model| gathered.merge(&reader.query, model, max_bytes, self.timeout(), self.refresh));
-            drop(spinner);
-            let failure = merged.transpose()?.and_then(Result::err);
-            if let Some(failure) = &failure {
-                note!("The notes are not merged: {}.", text::line(&failure.to_string()));
+            let mut survey = Survey::of(&reader.query, &filter, here.as_ref())?;
+            if self.no_model {
+                survey.notes = survey.notes.without_models();
             }
-            if gathered.sessions.is_empty() {
+            drop(spinner);
+            if survey.sessions.is_empty() {
                 note_nearest(&reader.query, &filter)?;
             }
-            Ok((gathered.page(&reader.query, max_bytes)?, Outcome::attention_if(failure.is_some())))
+            Ok(survey.overview(&reader.query, &self.filters.as_typed(), max_bytes)?)
         })
     }
 
     pub(super) fn print_overview(&self, context: &Context) -> Result<Outcome> {
-        let (overview, outcome) = self.overview(context, None)?;
+        let overview = self.overview(context)?;
         match self.json {
             true => output::json(&overview)?,
             false => markdown::print(&overview.markdown, !self.no_pager)?,
         }
-        Ok(outcome)
+        Ok(Outcome::Done)
     }
 }

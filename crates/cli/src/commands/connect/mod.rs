@@ -8,33 +8,26 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use xscript_agents::{Agent, Connecting, Plugins, Removal};
-use xscript_distill::overview::take_notes;
 use xscript_process::Exec;
-use xscript_query::Filter;
 
 use self::plugin::{PLUGIN, SOURCE};
 use super::restore::resume::on_path;
 use crate::Outcome;
-use crate::access::is_archive_missing;
 use crate::context::{Context, Global};
-use crate::output::progress::Progress;
 use crate::output::{note, say, text};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, clap::Args)]
 pub struct Connect {
-    #[arg(help = format!("The agent: {}", connectable()), required_unless_present = "take_notes")]
-    agent: Option<Agent>,
+    #[arg(help = format!("The agent: {}", connectable()))]
+    agent: Agent,
     /// Undo it
     #[arg(long)]
     remove: bool,
     /// Print the note that a session in this folder starts with
     #[arg(long, conflicts_with = "remove")]
     pub note: bool,
-    /// Marks the daemon's own runs
-    #[arg(long, hide = true)]
-    take_notes: bool,
 }
 
 fn connectable() -> String {
@@ -95,20 +88,6 @@ fn own_command(context: &Context) -> Result<Vec<String>> {
     Ok(words)
 }
 
-/// Takes the notes that a session's start will need. With no archive there are none.
-pub fn prepare_notes(context: &Context, filter: &Filter) -> Result<()> {
-    let _spinner = Progress::spinner("Taking notes");
-    match context.read(|reader| Ok(take_notes(&reader.query, filter)?)) {
-        Err(error) if is_archive_missing(&error) => Ok(()),
-        taken => taken,
-    }
-}
-
-/// The same, of the sessions that may have changed since the last time.
-pub fn update_notes(context: &Context) -> Result<()> {
-    prepare_notes(context, &Filter::parse([(xscript_query::Condition::Since, "30d")])?)
-}
-
 impl Connect {
     /// This must not fail, or a client would show an error at the start of every session.
     pub fn print_note(global: &Global) -> Outcome {
@@ -117,9 +96,7 @@ impl Connect {
     }
 
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let Some(agent) = self.agent.filter(|_| !self.take_notes) else {
-            return update_notes(context).map(|()| Outcome::Done);
-        };
+        let agent = self.agent;
         let about = agent.description();
         let Some(connecting) = about.connecting else {
             bail!(
@@ -167,7 +144,6 @@ impl Connect {
                 );
                 return Ok(Outcome::NeedsAttention);
             }
-            prepare_notes(context, &Filter::default())?;
             say!(
                 "Each new session starts with a short note on its project. See it:  xscriptd connect {agent} --note"
             )?;

@@ -11,7 +11,7 @@ use crate::context::{Context, Global};
 use crate::filters::project_here;
 use crate::output::say;
 
-const MOST_BYTES: usize = 1200;
+const MOST_BYTES: usize = 2000;
 const LONGEST_WARNING: usize = 300;
 /// For a disk that hangs, or an index that has to be built first.
 const DEADLINE: Duration = Duration::from_secs(1);

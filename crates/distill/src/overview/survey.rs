@@ -1,0 +1,90 @@
+//! All that a page of many sessions is made from.
+
+use std::collections::BTreeMap;
+
+use xscript_query::notes::{Note, Notes, Origins};
+use xscript_query::{Archive, Checkout, Error, Filter, Secrets, Session};
+
+use super::shipped::{Compared, compare};
+use crate::actions::clipped;
+
+const LONGEST_NAME: usize = 60;
+
+pub struct Survey<'a> {
+    /// Those of any substance, newest first.
+    pub sessions: Vec<Session>,
+    /// Also those from outside the filter's times.
+    pub notes: Notes,
+    pub(super) is_of_one_project: bool,
+    secrets: Secrets,
+    pub(super) filter: &'a Filter,
+    pub(super) checkout: Option<&'a Checkout>,
+    pub(super) compared: Compared,
+}
+
+/// Whether a person began it, and it got further than a greeting.
+pub fn has_substance(session: &Session) -> bool {
+    let has_subject = session.title.as_deref().is_some_and(|title| !xscript_agents::is_slight(title));
+    let has_turns = session.assistant_turns + session.human_turns > 0;
+    session.is_by_person() && has_turns && (has_subject || session.tool_calls > 5)
+}
+
+impl<'a> Survey<'a> {
+    /// If the filter names a repository on this machine, or else one is given, its sessions are compared with it.
+    pub fn of(
+        archive: &Archive,
+        filter: &'a Filter,
+        here: Option<&'a Checkout>,
+    ) -> Result<Survey<'a>, Error> {
+        let mut sessions = archive.sessions(filter)?;
+        sessions.retain(Session::is_by_person);
+        let mut notes = archive.notes(&sessions, Origins::LedgerAndRules)?;
+        notes.notes.retain(|note| note.form.is_none() || has_substance(&note.session));
+        sessions.retain(has_substance);
+        let checkout = filter.checkout().or(here);
+        let compared = match checkout {
+            Some(checkout) => compare(archive, &sessions, checkout)?,
+            None => Compared::default(),
+        };
+        let is_of_one_project =
+            sessions.windows(2).all(|pair| pair[0].project_name() == pair[1].project_name());
+        Ok(Survey {
+            sessions,
+            notes,
+            is_of_one_project,
+            secrets: archive.secrets(),
+            filter,
+            checkout,
+            compared,
+        })
+    }
+
+    /// A project is named after a folder, which can hold a credential too.
+    pub(super) fn shown(&self, project: &str) -> String {
+        clipped(&self.secrets.apply(project), LONGEST_NAME)
+    }
+
+    /// Those of `brief` that choose its project, if it is of one.
+    pub fn flags_for_project(&self) -> String {
+        let project = self.sessions.first().and_then(|session| session.project.as_ref());
+        match project.and_then(|project| xscript_text::printable::shell_word(project.folder())) {
+            Some(folder) if self.is_of_one_project && self.secrets.apply(&folder) == folder => {
+                format!(" --project {folder}")
+            }
+            _ => String::new(),
+        }
+    }
+
+    /// Those within the filter's times that have a place among other sessions' notes, newest first.
+    pub(super) fn current(&self) -> impl Iterator<Item = &Note> {
+        self.notes.notes.iter().rev().filter(|note| note.stands_alone() && self.filter.includes(note.time))
+    }
+
+    pub(super) fn projects(&self) -> BTreeMap<&str, Vec<&Session>> {
+        let mut projects: BTreeMap<&str, Vec<&Session>> = BTreeMap::new();
+        for session in &self.sessions {
+            projects.entry(session.project_name()).or_default().push(session);
+        }
+        projects
+    }
+}

@@ -1,0 +1,79 @@
+//! The things that happen in a session, which its records prove.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use xscript_agents::{Progress, Relay};
+use xscript_store::VersionId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Moment {
+    pub(crate) line: u64,
+    pub(crate) time: Option<Timestamp>,
+    pub(crate) what: What,
+}
+
+/// Each text is the start of what was said, on one line. Any secrets are still in it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum What {
+    Said(String),
+    /// A slash command, which is a request only if the agent responds to it.
+    Command(String),
+    /// The reason that the person gave for a refusal.
+    Reason(String),
+    Relayed {
+        relay: Relay,
+        text: String,
+    },
+    /// The agent's first response since the person spoke.
+    Responded,
+    Answered {
+        asked_on: u64,
+        question: String,
+        answer: String,
+        others: Vec<String>,
+    },
+    Stopped(Stop),
+    Committed {
+        hash: String,
+        subject: String,
+    },
+
+    // These hold only at the end.
+    Todo {
+        text: String,
+        progress: Progress,
+    },
+    PlanAlone(String),
+    Unanswered(String),
+    Ended(End),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Stop {
+    Refusal(Call),
+    Interruption,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Call {
+    Plan(String),
+    Question(String),
+    Tool { tool: String, target: String },
+}
+
+/// The last thing in the conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum End {
+    Reply(String),
+    Request,
+    Call(Call),
+    Interruption,
+}
+
+/// A moment, and where it stands in the whole conversation.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub(crate) moment: Moment,
+    pub(crate) version: Option<VersionId>,
+    pub(crate) is_taken_back: bool,
+}

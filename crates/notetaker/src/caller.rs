@@ -1,0 +1,54 @@
+//! Makes the calls of one run, and counts what they take.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use xscript_health::briefing::Spending;
+use xscript_query::Secrets;
+
+use crate::budget::Budget;
+use crate::client::{Failure, Model};
+
+/// Prose in English has about four bytes to a token, and code and other scripts fewer.
+pub(crate) fn tokens_in(bytes: u64) -> u64 {
+    bytes * 2 / 7
+}
+
+pub struct Caller<'a> {
+    pub model: &'a Model,
+    timeout: Duration,
+    budget: Option<&'a Budget<'a>>,
+    spending: Mutex<Spending>,
+}
+
+impl<'a> Caller<'a> {
+    pub fn new(model: &'a Model, timeout: Duration) -> Caller<'a> {
+        Caller { model, timeout, budget: None, spending: Mutex::default() }
+    }
+
+    pub(crate) fn within(self, budget: &'a Budget<'a>) -> Caller<'a> {
+        Caller { budget: Some(budget), ..self }
+    }
+
+    pub fn spending(&self) -> Spending {
+        *self.spending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The answer, with any credential in it masked.
+    pub(crate) fn ask(&self, prompt: &str) -> Result<String, Failure> {
+        // This fails without a call, so it costs nothing.
+        if !self.model.takes(prompt) {
+            return self.model.ask(prompt, self.timeout).map(|answer| answer.text);
+        }
+        if let Some(budget) = self.budget {
+            budget.take(tokens_in(prompt.len() as u64))?;
+        }
+        let answer = self.model.ask(prompt, self.timeout);
+        let spent = answer.as_ref().map(|answer| answer.spent).unwrap_or_default();
+        self.spending.lock().unwrap_or_else(PoisonError::into_inner).add(spent);
+        if let Some(budget) = self.budget {
+            budget.settle(answer.as_ref().ok().map(|answer| answer.spent));
+        }
+        Ok(Secrets::Masked.apply(&answer?.text).into_owned())
+    }
+}

@@ -1,0 +1,100 @@
+//! What a person says of a note, or adds.
+
+use anyhow::{Context, Result, ensure};
+use xscript_archive::Addition;
+use xscript_ledger::{Author, Change, Closing, Entry, Kind, NoteId, Quote, Statement};
+use xscript_query::notes::{Note, Origins};
+use xscript_query::{Archive, Body, Filter, Reference, Secrets, Session};
+
+use crate::desk::Desk;
+
+const LONGEST_TEXT: usize = 1000;
+const LONGEST_QUOTE: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Correction {
+    Close(Closing),
+    Reopen,
+}
+
+fn by_the_person(session: &Session, at: jiff::Timestamp, change: Change) -> Addition {
+    Addition { session: session.key(), entries: vec![Entry { at, by: Author::Person, part: None, change }] }
+}
+
+fn keep(desk: &impl Desk, additions: &[Addition]) -> Result<()> {
+    ensure!(desk.keep(additions)?, "cannot keep that: the note's session was forgotten meanwhile");
+    Ok(())
+}
+
+/// Returns the note as it was.
+pub fn correct(desk: &impl Desk, id: &str, correction: Correction) -> Result<Note> {
+    let id = id.trim_matches(['(', ')', ' ']).to_lowercase();
+    let (note, additions) = desk.read(|archive| {
+        let notes = archive.notes(&archive.sessions(&Filter::default())?, Origins::LedgerAndRules)?;
+        let mut additions = Vec::new();
+        // A session that was copied to another project has its notes there too.
+        let named: Vec<&Note> = notes.notes.iter().filter(|note| note.id.as_str() == id).collect();
+        for &note in &named {
+            // To reopen a note that holds is to part it from the one that it was joined to.
+            let root = note.same_as.as_ref().and_then(|root| notes.notes.iter().find(|it| it.id == *root));
+            let is_parted = correction == Correction::Reopen && note.holds();
+            let target = if is_parted { note } else { root.unwrap_or(note) };
+            let change = match correction {
+                Correction::Close(state) => Change::Close { note: target.id.clone(), state, proof: None },
+                Correction::Reopen => Change::Reopen { note: target.id.clone() },
+            };
+            additions.push(by_the_person(&target.session, notes.next_time(), change));
+        }
+        let note = named.first().with_context(|| {
+            format!("no note has the id {id:?}; `xscriptd brief` and `xscriptd search --kind` print each note's id")
+        })?;
+        Ok(((*note).clone(), additions))
+    })?;
+    keep(desk, &additions)?;
+    Ok(note)
+}
+
+/// What is said in a line. With no line it is the last one in which anything is said, and nothing is quoted.
+fn anchor(archive: &Archive, Reference { source, line }: &Reference) -> Result<(Session, Quote)> {
+    let conversation = archive.conversation(source)?;
+    ensure!(conversation.is_of_a_session(), "cannot add a note to {source}: it belongs to no session");
+    let mut found = None;
+    for entry in conversation.entries() {
+        let entry = entry?;
+        let is_said = !matches!(entry.event.body, Body::Usage(_)) && *entry.source == *conversation.source();
+        if is_said && line.is_none() {
+            found = Some((entry.event.line, String::new()));
+        } else if is_said && *line == Some(entry.event.line) {
+            found = Some((
+                entry.event.line,
+                xscript_agents::start_on_one_line(&entry.text(), LONGEST_QUOTE, "…"),
+            ));
+            break;
+        }
+    }
+    let (line, text) = found.with_context(|| {
+        format!("cannot add a note there: nothing is said in that place of {source}; `xscriptd show` gives the lines")
+    })?;
+    let version = conversation.basis(conversation.source()).map(|basis| basis.version);
+    Ok((conversation.session().clone(), Quote { version, line, speaker: "Quoted".into(), text }))
+}
+
+/// `place` gives the session that the note belongs to, and perhaps a line.
+pub fn add_note(
+    desk: &impl Desk,
+    kind: Kind,
+    text: &str,
+    place: impl Fn(&Archive) -> Result<Reference>,
+) -> Result<NoteId> {
+    let text = Secrets::Masked.apply(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    ensure!(!text.is_empty(), "cannot add an empty note; give its text");
+    ensure!(text.len() <= LONGEST_TEXT, "cannot add a note of over {LONGEST_TEXT} bytes; make several of it");
+    let (id, addition) = desk.read(|archive| {
+        let (session, quote) = anchor(archive, &place(archive)?)?;
+        let at = archive.notes(std::slice::from_ref(&session), Origins::Ledger)?.next_time();
+        let statement = Statement::new(&session.id, kind, text.clone(), Some(at), vec![quote]);
+        Ok((statement.id.clone(), by_the_person(&session, at, Change::Add(statement))))
+    })?;
+    keep(desk, &[addition])?;
+    Ok(id)
+}

@@ -1,0 +1,248 @@
+//! The second call: which of a project's notes matter, which say the same, and which the commits have closed.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use xscript_archive::{Addition, SessionKey};
+use xscript_distill::overview::{Landed, commits_made, commits_on_main};
+use xscript_ledger::{Author, Change, Entry, NoteId, Review, Weight};
+use xscript_query::notes::{Note, Origins};
+use xscript_query::{Archive, Checkout, Error, Session};
+
+use crate::caller::Caller;
+use crate::client::{Failure, Model};
+use crate::desk::Desk;
+use crate::verdicts::{self, Item, Verdict};
+
+/// About 60,000 tokens. A model that has to judge more at once judges less well.
+const LONGEST_PROMPT: usize = 200_000;
+
+/// All that a review of one project is about.
+pub struct Project {
+    pub name: String,
+    /// Those of models and people that hold, oldest first.
+    notes: Vec<Note>,
+    commits: Vec<Landed>,
+    pub(crate) last_review: Option<Review>,
+    /// The end of the last session that a model has read.
+    read_until: Timestamp,
+    at: Timestamp,
+}
+
+/// Splits `items` into runs of at most `most` bytes, with one item at least in each.
+fn runs<'a>(items: &[Item<'a>], most: usize) -> Vec<Vec<Item<'a>>> {
+    let mut runs: Vec<Vec<Item<'a>>> = Vec::new();
+    let mut bytes = 0;
+    for &item in items {
+        let length = item.line().len();
+        match runs.last_mut() {
+            Some(run) if bytes + length <= most => run.push(item),
+            _ => {
+                runs.push(vec![item]);
+                bytes = 0;
+            }
+        }
+        bytes += length;
+    }
+    runs
+}
+
+impl Project {
+    /// `sessions` are all of one project. `here` is a repository that may be its own.
+    pub fn of(archive: &Archive, sessions: &[Session], here: Option<&Checkout>) -> Result<Project, Error> {
+        let project = sessions.first().and_then(|session| session.project.as_ref());
+        let name = project.map_or("", |project| project.name()).to_owned();
+        let mut all = archive.notes(sessions, Origins::LedgerAndRules)?;
+        let is_shown = |note: &&Note| note.form.is_none() && note.kind != xscript_ledger::Kind::Intent;
+        let notes: Vec<Note> =
+            all.notes.iter().filter(is_shown).filter(|it| it.holds() && it.stands_alone()).cloned().collect();
+        let mut commits = Vec::new();
+        if let Some(oldest) = notes.iter().find(|note| note.kind.can_change()) {
+            let is_its = |checkout: &Checkout| project.is_some_and(|project| checkout.is(project));
+            let at_its_folder = project.and_then(|project| Checkout::around(Path::new(project.folder())));
+            let checkout = here.into_iter().chain(&at_its_folder).find(|checkout| is_its(checkout));
+            let on_main = checkout.and_then(|it| commits_on_main(it.repository(), oldest.time).ok());
+            commits = on_main.unwrap_or_else(|| commits_made(&all.notes));
+            commits.retain(|commit| commit.time >= oldest.time);
+        }
+        let read_until = all
+            .readings
+            .iter()
+            .filter(|it| !it.is_stale)
+            .map(|it| it.session.updated)
+            .max()
+            .unwrap_or_default();
+        Ok(Project {
+            last_review: all.reviews.remove(&name),
+            name,
+            notes,
+            commits,
+            read_until,
+            at: all.next_time(),
+        })
+    }
+
+    /// The sessions of each project that one of `chosen` is of, the most active project first.
+    pub fn sessions_by_project(all: &[Session], chosen: &[Session]) -> Vec<Vec<Session>> {
+        let names: HashSet<&str> =
+            chosen.iter().map(Session::project_name).filter(|name| !name.is_empty()).collect();
+        let mut projects: BTreeMap<&str, Vec<Session>> = BTreeMap::new();
+        for session in all.iter().filter(|it| it.is_by_person() && names.contains(it.project_name())) {
+            projects.entry(session.project_name()).or_default().push(session.clone());
+        }
+        let mut projects: Vec<Vec<Session>> = projects.into_values().collect();
+        projects.sort_by_key(|sessions| std::cmp::Reverse(sessions.iter().map(|it| it.updated).max()));
+        projects
+    }
+
+    fn timeline(&self) -> Vec<Item<'_>> {
+        let mut items: Vec<Item<'_>> =
+            self.notes.iter().map(Item::Note).chain(self.commits.iter().map(Item::Commit)).collect();
+        items.sort_by_key(|item| item.time());
+        items
+    }
+
+    fn is_new(&self, item: Item<'_>) -> bool {
+        let is_unweighed = item.judged().is_some_and(|note| note.weight == Weight::Unweighed);
+        is_unweighed || self.last_review.as_ref().is_none_or(|review| item.time() > review.until)
+    }
+
+    /// Whether there is a note that a review could change, and anything that the last one did not see.
+    pub fn is_due(&self, refresh: bool) -> bool {
+        let can_change = self.notes.iter().any(|note| note.kind.can_change() && note.by.is_model());
+        can_change && (refresh || self.timeline().into_iter().any(|item| self.is_new(item)))
+    }
+
+    /// About how much a review sends.
+    pub fn bytes(&self) -> u64 {
+        verdicts::prompt(&self.timeline()).len() as u64
+    }
+}
+
+/// A review under way.
+struct Sitting<'a, D> {
+    desk: &'a D,
+    caller: &'a Caller<'a>,
+    project: &'a Project,
+    at: Timestamp,
+    /// Those that have been closed or joined.
+    gone: HashSet<NoteId>,
+    weights: HashMap<NoteId, Weight>,
+}
+
+impl<D: Desk> Sitting<'_, D> {
+    fn change_for(&mut self, note: &Note, verdict: Option<Verdict>, is_first_sight: bool) -> Option<Change> {
+        let id = note.id.clone();
+        let weight = match verdict {
+            Some(Verdict::Same(to)) => {
+                return self.gone.insert(id.clone()).then_some(Change::Join { note: id, to });
+            }
+            Some(Verdict::Closed(state, proof)) => {
+                return self.gone.insert(id.clone()).then_some(Change::Close {
+                    note: id,
+                    state,
+                    proof: Some(proof),
+                });
+            }
+            Some(Verdict::Major) => Weight::Major,
+            Some(Verdict::Minor) | None => Weight::Minor,
+        };
+        if !is_first_sight || !note.by.is_model() {
+            return None;
+        }
+        let before = self.weights.insert(id.clone(), weight).unwrap_or(note.weight);
+        (before != weight).then_some(Change::Weigh { note: id, is_major: weight == Weight::Major })
+    }
+
+    /// One call. Notes are weighed among the `fresh` items; `carried` ones are there to be closed by those.
+    fn judge(
+        &mut self,
+        carried: &[Item<'_>],
+        fresh: &[Item<'_>],
+        until: Option<Timestamp>,
+    ) -> Result<Result<(), Failure>> {
+        let mut items = [carried, fresh].concat();
+        items.retain(|item| item.judged().is_none_or(|note| !self.gone.contains(&note.id)));
+        let mut changes: Vec<(SessionKey, Change)> = Vec::new();
+        if items.iter().any(|item| item.judged().is_some()) {
+            let mut verdicts = match self.caller.ask(&verdicts::prompt(&items)) {
+                Ok(answer) => verdicts::read(&answer, &items),
+                Err(failure) => return Ok(Err(failure)),
+            };
+            if verdicts.is_empty() {
+                return Ok(Err(Failure::NoAnswer("its answer has no sound verdict".into())));
+            }
+            for note in items.iter().filter_map(|item| item.judged()) {
+                let is_first_sight = !carried.iter().filter_map(|it| it.judged()).any(|it| it.id == note.id);
+                let change = self.change_for(note, verdicts.remove(&note.id), is_first_sight);
+                changes.extend(change.map(|change| (note.session.key(), change)));
+            }
+        }
+        if let Some((until, last)) = until.zip(self.project.notes.last()) {
+            changes.push((last.session.key(), Change::Reviewed { until }));
+        }
+        self.keep(changes).map(Ok)
+    }
+
+    fn keep(&mut self, changes: Vec<(SessionKey, Change)>) -> Result<()> {
+        let by = Author::Model(self.caller.model.name.clone());
+        let mut by_session: BTreeMap<SessionKey, Vec<Entry>> = BTreeMap::new();
+        for (session, change) in changes {
+            by_session.entry(session).or_default().push(Entry {
+                at: self.at,
+                by: by.clone(),
+                part: None,
+                change,
+            });
+        }
+        self.at = self.at.checked_add(SignedDuration::from_millis(1))?;
+        let additions: Vec<Addition> =
+            by_session.into_iter().map(|(session, entries)| Addition { session, entries }).collect();
+        self.desk.keep(&additions).map(drop)
+    }
+}
+
+/// How many bytes of notes and commits one call can have.
+fn room_of(model: &Model) -> usize {
+    model.longest_prompt().min(LONGEST_PROMPT).saturating_sub(verdicts::prompt(&[]).len())
+}
+
+/// A project too large for one call is gone through from its start, a stretch at a time, each with the earlier notes
+/// that still hold. Each stretch is kept as it is done, and one with nothing new is not paid for again.
+pub fn review(
+    desk: &impl Desk,
+    caller: &Caller<'_>,
+    project: &Project,
+    refresh: bool,
+) -> Result<Result<(), Failure>> {
+    let timeline = project.timeline();
+    let room = room_of(caller.model);
+    let mut stretches = runs(&timeline, room);
+    if stretches.len() > 1 {
+        stretches = runs(&timeline, room / 2);
+    }
+    let mut sitting =
+        Sitting { desk, caller, project, at: project.at, gone: HashSet::new(), weights: HashMap::new() };
+    let mut earlier: Vec<Item<'_>> = Vec::new();
+    for (index, stretch) in stretches.iter().enumerate() {
+        if refresh || stretch.iter().any(|item| project.is_new(*item)) {
+            let mut until = stretch.last().map(|item| item.time());
+            if index + 1 == stretches.len() {
+                until = until.max(Some(project.read_until));
+            }
+            earlier.retain(|item| item.judged().is_some_and(|note| !sitting.gone.contains(&note.id)));
+            let mut carried = runs(&earlier, room / 2);
+            let last = carried.pop().unwrap_or_default();
+            let calls = carried.iter().map(|carried| (carried, None)).chain([(&last, until)]);
+            for (carried, until) in calls {
+                if let Err(failure) = sitting.judge(carried, stretch, until)? {
+                    return Ok(Err(failure));
+                }
+            }
+        }
+        earlier.extend(stretch);
+    }
+    Ok(Ok(()))
+}

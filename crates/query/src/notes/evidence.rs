@@ -1,0 +1,121 @@
+//! Finds the lines that a note rests on. Versions are numbered differently on each machine, and a pull can give one
+//! another id.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use jiff::Timestamp;
+use xscript_index::Label;
+use xscript_ledger::{Quote, Statement};
+use xscript_store::VersionId;
+
+use crate::{Archive, Error, Session, Source};
+
+pub(super) struct Finder<'a> {
+    archive: Option<&'a Archive>,
+    /// By the id that a quote gives. `None` if the session has been forgotten meanwhile.
+    found: HashMap<Option<String>, Option<Found>>,
+    labels: HashMap<VersionId, Vec<Label>>,
+}
+
+#[derive(Clone)]
+struct Found {
+    version: VersionId,
+    source: Source,
+}
+
+impl<'a> Finder<'a> {
+    pub(super) fn new(archive: Option<&'a Archive>) -> Finder<'a> {
+        Finder { archive, found: HashMap::new(), labels: HashMap::new() }
+    }
+
+    /// When a line was written, or the last one before it that the index has a time for.
+    fn time_of(
+        &mut self,
+        archive: &Archive,
+        version: VersionId,
+        line: u64,
+    ) -> Result<Option<Timestamp>, Error> {
+        let labels = match self.labels.entry(version) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown
+                .insert(archive.index.all_labels(version)?.into_iter().map(|(_, label)| label).collect()),
+        };
+        let second =
+            labels.iter().filter(|label| label.line <= line).filter_map(|label| label.second).next_back();
+        Ok(second.and_then(|second| Timestamp::from_second(second).ok()))
+    }
+
+    /// Another machine's version is here under another id: the one that has this line at the note's time.
+    fn twin(
+        &mut self,
+        archive: &Archive,
+        session: &Session,
+        said: &Statement,
+        line: u64,
+    ) -> Result<Option<VersionId>, Error> {
+        let mut files = archive.index.transcripts_of(session.agent.name(), &session.id)?;
+        files.reverse();
+        files.extend(archive.index.files_of(session.agent.name(), &session.id)?);
+        if let Some(parent) = &session.parent {
+            files.extend(archive.index.transcripts_of(session.agent.name(), &parent.id)?);
+        }
+        let versions = files.iter().flat_map(|file| file.best().into_iter().chain(&file.versions));
+        let versions: Vec<VersionId> = versions.map(|version| version.info.id).collect();
+        let last_line = said.quotes.iter().map(|quote| quote.line).max().unwrap_or(line);
+        let wanted = said.time.map(Timestamp::as_second);
+        for &version in &versions {
+            if self.time_of(archive, version, last_line)?.map(Timestamp::as_second) == wanted {
+                return Ok(Some(version));
+            }
+        }
+        Ok(versions.first().copied())
+    }
+
+    fn find(
+        &mut self,
+        archive: &Archive,
+        session: &Session,
+        said: &Statement,
+        quote: &Quote,
+    ) -> Result<Option<Found>, Error> {
+        if let Some(known) = self.found.get(&quote.version) {
+            return Ok(known.clone());
+        }
+        let named = |version: Option<VersionId>| {
+            let Some(version) = version else { return Ok(None) };
+            Ok::<_, Error>(archive.source_of_version(version)?.map(|source| Found { version, source }))
+        };
+        let mut found = named(quote.version.as_deref().and_then(VersionId::parse))?;
+        if found.is_none() {
+            found = named(self.twin(archive, session, said, quote.line)?)?;
+        }
+        if quote.version.is_some() {
+            self.found.insert(quote.version.clone(), found.clone());
+        }
+        Ok(found)
+    }
+
+    /// `None` if the session has been forgotten meanwhile.
+    pub(super) fn source(
+        &mut self,
+        session: &Session,
+        said: &Statement,
+        quote: &Quote,
+    ) -> Result<Option<Source>, Error> {
+        let Some(archive) = self.archive else { return Ok(Some(Source::of(&session.id))) };
+        Ok(self.find(archive, session, said, quote)?.map(|found| found.source))
+    }
+
+    pub(super) fn time(&mut self, session: &Session, said: &Statement) -> Result<Timestamp, Error> {
+        let mut time = said.time;
+        if time.is_none()
+            && let Some(archive) = self.archive
+            && let Some(quote) = said.quotes.iter().max_by_key(|quote| quote.line)
+            && let Some(found) = self.find(archive, session, said, quote)?
+        {
+            time = self.time_of(archive, found.version, quote.line)?;
+        }
+        Ok(time.unwrap_or(session.started))
+    }
+}
