@@ -61,7 +61,8 @@ fn a_session_is_read_and_comes_back_and_nothing_else_is_kept() {
     assert!(!home.archive_holds("PELICAN"));
     assert_eq!(home.said(&session_id, &["human"]), ["Fix the total.", "Keep the old folder."]);
     assert_eq!(home.said(&session_id, &["tool_result"]), ["ok", "error", "refused"]);
-    home.ok(&["brief", &session_id]).says("Stopped at bash `rm -r old`, and said: “Keep the old folder.”");
+    home.ok(&["brief", &session_id])
+        .says("Stopped at bash `rm -r old`, and said next: “Keep the old folder.”");
     assert_eq!(home.json(&["stats"])["total"]["tokens"]["input"], 6);
 
     fs::remove_dir_all(home.path.join(".copilot")).unwrap();

@@ -83,9 +83,9 @@ fn a_stop_is_told_with_what_the_person_said_next() {
     let script = script.human("Add Redis.").reply("Added.").human("Add an index.");
     let rewound_to = script.records[7]["uuid"].clone();
     let brief = brief(script.with(json!({"parentUuid": rewound_to})).reply("It is there."));
-    let stops = "Stopped at Bash `rm carts.db`, and said: “The shop needs that data”\n\
-                 Interrupted the agent, and said: “Leave the cache alone.”\n\
-                 Took back “Add Redis.”, and said: “Add an index.”\n";
+    let stops = "Stopped at Bash `rm carts.db`, and said next: “The shop needs that data”\n\
+                 Interrupted the agent, and said next: “Leave the cache alone.”\n\
+                 Took back “Add Redis.”, and said next: “Add an index.”\n";
     assert_eq!(notes_of(&brief, "rejected"), stops);
     assert!(!notes_of(&brief, "intent").contains("Redis"));
 }

@@ -34,6 +34,8 @@ def test_search_by_keyboard_open_a_hit_and_follow_a_citation() -> None:
     filler = [turn for step in range(60) for turn in call("Bash", "ok", command=f"make step{step}")]
     transcript = write_session([CACHE[0], *filler, *CACHE[1:]])
     xscriptd.run("sync")
+    xscriptd.run("note", "add", "rejected", "Redis.", "--at", f"{transcript.stem}:125")
+    xscriptd.run("note", "add", "open", "Mend the wish list.", "--at", f"{transcript.stem}:131")
     transcript.unlink()
     with browsing() as page:
         assert "token" not in page.url and "exists only here" in page.inner_text("h1")

@@ -80,8 +80,9 @@ def is_listening() -> bool:
 
 
 def test_firefox_is_opened_with_an_address_that_works_once() -> None:
-    write_session(CACHE)
+    session = write_session(CACHE).stem
     xscriptd.run("sync")
+    xscriptd.run("note", "add", "rejected", "Redis.", "--at", f"{session}:5")
     opener, opened = Path("/tmp/bin/xdg-open"), Path("/tmp/opened")
     opener.parent.mkdir()
     opener.write_text(f'#!/bin/sh\nprintf %s "$1" >{opened}\n')

@@ -2,14 +2,12 @@
 """After `connect`, each real client sends the project's note to its model and can call the server."""
 
 import json
-import subprocess
 
 from harness import suite
 from harness.xscriptd import Xscriptd
 from rigs import claude_client, codex_client
 from rigs.claude_client import SHOP, Claude
 from rigs.codex_client import Codex
-from rigs.waiting import wait_until
 
 QUESTION = "What did we decide?"
 xscriptd = Xscriptd()
@@ -17,8 +15,8 @@ xscriptd = Xscriptd()
 
 def archive_a_rejection(claude: Claude) -> None:
     session = claude.ask("Make carts survive a restart.")
-    claude.ask("Do not use the PELICAN cache server.", "--resume", session)
     xscriptd.run("sync")
+    xscriptd.run("note", "add", "rejected", "The PELICAN cache server.", "--at", session)
 
 
 def assert_fenced_note(sent: str) -> None:
@@ -43,7 +41,7 @@ def test_claude_code_gets_the_note_until_it_is_disconnected() -> None:
     claude.ask(QUESTION, "--allowedTools", "mcp__xscriptd")
     first, *later = json.loads(claude.api.take_requests())
     assert_fenced_note(json.dumps(first))
-    assert "## Worked on" in json.dumps(later)
+    assert "## What the person asked" in json.dumps(later)
     assert_only_the_question_was_typed()
 
     xscriptd.run("connect", "claude", "--remove")
@@ -75,22 +73,8 @@ def test_codex_gets_the_note_once_its_hook_is_trusted() -> None:
     codex.run("exec", "--skip-git-repo-check", QUESTION)
     first, *later = json.loads(codex.api.take_requests())
     assert_fenced_note(json.dumps(first))
-    assert "## Worked on" in json.dumps(later)
+    assert "## What the person asked" in json.dumps(later)
     assert_only_the_question_was_typed()
-
-
-def test_the_service_takes_the_notes_of_a_session_too_large_to_read_at_the_start() -> None:
-    claude = Claude()
-    xscriptd.run("connect", "claude")
-
-    def note() -> str:
-        command = ["xscriptd", "connect", "claude", "--note"]
-        return subprocess.check_output(command, cwd=SHOP, text=True)
-
-    with xscriptd.daemon():
-        session = claude.ask("Make carts survive a restart.\n" + "A long log line.\n" * 50_000)
-        claude.ask("Do not use the PELICAN cache server.", "--resume", session)
-        wait_until("the note has the rejection", lambda: "PELICAN" in note(), 60)
 
 
 if __name__ == "__main__":

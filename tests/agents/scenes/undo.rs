@@ -40,8 +40,10 @@ fn an_undo_is_noted(client: &dyn Undoes) {
     home.ok(&["note", "drop", &first]);
     client.undo(&session, "sqlite");
     home.ok(&["sync"]);
-    let stop = home
-        .note("rejected", &format!("Took back “{}”, and said: “{}”", prompt("mongodb"), prompt("sqlite")));
+    let stop = home.note(
+        "rejected",
+        &format!("Took back “{}”, and said next: “{}”", prompt("mongodb"), prompt("sqlite")),
+    );
     home.ok(&["show", stop["citation"].as_str().unwrap()]).says("mongodb");
     assert_eq!(home.json(&["search", "--kind", "intent"])[0]["snippet"], format!("“{}”", prompt("sqlite")));
     assert_eq!(home.json(&["search", "--kind", "intent"]).as_array().unwrap().len(), 1);

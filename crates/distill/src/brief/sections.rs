@@ -41,14 +41,10 @@ fn line(note: &Note) -> Line {
 fn files(conversation: &Conversation<'_>, facts: &Facts) -> Section {
     let own = conversation.source();
     let lines = facts.files.iter().map(|file| Line::plain(file.text.clone(), vec![file.place.within(own)]));
-    let mut section = Section::new("Files changed by edit tools", Tier::First, lines);
-    let more = facts.files_changed.saturating_sub(facts.files.len());
-    if more > 0 {
-        section
-            .lines
-            .push(Line { rank: facts.files.len(), ..Line::plain(format!("and {more} more"), Vec::new()) });
-    }
-    section
+    let is_more = facts.files_changed > facts.files.len();
+    let total =
+        is_more.then(|| Line::plain(format!("{} in all", count(facts.files_changed, "file")), Vec::new()));
+    Section::new("Files changed by edit tools", Tier::First, lines.chain(total))
 }
 
 fn provenance(read: &ModelReading) -> String {

@@ -84,7 +84,7 @@ impl<'a> Notes<'a> {
         self.add(
             Form::Stop,
             next,
-            format!("{text}, and said: “{words}”"),
+            format!("{text}, and said next: “{words}”"),
             vec![first, quote(next, PERSON, words)],
         );
     }
