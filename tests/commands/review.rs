@@ -111,6 +111,20 @@ fn a_commit_on_the_main_branch_closes_a_note_unless_the_person_reopens_it() {
 }
 
 #[test]
+fn a_clone_at_another_path_gives_its_commits() {
+    let home = home();
+    let clone = Repository::new(&home, "elsewhere/store");
+    let made = clone.commit(4 * DAY, "Keep carts", &[]);
+    clone.commit(5 * DAY, "Add a price cache", &[]);
+    let script = saying(5, home.path.join("shop"), &["outcome: Carts are kept."]);
+    script.run("git commit", &format!("[main {made:.7}] Keep carts"), false).save(&home);
+    home.ok(&["sync"]);
+    home.write("verdicts", "done|Caching|price cache\n");
+    clone.run(&["brief", "--project", ".", "--model", "script"]).expect(0).says("0 sessions and 0 commits.");
+    assert_eq!(home.note("open", "Caching")["state"], "done");
+}
+
+#[test]
 fn without_the_repository_a_review_gets_the_commits_that_the_sessions_made() {
     let home = home();
     let script = saying(5, home.path.join("shop"), &["outcome: It is quick."]);

@@ -61,6 +61,7 @@ impl Project {
         let mut commits = Vec::new();
         if let Some(oldest) = notes.iter().find(|note| note.kind.can_change()) {
             let is_its = |checkout: &Checkout| project.is_some_and(|project| checkout.is(project));
+            here.map_or(Ok(()), |here| archive.compare(here))?;
             let at_its_folder = project.and_then(|project| Checkout::around(Path::new(project.folder())));
             let checkout = here.into_iter().chain(&at_its_folder).find(|checkout| is_its(checkout));
             let on_main = checkout.and_then(|it| commits_on_main(it.repository(), oldest.time).ok());

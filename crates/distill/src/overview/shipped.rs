@@ -63,6 +63,7 @@ pub(super) fn compare(
     sessions: &[Session],
     checkout: &Checkout,
 ) -> Result<Compared, Error> {
+    archive.compare(checkout)?;
     let is_its = |session: &&Session| session.project.as_ref().is_some_and(|project| checkout.is(project));
     let sessions: Vec<&Session> = sessions.iter().filter(is_its).collect();
     let Some(first) = sessions.iter().map(|session| session.started).min() else {

@@ -24,7 +24,8 @@ pub(super) struct History {
 
 impl Archive {
     /// Lets a checkout know whose commits it has.
-    pub(super) fn compare(&self, checkout: &Checkout) -> Result<(), Error> {
+    #[doc(hidden)]
+    pub fn compare(&self, checkout: &Checkout) -> Result<(), Error> {
         if checkout.history.get().is_none() {
             if let Some(gap) = &checkout.gap {
                 tracing::warn!("sessions of this project's other clones and worktrees may be missing: {gap}");
