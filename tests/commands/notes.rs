@@ -69,9 +69,11 @@ fn a_question_has_its_answer_and_the_other_options() {
     let script =
         script.with(json!({"toolUseResult": {"questions": [], "answers": {"Where do carts go?": "SQLite"}}}));
     let brief = brief(script.reply("They are in SQLite."));
-    assert_eq!(notes_of(&brief, "decided"), "Asked “Where do carts go?”, answered “SQLite”\n");
+    assert_eq!(
+        notes_of(&brief, "decided"),
+        "Asked “Where do carts go?”, answered “SQLite”, and not “Postgres”, “Flat files”\n"
+    );
     assert_eq!(notes_of(&brief, "rejected"), "");
-    assert_holds(brief["markdown"].as_str().unwrap(), &["“Postgres”, “Flat files”"]);
 }
 
 #[test]

@@ -40,8 +40,6 @@ pub struct NoteJson {
     citations: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     closed_by: Option<ClosedByJson>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    other_options: Vec<String>,
     pub(crate) quotes: Vec<QuoteJson>,
     session: String,
     project: String,
@@ -84,7 +82,6 @@ impl NoteJson {
             citation: note.citation.to_string(),
             citations: citations.iter().chain(&note.joined).map(Citation::to_string).collect(),
             closed_by: ClosedByJson::of(note),
-            other_options: note.other_options.clone(),
             quotes: quotes.collect(),
             session: note.session.id.clone(),
             project: note.session.project_name().to_owned(),

@@ -40,7 +40,7 @@ pub fn try_as_service(name: &str, setup: &Setup) -> Result<String> {
     if !finished.status.success() {
         bail!(
             "the service would get no notes from {name}, so nothing was turned on: {}\n\
-             It has none of this shell's keys. Log the client in, or give it `env` under [models] in {}.",
+             If it needs a key, note that the service has none of this shell's: give it `env` under [models] in {}.",
             finished.stdout.trim(),
             setup.show(&setup.config_path)
         );

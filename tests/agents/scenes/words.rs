@@ -27,9 +27,8 @@ fn answered(client: &dyn Asks, answer: &str, others: &str) {
     assert!(hits.to_string().contains("\"human\""), "{hits}");
     let asked = "Asked “Where should the queue live? - It holds mail.”,";
     let chosen = answer.replace('\n', " ");
-    assert_eq!(notes(&home, &session, "decided"), [format!("{asked} answered “{chosen}”")]);
+    assert_eq!(notes(&home, &session, "decided"), [format!("{asked} answered “{chosen}”, and not {others}")]);
     assert_eq!(notes(&home, &session, "rejected"), [""; 0]);
-    home.ok(&["brief", &session.id]).says(&format!("“{chosen}”, and not {others} ["));
 }
 
 fn an_option_is_picked(client: &dyn Asks) {

@@ -1,6 +1,6 @@
 //! What a session's page says. Each heading over the notes of the rules claims no more than the records prove.
 
-use xscript_ledger::{Author, Form, Kind};
+use xscript_ledger::{Form, Kind};
 use xscript_query::Conversation;
 use xscript_query::notes::{ModelReading, Note, Notes};
 use xscript_text::units::{agreeing, count, moment};
@@ -28,14 +28,11 @@ pub(crate) fn title_of(conversation: &Conversation<'_>, notes: &Notes) -> String
 }
 
 fn line(note: &Note) -> Line {
-    let mut line = Line::of(note);
+    let mut note = note.clone();
     if !note.other_options.is_empty() {
-        line.text += &format!(", and not “{}”", note.other_options.join("”, “"));
+        note.text += &format!(", and not “{}”", note.other_options.join("”, “"));
     }
-    if note.by == Author::Person {
-        line.text += " (noted by the person)";
-    }
-    line
+    Line::of(&note)
 }
 
 fn files(conversation: &Conversation<'_>, facts: &Facts) -> Section {

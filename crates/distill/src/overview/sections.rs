@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_ledger::{Author, Form, Kind};
+use xscript_ledger::{Form, Kind};
 use xscript_query::notes::Note;
 use xscript_query::{Archive, Citation, Error, Session, Source};
 use xscript_text::printable::block;
@@ -51,11 +51,7 @@ pub struct Overview {
 }
 
 fn dated(note: &Note) -> Line {
-    let mut line = Line { day: Some(note.time), citations: vec![note.citation.clone()], ..Line::of(note) };
-    if note.by == Author::Person {
-        line.text += " (noted by the person)";
-    }
-    line
+    Line { day: Some(note.time), citations: vec![note.citation.clone()], ..Line::of(note) }
 }
 
 /// The major notes of one kind that hold, in the order given.
