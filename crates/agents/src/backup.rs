@@ -1,6 +1,5 @@
 //! Finds agents' files in a backup of unknown shape.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -21,11 +20,11 @@ pub fn walk_backup(path: &Path, visit: &mut dyn FnMut(Entry)) {
 }
 
 fn is_database(agent: Agent, file: &Path) -> bool {
-    agent.layout().database().is_some_and(|database| !database.list(file).streams.is_empty())
+    agent.description().database.is_some_and(|database| !database.list(file).streams.is_empty())
 }
 
 fn folder(path: &Path, visit: &mut dyn FnMut(Entry)) {
-    let in_home = |&agent: &Agent| Root { agent, path: path.join(agent.layout().home_folder()) };
+    let in_home = |&agent: &Agent| Root { agent, path: path.join(agent.description().home_folder) };
     let mut roots: Vec<Root> = Agent::ALL.iter().map(in_home).filter(|root| root.path.is_dir()).collect();
     if roots.is_empty() {
         roots.extend(Agent::ALL.iter().map(|&agent| Root { agent, path: path.to_owned() }).find(is_root));
@@ -65,29 +64,19 @@ fn matching(start: &Path, pattern: &str) -> Vec<PathBuf> {
 
 /// The roots in a copy of a home besides the usual one. Those of an app's tasks come with its folder.
 fn other_roots(agent: Agent, home: &Path) -> Vec<Root> {
-    let (others, app) = (agent.layout().other_homes().iter(), agent.layout().app());
-    let others = others.filter(|pattern| app.is_none_or(|app| !pattern.contains(app.top())));
-    let patterns = others.chain(app.map_or(&[][..], |app| app.folders()));
-    patterns.flat_map(|pattern| matching(home, pattern)).map(|path| Root { agent, path }).collect()
-}
-
-/// The roots of the tasks in a copy of an app's folder, under whatever name.
-fn task_roots(folder: &Root) -> Vec<Root> {
-    let (agent, layout) = (folder.agent, folder.agent.layout());
-    let Some(app) = layout.app() else { return Vec::new() };
-    let patterns: BTreeSet<&str> =
-        layout.other_homes().iter().filter_map(|pattern| pattern.get(pattern.find(app.top())?..)).collect();
-    patterns
-        .iter()
-        .flat_map(|pattern| matching(&folder.path, pattern))
-        .map(|path| Root { agent, path })
-        .collect()
+    let about = agent.description();
+    let folders = about.other_homes.iter().chain(about.app.map_or(&[][..], |app| app.folders()));
+    folders.map(|folder| Root { agent, path: home.join(folder) }).filter(|root| root.path.is_dir()).collect()
 }
 
 fn whole_root(root: &Root, visit: &mut dyn FnMut(Entry)) {
     root.walk(Path::new(""), visit);
-    task_roots(root).iter().for_each(|task| task.walk(Path::new(""), visit));
-    let Some(database) = root.agent.layout().database() else { return };
+    // A copy of an app's folder may have any name.
+    let tasks = root.agent.description().app.into_iter().flat_map(|app| app.task_roots());
+    for path in tasks.flat_map(|pattern| matching(&root.path, pattern)) {
+        Root { agent: root.agent, path }.walk(Path::new(""), visit);
+    }
+    let Some(database) = root.agent.description().database else { return };
     let listing = database.list(&root.path);
     listing.unreadable.into_iter().for_each(|(path, cause)| visit(Entry::Unreadable(path, cause)));
     let streams = listing.streams.into_iter().filter_map(|stream| Found::of_stream(root, stream));
@@ -101,16 +90,16 @@ fn whole_root(root: &Root, visit: &mut dyn FnMut(Entry)) {
 
 /// Any folder can have a `projects` or a `sessions`; only a transcript in the right place makes it a root.
 fn is_root(root: &Root) -> bool {
-    let layout = root.agent.layout();
-    let has_database = layout.database().is_some_and(|it| !it.holders(&root.path).is_empty());
-    let is_of_app = layout.app().is_some_and(|app| root.path.join(app.top()).is_dir());
-    let mut confirmed = has_database || is_of_app || root.path.ends_with(layout.home_folder());
+    let about = root.agent.description();
+    let has_database = about.database.is_some_and(|it| !it.holders(&root.path).is_empty());
+    let is_of_app = about.app.is_some_and(|app| root.path.join(app.top()).is_dir());
+    let mut confirmed = has_database || is_of_app || root.path.ends_with(about.home_folder);
     root.walk(Path::new(""), &mut |entry| {
         if let Entry::File(found) = entry
             && !confirmed
-            && layout.role(&found.identity.name) == Role::Transcript
+            && about.layout.role(&found.identity.name) == Role::Transcript
         {
-            confirmed = layout.adopt(&found.path, &head(root.agent, &found.path)).is_some();
+            confirmed = about.layout.adopt(&found.path, &head(root.agent, &found.path)).is_some();
         }
     });
     confirmed

@@ -1,12 +1,10 @@
-//! What an agent's module must say if its client keeps sessions as rows and not as files.
+//! For a client that keeps sessions as rows and not as files.
 //!
 //! Each session is then archived as a stream: a file that exists only in the archive, and that gains a line for each
-//! row that appears, changes or goes. [`Inventory`] describes those lines.
+//! row that appears, changes or goes. [`Inventory`](crate::Inventory) describes those lines.
 
-use std::io::{self, BufRead, Write};
-use std::path::{Path, PathBuf};
-
-use crate::Inventory;
+use std::io;
+use std::path::PathBuf;
 
 /// The folder of a root in which streams are said to lie. There is no such folder.
 pub const STREAMS: &str = "rows";
@@ -34,7 +32,6 @@ pub struct Stream {
 /// The sessions of a root.
 #[derive(Debug, Default)]
 pub struct Listing {
-    /// Those that could be listed.
     pub streams: Vec<Stream>,
     /// The databases that could not be read. Any session may be in one of these.
     pub unreadable: Vec<(PathBuf, io::Error)>,
@@ -43,7 +40,7 @@ pub struct Listing {
 /// What reading a session's rows came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Changes {
-    /// The stream is up to date with this [`Database::close_marks`].
+    /// The stream is up to date with this [`close mark`](crate::Database::close_marks).
     Written(i64),
     /// A row that is still being written was left for later.
     Partly,
@@ -58,14 +55,6 @@ pub struct Circumstances {
     pub is_same_holder: bool,
 }
 
-/// A session to give back to its client.
-pub struct PutBack<'a> {
-    pub id: &'a str,
-    pub stream: &'a mut dyn BufRead,
-    /// The folder that its project has moved to.
-    pub moved_to: Option<&'a Path>,
-}
-
 /// How a session that its client lacks, or has in another folder, is given back.
 pub struct Handover {
     /// What the client has under that id, and what it deletes along with that.
@@ -74,7 +63,6 @@ pub struct Handover {
     pub differs: bool,
     /// Whether what it has goes, and is not added to.
     pub deletes: bool,
-    /// Who imports it.
     pub way: Way,
 }
 
@@ -92,40 +80,4 @@ pub enum Way {
         /// Why, and what to do.
         advice: String,
     },
-}
-
-/// Gives sessions back to one root's client, through its own commands.
-pub trait Importer {
-    /// `None` if the client has every message already. This changes nothing. A subagent must come after its parent.
-    fn prepare(&mut self, session: PutBack<'_>) -> io::Result<Option<Handover>>;
-}
-
-/// Reads a client's databases, and never writes to them.
-pub trait Database: Sync {
-    /// The databases in a root.
-    fn holders(&self, root: &Path) -> Vec<PathBuf>;
-
-    /// The files and folders whose length or mtime changes when a session in `holder` does.
-    fn signals(&self, holder: &Path) -> Vec<PathBuf>;
-
-    /// Every session, without reading its rows.
-    fn list(&self, root: &Path) -> Listing;
-
-    /// For each stream, a number that changes with any of its rows. It is near their newest time, in nanoseconds.
-    fn close_marks(&self, streams: &[&Stream]) -> io::Result<Vec<i64>>;
-
-    /// Writes the lines that `inventory` lacks, and adds them to it.
-    fn write_changes(
-        &self,
-        stream: &Stream,
-        inventory: &mut Inventory,
-        circumstances: Circumstances,
-        output: &mut dyn Write,
-    ) -> io::Result<Changes>;
-
-    /// What the client's import takes for a stream.
-    fn document(&self, stream: &mut dyn BufRead) -> io::Result<Vec<u8>>;
-
-    /// `program` is the client, if it is installed.
-    fn importer(&self, root: &Path, program: Option<&Path>) -> Box<dyn Importer>;
 }

@@ -1,12 +1,12 @@
 //! All that xscriptd knows about one agent. Nothing outside this crate asks which agent it has.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::layout::Layout;
 use crate::prompting::Prompting;
-use crate::transcript::history::History;
+use crate::transcript::history::{History, Straight};
+use crate::{App, Database, Layout, Renewal};
 
 /// What each agent's module has, beside its `Records`.
 pub struct Description {
@@ -17,6 +17,32 @@ pub struct Description {
     pub program: &'static str,
     /// Where its sessions are, where one is put back, and how it is resumed.
     pub layout: &'static dyn Layout,
+    /// The default root, relative to the home folder.
+    pub home_folder: &'static str,
+    /// The environment variable that moves the root.
+    pub root_variable: &'static str,
+    /// Where the root lies within the folder that this variable names.
+    pub below_variable: Option<&'static str>,
+    /// Whether `status` names its root on a machine that has never had it.
+    pub is_always_shown: bool,
+    /// For a client that keeps its sessions as rows.
+    pub database: Option<&'static Database>,
+    /// For a client that would delete an exact copy again, or refuse it.
+    pub renewal: Option<&'static dyn Renewal>,
+    /// For a client that a desktop app runs in a root for each task.
+    pub app: Option<&'static App>,
+    /// Where other builds of the client keep their roots, relative to the home folder.
+    pub other_homes: &'static [&'static str],
+    /// The environment variable that names a folder of sessions apart from the root. That folder is a root too.
+    pub session_folder_variable: Option<&'static str>,
+    /// Whether sessions can lie in the root itself, beside its tops.
+    pub has_sessions_in_root: bool,
+    /// The only entries of the root that are ever opened. The rest of it holds credentials.
+    pub tops: &'static [&'static str],
+    /// The name of a file in a project's folder within the root that holds the project's path, where transcripts do not.
+    pub project_marker: Option<&'static str>,
+    /// The flag, if it takes one, before the first prompt of a session that a person then carries on.
+    pub prompt_flag: Option<&'static str>,
     pub(crate) history: fn() -> Box<dyn History>,
     /// The tool that runs a script, whose calls are then recorded one by one.
     pub script_tool: Option<&'static str>,
@@ -32,6 +58,49 @@ pub struct Description {
     pub connecting: Option<Connecting>,
     /// How to have its model answer one prompt.
     pub prompting: Option<Prompting>,
+}
+
+impl Description {
+    /// What an agent has of all that it does not name.
+    pub(crate) const fn plain(
+        name: &'static str,
+        title: &'static str,
+        layout: &'static dyn Layout,
+    ) -> Description {
+        Description {
+            name,
+            title,
+            program: name,
+            layout,
+            home_folder: "",
+            root_variable: "",
+            below_variable: None,
+            is_always_shown: false,
+            database: None,
+            renewal: None,
+            app: None,
+            other_homes: &[],
+            session_folder_variable: None,
+            has_sessions_in_root: false,
+            tops: &[],
+            project_marker: None,
+            prompt_flag: None,
+            history: || Box::new(Straight),
+            script_tool: None,
+            has_images_before_prompt: false,
+            stream_command: None,
+            continue_command: None,
+            announce: None,
+            connecting: None,
+            prompting: None,
+        }
+    }
+
+    /// The `project_marker` that goes with a path within the root.
+    pub fn marker_for(&self, path: &Path) -> Option<PathBuf> {
+        let name = self.project_marker?;
+        Some(self.layout.project_folder_of(path)?.join(name))
+    }
 }
 
 /// Tells the client at `program` of sessions that are back in `root`, ancestors first, and returns within `limit`.

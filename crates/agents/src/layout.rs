@@ -8,7 +8,11 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use crate::{App, Cleanup, Database, Found, Reach, Renewal, Reopening, Summary};
+use crate::{Cleanup, Found, Reach, Reopening, Summary};
+
+/// The name of a session's own transcript, and how those of its subagents begin, unless an agent has others.
+pub(crate) const TRANSCRIPT: &str = "transcript";
+pub(crate) const SUBAGENT: &str = "subagent/";
 
 /// Which file this is, wherever it lies: a move keeps the identity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -118,59 +122,10 @@ pub enum Descent {
 
 /// Where one agent keeps its files. Paths called `parts` are relative to the root and split at slashes.
 pub trait Layout: Sync {
-    /// The default root, relative to the home folder.
-    fn home_folder(&self) -> &'static str;
-
-    /// The environment variable that moves the root.
-    fn root_variable(&self) -> &'static str;
-
-    /// Where the root lies within the folder that this variable names.
-    fn below_variable(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Whether `status` names its root on a machine that has never had it.
-    fn is_always_shown(&self) -> bool {
-        true
-    }
-
-    /// For a client that keeps its sessions as rows.
-    fn database(&self) -> Option<&'static dyn Database> {
-        None
-    }
-
-    /// For a client that would delete an exact copy again, or refuse it.
-    fn renewal(&self) -> Option<&'static dyn Renewal> {
-        None
-    }
-
-    /// For a client that a desktop app runs in a root for each task.
-    fn app(&self) -> Option<&'static dyn App> {
-        None
-    }
-
-    /// Where other builds of the client keep their roots, relative to the home folder. A `*` stands for any name.
-    fn other_homes(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The environment variable that names a folder of sessions apart from the root. That folder is a root too.
-    fn session_folder_variable(&self) -> Option<&'static str> {
-        None
-    }
-
     /// The same, from the settings in `root`.
     fn session_folder(&self, _root: &Path, _home: &Path) -> Option<SessionFolder> {
         None
     }
-
-    /// Whether sessions can lie in the root itself, beside its tops.
-    fn has_sessions_in_root(&self) -> bool {
-        false
-    }
-
-    /// The only entries of the root that are ever opened. The rest of it holds credentials.
-    fn tops(&self) -> &'static [&'static str];
 
     /// Whether the folder at `parts`, which lies at `path`, can hold files to archive.
     fn descent(&self, parts: &[&str], path: &Path) -> Descent;
@@ -189,10 +144,18 @@ pub trait Layout: Sync {
     }
 
     /// Where the client would look for the file at `parts`, if that is not where it lies.
-    fn proper_place(&self, parts: &[&str]) -> Option<Vec<String>>;
+    fn proper_place(&self, _parts: &[&str]) -> Option<Vec<String>> {
+        None
+    }
 
     /// The role of the file that [`Layout::identify`] called `name`.
-    fn role(&self, name: &str) -> Role;
+    fn role(&self, name: &str) -> Role {
+        match name {
+            TRANSCRIPT => Role::Transcript,
+            _ if name.starts_with(SUBAGENT) => Role::Subagent,
+            _ => Role::Other,
+        }
+    }
 
     /// Whether a session's file holds a conversation's records, which say where they were written.
     fn has_records(&self, name: &str) -> bool {
@@ -236,11 +199,6 @@ pub trait Layout: Sync {
         None
     }
 
-    /// The name of a file in such a folder that holds the project's path, where transcripts do not.
-    fn project_marker(&self) -> Option<&'static str> {
-        None
-    }
-
     /// The id of the subagent whose transcript this is, where the client files what that leaves under an id of its own.
     fn id_of_subagent<'a>(&self, _name: &'a str) -> Option<&'a str> {
         None
@@ -266,11 +224,6 @@ pub trait Layout: Sync {
         false
     }
 
-    /// The flag, if it takes one, before the first prompt of a session that a person then carries on.
-    fn prompt_flag(&self) -> Option<&'static str> {
-        None
-    }
-
     /// The commands, as words, that continue the session whose transcript is at `path` within `root`.
     fn resume(&self, session: &str, root: &Path, path: &Path) -> Vec<Vec<String>>;
 
@@ -285,12 +238,6 @@ impl dyn Layout {
     pub fn identify_path(&self, path: &Path) -> Option<Identity> {
         let names = names_in(path)?;
         self.identify(&names.iter().map(AsRef::as_ref).collect::<Vec<_>>())
-    }
-
-    /// The [`Layout::project_marker`] that goes with a path within the root.
-    pub fn marker_for(&self, path: &Path) -> Option<PathBuf> {
-        let name = self.project_marker()?;
-        Some(self.project_folder_of(path)?.join(name))
     }
 
     /// [`Layout::proper_place`] for a path within the root.

@@ -8,7 +8,6 @@
 //! its format. `agent.rs` lists the modules.
 
 mod agent;
-mod app;
 mod backup;
 mod claude;
 mod cleanup;
@@ -31,19 +30,17 @@ mod transcript;
 mod walk;
 
 pub use agent::{Agent, UnknownAgent};
-pub use app::{App, Sieve, Task};
 pub use backup::{looks_like_transcript, walk_backup};
+pub use claude::{App, Sieve, Task};
 pub use cleanup::{Cleanup, Reach};
 pub use continuation::Continuation;
-pub use database::{
-    Changes, Circumstances, Database, Handover, Importer, Listing, PutBack, STREAMS, Stream, Way,
-};
+pub use database::{Changes, Circumstances, Handover, Listing, STREAMS, Stream, Way};
 pub use description::{
     Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, Removal,
 };
 pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
 pub use open::{open_regular, path_in};
-pub use opencode::Inventory;
+pub use opencode::{Database, Importer, Inventory};
 pub use renewal::Renewal;
 pub use reopening::Reopening;
 pub use transcript::*;

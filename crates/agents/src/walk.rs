@@ -59,10 +59,10 @@ impl Found {
         if let Some(stream) = &self.stream {
             return stream.folder.clone();
         }
-        let layout = self.agent.layout();
-        let marker = layout.marker_for(&self.relative)?;
+        let about = self.agent.description();
+        let marker = about.marker_for(&self.relative)?;
         let root = self.root()?;
-        read_path(&root.join(marker)).or_else(|| layout.listed_project(root, &self.relative))
+        read_path(&root.join(marker)).or_else(|| about.layout.listed_project(root, &self.relative))
     }
 }
 
@@ -95,14 +95,14 @@ impl Root {
             }
             walk.entry(path, Path::new(top).to_owned(), metadata, only.get(1..).unwrap_or_default());
         }
-        if self.agent.layout().has_sessions_in_root() {
+        if self.agent.description().has_sessions_in_root {
             self.walk_beside_tops(&only, visit);
         }
     }
 
     /// Only the allow-list keeps the rest of the root out of this, so nothing else is even mentioned.
     fn walk_beside_tops(&self, only: &[&OsStr], visit: &mut dyn FnMut(Entry)) {
-        let layout = self.agent.layout();
+        let about = self.agent.description();
         let mut walk = Walk { agent: self.agent, visit, followed: Vec::new() };
         let names: io::Result<Vec<OsString>> = match only.first() {
             Some(name) => Ok(vec![name.into()]),
@@ -116,9 +116,9 @@ impl Root {
         };
         for name in names {
             let (text, path) = (name_text(&name), self.path.join(&name));
-            let is_wanted =
-                layout.identify(&[&text]).is_some() || layout.descent(&[&text], &path) != Descent::Never;
-            if is_wanted && !layout.tops().contains(&&*text) {
+            let is_wanted = about.layout.identify(&[&text]).is_some()
+                || about.layout.descent(&[&text], &path) != Descent::Never;
+            if is_wanted && !about.tops.contains(&&*text) {
                 let stat = fs::symlink_metadata(&path);
                 walk.entry(path, PathBuf::from(&name), stat, only.get(1..).unwrap_or_default());
             }
@@ -135,10 +135,10 @@ impl Root {
     }
 
     fn tops_towards(&self, only: Option<&OsStr>) -> impl Iterator<Item = &'static str> {
-        let layout = self.agent.layout();
+        let about = self.agent.description();
         // In an app's folder, the names of the other tops could mean anything.
-        let app = layout.app().filter(|app| app.folders().iter().any(|folder| self.path.ends_with(folder)));
-        let tops = layout.tops().iter().copied().filter(move |top| app.is_none_or(|app| app.top() == *top));
+        let app = about.app.filter(|app| app.folders().iter().any(|folder| self.path.ends_with(folder)));
+        let tops = about.tops.iter().copied().filter(move |top| app.is_none_or(|app| app.top() == *top));
         tops.filter(move |top| only.is_none_or(|only| only == *top))
     }
 }

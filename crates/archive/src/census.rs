@@ -220,7 +220,7 @@ fn lost_with_database(
     catalog: &Catalog,
     states: &States,
 ) -> Result<Vec<SessionKey>, Error> {
-    let holders_in = |root: &Root| root.agent.layout().database().map(|it| it.holders(&root.path));
+    let holders_in = |root: &Root| root.agent.description().database.map(|it| it.holders(&root.path));
     let holders = settings.roots.iter().filter_map(holders_in).flatten();
     let current: HashSet<i64> =
         holders.filter_map(|it| it.metadata().ok()).map(|it| identity_of(&it)).collect();
@@ -233,7 +233,7 @@ fn lost_with_database(
     };
     let mut lost = Vec::new();
     for (key, state) in states {
-        if *state == State::Pruned && key.agent.layout().database().is_some() {
+        if *state == State::Pruned && key.agent.description().database.is_some() {
             let transcripts = catalog.transcripts_of(key.agent.name(), &key.id)?;
             lost.extend(
                 transcripts.iter().filter_map(|file| file.last_place()).any(is_lost).then(|| key.clone()),

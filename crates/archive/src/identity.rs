@@ -44,7 +44,7 @@ fn begins_alike(catalog: &Catalog, archived: &ArchivedFile, found: &Found) -> Re
 }
 
 /// The session that one of an app's files is archived with. `None` while there is none, or the file is not well formed.
-fn owner_of_app_file(catalog: &Catalog, app: &dyn App, found: &Found) -> Result<Option<String>, Error> {
+fn owner_of_app_file(catalog: &Catalog, app: &App, found: &Found) -> Result<Option<String>, Error> {
     let root = found.root().unwrap_or(&found.path);
     let archived = catalog.file_at(root, &found.relative)?;
     if let Some(key) = &archived
@@ -72,7 +72,7 @@ pub(crate) struct Identities {
 impl Identities {
     /// Returns false for a file that does not say whose it is yet.
     pub(crate) fn settle(&mut self, catalog: &Catalog, found: &mut Found) -> Result<bool, Error> {
-        if let Some(app) = found.agent.layout().app().filter(|app| app.keeps(&found.identity.name)) {
+        if let Some(app) = found.agent.description().app.filter(|app| app.keeps(&found.identity.name)) {
             let Some(session) = owner_of_app_file(catalog, app, found)? else { return Ok(false) };
             found.identity.session = session;
             found.identity.is_abbreviated = false;

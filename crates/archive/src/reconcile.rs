@@ -47,8 +47,8 @@ pub struct Report {
 
 pub(crate) fn surveyor(archive: &Archive) -> Surveyor<'_> {
     let has_claims_to_check = |root: &Root| {
-        let layout = root.agent.layout();
-        layout.tops().iter().any(|top| layout.is_kept_only_in_use(top) && root.path.join(top).exists())
+        let about = root.agent.description();
+        about.tops.iter().any(|top| about.layout.is_kept_only_in_use(top) && root.path.join(top).exists())
     };
     let needs_index = archive.gate.excludes_any()
         || archive.catalog.tombstones().is_ok_and(|count| count > 0)

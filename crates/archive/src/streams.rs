@@ -24,7 +24,7 @@ pub struct Signature(Vec<Stamp>);
 impl Signature {
     /// Takes a few system calls.
     pub fn of(root: &Root) -> Signature {
-        let Some(database) = root.agent.layout().database() else { return Signature::default() };
+        let Some(database) = root.agent.description().database else { return Signature::default() };
         let signals = database.holders(&root.path).into_iter().flat_map(|holder| database.signals(&holder));
         // Merely reading a database can make an empty log, and change the ctime of one.
         let written =
@@ -66,7 +66,7 @@ pub(crate) fn rows_since(
     circumstances: Circumstances,
 ) -> io::Result<impl Read + use<>> {
     let mut lines = tempfile::spooled_tempfile(MOST_IN_MEMORY);
-    if let Some((database, stream)) = found.agent.layout().database().zip(found.stream.as_deref()) {
+    if let Some((database, stream)) = found.agent.description().database.zip(found.stream.as_deref()) {
         database.write_changes(stream, inventory, circumstances, &mut lines)?;
     }
     lines.rewind()?;

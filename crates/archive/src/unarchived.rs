@@ -98,7 +98,7 @@ impl Pending {
 
     /// Whether the client would open this file in place of the archived one, which has the same id.
     fn hides(&self, file: &IndexedFile) -> bool {
-        if self.found.agent.layout().renewal().is_none() {
+        if self.found.agent.description().renewal.is_none() {
             return false;
         }
         self.parse(self.parser(), 0, LONGEST_COUNTED, &mut drop).is_some_and(|parser| {
@@ -134,7 +134,7 @@ impl Pending {
         {
             // A client that needs its transcripts renewed is one that replays them, in which a record can bury others.
             let parser =
-                if found.agent.layout().renewal().is_some() { index.parser(last.version)? } else { None };
+                if found.agent.description().renewal.is_some() { index.parser(last.version)? } else { None };
             let grown = parser.and_then(|it| self.parse(it.clone(), it.offset(), LONGEST_COUNTED, &mut drop));
             let hides_turns = grown.is_some_and(|it| it.standing().hides_turns);
             return Ok(if hides_turns { Some(Source::Buried) } else { None });

@@ -12,10 +12,11 @@ const SAME_SCAN_MILLIS: i64 = 10;
 impl Catalog {
     /// The marker as it was when a version of `file` began.
     pub fn marker_of(&self, file: &FileKey, version: VersionId) -> Result<Option<VersionInfo>, Error> {
-        let layout = file.agent.parse::<Agent>().map(Agent::layout);
-        let Some(layout) = layout.ok().filter(|it| it.project_marker().is_some()) else { return Ok(None) };
+        let about = file.agent.parse::<Agent>().map(Agent::description);
+        let Some(about) = about.ok().filter(|it| it.project_marker.is_some()) else { return Ok(None) };
         let Some(own) = self.file(file)?.version(version).map(|it| it.info.clone()) else { return Ok(None) };
-        let Some(marker) = layout.marker_for(&own.path).and_then(|path| layout.identify_path(&path)) else {
+        let Some(marker) = about.marker_for(&own.path).and_then(|path| about.layout.identify_path(&path))
+        else {
             return Ok(None);
         };
         let key = FileKey { agent: file.agent.clone(), session: marker.session, name: marker.name };

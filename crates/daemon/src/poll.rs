@@ -65,7 +65,7 @@ impl PolledRoots {
     /// The roots in which a name has come or gone since the last look.
     pub(crate) fn changed(&mut self, roots: &[Root]) -> Vec<PathBuf> {
         let mut changed = Vec::new();
-        for root in roots.iter().filter(|root| root.agent.layout().has_sessions_in_root()) {
+        for root in roots.iter().filter(|root| root.agent.description().has_sessions_in_root) {
             let stamp = root.path.metadata().ok().map(|metadata| Stamp::from(&metadata));
             if self.0.insert(root.path.clone(), stamp).flatten() != stamp {
                 changed.push(root.path.clone());
@@ -89,7 +89,7 @@ impl PolledDatabases {
     /// The streams of each root whose database was written lately. A row that was still being written has had to wait.
     pub(crate) fn changed(&mut self, roots: &[Root]) -> Vec<PathBuf> {
         let mut changed = Vec::new();
-        for root in roots.iter().filter(|root| root.agent.layout().database().is_some()) {
+        for root in roots.iter().filter(|root| root.agent.description().database.is_some()) {
             let (signature, watched) = (Signature::of(root), self.0.entry(root.path.clone()).or_default());
             if signature != watched.signature {
                 *watched = Watched { signature, changed: Some(Instant::now()) };

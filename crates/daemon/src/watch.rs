@@ -120,12 +120,12 @@ struct Top {
 }
 
 fn tops_of(root: &Root) -> Vec<Top> {
-    let (layout, mut tops) = (root.agent.layout(), Vec::new());
-    for name in layout.tops() {
+    let (about, mut tops) = (root.agent.description(), Vec::new());
+    for name in about.tops {
         let top = root.path.join(name);
         // An app's tasks hold any amount of output, so only the folders that a scan enters are watched. A new task
         // is a new root, with which all watches are set anew.
-        let is_of_app = layout.app().is_some_and(|app| app.top() == *name);
+        let is_of_app = about.app.is_some_and(|app| app.top() == *name);
         if is_of_app {
             root.walk(Path::new(name), &mut |entry| match entry {
                 Entry::Folder(path, _) if path != top => {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub use xscript_agents::prompting::Failure;
 use xscript_agents::prompting::{Answer, Caller, PromptLimit, Prompting, Spent};
-use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Layout};
+use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Description};
 use xscript_process::{Exec, Finished};
 use xscript_query::Secrets;
 use xscript_setup::Setup;
@@ -49,11 +49,11 @@ fn is_rate_limited(finished: &Finished, prompt: &str) -> bool {
 }
 
 /// The root that the client will use. A relative one is made absolute in `env`, since the call runs elsewhere.
-fn settle_root(layout: &dyn Layout, env: &mut BTreeMap<String, String>, home: &Path) -> PathBuf {
-    let name = layout.root_variable();
+fn settle_root(about: &Description, env: &mut BTreeMap<String, String>, home: &Path) -> PathBuf {
+    let name = about.root_variable;
     let moved = env.get(name).map(Into::into).or_else(|| std::env::var_os(name));
     let Some(root) = moved.as_ref().and_then(|moved| std::path::absolute(moved).ok()) else {
-        return env.get("HOME").map_or(home, Path::new).join(layout.home_folder());
+        return env.get("HOME").map_or(home, Path::new).join(about.home_folder);
     };
     if moved.is_some_and(|moved| Path::new(&moved).is_relative()) {
         env.insert(name.into(), root.to_string_lossy().into());
@@ -94,7 +94,7 @@ impl Model {
         {
             let entries = [client, name].into_iter().filter_map(|name| configured.get(name));
             let mut env = entries.clone().flat_map(|entry| entry.env.clone()).collect();
-            let mut caller = Caller { root: settle_root(agent.layout, &mut env, home), model: None, env };
+            let mut caller = Caller { root: settle_root(agent, &mut env, home), model: None, env };
             caller.model = model.map(String::from).or_else(|| (prompting.usual_model)(&caller));
             return Ok(Model {
                 name: name.into(),

@@ -68,7 +68,7 @@ impl Lookout {
         if self.origin == Origin::Known || self.is_pattern() {
             paths.retain(|path| path.is_dir());
         }
-        if let (Origin::App, Some(app)) = (self.origin, self.agent.layout().app()) {
+        if let (Origin::App, Some(app)) = (self.origin, self.agent.description().app) {
             paths.retain(|path| path.join(app.top()).is_dir());
         }
         paths
@@ -86,11 +86,13 @@ pub fn lookouts(config: &Config, home: &Path) -> Vec<Lookout> {
         lookouts.extend(configured.map(|pattern| Lookout::new(agent, Origin::Configured, pattern, home)));
     }
     for &agent in Agent::ALL {
-        let known = agent.layout().other_homes().iter().map(|pattern| Path::new("~").join(pattern));
+        let known = agent.description().other_homes.iter().map(|pattern| Path::new("~").join(pattern));
         lookouts.extend(known.map(|pattern| Lookout::new(agent, Origin::Known, pattern, home)));
-        for folder in agent.layout().app().iter().flat_map(|app| app.folders()) {
-            lookouts.push(Lookout::new(agent, Origin::App, Path::new("~").join(folder), home));
-        }
+        let Some(app) = agent.description().app else { continue };
+        let folders = app.folders().iter().map(|folder| Path::new("~").join(folder));
+        let tasks = folders.clone().flat_map(|folder| app.task_roots().map(|task| folder.join(task)));
+        lookouts.extend(tasks.map(|pattern| Lookout::new(agent, Origin::Known, pattern, home)));
+        lookouts.extend(folders.map(|folder| Lookout::new(agent, Origin::App, folder, home)));
     }
     lookouts
 }
@@ -110,12 +112,12 @@ pub fn distinct(roots: impl IntoIterator<Item = Root>) -> Vec<Root> {
     let mut kept: Vec<Root> = Vec::new();
     for root in roots {
         let real = root.path.canonicalize().unwrap_or_else(|_| root.path.clone());
-        let layout = root.agent.layout();
+        let about = root.agent.description();
         let is_top = |folder: &Path| {
-            let is_named_so = layout.tops().iter().any(|top| folder.ends_with(top));
+            let is_named_so = about.tops.iter().any(|top| folder.ends_with(top));
             is_named_so && folder.parent().is_some_and(|above| seen.contains(&(root.agent, above.to_owned())))
         };
-        let is_read_already = layout.has_sessions_in_root() && real.ancestors().any(is_top);
+        let is_read_already = about.has_sessions_in_root && real.ancestors().any(is_top);
         if !is_read_already && seen.insert((root.agent, real)) {
             kept.push(root);
         }

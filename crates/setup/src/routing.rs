@@ -20,7 +20,7 @@ pub(crate) fn of_this_shell() -> BTreeMap<String, RecordedPath> {
             }
         }
         // As it is spelled, since Claude Code finds its login in the keychain by that.
-        let name = agent.layout.root_variable();
+        let name = agent.root_variable;
         if let Some(root) = variable(name).filter(|root| root.is_absolute()) {
             variables.insert(name.into(), RecordedPath(root));
         }
@@ -33,9 +33,9 @@ pub(crate) fn recorded(installed: &Installed, home: &Path) -> BTreeMap<String, R
     let mut variables = installed.variables.clone();
     for (agent, roots) in installed.roots.iter().filter(|(agent, _)| agent.description().prompting.is_some())
     {
-        let layout = agent.layout();
-        if let Some(moved) = roots.first().filter(|root| root.0 != home.join(layout.home_folder())) {
-            variables.entry(layout.root_variable().into()).or_insert(moved.clone());
+        let about = agent.description();
+        if let Some(moved) = roots.first().filter(|root| root.0 != home.join(about.home_folder)) {
+            variables.entry(about.root_variable.into()).or_insert(moved.clone());
         }
     }
     variables

@@ -57,7 +57,7 @@ fn refuse_feedback(settings: &Settings) -> Result<()> {
         // A link that leads above the root is never followed.
         let is_followed =
             |target: &Path| !root.path.canonicalize().is_ok_and(|root| root.starts_with(target));
-        for top in root.agent.layout().tops().iter().map(|top| root.path.join(top)) {
+        for top in root.agent.description().tops.iter().map(|top| root.path.join(top)) {
             let is_inside = settings.archive.starts_with(&top)
                 || top.canonicalize().is_ok_and(|target| real.starts_with(&target) && is_followed(&target));
             anyhow::ensure!(
@@ -73,10 +73,10 @@ fn refuse_feedback(settings: &Settings) -> Result<()> {
 
 /// An agent's roots by the environment and an earlier install, or else its usual one.
 fn roots_of(agent: Agent, places: &Places) -> Result<Vec<Root>> {
-    let layout = agent.layout();
+    let about = agent.description();
     let mut paths = Vec::new();
-    if let Some(path) = variable(layout.root_variable()) {
-        paths.push(absolute(&layout.below_variable().map_or(path.clone(), |below| path.join(below)))?);
+    if let Some(path) = variable(about.root_variable) {
+        paths.push(absolute(&about.below_variable.map_or(path.clone(), |below| path.join(below)))?);
     }
     if let Some(installed) = &places.installed
         && installed.archive.0 == places.archive
@@ -84,9 +84,9 @@ fn roots_of(agent: Agent, places: &Places) -> Result<Vec<Root>> {
         paths.extend(installed.roots.get(&agent).into_iter().flatten().map(|path| path.0.clone()));
     }
     if paths.is_empty() {
-        paths.push(places.home.join(layout.home_folder()));
+        paths.push(places.home.join(about.home_folder));
     }
-    if let Some(folder) = layout.session_folder_variable().and_then(variable) {
+    if let Some(folder) = about.session_folder_variable.and_then(variable) {
         let folder = folder.strip_prefix("~").map_or(folder.clone(), |rest| places.home.join(rest));
         paths.push(absolute(&folder)?);
     }

@@ -9,7 +9,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::layout::{Descent, is_uuid};
 use crate::settings::parse;
-use crate::{Agent, App, Entry, Found, Identity, Role, Root, Sieve, Task, open_regular};
+use crate::{Agent, Entry, Found, Identity, Role, Root, open_regular};
 
 pub(super) const TOP: &str = "local-agent-mode-sessions";
 const AUDIT: &str = "audit.jsonl";
@@ -40,6 +40,20 @@ const OTHERS_FIELD: &str = "xscriptdSessions";
 const LONGEST_RECORD: u64 = 16 << 20;
 
 type Fields = BTreeMap<String, Box<RawValue>>;
+
+/// Gives what may be archived of a file; `None` if it is not what its name says.
+pub type Sieve = fn(file: &mut dyn Read, found: &Found) -> Option<Vec<u8>>;
+
+/// What is known of a task, which can go on from one session to another.
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    /// The session that the app now names for it.
+    pub current: Option<String>,
+    /// All that it has had. Those in its root come first, from the one written last.
+    pub sessions: Vec<String>,
+    /// The folders that the person attached to it. `None` if its record cannot be read.
+    pub folders: Option<Vec<String>>,
+}
 
 /// What follows the account's folders in a path within the app's folder.
 fn in_account<'a>(parts: &'a [&'a str]) -> Option<&'a [&'a str]> {
@@ -140,10 +154,13 @@ fn sessions_in(folder: &Path) -> Vec<String> {
     transcripts.into_iter().map(|file| file.identity.session).collect()
 }
 
-pub(super) struct Cowork;
+/// A desktop app that runs the client in a root for each task, and keeps files of its own beside that root. The path of
+/// such a file does not say whose it is, so its identity is abbreviated to nothing.
+pub struct App;
 
-impl App for Cowork {
-    fn folders(&self) -> &'static [&'static str] {
+impl App {
+    /// Where it may have its folder, relative to the home folder. Each is a root.
+    pub fn folders(&self) -> &'static [&'static str] {
         &[
             ".config/Claude",
             ".config/Claude-3p",
@@ -152,15 +169,28 @@ impl App for Cowork {
         ]
     }
 
-    fn top(&self) -> &'static str {
+    /// The only entry of such a folder that is opened.
+    pub fn top(&self) -> &'static str {
         TOP
     }
 
-    fn sieve(&self, name: &str) -> Option<Sieve> {
+    /// The roots of its tasks within such a folder, one for each account, organisation and task. A `*` is any name.
+    pub fn task_roots(&self) -> [&'static str; 2] {
+        ["local-agent-mode-sessions/*/*/*/.claude", "local-agent-mode-sessions/*/*/agent/*/.claude"]
+    }
+
+    /// Whether a session's file of this name is one of the app's.
+    pub fn keeps(&self, name: &str) -> bool {
+        self.task_named_in(name).is_some()
+    }
+
+    /// For a file of this name that holds more than may be archived.
+    pub fn sieve(&self, name: &str) -> Option<Sieve> {
         (self.keeps(name) && name.ends_with(".json")).then_some(sieve_record)
     }
 
-    fn task_root(&self, path: &Path) -> Option<PathBuf> {
+    /// The client's root for the task that `path` is of. Both are relative to the app's folder.
+    pub fn task_root(&self, path: &Path) -> Option<PathBuf> {
         let parts: Vec<&str> = path.to_str()?.split('/').collect();
         let rest = in_account(&parts)?;
         let task = rest.first()?;
@@ -169,12 +199,13 @@ impl App for Cowork {
         root.components().all(|part| matches!(part, Component::Normal(_))).then_some(root)
     }
 
-    fn task_named_in<'a>(&self, name: &'a str) -> Option<&'a str> {
+    pub fn task_named_in<'a>(&self, name: &'a str) -> Option<&'a str> {
         let task = name.strip_suffix(".json").or_else(|| name.strip_suffix(AUDIT)?.strip_suffix('/'))?;
         task.starts_with(PREFIX).then_some(task)
     }
 
-    fn task_around(&self, path: &Path) -> Option<(String, PathBuf)> {
+    /// The name and the folder of the task that the file at this absolute path is of.
+    pub fn task_around(&self, path: &Path) -> Option<(String, PathBuf)> {
         let mut in_app = path.ancestors().take_while(|above| !above.ends_with(TOP));
         let folder = match in_app.find(|above| above.ends_with(".claude")) {
             Some(root) => root.parent()?.to_owned(),
@@ -187,7 +218,8 @@ impl App for Cowork {
         is_of_app.then(|| (format!("{PREFIX}{name}"), folder.clone()))
     }
 
-    fn task_at(&self, folder: &Path) -> Task {
+    /// Reads a task from its folder and the record beside that.
+    pub fn task_at(&self, folder: &Path) -> Task {
         let record = folder.with_added_extension("json");
         let mut task = Task::default();
         // A link could lead to credentials.
@@ -199,7 +231,7 @@ impl App for Cowork {
         Task { sessions: [sessions_in(folder), task.sessions].concat(), ..task }
     }
 
-    fn task_in(&self, record: &mut dyn Read) -> Task {
+    pub fn task_in(&self, record: &mut dyn Read) -> Task {
         fields_in(record).map(|fields| task_from(&fields)).unwrap_or_default()
     }
 }

@@ -9,14 +9,13 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{cleanup, cowork, origin};
 use crate::copies::{is_temporary, original_name};
-use crate::layout::{Descent, is_uuid, name_text, words};
+use crate::layout::{Descent, TRANSCRIPT, is_uuid, name_text, words};
 use crate::settings::{parse, read};
 use crate::transcript::digest::Digest;
 use crate::{
-    App, Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Reopening, Role, SessionName, Summary,
+    Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Reopening, Role, SessionName, Summary,
 };
 
-const TRANSCRIPT: &str = "transcript";
 const SUPERSEDED: &str = ".jsonl.superseded-";
 /// The tops that have a folder for each session.
 const BY_SESSION: &[&str] = &["file-history", "tasks", "uploads", "dev-mods"];
@@ -26,38 +25,6 @@ const LONGEST_FOLDER_NAME: usize = 200;
 pub(crate) struct Files;
 
 impl Layout for Files {
-    fn home_folder(&self) -> &'static str {
-        ".claude"
-    }
-
-    fn root_variable(&self) -> &'static str {
-        "CLAUDE_CONFIG_DIR"
-    }
-
-    fn app(&self) -> Option<&'static dyn App> {
-        Some(&cowork::Cowork)
-    }
-
-    fn other_homes(&self) -> &'static [&'static str] {
-        &[
-            ".config/claude",
-            "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig",
-            // Cowork has one for each account, organisation and task.
-            ".config/Claude/local-agent-mode-sessions/*/*/*/.claude",
-            ".config/Claude/local-agent-mode-sessions/*/*/agent/*/.claude",
-            ".config/Claude-3p/local-agent-mode-sessions/*/*/*/.claude",
-            ".config/Claude-3p/local-agent-mode-sessions/*/*/agent/*/.claude",
-            "Library/Application Support/Claude/local-agent-mode-sessions/*/*/*/.claude",
-            "Library/Application Support/Claude/local-agent-mode-sessions/*/*/agent/*/.claude",
-            "Library/Application Support/Claude-3p/local-agent-mode-sessions/*/*/*/.claude",
-            "Library/Application Support/Claude-3p/local-agent-mode-sessions/*/*/agent/*/.claude",
-        ]
-    }
-
-    fn tops(&self) -> &'static [&'static str] {
-        &["projects", "file-history", "tasks", "todos", "plans", "uploads", "dev-mods", cowork::TOP]
-    }
-
     fn descent(&self, parts: &[&str], path: &Path) -> Descent {
         match parts {
             [cowork::TOP, ..] => cowork::descent(parts),

@@ -14,20 +14,20 @@ mod results;
 mod rewinds;
 mod usage;
 
+pub use self::cowork::{App, Sieve, Task};
 pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Plugins, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
-    name: "claude",
-    title: "Claude Code",
-    program: "claude",
-    layout: &files::Files,
+    home_folder: ".claude",
+    root_variable: "CLAUDE_CONFIG_DIR",
+    app: Some(&App),
+    other_homes: &[".config/claude", "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig"],
+    tops: &["projects", "file-history", "tasks", "todos", "plans", "uploads", "dev-mods", cowork::TOP],
+    is_always_shown: true,
     history: || Box::<rewinds::Rewinds>::default(),
-    script_tool: None,
-    has_images_before_prompt: false,
     stream_command: Some("claude -p --output-format stream-json"),
     continue_command: Some("claude --continue"),
-    announce: None,
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "--scope", "user", "xscriptd", "--"]],
         remove_server: Removal::Command(&["mcp", "remove", "--scope", "user", "xscriptd"]),
@@ -40,4 +40,5 @@ pub(crate) static DESCRIPTION: Description = Description {
         }),
     }),
     prompting: Some(prompting::PROMPTING),
+    ..Description::plain("claude", "Claude Code", &files::Files)
 };

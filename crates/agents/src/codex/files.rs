@@ -11,9 +11,9 @@ use crate::layout::{Descent, has_shape, is_uuid, words};
 use crate::settings::parse;
 use crate::{Identity, Layout, Recognised, Reopening, Role, SessionName, Summary, open_regular};
 
-const NAMES: &str = "session_index.jsonl";
+pub(super) const NAMES: &str = "session_index.jsonl";
 pub(super) const ATTACHMENTS: &str = "attachments";
-const ARCHIVED: &str = "archived_sessions";
+pub(super) const ARCHIVED: &str = "archived_sessions";
 
 pub(crate) struct Files;
 
@@ -38,22 +38,6 @@ impl RolloutName<'_> {
 }
 
 impl Layout for Files {
-    fn home_folder(&self) -> &'static str {
-        ".codex"
-    }
-
-    fn root_variable(&self) -> &'static str {
-        "CODEX_HOME"
-    }
-
-    fn other_homes(&self) -> &'static [&'static str] {
-        &["Library/Developer/Xcode/CodingAssistant/codex"]
-    }
-
-    fn tops(&self) -> &'static [&'static str] {
-        &["sessions", ARCHIVED, NAMES, ATTACHMENTS]
-    }
-
     fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
         if matches!(parts, [ATTACHMENTS, _, ..]) { Descent::UnlessLinked } else { Descent::Always }
     }

@@ -22,15 +22,15 @@ pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Plugins, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
-    name: "codex",
-    title: "Codex",
-    program: "codex",
-    layout: &files::Files,
+    home_folder: ".codex",
+    root_variable: "CODEX_HOME",
+    other_homes: &["Library/Developer/Xcode/CodingAssistant/codex"],
+    tops: &["sessions", files::ARCHIVED, files::NAMES, files::ATTACHMENTS],
+    is_always_shown: true,
     history: || Box::<rollbacks::Rollbacks>::default(),
     script_tool: Some("exec"),
     has_images_before_prompt: true,
     stream_command: Some("codex exec --json"),
-    continue_command: None,
     announce: Some(picker::list_in_picker),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "xscriptd", "--"]],
@@ -46,4 +46,5 @@ pub(crate) static DESCRIPTION: Description = Description {
         }),
     }),
     prompting: Some(prompting::PROMPTING),
+    ..Description::plain("codex", "Codex", &files::Files)
 };

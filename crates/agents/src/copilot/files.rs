@@ -4,12 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::paths::{EVENTS, HISTORY, SESSIONS, id_of_document, id_of_flat, transcript_of};
 use crate::copies::is_temporary;
-use crate::layout::{Descent, is_uuid, words};
+use crate::layout::{Descent, TRANSCRIPT, is_uuid, words};
 use crate::open::first_line;
 use crate::transcript::json::Index;
-use crate::{Identity, Layout, Recognised, Renewal, Role, SessionName, Summary};
-
-const TRANSCRIPT: &str = "transcript";
+use crate::{Identity, Layout, Recognised, Role, SessionName, Summary};
 
 pub(crate) struct Files;
 
@@ -28,26 +26,6 @@ fn identify_in_folder(session: &str, within: &[&str]) -> Option<Identity> {
 }
 
 impl Layout for Files {
-    fn home_folder(&self) -> &'static str {
-        ".copilot"
-    }
-
-    fn root_variable(&self) -> &'static str {
-        "COPILOT_HOME"
-    }
-
-    fn is_always_shown(&self) -> bool {
-        false
-    }
-
-    fn renewal(&self) -> Option<&'static dyn Renewal> {
-        Some(&super::renewal::AsEvents)
-    }
-
-    fn tops(&self) -> &'static [&'static str] {
-        &[SESSIONS, HISTORY]
-    }
-
     fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
         match parts {
             [SESSIONS | HISTORY] => Descent::Always,
@@ -65,10 +43,6 @@ impl Layout for Files {
             }
             _ => None,
         }
-    }
-
-    fn proper_place(&self, _parts: &[&str]) -> Option<Vec<String>> {
-        None
     }
 
     fn role(&self, name: &str) -> Role {
@@ -104,10 +78,6 @@ impl Layout for Files {
         let record = index.object(line).ok().filter(|record| record.kind() == "session.start")?;
         let session = Some(record.get("data").get("sessionId").word()).filter(|id| is_uuid(id))?;
         Some(Recognised { path: transcript_of(session), is_first: true })
-    }
-
-    fn prompt_flag(&self) -> Option<&'static str> {
-        Some("--interactive")
     }
 
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {

@@ -13,20 +13,15 @@ pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
-    name: "copilot",
-    title: "Copilot CLI",
-    program: "copilot",
-    layout: &files::Files,
-    history: || Box::new(crate::transcript::history::Straight),
-    script_tool: None,
-    has_images_before_prompt: false,
-    stream_command: None,
-    continue_command: None,
-    announce: None,
+    home_folder: ".copilot",
+    root_variable: "COPILOT_HOME",
+    renewal: Some(&renewal::AsEvents),
+    tops: &[paths::SESSIONS, paths::HISTORY],
+    prompt_flag: Some("--interactive"),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "xscriptd", "--"]],
         remove_server: Removal::Command(&["mcp", "remove", "xscriptd"]),
         plugins: None,
     }),
-    prompting: None,
+    ..Description::plain("copilot", "Copilot CLI", &files::Files)
 };

@@ -4,18 +4,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::project::{self, MARKER, PROJECTS};
-use super::{cleanup, renewal, saved_chat};
+use super::{cleanup, saved_chat};
 use crate::copies::is_temporary;
-use crate::layout::{Descent, is_uuid, words};
+use crate::layout::{Descent, SUBAGENT, TRANSCRIPT, is_uuid, words};
 use crate::transcript::json::Index;
-use crate::{Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Renewal, Role, Summary};
+use crate::{Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Summary};
 
 const CHATS: &str = "chats";
 const OUTPUTS: &str = "tool-outputs";
 const MEMORY: &str = "memory";
 const TOOLS: &str = "bin";
-const TRANSCRIPT: &str = "transcript";
-const SUBAGENT: &str = "subagent/";
 const SHORT_ID: usize = 8;
 
 pub(crate) struct Files;
@@ -44,35 +42,6 @@ fn place_of(project_hash: &str, name: &str) -> PathBuf {
 }
 
 impl Layout for Files {
-    fn home_folder(&self) -> &'static str {
-        ".gemini"
-    }
-
-    fn root_variable(&self) -> &'static str {
-        "GEMINI_CLI_HOME"
-    }
-
-    fn below_variable(&self) -> Option<&'static str> {
-        Some(".gemini")
-    }
-
-    fn is_always_shown(&self) -> bool {
-        false
-    }
-
-    fn renewal(&self) -> Option<&'static dyn Renewal> {
-        Some(&renewal::KeptAlive)
-    }
-
-    /// That is where it writes under macOS's sandbox.
-    fn other_homes(&self) -> &'static [&'static str] {
-        &[".cache/.gemini"]
-    }
-
-    fn tops(&self) -> &'static [&'static str] {
-        &[PROJECTS]
-    }
-
     fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
         match parts {
             [PROJECTS, TOOLS, ..] => Descent::Never,
@@ -108,18 +77,6 @@ impl Layout for Files {
         let head = cleanup::head_of(path)?;
         let id = cleanup::last_value(&head, "\"sessionId\":")?;
         id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)).then(|| id.to_owned())
-    }
-
-    fn proper_place(&self, _parts: &[&str]) -> Option<Vec<String>> {
-        None
-    }
-
-    fn role(&self, name: &str) -> Role {
-        match name {
-            TRANSCRIPT => Role::Transcript,
-            _ if name.starts_with(SUBAGENT) => Role::Subagent,
-            _ => Role::Other,
-        }
     }
 
     /// A folder with no marker is named by its hash.
@@ -164,16 +121,8 @@ impl Layout for Files {
         Some(name.strip_prefix(SUBAGENT)?.rsplit_once('.')?.0).filter(|id| is_uuid(id))
     }
 
-    fn project_marker(&self) -> Option<&'static str> {
-        Some(MARKER)
-    }
-
     fn cleanup(&self, root: &Path, transcripts: &[&Found], reach: Reach) -> Cleanup {
         cleanup::foresee(root, transcripts, reach)
-    }
-
-    fn prompt_flag(&self) -> Option<&'static str> {
-        Some("--prompt-interactive")
     }
 
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {

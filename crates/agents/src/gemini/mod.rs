@@ -15,20 +15,20 @@ pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
-    name: "gemini",
-    title: "Gemini CLI",
-    program: "gemini",
-    layout: &files::Files,
+    home_folder: ".gemini",
+    root_variable: "GEMINI_CLI_HOME",
+    below_variable: Some(".gemini"),
+    renewal: Some(&renewal::KeptAlive),
+    // That is where it writes under macOS's sandbox.
+    other_homes: &[".cache/.gemini"],
+    tops: &[project::PROJECTS],
+    project_marker: Some(project::MARKER),
+    prompt_flag: Some("--prompt-interactive"),
     history: || Box::<removals::Removals>::default(),
-    script_tool: None,
-    has_images_before_prompt: false,
-    stream_command: None,
-    continue_command: None,
-    announce: None,
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "--scope", "user", "xscriptd"]],
         remove_server: Removal::Command(&["mcp", "remove", "--scope", "user", "xscriptd"]),
         plugins: None,
     }),
-    prompting: None,
+    ..Description::plain("gemini", "Gemini CLI", &files::Files)
 };

@@ -6,21 +6,21 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::document::Session;
-use super::import::Client;
 use super::loss::{Comparison, Gone};
 use super::readers::Readers;
 use super::row::{Head, Listed, Snapshot, is_finished};
+use super::storage;
 use super::tables::Holds;
-use super::{listing, storage};
 use crate::transcript::digest::Digest;
-use crate::{Changes, Circumstances, Database, Importer, Inventory, Listing, Stream};
+use crate::{Changes, Circumstances, Inventory, Stream};
 
 /// A row that is rewritten with each word of a reply is written again only once it has rested this long.
 const REST_MILLIS: i64 = 3000;
 /// A row that has been unfinished for this long will stay so.
 const ABANDONED_MILLIS: i64 = 60 * 60 * 1000;
 
-pub(super) struct Rows;
+/// Reads a client's databases, and never writes to them.
+pub struct Database;
 
 #[derive(Default)]
 struct CloseMark {
@@ -93,12 +93,9 @@ impl Writer<'_> {
     }
 }
 
-impl Database for Rows {
-    fn holders(&self, root: &Path) -> Vec<PathBuf> {
-        listing::holders(root)
-    }
-
-    fn signals(&self, holder: &Path) -> Vec<PathBuf> {
+impl Database {
+    /// The files and folders whose length or mtime changes when a session in `holder` does.
+    pub fn signals(&self, holder: &Path) -> Vec<PathBuf> {
         if holder.is_dir() {
             return storage::signals(holder);
         }
@@ -107,11 +104,8 @@ impl Database for Rows {
         vec![holder.to_owned(), log.into()]
     }
 
-    fn list(&self, root: &Path) -> Listing {
-        listing::list(root)
-    }
-
-    fn close_marks(&self, streams: &[&Stream]) -> io::Result<Vec<i64>> {
+    /// For each stream, a number that changes with any of its rows. It is near their newest time, in nanoseconds.
+    pub fn close_marks(&self, streams: &[&Stream]) -> io::Result<Vec<i64>> {
         let mut readers = Readers::default();
         let mark_of = |stream: &&Stream| {
             let mut mark = CloseMark::default();
@@ -124,7 +118,8 @@ impl Database for Rows {
         streams.iter().map(mark_of).collect()
     }
 
-    fn write_changes(
+    /// Writes the lines that `inventory` lacks, and adds them to it.
+    pub fn write_changes(
         &self,
         stream: &Stream,
         inventory: &mut Inventory,
@@ -141,11 +136,8 @@ impl Database for Rows {
         Ok(if writer.has_waited { Changes::Partly } else { Changes::Written(mark.finish()) })
     }
 
-    fn document(&self, stream: &mut dyn BufRead) -> io::Result<Vec<u8>> {
+    /// What the client's import takes for a stream.
+    pub fn document(&self, stream: &mut dyn BufRead) -> io::Result<Vec<u8>> {
         Ok(Session::read(stream)?.document(None))
-    }
-
-    fn importer(&self, root: &Path, program: Option<&Path>) -> Box<dyn Importer> {
-        Box::new(Client::new(root, program))
     }
 }

@@ -3,43 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::paths::{OUTMODED, OUTPUTS, SHELL_OUTPUTS, is_id, stream_path};
-use super::{capture, inventory, tables};
-use crate::layout::{Descent, words};
-use crate::{Database, Identity, Layout, Recognised, Role, STREAMS, Summary};
-
-const TRANSCRIPT: &str = "transcript";
+use super::{inventory, tables};
+use crate::layout::{Descent, TRANSCRIPT, words};
+use crate::{Identity, Layout, Recognised, STREAMS, Summary};
 
 pub(crate) struct Files;
 
 impl Layout for Files {
-    fn home_folder(&self) -> &'static str {
-        ".local/share/opencode"
-    }
-
-    fn root_variable(&self) -> &'static str {
-        "XDG_DATA_HOME"
-    }
-
-    fn below_variable(&self) -> Option<&'static str> {
-        Some("opencode")
-    }
-
-    fn is_always_shown(&self) -> bool {
-        false
-    }
-
-    fn database(&self) -> Option<&'static dyn Database> {
-        Some(&capture::Rows)
-    }
-
-    fn session_folder_variable(&self) -> Option<&'static str> {
-        Some("OPENCODE_DB")
-    }
-
-    fn tops(&self) -> &'static [&'static str] {
-        &[OUTPUTS, SHELL_OUTPUTS]
-    }
-
     fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
         match parts {
             [OUTPUTS] | [SHELL_OUTPUTS] | [SHELL_OUTPUTS, _] => Descent::UnlessLinked,
@@ -68,10 +38,6 @@ impl Layout for Files {
         Some(words([STREAMS, file]))
     }
 
-    fn role(&self, name: &str) -> Role {
-        if name == TRANSCRIPT { Role::Transcript } else { Role::Other }
-    }
-
     fn adopt(&self, file: &Path, head: &Summary) -> Option<PathBuf> {
         let id = file.file_name()?.to_str()?.strip_suffix(".jsonl").filter(|id| is_id(id))?;
         head.cwd.is_some().then(|| stream_path(id, None, false))
@@ -81,10 +47,6 @@ impl Layout for Files {
         let (head, _) = inventory::split(line.starts_with(b"{\"table\":").then_some(line)?)?;
         let is_session = tables::named(&head.table)?.holds == tables::Holds::Session && is_id(&head.key);
         is_session.then(|| Recognised { path: stream_path(&head.key, None, false), is_first: !head.again })
-    }
-
-    fn prompt_flag(&self) -> Option<&'static str> {
-        Some("--prompt")
     }
 
     fn resume(&self, session: &str, _root: &Path, _path: &Path) -> Vec<Vec<String>> {

@@ -1,32 +1,33 @@
 //! Gives a session back through OpenCode's own import, and checks the result: that can succeed and do nothing.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use xscript_process::Exec;
 
 use super::document::Session;
-use super::listing;
 use super::paths::is_outmoded;
 use super::readers::Readers;
 use super::tables::{Form, Holds};
-use crate::{Handover, Importer, PutBack, Stream, Way};
+use crate::{Database, Handover, Stream, Way};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
+/// Gives sessions back to one root's client.
 #[derive(Clone)]
-pub(super) struct Client {
+pub struct Importer {
     root: PathBuf,
     program: Option<PathBuf>,
     /// The form that it imports, once it has been asked.
     form: Option<Form>,
 }
 
-impl Client {
-    pub(super) fn new(root: &Path, program: Option<&Path>) -> Client {
-        Client { root: root.to_owned(), program: program.map(Path::to_owned), form: None }
+impl Importer {
+    /// `program` is the client, if it is installed.
+    pub fn new(root: &Path, program: Option<&Path>) -> Importer {
+        Importer { root: root.to_owned(), program: program.map(Path::to_owned), form: None }
     }
 
     fn run(&self, program: &Path, folder: &Path, arguments: &[&str]) -> io::Result<String> {
@@ -56,7 +57,7 @@ impl Client {
 
     /// The sessions that the client would open.
     fn sessions(&self) -> io::Result<Vec<Stream>> {
-        let mut listing = listing::list(&self.root);
+        let mut listing = Database.list(&self.root);
         if let Some((path, cause)) = listing.unreadable.pop() {
             return Err(io::Error::other(format!("cannot read {}: {cause}", path.display())));
         }
@@ -125,28 +126,34 @@ fn advice(wanted: Form, installed: Option<Form>) -> &'static str {
     }
 }
 
-impl Importer for Client {
-    fn prepare(&mut self, request: PutBack<'_>) -> io::Result<Option<Handover>> {
-        let session = Session::read(request.stream)?;
-        let id = request.id.to_owned();
+impl Importer {
+    /// `None` if the client has every message already. This changes nothing. A subagent must come after its parent.
+    pub fn prepare(
+        &mut self,
+        id: &str,
+        stream: &mut dyn BufRead,
+        moved_to: Option<&Path>,
+    ) -> io::Result<Option<Handover>> {
+        let session = Session::read(stream)?;
+        let id = id.to_owned();
         let wanted = session.form.max(Form::Version1);
         let keys = session.keys();
         let sessions = self.sessions()?;
         let before = held(&sessions, &id, wanted)?;
         let has_all = before.iter().any(|held| held.is_superset(&keys));
         // An import by version 1 takes the session to the folder that it is run in.
-        if has_all && !(request.moved_to.is_some() && wanted == Form::Version1) {
+        if has_all && !(moved_to.is_some() && wanted == Form::Version1) {
             return Ok(None);
         }
         let differs = !has_all && before.iter().any(|held| !held.is_empty());
         let program = self.program.clone();
         let installed = program.as_deref().map(|program| self.form(program)).transpose()?;
-        let document = session.document(request.moved_to);
+        let document = session.document(moved_to);
         let Some(program) = program.filter(|_| installed == Some(wanted)) else {
             let way = Way::ByHand { document, advice: advice(wanted, installed).replace("ID", &id) };
             return Ok(Some(Handover { replaces: Vec::new(), differs, deletes: false, way }));
         };
-        let folder = request.moved_to.map_or_else(|| session.folder().into(), Path::to_owned);
+        let folder = moved_to.map_or_else(|| session.folder().into(), Path::to_owned);
         if !folder.is_dir() {
             let folder = folder.display();
             let cause = format!(

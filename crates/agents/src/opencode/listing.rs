@@ -8,7 +8,7 @@ use super::paths::{is_id, stream_path};
 use super::row::Seen;
 use super::sqlite::{self, Reader};
 use super::storage;
-use crate::{Listing, Stream};
+use crate::{Database, Listing, Stream};
 
 /// `channel` is the name of a database other than the usual one.
 fn stream_of(seen: Seen, holder: &Path, channel: Option<&str>, older: Option<&Stream>) -> Stream {
@@ -49,35 +49,38 @@ fn add_database(streams: &mut Streams, root: &Path, database: &Path, in_files: &
     reader.check_schema()
 }
 
-/// The folder of files, if there is one, before the databases.
-pub(super) fn holders(root: &Path) -> Vec<PathBuf> {
-    storage::folder(root).into_iter().chain(sqlite::databases(root)).collect()
-}
+impl Database {
+    /// The folder of files, if there is one, before the databases.
+    pub fn holders(&self, root: &Path) -> Vec<PathBuf> {
+        storage::folder(root).into_iter().chain(sqlite::databases(root)).collect()
+    }
 
-pub(super) fn list(root: &Path) -> Listing {
-    let holders = holders(root);
-    let has_database = holders.iter().any(|holder| !holder.is_dir());
-    let mut listing = Listing::default();
-    let mut in_files = Streams::new();
-    let mut by_id: BTreeMap<String, Vec<Stream>> = BTreeMap::new();
-    for holder in holders {
-        let mut streams = Streams::new();
-        let added = match holder.is_dir() {
-            true => add_files(&mut in_files, &holder, has_database),
-            false => add_database(&mut streams, root, &holder, &in_files),
-        };
-        listing.unreadable.extend(added.err().map(|error| (holder, error)));
-        streams.into_iter().for_each(|(id, stream)| by_id.entry(id).or_default().push(stream));
-    }
-    for (id, stream) in in_files {
-        by_id.entry(id).or_insert_with(|| vec![stream]);
-    }
-    for (_, streams) in by_id.into_iter().filter(|(id, _)| is_id(id)) {
-        let paths: Vec<PathBuf> = streams.iter().map(|stream| stream.relative.clone()).collect();
-        for mut stream in streams {
-            stream.others.extend(paths.iter().filter(|path| **path != stream.relative).cloned());
-            listing.streams.push(stream);
+    /// Every session, without reading its rows.
+    pub fn list(&self, root: &Path) -> Listing {
+        let holders = self.holders(root);
+        let has_database = holders.iter().any(|holder| !holder.is_dir());
+        let mut listing = Listing::default();
+        let mut in_files = Streams::new();
+        let mut by_id: BTreeMap<String, Vec<Stream>> = BTreeMap::new();
+        for holder in holders {
+            let mut streams = Streams::new();
+            let added = match holder.is_dir() {
+                true => add_files(&mut in_files, &holder, has_database),
+                false => add_database(&mut streams, root, &holder, &in_files),
+            };
+            listing.unreadable.extend(added.err().map(|error| (holder, error)));
+            streams.into_iter().for_each(|(id, stream)| by_id.entry(id).or_default().push(stream));
         }
+        for (id, stream) in in_files {
+            by_id.entry(id).or_insert_with(|| vec![stream]);
+        }
+        for (_, streams) in by_id.into_iter().filter(|(id, _)| is_id(id)) {
+            let paths: Vec<PathBuf> = streams.iter().map(|stream| stream.relative.clone()).collect();
+            for mut stream in streams {
+                stream.others.extend(paths.iter().filter(|path| **path != stream.relative).cloned());
+                listing.streams.push(stream);
+            }
+        }
+        listing
     }
-    listing
 }

@@ -18,21 +18,21 @@ mod tools;
 mod undone;
 mod unjudged;
 
+pub use self::capture::Database;
+pub use self::import::Importer;
 pub use self::inventory::Inventory;
 pub(crate) use self::records::Records;
 use crate::description::{Connecting, Description, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
-    name: "opencode",
-    title: "OpenCode",
-    program: "opencode",
-    layout: &files::Files,
+    home_folder: ".local/share/opencode",
+    root_variable: "XDG_DATA_HOME",
+    below_variable: Some("opencode"),
+    database: Some(&Database),
+    session_folder_variable: Some("OPENCODE_DB"),
+    tops: &[paths::OUTPUTS, paths::SHELL_OUTPUTS],
+    prompt_flag: Some("--prompt"),
     history: || Box::<undone::Undone>::default(),
-    script_tool: None,
-    has_images_before_prompt: false,
-    stream_command: None,
-    continue_command: None,
-    announce: None,
     connecting: Some(Connecting {
         // Version 1 refuses `--global`, and version 2 writes into the project without it.
         add_server: &[&["mcp", "add", "--global", "xscriptd", "--"], &["mcp", "add", "xscriptd", "--"]],
@@ -41,5 +41,5 @@ pub(crate) static DESCRIPTION: Description = Description {
         ),
         plugins: None,
     }),
-    prompting: None,
+    ..Description::plain("opencode", "OpenCode", &files::Files)
 };

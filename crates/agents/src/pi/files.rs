@@ -5,14 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::copies::{is_temporary, original_name};
-use crate::layout::{Descent, has_shape, is_uuid, words};
+use crate::layout::{Descent, SUBAGENT, TRANSCRIPT, has_shape, is_uuid, words};
 use crate::settings::read;
 use crate::transcript::digest::Digest;
-use crate::{Identity, Layout, Recognised, Role, SessionFolder, Summary};
+use crate::{Identity, Layout, Recognised, SessionFolder, Summary};
 
-const SESSIONS: &str = "sessions";
-const TRANSCRIPT: &str = "transcript";
-const SUBAGENT: &str = "subagent/";
+pub(super) const SESSIONS: &str = "sessions";
 /// Its logs repeat what the subagents' own transcripts say.
 const ARTIFACTS: &str = "subagent-artifacts";
 
@@ -66,18 +64,6 @@ fn identify_within_session(parts: &[&str], folder: usize) -> Option<Identity> {
 }
 
 impl Layout for Files {
-    fn home_folder(&self) -> &'static str {
-        ".pi/agent"
-    }
-
-    fn root_variable(&self) -> &'static str {
-        "PI_CODING_AGENT_DIR"
-    }
-
-    fn session_folder_variable(&self) -> Option<&'static str> {
-        Some("PI_CODING_AGENT_SESSION_DIR")
-    }
-
     fn session_folder(&self, root: &Path, home: &Path) -> Option<SessionFolder> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -91,14 +77,6 @@ impl Layout for Files {
             Err(_) if folder.as_os_str().is_empty() => None,
             Err(_) => Some(SessionFolder::InProject(folder)),
         }
-    }
-
-    fn has_sessions_in_root(&self) -> bool {
-        true
-    }
-
-    fn tops(&self) -> &'static [&'static str] {
-        &[SESSIONS]
     }
 
     fn descent(&self, parts: &[&str], _path: &Path) -> Descent {
@@ -131,14 +109,6 @@ impl Layout for Files {
         let original = original_name(file).filter(|name| id_in(name).is_some())?;
         let is_transcript = session_folder_in(parts).is_none();
         is_transcript.then(|| folders.iter().map(ToString::to_string).chain([original]).collect())
-    }
-
-    fn role(&self, name: &str) -> Role {
-        match name {
-            TRANSCRIPT => Role::Transcript,
-            _ if name.starts_with(SUBAGENT) => Role::Subagent,
-            _ => Role::Other,
-        }
     }
 
     fn companions(&self, file: &Path) -> Vec<String> {

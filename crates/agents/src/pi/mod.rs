@@ -8,16 +8,12 @@ pub(crate) use self::records::Records;
 use crate::description::Description;
 
 pub(crate) static DESCRIPTION: Description = Description {
-    name: "pi",
-    title: "Pi",
-    program: "pi",
-    layout: &files::Files,
+    home_folder: ".pi/agent",
+    root_variable: "PI_CODING_AGENT_DIR",
+    session_folder_variable: Some("PI_CODING_AGENT_SESSION_DIR"),
+    has_sessions_in_root: true,
+    tops: &[files::SESSIONS],
+    is_always_shown: true,
     history: || Box::<tree::Tree>::default(),
-    script_tool: None,
-    has_images_before_prompt: false,
-    stream_command: None,
-    continue_command: None,
-    announce: None,
-    connecting: None,
-    prompting: None,
+    ..Description::plain("pi", "Pi", &files::Files)
 };

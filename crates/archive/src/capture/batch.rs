@@ -214,7 +214,7 @@ impl<'a, 'b> Batch<'a, 'b> {
         }
         let file = catalog.file(&key)?;
         let (source, plan) =
-            match pending.found.agent.layout().database().zip(pending.found.stream.as_deref()) {
+            match pending.found.agent.description().database.zip(pending.found.stream.as_deref()) {
                 Some((database, stream)) => {
                     Reading { archive: self.archive, pending, database, stream }.plan(&file)?
                 }
@@ -292,9 +292,9 @@ impl<'a, 'b> Batch<'a, 'b> {
 
     /// Also shortens a transcript to what lies outside the excluded projects.
     fn plan(&mut self, pending: &Pending, file: &ArchivedFile, source: &mut Source) -> Result<Plan, Error> {
-        let (gate, layout) = (&self.archive.gate, pending.found.agent.layout());
+        let (gate, about) = (&self.archive.gate, pending.found.agent.description());
         let whole = plan(self.archive, pending, file, source)?;
-        let can_move = layout.has_records(&file.key.name) && layout.project_marker().is_none();
+        let can_move = about.layout.has_records(&file.key.name) && about.project_marker.is_none();
         let offset = match whole {
             _ if !gate.excludes_any() || !can_move => return Ok(whole),
             Plan::Defer | Plan::Skip => return Ok(whole),

@@ -98,7 +98,7 @@ pub(crate) fn capture_in_order(
     monitor: &dyn Monitor,
 ) -> Result<Captured, Error> {
     let is_marker = |Pending { found, .. }: &mut Pending| {
-        found.agent.layout().marker_for(&found.relative).as_ref() == Some(&found.relative)
+        found.agent.description().marker_for(&found.relative).as_ref() == Some(&found.relative)
     };
     let is_list = |Pending { found, .. }: &mut Pending| {
         archive.gate.excludes_any() && found.agent.layout().role(&found.identity.name) == Role::Names

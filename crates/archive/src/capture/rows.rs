@@ -19,7 +19,7 @@ const MOST_CANDIDATES: usize = 8;
 pub(super) struct Reading<'a> {
     pub archive: &'a Archive,
     pub pending: &'a Pending,
-    pub database: &'static dyn Database,
+    pub database: &'static Database,
     pub stream: &'a Stream,
 }
 

@@ -38,7 +38,7 @@ impl Source {
         if is_shared_list && (archive.catalog.tombstones()? > 0 || archive.gate.excludes_any()) {
             source.filter(archive, found.agent)?;
         }
-        if let Some(sieve) = found.agent.layout().app().and_then(|app| app.sieve(&found.identity.name)) {
+        if let Some(sieve) = found.agent.description().app.and_then(|app| app.sieve(&found.identity.name)) {
             source.sift(sieve, found)?;
         }
         Ok(source)

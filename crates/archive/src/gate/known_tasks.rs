@@ -48,7 +48,7 @@ pub(super) fn tasks_in(
 ) -> Result<Tasks, Error> {
     let mut tasks = Tasks::new();
     for &agent in Agent::ALL {
-        let Some(app) = agent.layout().app() else { continue };
+        let Some(app) = agent.description().app else { continue };
         for (file, ..) in catalog.versions_with_in_path(agent.name(), app.top())? {
             let Some(name) = app.task_named_in(&file.name) else { continue };
             let known = tasks.entry(task_key(agent, name)).or_default();
@@ -83,7 +83,7 @@ pub(crate) fn task_by_place(
     agent: Agent,
     file: &FileKey,
 ) -> Result<Option<FileKey>, Error> {
-    let Some(app) = agent.layout().app() else { return Ok(None) };
+    let Some(app) = agent.description().app else { return Ok(None) };
     let task = catalog.file(file)?.places.iter().find_map(|place| app.task_around(&place.path()));
     Ok(task.map(|(name, _)| task_key(agent, &name)))
 }

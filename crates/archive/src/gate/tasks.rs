@@ -16,7 +16,7 @@ impl Hearing<'_> {
     pub(super) fn learn_tasks(&mut self, arrivals: &[Arrival<'_>]) -> Result<(), Error> {
         let (mut folders, mut distant) = (HashSet::new(), None);
         for arrival in arrivals.iter().filter(|arrival| self.guarded.contains(&arrival.agent)) {
-            let Some(app) = arrival.agent.layout().app() else { continue };
+            let Some(app) = arrival.agent.description().app else { continue };
             match arrival.origin {
                 Origin::Distant(archive, _) => distant = Some(archive),
                 Origin::Disk(found) => {
@@ -56,7 +56,7 @@ impl Hearing<'_> {
     }
 
     fn task_of(&self, arrival: &Arrival<'_>) -> Option<&Known> {
-        let (agent, app) = (arrival.agent, arrival.agent.layout().app()?);
+        let (agent, app) = (arrival.agent, arrival.agent.description().app?);
         if let Some(name) = app.task_named_in(&arrival.key.name) {
             return self.tasks.get(&task_key(agent, name));
         }
@@ -85,7 +85,7 @@ impl Hearing<'_> {
 
     /// Goes by all the sessions of its task, for one of an app's files. `None` if they are no objection.
     pub(super) fn judge_app_file(&mut self, arrival: &Arrival<'_>) -> Result<Option<Admission>, Error> {
-        let app = arrival.agent.layout().app();
+        let app = arrival.agent.description().app;
         let Some(name) = app.and_then(|app| app.task_named_in(&arrival.key.name)) else { return Ok(None) };
         let key = task_key(arrival.agent, name);
         if self.catalog.is_forgotten(&key)? {

@@ -10,7 +10,7 @@ use super::group::{Group, Item};
 use crate::Settings;
 
 pub(super) fn is_of_app(agent: Agent, item: &Item) -> bool {
-    agent.layout().app().is_some_and(|app| app.keeps(&item.version.info.file.name))
+    agent.description().app.is_some_and(|app| app.keeps(&item.version.info.file.name))
 }
 
 /// A task can go on in a new session, and then each has a record of it. This leaves only the latest.
@@ -29,7 +29,7 @@ pub(super) fn drop_superseded(groups: &mut [Group]) {
 
 /// The home folder, if this root lies at its usual place in one.
 fn home_of(root: &Root) -> Option<&Path> {
-    let usual = Path::new(root.agent.layout().home_folder());
+    let usual = Path::new(root.agent.description().home_folder);
     if !root.path.ends_with(usual) {
         return None;
     }
@@ -38,7 +38,7 @@ fn home_of(root: &Root) -> Option<&Path> {
 
 /// Where the agent's app may have its folder on this machine.
 fn known_folders(settings: &Settings, agent: Agent) -> Vec<PathBuf> {
-    let folders = agent.layout().app().map_or(&[][..], |app| app.folders());
+    let folders = agent.description().app.map_or(&[][..], |app| app.folders());
     let mut homes: Vec<&Path> = settings.roots.iter().filter_map(home_of).collect();
     homes.dedup();
     homes.iter().flat_map(|home| folders.iter().map(|folder| home.join(folder))).collect()
@@ -61,7 +61,7 @@ pub(super) fn folder_for(settings: &Settings, agent: Agent, item: &Item) -> Opti
 
 /// The root of the task that a group is of, whether or not that is there. `last` is where its files were last seen.
 pub(super) fn task_root(settings: &Settings, group: &Group, last: Option<&PathBuf>) -> Option<Root> {
-    let (agent, app) = (group.agent, group.agent.layout().app()?);
+    let (agent, app) = (group.agent, group.agent.description().app?);
     if let Some(last) = last {
         let is_task_in = |folder: &PathBuf| {
             last.strip_prefix(folder).is_ok_and(|within| app.task_root(within).as_deref() == Some(within))

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use xscript_agents::{Found, Handover, PutBack, Reach, Renewal, Role, Way, open_regular};
+use xscript_agents::{Found, Handover, Importer, Reach, Renewal, Role, Way, open_regular};
 use xscript_catalog::Content;
 use xscript_index::{Source as Now, State};
 use xscript_store::Unpacker;
@@ -36,8 +36,12 @@ impl<'a> Job<'a> {
         project: Option<&Path>,
         unpacker: &mut Unpacker,
     ) -> Result<Step<'a>, Error> {
-        let (layout, key) = (self.root.agent.layout(), &item.version.info.file);
-        if !layout.identify_path(&item.path).is_some_and(|it| it.was_archived_as(&key.session, &key.name)) {
+        let (about, key) = (self.root.agent.description(), &item.version.info.file);
+        if !about
+            .layout
+            .identify_path(&item.path)
+            .is_some_and(|it| it.was_archived_as(&key.session, &key.name))
+        {
             let action = failure(format_args!(
                 "the archive gives it the path {:?}, which is not this file's",
                 item.path
@@ -45,10 +49,10 @@ impl<'a> Job<'a> {
             return Ok(Step { action, ..Step::new(item, PathBuf::new()) });
         }
         let mut step = Step::new(item, item.path.clone());
-        if let Some((project, old)) = project.zip(layout.project_folder_of(&item.path)) {
+        if let Some((project, old)) = project.zip(about.layout.project_folder_of(&item.path)) {
             step.path = project.join(item.path.strip_prefix(old).unwrap_or(&item.path));
         }
-        let decided = match layout.renewal().zip(project) {
+        let decided = match about.renewal.zip(project) {
             _ if !self.in_place => self.decide_copy(&mut step, project.is_some()),
             _ if is_stream(&item.path) => self.decide_rows(&mut step, unpacker),
             Some((renewal, project)) if item.role == Role::Transcript => {
@@ -69,7 +73,7 @@ impl<'a> Job<'a> {
         if self.in_place || !is_stream(&item.path) {
             return Ok(None);
         }
-        let Some(database) = self.root.agent.layout().database() else { return Ok(None) };
+        let Some(database) = self.root.agent.description().database else { return Ok(None) };
         let mut step = Step::new(item, document_path(item));
         match self.read_stream(&mut step, unpacker, |stream| database.document(stream)) {
             Ok(document) => step.means = Means::Rows(Way::ByHand { document, advice: String::new() }),
@@ -92,15 +96,16 @@ impl<'a> Job<'a> {
     }
 
     fn decide_rows(&self, step: &mut Step<'a>, unpacker: &mut Unpacker) -> Result<(), Error> {
-        let Some(database) = self.root.agent.layout().database() else { return Ok(()) };
+        if self.root.agent.description().database.is_none() {
+            return Ok(());
+        }
         let mut importers = self.importers.borrow_mut();
         let program = self.request.programs.get(&self.root.agent).map(PathBuf::as_path);
         let importer =
-            importers.entry(self.root.clone()).or_insert_with(|| database.importer(&self.root.path, program));
+            importers.entry(self.root.clone()).or_insert_with(|| Importer::new(&self.root.path, program));
         let (item, moved_to) = (step.item, self.request.folder_for(self.group.session.as_ref()));
         let id = &item.version.info.file.session;
-        let handover =
-            self.read_stream(step, unpacker, |stream| importer.prepare(PutBack { id, stream, moved_to }))?;
+        let handover = self.read_stream(step, unpacker, |stream| importer.prepare(id, stream, moved_to))?;
         let Some(Handover { replaces, differs, deletes, way }) = handover else {
             step.action = Action::Identical;
             return Ok(());

@@ -27,7 +27,7 @@ pub(super) struct Job<'a> {
     /// The changes that could not be archived beforehand.
     pub(super) sources: &'a Sources,
     pub(super) unsynced: &'a Unsynced,
-    pub(super) importers: &'a RefCell<HashMap<Root, Box<dyn Importer>>>,
+    pub(super) importers: &'a RefCell<HashMap<Root, Importer>>,
     /// Makes a worker wait for the one that is mending, in place of giving up on the same damage.
     pub(super) mending: &'a Mutex<()>,
     /// Keeps two projects of one name from being given the same folder.
@@ -109,8 +109,8 @@ impl<'a> Job<'a> {
     }
 
     fn steps(&self, unpacker: &mut Unpacker) -> Result<Vec<Step<'a>>, Error> {
-        let layout = self.root.agent.layout();
-        let renewal = if self.in_place { layout.renewal() } else { None };
+        let about = self.root.agent.description();
+        let renewal = if self.in_place { about.renewal } else { None };
         let project = match renewal {
             Some(renewal) => self.claim_project_folder(renewal),
             None => self.project_folder(),
@@ -124,7 +124,7 @@ impl<'a> Job<'a> {
             // The folder that was claimed has its own.
             if renewal.is_some()
                 && project.is_some()
-                && layout.marker_for(&item.path).as_ref() == Some(&item.path)
+                && about.marker_for(&item.path).as_ref() == Some(&item.path)
             {
                 continue;
             }

@@ -40,7 +40,7 @@ impl Live {
         let is_transcript = |it: &&Found| it.agent.layout().has_records(&it.identity.name);
         let files = self.files.values().flatten().filter(is_transcript).map(|found| found.path.clone());
         let databases =
-            roots.iter().filter(|(root, in_place)| *in_place && root.agent.layout().database().is_some());
+            roots.iter().filter(|(root, in_place)| *in_place && root.agent.description().database.is_some());
         Scope::Paths(files.chain(databases.map(|(root, _)| root.path.join(STREAMS))).collect())
     }
 

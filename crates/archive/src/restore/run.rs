@@ -75,9 +75,9 @@ pub fn restore(
     let touched = restored.iter().filter(|session| session.in_place).flat_map(|session| &session.files);
     let mut touched: BTreeSet<PathBuf> = touched.map(|file| file.path.clone()).collect();
     // A twin may have gone too.
-    let twins = plan.live.files.values().flatten().filter(|it| it.agent.layout().renewal().is_some());
+    let twins = plan.live.files.values().flatten().filter(|it| it.agent.description().renewal.is_some());
     touched.extend(twins.map(|twin| twin.path.clone()));
-    let imported = restored.iter().filter(|it| it.in_place && it.root.agent.layout().database().is_some());
+    let imported = restored.iter().filter(|it| it.in_place && it.root.agent.description().database.is_some());
     touched.extend(imported.map(|it| it.root.path.join(STREAMS)));
     touched.extend(live::remove_moved(left_behind, &mut restored)?);
     if request.keep_newest {
@@ -223,14 +223,14 @@ fn root_for(archive: &Archive, group: &Group, to: Option<&Path>) -> Result<(Root
         let root =
             root.or_else(|| app::task_root(&archive.settings, group, last)).or(configured.next().cloned());
         let missing = || {
-            Error::reading(agent.layout().home_folder(), std::io::Error::other("this agent has no folder"))
+            Error::reading(agent.description().home_folder, std::io::Error::other("this agent has no folder"))
         };
         return Ok((root.ok_or_else(missing)?, true));
     };
-    let path = to.join(agent.layout().home_folder());
+    let path = to.join(agent.description().home_folder);
     let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let same = configured.find(|root| {
-        resolve(&root.path) == resolve(to).join(agent.layout().home_folder()) || root.path == path
+        resolve(&root.path) == resolve(to).join(agent.description().home_folder) || root.path == path
     });
     Ok(same.map_or((Root { agent, path }, false), |root| (root.clone(), true)))
 }

@@ -91,12 +91,12 @@ fn add_marked_files(
     }
     let mut markers = Markers { archive, unpacker: Unpacker::new(&archive.store), folders: HashMap::new() };
     let mut marked = Marked::default();
-    for &agent in Agent::ALL.iter().filter(|agent| agent.layout().project_marker().is_some()) {
+    for &agent in Agent::ALL.iter().filter(|agent| agent.description().project_marker.is_some()) {
         if all || groups.iter().any(|group| group.agent == agent) {
             markers.sort_out(agent, &mut marked)?;
         }
     }
-    for group in groups.iter_mut().filter(|group| group.agent.layout().project_marker().is_some()) {
+    for group in groups.iter_mut().filter(|group| group.agent.description().project_marker.is_some()) {
         let stated = group.items.first().map_or(Ok(None), |head| markers.folder_of(&head.version))?;
         let session = group
             .session

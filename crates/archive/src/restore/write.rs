@@ -30,7 +30,7 @@ fn refusal(existing: &Found, cause: &str) -> Error {
 
 /// Changes with the content of a file, or with the rows of a session.
 fn stamp_of(existing: &Found) -> Result<Stamp, Error> {
-    let stamp = match existing.agent.layout().database().zip(existing.stream.as_deref()) {
+    let stamp = match existing.agent.description().database.zip(existing.stream.as_deref()) {
         Some((database, stream)) => database.close_marks(&[stream]).map(|marks| Stamp {
             length: 0,
             mtime: marks.iter().sum(),
@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
         let folder = path.parent().unwrap_or(Path::new(""));
         match &self.request.to {
             Some(to) if !self.in_place => {
-                (to.clone(), Path::new(self.root.agent.layout().home_folder()).join(folder))
+                (to.clone(), Path::new(self.root.agent.description().home_folder).join(folder))
             }
             _ => {
                 // `projects` or one project's folder may have been moved and linked to. A scan reads from there too.
@@ -96,7 +96,7 @@ impl<'a> Job<'a> {
 
     /// Says whose folder this is, unless the client has.
     pub(super) fn mark(&self, project: &Path, cwd: &Path) -> Result<(), Error> {
-        let Some(name) = self.root.agent.layout().project_marker() else { return Ok(()) };
+        let Some(name) = self.root.agent.description().project_marker else { return Ok(()) };
         let marker = project.join(name);
         if self.root.path.join(&marker).symlink_metadata().is_ok() {
             return Ok(());

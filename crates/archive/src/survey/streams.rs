@@ -50,7 +50,7 @@ struct Quiet {
     close_mark: i64,
 }
 
-fn changed_among(database: &dyn Database, quiet: Vec<Quiet>, survey: &mut Survey) -> Vec<Quiet> {
+fn changed_among(database: &Database, quiet: Vec<Quiet>, survey: &mut Survey) -> Vec<Quiet> {
     let streams: Vec<&Stream> = quiet.iter().filter_map(|it| it.found.stream.as_deref()).collect();
     let marks = database.close_marks(&streams).unwrap_or_else(|cause| {
         let holder = streams.first().and_then(|stream| stream.holders.last());
@@ -68,7 +68,8 @@ impl Surveyor<'_> {
         survey: &mut Survey,
         observe: &mut dyn FnMut(&Root, &Entry),
     ) -> Result<(), Error> {
-        let (Some(database), Some(wanted)) = (root.agent.layout().database(), Wanted::of(scope, root)) else {
+        let (Some(database), Some(wanted)) = (root.agent.description().database, Wanted::of(scope, root))
+        else {
             return Ok(());
         };
         let signature = Signature::of(root);

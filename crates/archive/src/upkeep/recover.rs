@@ -47,11 +47,11 @@ struct Claim {
 
 fn claim_of(line: &[u8]) -> Option<Claim> {
     Agent::ALL.iter().find_map(|&agent| {
-        let layout = agent.layout();
-        let recognised = layout.recognise(line)?;
+        let about = agent.description();
+        let recognised = about.layout.recognise(line)?;
         // This also refuses a path that leads out of the folder.
-        let identity = layout.identify_path(&recognised.path)?;
-        let path = Path::new(layout.home_folder()).join(recognised.path);
+        let identity = about.layout.identify_path(&recognised.path)?;
+        let path = Path::new(about.home_folder).join(recognised.path);
         Some(Claim { agent, identity, path, is_first: recognised.is_first })
     })
 }

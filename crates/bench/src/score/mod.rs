@@ -34,7 +34,7 @@ enum Keys {
 pub fn archived(home: &Path, folder: &Path) -> Result<Archive> {
     let roots = Agent::ALL
         .iter()
-        .map(|&agent| Root { agent, path: home.join(agent.layout().home_folder()) })
+        .map(|&agent| Root { agent, path: home.join(agent.description().home_folder) })
         .collect();
     let (excluded, reserve, machine) = Default::default();
     let settings = Settings {

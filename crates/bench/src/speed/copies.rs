@@ -46,7 +46,8 @@ fn write_copy(pattern: &Regex, found: &Found, to: &Path, copy: u8) -> Result<u64
     if copy > 0 && found.agent.layout().project_folder_of(&found.relative).is_some() {
         parts[1].push(format!("-copy{copy}"));
     }
-    let path = parts.iter().fold(to.join(found.agent.layout().home_folder()), |path, part| path.join(part));
+    let path =
+        parts.iter().fold(to.join(found.agent.description().home_folder), |path, part| path.join(part));
     // A file with no id in its name, such as a plan, is there once.
     if path.exists() || (copy > 0 && found.identity.compressed) {
         return Ok(0);
@@ -66,7 +67,7 @@ fn write_copy(pattern: &Regex, found: &Found, to: &Path, copy: u8) -> Result<u64
 pub fn make(home: &Path, to: &Path, times: u8) -> Result<u64> {
     let (pattern, mut files) = (Regex::new(VARIED)?, Vec::new());
     for &agent in Agent::ALL {
-        Root { agent, path: home.join(agent.layout().home_folder()) }.walk(Path::new(""), &mut |entry| {
+        Root { agent, path: home.join(agent.description().home_folder) }.walk(Path::new(""), &mut |entry| {
             if let Entry::File(found) = entry {
                 files.push(found);
             }

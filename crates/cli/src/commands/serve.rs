@@ -52,7 +52,7 @@ impl Host for Machine {
         let first_root = context.settings.roots.iter().find(|root| root.agent == session.agent);
         let place = context.settings.roots_of(&transcript.path).next();
         let place = place.or(first_root.map(|root| (root, &*transcript.path)));
-        let flag = session.agent.layout().prompt_flag().map_or(String::new(), |flag| format!(" {flag}"));
+        let flag = session.agent.description().prompt_flag.map_or(String::new(), |flag| format!(" {flag}"));
         let client = session.agent.description().program;
         Ok(Commands {
             restore: id.as_ref().map(|id| format!("{program} restore {id}")),

@@ -31,7 +31,7 @@ pub fn problems(setup: &Setup, census: &Census) -> Vec<Problem> {
 }
 
 fn has_sessions(root: &Root) -> bool {
-    let database = root.agent.layout().database();
+    let database = root.agent.description().database;
     let mut has_any = database.is_some_and(|it| root.path.is_dir() && !it.holders(&root.path).is_empty());
     root.walk(Path::new(""), &mut |entry| {
         let is_transcript = |name: &str| root.agent.layout().role(name) == Role::Transcript;
@@ -93,7 +93,7 @@ fn empty_root(setup: &Setup, census: &Census, lookout: &Lookout) -> Option<Probl
         (_, Some(agent)) => format!("in {config}, list it under {agent}"),
         (Some(meant), None) => format!("in {config}, change it to \"{}\"", setup.show(&meant)),
         (None, None) => {
-            let top = lookout.agent.layout().tops().first().copied().unwrap_or_default();
+            let top = lookout.agent.description().tops.first().copied().unwrap_or_default();
             format!("in {config}, name the folder that holds {top}/, or remove it")
         }
     };

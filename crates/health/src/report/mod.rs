@@ -76,7 +76,10 @@ impl Report {
         };
         let is_named = |root| setup.lookouts.iter().any(|lookout| lookout.roots().any(|it| it == root));
         census.roots.retain(|it| {
-            it.exists || it.is_in_use || it.root.agent.layout().is_always_shown() || is_named(it.root.clone())
+            it.exists
+                || it.is_in_use
+                || it.root.agent.description().is_always_shown
+                || is_named(it.root.clone())
         });
         let is_locked = |duty| archive.is_some_and(|view| view.store.is_locked(duty));
         let daemon = Daemon::of(setup, is_locked(Duty::Daemon));

@@ -24,16 +24,16 @@ pub fn command(
     if session.id.starts_with('-') {
         return None;
     }
-    let layout = session.agent.layout();
-    let is_default_root = root.path == context.home.join(layout.home_folder())
-        && std::env::var_os(layout.root_variable()).is_none();
+    let about = session.agent.description();
+    let is_default_root =
+        root.path == context.home.join(about.home_folder) && std::env::var_os(about.root_variable).is_none();
     // A folder of sessions is not the client's root, and the command then names the file.
-    let is_below_top = layout.tops().iter().any(|top| transcript.starts_with(top));
-    let setting = match layout.below_variable() {
-        _ if is_default_root || (layout.has_sessions_in_root() && !is_below_top) => None,
-        _ if root.path.is_file() => layout.session_folder_variable().map(|name| (name, &*root.path)),
-        Some(_) => root.path.parent().map(|above| (layout.root_variable(), above)),
-        None => Some((layout.root_variable(), &*root.path)),
+    let is_below_top = about.tops.iter().any(|top| transcript.starts_with(top));
+    let setting = match about.below_variable {
+        _ if is_default_root || (about.has_sessions_in_root && !is_below_top) => None,
+        _ if root.path.is_file() => about.session_folder_variable.map(|name| (name, &*root.path)),
+        Some(_) => root.path.parent().map(|above| (about.root_variable, above)),
+        None => Some((about.root_variable, &*root.path)),
     };
     let variable = match setting {
         Some((name, path)) => format!("{name}={} ", text::shell_word(path.to_str()?)?),
@@ -43,7 +43,7 @@ pub fn command(
         let words: Vec<String> = words.iter().map(|word| text::shell_word(word)).collect::<Option<_>>()?;
         Some(format!("{variable}{}", words.join(" ")))
     };
-    let commands = layout.resume(&session.id, &root.path, transcript).into_iter().map(command);
+    let commands = about.layout.resume(&session.id, &root.path, transcript).into_iter().map(command);
     let change_folder = cwd
         .filter(|cwd| cwd.starts_with('/'))
         .and_then(text::shell_word)
