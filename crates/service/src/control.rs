@@ -1,42 +1,22 @@
 //! Runs a manager's control program.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use xscript_process::Exec;
 
-use crate::{Error, Manager};
+use crate::{Error, Manager, Service, launchd};
 
 /// Well over the time that a manager gives a daemon to stop.
 const PATIENCE: Duration = Duration::from_secs(5 * 60);
 
-/// `systemctl --user` or `launchctl`.
-#[derive(Clone, Debug)]
-pub(crate) struct Control {
-    pub(crate) program: PathBuf,
-    leading_arguments: &'static [&'static str],
-}
-
-/// A run of the control program that did not succeed.
-pub(crate) struct Failure {
-    command: String,
-    cause: String,
-    pub(crate) exit_code: Option<i32>,
-}
-
-impl Control {
-    pub(crate) fn of(manager: Manager) -> Self {
-        match manager {
-            Manager::Systemd => Self { program: "systemctl".into(), leading_arguments: &["--user"] },
-            Manager::Launchd => Self { program: "launchctl".into(), leading_arguments: &[] },
+impl Service {
+    /// Returns what the control program printed.
+    pub(crate) fn run(&self, arguments: &[&dyn AsRef<OsStr>]) -> Result<String, Error> {
+        let mut words: Vec<&OsStr> = vec![self.control.as_ref()];
+        if self.manager == Manager::Systemd {
+            words.push("--user".as_ref());
         }
-    }
-
-    /// Runs the program to its end and returns what it printed.
-    pub(crate) fn run(&self, arguments: &[&dyn AsRef<OsStr>]) -> Result<String, Failure> {
-        let mut words: Vec<&OsStr> = vec![self.program.as_ref()];
-        words.extend(self.leading_arguments.iter().map(OsStr::new));
         words.extend(arguments.iter().map(|argument| argument.as_ref()));
         let (cause, exit_code) =
             match xscript_process::capture(Exec::cmd(words[0]).args(&words[1..]), PATIENCE) {
@@ -45,19 +25,27 @@ impl Control {
                     "" => (output.status.to_string(), output.status.code()),
                     message => (message.to_owned(), output.status.code()),
                 },
-                Err(error) => (format!("cannot run {}: {error}", self.program.display()), None),
+                Err(error) => (format!("cannot run {}: {error}", self.control.display()), None),
             };
         let command = words.join(OsStr::new(" ")).to_string_lossy().into_owned();
-        Err(Failure { command, cause, exit_code })
+        let advice = match self.manager {
+            Manager::Systemd => {
+                format!("Look for the reason with `{}`, then try again.", self.logs_command())
+            }
+            Manager::Launchd => launchd::advice(),
+        };
+        Err(Error::Refused { command, cause, advice, exit_code })
     }
-}
 
-impl Failure {
-    pub(crate) fn into_no_manager(self, manager: Manager) -> Error {
-        Error::NoManager { manager, cause: self.cause }
-    }
-
-    pub(crate) fn into_refusal(self, advice: impl Into<String>) -> Error {
-        Error::Refused { command: self.command, cause: self.cause, advice: advice.into() }
+    /// Asks what any manager that can be reached will answer: of systemd, the folders that it searches.
+    pub(crate) fn probe(&self) -> Result<String, Error> {
+        let answer = match self.manager {
+            Manager::Systemd => self.run(&[&"show", &"--property=UnitPath", &"--value"]),
+            Manager::Launchd => self.run(&[&"print", &launchd::domain()]),
+        };
+        match answer {
+            Err(Error::Refused { cause, .. }) => Err(Error::NoManager { manager: self.manager, cause }),
+            answer => answer,
+        }
     }
 }

@@ -9,48 +9,19 @@ use crate::Manager;
 /// A failure to install or remove the service. Each message is complete, with its cause and its fix.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The manager is not installed, is not running, or cannot be reached from this login.
     #[error("cannot reach the {manager} service manager: {cause}\n{}", how_to_reach(*.manager))]
-    NoManager {
-        /// The manager that was asked.
-        manager: Manager,
-        /// Why its control program failed.
-        cause: String,
-    },
-    /// The manager refused a request.
+    NoManager { manager: Manager, cause: String },
     #[error("`{command}` failed: {cause}\n{advice}")]
-    Refused {
-        /// The command line that failed.
-        command: String,
-        /// What it printed, or how it ended.
-        cause: String,
-        advice: String,
-    },
-    /// A file or folder could not be changed.
+    Refused { command: String, cause: String, advice: String, exit_code: Option<i32> },
     #[error(
         "cannot {operation} {}: {cause}\nCheck that its folder is writable and that the disk has room.",
         path.display()
     )]
-    File {
-        /// What was being done, as a verb.
-        operation: &'static str,
-        path: PathBuf,
-        cause: io::Error,
-    },
-    /// The program or an argument cannot be written in a service definition.
+    File { operation: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot put {word:?} in the service definition: {reason}\nUse another path.")]
-    Unrepresentable {
-        /// The program or argument.
-        word: OsString,
-        /// The rule that it breaks.
-        reason: &'static str,
-    },
-    /// The launchd template that this build embeds is not a valid property list.
+    Unrepresentable { word: OsString, reason: &'static str },
     #[error("cannot fill in the launchd template: {cause}\nRebuild xscriptd with an intact launchd/ folder.")]
-    Template {
-        /// What is wrong with it.
-        cause: String,
-    },
+    Template { cause: String },
 }
 
 fn how_to_reach(manager: Manager) -> &'static str {

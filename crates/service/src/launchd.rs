@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 
 use plist::{Dictionary, Value};
 
-use crate::control::{Control, Failure};
-use crate::{Error, Manager, definition};
+use crate::{Error, Service, definition};
 
 const TEMPLATE: &str = include_str!("../../../launchd/local.xscriptd.plist");
 const LABEL: &str = "local.xscriptd";
-const LOG_FILE: &str = "Library/Logs/xscriptd/xscriptd.log";
+pub(crate) const LOG_FILE: &str = "Library/Logs/xscriptd/xscriptd.log";
 
 /// `bootstrap` exits with EIO or EALREADY, as macOS numbers them, while a job of that label is unloading.
 const BUSY_CODES: [i32; 2] = [5, 37];
@@ -22,113 +21,75 @@ const UNLOADED_CODES: [i32; 3] = [3, 113, 36];
 /// `kickstart` exits with EINPROGRESS or EALREADY when launchd is starting the job by itself.
 const STARTING_CODES: [i32; 2] = [36, 37];
 /// Since macOS 13 a job can be switched off there, and then nothing starts it.
-const LOGIN_ITEMS: &str = "System Settings > General > Login Items";
+pub(crate) const LOGIN_ITEMS: &str = "System Settings > General > Login Items";
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// `bootstrap` can be busy for about 5 s after any `bootout`.
 const PATIENCE: Duration = Duration::from_secs(15);
 /// A little more than the template's `ExitTimeOut`.
 const PATIENCE_WITH_OLD_DAEMON: Duration = Duration::from_secs(35);
 
-#[derive(Clone, Debug)]
-pub(crate) struct Agent {
-    home: PathBuf,
-    domain: String,
+pub(crate) fn path(service: &Service) -> PathBuf {
+    service.home.join(format!("Library/LaunchAgents/{LABEL}.plist"))
 }
 
-impl Agent {
-    pub(crate) fn new(home: &Path, user_id: u32) -> Self {
-        Self { home: home.to_owned(), domain: format!("gui/{user_id}") }
-    }
+pub(crate) fn domain() -> String {
+    format!("gui/{}", rustix::process::getuid().as_raw())
+}
 
-    pub(crate) fn path(&self) -> PathBuf {
-        self.home.join(format!("Library/LaunchAgents/{LABEL}.plist"))
-    }
+fn target() -> String {
+    format!("{}/{LABEL}", domain())
+}
 
-    pub(crate) fn log_file(&self) -> PathBuf {
-        self.home.join(LOG_FILE)
-    }
+pub(crate) fn advice() -> String {
+    let target = target();
+    format!(
+        "Check that xscriptd is switched on in {LOGIN_ITEMS}.\n\
+         Look at `launchctl print {target}`, then try again from a desktop login."
+    )
+}
 
-    pub(crate) fn restart_advice(&self) -> String {
-        format!("xscriptd must be switched on in {LOGIN_ITEMS}.")
-    }
+fn is_one_of(codes: &[i32], error: &Error) -> bool {
+    matches!(error, Error::Refused { exit_code: Some(code), .. } if codes.contains(code))
+}
 
-    pub(crate) fn logs_command(&self) -> String {
-        format!("tail ~/{LOG_FILE}")
-    }
-
-    pub(crate) fn check_manager(&self, control: &Control) -> Result<(), Error> {
-        let described = control.run(&[&"print", &self.domain]);
-        described.map(drop).map_err(|failure| failure.into_no_manager(Manager::Launchd))
-    }
-
-    pub(crate) fn install(
-        &self,
-        control: &Control,
-        program: &Path,
-        arguments: &[OsString],
-    ) -> Result<(), Error> {
-        let log_file = self.log_file();
-        let property_list = render(program, arguments, &log_file)?;
-        self.check_manager(control)?;
-        // launchd does not start a job whose log it cannot open, and says nothing.
-        definition::create_folder(log_file.parent().unwrap_or(&self.home))?;
-        let was_installed = self.path().is_file();
-        definition::write(&self.path(), &property_list)?;
-        self.boot_out(control)?;
-        // The disabled state is kept outside the definition, and outlives it.
-        control.run(&[&"enable", &self.target()]).map_err(|failure| self.refusal(failure))?;
-        self.bootstrap(control, if was_installed { PATIENCE_WITH_OLD_DAEMON } else { PATIENCE })?;
-        self.kickstart(control)
-    }
-
-    pub(crate) fn uninstall(&self, control: &Control) -> Result<(), Error> {
-        if self.check_manager(control).is_ok() {
-            self.boot_out(control)?;
+pub(crate) fn install(service: &Service, program: &Path, arguments: &[OsString]) -> Result<(), Error> {
+    let log_file = service.home.join(LOG_FILE);
+    let property_list = render(program, arguments, &log_file)?;
+    service.probe()?;
+    // launchd does not start a job whose log it cannot open, and says nothing.
+    definition::create_folder(log_file.parent().unwrap_or(&service.home))?;
+    let patience = if service.is_installed() { PATIENCE_WITH_OLD_DAEMON } else { PATIENCE };
+    definition::write(&path(service), &property_list)?;
+    boot_out(service)?;
+    // The disabled state is kept outside the definition, and outlives it.
+    service.run(&[&"enable", &target()])?;
+    let deadline = Instant::now() + patience;
+    while let Err(error) = service.run(&[&"bootstrap", &domain(), &path(service)]) {
+        if !is_one_of(&BUSY_CODES, &error) || Instant::now() >= deadline {
+            return Err(error);
         }
-        definition::remove(&self.path())
+        thread::sleep(RETRY_PAUSE);
     }
-
-    fn boot_out(&self, control: &Control) -> Result<(), Error> {
-        match control.run(&[&"bootout", &self.target()]) {
-            Ok(_) => Ok(()),
-            Err(failure) if failure.exit_code.is_some_and(|code| UNLOADED_CODES.contains(&code)) => Ok(()),
-            // The codes vary between releases; what matters is whether the job is still there.
-            Err(_) if control.run(&[&"print", &self.target()]).is_err() => Ok(()),
-            Err(failure) => Err(self.refusal(failure)),
-        }
+    // `bootstrap` can succeed and leave the start pending. Without `-k`, a daemon that has started is left alone.
+    match service.run(&[&"kickstart", &target()]) {
+        Err(error) if !is_one_of(&STARTING_CODES, &error) => Err(error),
+        _ => Ok(()),
     }
+}
 
-    fn bootstrap(&self, control: &Control, patience: Duration) -> Result<(), Error> {
-        let deadline = Instant::now() + patience;
-        while let Err(failure) = control.run(&[&"bootstrap", &self.domain, &self.path()]) {
-            let is_busy = failure.exit_code.is_some_and(|code| BUSY_CODES.contains(&code));
-            if !is_busy || Instant::now() >= deadline {
-                return Err(self.refusal(failure));
-            }
-            thread::sleep(RETRY_PAUSE);
-        }
-        Ok(())
+pub(crate) fn uninstall(service: &Service) -> Result<(), Error> {
+    if service.probe().is_ok() {
+        boot_out(service)?;
     }
+    definition::remove(&path(service))
+}
 
-    /// `bootstrap` can succeed and leave the start pending. Without `-k`, a daemon that has started is left alone.
-    fn kickstart(&self, control: &Control) -> Result<(), Error> {
-        match control.run(&[&"kickstart", &self.target()]) {
-            Ok(_) => Ok(()),
-            Err(failure) if failure.exit_code.is_some_and(|code| STARTING_CODES.contains(&code)) => Ok(()),
-            Err(failure) => Err(self.refusal(failure)),
-        }
-    }
-
-    fn target(&self) -> String {
-        format!("{}/{LABEL}", self.domain)
-    }
-
-    fn refusal(&self, failure: Failure) -> Error {
-        let target = self.target();
-        failure.into_refusal(format!(
-            "Check that xscriptd is switched on in {LOGIN_ITEMS}.\n\
-             Look at `launchctl print {target}`, then try again from a desktop login."
-        ))
+fn boot_out(service: &Service) -> Result<(), Error> {
+    match service.run(&[&"bootout", &target()]) {
+        Err(error) if is_one_of(&UNLOADED_CODES, &error) => Ok(()),
+        // The codes vary between releases; what matters is whether the job is still there.
+        Err(error) if service.run(&[&"print", &target()]).is_ok() => Err(error),
+        _ => Ok(()),
     }
 }
 

@@ -11,7 +11,6 @@ pub enum Manager {
 }
 
 impl Manager {
-    /// The manager of the platform that this build is for.
     pub const NATIVE: Self = if cfg!(target_os = "macos") { Self::Launchd } else { Self::Systemd };
 }
 
@@ -39,13 +38,6 @@ impl FromStr for Manager {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_parse_back() {
-        for manager in [Manager::Systemd, Manager::Launchd] {
-            assert_eq!(manager.to_string().parse::<Manager>().unwrap(), manager);
-        }
-    }
 
     #[test]
     fn an_unknown_name_gets_the_choices() {

@@ -3,52 +3,42 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::control::Control;
+use rustix::process::getuid;
+
 use crate::{Error, Manager, launchd, linger, systemd};
 
 /// xscriptd as a service of the current user, whether or not it is installed.
 #[derive(Clone, Debug)]
 pub struct Service {
-    job: Job,
-    control: Control,
-}
-
-#[derive(Clone, Debug)]
-enum Job {
-    Systemd(systemd::Unit),
-    Launchd(launchd::Agent),
+    pub(crate) manager: Manager,
+    pub(crate) home: PathBuf,
+    pub(crate) config_home: PathBuf,
+    /// `systemctl` or `launchctl`.
+    pub(crate) control: PathBuf,
 }
 
 impl Service {
     /// Describes the service and changes nothing. `config_home` is `XDG_CONFIG_HOME` or `~/.config`.
     pub fn new(manager: Manager, home: &Path, config_home: &Path) -> Self {
-        let job = match manager {
-            Manager::Systemd => Job::Systemd(systemd::Unit::new(home, config_home)),
-            Manager::Launchd => Job::Launchd(launchd::Agent::new(home, user_id())),
+        let control = match manager {
+            Manager::Systemd => "systemctl",
+            Manager::Launchd => "launchctl",
         };
-        Self { job, control: Control::of(manager) }
+        Self { manager, home: home.to_owned(), config_home: config_home.to_owned(), control: control.into() }
     }
 
     /// Uses `program` instead of the `systemctl` or `launchctl` on `PATH`.
     #[must_use]
     pub fn with_control_program(mut self, program: &Path) -> Self {
-        self.control.program = program.to_owned();
+        self.control = program.to_owned();
         self
-    }
-
-    /// The manager that runs this service.
-    pub fn manager(&self) -> Manager {
-        match self.job {
-            Job::Systemd(_) => Manager::Systemd,
-            Job::Launchd(_) => Manager::Launchd,
-        }
     }
 
     /// The unit file or property list. Ask after installing: systemd has a say in where it goes.
     pub fn definition_path(&self) -> PathBuf {
-        match &self.job {
-            Job::Systemd(unit) => unit.path(),
-            Job::Launchd(agent) => agent.path(),
+        match self.manager {
+            Manager::Systemd => systemd::path(self),
+            Manager::Launchd => launchd::path(self),
         }
     }
 
@@ -59,18 +49,12 @@ impl Service {
 
     /// The file that the daemon should log to, if the manager keeps no log for it.
     pub fn log_file(&self) -> Option<PathBuf> {
-        match &self.job {
-            Job::Systemd(_) => None,
-            Job::Launchd(agent) => Some(agent.log_file()),
-        }
+        (self.manager == Manager::Launchd).then(|| self.home.join(launchd::LOG_FILE))
     }
 
     /// Fails with [`Error::NoManager`] unless the manager answers.
     pub fn check_manager(&self) -> Result<(), Error> {
-        match &self.job {
-            Job::Systemd(_) => systemd::check_manager(&self.control),
-            Job::Launchd(agent) => agent.check_manager(&self.control),
-        }
+        self.probe().map(drop)
     }
 
     /// Writes the definition, enables the service, and starts or restarts it.
@@ -81,9 +65,9 @@ impl Service {
             let reason = "the program's path must be absolute";
             return Err(Error::Unrepresentable { word: program.into(), reason });
         }
-        match &self.job {
-            Job::Systemd(unit) => unit.install(&self.control, program, arguments),
-            Job::Launchd(agent) => agent.install(&self.control, program, arguments),
+        match self.manager {
+            Manager::Systemd => systemd::install(self, program, arguments),
+            Manager::Launchd => launchd::install(self, program, arguments),
         }
     }
 
@@ -94,44 +78,36 @@ impl Service {
         if !self.is_installed() {
             return Ok(false);
         }
-        match &self.job {
-            Job::Systemd(unit) => unit.uninstall(&self.control)?,
-            Job::Launchd(agent) => agent.uninstall(&self.control)?,
+        match self.manager {
+            Manager::Systemd => systemd::uninstall(self)?,
+            Manager::Launchd => launchd::uninstall(self)?,
         }
         Ok(true)
     }
 
-    /// A shell command that starts the service again.
     pub fn restart_command(&self) -> String {
-        match &self.job {
-            Job::Systemd(_) => systemd::RESTART_COMMAND.to_owned(),
+        match self.manager {
+            Manager::Systemd => "systemctl --user restart xscriptd".to_owned(),
             // Not `launchctl kickstart`, which fails for a job that is not loaded.
-            Job::Launchd(_) => "xscriptd install".to_owned(),
+            Manager::Launchd => "xscriptd install".to_owned(),
         }
     }
 
-    /// What else has to be so for that to work.
+    /// What else has to be so for the restart command to work.
     pub fn restart_advice(&self) -> Option<String> {
-        match &self.job {
-            Job::Systemd(_) => None,
-            Job::Launchd(agent) => Some(agent.restart_advice()),
-        }
+        (self.manager == Manager::Launchd)
+            .then(|| format!("xscriptd must be switched on in {}.", launchd::LOGIN_ITEMS))
     }
 
-    /// A shell command that shows the daemon's log.
     pub fn logs_command(&self) -> String {
-        match &self.job {
-            Job::Systemd(_) => systemd::LOGS_COMMAND.to_owned(),
-            Job::Launchd(agent) => agent.logs_command(),
+        match self.manager {
+            Manager::Systemd => "journalctl --user -u xscriptd".to_owned(),
+            Manager::Launchd => format!("tail ~/{}", launchd::LOG_FILE),
         }
     }
 
     /// Whether `loginctl enable-linger` is needed to keep the service running after logout; false if unknown.
     pub fn stops_at_logout(&self) -> bool {
-        self.manager() == Manager::Systemd && linger::is_off(Path::new("/"), user_id())
+        self.manager == Manager::Systemd && linger::is_off(Path::new("/"), getuid().as_raw())
     }
-}
-
-fn user_id() -> u32 {
-    rustix::process::getuid().as_raw()
 }
