@@ -99,7 +99,6 @@ impl Repository {
         self.output_of(self.run(arguments)?)
     }
 
-    /// All that a command prints.
     pub(crate) fn git(&self, arguments: &[&str]) -> Result<String, Error> {
         self.whole(self.start_of(arguments)?)
     }

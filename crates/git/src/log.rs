@@ -44,7 +44,6 @@ pub struct History {
 }
 
 impl Commit {
-    /// The first line of its message.
     pub fn subject(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }

@@ -15,7 +15,6 @@ pub struct Repository {
 pub struct Remotes {
     /// Those that stand for this project, and not for one that it was forked from: `origin`, or else all but `upstream`.
     pub own: Vec<String>,
-    /// Those and the others.
     pub all: Vec<String>,
 }
 
@@ -161,7 +160,6 @@ impl Repository {
         self.git(&["cat-file", "blob", &hash]).map(Some)
     }
 
-    /// Whether git is told to ignore this path.
     pub fn ignores(&self, path: &str) -> Result<bool, Error> {
         // A colon at the start would have a meaning.
         let path = format!("./{path}");

@@ -21,14 +21,12 @@ const MOST_STDOUT: u64 = 1 << 20;
 /// Room for an input that is echoed.
 const MOST_STDERR: u64 = 64 << 20;
 
-/// How a command ended, and what it printed.
 pub struct Finished {
     pub status: ExitStatus,
     pub stdout: String,
     pub stderr: String,
 }
 
-/// Why a command did not run to its end.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot use a temporary file; check TMPDIR: {0}")]

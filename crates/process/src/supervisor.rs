@@ -33,7 +33,6 @@ impl Supervisor {
         self.child.is_some()
     }
 
-    /// Sets the deadline to `limit` from now.
     pub fn allow(&mut self, limit: Duration) {
         if let Some(child) = &mut self.child {
             child.allow(limit);

@@ -23,7 +23,7 @@ pub enum Format {
 }
 
 fn json(value: &impl serde::Serialize) -> io::Result<String> {
-    Ok(printable::json(&serde_json::to_string(value)?).into_owned())
+    Ok(printable::json(&serde_json::to_string(value)?))
 }
 
 /// A model's notes that hold.

@@ -16,7 +16,6 @@ pub struct Heading {
     pub brief: Option<(String, Vec<String>)>,
 }
 
-/// An event, ready to be shown.
 pub struct Item<'a> {
     pub event: &'a Event,
     /// How its file is cited.
@@ -32,15 +31,12 @@ pub struct Item<'a> {
 
 /// What one format has to write.
 pub trait Document {
-    /// Comes first.
     fn begin(&mut self, heading: &Heading) -> io::Result<()>;
     /// An event, and for a tool call its result.
     fn item(&mut self, item: &Item<'_>, result: Option<&Item<'_>>) -> io::Result<()>;
     /// The items up to the matching [`Document::end_subagent`] are this subagent's.
     fn begin_subagent(&mut self, name: &str) -> io::Result<()>;
-    /// Returns to the conversation that started the subagent.
     fn end_subagent(&mut self) -> io::Result<()>;
-    /// Comes last.
     fn end(&mut self) -> io::Result<()>;
 }
 

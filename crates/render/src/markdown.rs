@@ -53,7 +53,6 @@ fn quoted(text: &str, depth: usize) -> String {
 }
 
 impl<W: Write> Markdown<W> {
-    /// A document that goes to `output`.
     pub fn new(output: W) -> Markdown<W> {
         Markdown { output, depth: 0, is_in_list: false }
     }

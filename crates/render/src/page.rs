@@ -17,7 +17,6 @@ pub struct Page<W> {
 }
 
 impl<W: Write> Page<W> {
-    /// A page that goes to `output`.
     pub fn new(output: W) -> Page<W> {
         Page { output, main: String::new() }
     }

@@ -47,17 +47,13 @@ pub fn is_unprintable_in_document(character: char) -> bool {
 }
 
 /// JSON that means the same and cannot drive a terminal: serde_json leaves the C1 controls as they are.
-pub fn json(json: &str) -> Cow<'_, str> {
-    let is_raw = |it: char| it > '~' && is_unprintable(it);
-    if !json.contains(is_raw) {
-        return json.into();
-    }
+pub fn json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for character in json.chars() {
-        match is_raw(character) {
+        match character > '~' && is_unprintable(character) {
             true => safe += &format!("\\u{:04x}", u32::from(character)),
             false => safe.push(character),
         }
     }
-    safe.into()
+    safe
 }

@@ -2,7 +2,6 @@
 //!
 //! The templates escape what they are given. Transcript text first goes through [`readable`], or else [`prose`].
 
-mod diff;
 mod text;
 
 use jiff::Timestamp;
@@ -13,7 +12,6 @@ pub(crate) use self::text::is_web_address;
 pub use self::text::{cited_prose, prose, readable};
 use crate::document::{Item, in_utc};
 
-/// The style of what is rendered here.
 pub const STYLE: &str = include_str!("page.css");
 const LONGEST_HEADLINE: usize = 200;
 const MOST_IMAGES: usize = 32;
@@ -23,7 +21,6 @@ pub trait Setting {
     /// The id of the item's element, and the address of its line.
     fn place(&mut self, item: &Item<'_>) -> (Option<String>, String);
 
-    /// The time of a turn.
     fn time(&self, time: Timestamp) -> String {
         in_utc(time)
     }
@@ -68,6 +65,16 @@ fn preformatted(item: &Item<'_>, class: &str) -> Markup {
     html! { @if !item.text.trim().is_empty() { pre.(class) tabindex="0" { (readable(&item.text)) } } }
 }
 
+fn diff(patch: &str) -> Markup {
+    let class = |line: &str| match line.chars().next() {
+        Some('+') => "added",
+        Some('-') => "removed",
+        Some('@' | '*') => "hunk",
+        _ => "same",
+    };
+    html! { pre.input.diff tabindex="0" { @for line in patch.lines() { span.(class(line)) { (readable(line)) "\n" } } } }
+}
+
 fn output(setting: &mut dyn Setting, item: &Item<'_>) -> Markup {
     html! { (preformatted(item, "output")) (images(setting, item)) }
 }
@@ -99,7 +106,7 @@ fn tool_call(
     let (class, input) = match &call.action {
         Action::Plan { text } | Action::Question { text } if !text.is_empty() => ("plan", prose(text)),
         _ => {
-            let input = diff::of(call).unwrap_or_else(|| preformatted(item, "input"));
+            let input = call.patch().map_or_else(|| preformatted(item, "input"), |patch| diff(&patch));
             (if failure.is_some() { "call failed" } else { "call" }, input)
         }
     };

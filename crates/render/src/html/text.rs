@@ -12,9 +12,6 @@ use xscript_text::printable::{COLOUR_CODE, is_unprintable_in_document};
 /// Tools print these for a terminal.
 fn without_colours(text: &str) -> Cow<'_, str> {
     static CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(&format!(r"\x1b{COLOUR_CODE}")).ok());
-    if !text.contains('\x1b') {
-        return text.into();
-    }
     CODE.as_ref().map_or(text.into(), |code| code.replace_all(text, ""))
 }
 
