@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::description::Description;
-use crate::layout::{Layout, Role};
+use crate::layout::Layout;
 use crate::transcript::format::Format;
 
 /// Makes an [`Agent`] of each module that has a `DESCRIPTION` and `Records`.
@@ -38,9 +38,9 @@ macro_rules! agents {
         }
 
         impl AnyFormat {
-            pub(crate) fn new(agent: Agent, role: Role) -> AnyFormat {
+            pub(crate) fn new(agent: Agent) -> AnyFormat {
                 match agent {
-                    $(Agent::$variant => AnyFormat::$variant(Box::new(Format::new(role))),)+
+                    $(Agent::$variant => AnyFormat::$variant(Box::default()),)+
                 }
             }
 
@@ -74,7 +74,6 @@ impl Agent {
         self.description().layout
     }
 
-    /// The description of every agent.
     #[doc(hidden)]
     pub fn descriptions() -> impl Iterator<Item = &'static Description> {
         Agent::ALL.iter().map(|agent| agent.description())
@@ -104,7 +103,6 @@ impl fmt::Display for Agent {
     }
 }
 
-/// A name that belongs to no [`Agent`].
 #[derive(Debug, thiserror::Error)]
 #[error("unknown agent {0:?}; use {names}", names = Agent::names())]
 pub struct UnknownAgent(String);

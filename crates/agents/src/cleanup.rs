@@ -20,7 +20,6 @@ pub struct Cleanup {
 pub enum Reach {
     /// Not in projects' folders, which the daemon's own process never opens.
     Roots,
-    /// There too.
     Projects,
 }
 

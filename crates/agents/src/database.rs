@@ -9,13 +9,11 @@ use std::path::PathBuf;
 /// The folder of a root in which streams are said to lie. There is no such folder.
 pub const STREAMS: &str = "rows";
 
-/// A session in a database.
 #[derive(Clone, Debug)]
 pub struct Stream {
     pub id: String,
     /// Where it is said to lie, within the root.
     pub relative: PathBuf,
-    /// Its project's folder.
     pub folder: Option<String>,
     /// The session that started it as a subagent.
     pub parent: Option<String>,
@@ -29,7 +27,6 @@ pub struct Stream {
     pub others: Vec<PathBuf>,
 }
 
-/// The sessions of a root.
 #[derive(Debug, Default)]
 pub struct Listing {
     pub streams: Vec<Stream>,
@@ -37,7 +34,6 @@ pub struct Listing {
     pub unreadable: Vec<(PathBuf, io::Error)>,
 }
 
-/// What reading a session's rows came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Changes {
     /// The stream is up to date with this [`close mark`](crate::Database::close_marks).
@@ -46,7 +42,6 @@ pub enum Changes {
     Partly,
 }
 
-/// What the caller knows about a reading of rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Circumstances {
     /// Whether it will read them again in a moment.

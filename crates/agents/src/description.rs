@@ -125,7 +125,6 @@ pub struct Connecting {
     pub plugins: Option<Plugins>,
 }
 
-/// How the MCP server is taken from a client.
 #[derive(Clone, Copy)]
 pub enum Removal {
     Command(&'static [&'static str]),

@@ -61,7 +61,6 @@ impl Identity {
     }
 }
 
-/// What a file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// The session's own transcript. Of several, the one whose name sorts last is the one that is continued.
@@ -109,7 +108,6 @@ pub struct Recognised {
     pub is_first: bool,
 }
 
-/// Whether a walk goes into a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Descent {
     /// Nothing in it is on the allow-list.
@@ -240,7 +238,6 @@ impl dyn Layout {
         self.identify(&names.iter().map(AsRef::as_ref).collect::<Vec<_>>())
     }
 
-    /// [`Layout::proper_place`] for a path within the root.
     pub fn proper_path(&self, path: &Path) -> Option<PathBuf> {
         let names: Vec<&str> = path.to_str()?.split('/').collect();
         Some(self.proper_place(&names)?.iter().collect())

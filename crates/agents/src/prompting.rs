@@ -54,10 +54,8 @@ pub struct Spent {
     pub dollars: Option<f64>,
 }
 
-/// Why a model gave no answer.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
-    /// The person stopped it.
     #[error("interrupted")]
     Interrupted,
     /// This prompt will never be answered: it does not fit in one call, or the provider refuses it.

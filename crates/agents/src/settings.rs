@@ -6,6 +6,7 @@ use std::path::Path;
 use json_comments::StripComments;
 use serde::de::DeserializeOwned;
 
+use crate::open::first_bytes;
 use crate::{open_regular, path_in};
 
 const LONGEST_FILE: u64 = 4 << 20;
@@ -15,15 +16,12 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &[u8]) -> Option<T> {
 }
 
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let mut json = Vec::new();
-    open_regular(path).ok()?.take(LONGEST_FILE).read_to_end(&mut json).ok()?;
-    parse(&json)
+    parse(&first_bytes(path, LONGEST_FILE)?)
 }
 
 /// For a client that allows comments.
 pub(crate) fn read_commented<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let mut commented = Vec::new();
-    open_regular(path).ok()?.take(LONGEST_FILE).read_to_end(&mut commented).ok()?;
+    let mut commented = first_bytes(path, LONGEST_FILE)?;
     // A comment on the last line needs its end.
     commented.push(b'\n');
     let mut json = Vec::new();
@@ -31,7 +29,6 @@ pub(crate) fn read_commented<T: DeserializeOwned>(path: &Path) -> Option<T> {
     parse(&json)
 }
 
-/// The path that a file holds, and nothing else.
 pub(crate) fn read_path(file: &Path) -> Option<String> {
     path_in(open_regular(file).ok()?)
 }

@@ -66,7 +66,6 @@ impl Found {
     }
 }
 
-/// What a walk comes across.
 #[derive(Debug)]
 pub enum Entry {
     File(Box<Found>),

@@ -91,7 +91,6 @@ pub(super) fn adopt(file: &Path) -> Option<PathBuf> {
     identify(within).map(|_| within.iter().collect())
 }
 
-/// What goes with a file, if it is a record.
 pub(super) fn companion(file: &Path) -> Option<String> {
     adopt(file)?;
     Some(format!("{}/{AUDIT}", file.file_name()?.to_str()?.strip_suffix(".json")?))

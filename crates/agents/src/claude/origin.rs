@@ -1,12 +1,12 @@
 //! Which app or extension a session of Claude Code came from.
 
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
 use super::cowork;
-use crate::{Reopening, open_regular};
+use crate::Reopening;
+use crate::open::{first_bytes, last_bytes};
 
 /// How much the client reads at each end of a transcript.
 const END: u64 = 64 << 10;
@@ -30,13 +30,9 @@ fn origin_at(text: &[u8], key: usize) -> Option<Origin> {
 
 /// Where the session was last written and where it was begun, leaving out terminals.
 pub(super) fn origins(transcript: &Path) -> Vec<Origin> {
-    let (mut head, mut tail) = (Vec::new(), Vec::new());
     // What cannot be read has no origin, and capture reports it.
-    _ = open_regular(transcript).and_then(|mut file| {
-        (&file).take(END).read_to_end(&mut head)?;
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(END)))?;
-        file.take(END).read_to_end(&mut tail)
-    });
+    let head = first_bytes(transcript, END).unwrap_or_default();
+    let tail = last_bytes(transcript, END).unwrap_or_default();
     let last = memmem::rfind(&tail, ENTRYPOINT).and_then(|key| origin_at(&tail, key));
     let first = memmem::find(&head, ENTRYPOINT).and_then(|key| origin_at(&head, key));
     last.into_iter().chain(first).collect()

@@ -3,7 +3,7 @@
 use super::fields::is_by_subagent;
 use crate::transcript::content::{self, head_of, placeholder, text_in};
 use crate::transcript::json::Json;
-use crate::transcript::markup::{inside, opened, opening_tag, split_after};
+use crate::transcript::markup::{inside, opening_tag, split_after};
 use crate::transcript::recorder::Recorder;
 use crate::transcript::text::{LONGEST_TEXT, Text};
 use crate::transcript::title::Source;
@@ -144,8 +144,10 @@ fn read_relayed(content: Json, head: &str, author: Author, recorder: &mut Record
             let plan = text.strip_prefix(PLAN_LEAD).unwrap_or(&text);
             plan.rsplit_once(PLAN_TAIL).map_or(plan, |(plan, _)| plan)
         }
-        (_, Some(tag)) => opened(&text, tag).map_or(&*text, |(words, _)| words),
-        (_, None) => &text,
+        (_, Some(tag)) if let Some((_, rest)) = text.split_once('>') => {
+            rest.rsplit_once(&format!("</{tag}>")).map_or(rest, |(words, _)| words)
+        }
+        _ => &text,
     };
     recorder.relayed(relay, words);
     true

@@ -93,7 +93,6 @@ impl Queue {
         prompts::read_queued(&message.text, recorder);
     }
 
-    /// Takes note of a `user` record.
     pub fn user(&mut self, record: Json) {
         let content = content(record);
         let is_idle =
@@ -124,7 +123,6 @@ impl Queue {
         }
     }
 
-    /// Takes note of a reply.
     pub fn assistant(&mut self) {
         self.drop_dequeued();
         self.taken.clear();

@@ -7,8 +7,6 @@ use super::queue::Queue;
 use super::replay::Replay;
 use super::usage::Responses;
 use super::{prompts, results};
-use crate::layout::Role;
-use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
 use crate::transcript::history::Chain;
 use crate::transcript::json::Json;
@@ -65,10 +63,6 @@ pub(crate) struct Records {
 }
 
 impl Format for Records {
-    fn new(_role: Role) -> Records {
-        Records::default()
-    }
-
     fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
         if self.replay.is_copy(record, recorder.time) {
             return Kind::Known;
@@ -101,7 +95,7 @@ impl Format for Records {
             "ai-title" => recorder.offer_title(&record.get("aiTitle").text(), Source::Client),
             "summary" => {
                 // Old clients also put the summaries of other sessions here.
-                if self.leaf == Some(Digest::of(record.get("leafUuid").escaped()).finish()) {
+                if self.leaf == Some(record.get("leafUuid").digest()) {
                     recorder.offer_title(&record.get("summary").text(), Source::Client);
                 }
             }
@@ -138,7 +132,7 @@ impl Records {
             recorder.summary().parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
         recorder.delegated = is_by_subagent(record) && !is_subagents_file;
         recorder.lineage(record.get("uuid"));
-        self.leaf = Some(Digest::of(record.get("uuid").escaped()).finish());
+        self.leaf = Some(record.get("uuid").digest());
     }
 }
 
@@ -181,10 +175,7 @@ fn surroundings(record: Json, recorder: &mut Recorder) {
     if (1..=LONGEST_SLUG).contains(&slug.len())
         && slug.chars().all(|character| character.is_alphanumeric() || matches!(character, '-' | '_'))
     {
-        let (plan, links) = (format!("plans/{slug}.md"), &mut recorder.summary().links);
-        if links.len() < MOST_PLANS && !links.contains(&plan) {
-            links.push(plan);
-        }
+        recorder.link(format!("plans/{slug}.md"), MOST_PLANS);
     }
 }
 

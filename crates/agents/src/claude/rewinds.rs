@@ -10,7 +10,6 @@ use std::ops::RangeInclusive;
 use super::replay::Replay;
 use super::{fields, prompts};
 use crate::transcript::content::head_of;
-use crate::transcript::digest::Digest;
 use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;
 
@@ -46,7 +45,7 @@ impl History for Rewinds {
         if !uuid.is_string() {
             return;
         }
-        let first = *self.by_uuid.entry(key(uuid)).or_insert(own);
+        let first = *self.by_uuid.entry(uuid.digest()).or_insert(own);
         if first != own || is_copy {
             // A record that is written again is no rival of its first copy, and shares its fate.
             let parent = (first != own).then_some(first);
@@ -54,7 +53,7 @@ impl History for Rewinds {
         }
 
         let link = record.get("parentUuid").or(record.get("logicalParentUuid"));
-        let parent = self.by_uuid.get(&key(link)).copied().filter(|parent| *parent < own);
+        let parent = self.by_uuid.get(&link.digest()).copied().filter(|parent| *parent < own);
         let before = match parent {
             Some(parent) => self.nodes[parent as usize].point,
             None if is_clearing(record) => Point::After(own),
@@ -101,10 +100,6 @@ impl History for Rewinds {
 /// Some clients go on in the same file after clearing the context, with a second root that replaces nothing.
 fn is_clearing(record: Json) -> bool {
     record.get("data").or(record.get("attachment")).get("hookName").word() == "SessionStart:clear"
-}
-
-fn key(uuid: Json) -> u64 {
-    Digest::of(uuid.escaped()).finish()
 }
 
 /// Whether a record that is no prompt takes the conversation further, unlike the notes around a prompt.

@@ -15,11 +15,8 @@ pub(super) fn note(message: Json, recorder: &mut Recorder) {
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'-';
         let name: String =
             rest.iter().take(LONGEST_NAME).take_while(is_in_name).map(|&it| char::from(it)).collect();
-        let is_folder = !name.is_empty() && rest.get(name.len()) == Some(&b'/');
-        let link = format!("{ATTACHMENTS}/{name}/");
-        let links = &mut recorder.summary().links;
-        if is_folder && links.len() < MOST_ATTACHMENTS && !links.contains(&link) {
-            links.push(link);
+        if !name.is_empty() && rest.get(name.len()) == Some(&b'/') {
+            recorder.link(format!("{ATTACHMENTS}/{name}/"), MOST_ATTACHMENTS);
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::outputs::{reported_outcome, reported_text};
+use super::tools::only_field;
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
@@ -68,10 +69,8 @@ impl ExecStream {
     }
 }
 
-/// A call whose input is one field of the item.
 fn call(item: Json, tool: &str, field: &str, action: Action) -> ToolCall {
-    let input = format!("{{\"{field}\":{}}}", item.get(field).export());
-    ToolCall { id: item.get("id").word().into(), tool: tool.into(), input, action, scripted: false }
+    ToolCall::new(item.get("id").word(), tool, only_field(item, field), action)
 }
 
 /// Tools get the names that they have in a rollout.
@@ -90,10 +89,7 @@ fn tool_call(item: Json) -> Option<ToolCall> {
         "collab_tool_call" => call(item, tool, "prompt", Action::of(tool, item)),
         "mcp_tool_call" => {
             let tool = format!("mcp__{}__{tool}", item.get("server").word());
-            ToolCall {
-                input: item.get("arguments").export(),
-                ..call(item, &tool, "arguments", Action::Other)
-            }
+            ToolCall::new(item.get("id").word(), &tool, item.get("arguments").export(), Action::Other)
         }
         _ => return None,
     })

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::origin;
 use crate::copies::original_name;
 use crate::layout::{Descent, has_shape, is_uuid, words};
+use crate::open::first_line;
 use crate::settings::parse;
+use crate::transcript::json::Index;
 use crate::{Identity, Layout, Recognised, Reopening, Role, SessionName, Summary, open_regular};
 
 pub(super) const NAMES: &str = "session_index.jsonl";
@@ -120,6 +121,18 @@ impl Layout for Files {
     }
 
     fn reopening(&self, session: &str, root: &Path, path: &Path) -> Reopening {
-        origin::reopening(session, &root.join(path))
+        // The header's `source` does not tell, since the terminal client also writes `vscode` there.
+        let (line, mut index) = (first_line(&root.join(path)).unwrap_or_default(), Index::default());
+        let originator = index.object(&line).unwrap_or_default().get("payload").get("originator");
+        let (app, link) = match originator.word().to_lowercase() {
+            name if name.contains("desktop") => ("The Codex app", "codex://threads"),
+            name if name.contains("vscode") => ("Codex's extension", "vscode://openai.chatgpt/local"),
+            _ => return Reopening::default(),
+        };
+        let step = format!(
+            "{app} keeps a list of its own. If the thread is not in it, run `codex resume {session}`, send a message and \
+             restart the app, or open {link}/{session}"
+        );
+        Reopening { step: Some(step), release_marker: None }
     }
 }

@@ -95,10 +95,8 @@ impl Calls {
         }
         self.made += 1;
         let input = input_of(envelope.body);
-        let action = Index::default()
-            .object(input.as_bytes())
-            .map_or(Action::Other, |it| Action::of(envelope.label, it));
-        let id = format!("imported-{}", self.made);
-        recorder.call(ToolCall { id, tool: envelope.label.into(), input, action, scripted: false });
+        let action =
+            Action::of(envelope.label, Index::default().object(input.as_bytes()).unwrap_or_default());
+        recorder.call(ToolCall::new(&format!("imported-{}", self.made), envelope.label, input, action));
     }
 }

@@ -18,7 +18,7 @@ use crate::{Relay, Via};
 const MOST_UNPAIRED: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Written {
+pub(super) enum Written {
     AsItem,
     AsEvent,
 }
@@ -75,11 +75,9 @@ impl Messages {
             return;
         }
         let mut text = words_then_images(|| content.items());
-        event
-            .get("images")
-            .items()
-            .chain(event.get("local_images").items())
-            .for_each(|_| text.push_line(IMAGE));
+        for _ in event.get("images").items().chain(event.get("local_images").items()) {
+            text.push_line(IMAGE);
+        }
         self.prompt_events = PromptEvents::Seen;
         self.prompt(&text.finish(), Written::AsEvent, recorder);
     }
@@ -90,10 +88,6 @@ impl Messages {
             self.goal = digest;
             recorder.human(objective, Via::Goal);
         }
-    }
-
-    pub fn reply_event(&mut self, content: Json, recorder: &mut Recorder) {
-        self.reply(content, Written::AsEvent, recorder);
     }
 
     pub fn between_agents(&self, message: Json, recorder: &mut Recorder) {
@@ -156,7 +150,7 @@ impl Messages {
         }
     }
 
-    fn reply(&mut self, content: Json, written: Written, recorder: &mut Recorder) {
+    pub fn reply(&mut self, content: Json, written: Written, recorder: &mut Recorder) {
         for block in content.items().filter_map(text_in) {
             // Events leave out these two elements, so the rest is compared without them.
             let mut text = block.text();

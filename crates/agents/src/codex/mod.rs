@@ -6,7 +6,6 @@ mod exec_stream;
 mod files;
 mod imported;
 mod messages;
-mod origin;
 mod outputs;
 mod picker;
 mod prompting;

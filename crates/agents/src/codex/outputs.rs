@@ -14,7 +14,6 @@ const REFUSALS: &[&str] =
 const FAILURES: &[&str] =
     &["failed", "error:", "err:", "aborted", "unsupported call", "terminated", "timed out"];
 
-/// The output of a function call.
 pub(super) struct Output<'a> {
     content: Json<'a>,
     head: String,
@@ -55,12 +54,11 @@ impl<'a> Output<'a> {
     /// The text; for a script whose commands `were_reported`, without their output over again.
     pub fn text(&self, were_reported: bool) -> String {
         if self.is_wrapped()
-            && let Some(Some(text)) = self.nested(|wrapper| {
-                let output = wrapper.get("output");
-                (output.is_string() && wrapper.get("metadata").exists()).then(|| output.text())
-            })
+            && let Ok(wrapper) = Index::default().object(text_of(self.content).as_bytes())
+            && wrapper.get("output").is_string()
+            && wrapper.get("metadata").exists()
         {
-            return text;
+            return wrapper.get("output").text();
         }
         let is_repeat = |block: &Json| {
             were_reported
@@ -76,27 +74,23 @@ impl<'a> Output<'a> {
     }
 
     pub fn subagent(&self) -> Option<String> {
-        self.head
-            .starts_with(r#"{"agent_id":"#)
-            .then(|| self.nested(|output| output.get("agent_id").label()))??
+        if !self.head.starts_with(r#"{"agent_id":"#) {
+            return None;
+        }
+        Index::default().object(text_of(self.content).as_bytes()).ok()?.get("agent_id").label()
     }
 
     /// What the person answered to `request_user_input`.
     pub fn answers(&self, call: &str) -> Vec<Answer> {
         let mut answers = Vec::new();
-        if self.head.starts_with(r#"{"answers":{"#) {
-            self.nested(|output| {
-                for question in output.get("answers").members() {
-                    for answer in question.get("answers").items() {
-                        let text = answer.text();
-                        answers.push(Answer::new(
-                            call,
-                            question.key(),
-                            text.trim_start_matches("user_note: "),
-                        ));
-                    }
+        if self.head.starts_with(r#"{"answers":{"#)
+            && let Ok(output) = Index::default().object(text_of(self.content).as_bytes())
+        {
+            for question in output.get("answers").members() {
+                for answer in question.get("answers").items().map(Json::text) {
+                    answers.push(Answer::new(call, question.key(), answer.trim_start_matches("user_note: ")));
                 }
-            });
+            }
         }
         answers
     }
@@ -113,11 +107,6 @@ impl<'a> Output<'a> {
         let rest = escaped[memmem::rfind(escaped, LEAD)? + LEAD.len()..].trim_ascii_start();
         let length = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'-').count();
         str::from_utf8(&rest[..length]).ok()?.parse().ok()
-    }
-
-    /// Looks into an output that is itself JSON.
-    fn nested<T>(&self, look: impl FnOnce(Json) -> T) -> Option<T> {
-        Index::default().object(text_of(self.content).as_bytes()).ok().map(look)
     }
 }
 

@@ -171,10 +171,9 @@ fn ended_early() -> io::Error {
 
 #[cfg(test)]
 mod tests {
-    use std::path::PathBuf;
     use std::process::Command;
     use std::time::Instant;
-    use std::{env, fs, process, thread};
+    use std::{fs, thread};
 
     use super::*;
 
@@ -182,12 +181,11 @@ mod tests {
     const BRIEF: Duration = Duration::from_millis(500);
 
     /// A Codex home with a stand-in `codex` that runs a shell script there.
-    struct StandIn(PathBuf);
+    struct StandIn(tempfile::TempDir);
 
     impl StandIn {
-        fn new(name: &str, script: &str) -> Self {
-            let root = env::temp_dir().join(format!("xscript-picker-{}-{name}", process::id()));
-            fs::create_dir(&root).unwrap();
+        fn new(script: &str) -> Self {
+            let root = tempfile::tempdir().unwrap();
             // Another process writes it: a descriptor of ours could leak into a parallel test's fork,
             // and running the script would then fail with ETXTBSY.
             let script =
@@ -198,7 +196,7 @@ mod tests {
         }
 
         /// `reply` is shell code that answers the call in `$call`, whose id is `$id`.
-        fn replying(name: &str, reply: &str) -> Self {
+        fn replying(reply: &str) -> Self {
             let script = format!(
                 r#"id=0
                 while read -r call; do
@@ -206,7 +204,7 @@ mod tests {
                     case $call in *'"id":'*) id=$((id + 1)); {reply} ;; esac
                 done"#
             );
-            Self::new(name, &script)
+            Self::new(&script)
         }
 
         fn list(&self, name: &str, limit: Duration) -> io::Result<()> {
@@ -214,7 +212,7 @@ mod tests {
                 Announced { id: "parent".into(), name: None, moved_to: None },
                 Announced { id: "fork".into(), name: Some(name.into()), moved_to: None },
             ];
-            list_in_picker(&self.0.join("codex"), &self.0, &threads, limit)
+            list_in_picker(&self.0.path().join("codex"), self.0.path(), &threads, limit)
         }
 
         fn calls(&self) -> Vec<String> {
@@ -223,13 +221,7 @@ mod tests {
                 let words = [&call["method"], &call["params"]["threadId"], &call["params"]["name"]];
                 words.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
             };
-            fs::read_to_string(self.0.join("calls")).unwrap().lines().map(describe).collect()
-        }
-    }
-
-    impl Drop for StandIn {
-        fn drop(&mut self) {
-            let _ = fs::remove_dir_all(&self.0);
+            fs::read_to_string(self.0.path().join("calls")).unwrap().lines().map(describe).collect()
         }
     }
 
@@ -246,7 +238,6 @@ mod tests {
     #[test]
     fn reads_names_and_resumes_past_noise_and_long_replies() {
         let codex = StandIn::replying(
-            "noise",
             r#"echo 'not JSON'
             echo '{"id":'$id',"method":"ask","error":{"message":"not a reply"}}'
             printf '{"id":%s,"result":"%0200000d"}\n' $id 0"#,
@@ -258,7 +249,6 @@ mod tests {
     #[test]
     fn a_refused_thread_is_reported_and_stops_no_other() {
         let codex = StandIn::replying(
-            "refusal",
             r#"case $call in
                 *parent*) echo '{"error":{"code":-32600,"message":"no rollout"},"id":'$id'}' ;;
                 *) echo '{"result":{},"id":'$id'}' ;;
@@ -271,9 +261,9 @@ mod tests {
 
     #[test]
     fn a_program_that_exits_or_is_missing_is_not_waited_for() {
-        let codex = StandIn::new("exit", "exit 2");
+        let codex = StandIn::new("exit 2");
         assert_eq!(codex.list("name", AMPLE).unwrap_err().kind(), ErrorKind::UnexpectedEof);
-        fs::remove_file(codex.0.join("codex")).unwrap();
+        fs::remove_file(codex.0.path().join("codex")).unwrap();
         assert_eq!(codex.list("name", AMPLE).unwrap_err().kind(), ErrorKind::NotFound);
     }
 
@@ -282,7 +272,7 @@ mod tests {
         let deaf = r#"for id in 1 2 3; do echo '{"id":'$id',"result":{}}'; done; exec sleep 600"#;
         for script in ["exec sleep 600", "exec yes", "exec cat /dev/zero", deaf] {
             let started = Instant::now();
-            let error = StandIn::new("limit", script).list(&"n".repeat(4 << 20), BRIEF).unwrap_err();
+            let error = StandIn::new(script).list(&"n".repeat(4 << 20), BRIEF).unwrap_err();
             assert_eq!(error.kind(), ErrorKind::TimedOut, "{script}");
             assert!(started.elapsed() < BRIEF * 20, "{script}");
         }
@@ -290,8 +280,8 @@ mod tests {
 
     #[test]
     fn a_grandchild_is_ended_too() {
-        let codex = StandIn::new("grandchild", "sleep 600 & echo started; wait");
-        let mut server = AppServer::start(&codex.0.join("codex"), &codex.0, AMPLE).unwrap();
+        let codex = StandIn::new("sleep 600 & echo started; wait");
+        let mut server = AppServer::start(&codex.0.path().join("codex"), codex.0.path(), AMPLE).unwrap();
         assert_eq!(server.read_line_start().unwrap(), b"started\n");
         let mut output = server.socket.get_ref().try_clone().unwrap();
         let end_of_output = thread::spawn(move || io::copy(&mut output, &mut io::sink()));

@@ -39,7 +39,6 @@ const REQUESTS: &[&str] = &["## My request for Codex:", "## My request:"];
 const PLAN_LEAD: &str = "A previous agent produced the plan below";
 const QUESTION_REPLY: &str = "send_user_message_question_reply";
 
-/// What a block of a user message is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Part<'a> {
     Typed,
@@ -48,7 +47,6 @@ pub(super) enum Part<'a> {
     Frame,
 }
 
-/// The blocks of a user's response item.
 pub(super) fn parts(item: Json<'_>) -> impl Iterator<Item = (Json<'_>, Part<'_>)> {
     let mut labels = item.get("internal_chat_message_metadata_passthrough").get("content_item_kinds").items();
     item.get("content").items().map(move |block| {
@@ -106,13 +104,8 @@ pub(super) fn answers(text: &str) -> Option<Vec<Answer>> {
     let json =
         inside(text, QUESTION_REPLY).filter(|_| opening_tag(text.trim_start()) == Some(QUESTION_REPLY))?;
     let replies: Vec<Reply> = serde_json::from_str(json).ok()?;
-    Some(
-        replies
-            .into_iter()
-            .enumerate()
-            .map(|(position, reply)| Answer::new("", position, reply.answer))
-            .collect(),
-    )
+    let replies = replies.into_iter().enumerate();
+    Some(replies.map(|(position, reply)| Answer::new("", position, reply.answer)).collect())
 }
 
 /// The folder in an `environment_context`.

@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::ancestry::Ancestry;
 use super::attachments;
 use super::exec_stream::ExecStream;
-use super::messages::Messages;
+use super::messages::{Messages, Written};
 use super::tools::Tools;
 use super::usage::Counters;
 use crate::Via;
-use crate::layout::Role;
 use crate::transcript::format::Format;
 use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
@@ -77,10 +76,6 @@ pub(crate) struct Records {
 }
 
 impl Format for Records {
-    fn new(_role: Role) -> Records {
-        Records::default()
-    }
-
     fn may_branch(&mut self, record: Json) -> bool {
         record.get("payload").kind() == "thread_rolled_back"
     }
@@ -166,7 +161,7 @@ impl Records {
     fn event(&mut self, event: Json, recorder: &mut Recorder) -> Kind {
         match event.kind() {
             "user_message" => self.messages.prompt_event(event, recorder),
-            "agent_message" => self.messages.reply_event(event.get("message"), recorder),
+            "agent_message" => self.messages.reply(event.get("message"), Written::AsEvent, recorder),
             "item_completed" => return self.completion(event.get("item"), recorder),
             "token_count" => self.counters.running_total(event.get("info"), self.ancestry.root(), recorder),
             "thread_settings_applied" => recorder.model(event.get("thread_settings").get("model")),
@@ -182,7 +177,7 @@ impl Records {
     fn completion(&mut self, item: Json, recorder: &mut Recorder) -> Kind {
         match item.kind() {
             "UserMessage" => self.messages.prompt_event(item, recorder),
-            "AgentMessage" => self.messages.reply_event(item.get("content"), recorder),
+            "AgentMessage" => self.messages.reply(item.get("content"), Written::AsEvent, recorder),
             kind if SILENT_COMPLETIONS.contains(&kind) => {}
             _ => return self.tools.report(item, recorder),
         }

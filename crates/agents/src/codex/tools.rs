@@ -15,6 +15,9 @@ use crate::transcript::recorder::Recorder;
 use crate::transcript::text::LONGEST_TEXT;
 use crate::{Action, Outcome, ToolCall};
 
+/// The reports that may tell of a new subagent.
+const STARTS: &[&str] =
+    &["SubAgentActivity", "sub_agent_activity", "CollabAgentToolCall", "collab_agent_spawn_end"];
 const MOST_NOTES: usize = 8;
 const LONGEST_THREAD_ID: usize = 64;
 
@@ -77,21 +80,13 @@ impl Tools {
     /// A legacy event, or an item of `item_completed`.
     pub fn report(&mut self, report: Json, recorder: &mut Recorder) -> Kind {
         let id = report.get("call_id").or(report.get("event_id")).or(report.get("id")).word();
-        let tool = match report.kind() {
-            "CommandExecution" | "exec_command_end" => Reported::Command,
-            "FileChange" | "patch_apply_end" => Reported::Patch,
-            "McpToolCall" | "mcp_tool_call_end" | "DynamicToolCall" => Reported::Extension,
-            "ImageView" => Reported::Image,
-            "WebSearch" => Reported::WebSearch,
-            "Extension" if report.get("kind").word() == "web.search" => Reported::WebSearch,
-            "SubAgentActivity" | "sub_agent_activity" | "CollabAgentToolCall" | "collab_agent_spawn_end" => {
-                if let Some(subagent) = started_thread(report).bounded(LONGEST_THREAD_ID) {
-                    self.note(id, Outcome::Ok, Some(subagent));
-                }
-                return Kind::Known;
+        if STARTS.contains(&report.kind()) {
+            if let Some(subagent) = started_thread(report).bounded(LONGEST_THREAD_ID) {
+                self.note(id, Outcome::Ok, Some(subagent));
             }
-            _ => return Kind::Unknown,
-        };
+            return Kind::Known;
+        }
+        let Some(call) = reported_call(id, report) else { return Kind::Unknown };
         // The person's own command is told by its message.
         if report.get("source").word() == "user_shell" {
             return Kind::Known;
@@ -106,7 +101,7 @@ impl Tools {
             if self.script == Script::Running {
                 self.script = Script::Reported;
             }
-            recorder.call(tool.call(id, report));
+            recorder.call(ToolCall { scripted: true, ..call });
             recorder.result(id, outcome, None, || outputs::reported_text(report));
         } else if matches!(outcome, Outcome::Error | Outcome::Refused) {
             self.note(id, outcome, None);
@@ -133,7 +128,7 @@ impl Tools {
         };
         let input = if item.get("input").is_string() { quoted(&text) } else { item.get("input").export() };
         drop(text);
-        recorder.call(ToolCall { id: id.word().into(), tool: tool.into(), input, action, scripted: false });
+        recorder.call(ToolCall::new(id.word(), tool, input, action));
     }
 
     fn output(&mut self, id: &str, output: Json, recorder: &mut Recorder) {
@@ -151,45 +146,36 @@ impl Tools {
     }
 }
 
-/// The tools that have reports.
-#[derive(Clone, Copy)]
-enum Reported {
-    Command,
-    Patch,
-    Extension,
-    Image,
-    WebSearch,
+fn reported_call(id: &str, report: Json) -> Option<ToolCall> {
+    let call = |tool, field, action| ToolCall::new(id, tool, only_field(report, field), action);
+    Some(match (report.kind(), report.get("kind").word()) {
+        ("CommandExecution" | "exec_command_end", _) => {
+            call("exec_command", "command", Action::of_command(report.get("command")))
+        }
+        ("FileChange" | "patch_apply_end", _) => {
+            let changes =
+                report.get("changes").members().map(|change| (change.key(), change.kind() == "add"));
+            call("apply_patch", "changes", Action::of_changes(changes))
+        }
+        ("ImageView", _) => call("view_image", "path", Action::of("view_image", report)),
+        ("WebSearch", _) | ("Extension", "web.search") => {
+            call("web_search", "action", Action::of("web_search", report.get("action").or(report)))
+        }
+        ("McpToolCall" | "mcp_tool_call_end" | "DynamicToolCall", _) => {
+            let invocation = report.get("invocation").or(report);
+            let tool = match (invocation.get("server").word(), invocation.get("tool").word()) {
+                ("", tool) => tool.to_owned(),
+                (server, tool) => format!("mcp__{server}__{tool}"),
+            };
+            ToolCall::new(id, &tool, invocation.get("arguments").export(), Action::Other)
+        }
+        _ => return None,
+    })
 }
 
-impl Reported {
-    fn call(self, id: &str, report: Json) -> ToolCall {
-        let field = |name: &str| format!("{{\"{name}\":{}}}", report.get(name).export());
-        let (tool, input, action) = match self {
-            Reported::Command => {
-                ("exec_command".into(), field("command"), Action::of_command(report.get("command")))
-            }
-            Reported::Patch => {
-                let changes =
-                    report.get("changes").members().map(|change| (change.key(), change.kind() == "add"));
-                ("apply_patch".into(), field("changes"), Action::of_changes(changes))
-            }
-            Reported::Image => ("view_image".into(), field("path"), Action::of("view_image", report)),
-            Reported::WebSearch => (
-                "web_search".into(),
-                field("action"),
-                Action::of("web_search", report.get("action").or(report)),
-            ),
-            Reported::Extension => {
-                let call = report.get("invocation").or(report);
-                let tool = match (call.get("server").word(), call.get("tool").word()) {
-                    ("", tool) => tool.to_owned(),
-                    (server, tool) => format!("mcp__{server}__{tool}"),
-                };
-                (tool, call.get("arguments").export(), Action::Other)
-            }
-        };
-        ToolCall { id: id.to_owned(), tool, input, action, scripted: true }
-    }
+/// The input of a call that is known only from one field of its report.
+pub(super) fn only_field(report: Json, field: &str) -> String {
+    format!("{{\"{field}\":{}}}", report.get(field).export())
 }
 
 fn started_thread(report: Json) -> Json {
@@ -213,29 +199,14 @@ fn function_call(item: Json, id: Json, recorder: &mut Recorder) {
     let text = arguments.text();
     match Index::default().object(text.as_bytes()) {
         Ok(input) => recorder.plain_call(id, &tool, input),
-        Err(_) => {
-            recorder.call(ToolCall {
-                id: id.word().into(),
-                tool,
-                input: quoted(&text),
-                action: Action::Other,
-                scripted: false,
-            });
-        }
+        Err(_) => recorder.call(ToolCall::new(id.word(), &tool, quoted(&text), Action::Other)),
     }
 }
 
 /// A tool that runs at the provider, so that one item is both the call and its end.
 fn hosted_call(item: Json, tool: &str, input: Json, recorder: &mut Recorder) {
-    let made_up = format!("line-{}", recorder.line());
+    let made_up = format!("line-{}", recorder.line);
     let id = Some(item.get("id").word()).filter(|id| !id.is_empty()).unwrap_or(&made_up);
-    let action = Action::of(tool, input);
-    recorder.call(ToolCall {
-        id: id.into(),
-        tool: tool.into(),
-        input: input.export(),
-        action,
-        scripted: false,
-    });
+    recorder.call(ToolCall::new(id, tool, input.export(), Action::of(tool, input)));
     recorder.result(id, outputs::reported_outcome(item), None, || text_of(item.get("output")));
 }

@@ -39,8 +39,8 @@ impl Counters {
         }
         let last = info.get("last_token_usage");
         // Growth also covers a record that was lost, but means nothing at the start or after a reset.
-        let is_continued = before != Tokens::default() && growth(total, before) == Tokens::default();
-        let cost = if is_continued || !last.exists() { growth(before, total) } else { tokens(last) };
+        let is_continued = before != Tokens::default() && before.since(total) == Tokens::default();
+        let cost = if is_continued || !last.exists() { total.since(before) } else { tokens(last) };
         let response = Digest::of(root.to_le_bytes()).and_tokens(total).finish();
         recorder.usage(&format!("codex-{response:016x}"), cost);
     }
@@ -52,13 +52,4 @@ fn tokens(usage: Json) -> Tokens {
     let cache_write = usage.get("cache_write_input_tokens").count();
     let input = usage.get("input_tokens").count().saturating_sub(cache_read + cache_write);
     Tokens { input, cache_write, cache_read, output: usage.get("output_tokens").count() }
-}
-
-fn growth(before: Tokens, after: Tokens) -> Tokens {
-    Tokens {
-        input: after.input.saturating_sub(before.input),
-        cache_write: after.cache_write.saturating_sub(before.cache_write),
-        cache_read: after.cache_read.saturating_sub(before.cache_read),
-        output: after.output.saturating_sub(before.output),
-    }
 }

@@ -12,7 +12,7 @@ use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::transcript::title::Source;
-use crate::{Outcome, Parent, Relation, Role, Via};
+use crate::{Outcome, Parent, Relation, Via};
 
 /// The client's schema has over a hundred types. The others of these families are bookkeeping.
 const FAMILIES: &[&str] =
@@ -39,10 +39,6 @@ fn context_of(record: Json) -> Json {
 }
 
 impl Format for Records {
-    fn new(_role: Role) -> Records {
-        Records::default()
-    }
-
     fn may_be_indented(&self) -> bool {
         true
     }

@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::paths::{EVENTS, id_of_document, id_of_flat, transcript_of};
 use super::timeline::{IMPORT, is_document};
+use crate::transcript::indented::next_piece;
 use crate::transcript::json::{Index, Json, compact};
-use crate::transcript::lines::{Cursor, Kind};
 use crate::{Found, LONGEST_LINE, Renewal, open_regular};
 
 pub(super) struct AsEvents;
@@ -42,7 +42,11 @@ impl Renewal for AsEvents {
             match index.object(text) {
                 Ok(record) if record.kind() == IMPORT => events.import(record)?,
                 Ok(record) if is_first && is_document(record) => events.piece(record)?,
-                Err(_) if is_first && text == b"{" => events.indented(&mut line.chain(&mut *archived))?,
+                Err(_) if is_first && text == b"{" => {
+                    while let Some(piece) = next_piece(archived)? {
+                        events.piece(Index::default().object(&piece.record).unwrap_or_default())?;
+                    }
+                }
                 _ => events.output.write_all(&line)?,
             }
             is_first &= text.is_empty();
@@ -79,18 +83,6 @@ impl Events<'_> {
         self.piece(event.get("data").get("legacySession"))?;
         let data = r#"{"infoType":"session","message":"The turns above are from an older release."}"#;
         self.write_as(string(event.get("id")), "session.info", &self.time_of(event), data)
-    }
-
-    fn indented(&mut self, document: &mut dyn BufRead) -> io::Result<()> {
-        let mut result = Ok(());
-        let mut visit = |_, piece: Json| {
-            if result.is_ok() {
-                result = self.piece(piece);
-            }
-            Kind::Known
-        };
-        Cursor::new(true).advance(document, u64::MAX, &mut visit)?;
-        result
     }
 
     /// The whole document, or a member or an entry of it.

@@ -29,16 +29,6 @@ fn tokens(usage: Json) -> Tokens {
     Tokens { input, cache_write, cache_read, output: usage.get("outputTokens").count() }
 }
 
-/// `None` if a count has fallen.
-fn growth(before: Tokens, now: Tokens) -> Option<Tokens> {
-    Some(Tokens {
-        input: now.input.checked_sub(before.input)?,
-        cache_write: now.cache_write.checked_sub(before.cache_write)?,
-        cache_read: now.cache_read.checked_sub(before.cache_read)?,
-        output: now.output.checked_sub(before.output)?,
-    })
-}
-
 impl Costs {
     pub fn reply(&mut self) {
         self.replies_since += 1;
@@ -65,9 +55,9 @@ impl Costs {
         }
         if !self.is_itemised {
             for (model, total) in &now.totals {
-                let added = growth(self.totals.get(model).copied().unwrap_or_default(), *total);
+                let added = total.since(self.totals.get(model).copied().unwrap_or_default());
                 let response = format!("{}/{model}", record.get("id").word());
-                recorder.usage_of(Some(model.clone()), &response, added.unwrap_or_default());
+                recorder.usage_of(Some(model.clone()), &response, added);
             }
         }
         *self = now;
@@ -76,7 +66,7 @@ impl Costs {
     /// Some releases count on across a resume, and others begin again. Those count about one request for each reply since.
     fn runs_on_in(&self, now: &Costs) -> bool {
         let has_grown = |(model, before): (&String, &Tokens)| {
-            now.totals.get(model).is_some_and(|total| growth(*before, *total).is_some())
+            now.totals.get(model).is_some_and(|total| before.since(*total) == Tokens::default())
         };
         let has_earlier_requests =
             now.requests == 0 || now.requests >= self.replies_since + self.requests.div_ceil(2);

@@ -6,7 +6,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::message::{is_context, is_summary};
-use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,7 +18,7 @@ pub(super) struct Burial {
 }
 
 fn key(id: Json) -> Option<u64> {
-    id.is_string().then(|| Digest::of(id.escaped()).finish())
+    id.is_string().then(|| id.digest())
 }
 
 fn is_prompt(message: Json) -> bool {

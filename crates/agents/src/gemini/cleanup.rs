@@ -1,7 +1,6 @@
 //! When Gemini CLI deletes a session: by the `lastUpdated` in its transcript, whatever the mtime.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -10,11 +9,13 @@ use memchr::memmem;
 
 use super::retention::{Retention, Settings};
 use crate::cleanup::{DAY, ends_soon};
-use crate::{Cleanup, Found, Reach, open_regular};
+use crate::open::{first_bytes, last_bytes};
+use crate::{Cleanup, Found, Reach};
 
 /// Room for the records that follow the last `$set` of it.
 const TAIL: u64 = 64 << 10;
-const HEAD: u64 = 1024;
+/// Enough to hold the header, in either format.
+pub(super) const HEAD: u64 = 1024;
 
 pub(super) fn foresee(root: &Path, transcripts: &[&Found], reach: Reach) -> Cleanup {
     let settings = Settings::of(root);
@@ -70,21 +71,7 @@ pub(super) fn last_value<'a>(text: &'a [u8], key: &str) -> Option<&'a str> {
     str::from_utf8(&inside[..memchr::memchr(b'"', inside)?]).ok()
 }
 
-/// Enough to hold the header, in either format.
-pub(super) fn head_of(path: &Path) -> Option<Vec<u8>> {
-    let mut head = Vec::new();
-    open_regular(path).ok()?.take(HEAD).read_to_end(&mut head).ok()?;
-    Some(head)
-}
-
 pub(super) fn last_updated(path: &Path) -> Option<Timestamp> {
-    let time_in = |text: &[u8]| last_value(text, "\"lastUpdated\":")?.parse().ok();
-    if path.extension()? == "json" {
-        return time_in(&head_of(path)?);
-    }
-    let mut file = open_regular(path).ok()?;
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
-    let mut tail = Vec::new();
-    file.take(TAIL).read_to_end(&mut tail).ok()?;
-    time_in(&tail)
+    let text = if path.extension()? == "json" { first_bytes(path, HEAD) } else { last_bytes(path, TAIL) }?;
+    last_value(&text, "\"lastUpdated\":")?.parse().ok()
 }

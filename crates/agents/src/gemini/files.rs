@@ -7,6 +7,7 @@ use super::project::{self, MARKER, PROJECTS};
 use super::{cleanup, saved_chat};
 use crate::copies::is_temporary;
 use crate::layout::{Descent, SUBAGENT, TRANSCRIPT, is_uuid, words};
+use crate::open::first_bytes;
 use crate::transcript::json::Index;
 use crate::{Cleanup, Found, Identity, Layout, Project, Reach, Recognised, Summary};
 
@@ -74,7 +75,7 @@ impl Layout for Files {
     }
 
     fn whole_id(&self, path: &Path) -> Option<String> {
-        let head = cleanup::head_of(path)?;
+        let head = first_bytes(path, cleanup::HEAD)?;
         let id = cleanup::last_value(&head, "\"sessionId\":")?;
         id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)).then(|| id.to_owned())
     }
@@ -99,7 +100,7 @@ impl Layout for Files {
 
     fn adopt(&self, file: &Path, _head: &Summary) -> Option<PathBuf> {
         let name = file.file_name()?.to_str().filter(|name| short_id(name).is_some())?;
-        let head = cleanup::head_of(file)?;
+        let head = first_bytes(file, cleanup::HEAD)?;
         let hash = cleanup::last_value(&head, "\"projectHash\":").filter(|hash| project::is_hash(hash))?;
         Some(place_of(hash, name))
     }

@@ -11,7 +11,6 @@ use super::burial::Burial;
 use super::message::{is_refusal, is_summary, response_of};
 use super::project::folder_with_hash;
 use crate::transcript::content::{join, text_of};
-use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
 use crate::transcript::json::{Index, Json};
 use crate::transcript::lines::Kind;
@@ -39,7 +38,7 @@ struct Told {
     results: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Records {
     is_subagent: bool,
     /// Until a folder with this hash is found.
@@ -51,14 +50,8 @@ pub(crate) struct Records {
 }
 
 impl Format for Records {
-    fn new(role: Role) -> Records {
-        Records {
-            is_subagent: role == Role::Subagent,
-            project_hash: None,
-            told: VecDeque::new(),
-            is_copying: false,
-            burial: Burial::default(),
-        }
+    fn start(&mut self, role: Role) {
+        self.is_subagent = role == Role::Subagent;
     }
 
     fn may_be_indented(&self) -> bool {
@@ -134,7 +127,7 @@ impl Records {
         if self.is_copying {
             return Kind::Known;
         }
-        let id = Digest::of(message.get("id").escaped()).finish();
+        let id = message.get("id").digest();
         let earlier = self.told.iter().position(|told| told.id == id).and_then(|at| self.told.remove(at));
         let is_new = earlier.is_none();
         let mut told = earlier.unwrap_or(Told { id, ..Told::default() });

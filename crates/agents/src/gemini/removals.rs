@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::message::{is_context, is_refusal, is_summary};
-use crate::transcript::digest::Digest;
 use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;
 
@@ -28,14 +27,10 @@ pub(crate) struct Removals {
     is_compressing: bool,
 }
 
-fn key(id: Json) -> u64 {
-    Digest::of(id.escaped()).finish()
-}
-
 impl History for Removals {
     fn add(&mut self, line: u64, record: Json) {
         if record.get("id").is_string() {
-            let index = *self.by_id.entry(key(record.get("id"))).or_insert(self.messages.len());
+            let index = *self.by_id.entry(record.get("id").digest()).or_insert(self.messages.len());
             if index == self.messages.len() {
                 self.messages.push(Message::default());
                 self.live.push(index);
@@ -46,7 +41,7 @@ impl History for Removals {
             self.is_compressing |= is_summary(record);
             return;
         }
-        let find = |id: Json| self.by_id.get(&key(id)).copied();
+        let find = |id: Json| self.by_id.get(&id.digest()).copied();
         if let Some(first) = find(record.get("$rewindTo")) {
             let kept = self.live.partition_point(|index| *index < first);
             self.live.drain(kept..).for_each(|index| self.messages[index].is_removed = true);

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::burial::Burial;
 use super::project::{PROJECTS, Registry};
-use crate::transcript::json::{Index, Json, compact};
-use crate::transcript::lines::{Cursor, Kind};
+use crate::transcript::indented::next_piece;
+use crate::transcript::json::Index;
 use crate::{LONGEST_LINE, Renewal};
 
 pub(super) struct KeptAlive;
@@ -33,12 +33,11 @@ impl Renewal for KeptAlive {
         let mut first = Vec::new();
         while first.trim_ascii().is_empty() && archived.read_until(b'\n', &mut first)? > 0 {}
         let is_indented = first.trim_ascii_end().ends_with(b"{") && !first.contains(&b'"');
-        let mut archived = first.chain(archived);
         let mut changes = String::new();
         if is_indented {
-            write_as_lines(&mut archived, output)?;
+            write_as_lines(archived, output)?;
             changes += "It was rewritten from the older .json as .jsonl. ";
-        } else if write_unburied(&mut archived, output)? {
+        } else if write_unburied(&mut first.chain(archived), output)? {
             changes += "The records that had buried its conversation were left out. ";
         }
         let line = format!(r#"{{"$set":{{"lastUpdated":"{:.3}"}}}}"#, Timestamp::now());
@@ -69,30 +68,21 @@ fn write_unburied(archived: &mut dyn BufRead, output: &mut dyn Write) -> io::Res
 /// The members of the header come one by one, and must be joined on the first line.
 fn write_as_lines(document: &mut dyn BufRead, output: &mut dyn Write) -> io::Result<()> {
     let mut header: Option<Vec<Vec<u8>>> = Some(Vec::new());
-    let mut result = Ok(());
-    let mut write = |pieces: &[&[u8]]| {
-        if result.is_ok() {
-            result = output.write_all(&pieces.concat());
-        }
-    };
-    let mut visit = |_, record: Json| {
-        let mut text = Vec::new();
-        compact(record.raw(), &mut text);
+    let mut index = Index::default();
+    let mut write = |pieces: &[&[u8]]| output.write_all(&pieces.concat());
+    while let Some(piece) = next_piece(document)? {
+        let Ok(record) = index.object(&piece.record) else { continue };
+        let text = record.raw();
         let is_message = record.members().nth(1).is_some();
         match &mut header {
             Some(members) if !is_message => members.push(text[1..text.len() - 1].to_vec()),
             Some(members) => {
-                write(&[b"{", &members.join(&b','), b"}\n", &text, b"\n"]);
+                write(&[b"{", &members.join(&b','), b"}\n", text, b"\n"])?;
                 header = None;
             }
-            None if is_message => write(&[&text, b"\n"]),
-            None => write(&[b"{\"$set\":", &text, b"}\n"]),
+            None if is_message => write(&[text, b"\n"])?,
+            None => write(&[b"{\"$set\":", text, b"}\n"])?,
         }
-        Kind::Known
-    };
-    Cursor::new(true).advance(document, u64::MAX, &mut visit)?;
-    if let Some(members) = header {
-        write(&[b"{", &members.join(&b','), b"}\n"]);
     }
-    result
+    header.map_or(Ok(()), |members| write(&[b"{", &members.join(&b','), b"}\n"]))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::document::Session;
-use super::loss::{Comparison, Gone};
+use super::loss::Comparison;
 use super::readers::Readers;
 use super::row::{Head, Listed, Snapshot, is_finished};
 use super::storage;
@@ -58,14 +58,14 @@ impl Writer<'_> {
         let Some(own) = rows.first() else { return Ok(()) };
         let comparison = Comparison { inventory: self.inventory, view, own, rows };
         let gone = comparison.gone(self.circumstances.is_same_holder)?;
-        let has_lost = gone.iter().any(|it| it.is_lost);
+        let has_lost = gone.iter().any(|head| !head.undone);
         // An undo looks like a loss in the moment before its prompt is written.
         if has_lost && self.is_worth_waiting_for(&own.head) {
             self.has_waited = true;
             return Ok(());
         }
-        for Gone { head, is_lost } in gone.into_iter().filter(|it| is_in_use || !it.is_lost) {
-            self.inventory.write_gone(head, is_lost, self.output)?;
+        for head in gone.into_iter().filter(|head| is_in_use || head.undone) {
+            self.inventory.write(head, None, self.output)?;
         }
         rows.iter().try_for_each(|row| self.write_row(view, row))
     }
@@ -89,7 +89,7 @@ impl Writer<'_> {
         if table.holds != Holds::Media {
             view.cited_by(&text)?.iter().try_for_each(|media| self.write_row(view, media))?;
         }
-        self.inventory.write(Head { done, ..head.clone() }, &text, self.output)
+        self.inventory.write(Head { done, ..head.clone() }, Some(&text), self.output)
     }
 }
 

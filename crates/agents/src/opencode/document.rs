@@ -4,7 +4,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, BufRead};
-use std::ops::Range;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
@@ -54,7 +53,6 @@ fn list(items: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
     [b"[", &items.collect::<Vec<_>>().join(&b',')[..], b"]"].concat()
 }
 
-/// What the lines of a stream come to.
 #[derive(Default)]
 struct Replayed {
     /// By table and key, those that are there or lost.
@@ -115,13 +113,6 @@ fn by_message(mut parts: Vec<Row>) -> HashMap<String, Vec<Row>> {
         by_message.entry(message).or_default().push(part);
     }
     by_message
-}
-
-/// A member of a message that is to be written otherwise.
-struct Replacement {
-    /// From the start of its key.
-    range: Range<usize>,
-    member: String,
 }
 
 impl Session {
@@ -211,16 +202,15 @@ impl Session {
     /// Puts back the images that version 2 keeps apart, as its own export does.
     fn with_media(&self, mut message: Vec<u8>) -> Vec<u8> {
         let mut replacements = Vec::new();
-        if let Ok(object) = Index::default().object(&message) {
-            self.find_media(object, &mut replacements);
-        }
-        for Replacement { range, member } in replacements.into_iter().rev() {
+        self.find_media(Index::default().object(&message).unwrap_or_default(), &mut replacements);
+        for (range, member) in replacements.into_iter().rev() {
             message.splice(range, member.into_bytes());
         }
         message
     }
 
-    fn find_media(&self, value: Json, replacements: &mut Vec<Replacement>) {
+    /// Each replacement is of a whole member, from the start of its key.
+    fn find_media(&self, value: Json, replacements: &mut Vec<(std::ops::Range<usize>, String)>) {
         for member in value.members() {
             let cited = member.escaped().strip_prefix(b"media:").and_then(|hash| str::from_utf8(hash).ok());
             let key = member.key();
@@ -237,8 +227,7 @@ impl Session {
                     let inline = inline.to_string();
                     // Rows are stored without white space.
                     let start = member.range().start.saturating_sub(key.len() + r#""":"#.len());
-                    let member_text = inline[1..inline.len() - 1].to_owned();
-                    replacements.push(Replacement { range: start..member.range().end, member: member_text });
+                    replacements.push((start..member.range().end, inline[1..inline.len() - 1].to_owned()));
                 }
                 _ => self.find_media(member, replacements),
             }

@@ -113,28 +113,18 @@ impl Inventory {
         self.tables.get(table).into_iter().flat_map(BTreeMap::values).filter(|entry| entry.is_there)
     }
 
-    pub(super) fn write(&mut self, mut head: Head, row: &[u8], output: &mut dyn Write) -> io::Result<()> {
-        if self.brings_back(&head) {
-            head.missing = Some(self.lost.len() as u64 - 1);
-        }
-        self.write_line(head, Some(row), output)
-    }
-
-    pub(super) fn write_gone(
+    pub(super) fn write(
         &mut self,
         mut head: Head,
-        is_lost: bool,
+        row: Option<&[u8]>,
         output: &mut dyn Write,
     ) -> io::Result<()> {
-        head.undone = !is_lost;
-        if is_lost {
+        if row.is_some() && self.brings_back(&head) {
+            head.missing = Some(self.lost.len() as u64 - 1);
+        } else if row.is_none() && !head.undone {
             head.missing = Some(self.lost.len() as u64 + 1);
         }
-        self.write_line(head, None, output)
-    }
-
-    fn write_line(&mut self, head: Head, row: Option<&[u8]>, output: &mut dyn Write) -> io::Result<()> {
-        let head = Head { again: self.finished.contains(&head.key), ..head };
+        head.again = self.finished.contains(&head.key);
         let mut line = serde_json::to_vec(&head)?;
         line.pop();
         if std::mem::take(&mut self.is_torn) {

@@ -29,13 +29,6 @@ fn stream_of(seen: Seen, holder: &Path, channel: Option<&str>, older: Option<&St
 
 type Streams = BTreeMap<String, Stream>;
 
-fn add_files(streams: &mut Streams, storage: &Path, has_database: bool) -> io::Result<()> {
-    for seen in storage::sessions(storage, has_database)? {
-        streams.insert(seen.id.clone(), stream_of(seen, storage, None, None));
-    }
-    Ok(())
-}
-
 fn add_database(streams: &mut Streams, root: &Path, database: &Path, in_files: &Streams) -> io::Result<()> {
     let name = database.file_stem().and_then(|name| name.to_str());
     let channel = name.filter(|name| database != root && *name != "opencode");
@@ -65,7 +58,11 @@ impl Database {
         for holder in holders {
             let mut streams = Streams::new();
             let added = match holder.is_dir() {
-                true => add_files(&mut in_files, &holder, has_database),
+                true => storage::sessions(&holder, has_database).map(|all| {
+                    in_files.extend(
+                        all.into_iter().map(|seen| (seen.id.clone(), stream_of(seen, &holder, None, None))),
+                    );
+                }),
                 false => add_database(&mut streams, root, &holder, &in_files),
             };
             listing.unreadable.extend(added.err().map(|error| (holder, error)));

@@ -11,12 +11,6 @@ use super::row::{Head, Listed, Snapshot, announces_undo};
 use super::tables::{Form, Holds, Table};
 use crate::transcript::json::Index;
 
-/// A row that the stream has, and the client has not.
-pub(super) struct Gone {
-    pub head: Head,
-    pub is_lost: bool,
-}
-
 /// One form of a session as it is now, beside its stream.
 pub(super) struct Comparison<'a> {
     pub inventory: &'a Inventory,
@@ -26,8 +20,9 @@ pub(super) struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
+    /// The rows that the stream has, and the client has not. Those that are not `undone` are lost.
     /// `is_same_holder` says that the stream was last read from this very database.
-    pub(super) fn gone(&self, is_same_holder: bool) -> io::Result<Vec<Gone>> {
+    pub(super) fn gone(&self, is_same_holder: bool) -> io::Result<Vec<Head>> {
         let present: HashSet<(&str, &str)> =
             self.rows.iter().map(|row| (row.table.name, &*row.head.key)).collect();
         let mut gone = Vec::new();
@@ -40,13 +35,15 @@ impl Comparison<'_> {
                 || (table.holds == Holds::Parts && table.form != Form::Version2);
             let is_missed = |entry: &Entry| is_conversation && entry.is_lasting && !is_present(entry);
             are_last &= !expected.iter().skip_while(|entry| !is_missed(entry)).any(|entry| is_present(entry));
-            gone.extend(expected.into_iter().filter(|entry| !is_present(entry)).map(|entry| Gone {
-                head: Head { table: table.name.into(), key: entry.head.key.clone(), ..Head::default() },
-                is_lost: is_missed(entry),
+            gone.extend(expected.into_iter().filter(|entry| !is_present(entry)).map(|entry| Head {
+                table: table.name.into(),
+                key: entry.head.key.clone(),
+                undone: !is_missed(entry),
+                ..Head::default()
             }));
         }
-        if gone.iter().any(|it| it.is_lost) && self.is_undo(are_last, is_same_holder)? {
-            gone.iter_mut().for_each(|it| it.is_lost = false);
+        if gone.iter().any(|head| !head.undone) && self.is_undo(are_last, is_same_holder)? {
+            gone.iter_mut().for_each(|head| head.undone = true);
         }
         Ok(gone)
     }

@@ -15,7 +15,7 @@ use crate::transcript::json::Json;
 use crate::transcript::lines::Kind;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
-use crate::{Parent, Relation, Role, Tokens, Via};
+use crate::{Parent, Relation, Tokens, Via};
 
 /// A part comes with its message, or soon after.
 const MOST_REMEMBERED: usize = 16;
@@ -38,7 +38,7 @@ struct Message {
     created: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Records {
     /// The latest first.
     messages: VecDeque<Message>,
@@ -46,10 +46,6 @@ pub(crate) struct Records {
 }
 
 impl Format for Records {
-    fn new(_role: Role) -> Records {
-        Records { messages: VecDeque::new(), unjudged: Unjudged::default() }
-    }
-
     fn time(&self, record: Json) -> Option<Timestamp> {
         let time = record.get("row").get("data").get("time");
         let column = record.get("created").time().filter(|time| *time != Timestamp::UNIX_EPOCH);
@@ -96,7 +92,7 @@ impl Records {
             _ if data.get("summary").is_true() => Speaker::Summary,
             _ => Speaker::Model,
         };
-        let id = Digest::of(key.escaped()).finish();
+        let id = key.digest();
         self.messages.retain(|message| message.id != id);
         self.messages.truncate(MOST_REMEMBERED);
         self.messages.push_front(Message { id, speaker, created: recorder.time });
@@ -110,7 +106,7 @@ impl Records {
 
     fn part(&self, row: Json, recorder: &mut Recorder) {
         let data = row.get("data");
-        let id = Digest::of(row.get("message_id").or(data.get("messageID")).escaped()).finish();
+        let id = row.get("message_id").or(data.get("messageID")).digest();
         let message = self.messages.iter().find(|message| message.id == id);
         // A fork's rows are made when it is, and only the message still says when this was.
         recorder.time = message.and_then(|message| message.created).or(recorder.time);

@@ -52,13 +52,13 @@ pub(super) struct Listed {
     pub table: &'static Table,
     pub head: Head,
     pub at: At,
+    /// Of a part in a database, the key of its message.
+    pub message: Option<String>,
 }
 
 pub(super) enum At {
     Rowid(i64),
     File(PathBuf),
-    /// It is small, and was read to tell whether it has changed.
-    Read(Vec<u8>),
 }
 
 /// One view of a session in one form.
@@ -120,7 +120,6 @@ pub(super) fn survives_import(form: Form, row: &[u8]) -> bool {
     form != Form::Version2 || !Index::default().object(row).is_ok_and(is_cut_short)
 }
 
-/// Whether the client has finished writing a row.
 pub(super) fn is_finished(table: &Table, row: &[u8]) -> bool {
     let mut index = Index::default();
     let Ok(row) = index.object(row) else { return true };

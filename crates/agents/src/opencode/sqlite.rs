@@ -160,15 +160,9 @@ pub(super) struct View<'a> {
     _transaction: rusqlite::Transaction<'a>,
 }
 
-/// A row, and the message that it is part of.
-struct Owned {
-    row: Listed,
-    message: Option<String>,
-}
-
 impl View<'_> {
     /// The length of a value is known without reading it.
-    fn list(&self, table: &'static Table) -> rusqlite::Result<Vec<Owned>> {
+    fn list(&self, table: &'static Table) -> rusqlite::Result<Vec<Listed>> {
         let Table { name, key, order, holds, .. } = table;
         let is_large = matches!(holds, Holds::Messages | Holds::Parts);
         let length = if is_large { "octet_length(data)" } else { "0" };
@@ -183,13 +177,10 @@ impl View<'_> {
             let (created, updated, check) = (number(2)?, number(3)?, number(4)?);
             let mut head =
                 Head { table: (*name).into(), key: row.get(1)?, created, updated, check, ..Head::default() };
-            let mut at = At::Rowid(row.get(0)?);
             if !is_large {
-                let text = self.text(table, row.get(0)?)?;
-                head.check = i64::from(Digest::of(&text).finish() as u32);
-                at = At::Read(text);
+                head.check = i64::from(Digest::of(self.text(table, row.get(0)?)?).finish() as u32);
             }
-            Ok(Owned { row: Listed { table, head, at }, message: row.get(5)? })
+            Ok(Listed { table, head, at: At::Rowid(row.get(0)?), message: row.get(5)? })
         };
         self.reader.connection.prepare_cached(&sql)?.query_map([self.session], read)?.collect()
     }
@@ -238,15 +229,15 @@ impl Snapshot for View<'_> {
             }
             None => Ok(Vec::new()),
         };
-        let mut rows: Vec<Listed> = list(Holds::Session)?.into_iter().map(|it| it.row).collect();
+        let mut rows = list(Holds::Session)?;
         if rows.is_empty() {
             return Ok(rows);
         }
         let mut parts: HashMap<Option<String>, Vec<Listed>> = HashMap::new();
-        for Owned { row, message } in list(Holds::Parts)? {
-            parts.entry(message).or_default().push(row);
+        for row in list(Holds::Parts)? {
+            parts.entry(row.message.clone()).or_default().push(row);
         }
-        for Owned { row, .. } in list(Holds::Messages)? {
+        for row in list(Holds::Messages)? {
             let own = parts.remove(&Some(row.head.key.clone())).unwrap_or_default();
             rows.push(row);
             rows.extend(own);
@@ -254,14 +245,13 @@ impl Snapshot for View<'_> {
         let mut orphans: Vec<Listed> = parts.into_values().flatten().collect();
         orphans.sort_by(|one, other| one.head.key.cmp(&other.head.key));
         rows.extend(orphans);
-        rows.extend(list(Holds::Todos)?.into_iter().map(|it| it.row));
+        rows.extend(list(Holds::Todos)?);
         Ok(rows)
     }
 
     fn read(&self, row: &Listed) -> io::Result<Vec<u8>> {
         match &row.at {
             At::Rowid(rowid) => self.text(row.table, *rowid).map_err(explain),
-            At::Read(text) => Ok(text.clone()),
             At::File(_) => Err(io::ErrorKind::NotFound.into()),
         }
     }
@@ -273,14 +263,10 @@ impl Snapshot for View<'_> {
         let mut cited = Vec::new();
         for hash in hashes.filter_map(|hash| str::from_utf8(hash).ok()) {
             let sql = "SELECT rowid FROM blob WHERE hash = ?";
-            let rowid = self
-                .reader
-                .connection
-                .query_row(sql, [hash], |row| row.get(0))
-                .optional()
-                .map_err(explain)?;
+            let found = self.reader.connection.query_row(sql, [hash], |row| row.get(0));
+            let rowid = found.optional().map_err(explain)?;
             let head = Head { table: table.name.into(), key: hash.into(), ..Head::default() };
-            cited.extend(rowid.map(|rowid| Listed { table, head, at: At::Rowid(rowid) }));
+            cited.extend(rowid.map(|rowid| Listed { table, head, at: At::Rowid(rowid), message: None }));
         }
         Ok(cited)
     }

@@ -8,7 +8,7 @@ use super::row::{At, Head, Listed, Seen, Snapshot, write_data};
 use super::tables::{Form, Holds};
 use crate::open_regular;
 use crate::transcript::digest::Digest;
-use crate::transcript::json::Index;
+use crate::transcript::json::{Index, Json};
 use crate::transcript::recorder::LONGEST_FOLDER;
 
 pub(super) fn folder(root: &Path) -> Option<PathBuf> {
@@ -54,29 +54,12 @@ fn changed_at(path: &Path) -> Option<(i64, i64)> {
     Some((millis, metadata.len().cast_signed()))
 }
 
-/// What a session's own file says.
-#[derive(Default)]
-struct Info {
-    folder: Option<String>,
-    parent: Option<String>,
-    created: i64,
-    updated: i64,
-}
-
-fn info_in(row: &[u8]) -> Info {
-    let mut index = Index::default();
-    let Ok(data) = index.object(row).map(|row| row.get("data")) else { return Info::default() };
-    let time = |name| data.get("time").get(name).integer().unwrap_or(0);
-    Info {
-        folder: data.get("directory").bounded(LONGEST_FOLDER),
-        parent: data.get("parentID").label(),
-        created: time("created"),
-        updated: time("updated"),
-    }
+fn time_in(row: Json, name: &str) -> i64 {
+    row.get("data").get("time").get(name).integer().unwrap_or(0)
 }
 
 pub(super) fn sessions(storage: &Path, is_outmoded: bool) -> io::Result<Vec<Seen>> {
-    let mut sessions = Vec::new();
+    let (mut sessions, mut index) = (Vec::new(), Index::default());
     for project in children(&storage.join("session"))? {
         for file in children(&project)? {
             let Some(id) = id_of(&file) else { continue };
@@ -84,13 +67,13 @@ pub(super) fn sessions(storage: &Path, is_outmoded: bool) -> io::Result<Vec<Seen
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 row => row?,
             };
-            let Info { folder, parent, updated, .. } = info_in(&row);
+            let own = index.object(&row).unwrap_or_default();
             let mark = Digest::of(&row).and(format!("{:?}", changed_at(&storage.join("message").join(id))));
             sessions.push(Seen {
                 id: id.to_owned(),
-                folder,
-                parent,
-                updated,
+                folder: own.get("data").get("directory").bounded(LONGEST_FOLDER),
+                parent: own.get("data").get("parentID").label(),
+                updated: time_in(own, "updated"),
                 mark: mark.finish(),
                 is_outmoded,
             });
@@ -109,7 +92,7 @@ fn listed(holds: Holds, file: PathBuf) -> Option<Listed> {
     let (updated, check) = changed_at(&file)?;
     let head =
         Head { table: table.name.into(), key: id_of(&file)?.into(), updated, check, ..Head::default() };
-    Some(Listed { table, head, at: At::File(file) })
+    Some(Listed { table, head, at: At::File(file), message: None })
 }
 
 impl Snapshot for View<'_> {
@@ -120,7 +103,8 @@ impl Snapshot for View<'_> {
             return Ok(Vec::new());
         };
         let row = self.read(&own)?;
-        let Info { created, updated, .. } = info_in(&row);
+        let time = |name| time_in(Index::default().object(&row).unwrap_or_default(), name);
+        let (created, updated) = (time("created"), time("updated"));
         own.head = Head { created, updated, check: i64::from(Digest::of(&row).finish() as u32), ..own.head };
         let mut rows = vec![own];
         for file in children(&self.storage.join("message").join(self.session))? {
@@ -136,7 +120,7 @@ impl Snapshot for View<'_> {
     fn read(&self, row: &Listed) -> io::Result<Vec<u8>> {
         match &row.at {
             At::File(file) => row_of(file),
-            At::Rowid(_) | At::Read(_) => Err(io::ErrorKind::NotFound.into()),
+            At::Rowid(_) => Err(io::ErrorKind::NotFound.into()),
         }
     }
 }

@@ -58,11 +58,7 @@ fn note_outputs(state: Json, recorder: &mut Recorder) {
             let is_in_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_./".contains(byte);
             let path = raw[at + "opencode/".len()..].iter().take(LONGEST_LINK).take_while(is_in_path);
             let link: String = path.map(|&byte| char::from(byte)).collect();
-            let link = link.trim_end_matches(['.', '/']).to_owned();
-            let links = &mut recorder.summary().links;
-            if links.len() < MOST_OUTPUTS && !links.contains(&link) {
-                links.push(link);
-            }
+            recorder.link(link.trim_end_matches(['.', '/']).to_owned(), MOST_OUTPUTS);
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use crate::transcript::digest::Digest;
 use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;
 
@@ -17,7 +16,7 @@ pub(crate) struct Undone {
 
 impl History for Undone {
     fn add(&mut self, line: u64, record: Json) {
-        let key = Digest::of(record.get("key").escaped()).finish();
+        let key = record.get("key").digest();
         self.is_gone.insert(key, !record.get("row").or(record.get("missing")).exists());
         self.lines.push((line, key));
     }

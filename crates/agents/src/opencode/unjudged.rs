@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, Form, Holds};
 
-/// Follows the lines of a stream.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Unjudged {
     /// Among the rows that went together.

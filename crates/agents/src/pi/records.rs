@@ -13,7 +13,7 @@ use crate::transcript::markup::{opening_tag, split_after};
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::{Answer, Layout, Outcome, Parent, Relation, Role, Tokens, Via};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Records {
     /// Whether the messages with the role `user` are another agent's.
     is_subagent: bool,
@@ -21,12 +21,12 @@ pub(crate) struct Records {
 }
 
 impl Format for Records {
-    fn new(role: Role) -> Records {
-        Records { is_subagent: role == Role::Subagent, chain: Chain::default() }
-    }
-
     fn may_branch(&mut self, entry: Json) -> bool {
         entry.kind() != "session" && self.chain.jumps(entry.get("id"), entry.get("parentId"))
+    }
+
+    fn start(&mut self, role: Role) {
+        self.is_subagent = role == Role::Subagent;
     }
 
     fn read(&mut self, entry: Json, recorder: &mut Recorder) -> Kind {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use crate::transcript::digest::Digest;
 use crate::transcript::history::{History, runs};
 use crate::transcript::json::Json;
 
@@ -19,14 +18,13 @@ impl History for Tree {
         if entry.kind() == "session" || !entry.get("id").is_string() {
             return;
         }
-        let key = |id: Json| Digest::of(id.escaped()).finish();
         let link = entry.get("parentId");
         let parent = match link.raw() {
             b"null" => None,
             // A lost parent most likely followed the entry before it.
-            _ => self.by_id.get(&key(link)).copied().or(self.entries.len().checked_sub(1)),
+            _ => self.by_id.get(&link.digest()).copied().or(self.entries.len().checked_sub(1)),
         };
-        self.by_id.insert(key(entry.get("id")), self.entries.len());
+        self.by_id.insert(entry.get("id").digest(), self.entries.len());
         self.entries.push((line, parent));
     }
 

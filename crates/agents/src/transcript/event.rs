@@ -199,13 +199,16 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    pub(crate) fn new(id: &str, tool: &str, input: String, action: Action) -> ToolCall {
+        ToolCall { id: id.to_owned(), tool: tool.to_owned(), input, action, scripted: false }
+    }
+
     /// The plan, if this call writes one to a file. Claude Code then asks for approval without repeating it.
     pub fn written_plan(&self) -> Option<String> {
         let Action::Write { paths } = &self.action else { return None };
         paths.first().filter(|path| path.ends_with(".md") && path.replace('\\', "/").contains("/plans/"))?;
-        Some(
-            serde_json::from_str::<serde_json::Value>(&self.input).ok()?.get("content")?.as_str()?.to_owned(),
-        )
+        let input: serde_json::Value = serde_json::from_str(&self.input).ok()?;
+        Some(input.get("content")?.as_str()?.to_owned())
     }
 }
 
@@ -256,4 +259,16 @@ pub struct Tokens {
     pub cache_read: u64,
     /// Output, reasoning included.
     pub output: u64,
+}
+
+impl Tokens {
+    /// How much each running count has grown. One that has fallen gives 0.
+    pub(crate) fn since(self, before: Tokens) -> Tokens {
+        Tokens {
+            input: self.input.saturating_sub(before.input),
+            cache_write: self.cache_write.saturating_sub(before.cache_write),
+            cache_read: self.cache_read.saturating_sub(before.cache_read),
+            output: self.output.saturating_sub(before.output),
+        }
+    }
 }

@@ -9,10 +9,8 @@ use crate::layout::Role;
 
 /// Reads one agent's records in order, and holds what must be remembered from one to the next.
 pub(crate) trait Format {
-    /// At the start of a file with this role.
-    fn new(role: Role) -> Self
-    where
-        Self: Sized;
+    /// Comes before the first record.
+    fn start(&mut self, _role: Role) {}
 
     /// Whether a transcript can also be one indented document with a list of records in it.
     fn may_be_indented(&self) -> bool {

@@ -1,9 +1,6 @@
 //! Files that a shell command writes with `cat > FILE <<END` or `tee FILE <<END`.
 
-pub(super) struct Written {
-    pub path: String,
-    pub lines: Vec<String>,
-}
+use super::FileChange;
 
 /// The file that a line writes, and the word that ends its text.
 fn opening(line: &str) -> Option<(&str, &str)> {
@@ -19,13 +16,13 @@ fn opening(line: &str) -> Option<(&str, &str)> {
     Some((unquoted(target.split_whitespace().next()?), end))
 }
 
-pub(super) fn files_written(command: &str) -> Vec<Written> {
+pub(super) fn files_written(command: &str) -> Vec<FileChange> {
     let mut written = Vec::new();
     let mut lines = command.lines();
     while let Some(line) = lines.next() {
         if let Some((path, end)) = opening(line) {
-            let text = lines.by_ref().take_while(|line| line.trim() != end);
-            written.push(Written { path: path.to_owned(), lines: text.map(str::to_owned).collect() });
+            let added = lines.by_ref().take_while(|line| line.trim() != end).map(str::to_owned).collect();
+            written.push(FileChange { path: path.to_owned(), added, removed: Vec::new() });
         }
     }
     written

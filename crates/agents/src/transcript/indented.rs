@@ -6,7 +6,7 @@ use super::json::compact;
 use super::lines::LONGEST_LINE;
 
 #[derive(Default)]
-pub(super) struct Piece {
+pub(crate) struct Piece {
     /// On one line; empty for lines that only open or close something.
     pub record: Vec<u8>,
     pub bytes: u64,
@@ -16,7 +16,7 @@ pub(super) struct Piece {
 }
 
 /// `None` at the end, which may come within a record that is still being written.
-pub(super) fn next_piece(input: &mut dyn BufRead) -> io::Result<Option<Piece>> {
+pub(crate) fn next_piece(input: &mut dyn BufRead) -> io::Result<Option<Piece>> {
     let mut piece = Piece::default();
     let mut depth = 0_usize;
     let mut line = Vec::new();

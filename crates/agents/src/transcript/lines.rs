@@ -24,14 +24,6 @@ pub(crate) enum Kind {
     Unknown,
 }
 
-/// What could not be used.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Skipped {
-    pub unknown_records: u64,
-    pub unreadable_lines: u64,
-    pub overlong_lines: u64,
-}
-
 /// How far the current line has been read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 enum Progress {
@@ -41,7 +33,6 @@ enum Progress {
     Overlong,
 }
 
-/// How records lie in lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 enum Shape {
     #[default]
@@ -58,7 +49,9 @@ pub(crate) struct Cursor {
     newlines: u64,
     progress: Progress,
     shape: Shape,
-    pub skipped: Skipped,
+    pub unknown_records: u64,
+    pub unreadable_lines: u64,
+    pub overlong_lines: u64,
     /// Whether it has passed the end of an indented document.
     pub is_after_document: bool,
 }
@@ -100,7 +93,7 @@ impl Cursor {
             is_mid_line = newline.is_none();
 
             if self.progress == Progress::Overlong || length > LONGEST_LINE {
-                self.skipped.overlong_lines += u64::from(self.progress != Progress::Overlong);
+                self.overlong_lines += u64::from(self.progress != Progress::Overlong);
                 self.progress = Progress::Overlong;
                 self.offset += length as u64;
                 held.release();
@@ -135,10 +128,8 @@ impl Cursor {
             && let Some(piece) = indented::next_piece(input)?
         {
             match index.object(&piece.record) {
-                Ok(record) => {
-                    self.skipped.unknown_records += u64::from(visit(self.line(), record) == Kind::Unknown)
-                }
-                Err(_) => self.skipped.unreadable_lines += u64::from(!piece.record.is_empty()),
+                Ok(record) => self.unknown_records += u64::from(visit(self.line(), record) == Kind::Unknown),
+                Err(_) => self.unreadable_lines += u64::from(!piece.record.is_empty()),
             }
             self.is_after_document |= piece.is_end;
             self.offset += piece.bytes;
@@ -162,12 +153,12 @@ impl Cursor {
         let is_clean = salvage::each_record(bytes, index, |record, place| {
             match (visit(self.line(), record), place) {
                 (Kind::Known, _) => {}
-                (Kind::Unknown, Place::Expected) => self.skipped.unknown_records += 1,
+                (Kind::Unknown, Place::Expected) => self.unknown_records += 1,
                 (Kind::Unknown, Place::AfterDamage) => return,
             }
             self.progress = Progress::AfterRecord;
         });
-        self.skipped.unreadable_lines += u64::from(!is_clean && self.progress == Progress::Start);
+        self.unreadable_lines += u64::from(!is_clean && self.progress == Progress::Start);
         self.offset += bytes.len() as u64;
     }
 }

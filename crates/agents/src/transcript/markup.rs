@@ -16,12 +16,6 @@ pub(crate) fn split_after<'a>(text: &'a str, name: &str) -> Option<(&'a str, &'a
     Some(text.split_at(text.find(&closing)? + closing.len()))
 }
 
-/// What the element at the start of `text` holds, whatever its attributes, and what follows it.
-pub(crate) fn opened<'a>(text: &'a str, name: &str) -> Option<(&'a str, &'a str)> {
-    let (_, rest) = text.split_once('>')?;
-    Some(rest.rsplit_once(&format!("</{name}>")).unwrap_or((rest, "")))
-}
-
 /// What the first element `name` holds, trimmed.
 pub(crate) fn inside<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{name}>"))?;

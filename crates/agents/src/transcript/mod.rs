@@ -13,7 +13,7 @@ pub(crate) mod format;
 pub mod handoff;
 mod heredoc;
 pub(crate) mod history;
-mod indented;
+pub(crate) mod indented;
 pub(crate) mod json;
 pub(crate) mod lines;
 pub(crate) mod markup;

@@ -55,7 +55,8 @@ impl Parser {
     }
 
     fn for_role(agent: Agent, role: Role) -> Parser {
-        let mut format = AnyFormat::new(agent, role);
+        let mut format = AnyFormat::new(agent);
+        format.get().start(role);
         let cursor = Cursor::new(format.get().may_be_indented());
         Parser { cursor, detail: Detail::Full, session: Session::default(), format }
     }
@@ -84,7 +85,6 @@ impl Parser {
         self.cursor.line()
     }
 
-    /// What the records so far say.
     pub fn summary(&self) -> &Summary {
         &self.session.summary
     }
@@ -141,9 +141,9 @@ impl Parser {
         {
             format.at_end(&mut Recorder::new(session, *detail, line, time, emit));
         }
-        session.summary.unknown_records = cursor.skipped.unknown_records;
-        session.summary.unreadable_lines = cursor.skipped.unreadable_lines;
-        session.summary.overlong_lines = cursor.skipped.overlong_lines;
+        session.summary.unknown_records = cursor.unknown_records;
+        session.summary.unreadable_lines = cursor.unreadable_lines;
+        session.summary.overlong_lines = cursor.overlong_lines;
         let cwd = session.summary.cwd.as_deref().unwrap_or_default();
         session.summary.background = session.signs.is_background(cwd);
         result

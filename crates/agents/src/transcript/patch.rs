@@ -53,32 +53,11 @@ fn change(edit: &Value) -> Option<String> {
     Some(signed_lines(old, new))
 }
 
-fn patch_of(call: &ToolCall) -> Option<String> {
-    let (Action::Edit { paths } | Action::Write { paths }) = &call.action else { return None };
-    let input = serde_json::from_str(&call.input).unwrap_or_else(|_| Value::from(call.input.as_str()));
-    if let Some(changes) = input.get("changes").and_then(Value::as_object) {
-        return changes.iter().map(|(path, edit)| Some(format!("*** {path}\n{}", change(edit)?))).collect();
-    }
-    let command = input.get("command").or(input.get("cmd"));
-    if let Some(script) =
-        command.and_then(|it| it.as_array().map_or(Some(it), |words| words.last())?.as_str())
-    {
-        return script.find("*** Begin Patch").map(|start| script[start..].to_owned());
-    }
-    let edits = match (&input, input.get("edits").and_then(Value::as_array)) {
-        (Value::String(patch), _) => return Some(patch.clone()),
-        (_, Some(edits)) => edits.iter().map(change).collect::<Option<Vec<_>>>()?.join("@@\n"),
-        _ => change(&input)?,
-    };
-    Some(format!("*** {}\n{edits}", paths.join(", ")))
-}
-
 /// The lines that a call adds to one file, and takes from it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileChange {
     /// As the agent wrote it.
     pub path: String,
-    /// Without their sign.
     pub added: Vec<String>,
     pub removed: Vec<String>,
 }
@@ -105,7 +84,26 @@ impl ToolCall {
     /// A diff with a line `*** PATH` for each file. `None` if it is no edit, or its input does not say what changed.
     #[doc(hidden)]
     pub fn patch(&self) -> Option<String> {
-        patch_of(self)
+        let (Action::Edit { paths } | Action::Write { paths }) = &self.action else { return None };
+        let input = serde_json::from_str(&self.input).unwrap_or_else(|_| Value::from(self.input.as_str()));
+        if let Some(changes) = input.get("changes").and_then(Value::as_object) {
+            return changes
+                .iter()
+                .map(|(path, edit)| Some(format!("*** {path}\n{}", change(edit)?)))
+                .collect();
+        }
+        let command = input.get("command").or(input.get("cmd"));
+        if let Some(script) =
+            command.and_then(|it| it.as_array().map_or(Some(it), |words| words.last())?.as_str())
+        {
+            return script.find("*** Begin Patch").map(|start| script[start..].to_owned());
+        }
+        let edits = match (&input, input.get("edits").and_then(Value::as_array)) {
+            (Value::String(patch), _) => return Some(patch.clone()),
+            (_, Some(edits)) => edits.iter().map(change).collect::<Option<Vec<_>>>()?.join("@@\n"),
+            _ => change(&input)?,
+        };
+        Some(format!("*** {}\n{edits}", paths.join(", ")))
     }
 
     /// What it does to each file, as far as its input says.
@@ -114,12 +112,7 @@ impl ToolCall {
         match &self.action {
             Action::Shell { command } => match command.find("*** Begin Patch") {
                 Some(start) => changes_in(&command[start..]),
-                None => {
-                    let written = heredoc::files_written(command).into_iter();
-                    written
-                        .map(|file| FileChange { path: file.path, added: file.lines, removed: Vec::new() })
-                        .collect()
-                }
+                None => heredoc::files_written(command),
             },
             Action::Edit { paths } | Action::Write { paths } => match self.patch() {
                 Some(patch) => changes_in(&patch),

@@ -41,11 +41,10 @@ pub(super) struct Session {
     committing: Vec<u64>,
 }
 
-/// Receives the meaning of one record.
 pub(crate) struct Recorder<'a> {
     session: &'a mut Session,
     detail: Detail,
-    line: u64,
+    pub line: u64,
     pub time: Option<Timestamp>,
     pub inherited: bool,
     pub delegated: bool,
@@ -64,10 +63,6 @@ impl<'a> Recorder<'a> {
         Recorder { session, detail, line, time, inherited: false, delegated: false, emit }
     }
 
-    pub fn line(&self) -> u64 {
-        self.line
-    }
-
     pub fn summary(&mut self) -> &mut Summary {
         &mut self.session.summary
     }
@@ -80,7 +75,6 @@ impl<'a> Recorder<'a> {
         &mut self.session.signs
     }
 
-    /// Notes a folder that the session has worked in.
     pub fn visit(&mut self, folder: &str) {
         self.session.visited.insert(folder.to_owned());
     }
@@ -107,6 +101,14 @@ impl<'a> Recorder<'a> {
         self.summary().last_cwd = Some(folder);
     }
 
+    /// Notes a file of no session that this one uses.
+    pub fn link(&mut self, link: String, most: usize) {
+        let links = &mut self.summary().links;
+        if links.len() < most && !links.contains(&link) {
+            links.push(link);
+        }
+    }
+
     pub fn repository(&mut self, url: &str) {
         if self.summary().repository.is_none() {
             self.summary().repository = super::repository::repository_name(url);
@@ -114,7 +116,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn branch(&mut self, branch: Json) {
-        replace(&mut self.summary().branch, branch);
+        self.summary().branch = branch.label().or(self.summary().branch.take());
     }
 
     /// The first commit named is the one that the session started on.
@@ -125,12 +127,12 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn client_version(&mut self, version: Json) {
-        replace(&mut self.summary().client_version, version);
+        self.summary().client_version = version.label().or(self.summary().client_version.take());
     }
 
     pub fn model(&mut self, model: Json) {
         if model.escaped().len() <= LONGEST_MODEL {
-            replace(&mut self.session.model, model);
+            self.session.model = model.label().or(self.session.model.take());
         }
     }
 
@@ -241,10 +243,8 @@ impl<'a> Recorder<'a> {
         let text = text.trim();
         if !text.is_empty() {
             self.offer_title(text, Source::Prompt);
-            self.turn(Body::Injected {
-                kind: Relay::Task.kind().into(),
-                text: self.in_full(|| text.to_owned()),
-            });
+            let text = self.in_full(|| text.to_owned());
+            self.turn(Body::Injected { kind: Relay::Task.kind().into(), text });
         }
     }
 
@@ -284,10 +284,8 @@ impl<'a> Recorder<'a> {
 
     pub fn injected_content(&mut self, kind: &str, content: Json) {
         if content::has_text(content) {
-            self.event(Body::Injected {
-                kind: kind.to_owned(),
-                text: self.in_full(|| content::text_of(content)),
-            });
+            let text = self.in_full(|| content::text_of(content));
+            self.event(Body::Injected { kind: kind.to_owned(), text });
         }
     }
 
@@ -305,16 +303,8 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// A call whose input is a JSON value.
     pub fn plain_call(&mut self, id: Json, tool: &str, input: Json) {
-        let action = Action::of(tool, input);
-        self.call(ToolCall {
-            id: id.word().into(),
-            tool: tool.into(),
-            input: input.export(),
-            action,
-            scripted: false,
-        });
+        self.call(ToolCall::new(id.word(), tool, input.export(), Action::of(tool, input)));
     }
 
     pub fn call(&mut self, call: ToolCall) {
@@ -341,26 +331,17 @@ impl<'a> Recorder<'a> {
         text: impl FnOnce() -> String,
     ) {
         let is_of_commit = self.session.committing.contains(&Digest::of(call).finish());
-        self.turn(Body::ToolResult(ToolResult {
-            call: call.to_owned(),
-            text: if is_of_commit { text() } else { self.in_full(text) },
-            outcome,
-            subagent,
-            automatic: false,
-        }));
+        let text = if is_of_commit { text() } else { self.in_full(text) };
+        let result = ToolResult { call: call.into(), text, outcome, subagent, automatic: false };
+        self.turn(Body::ToolResult(result));
     }
 
     /// A refusal that was not the person's.
     pub fn denial(&mut self, call: &str, text: impl FnOnce() -> String) {
         let text = self.in_full(text);
         let outcome = Outcome::Refused;
-        self.turn(Body::ToolResult(ToolResult {
-            call: call.into(),
-            text,
-            outcome,
-            subagent: None,
-            automatic: true,
-        }));
+        let result = ToolResult { call: call.into(), text, outcome, subagent: None, automatic: true };
+        self.turn(Body::ToolResult(result));
     }
 
     /// What another model cost within a response.
@@ -423,19 +404,9 @@ impl<'a> Recorder<'a> {
     }
 }
 
-/// Most records repeat the value, which then needs no decoding.
-fn replace(current: &mut Option<String>, value: Json) {
-    if current.as_ref().is_none_or(|current| current.as_bytes() != value.escaped())
-        && let Some(label) = value.label()
-    {
-        *current = Some(label);
-    }
-}
-
 /// How much text is decoded. The events, the summary and the digests are otherwise the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Detail {
-    /// All of it.
     #[default]
     Full,
     /// Requests, assistant prose, tool calls and the output of commits. Other events have empty text.

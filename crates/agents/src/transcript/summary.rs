@@ -31,7 +31,6 @@ pub struct Base {
     pub ordinal: Option<u64>,
 }
 
-/// What a transcript says about its session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The title that the person gave.
@@ -66,18 +65,14 @@ pub struct Summary {
     pub tool_calls: u64,
     /// Whether a program ran it for itself, by all signs.
     pub background: bool,
-    /// The session that this one came from.
     pub parent: Option<Parent>,
     /// The id of the first conversation record, which a full copy shares with its parent even where no
     /// link is written.
     pub lineage: Option<String>,
-    /// The file that this one continues.
     pub base: Option<Base>,
     /// Files of no session that this one uses, relative to the root. One that ends in `/` stands for a folder.
     pub links: Vec<String>,
-    /// Records of a kind that is not known.
     pub unknown_records: u64,
-    /// Lines that hold no readable record.
     pub unreadable_lines: u64,
     /// Lines over [`LONGEST_LINE`](crate::LONGEST_LINE).
     pub overlong_lines: u64,

@@ -11,7 +11,6 @@ pub const CLIPPED: &str = " [clipped]";
 /// How far a cut moves back to reach white space, so that half a credential does not escape masking.
 const LONGEST_WORD: usize = 4096;
 
-/// Collects text up to a limit in bytes.
 pub(crate) struct Text {
     kept: String,
     limit: usize,

@@ -12,6 +12,7 @@ pub(crate) use export::{compact, quoted};
 use scan::Node;
 pub(crate) use scan::{Broken, Index, is_blank};
 
+use super::digest::Digest;
 use super::text::Text;
 
 /// The longest id, name or version that is believed.
@@ -122,6 +123,11 @@ impl<'a> Json<'a> {
 
     pub fn label(self) -> Option<String> {
         self.bounded(LONGEST_LABEL)
+    }
+
+    /// Of a string as it is written, to stand for an id of any length.
+    pub fn digest(self) -> u64 {
+        Digest::of(self.escaped()).finish()
     }
 
     pub fn integer(self) -> Option<i64> {
