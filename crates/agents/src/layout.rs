@@ -8,14 +8,14 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use crate::{Cleanup, Found, Reach, Reopening, Summary};
+use crate::{Cleanup, Found, Reach, Summary};
 
 /// The name of a session's own transcript, and how those of its subagents begin, unless an agent has others.
 pub(crate) const TRANSCRIPT: &str = "transcript";
 pub(crate) const SUBAGENT: &str = "subagent/";
 
 /// Which file this is, wherever it lies: a move keeps the identity.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Identity {
     /// The session's id; empty for a file of no session.
     pub session: String,
@@ -33,14 +33,7 @@ pub struct Identity {
 
 impl Identity {
     pub(crate) fn new(session: &str, name: impl Into<String>) -> Identity {
-        Identity {
-            session: session.to_owned(),
-            name: name.into(),
-            compressed: false,
-            is_abbreviated: false,
-            namesake: None,
-            formerly: None,
-        }
+        Identity { session: session.to_owned(), name: name.into(), ..Identity::default() }
     }
 
     pub(crate) fn formerly(self, former: Option<Identity>) -> Identity {
@@ -116,6 +109,15 @@ pub enum Descent {
     UnlessLinked,
     /// Only names that look like transcripts are taken, so a link is safe to follow.
     Always,
+}
+
+/// What the person has to know about a restored session. It is empty for one from a terminal.
+#[derive(Debug, Default)]
+pub struct Reopening {
+    /// What to do to see it there again, as a sentence.
+    pub step: Option<String>,
+    /// A file by which the app has given the session up to the client's cleanup.
+    pub release_marker: Option<PathBuf>,
 }
 
 /// Where one agent keeps its files. Paths called `parts` are relative to the root and split at slashes.
@@ -225,7 +227,7 @@ pub trait Layout: Sync {
     /// The commands, as words, that continue the session whose transcript is at `path` within `root`.
     fn resume(&self, session: &str, root: &Path, path: &Path) -> Vec<Vec<String>>;
 
-    /// What it takes to see that session again in the app or extension that it came from.
+    /// What it takes to see that session again in the app or extension that it came from, which has a list of its own.
     fn reopening(&self, _session: &str, _root: &Path, _path: &Path) -> Reopening {
         Reopening::default()
     }

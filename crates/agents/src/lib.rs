@@ -24,7 +24,6 @@ mod opencode;
 mod pi;
 pub mod prompting;
 mod renewal;
-mod reopening;
 mod settings;
 mod transcript;
 mod walk;
@@ -38,10 +37,11 @@ pub use database::{Changes, Circumstances, Handover, Listing, STREAMS, Stream, W
 pub use description::{
     Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, Removal,
 };
-pub use layout::{Descent, Identity, Layout, Project, Recognised, Role, SessionFolder, SessionName};
+pub use layout::{
+    Descent, Identity, Layout, Project, Recognised, Reopening, Role, SessionFolder, SessionName,
+};
 pub use open::{open_regular, path_in};
 pub use opencode::{Database, Importer, Inventory};
 pub use renewal::Renewal;
-pub use reopening::Reopening;
 pub use transcript::*;
 pub use walk::{Entry, Found, Root};

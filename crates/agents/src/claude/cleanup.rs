@@ -82,13 +82,9 @@ impl Policy {
 
     /// Deleting a session in the app ends its exemption at once, and archiving it one period later.
     fn is_released(&self, transcript: &Path) -> bool {
-        #[derive(Deserialize)]
-        struct Marker {
-            reason: String,
-        }
         let path = release_marker(transcript);
         let Ok(released) = path.metadata().and_then(|metadata| metadata.modified()) else { return false };
-        read::<Marker>(&path).is_some_and(|marker| marker.reason == "delete")
+        read::<serde_json::Value>(&path).is_some_and(|marker| marker["reason"] == "delete")
             || ends_soon(released, DAY * self.days)
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, test_kill_process};
 use serde::Deserialize;
+use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{cleanup, cowork, origin};
@@ -158,12 +159,7 @@ impl Layout for Files {
     }
 
     fn read_name(&self, line: &[u8]) -> Option<SessionName> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Title {
-            custom_title: String,
-        }
-        Some(SessionName { session: None, name: parse::<Title>(line)?.custom_title })
+        Some(SessionName { session: None, name: parse::<Value>(line)?["customTitle"].as_str()?.to_owned() })
     }
 
     fn cleanup(&self, root: &Path, transcripts: &[&Found], _reach: Reach) -> Cleanup {
@@ -171,19 +167,13 @@ impl Layout for Files {
     }
 
     fn is_open(&self, root: &Path, session: &str) -> bool {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Client {
-            pid: i32,
-            session_id: String,
-        }
         let entries = fs::read_dir(root.join("sessions")).into_iter().flatten().flatten();
         entries
             .map(|entry| entry.path())
             .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
-            .filter_map(|path| read::<Client>(&path))
-            .filter(|client| client.session_id == session && client.pid > 0)
-            .filter_map(|client| Pid::from_raw(client.pid))
+            .filter_map(|path| read::<Value>(&path))
+            .filter(|client| client["sessionId"] == session)
+            .filter_map(|client| Pid::from_raw(client["pid"].as_u64()?.try_into().ok()?))
             .any(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
     }
 

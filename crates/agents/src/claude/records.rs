@@ -10,7 +10,6 @@ use super::{prompts, results};
 use crate::transcript::format::Format;
 use crate::transcript::history::Chain;
 use crate::transcript::json::Json;
-use crate::transcript::lines::Kind;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
 use crate::{Parent, Relation};
@@ -63,9 +62,9 @@ pub(crate) struct Records {
 }
 
 impl Format for Records {
-    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+    fn read(&mut self, record: Json, recorder: &mut Recorder) {
         if self.replay.is_copy(record, recorder.time) {
-            return Kind::Known;
+            return;
         }
         match record.kind() {
             "user" => {
@@ -106,9 +105,8 @@ impl Format for Records {
             }
             "pr-link" => pull_request(&record.get("prUrl").text(), recorder),
             kind if BOOKKEEPING.contains(&kind) => {}
-            _ => return Kind::Unknown,
+            _ => recorder.unknown(),
         }
-        Kind::Known
     }
 
     fn may_branch(&mut self, record: Json) -> bool {

@@ -6,7 +6,6 @@ use super::outputs::{reported_outcome, reported_text};
 use super::tools::only_field;
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
-use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::transcript::todo;
 use crate::{Action, Outcome, ToolCall};
@@ -20,24 +19,23 @@ pub(super) struct ExecStream {
 }
 
 impl ExecStream {
-    pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+    pub fn read(&mut self, record: Json, recorder: &mut Recorder) {
         match record.kind() {
             "thread.started" => {
                 // Every run counts its items from zero.
                 self.running.clear();
                 recorder.lineage(record.get("thread_id"));
             }
-            "item.started" | "item.updated" => return self.item(record.get("item"), false, recorder),
-            "item.completed" => return self.item(record.get("item"), true, recorder),
+            "item.started" | "item.updated" => self.item(record.get("item"), false, recorder),
+            "item.completed" => self.item(record.get("item"), true, recorder),
             "error" => recorder.injected_content("error", record.get("message")),
             "turn.failed" => recorder.injected_content("error", record.get("error").get("message")),
             "turn.started" | "turn.completed" => {}
-            _ => return Kind::Unknown,
+            _ => recorder.unknown(),
         }
-        Kind::Known
     }
 
-    fn item(&mut self, item: Json, is_complete: bool, recorder: &mut Recorder) -> Kind {
+    fn item(&mut self, item: Json, is_complete: bool, recorder: &mut Recorder) {
         let id = item.get("id").word();
         match (item.kind(), is_complete) {
             ("agent_message" | "plan", true) => recorder.assistant(&item.get("text").text()),
@@ -52,7 +50,7 @@ impl ExecStream {
             ("todo_list", true)
             | ("agent_message" | "plan" | "reasoning" | "error" | "web_search", false) => {}
             _ => {
-                let Some(call) = tool_call(item) else { return Kind::Unknown };
+                let Some(call) = tool_call(item) else { return recorder.unknown() };
                 let digest = Digest::of(id).finish();
                 if !self.running.contains(&digest) {
                     self.running.drain(..self.running.len().saturating_sub(MOST_RUNNING));
@@ -65,7 +63,6 @@ impl ExecStream {
                 }
             }
         }
-        Kind::Known
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde_json::Value;
 
 use crate::copies::original_name;
 use crate::layout::{Descent, has_shape, is_uuid, words};
@@ -85,7 +85,7 @@ impl Layout for Files {
     }
 
     fn recognise(&self, line: &[u8]) -> Option<Recognised> {
-        #[derive(Deserialize)]
+        #[derive(serde::Deserialize)]
         #[serde(tag = "type", content = "payload", rename_all = "snake_case")]
         enum Record {
             SessionMeta { id: String, timestamp: String },
@@ -100,13 +100,9 @@ impl Layout for Files {
     }
 
     fn read_name(&self, line: &[u8]) -> Option<SessionName> {
-        #[derive(Deserialize)]
-        struct Naming {
-            id: String,
-            thread_name: String,
-        }
-        let Naming { id, thread_name } = parse(line)?;
-        Some(SessionName { session: Some(id), name: thread_name })
+        let naming: Value = parse(line)?;
+        let (id, name) = (naming["id"].as_str()?, naming["thread_name"].as_str()?);
+        Some(SessionName { session: Some(id.to_owned()), name: name.to_owned() })
     }
 
     fn is_open(&self, root: &Path, session: &str) -> bool {

@@ -11,8 +11,6 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use xscript_process::{Child, Exec, Redirection};
 
@@ -58,19 +56,6 @@ pub(super) fn list_in_picker(
 /// Whether the server carried out a call that it answered.
 type Answer = io::Result<()>;
 
-#[derive(Deserialize)]
-struct Message {
-    id: u64,
-    /// Present when the server makes a call of its own, with an id from its own series.
-    method: Option<IgnoredAny>,
-    error: Option<Refusal>,
-}
-
-#[derive(Deserialize)]
-struct Refusal {
-    message: String,
-}
-
 struct AppServer {
     child: Child,
     /// Unlike a pipe, a socket takes timeouts, so nothing here needs a thread.
@@ -97,12 +82,11 @@ impl AppServer {
             if line.starts_with(start_of_success.as_bytes()) {
                 return Ok(Ok(()));
             }
-            if let Ok(Message { id: answered, method: None, error }) = serde_json::from_slice(&line)
-                && answered == id
-            {
-                return Ok(error.map_or(Ok(()), |Refusal { message }| {
-                    Err(io::Error::other(format!("codex refused {method}: {message}")))
-                }));
+            let message: Value = serde_json::from_slice(&line).unwrap_or_default();
+            // One with a method is a call of the server's, with an id from its own series.
+            if message["id"] == id && message["method"].is_null() {
+                let refusal = |reason| Err(io::Error::other(format!("codex refused {method}: {reason}")));
+                return Ok(message["error"]["message"].as_str().map_or(Ok(()), refusal));
             }
         }
     }

@@ -15,7 +15,6 @@ use super::usage::Counters;
 use crate::Via;
 use crate::transcript::format::Format;
 use crate::transcript::json::Json;
-use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 
 /// Records, items and events that say nothing about the conversation, or repeat what others say.
@@ -80,7 +79,7 @@ impl Format for Records {
         record.get("payload").kind() == "thread_rolled_back"
     }
 
-    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+    fn read(&mut self, record: Json, recorder: &mut Recorder) {
         let payload = record.get("payload");
         recorder.inherited = self.ancestry.is_inherited(record, recorder.time);
         recorder.time = recorder.time.or(recorder.summary().started);
@@ -88,8 +87,8 @@ impl Format for Records {
             attachments::note(payload, recorder);
         }
         match record.kind() {
-            "response_item" => return self.item(payload, record.get("metadata"), recorder),
-            "event_msg" => return self.event(payload, recorder),
+            "response_item" => self.item(payload, record.get("metadata"), recorder),
+            "event_msg" => self.event(payload, recorder),
             "session_meta" => self.header(payload, recorder),
             "turn_context" => {
                 recorder.folder(payload.get("cwd"));
@@ -111,11 +110,10 @@ impl Format for Records {
             "" if record.get("id").exists() && record.get("timestamp").exists() => {
                 self.header(record, recorder)
             }
-            kind if kind.contains('.') || kind == "error" => return self.stream.read(record, recorder),
+            kind if kind.contains('.') || kind == "error" => self.stream.read(record, recorder),
             kind if SILENT_RECORDS.contains(&kind) => {}
-            _ => return self.item(record, Json::default(), recorder),
+            _ => self.item(record, Json::default(), recorder),
         }
-        Kind::Known
     }
 }
 
@@ -142,7 +140,7 @@ impl Records {
         self.tools.start(header);
     }
 
-    fn item(&mut self, item: Json, metadata: Json, recorder: &mut Recorder) -> Kind {
+    fn item(&mut self, item: Json, metadata: Json, recorder: &mut Recorder) {
         match item.kind() {
             // The `compacted` record that follows has the same text.
             "message" if metadata.get("compaction_output").is_true() => {}
@@ -153,34 +151,31 @@ impl Records {
                 recorder.thinking(item.get("content"));
             }
             kind if SILENT_ITEMS.contains(&kind) => {}
-            _ => return self.tools.item(item, recorder),
+            _ => self.tools.item(item, recorder),
         }
-        Kind::Known
     }
 
-    fn event(&mut self, event: Json, recorder: &mut Recorder) -> Kind {
+    fn event(&mut self, event: Json, recorder: &mut Recorder) {
         match event.kind() {
             "user_message" => self.messages.prompt_event(event, recorder),
             "agent_message" => self.messages.reply(event.get("message"), Written::AsEvent, recorder),
-            "item_completed" => return self.completion(event.get("item"), recorder),
+            "item_completed" => self.completion(event.get("item"), recorder),
             "token_count" => self.counters.running_total(event.get("info"), self.ancestry.root(), recorder),
             "thread_settings_applied" => recorder.model(event.get("thread_settings").get("model")),
             "thread_goal_updated" => self.messages.goal(&event.get("goal").get("objective").text(), recorder),
             "thread_name_updated" => recorder.given_title(event.get("thread_name")),
             "error" => recorder.injected_content("error", event.get("message")),
             kind if SILENT_EVENTS.contains(&kind) => {}
-            _ => return self.tools.report(event, recorder),
+            _ => self.tools.report(event, recorder),
         }
-        Kind::Known
     }
 
-    fn completion(&mut self, item: Json, recorder: &mut Recorder) -> Kind {
+    fn completion(&mut self, item: Json, recorder: &mut Recorder) {
         match item.kind() {
             "UserMessage" => self.messages.prompt_event(item, recorder),
             "AgentMessage" => self.messages.reply(item.get("content"), Written::AsEvent, recorder),
             kind if SILENT_COMPLETIONS.contains(&kind) => {}
-            _ => return self.tools.report(item, recorder),
+            _ => self.tools.report(item, recorder),
         }
-        Kind::Known
     }
 }

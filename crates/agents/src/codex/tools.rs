@@ -10,7 +10,6 @@ use super::{outputs, script};
 use crate::transcript::content::{self, text_of};
 use crate::transcript::digest::Digest;
 use crate::transcript::json::{Index, Json, quoted};
-use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::transcript::text::LONGEST_TEXT;
 use crate::{Action, Outcome, ToolCall};
@@ -52,7 +51,7 @@ impl Tools {
         self.reports_commands = header.get("history_mode").word() == "paginated";
     }
 
-    pub fn item(&mut self, item: Json, recorder: &mut Recorder) -> Kind {
+    pub fn item(&mut self, item: Json, recorder: &mut Recorder) {
         let id = item.get("call_id").or(item.get("id"));
         match item.kind() {
             "function_call" => {
@@ -72,29 +71,28 @@ impl Tools {
             "tool_search_output" => recorder.result(id.word(), Outcome::Ok, None, || {
                 content::join(item.get("tools").items().map(|tool| tool.get("name")), LONGEST_TEXT).finish()
             }),
-            _ => return Kind::Unknown,
+            _ => recorder.unknown(),
         }
-        Kind::Known
     }
 
     /// A legacy event, or an item of `item_completed`.
-    pub fn report(&mut self, report: Json, recorder: &mut Recorder) -> Kind {
+    pub fn report(&mut self, report: Json, recorder: &mut Recorder) {
         let id = report.get("call_id").or(report.get("event_id")).or(report.get("id")).word();
         if STARTS.contains(&report.kind()) {
             if let Some(subagent) = started_thread(report).bounded(LONGEST_THREAD_ID) {
                 self.note(id, Outcome::Ok, Some(subagent));
             }
-            return Kind::Known;
+            return;
         }
-        let Some(call) = reported_call(id, report) else { return Kind::Unknown };
+        let Some(call) = reported_call(id, report) else { return recorder.unknown() };
         // The person's own command is told by its message.
         if report.get("source").word() == "user_shell" {
-            return Kind::Known;
+            return;
         }
         let outcome = outputs::reported_outcome(report);
         if self.slow.take(id) {
             recorder.result(id, outcome, None, || outputs::reported_text(report));
-            return Kind::Known;
+            return;
         }
         let has_item = id.starts_with("call_") || id.starts_with("ws_");
         if id.starts_with("exec-") || self.script != Script::Idle && !has_item {
@@ -106,7 +104,6 @@ impl Tools {
         } else if matches!(outcome, Outcome::Error | Outcome::Refused) {
             self.note(id, outcome, None);
         }
-        Kind::Known
     }
 
     fn note(&mut self, call: &str, outcome: Outcome, subagent: Option<String>) {

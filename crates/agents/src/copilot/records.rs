@@ -9,7 +9,6 @@ use crate::layout::is_uuid;
 use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
 use crate::transcript::json::Json;
-use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::transcript::title::Source;
 use crate::{Outcome, Parent, Relation, Via};
@@ -47,7 +46,7 @@ impl Format for Records {
         record.get("timestamp").or(record.get("startTime")).time()
     }
 
-    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+    fn read(&mut self, record: Json, recorder: &mut Recorder) {
         let data = record.get("data");
         recorder.delegated = record.get("agentId").is_string();
         match record.kind() {
@@ -64,7 +63,7 @@ impl Format for Records {
                 let summary = recorder.summary();
                 summary.parent = forked_from(&data.get("message").text()).or(summary.parent.take());
             }
-            IMPORT => return self.timeline.read(data.get("legacySession"), recorder),
+            IMPORT => self.timeline.read(data.get("legacySession"), recorder),
             "session.title_changed" => recorder.offer_title(&data.get("title").text(), Source::Client),
             "session.usage_record" => self.costs.response(record, recorder),
             "session.shutdown" => self.costs.shutdown(record, recorder),
@@ -81,9 +80,8 @@ impl Format for Records {
             "permission.completed" => self.permission(data, recorder),
             "tool.execution_complete" => self.result(data, recorder),
             kind if kind.split_once('.').is_some_and(|(family, _)| FAMILIES.contains(&family)) => {}
-            _ => return self.timeline.read(record, recorder),
+            _ => self.timeline.read(record, recorder),
         }
-        Kind::Known
     }
 }
 

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::question::{ASKING_TOOL, answer};
 use crate::transcript::digest::Digest;
 use crate::transcript::json::Json;
-use crate::transcript::lines::Kind;
 use crate::transcript::recorder::Recorder;
 use crate::{Outcome, Via};
 
@@ -28,9 +27,9 @@ pub(super) struct Timeline {
 
 impl Timeline {
     /// The whole document, or one of the members, messages and entries that an indented one is cut into.
-    pub fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+    pub fn read(&mut self, record: Json, recorder: &mut Recorder) {
         if record.get("role").is_string() {
-            return Kind::Known;
+            return;
         }
         if !is_document(record) {
             return self.entry(record, recorder);
@@ -41,10 +40,11 @@ impl Timeline {
             recorder.time = entry.get("timestamp").time();
             self.entry(entry, recorder);
         }
-        Kind::Known
+        // The document is known, whatever it holds.
+        recorder.is_unknown = false;
     }
 
-    fn entry(&mut self, entry: Json, recorder: &mut Recorder) -> Kind {
+    fn entry(&mut self, entry: Json, recorder: &mut Recorder) {
         match entry.kind() {
             "user" => recorder.human(&entry.get("text").text(), Via::Prompt),
             "copilot" => recorder.assistant(&entry.get("text").text()),
@@ -58,9 +58,8 @@ impl Timeline {
                     answer(call, &entry.get("result").get("log").text(), recorder);
                 }
             }
-            _ => return Kind::Unknown,
+            _ => recorder.unknown(),
         }
-        Kind::Known
     }
 
     fn call(&mut self, entry: Json, recorder: &mut Recorder) {

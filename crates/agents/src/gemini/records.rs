@@ -13,7 +13,6 @@ use super::project::folder_with_hash;
 use crate::transcript::content::{join, text_of};
 use crate::transcript::format::Format;
 use crate::transcript::json::{Index, Json};
-use crate::transcript::lines::Kind;
 use crate::transcript::markup::opening_tag;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
@@ -66,7 +65,7 @@ impl Format for Records {
         record.get("$rewindTo").or(record.get("$patch").get("removeIds")).exists()
     }
 
-    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
+    fn read(&mut self, record: Json, recorder: &mut Recorder) {
         recorder.standing().hides_turns |= self.burial.buries(record);
         if record.get("id").is_string() {
             return self.message(record, recorder);
@@ -86,9 +85,8 @@ impl Format for Records {
             }
             self.header(record, recorder);
         } else if !record.get("$patch").or(record.get("$rewindTo")).or(record.get("messages")).exists() {
-            return Kind::Unknown;
+            recorder.unknown();
         }
-        Kind::Known
     }
 }
 
@@ -111,6 +109,8 @@ impl Records {
                 recorder.time = message.get("timestamp").time();
                 self.message(message, recorder);
             }
+            // The list is known, whatever it holds.
+            recorder.is_unknown = false;
         }
     }
 
@@ -123,9 +123,9 @@ impl Records {
         }
     }
 
-    fn message(&mut self, message: Json, recorder: &mut Recorder) -> Kind {
+    fn message(&mut self, message: Json, recorder: &mut Recorder) {
         if self.is_copying {
-            return Kind::Known;
+            return;
         }
         let id = message.get("id").digest();
         let earlier = self.told.iter().position(|told| told.id == id).and_then(|at| self.told.remove(at));
@@ -144,11 +144,10 @@ impl Records {
                 recorder.injected_content("interrupt", content)
             }
             kind @ ("info" | "warning" | "error") => recorder.injected_content(kind, content),
-            _ => return Kind::Unknown,
+            _ => return recorder.unknown(),
         }
         self.told.truncate(MOST_REMEMBERED);
         self.told.push_front(told);
-        Kind::Known
     }
 
     fn prompt(&mut self, message: Json, recorder: &mut Recorder) {

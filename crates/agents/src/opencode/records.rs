@@ -12,7 +12,6 @@ use crate::transcript::content::IMAGE;
 use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
 use crate::transcript::json::Json;
-use crate::transcript::lines::Kind;
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::transcript::title::Source;
 use crate::{Parent, Relation, Tokens, Via};
@@ -56,8 +55,8 @@ impl Format for Records {
         !record.get("row").or(record.get("missing")).exists() && record.get("key").exists()
     }
 
-    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind {
-        let Some(table) = tables::named(record.get("table").word()) else { return Kind::Unknown };
+    fn read(&mut self, record: Json, recorder: &mut Recorder) {
+        let Some(table) = tables::named(record.get("table").word()) else { return recorder.unknown() };
         let (row, key) = (record.get("row"), record.get("key"));
         let data = row.get("data");
         if let Some(missing) = record.get("missing").unsigned() {
@@ -69,13 +68,12 @@ impl Format for Records {
         match (table.holds, table.form) {
             _ if !row.exists() => {}
             (Holds::Session, _) => session(data.or(row), recorder),
-            (Holds::Messages, Form::Version2) if is_news => return whole_message(row, recorder),
+            (Holds::Messages, Form::Version2) if is_news => whole_message(row, recorder),
             (Holds::Messages, Form::Files | Form::Version1) => self.message(key, data, is_news, recorder),
             (Holds::Parts, Form::Version2) if is_news => reply_part(data, recorder),
             (Holds::Parts, _) if is_news => self.part(row, recorder),
             _ => {}
         }
-        Kind::Known
     }
 }
 
@@ -174,7 +172,7 @@ fn prompt(text: &str, recorder: &mut Recorder) {
 }
 
 /// A row of version 2, which holds its parts.
-fn whole_message(row: Json, recorder: &mut Recorder) -> Kind {
+fn whole_message(row: Json, recorder: &mut Recorder) {
     let data = row.get("data");
     match row.kind() {
         "user" => {
@@ -205,9 +203,8 @@ fn whole_message(row: Json, recorder: &mut Recorder) -> Kind {
             }
         }
         kind if kind == "idle" || kind.ends_with("-switched") => {}
-        _ => return Kind::Unknown,
+        _ => recorder.unknown(),
     }
-    Kind::Known
 }
 
 fn reply_part(part: Json, recorder: &mut Recorder) {

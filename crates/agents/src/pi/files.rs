@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde_json::Value;
 
 use crate::copies::{is_temporary, original_name};
 use crate::layout::{Descent, SUBAGENT, TRANSCRIPT, has_shape, is_uuid, words};
@@ -65,12 +65,7 @@ fn identify_within_session(parts: &[&str], folder: usize) -> Option<Identity> {
 
 impl Layout for Files {
     fn session_folder(&self, root: &Path, home: &Path) -> Option<SessionFolder> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Settings {
-            session_dir: PathBuf,
-        }
-        let folder = read::<Settings>(&root.join("settings.json"))?.session_dir;
+        let folder = PathBuf::from(read::<Value>(&root.join("settings.json"))?["sessionDir"].as_str()?);
         match folder.strip_prefix("~") {
             Ok(rest) => Some(SessionFolder::Fixed(home.join(rest))),
             Err(_) if folder.is_absolute() => Some(SessionFolder::Fixed(folder)),
@@ -133,14 +128,11 @@ impl Layout for Files {
     }
 
     fn recognise(&self, line: &[u8]) -> Option<Recognised> {
-        #[derive(Deserialize)]
-        #[serde(tag = "type", rename_all = "lowercase")]
-        enum Record {
-            Session { id: String, timestamp: String, cwd: String },
-        }
-        let Record::Session { id, timestamp, cwd } = serde_json::from_slice(line).ok()?;
+        let header =
+            serde_json::from_slice(line).ok().filter(|record: &Value| record["type"] == "session")?;
+        let (id, timestamp) = (header["id"].as_str()?, header["timestamp"].as_str()?);
         let name = format!("{}_{id}.jsonl", timestamp.replace([':', '.'], "-"));
-        let head = Summary { cwd: Some(cwd), ..Summary::default() };
+        let head = Summary { cwd: Some(header["cwd"].as_str()?.to_owned()), ..Summary::default() };
         Some(Recognised { path: self.adopt(Path::new(&name), &head)?, is_first: true })
     }
 

@@ -8,7 +8,6 @@ use crate::transcript::digest::Digest;
 use crate::transcript::format::Format;
 use crate::transcript::history::Chain;
 use crate::transcript::json::Json;
-use crate::transcript::lines::Kind;
 use crate::transcript::markup::{opening_tag, split_after};
 use crate::transcript::recorder::{LONGEST_FOLDER, Recorder};
 use crate::{Answer, Layout, Outcome, Parent, Relation, Role, Tokens, Via};
@@ -29,10 +28,10 @@ impl Format for Records {
         self.is_subagent = role == Role::Subagent;
     }
 
-    fn read(&mut self, entry: Json, recorder: &mut Recorder) -> Kind {
+    fn read(&mut self, entry: Json, recorder: &mut Recorder) {
         match entry.kind() {
             "session" => header(entry, recorder),
-            "message" => return message(entry, self.is_subagent, recorder),
+            "message" => message(entry, self.is_subagent, recorder),
             "model_change" => recorder.model(entry.get("modelId")),
             "session_info" => recorder.given_title(entry.get("name")),
             "custom_message" => recorder.injected_content("extension", entry.get("content")),
@@ -42,9 +41,8 @@ impl Format for Records {
             }
             "usage" => usage(entry, entry, recorder),
             "thinking_level_change" | "label" | "custom" | "context_edit" => {}
-            _ => return Kind::Unknown,
+            _ => recorder.unknown(),
         }
-        Kind::Known
     }
 }
 
@@ -69,7 +67,7 @@ fn session_id(path: &str) -> String {
     Files.identify(&parts).map_or_else(|| path.to_owned(), |identity| identity.session)
 }
 
-fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) -> Kind {
+fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) {
     let message = entry.get("message");
     let content = message.get("content");
     recorder.time = recorder.time.or_else(|| message.get("timestamp").time());
@@ -91,10 +89,9 @@ fn message(entry: Json, is_subagent: bool, recorder: &mut Recorder) -> Kind {
         "custom" | "hookMessage" => recorder.injected_content("extension", content),
         "compactionSummary" => recorder.compaction(message.get("summary")),
         "branchSummary" => recorder.injected_content("branch_summary", message.get("summary")),
-        _ => return Kind::Unknown,
+        _ => return recorder.unknown(),
     }
     recorder.lineage(entry.get("id"));
-    Kind::Known
 }
 
 /// Pi has no such tool of its own. These are the two among the extensions that it comes with.

@@ -77,7 +77,7 @@ impl Body {
     /// What this says of the session's purpose, if it is injected text that stands in for a request.
     pub fn relay(&self) -> Option<Relay> {
         let Body::Injected { kind, .. } = self else { return None };
-        Relay::ALL.into_iter().find(|relay| relay.kind() == kind)
+        serde_json::from_value(kind.as_str().into()).ok()
     }
 
     /// Whether it tells that the person cut the agent short.
@@ -145,16 +145,6 @@ pub enum Relay {
 }
 
 impl Relay {
-    const ALL: [Relay; 7] = [
-        Relay::Plan,
-        Relay::Channel,
-        Relay::Scheduled,
-        Relay::Summary,
-        Relay::Task,
-        Relay::Template,
-        Relay::Untaken,
-    ];
-
     /// The `kind` of its [`Body::Injected`].
     pub fn kind(self) -> &'static str {
         match self {

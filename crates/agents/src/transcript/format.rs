@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::json::Json;
-use super::lines::Kind;
 use super::recorder::Recorder;
 use crate::layout::Role;
 
@@ -23,7 +22,7 @@ pub(crate) trait Format {
     }
 
     /// Tells the recorder what a record means.
-    fn read(&mut self, record: Json, recorder: &mut Recorder) -> Kind;
+    fn read(&mut self, record: Json, recorder: &mut Recorder);
 
     /// Whether this record may take earlier ones back. Only then is it worth reading the [`Branches`](super::Branches).
     fn may_branch(&mut self, _record: Json) -> bool {

@@ -5,11 +5,11 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::Cursor;
+use super::lines::{Cursor, Kind};
 use super::recorder::{Detail, Recorder, Session};
 use super::{Event, Saved, Standing, Summary};
+use crate::Agent;
 use crate::agent::AnyFormat;
-use crate::{Agent, Role};
 
 /// Raised whenever the same bytes would give other events or another summary, or a saved [`Parser`] would
 /// no longer load, or more is kept of the events, so that indexes are rebuilt.
@@ -38,7 +38,6 @@ const LONGEST_HEAD: u64 = 8 << 20;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parser {
     cursor: Cursor,
-    detail: Detail,
     session: Session,
     format: AnyFormat,
 }
@@ -46,19 +45,15 @@ pub struct Parser {
 impl Parser {
     /// A parser at the start of a transcript, which may be a subagent's.
     pub fn new(agent: Agent) -> Parser {
-        Parser::for_role(agent, Role::Transcript)
+        Parser::for_file(agent, crate::layout::TRANSCRIPT)
     }
 
     /// A parser for the file that is archived under `name`. For some agents only that tells a subagent from a session.
     pub fn for_file(agent: Agent, name: &str) -> Parser {
-        Parser::for_role(agent, agent.layout().role(name))
-    }
-
-    fn for_role(agent: Agent, role: Role) -> Parser {
         let mut format = AnyFormat::new(agent);
-        format.get().start(role);
+        format.get().start(agent.layout().role(name));
         let cursor = Cursor::new(format.get().may_be_indented());
-        Parser { cursor, detail: Detail::Full, session: Session::default(), format }
+        Parser { cursor, session: Session::default(), format }
     }
 
     /// Gives the project's folder for a transcript that may not name it.
@@ -71,8 +66,9 @@ impl Parser {
 
     /// Sets how much is decoded from here on.
     #[must_use]
-    pub fn with_detail(self, detail: Detail) -> Parser {
-        Parser { detail, ..self }
+    pub fn with_detail(mut self, detail: Detail) -> Parser {
+        self.session.detail = detail;
+        self
     }
 
     /// Where the next [`Parser::feed`] must start.
@@ -123,7 +119,7 @@ impl Parser {
         until: u64,
         emit: &mut dyn FnMut(Event),
     ) -> io::Result<()> {
-        let Parser { cursor, detail, session, format } = self;
+        let Parser { cursor, session, format } = self;
         let format = format.get();
         let mut last_record = None;
         let result = cursor.advance(&mut input, until, &mut |line, record| {
@@ -132,14 +128,15 @@ impl Parser {
             if format.may_branch(record) {
                 session.last_branching = line;
             }
-            let mut recorder = Recorder::new(session, *detail, line, time, emit);
-            format.read(record, &mut recorder)
+            let mut recorder = Recorder::new(session, line, time, emit);
+            format.read(record, &mut recorder);
+            if recorder.is_unknown { Kind::Unknown } else { Kind::Known }
         });
         if let Some((line, time)) = last_record
             && result.is_ok()
             && (cursor.offset < until || input.fill_buf().is_ok_and(<[u8]>::is_empty))
         {
-            format.at_end(&mut Recorder::new(session, *detail, line, time, emit));
+            format.at_end(&mut Recorder::new(session, line, time, emit));
         }
         session.summary.unknown_records = cursor.unknown_records;
         session.summary.unreadable_lines = cursor.unreadable_lines;

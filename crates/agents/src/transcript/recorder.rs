@@ -27,6 +27,7 @@ const ADDITIONS: &[&str] = &["hook_context", "system-reminder", "system_reminder
 /// What is remembered between records, whatever the agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Session {
+    pub detail: Detail,
     pub summary: Summary,
     pub standing: Standing,
     pub signs: Signs,
@@ -43,24 +44,27 @@ pub(super) struct Session {
 
 pub(crate) struct Recorder<'a> {
     session: &'a mut Session,
-    detail: Detail,
     pub line: u64,
     pub time: Option<Timestamp>,
     pub inherited: bool,
     pub delegated: bool,
+    pub is_unknown: bool,
     emit: &'a mut dyn FnMut(Event),
 }
 
 impl<'a> Recorder<'a> {
     pub(super) fn new(
         session: &'a mut Session,
-        detail: Detail,
         line: u64,
         time: Option<Timestamp>,
         emit: &'a mut dyn FnMut(Event),
     ) -> Recorder<'a> {
         session.summary.started = session.summary.started.into_iter().chain(time).min();
-        Recorder { session, detail, line, time, inherited: false, delegated: false, emit }
+        Recorder { session, line, time, inherited: false, delegated: false, is_unknown: false, emit }
+    }
+
+    pub fn unknown(&mut self) {
+        self.is_unknown = true;
     }
 
     pub fn summary(&mut self) -> &mut Summary {
@@ -362,7 +366,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn in_full(&self, text: impl FnOnce() -> String) -> String {
-        match self.detail {
+        match self.session.detail {
             Detail::Full => text(),
             Detail::Conversation => String::new(),
         }
