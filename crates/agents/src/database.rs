@@ -9,7 +9,7 @@ use std::path::PathBuf;
 /// The folder of a root in which streams are said to lie. There is no such folder.
 pub const STREAMS: &str = "rows";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Stream {
     pub id: String,
     /// Where it is said to lie, within the root.

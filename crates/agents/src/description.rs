@@ -44,6 +44,8 @@ pub struct Description {
     /// The flag, if it takes one, before the first prompt of a session that a person then carries on.
     pub prompt_flag: Option<&'static str>,
     pub(crate) history: fn() -> Box<dyn History>,
+    /// Whether a transcript can also be one indented document with a list of records in it.
+    pub(crate) may_be_indented: bool,
     /// The tool that runs a script, whose calls are then recorded one by one.
     pub script_tool: Option<&'static str>,
     /// Whether a prompt's images are in the record before the one that tells of the prompt.
@@ -86,6 +88,7 @@ impl Description {
             project_marker: None,
             prompt_flag: None,
             history: || Box::new(Straight),
+            may_be_indented: false,
             script_tool: None,
             has_images_before_prompt: false,
             stream_command: None,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use xscript_process::{Exec, Finished, MOST_CAPTURED};
+use xscript_process::{Exec, Finished};
 
 use crate::error::Cause;
 use crate::{Error, Repository, program};
@@ -26,12 +26,6 @@ const SETTINGS: [&str; 9] = [
 /// repository or change what it prints.
 fn is_passed_on(variable: &str) -> bool {
     !variable.starts_with("GIT_") || variable.starts_with("GIT_CONFIG_") || variable == "GIT_EXEC_PATH"
-}
-
-pub(crate) struct Output {
-    pub(crate) text: String,
-    /// Whether there was more than [`MOST_CAPTURED`].
-    pub(crate) is_cut: bool,
 }
 
 /// The line that says why, which warnings may come before and advice after.
@@ -71,12 +65,11 @@ impl Repository {
         self.run(&["config", "--get-regexp", promisors]).is_ok_and(|found| found.status.success())
     }
 
-    fn output_of(&self, finished: Finished) -> Result<Output, Error> {
-        let Finished { status, stdout, stderr } = finished;
-        let is_cut = stdout.len() + stderr.len() >= MOST_CAPTURED;
-        if status.success() || is_cut {
-            return Ok(Output { text: stdout, is_cut });
+    fn checked(&self, finished: Finished) -> Result<Finished, Error> {
+        if finished.status.success() || finished.is_cut {
+            return Ok(finished);
         }
+        let Finished { status, stderr, .. } = finished;
         let said = complaint(&stderr).or(stderr.lines().next()).map_or(status.to_string(), str::to_owned);
         let cause = if stderr.contains("safe.directory") {
             Cause::AnotherOwner
@@ -90,13 +83,13 @@ impl Repository {
         Err(self.error(cause))
     }
 
-    fn whole(&self, output: Output) -> Result<String, Error> {
-        if output.is_cut { Err(self.error(Cause::TooLarge)) } else { Ok(output.text) }
+    fn whole(&self, output: Finished) -> Result<String, Error> {
+        if output.is_cut { Err(self.error(Cause::TooLarge)) } else { Ok(output.stdout) }
     }
 
     /// What a command prints, or the start of that.
-    pub(crate) fn start_of(&self, arguments: &[&str]) -> Result<Output, Error> {
-        self.output_of(self.run(arguments)?)
+    pub(crate) fn start_of(&self, arguments: &[&str]) -> Result<Finished, Error> {
+        self.checked(self.run(arguments)?)
     }
 
     pub(crate) fn git(&self, arguments: &[&str]) -> Result<String, Error> {
@@ -109,6 +102,6 @@ impl Repository {
         if finished.status.code() == Some(1) && complaint(&finished.stderr).is_none() {
             return Ok(None);
         }
-        self.whole(self.output_of(finished)?).map(Some)
+        self.whole(self.checked(finished)?).map(Some)
     }
 }

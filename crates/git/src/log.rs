@@ -1,6 +1,7 @@
 //! Commits, with the lines that they change.
 
-use crate::command::Output;
+use xscript_process::Finished;
+
 use crate::diff::{FileDiff, files_in};
 use crate::error::Cause;
 use crate::{Error, Repository};
@@ -87,7 +88,7 @@ impl Repository {
 
     /// An attribute such as `-diff` would hide the lines of a file that is text, so all files are asked for as text,
     /// unless binary ones then crowd out the rest.
-    fn patches(&self, selection: &[&str]) -> Result<Output, Error> {
+    fn patches(&self, selection: &[&str]) -> Result<Finished, Error> {
         let log = [&["log", FORMAT], &PLAIN_DIFFS[..], selection].concat();
         let as_text = self.start_of(&[&log[..], &["--text", "--"]].concat())?;
         if as_text.is_cut { self.start_of(&[&log[..], &["--"]].concat()) } else { Ok(as_text) }
@@ -96,7 +97,7 @@ impl Repository {
     /// The commit with this whole hash. A merge has the changes that it brings in.
     pub fn commit(&self, hash: &str) -> Result<Option<Commit>, Error> {
         let (mut commits, gap) = match self.patches(&["-1", "-m", "--first-parent", hash]) {
-            Ok(log) => (self.commits_in(&log.text)?, log.is_cut.then(|| self.error(Cause::TooLarge))),
+            Ok(log) => (self.commits_in(&log.stdout)?, log.is_cut.then(|| self.error(Cause::TooLarge))),
             Err(error) => (self.messages(&[hash])?, Some(error)),
         };
         let Some(mut commit) = commits.pop() else { return Ok(None) };
@@ -121,7 +122,7 @@ impl Repository {
         let mut branches = vec!["--branches", "--remotes", "--tags", &since];
         branches.extend(head.as_deref());
         let log = self.patches(&branches)?;
-        let commits = self.commits_in(&log.text)?;
+        let commits = self.commits_in(&log.stdout)?;
         let edges = commits.iter().filter(|commit| commit.gap.is_some());
         let mut whole_after = edges.map(|commit| commit.committed).max();
         if log.is_cut {

@@ -17,7 +17,8 @@ pub struct Child {
     job: Job,
     since: Instant,
     limit: Duration,
-    has_timed_out: bool,
+    /// Whether [`Child::wait`] has killed it.
+    pub(crate) has_timed_out: bool,
 }
 
 impl Child {
@@ -53,11 +54,6 @@ impl Child {
     /// Zero once the deadline has passed.
     pub fn time_left(&self) -> Duration {
         self.limit.saturating_sub(self.since.elapsed())
-    }
-
-    /// Whether [`Child::wait`] has killed it.
-    pub(crate) fn has_timed_out(&self) -> bool {
-        self.has_timed_out
     }
 
     /// Waits for at most `patience`, and kills it if the deadline has come. `None` if it was still running.

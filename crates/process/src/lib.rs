@@ -5,6 +5,6 @@ mod run;
 mod supervisor;
 
 pub use child::Child;
-pub use run::{Error, Finished, MOST_CAPTURED, capture, run};
+pub use run::{Error, Finished, capture, run};
 pub use subprocess::{Exec, Redirection};
 pub use supervisor::{Failure, Supervisor};

@@ -14,8 +14,7 @@ use subprocess::{Exec, Redirection};
 
 use crate::child::Child;
 
-/// The most that [`capture`] reads.
-pub const MOST_CAPTURED: usize = 32 << 20;
+const MOST_CAPTURED: usize = 32 << 20;
 const POLL: Duration = Duration::from_millis(20);
 const MOST_STDOUT: u64 = 1 << 20;
 /// Room for an input that is echoed.
@@ -25,6 +24,8 @@ pub struct Finished {
     pub status: ExitStatus,
     pub stdout: String,
     pub stderr: String,
+    /// Whether [`capture`] killed it for printing too much.
+    pub is_cut: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -85,16 +86,18 @@ pub fn run(command: Exec, input: &str, limit: Duration) -> Result<Finished, Erro
 
 /// For a program that starts no others. It needs no temporary folder, which may be what is wrong.
 ///
-/// One that prints more than [`MOST_CAPTURED`] is killed, and what it printed until then is kept.
+/// One that prints more than 32 MiB is killed, and what it printed until then is kept.
 pub fn capture(command: Exec, limit: Duration) -> io::Result<Finished> {
     let command = command.stdin(Redirection::Null).stdout(Redirection::Pipe).stderr(Redirection::Pipe);
     let mut child = Child::start_in_our_group(command, limit)?;
     let (stdout, stderr) = child.read_output(MOST_CAPTURED)?;
-    let status = match stdout.len() + stderr.len() {
-        MOST_CAPTURED.. => ExitStatus::from_raw(SIGKILL),
-        _ => child.wait(limit)?.ok_or(io::ErrorKind::TimedOut)?,
+    let is_cut = stdout.len() + stderr.len() >= MOST_CAPTURED;
+    let status = if is_cut {
+        ExitStatus::from_raw(SIGKILL)
+    } else {
+        child.wait(limit)?.ok_or(io::ErrorKind::TimedOut)?
     };
-    Ok(Finished { status, stdout, stderr })
+    Ok(Finished { status, stdout, stderr, is_cut })
 }
 
 fn supervise(command: Exec, input: &str, limit: Duration) -> Result<Finished, Error> {
@@ -111,11 +114,16 @@ fn supervise(command: Exec, input: &str, limit: Duration) -> Result<Finished, Er
         if stdout.metadata()?.len() > MOST_STDOUT || stderr.metadata()?.len() > MOST_STDERR {
             return Err(Error::Flooded);
         }
-        if child.has_timed_out() {
+        if child.has_timed_out {
             return Err(Error::TimedOut(limit));
         }
         if let Some(status) = status {
-            return Ok(Finished { status, stdout: end_of(&stdout)?, stderr: end_of(&stderr)? });
+            return Ok(Finished {
+                status,
+                stdout: end_of(&stdout)?,
+                stderr: end_of(&stderr)?,
+                is_cut: false,
+            });
         }
     }
     Err(Error::Interrupted)

@@ -42,9 +42,9 @@ impl Supervisor {
     /// How the child has ended, if it does so within `patience` and that is news.
     pub fn outcome(&mut self, patience: Duration) -> Option<Result<(), Failure>> {
         let child = self.child.as_mut()?;
-        let was_killed = child.has_timed_out();
+        let was_killed = child.has_timed_out;
         let outcome = match child.wait(patience) {
-            Ok(None) if child.has_timed_out() && !was_killed => return Some(Err(Failure::TimedOut)),
+            Ok(None) if child.has_timed_out && !was_killed => return Some(Err(Failure::TimedOut)),
             Ok(None) => return None,
             Ok(Some(status)) if status.success() => Ok(()),
             Ok(Some(status)) => Err(Failure::Status(status)),

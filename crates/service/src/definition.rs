@@ -1,8 +1,8 @@
 //! Puts a service definition on disk, and takes it away.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use crate::Error;
@@ -11,22 +11,17 @@ use crate::Error;
 pub(crate) fn write(path: &Path, content: &[u8]) -> Result<(), Error> {
     let folder = path.parent().unwrap_or(path);
     create_folder(folder)?;
-    let staged = path.with_extension("new");
-    remove(&staged)?;
-    if let Err(cause) = write_synced(&staged, content).and_then(|()| fs::rename(&staged, path)) {
-        let _ = fs::remove_file(&staged);
-        return Err(Error::File { operation: "write", path: path.to_owned(), cause });
-    }
+    // launchd refuses a definition that others can write.
+    let staged = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder);
+    let written = staged.and_then(|mut staged| {
+        staged.write_all(content)?;
+        staged.as_file().sync_all()?;
+        Ok(staged.persist(path)?)
+    });
+    written.map_err(|cause| Error::File { operation: "write", path: path.to_owned(), cause })?;
     // Some file systems cannot sync a folder, and the definition is in place either way.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
-}
-
-fn write_synced(path: &Path, content: &[u8]) -> io::Result<()> {
-    // launchd refuses a definition that others can write.
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o644).open(path)?;
-    file.write_all(content)?;
-    file.sync_all()
 }
 
 /// Creates `folder` and its missing parents, for their owner alone.

@@ -53,9 +53,6 @@ pub(super) fn list_in_picker(
     outcome
 }
 
-/// Whether the server carried out a call that it answered.
-type Answer = io::Result<()>;
-
 struct AppServer {
     child: Child,
     /// Unlike a pipe, a socket takes timeouts, so nothing here needs a thread.
@@ -72,7 +69,8 @@ impl AppServer {
         Ok(Self { child: Child::start(command, limit)?, socket: BufReader::new(ours), last_id: 0 })
     }
 
-    fn call(&mut self, method: &str, params: Value) -> io::Result<Answer> {
+    /// The inner error is a refusal, after which the server can still be asked.
+    fn call(&mut self, method: &str, params: Value) -> io::Result<io::Result<()>> {
         self.last_id += 1;
         let id = self.last_id;
         self.send(&json!({"id": id, "method": method, "params": params}))?;

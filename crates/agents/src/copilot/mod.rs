@@ -16,6 +16,7 @@ pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".copilot",
     root_variable: "COPILOT_HOME",
     renewal: Some(&renewal::AsEvents),
+    may_be_indented: true,
     tops: &[paths::SESSIONS, paths::HISTORY],
     prompt_flag: Some("--interactive"),
     connecting: Some(Connecting {

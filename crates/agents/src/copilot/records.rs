@@ -38,10 +38,6 @@ fn context_of(record: Json) -> Json {
 }
 
 impl Format for Records {
-    fn may_be_indented(&self) -> bool {
-        true
-    }
-
     fn time(&self, record: Json) -> Option<jiff::Timestamp> {
         record.get("timestamp").or(record.get("startTime")).time()
     }

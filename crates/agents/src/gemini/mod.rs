@@ -21,6 +21,7 @@ pub(crate) static DESCRIPTION: Description = Description {
     renewal: Some(&renewal::KeptAlive),
     // That is where it writes under macOS's sandbox.
     other_homes: &[".cache/.gemini"],
+    may_be_indented: true,
     tops: &[project::PROJECTS],
     project_marker: Some(project::MARKER),
     prompt_flag: Some("--prompt-interactive"),

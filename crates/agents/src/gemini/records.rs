@@ -53,10 +53,6 @@ impl Format for Records {
         self.is_subagent = role == Role::Subagent;
     }
 
-    fn may_be_indented(&self) -> bool {
-        true
-    }
-
     fn time(&self, record: Json) -> Option<jiff::Timestamp> {
         record.get("timestamp").or(record.get("startTime")).time()
     }

@@ -4,28 +4,10 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::paths::{is_id, stream_path};
-use super::row::Seen;
+use super::paths::is_id;
 use super::sqlite::{self, Reader};
 use super::storage;
 use crate::{Database, Listing, Stream};
-
-/// `channel` is the name of a database other than the usual one.
-fn stream_of(seen: Seen, holder: &Path, channel: Option<&str>, older: Option<&Stream>) -> Stream {
-    let mut holders = older.map_or(Vec::new(), |older| older.holders.clone());
-    holders.retain(|other| other != holder);
-    holders.push(holder.to_owned());
-    Stream {
-        relative: stream_path(&seen.id, channel, seen.is_outmoded),
-        id: seen.id,
-        folder: seen.folder,
-        parent: seen.parent,
-        updated: seen.updated.max(older.map_or(i64::MIN, |older| older.updated)),
-        quick_mark: (seen.mark >> 1).cast_signed() ^ older.map_or(0, |older| older.quick_mark / 2),
-        holders,
-        others: Vec::new(),
-    }
-}
 
 type Streams = BTreeMap<String, Stream>;
 
@@ -34,9 +16,14 @@ fn add_database(streams: &mut Streams, root: &Path, database: &Path, in_files: &
     let channel = name.filter(|name| database != root && *name != "opencode");
     let reader = Reader::open(database)?;
     for form in reader.forms() {
-        for seen in reader.sessions(form)? {
-            let older = streams.get(&seen.id).or(in_files.get(&seen.id));
-            streams.insert(seen.id.clone(), stream_of(seen, database, channel, older));
+        for mut stream in reader.sessions(form, channel)? {
+            if let Some(older) = streams.get(&stream.id).or(in_files.get(&stream.id)) {
+                stream.holders.extend(older.holders.iter().filter(|holder| *holder != database).cloned());
+                stream.updated = stream.updated.max(older.updated);
+                stream.quick_mark ^= older.quick_mark / 2;
+            }
+            stream.holders.push(database.to_owned());
+            streams.insert(stream.id.clone(), stream);
         }
     }
     reader.check_schema()
@@ -58,11 +45,8 @@ impl Database {
         for holder in holders {
             let mut streams = Streams::new();
             let added = match holder.is_dir() {
-                true => storage::sessions(&holder, has_database).map(|all| {
-                    in_files.extend(
-                        all.into_iter().map(|seen| (seen.id.clone(), stream_of(seen, &holder, None, None))),
-                    );
-                }),
+                true => storage::sessions(&holder, has_database)
+                    .map(|all| in_files.extend(all.into_iter().map(|it| (it.id.clone(), it)))),
                 false => add_database(&mut streams, root, &holder, &in_files),
             };
             listing.unreadable.extend(added.err().map(|error| (holder, error)));

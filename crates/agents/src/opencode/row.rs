@@ -37,16 +37,6 @@ pub(super) struct Head {
     pub undone: bool,
 }
 
-/// A session as one form lists it.
-pub(super) struct Seen {
-    pub id: String,
-    pub folder: Option<String>,
-    pub parent: Option<String>,
-    pub updated: i64,
-    pub mark: u64,
-    pub is_outmoded: bool,
-}
-
 /// A row that has been listed, and perhaps not read.
 pub(super) struct Listed {
     pub table: &'static Table,

@@ -12,8 +12,10 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 use serde_json::Value;
 
-use super::row::{At, Head, Listed, Seen, Snapshot, write_data};
+use super::paths::stream_path;
+use super::row::{At, Head, Listed, Snapshot, write_data};
 use super::tables::{Form, Holds, Table};
+use crate::Stream;
 use crate::transcript::digest::Digest;
 
 /// A writer never blocks a reader of a WAL, so this is only for a checkpoint or a recovery.
@@ -102,7 +104,7 @@ impl Reader {
         }
     }
 
-    pub(super) fn sessions(&self, form: Form) -> io::Result<Vec<Seen>> {
+    pub(super) fn sessions(&self, form: Form, channel: Option<&str>) -> io::Result<Vec<Stream>> {
         let (Some(sessions), Some(messages)) = (form.table(Holds::Session), form.table(Holds::Messages))
         else {
             return Ok(Vec::new());
@@ -121,20 +123,15 @@ impl Reader {
         );
         let was_migrated = form == Form::Version1 && self.forms().any(|it| it == Form::Version2);
         let read = |row: &rusqlite::Row<'_>| {
+            let id: String = row.get(0)?;
             let (folder, updated): (Option<String>, Option<i64>) = (row.get(1)?, row.get(2)?);
             let (sequence, messages): (Option<i64>, i64) = (row.get(4)?, row.get(5)?);
             let title = row.get_ref(3)?.as_bytes().unwrap_or_default();
             let mark = Digest::of(title).and(format!("{folder:?} {updated:?} {sequence:?} {messages}"));
             // When version 2 deletes a session, it takes the sequence along and leaves the rows of version 1.
-            let is_outmoded = was_migrated && sequence.is_none();
-            Ok(Seen {
-                id: row.get(0)?,
-                folder,
-                parent: row.get(6)?,
-                updated: updated.unwrap_or(0),
-                mark: mark.finish(),
-                is_outmoded,
-            })
+            let relative = stream_path(&id, channel, was_migrated && sequence.is_none());
+            let (updated, quick_mark) = (updated.unwrap_or(0), (mark.finish() >> 1).cast_signed());
+            Ok(Stream { id, relative, folder, parent: row.get(6)?, updated, quick_mark, ..Stream::default() })
         };
         let list = || self.connection.prepare(&sql)?.query_map([], read)?.collect::<Result<_, _>>();
         list().map_err(explain)

@@ -4,12 +4,13 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::row::{At, Head, Listed, Seen, Snapshot, write_data};
+use super::paths::stream_path;
+use super::row::{At, Head, Listed, Snapshot, write_data};
 use super::tables::{Form, Holds};
-use crate::open_regular;
 use crate::transcript::digest::Digest;
 use crate::transcript::json::{Index, Json};
 use crate::transcript::recorder::LONGEST_FOLDER;
+use crate::{Stream, open_regular};
 
 pub(super) fn folder(root: &Path) -> Option<PathBuf> {
     let storage = root.join("storage");
@@ -58,7 +59,7 @@ fn time_in(row: Json, name: &str) -> i64 {
     row.get("data").get("time").get(name).integer().unwrap_or(0)
 }
 
-pub(super) fn sessions(storage: &Path, is_outmoded: bool) -> io::Result<Vec<Seen>> {
+pub(super) fn sessions(storage: &Path, is_outmoded: bool) -> io::Result<Vec<Stream>> {
     let (mut sessions, mut index) = (Vec::new(), Index::default());
     for project in children(&storage.join("session"))? {
         for file in children(&project)? {
@@ -69,13 +70,15 @@ pub(super) fn sessions(storage: &Path, is_outmoded: bool) -> io::Result<Vec<Seen
             };
             let own = index.object(&row).unwrap_or_default();
             let mark = Digest::of(&row).and(format!("{:?}", changed_at(&storage.join("message").join(id))));
-            sessions.push(Seen {
+            sessions.push(Stream {
                 id: id.to_owned(),
                 folder: own.get("data").get("directory").bounded(LONGEST_FOLDER),
                 parent: own.get("data").get("parentID").label(),
                 updated: time_in(own, "updated"),
-                mark: mark.finish(),
-                is_outmoded,
+                quick_mark: (mark.finish() >> 1).cast_signed(),
+                relative: stream_path(id, None, is_outmoded),
+                holders: vec![storage.to_owned()],
+                others: Vec::new(),
             });
         }
     }

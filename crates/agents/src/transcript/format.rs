@@ -11,11 +11,6 @@ pub(crate) trait Format {
     /// Comes before the first record.
     fn start(&mut self, _role: Role) {}
 
-    /// Whether a transcript can also be one indented document with a list of records in it.
-    fn may_be_indented(&self) -> bool {
-        false
-    }
-
     /// When a record was written.
     fn time(&self, record: Json) -> Option<Timestamp> {
         record.get("timestamp").time()

@@ -52,7 +52,7 @@ impl Parser {
     pub fn for_file(agent: Agent, name: &str) -> Parser {
         let mut format = AnyFormat::new(agent);
         format.get().start(agent.layout().role(name));
-        let cursor = Cursor::new(format.get().may_be_indented());
+        let cursor = Cursor::new(agent.description().may_be_indented);
         Parser { cursor, session: Session::default(), format }
     }
 
