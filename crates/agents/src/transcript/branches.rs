@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Cursor, Kind};
+use super::lines::Cursor;
 use crate::Agent;
 
 /// The lines of a transcript that are off its live branch. Where that is in doubt, a line counts as live.
@@ -20,7 +20,7 @@ impl Branches {
         let mut history = (agent.description().history)();
         Cursor::default().advance(&mut input, u64::MAX, &mut |line, record| {
             history.add(line, record);
-            Kind::Known
+            true
         })?;
         Ok(Branches { abandoned: history.abandoned() })
     }

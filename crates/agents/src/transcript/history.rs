@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::Digest;
 use super::json::Json;
 
 /// Follows how an agent's records hang together.
@@ -33,8 +32,7 @@ pub(crate) struct Chain(Option<u64>);
 impl Chain {
     /// Whether the record with this `id` follows another than the last.
     pub(crate) fn jumps(&mut self, id: Json, parent: Json) -> bool {
-        let key = |id: Json| Digest::of(id.escaped()).finish();
-        id.is_string() && self.0.replace(key(id)).is_some_and(|last| last != key(parent))
+        id.is_string() && self.0.replace(id.digest()).is_some_and(|last| last != parent.digest())
     }
 }
 

@@ -17,13 +17,6 @@ pub const LONGEST_LINE: usize = 64 << 20;
 /// Only one thread at a time works on a longer line.
 const LARGE_LINE: usize = 4 << 20;
 
-/// Whether a record was of a kind that its agent is known to write.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Known,
-    Unknown,
-}
-
 /// How far the current line has been read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 enum Progress {
@@ -56,7 +49,8 @@ pub(crate) struct Cursor {
     pub is_after_document: bool,
 }
 
-type Visit<'a> = dyn FnMut(u64, Json) -> Kind + 'a;
+/// Returns whether the record is of a kind that its agent is known to write.
+type Visit<'a> = dyn FnMut(u64, Json) -> bool + 'a;
 
 impl Cursor {
     pub fn new(may_be_indented: bool) -> Cursor {
@@ -128,7 +122,7 @@ impl Cursor {
             && let Some(piece) = indented::next_piece(input)?
         {
             match index.object(&piece.record) {
-                Ok(record) => self.unknown_records += u64::from(visit(self.line(), record) == Kind::Unknown),
+                Ok(record) => self.unknown_records += u64::from(!visit(self.line(), record)),
                 Err(_) => self.unreadable_lines += u64::from(!piece.record.is_empty()),
             }
             self.is_after_document |= piece.is_end;
@@ -151,12 +145,11 @@ impl Cursor {
             }
         }
         let is_clean = salvage::each_record(bytes, index, |record, place| {
-            match (visit(self.line(), record), place) {
-                (Kind::Known, _) => {}
-                (Kind::Unknown, Place::Expected) => self.unknown_records += 1,
-                (Kind::Unknown, Place::AfterDamage) => return,
+            let is_known = visit(self.line(), record);
+            if is_known || place == Place::Expected {
+                self.unknown_records += u64::from(!is_known);
+                self.progress = Progress::AfterRecord;
             }
-            self.progress = Progress::AfterRecord;
         });
         self.unreadable_lines += u64::from(!is_clean && self.progress == Progress::Start);
         self.offset += bytes.len() as u64;

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Cursor, Kind};
+use super::lines::Cursor;
 use super::recorder::{Detail, Recorder, Session};
 use super::{Event, Saved, Standing, Summary};
 use crate::Agent;
@@ -130,7 +130,7 @@ impl Parser {
             }
             let mut recorder = Recorder::new(session, line, time, emit);
             format.read(record, &mut recorder);
-            if recorder.is_unknown { Kind::Unknown } else { Kind::Known }
+            !recorder.is_unknown
         });
         if let Some((line, time)) = last_record
             && result.is_ok()

@@ -6,7 +6,6 @@ use super::json::{Index, Json};
 use super::text::Text;
 use super::{Action, ToolCall};
 
-/// One question of a call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub text: String,
@@ -28,7 +27,6 @@ pub struct Answer {
 }
 
 impl Question {
-    /// Whether `answer` was given to this question.
     pub fn is_answered_by(&self, answer: &Answer) -> bool {
         let names = [&self.text, &self.id, &self.position.to_string()];
         (answer.call.is_empty() || answer.call == self.call) && names.contains(&&answer.question)

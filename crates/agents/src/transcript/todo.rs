@@ -17,7 +17,6 @@ pub struct Todo {
     pub is_alone: bool,
 }
 
-/// How far a [`Todo`] has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Progress {
     Waiting,
