@@ -39,7 +39,6 @@ impl Accounts<'_> {
         Ok(if is_old_waste { HashSet::new() } else { unexplained.iter().map(|chunk| chunk.hash).collect() })
     }
 
-    /// Records which objects are not accounted for.
     pub(crate) fn record(&self, writer: &Writer<'_>) -> Result<(), Error> {
         let known = self.catalog.unaccounted_objects()?;
         writer.clear_unaccounted()?;

@@ -32,13 +32,11 @@ pub struct Archive {
     stand_in: Option<Arc<(TempDir, Store)>>,
 }
 
-/// Copies of the archive elsewhere.
 pub trait Copies: Send + Sync {
     /// Stores again what they have of the damaged versions. A copy that is out of reach is no error.
     fn mend(&self, archive: &Archive, monitor: &dyn Monitor);
 }
 
-/// Whether the catalog as found may be used.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Trust {
     IfSound,
@@ -259,7 +257,6 @@ impl Archive {
         Ok(())
     }
 
-    /// The settings that it was opened with.
     pub fn settings(&self) -> &Arc<Settings> {
         &self.settings
     }
@@ -272,7 +269,6 @@ impl Archive {
         &self.catalog
     }
 
-    /// The damage that earlier checks have recorded.
     pub fn known_damage(&self) -> Result<Verdict, Error> {
         known_damage(&self.store, &self.catalog)
     }

@@ -7,7 +7,6 @@ use crate::indexer::index_if_possible;
 use crate::upkeep::attend_to_incidents;
 use crate::{Archive, Error, Monitor};
 
-/// What has come of the incidents that a reader has met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attended {
     NothingNew,
@@ -37,7 +36,6 @@ pub fn make_readable(archive: &mut Archive, monitor: &dyn Monitor) -> Result<(),
     })
 }
 
-/// Records and mends what a reader has met.
 pub fn attend_to(archive: &Archive, incidents: Incidents, monitor: &dyn Monitor) -> Result<Attended, Error> {
     archive.store.incidents().merge(incidents);
     if !attend_to_incidents(archive, monitor)? {

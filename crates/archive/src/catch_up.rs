@@ -9,7 +9,6 @@ use crate::Error;
 use crate::accounting::Accounts;
 use crate::damage::fault_of;
 
-/// Applies journal entries to a catalog.
 pub(crate) struct Fill<'a, 'b> {
     writer: &'a mut Writer<'b>,
     entries: u64,
@@ -105,7 +104,6 @@ fn has_every_object(store: &Store, catalog: &Catalog) -> Result<bool, Error> {
     Ok(catalog.objects()?.iter().all(|object| present.contains(&object.id)))
 }
 
-/// Makes the catalog's list of objects equal the store's.
 pub(crate) fn refresh_objects(store: &Store, writer: &mut Writer<'_>) -> Result<(), Error> {
     let mut unknown: HashSet<ObjectId> = store.objects()?.into_iter().collect();
     let lost: Vec<ObjectId> =

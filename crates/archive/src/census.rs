@@ -27,9 +27,7 @@ const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 #[derive(Debug)]
 pub struct Waiting {
     pub path: PathBuf,
-    /// The session that it belongs to.
     pub session: SessionKey,
-    /// For how long, at least.
     pub for_at_least: Duration,
     /// About how many bytes.
     pub bytes: u64,
@@ -46,7 +44,6 @@ pub struct ExcludedSession {
 #[derive(Debug)]
 pub struct RootCensus {
     pub root: Root,
-    /// Whether the folder is there.
     pub exists: bool,
     /// Whether it has a transcript now, or a file was ever archived from it.
     pub is_in_use: bool,
@@ -56,19 +53,16 @@ pub struct RootCensus {
     pub left_out: u64,
     /// Those that the client's cleanup will take within seven days.
     pub due: u64,
-    /// The client's retention period, if it has one.
     pub retention_days: Option<u32>,
 }
 
 /// Everything that `status` reports about the archive.
 #[derive(Debug)]
 pub struct Census {
-    /// The state now of every archived session.
     pub states: HashMap<SessionKey, State>,
     pub roots: Vec<RootCensus>,
     /// Files with bytes that are not archived, the longest wait first.
     pub waiting: Vec<Waiting>,
-    /// Files and folders that cannot be read.
     pub unreadable: Vec<Problem>,
     /// Links and special files that are not archived.
     pub skipped: Vec<PathBuf>,
@@ -91,7 +85,6 @@ pub struct Census {
     pub damage: Verdict,
     /// Whether the store lacks an object or the end of the journal that the catalog knows of.
     pub has_lost_files: bool,
-    /// Lines too long to parse.
     pub overlong_lines: u64,
     /// The objects that could not be read at the last try, and still cannot.
     pub unreadable_objects: Vec<Unreadable>,
@@ -105,11 +98,9 @@ pub struct Census {
     pub stored_bytes: u64,
     /// The free space; `None` if there is no archive yet.
     pub room: Option<Room>,
-    /// When a file was last captured.
     pub captured: Option<Millis>,
     /// Every object has been checked since this time.
     pub verified: Option<Millis>,
-    /// When any object was last checked.
     pub last_checked: Option<Millis>,
 }
 
@@ -124,7 +115,6 @@ fn survey(
         .survey(&Scope::All, observe)
 }
 
-/// The session that a file belongs to.
 fn session_of(found: &Found) -> SessionKey {
     SessionKey { agent: found.agent, id: found.identity.session.clone() }
 }
@@ -156,7 +146,6 @@ pub fn changed_states(settings: &Settings, index: &Index) -> Result<States, Erro
     corrections(index, &survey.sources(settings, index)?)
 }
 
-/// Whether any file has bytes that are not archived.
 pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Error> {
     let surveyor =
         Surveyor { settings, catalog, index: None, gate: &Gate::new(settings), depth: Depth::Quick };

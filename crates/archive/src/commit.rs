@@ -35,7 +35,6 @@ impl Archive {
 }
 
 impl Commit<'_> {
-    /// Adds objects and the records that refer to them.
     pub(crate) fn add(&mut self, mut objects: Vec<Staged>, records: &[Record]) -> Result<(), Error> {
         let Archive { store, catalog, .. } = self.archive;
         objects.iter().try_for_each(|object| self.announce(object))?;

@@ -7,15 +7,12 @@ use xscript_store::{Condition, FileKey, ObjectId, Store, Unreadable};
 
 use crate::Error;
 
-/// What is wrong with an archive.
 #[derive(Debug, Default)]
 pub struct Verdict {
     /// How many objects were read.
     pub objects: u64,
     pub bytes: u64,
-    /// What is wrong with objects.
     pub faults: Vec<String>,
-    /// What is wrong with the journal.
     pub journal: Vec<String>,
     /// The files with a version that cannot be read whole.
     pub damaged: BTreeSet<FileKey>,
@@ -32,18 +29,15 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// Whether nothing is known to be wrong.
     pub fn is_sound(&self) -> bool {
         !self.needs_repair() && self.unaccounted.is_empty()
     }
 
-    /// Whether something is damaged that a repair may mend.
     pub fn needs_repair(&self) -> bool {
         !self.faults.is_empty() || !self.journal.is_empty() || !self.damaged.is_empty()
     }
 }
 
-/// What to say of an object in this condition.
 pub(crate) fn fault_of(store: &Store, object: ObjectId, condition: Condition) -> Option<String> {
     let fault = match condition {
         Condition::Sound => return None,
@@ -54,7 +48,6 @@ pub(crate) fn fault_of(store: &Store, object: ObjectId, condition: Condition) ->
     Some(format!("{} {fault}", store.object_path(object).display()))
 }
 
-/// The damage that earlier checks have recorded.
 pub(crate) fn known_damage(store: &Store, catalog: &Catalog) -> Result<Verdict, Error> {
     // What parity made up for may have been a read that failed only for a while.
     let is_still_worn = |_: &String| !store.journal().wear().is_ok_and(|wear| wear.is_empty());

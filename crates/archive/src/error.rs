@@ -10,28 +10,21 @@ pub enum Error {
     Store(#[from] xscript_store::Error),
     #[error(transparent)]
     Catalog(xscript_catalog::Error),
-    /// A source file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
     Source { path: PathBuf, cause: io::Error },
     /// Collecting could destroy what the damaged lines referred to.
     #[error("cannot remove anything while the journal is damaged: {0}; run `xscriptd verify --repair` first")]
     JournalDamaged(String),
-    /// Another session cannot be resumed without this one.
     #[error(
         "cannot forget {session}: its fork {fork} cannot be resumed without it; forget both together, or neither"
     )]
-    NeededByFork {
-        session: String,
-        /// The one that needs it.
-        fork: String,
-    },
+    NeededByFork { session: String, fork: String },
     /// Collecting could destroy text that only a lost journal named.
     #[error(
         "cannot erase anything while the store holds text that its journal does not account for; get that back \
          first with `xscriptd verify --recover DIR`"
     )]
     Unaccounted,
-    /// The session has fewer versions.
     #[error(
         "session {session} has no version {wanted}: its versions are 1 to {count}; see `xscriptd versions {session}`"
     )]
@@ -55,22 +48,18 @@ impl Error {
             .map_or_else(|cause| Error::Source { path: path.into(), cause }, Error::from)
     }
 
-    /// Whether building the catalog again would help.
     pub fn needs_rebuild(&self) -> bool {
         matches!(self, Error::Catalog(xscript_catalog::Error::NeedsRebuild { .. }))
     }
 
-    /// Whether part of a version is lost.
     pub fn is_damage(&self) -> bool {
         matches!(self, Error::Catalog(xscript_catalog::Error::Damaged { .. }))
     }
 
-    /// Whether a file of the store could not be read.
     pub fn is_unreadable(&self) -> bool {
         matches!(self, Error::Store(xscript_store::Error::Unreadable(_)))
     }
 
-    /// Whether a later release keeps the catalog or the index.
     pub fn is_newer(&self) -> bool {
         matches!(self, Error::Catalog(xscript_catalog::Error::Newer(_)))
     }

@@ -62,7 +62,6 @@ fn owner_of_app_file(catalog: &Catalog, app: &App, found: &Found) -> Result<Opti
     Ok(task.current.or(archived.map(|key| key.session)).or(task.sessions.into_iter().next()))
 }
 
-/// Gives the files of one scan their identities.
 #[derive(Default)]
 pub(crate) struct Identities {
     /// For each name that a person chose and the archive does not know, the project's folder that had it first.

@@ -24,7 +24,6 @@ const PIECES_PER_COMMIT: usize = 256;
 /// How long an indexer that runs beside capture rests when it has caught up.
 const REST: Duration = Duration::from_millis(100);
 
-/// Stops the indexer that runs beside capture.
 struct CaptureEnded(AtomicBool);
 
 impl Monitor for CaptureEnded {
@@ -33,7 +32,6 @@ impl Monitor for CaptureEnded {
     }
 }
 
-/// Parses everything that is stored and not parsed yet.
 pub fn index_all(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
     index_with(archive, MOST_WORKERS, monitor)
 }
@@ -169,7 +167,6 @@ fn parse_all(
     })
 }
 
-/// How one worker's pass over the queue went.
 struct Round {
     is_complete: bool,
     skipped: Vec<(VersionId, Error)>,

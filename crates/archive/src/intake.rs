@@ -23,10 +23,8 @@ pub struct Intake<'a> {
     records: Vec<Record>,
 }
 
-/// Whether a version on another machine is to be taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wanted {
-    /// As it is.
     Yes,
     /// It is forgotten or excluded here.
     No,

@@ -3,7 +3,6 @@
 /// A stage of a long operation. All are measured in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {
-    /// Copying source files into the store.
     Archiving,
     Indexing,
     Verifying,
@@ -18,10 +17,8 @@ pub trait Monitor: Sync {
     /// A sync has every byte on disk, and only indexing is left.
     fn all_durable(&self) {}
 
-    /// A stage of `bytes` begins.
     fn begin(&self, _task: Task, _bytes: u64) {}
 
-    /// The stage has done `bytes` more.
     fn advance(&self, _bytes: u64) {}
 
     /// Whether to commit what is done and return.
@@ -30,7 +27,6 @@ pub trait Monitor: Sync {
     }
 }
 
-/// Shows nothing and never stops.
 pub struct Silent;
 
 impl Monitor for Silent {}

@@ -15,21 +15,17 @@ use crate::streams::Depth;
 use crate::survey::{Survey, Surveyor};
 use crate::{Archive, Captured, Error, Monitor, Pending, Scope};
 
-/// How one caller wants a reconciliation done.
 pub trait Policy {
-    /// Sees everything that the scan comes across.
     fn observe(&mut self, _root: &Root, _entry: &Entry) {}
 
     /// Removes the files that are not to be read now. They come in the order in which they should be read.
     fn choose(&mut self, _pending: &mut Vec<Pending>) {}
 
-    /// The most threads to use.
     fn workers(&self) -> usize {
         usize::MAX
     }
 }
 
-/// Reads all that there is to read, on every core.
 pub struct Everything;
 
 impl Policy for Everything {}
@@ -37,11 +33,9 @@ impl Policy for Everything {}
 #[derive(Debug, Default)]
 pub struct Report {
     pub captured: Captured,
-    /// How many files were found deleted.
     pub gone: u64,
     /// Files that wait for an archived session to use them, because they may be excluded or forgotten.
     pub unclaimed: Vec<PathBuf>,
-    /// Why something that is archived could not be indexed.
     pub unindexed: Option<Error>,
 }
 
@@ -119,7 +113,6 @@ fn record_missing(
     Ok(gone)
 }
 
-/// Archives and indexes everything once.
 pub fn sync(archive: &Archive, monitor: &dyn Monitor) -> Result<Report, Error> {
     let reconciled = indexing_beside(archive, || reconcile(archive, &Scope::All, &mut Everything, monitor));
     let is_complete = |it: &Report| it.captured.problems.is_empty() && it.unclaimed.is_empty();

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use xscript_agents::Root;
 use xscript_store::Reserve;
 
-/// Where the archive is and what goes into it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub archive: PathBuf,
@@ -19,14 +18,12 @@ pub struct Settings {
     pub excluded_sessions: Option<PathBuf>,
     /// For a process that opens no project's folder: a command that prints `excluded` as it is now, each ended by NUL.
     pub worktree_command: Vec<std::ffi::OsString>,
-    /// The free space to leave.
     pub reserve: Reserve,
     /// This machine's name, recorded with each version.
     pub machine: String,
 }
 
 impl Settings {
-    /// The roots that hold `path`, each with the rest of the path.
     pub fn roots_of<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (&'a Root, &'a Path)> {
         self.roots.iter().filter_map(move |root| Some((root, path.strip_prefix(&root.path).ok()?)))
     }

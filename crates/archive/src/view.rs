@@ -7,7 +7,6 @@ use xscript_store::{Duty, FileKey, Store};
 
 use crate::{Error, Settings};
 
-/// The store and its index, read-only.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub store: &'a Store,
@@ -51,13 +50,11 @@ impl View<'_> {
         Ok(None)
     }
 
-    /// Whether a daemon keeps this archive.
     pub fn has_daemon(&self) -> bool {
         self.store.is_locked(Duty::Daemon)
     }
 }
 
-/// Whether an error says that nothing was ever archived.
 pub fn is_archive_missing(error: &(dyn std::error::Error + 'static)) -> bool {
     let cause = match error.downcast_ref() {
         Some(Error::Store(cause)) => Some(cause),

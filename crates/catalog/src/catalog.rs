@@ -17,7 +17,6 @@ const SCHEMA: Schema = Schema {
     ready_key: "position",
 };
 
-/// One connection to the catalog.
 #[derive(Debug)]
 pub struct Catalog {
     pub(crate) db: Database,
@@ -57,7 +56,6 @@ impl Catalog {
         Ok(Catalog { db })
     }
 
-    /// Deletes the catalog in `folder`.
     pub fn delete(folder: &Path, _lock: &CommitLock) -> Result<(), Error> {
         SCHEMA.delete(folder)
     }

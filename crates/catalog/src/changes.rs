@@ -46,7 +46,6 @@ impl Catalog {
         })
     }
 
-    /// The stamp of the latest change, or 0.
     pub fn last_stamp(&self) -> Result<i64, Error> {
         let sql = match self.epoch()? {
             Some(_) => {

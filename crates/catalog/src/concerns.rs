@@ -42,13 +42,11 @@ impl Catalog {
         Ok(self.journal_damage()?.is_some() || self.db.exists(sql, [])?)
     }
 
-    /// The packs with a chunk that no version uses.
     pub fn packs_with_unused_chunks(&self) -> Result<Vec<ObjectId>, Error> {
         let sql = format!("SELECT name FROM objects o WHERE is_pack AND EXISTS (SELECT 1 FROM {UNUSED})");
         self.db.collect(&sql, [], |row| row.object(0))
     }
 
-    /// The chunks of an object that no version uses.
     pub fn unused_chunks(&self, object: ObjectId) -> Result<Vec<Chunk>, Error> {
         let sql = format!("SELECT hash, length FROM objects o, {UNUSED} AND name = ?");
         self.db
@@ -57,12 +55,10 @@ impl Catalog {
 }
 
 impl Writer<'_> {
-    /// Records whether the last try to read an object failed.
     pub fn set_unreadable(&self, object: ObjectId, is_unreadable: bool) -> Result<(), Error> {
         self.db.set_meta(&format!("{UNREADABLE}{}", object.file_name()), is_unreadable.then_some(true))
     }
 
-    /// Starts the list of unaccounted packs anew.
     pub fn clear_unaccounted(&self) -> Result<(), Error> {
         self.db.execute("DELETE FROM meta WHERE key > ?1 AND key < ?1 || 'g'", [UNACCOUNTED]).map(drop)
     }

@@ -26,7 +26,6 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// The offset of its first byte.
     pub fn start(&self) -> u64 {
         self.stop.saturating_sub(self.chunk.length.into())
     }
@@ -79,7 +78,6 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
         Content { lost: Some(0), ..self }
     }
 
-    /// How many bytes were filled in so far.
     pub fn lost(&self) -> u64 {
         self.lost.unwrap_or(0)
     }

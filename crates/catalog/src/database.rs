@@ -19,7 +19,6 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// What kind of file a [`Database`] is. Each has a table `meta` of keys and values.
 #[derive(Debug)]
 pub struct Schema {
-    /// Its name within the archive's folder.
     pub file_name: &'static str,
     /// In order. `user_version` counts those that have been applied.
     pub migrations: &'static [&'static str],
@@ -29,12 +28,10 @@ pub struct Schema {
     pub ready_key: &'static str,
 }
 
-/// What a connection is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     /// Only reading, whether or not a writer runs.
     Read,
-    /// Reading and writing, beside other processes.
     Write,
     /// Work that need not outlive the process, in a file that no other knows of.
     Scratch,
@@ -149,7 +146,6 @@ impl Database {
         Ok(database)
     }
 
-    /// An empty database that has no file.
     pub fn in_memory(schema: &'static Schema) -> Result<Database, Error> {
         let connection =
             Connection::open_in_memory().map_err(|cause| Error::from_sqlite(":memory:".into(), cause))?;
@@ -201,12 +197,10 @@ impl Database {
         !self.path.metadata().is_ok_and(|metadata| metadata.ino() == inode && metadata.len() > 0)
     }
 
-    /// Fails if the file of this connection has been deleted or replaced.
     pub fn expect_attached(&self) -> Result<(), Error> {
         if self.is_detached() { Err(self.needs_rebuild("it was deleted or replaced")) } else { Ok(()) }
     }
 
-    /// The error for content that makes no sense.
     pub fn needs_rebuild(&self, cause: &str) -> Error {
         Error::NeedsRebuild { path: self.path.clone(), cause: cause.to_owned() }
     }
@@ -262,7 +256,6 @@ impl Database {
         Ok(value)
     }
 
-    /// Whether the WAL holds anything.
     pub fn has_wal(&self) -> bool {
         let wal = self.path.with_file_name(format!("{}-wal", self.schema.file_name));
         wal.metadata().is_ok_and(|metadata| metadata.len() > 0)
@@ -281,7 +274,6 @@ impl Database {
         _ = self.connection().release_memory();
     }
 
-    /// The share of the file that is free space.
     pub fn free_share(&self) -> Result<f64, Error> {
         let share = "SELECT 1.0 * freelist_count / page_count FROM pragma_freelist_count, pragma_page_count";
         Ok(self.value(share, [])?.unwrap_or(0.0))
@@ -321,14 +313,12 @@ impl Database {
         self.connection().execute_batch(sql).map_err(|cause| self.failure(cause))
     }
 
-    /// Runs a statement, and says how many rows it changed.
     pub fn execute(&self, sql: &str, params: impl Params) -> Result<usize, Error> {
         let connection = self.connection();
         let statement = connection.prepare_cached(sql);
         statement.and_then(|mut statement| statement.execute(params)).map_err(|cause| self.failure(cause))
     }
 
-    /// Every row of a query.
     pub fn collect<T, C: FromIterator<T>>(
         &self,
         sql: &str,
@@ -342,7 +332,6 @@ impl Database {
             .map_err(|cause| self.failure(cause))
     }
 
-    /// The first row of a query.
     pub fn first<T>(
         &self,
         sql: &str,
@@ -360,7 +349,6 @@ impl Database {
         Ok(self.first(sql, params, |row| row.get::<_, Option<T>>(0))?.flatten())
     }
 
-    /// Whether a query has any row.
     pub fn exists(&self, sql: &str, params: impl Params) -> Result<bool, Error> {
         Ok(self.first(sql, params, |_| Ok(()))?.is_some())
     }

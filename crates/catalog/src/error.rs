@@ -5,32 +5,23 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
 
-/// A failure to read or write the catalog or the index.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// It is missing, corrupt or from an earlier release. The store has all that it takes to build it again.
     #[error("cannot use {}: {cause}; `xscriptd reindex` builds it again", path.display())]
     NeedsRebuild { path: PathBuf, cause: String },
-    /// A later release wrote it.
     #[error(
         "cannot use {}: a newer xscriptd wrote it; upgrade xscriptd, or restart the program that runs this \
          older one; to go back to this release for good, delete that file",
         .0.display()
     )]
     Newer(PathBuf),
-    /// Its disk is full.
     #[error("cannot write to {}: the disk is full; free some space", .0.display())]
     Full(PathBuf),
-    /// SQLite failed for another reason.
     #[error("cannot use {}: {cause}", path.display())]
     Sqlite { path: PathBuf, cause: rusqlite::Error },
-    /// Part of a version cannot be read from the store.
     #[error("the archive is damaged from byte {offset} of this file; run `xscriptd verify --repair`")]
-    Damaged {
-        /// The first byte that is lost.
-        offset: u64,
-    },
-    /// The version was forgotten while it was being read.
+    Damaged { offset: u64 },
     #[error("it was forgotten just now")]
     Forgotten,
     #[error(transparent)]
@@ -38,7 +29,6 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether a file of the store could not be read.
     pub fn is_unreadable(&self) -> bool {
         matches!(self, Error::Store(xscript_store::Error::Unreadable(_)))
     }

@@ -15,13 +15,10 @@ use crate::{Catalog, Error};
 /// A version, with what verifying has found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version {
-    /// What the journal says.
     pub info: VersionInfo,
-    /// Whether some of it cannot be read.
     pub damaged: bool,
 }
 
-/// A path at which a file was seen.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     /// The last time that it was read.
@@ -43,11 +40,9 @@ pub struct PlaceState {
     pub stamp: Stamp,
     /// Whether the file was archived only up to a point, because of an exclusion.
     pub is_cut: bool,
-    /// How sure that reading was.
     pub check: Check,
 }
 
-/// A file left a path.
 #[derive(Clone, Debug)]
 pub struct Left {
     pub how: Departure,
@@ -57,7 +52,6 @@ pub struct Left {
     pub path: PathBuf,
 }
 
-/// How much the archive holds of a session.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Weight {
     pub files: u64,
@@ -75,12 +69,10 @@ pub struct ArchivedFile {
 }
 
 impl ArchivedFile {
-    /// What the file is for.
     pub fn role(&self) -> Role {
         role_of(&self.key)
     }
 
-    /// The version with this id.
     pub fn version(&self, id: VersionId) -> Option<&Version> {
         self.versions.iter().find(|version| version.info.id == id)
     }
@@ -214,7 +206,6 @@ impl Catalog {
         self.files_where("agent = ? AND session = ? AND role != 'brief'", [agent, session])
     }
 
-    /// The files that hold a session's kept briefs.
     pub fn briefs_of(&self, agent: &str, session: &str) -> Result<Vec<ArchivedFile>, Error> {
         self.files_where("agent = ? AND session = ? AND role = 'brief'", [agent, session])
     }
@@ -246,7 +237,6 @@ impl Catalog {
         Ok(weight.unwrap_or_default())
     }
 
-    /// The file that a version belongs to.
     pub fn owner_of(&self, version: VersionId) -> Result<Option<FileKey>, Error> {
         self.db.first(
             &format!("{KEYS} WHERE id = (SELECT file FROM versions WHERE id = ?)"),
@@ -255,7 +245,6 @@ impl Catalog {
         )
     }
 
-    /// The length of a version.
     pub fn size_of(&self, version: VersionId) -> Result<Option<u64>, Error> {
         self.db.value("SELECT size FROM versions WHERE id = ?", [version.0])
     }
@@ -301,7 +290,6 @@ impl Catalog {
         )
     }
 
-    /// Whether a file of this agent was ever seen in this root.
     pub fn has_place_in(&self, agent: &str, root: &Path) -> Result<bool, Error> {
         self.db.exists(
             "SELECT 1 FROM places JOIN files f ON f.id = file WHERE root = ? AND agent = ?",
@@ -309,7 +297,6 @@ impl Catalog {
         )
     }
 
-    /// Every root at which files were seen.
     pub fn known_roots(&self) -> Result<Vec<PathBuf>, Error> {
         // Steps from one root to the next in the index, where DISTINCT would read every row.
         let sql = "WITH RECURSIVE roots(root) AS (
@@ -382,7 +369,6 @@ impl Catalog {
         self.db.collect(sql, [id], |row| row.get(0))
     }
 
-    /// Whether any session of this agent was forgotten.
     pub fn has_forgotten_session(&self, agent: &str) -> Result<bool, Error> {
         self.db.exists("SELECT 1 FROM forgotten_files WHERE agent = ? AND name = ''", [agent])
     }

@@ -7,7 +7,6 @@ use crate::{Catalog, Error, Writer};
 /// Something that either happened at a time, or has not.
 #[derive(Clone, Copy, Debug)]
 pub enum Fact {
-    /// A file was last captured.
     Captured,
     /// The journal was last read from end to end.
     JournalVerified,
@@ -31,7 +30,6 @@ impl Fact {
 }
 
 impl Catalog {
-    /// When it happened, by the clock of that time.
     pub fn time_of(&self, fact: Fact) -> Result<Option<Millis>, Error> {
         Ok(self.db.meta(fact.key())?.map(Millis))
     }
@@ -60,17 +58,14 @@ impl Writer<'_> {
         self.db.set_meta(fact.key(), time.map(|time| time.0))
     }
 
-    /// Records how far the journal has been applied.
     pub fn set_position(&self, Position { segment, offset, fingerprint }: Position) -> Result<(), Error> {
         self.db.set_meta("position", Some(format!("[{segment},{offset},{fingerprint}]")))
     }
 
-    /// Records damage in the journal, or that there is none.
     pub fn set_journal_damage(&self, damage: Option<&str>) -> Result<(), Error> {
         self.db.set_meta("journal_damage", damage)
     }
 
-    /// Records damage that the journal's parity makes up for, or that there is none.
     pub fn set_journal_wear(&self, wear: Option<&str>) -> Result<(), Error> {
         self.db.set_meta("journal_wear", wear)
     }

@@ -48,7 +48,6 @@ impl Catalog {
             .collect(sql, [object.file_name()], |row| Ok(Chunk { hash: row.hash(0)?, length: row.get(1)? }))
     }
 
-    /// The bytes of all versions.
     pub fn version_bytes(&self) -> Result<u64, Error> {
         Ok(self.db.value("SELECT sum(size) FROM versions", [])?.unwrap_or(0))
     }

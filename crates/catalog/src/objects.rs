@@ -7,14 +7,12 @@ use xscript_store::{Chunk, Hash, Millis, ObjectId, VersionId};
 use crate::rows::Columns;
 use crate::{Catalog, Error, Writer};
 
-/// What the last check of an object found.
 #[derive(Clone, Debug)]
 pub struct ObjectHealth {
     pub id: ObjectId,
     pub bytes: u64,
     /// When it was last read whole.
     pub verified: Option<Millis>,
-    /// What is wrong with it.
     pub fault: Option<String>,
 }
 
@@ -26,7 +24,6 @@ impl Catalog {
         self.db.collect(sql, [hash.0], |row| row.object(0))
     }
 
-    /// The objects that hold chunks of a version.
     pub fn objects_of(&self, version: VersionId) -> Result<Vec<ObjectId>, Error> {
         let sql = "SELECT DISTINCT name FROM extents JOIN chunks USING (hash) JOIN objects ON id = object
                    WHERE version = ?";
@@ -49,24 +46,20 @@ impl Catalog {
         self.db.collect(sql, [object.file_name()], |row| row.hash(0))
     }
 
-    /// Whether any version uses the chunk.
     pub fn is_referenced(&self, hash: Hash) -> Result<bool, Error> {
         self.db.exists("SELECT 1 FROM extents WHERE hash = ?", [hash.0])
     }
 
-    /// Whether a version is known not to be whole.
     pub fn is_damaged(&self, version: VersionId) -> Result<bool, Error> {
         self.db.exists("SELECT 1 FROM damaged_versions WHERE version = ?", [version.0])
     }
 
-    /// The versions that cannot be read whole.
     pub fn damaged_versions(&self) -> Result<Vec<VersionId>, Error> {
         self.db.collect("SELECT version FROM damaged_versions", [], |row| row.version(0))
     }
 }
 
 impl Writer<'_> {
-    /// Records an object that is in the store.
     pub fn add_object(&self, object: ObjectId, bytes: u64, members: &[Chunk]) -> Result<(), Error> {
         self.remove_object(object)?;
         let is_pack = matches!(object, ObjectId::Pack(_));
@@ -84,7 +77,6 @@ impl Writer<'_> {
             .try_for_each(|chunk| self.db.execute(sql, (chunk.hash.0, object, chunk.length)).map(drop))
     }
 
-    /// Records that an object is leaving the store, or has left it.
     pub fn remove_object(&self, object: ObjectId) -> Result<(), Error> {
         self.db.execute("DELETE FROM objects WHERE name = ?", [object.file_name()]).map(drop)
     }

@@ -31,15 +31,12 @@ pub(crate) fn role_word(file: &FileKey) -> &'static str {
     }
 }
 
-/// Reads the store's types from a row.
 pub trait Columns {
     /// A text that `parse` must understand.
     fn word<T>(&self, column: impl RowIndex, parse: impl FnOnce(&str) -> Option<T>) -> Result<T>;
     fn path(&self, column: impl RowIndex) -> Result<PathBuf>;
     fn time(&self, column: impl RowIndex) -> Result<Millis>;
-    /// The id of a version.
     fn version(&self, column: impl RowIndex) -> Result<VersionId>;
-    /// The hash of a chunk.
     fn hash(&self, column: impl RowIndex) -> Result<Hash>;
     /// Agent, session and name, in three columns.
     fn file_key(&self, first: usize) -> Result<FileKey>;

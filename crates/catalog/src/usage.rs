@@ -7,7 +7,6 @@ use xscript_store::{Hash, Millis, ObjectId, VersionId};
 use crate::rows::Columns;
 use crate::{Catalog, Error, Writer};
 
-/// How much of an object is still of use.
 #[derive(Clone, Copy, Debug)]
 pub struct ObjectUse {
     pub id: ObjectId,
@@ -15,26 +14,21 @@ pub struct ObjectUse {
     pub needed: u64,
     /// Plain bytes that no version uses.
     pub unused: u64,
-    /// All of its plain bytes.
     pub total: u64,
 }
 
-/// The size of the archive.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     /// The bytes of the largest version of each file.
     pub content: u64,
-    /// The bytes of all objects on disk.
     pub objects: u64,
 }
 
 impl Catalog {
-    /// How many versions there are, of all files.
     pub fn version_count(&self) -> Result<u64, Error> {
         Ok(self.db.value("SELECT count(*) FROM versions", [])?.unwrap_or(0))
     }
 
-    /// The size of the archive.
     pub fn usage(&self) -> Result<Usage, Error> {
         let sql = "SELECT (SELECT coalesce(sum(size), 0) FROM (SELECT max(size) AS size FROM versions
                               WHERE file NOT IN (SELECT id FROM files WHERE role = 'brief') GROUP BY file)),

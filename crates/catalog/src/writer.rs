@@ -23,7 +23,6 @@ impl Deref for Writer<'_> {
 }
 
 impl Catalog {
-    /// Runs `change` in a transaction, which is rolled back if it fails.
     pub fn write<T, E: From<Error>>(
         &self,
         change: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
@@ -49,7 +48,6 @@ impl Catalog {
 }
 
 impl Writer<'_> {
-    /// Empties the catalog, to be filled again from the store.
     pub fn clear(&mut self) -> Result<(), Error> {
         let tables = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite%'";
         let tables: Vec<String> = self.db.collect(tables, [], |row| row.get(0))?;

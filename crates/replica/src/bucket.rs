@@ -56,7 +56,6 @@ impl Bucket {
         }
     }
 
-    /// Removes what killed writes have left in `folder`.
     pub(crate) fn sweep(&self, folder: &str) -> Result<(), Error> {
         match self {
             Bucket::Folder(root) => root.sweep(folder),

@@ -13,7 +13,6 @@ pub struct Credentials {
     pub(crate) token: Option<String>,
 }
 
-/// Where the credentials of a remote come from.
 #[derive(Clone)]
 pub enum Access {
     /// A private file.

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 pub enum Error {
     #[error(transparent)]
     Archive(#[from] xscript_archive::Error),
-    /// The folder or the server refused.
     #[error("cannot {operation} {place}: {cause}; {advice}")]
     Transfer {
         operation: &'static str,
@@ -22,25 +21,20 @@ pub enum Error {
          out of lifecycle rules that archive objects"
     )]
     Cold(String),
-    /// There is nothing where the remote was.
     #[error(
         "there is no remote at {0}; if it is on a disk, mount that; to start a new one, run `xscriptd remote add` again"
     )]
     Absent(String),
-    /// The remote was encrypted for another identity.
     #[error("the identity {} does not open the remote {place}; give the one that it was made with, with --identity", identity.display())]
     WrongIdentity { identity: PathBuf, place: String },
-    /// A later release made the remote.
     #[error("cannot use the remote {0}: it has a newer format than this xscriptd; upgrade xscriptd")]
     NewerFormat(String),
-    /// An identity or credentials file is of no use.
     #[error("cannot use {}: {cause}", path.display())]
     SecretFile {
         path: PathBuf,
         /// Why, and what to do.
         cause: String,
     },
-    /// S3 needs credentials.
     #[error(
         "cannot reach {0}: there are no S3 credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give \
          `xscriptd remote add` a private file with --credentials, which the service can use too"

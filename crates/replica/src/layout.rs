@@ -10,7 +10,6 @@ pub(crate) const MACHINES: &str = "machines";
 const PIECE_ENDING: &str = ".log.zst.age";
 const PACK_ENDING: &str = ".tar.zst.age";
 
-/// Names a piece of a folder's journal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct PieceId {
     pub number: u32,

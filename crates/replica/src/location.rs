@@ -13,14 +13,12 @@ pub enum Location {
         /// Its absolute path.
         folder: PathBuf,
     },
-    /// A bucket of S3 or a compatible service.
     S3 {
         bucket: String,
         /// Where within it, with no slash at either end.
         prefix: String,
         /// The service's address, unless it is AWS.
         endpoint: Option<String>,
-        /// The region that requests are signed for.
         region: String,
     },
 }

@@ -39,7 +39,6 @@ pub(crate) struct Baseline {
     /// Except these, which another machine has forgotten.
     pub withheld: Vec<i64>,
     pub other_folders: Vec<String>,
-    /// How many objects the folder had.
     pub objects: usize,
     /// The number of the next piece when everything was last compared.
     pub compared_at: u32,
@@ -50,9 +49,7 @@ pub(crate) struct Mirror {
     pub catalog: Catalog,
     pub progress: Progress,
     pub contents: Contents,
-    /// What is wrong with the folder's journal.
     pub journal_damage: Vec<String>,
-    /// What is wrong with its packs.
     pub pack_damage: Vec<String>,
     /// Whether a tombstone was applied since the file was last rewritten.
     has_forgotten: bool,
@@ -63,9 +60,7 @@ pub(crate) struct Mirror {
 pub struct Holder {
     /// Its name below `machines/`.
     pub folder: String,
-    /// The machine that writes it.
     pub machine: String,
-    /// How many forgotten sessions it holds.
     pub sessions: usize,
 }
 

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// How an S3 service is reached.
 #[derive(Clone, Default)]
 pub struct Network {
     /// Whether the bucket's name goes in the host name, and not in the path.

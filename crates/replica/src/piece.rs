@@ -8,7 +8,6 @@ use xscript_store::{Chunk, Hash, Record};
 /// Several times the largest that a push writes.
 const LONGEST: u64 = 64 << 20;
 
-/// A pack that has been uploaded.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Pack {
     pub name: Hash,
@@ -20,7 +19,6 @@ pub(crate) struct Pack {
 pub(crate) struct Header {
     /// Its own path, so that it cannot pass for another piece.
     pub path: String,
-    /// The name of the machine that wrote it.
     pub machine: String,
     /// The pieces from this number on say all that there is to say.
     pub since: u32,

@@ -14,24 +14,17 @@ use crate::{Access, Error, Location, Network};
 /// How many pieces may vouch for an identity when the format file cannot.
 const WITNESSES: usize = 8;
 
-/// A remote, and the means to open it.
 #[derive(Clone)]
 pub struct Remote {
     pub location: Location,
-    /// The age identity file.
     pub identity: PathBuf,
-    /// For S3.
     pub access: Access,
-    /// For S3.
     pub network: Network,
 }
 
-/// What [`Remote::prepare`] found and did.
 #[derive(Debug)]
 pub struct Prepared {
-    /// Whether it made the identity file.
     pub made_identity: bool,
-    /// How many machines have pushed there.
     pub machines: usize,
 }
 

@@ -143,7 +143,6 @@ impl S3 {
         Ok(S3 { target, store, runtime })
     }
 
-    /// Runs one request that moves about `bytes`.
     fn request<T>(
         &self,
         operation: &'static str,

@@ -18,9 +18,7 @@ const FILE_NAME: &str = "standing.json";
 pub struct Mark {
     /// The sizes of the journal, which any change alters.
     pub journal: (u64, u64),
-    /// The bytes of all versions.
     pub bytes: u64,
-    /// How many sessions and files were forgotten.
     pub tombstones: u64,
 }
 
@@ -34,7 +32,6 @@ impl Mark {
     }
 }
 
-/// Who started a push.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// A person or a script.
@@ -43,16 +40,12 @@ pub enum Origin {
     Service,
 }
 
-/// The service's pushes are failing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ServiceFailure {
-    /// Why the last of them failed.
     pub cause: String,
-    /// When the first of them began.
     pub since: Timestamp,
 }
 
-/// How the last push went.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
     /// When the last push that succeeded began.
@@ -74,7 +67,6 @@ pub struct Standing {
 }
 
 impl Remote {
-    /// How the last push from `archive` went.
     pub fn standing(&self, archive: &Path) -> Standing {
         let json = std::fs::read(self.cache_folder(archive).join(FILE_NAME)).unwrap_or_default();
         serde_json::from_slice(&json).unwrap_or_default()

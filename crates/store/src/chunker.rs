@@ -11,7 +11,6 @@ pub const SMALLEST_CUT: usize = 8 << 10;
 const AVERAGE: usize = 32 << 10;
 const LARGEST: usize = 128 << 10;
 
-/// How new chunks are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Packing {
     /// Each in a file of its own: quick, for a few small appends.

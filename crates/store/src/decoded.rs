@@ -46,7 +46,6 @@ impl Decoded {
     }
 }
 
-/// Decodes as much of `stored` as can be decoded.
 fn decompress(stored: &[u8], plain: &mut Vec<u8>, limit: usize) {
     plain.clear();
     plain.reserve_exact(limit);

@@ -28,7 +28,6 @@ pub fn if_present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>, Er
     }
 }
 
-/// The metadata of a file, if there is one.
 pub fn look_at(path: &Path) -> Result<Option<Metadata>, Error> {
     if_present(path, path.metadata())
 }

@@ -69,7 +69,6 @@ pub fn write_out(file: &File, path: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-/// Flushes the names in a folder.
 pub fn sync_folder(path: &Path) -> Result<(), Error> {
     sync(&File::open(path).cannot("open", path)?, path)
 }

@@ -15,7 +15,6 @@ pub struct Unreadable {
 }
 
 impl Unreadable {
-    /// The failure to read `path`.
     pub fn new(path: &Path, cause: io::Error) -> Unreadable {
         Unreadable { path: path.to_owned(), cause: Arc::new(cause) }
     }
@@ -34,44 +33,32 @@ impl Unreadable {
     }
 }
 
-/// A failure to read or write the store.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {operation} {}: {cause}{}", path.display(), advice(cause))]
     Io { operation: &'static str, path: PathBuf, cause: io::Error },
-    /// A file could not be read.
     #[error(transparent)]
     Unreadable(#[from] Unreadable),
-    /// A record would not fit in a line of the journal.
     #[error("cannot write to {}: a name or a path is too long for the journal; shorten it", .0.display())]
     LineTooLong(PathBuf),
-    /// A file that was to replace others is not as it was written.
     #[error("cannot read back {}: it differs from what was just written; check the disk and the memory", .0.display())]
     Miswritten(PathBuf),
-    /// The token cannot be used as it is.
     #[error("cannot use {}: it is damaged or lost; run `xscriptd verify --repair`", .0.display())]
     DamagedToken(PathBuf),
-    /// A write would have eaten into the reserve.
     #[error(
         "cannot write to {}: the disk is nearly full, and xscriptd leaves the last {} kB of free space alone; \
          free some space",
         path.display(), reserve / 1000
     )]
-    NoRoom {
-        path: PathBuf,
-        /// The bytes that are left alone.
-        reserve: u64,
-    },
+    NoRoom { path: PathBuf, reserve: u64 },
     #[error("there is no archive at {}; run `xscriptd install` or `xscriptd sync` to make one", .0.display())]
     Missing(PathBuf),
-    /// A later release wrote the store.
     #[error(
         "cannot open {}: it has format {found}, which is newer than the format {FORMAT} of this xscriptd; \
          upgrade xscriptd",
         path.display()
     )]
     NewerFormat { path: PathBuf, found: u32 },
-    /// The file that gives the format is lost or damaged.
     #[error(
         "cannot tell the format of the store from {}; if this xscriptd or an older one wrote it, put the line \
          `xscriptd store format {FORMAT}` in that file",
@@ -86,7 +73,6 @@ impl Error {
         matches!(self, Error::NoRoom { .. }) || matches!(self, Error::Io { cause, .. } if is_full(cause))
     }
 
-    /// Whether a file was not there.
     pub fn is_not_found(&self) -> bool {
         match self {
             Error::Io { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
@@ -95,7 +81,6 @@ impl Error {
         }
     }
 
-    /// Whether writing is not allowed here.
     pub fn is_read_only(&self) -> bool {
         use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
         matches!(self, Error::Io { cause, .. } if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem))
@@ -114,7 +99,6 @@ fn advice(cause: &io::Error) -> &'static str {
     }
 }
 
-/// Adds the operation and the path to an I/O error.
 pub trait Context<T> {
     /// Reads as "cannot `operation` `path`".
     fn cannot(self, operation: &'static str, path: &Path) -> Result<T, Error>;

@@ -17,12 +17,10 @@ pub struct Incidents {
 }
 
 impl Incidents {
-    /// Whether there is nothing to look into.
     pub fn is_empty(&self) -> bool {
         *self == Incidents::default()
     }
 
-    /// Adds those of another reader.
     pub fn merge(&mut self, other: Incidents) {
         self.objects.extend(other.objects);
         self.worn_journal |= other.worn_journal;

@@ -58,17 +58,14 @@ impl Store {
         })
     }
 
-    /// Waits until no other writer is committing.
     pub fn lock_commits(&self) -> Result<CommitLock, Error> {
         Lock::open(self.path().join("locks/commit"))?.wait().map(CommitLock)
     }
 
-    /// Waits until nobody else has the duty.
     pub fn lock(&self, duty: Duty) -> Result<Lock, Error> {
         Lock::open(self.lock_path(duty))?.wait()
     }
 
-    /// Takes the duty if nobody else has it.
     pub fn try_lock(&self, duty: Duty) -> Result<Option<Lock>, Error> {
         let lock = Lock::open(self.lock_path(duty))?;
         match lock.file.try_lock() {

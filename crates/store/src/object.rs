@@ -11,7 +11,6 @@ use crate::pack::Effort;
 use crate::parity::Shape;
 use crate::{Chunk, CommitLock, Condition, Context, Error, Hash, Staged, Store, Unreadable, disk, durable};
 
-/// The name of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ObjectId {
     /// One chunk, by its hash.
@@ -25,7 +24,6 @@ pub enum ObjectId {
 pub struct Members {
     /// In order.
     pub chunks: Vec<Chunk>,
-    /// The state of its file.
     pub condition: Condition,
 }
 
@@ -37,7 +35,6 @@ impl ObjectId {
         }
     }
 
-    /// The name of its file.
     pub fn file_name(self) -> String {
         match self {
             ObjectId::Loose(hash) => format!("{hash}.zst"),
@@ -45,7 +42,6 @@ impl ObjectId {
         }
     }
 
-    /// The object that a file of this name holds.
     pub fn from_file_name(name: &str) -> Option<ObjectId> {
         match name.split_once('.')? {
             (hash, "zst") => hash.parse().ok().map(ObjectId::Loose),
@@ -71,12 +67,10 @@ impl Store {
             .collect())
     }
 
-    /// Whether an object's file is there.
     pub fn has_object(&self, object: ObjectId) -> Result<bool, Error> {
         Ok(disk::look_at(&self.object_path(object))?.is_some())
     }
 
-    /// An object's size on disk and the time it was written.
     pub fn object_stat(&self, object: ObjectId) -> Result<(u64, SystemTime), Error> {
         let path = self.object_path(object);
         let stat = fs::metadata(&path).and_then(|stat| Ok((stat.len(), stat.modified()?)));

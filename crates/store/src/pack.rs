@@ -17,7 +17,6 @@ const INDEX_FOOTER: usize = 4 + 8;
 /// A tar file ends with two empty blocks.
 const TAR_END: usize = 2 * TAR_BLOCK;
 
-/// How hard a pack is compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
     /// About four times as fast, and a tenth larger until compaction writes it again.

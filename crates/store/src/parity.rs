@@ -19,10 +19,8 @@ const CHECKSUM: usize = 4;
 /// One lost block can touch the last two blocks of data and the first of parity.
 const FEWEST_PARITY_BLOCKS: usize = 3;
 
-/// How a run of bytes is divided and protected.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
-    /// The bytes that are protected.
     pub(crate) payload: usize,
     data_blocks: usize,
     parity_blocks: usize,

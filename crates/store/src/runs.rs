@@ -24,7 +24,6 @@ pub struct Runs<'a, T> {
 }
 
 impl<'a, T: Sync> Runs<'a, T> {
-    /// Divides `items` for up to `workers` threads.
     pub fn new(items: &'a [T], workers: usize, bytes: impl Fn(&T) -> u64) -> Runs<'a, T> {
         let workers = workers.max(1);
         let total: u64 = items.iter().map(&bytes).sum();

@@ -11,13 +11,11 @@ use crate::{Condition, Context, Error, Hash, ObjectId, Store, disk, durable};
 pub(crate) const FOLDER: &str = "damaged";
 const TO_ERASE: &str = "to-erase";
 
-/// A file in `damaged/`.
 #[derive(Clone, Debug)]
 pub struct SetAside {
     pub path: PathBuf,
 }
 
-/// What can be got from a set-aside object.
 pub struct Remains {
     /// Every chunk that it was written with; `None` if that is no longer known.
     pub members: Option<Vec<Hash>>,
@@ -57,7 +55,6 @@ impl SetAside {
         self.path.extension().is_some_and(|extension| extension == TO_ERASE)
     }
 
-    /// Makes [`SetAside::is_to_erase`] true of the file.
     pub fn mark_to_erase(&self) -> Result<(), Error> {
         if !self.is_to_erase() {
             fs::rename(&self.path, self.path.with_added_extension(TO_ERASE)).cannot("rename", &self.path)?;

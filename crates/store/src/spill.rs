@@ -24,7 +24,6 @@ pub(crate) struct Spill {
     length: AtomicU64,
 }
 
-/// One pack in a [`Spill`].
 pub(crate) struct Spilled {
     file: Arc<File>,
     offset: u64,

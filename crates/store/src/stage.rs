@@ -15,10 +15,8 @@ use crate::{
     Chunk, Chunker, Condition, Context, Error, Hash, ObjectId, PACK_BYTES, Store, Unpacker, durable,
 };
 
-/// What [`Stage::fill`] is to do with a chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Choice {
-    /// Add it to the stage.
     Add,
     /// Only list it, since the store has it.
     Reuse,
@@ -29,7 +27,6 @@ pub enum Choice {
 #[derive(Debug)]
 pub enum Filled {
     Whole,
-    /// It was told to.
     Paused,
     /// The input failed. What came before is staged and listed.
     Cut(io::Error),
@@ -86,7 +83,6 @@ struct Closed {
 }
 
 impl Stage {
-    /// An empty stage for tight packs.
     pub fn new(store: &Store) -> Stage {
         Stage::with_effort(store, Effort::Tight)
     }
@@ -174,7 +170,6 @@ impl Stage {
         }
     }
 
-    /// Adds all of `bytes`, and returns their chunks.
     pub fn add_all(&mut self, bytes: &[u8]) -> Result<Vec<Chunk>, Error> {
         let mut chunks = Vec::new();
         let add = |_, _| Ok::<_, Error>(Choice::Add);

@@ -12,12 +12,10 @@ use tempfile::NamedTempFile;
 use crate::{CommitLock, Context, Error, Hash, Incidents, Journal, disk, durable};
 
 const MOVES: &str = "moves.jsonl";
-/// The version of the format that this build writes.
 pub const FORMAT: u32 = 1;
 const FORMAT_PREFIX: &str = "xscriptd store format ";
 const FOLDERS: [&str; 5] = ["locks", "tmp", "packs", "loose", "journal"];
 
-/// How much free space a write must leave.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Reserve {
     /// 256 MiB, or a twentieth of a smaller disk.
@@ -26,7 +24,6 @@ pub enum Reserve {
     Bytes(u64),
 }
 
-/// The free space on the store's disk.
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
     /// Bytes that an ordinary user may still write.
@@ -44,7 +41,6 @@ impl Room {
         self.free.saturating_sub(self.reserve).saturating_sub(Room::BOOKKEEPING)
     }
 
-    /// Whether `bytes` more leave the reserve alone.
     pub fn fits(self, bytes: u64) -> bool {
         self.usable() > bytes
     }
@@ -55,7 +51,6 @@ impl Room {
     }
 }
 
-/// The `store/` folder of an archive.
 #[derive(Clone, Debug)]
 pub struct Store {
     path: PathBuf,
@@ -156,7 +151,6 @@ impl Store {
         Ok(path)
     }
 
-    /// The same store, with another reserve.
     #[must_use]
     pub fn with_reserve(&self, reserve: Reserve) -> Store {
         Store { reserve, ..self.clone() }
@@ -209,7 +203,6 @@ impl Store {
         }
     }
 
-    /// When a temporary file last came or went.
     pub fn last_temporary(&self) -> Option<SystemTime> {
         self.path.join("tmp").metadata().ok()?.modified().ok()
     }
@@ -227,7 +220,6 @@ impl Store {
         Ok(())
     }
 
-    /// The files in one of the store's folders, which need not exist.
     pub(crate) fn list(&self, folder: &str) -> Result<Vec<PathBuf>, Error> {
         let folder = self.path.join(folder);
         match fs::read_dir(&folder) {

@@ -11,13 +11,11 @@ const LARGEST_FILE: usize = 2 * PACK_BYTES;
 /// What a complete read has shown of an object. One that could not be read is an [`Unreadable`] instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
-    /// It is as it was written.
     Sound,
     /// Its file is damaged, and parity has made up for that.
     Healed,
     /// Its file is damaged. Some chunks may still be sound.
     Damaged,
-    /// There is no such file.
     Absent,
 }
 

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use crate::{Context, Error, Hash, Store, VersionId, disk, durable};
 
-/// What the two files hold.
 struct Copies {
     file: Option<Vec<u8>>,
     spare: Option<Vec<u8>>,
@@ -64,7 +63,6 @@ impl Store {
         Ok(self.token_copies()?.token())
     }
 
-    /// Whether either copy of the token has rotted, or its file is lost.
     pub fn is_token_damaged(&self) -> Result<bool, Error> {
         Ok(self.token_copies()?.is_damaged())
     }

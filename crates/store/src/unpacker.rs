@@ -74,7 +74,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Unpacker {
-    /// A reader with nothing decoded yet.
     pub fn new(store: &Store) -> Unpacker {
         Unpacker::sharing(store, Arc::default())
     }
@@ -91,12 +90,10 @@ impl Unpacker {
         }
     }
 
-    /// The store that it reads.
     pub fn store(&self) -> &Store {
         &self.store
     }
 
-    /// Whether a read from this object needs no decoding.
     pub fn has_decoded(&self, object: ObjectId) -> bool {
         self.packs.iter().any(|(kept, _)| *kept == object)
     }

@@ -19,7 +19,6 @@ impl Store {
         Ok(String::from_utf8_lossy(&text).lines().filter_map(|line| line.parse().ok()).collect())
     }
 
-    /// Replaces the note of a pack.
     pub fn note_unused(
         &self,
         _lock: &CommitLock,

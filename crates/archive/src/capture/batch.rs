@@ -39,7 +39,6 @@ struct Change<'a> {
     reused: Vec<(Hash, ObjectId)>,
 }
 
-/// A change that is ready to commit.
 struct Finished<'a> {
     change: Change<'a>,
     records: Vec<Record>,
@@ -340,7 +339,6 @@ impl<'a, 'b> Batch<'a, 'b> {
         }))
     }
 
-    /// Whether the archive is still as the change assumed.
     fn still_holds(&self, change: &Change<'_>) -> Result<bool, Error> {
         let Archive { store, catalog, .. } = self.archive;
         let now = catalog.file(&change.file.key)?;

@@ -22,7 +22,6 @@ pub struct Captured {
     pub withheld: u64,
     /// What they take in the store.
     pub stored_bytes: u64,
-    /// Files that could not be read.
     pub problems: Vec<Problem>,
     /// Files that were over their [`crate::Pending::read_limit`], with their lengths.
     pub deferred: Vec<(PathBuf, u64)>,

@@ -65,7 +65,6 @@ fn holds_extents(
     }
 }
 
-/// Whether the first `length` bytes of the source and of a version are the same.
 pub(crate) fn is_prefix_of(
     archive: &Archive,
     source: &Source,

@@ -15,7 +15,6 @@ use crate::{Archive, Error, Pending};
 
 const MOST_CANDIDATES: usize = 8;
 
-/// The capture of one session.
 pub(super) struct Reading<'a> {
     pub archive: &'a Archive,
     pub pending: &'a Pending,

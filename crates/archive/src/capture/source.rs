@@ -122,7 +122,6 @@ impl Source {
         matches!(self.form, Form::Plain)
     }
 
-    /// Whether the open file still has the stamp that it had.
     pub(crate) fn is_unchanged(&self) -> bool {
         self.file.metadata().is_ok_and(|metadata| Stamp::from(&metadata) == self.stamp)
     }

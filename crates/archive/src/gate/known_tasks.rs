@@ -71,7 +71,6 @@ pub(super) fn bytes_of(mut record: impl Read) -> Vec<u8> {
     bytes
 }
 
-/// The tasks of which any of the app's files is archived.
 pub(crate) fn archived_tasks(catalog: &Catalog, store: &Store) -> Result<Tasks, Error> {
     let mut unpacker = Unpacker::new(store);
     tasks_in(catalog, |info| bytes_of(Content::new(catalog, &mut unpacker, info.id, 0..info.size)))

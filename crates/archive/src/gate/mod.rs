@@ -37,10 +37,8 @@ pub(crate) use self::trail::Trail;
 use crate::identity::former_key;
 use crate::{Error, Settings};
 
-/// How long capture waits for git.
 const LONGEST_INQUIRY: Duration = Duration::from_secs(5);
 
-/// Whether a file may be archived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Admission {
     Admitted,
@@ -265,7 +263,6 @@ impl Gate {
     }
 }
 
-/// What may be archived of a list of names.
 pub(crate) struct Sifted {
     /// `None` for all of it.
     pub(crate) kept: Option<Vec<u8>>,

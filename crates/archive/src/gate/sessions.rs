@@ -19,7 +19,6 @@ use crate::streams::is_stream;
 /// Beyond this many, the trails of transcripts that were admitted are not remembered.
 const MOST_TRAILS: usize = 1024;
 
-/// A transcript at the gate.
 struct Case<'a, 'b> {
     arrival: &'a Arrival<'b>,
     admission: &'a mut Admission,

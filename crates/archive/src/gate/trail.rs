@@ -17,7 +17,6 @@ struct Entrance {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Trail {
-    /// Where it began.
     pub(super) workplace: Option<Workplace>,
     pub(super) began: Option<Millis>,
     /// The session that started it as a subagent.
@@ -28,7 +27,6 @@ pub(crate) struct Trail {
 }
 
 impl Trail {
-    /// For the part of a transcript from this line on.
     pub(crate) fn starting_at(offset: u64) -> Trail {
         Trail { end: offset, ..Trail::default() }
     }

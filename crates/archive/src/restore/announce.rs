@@ -13,7 +13,6 @@ use crate::{Archive, Error};
 const PICKER_PATIENCE: Duration = Duration::from_secs(15);
 const EACH_SESSION: Duration = Duration::from_millis(500);
 
-/// A client that could not be told.
 pub struct Untold {
     pub agent: Agent,
     pub cause: io::Error,

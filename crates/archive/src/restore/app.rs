@@ -36,7 +36,6 @@ fn home_of(root: &Root) -> Option<&Path> {
     root.path.ancestors().nth(usual.iter().count())
 }
 
-/// Where the agent's app may have its folder on this machine.
 fn known_folders(settings: &Settings, agent: Agent) -> Vec<PathBuf> {
     let folders = agent.description().app.map_or(&[][..], |app| app.folders());
     let mut homes: Vec<&Path> = settings.roots.iter().filter_map(home_of).collect();

@@ -90,7 +90,6 @@ impl<'a> Folder<'a> {
             .cannot("touch", &self.path.join(name))
     }
 
-    /// Starts writing the file `name`.
     pub(super) fn begin(&self, name: &OsStr) -> Result<Draft<'_>, Error> {
         // Scans skip `*.tmp.*`, and the fixed name lets the next restore replace what a crash has left.
         let temporary = OsString::from(format!(".xscriptd.tmp.{:.16}", Hash::of(name.as_bytes())));
@@ -116,7 +115,6 @@ impl Draft<'_> {
         self.folder.path.join(&self.name)
     }
 
-    /// Where it lies until it is published.
     pub(super) fn temporary_path(&self) -> PathBuf {
         self.folder.path.join(&self.temporary)
     }

@@ -16,7 +16,6 @@ pub(super) enum Need {
     AtLeast,
     /// If it starts with this many bytes of the version, which is all that a fork reads.
     Prefix(u64),
-    /// Always.
     Anything,
 }
 

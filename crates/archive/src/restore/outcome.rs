@@ -5,10 +5,8 @@ use std::path::PathBuf;
 use xscript_agents::Root;
 use xscript_index::{Displaced, SessionKey};
 
-/// Why a file was not written.
 #[derive(Debug)]
 pub enum Refusal {
-    /// A different file is there.
     Differs,
     /// A different file is there, and a client has the session open.
     InUse,
@@ -17,10 +15,8 @@ pub enum Refusal {
     Failed(String),
 }
 
-/// What happened to one file.
 #[derive(Debug)]
 pub enum Action {
-    /// It was missing and was written.
     Created,
     /// A different file was archived and replaced.
     Replaced,
@@ -31,7 +27,6 @@ pub enum Action {
     Refused(Refusal),
 }
 
-/// One file of a restore.
 #[derive(Debug)]
 pub struct RestoredFile {
     pub path: PathBuf,
@@ -47,14 +42,12 @@ impl RestoredFile {
     }
 }
 
-/// One session of a restore.
 #[derive(Debug)]
 pub struct RestoredSession {
     /// Which; `None` for the files of no session.
     pub session: Option<SessionKey>,
     /// Whether it was asked for, rather than needed by another.
     pub requested: bool,
-    /// The agent's folder that it went to.
     pub root: Root,
     /// Whether that is a folder that the agent uses.
     pub in_place: bool,

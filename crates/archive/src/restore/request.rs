@@ -24,11 +24,9 @@ pub struct Restore {
     pub folders: HashMap<SessionKey, PathBuf>,
     /// The clients that are installed, for the sessions that only they can take back or must be told of.
     pub programs: HashMap<Agent, PathBuf>,
-    /// Whether a file that differs may be replaced.
     pub force: bool,
     /// Whether the session that a client would continue in each project must stay that one.
     pub keep_newest: bool,
-    /// Whether only to say what would be done.
     pub dry_run: bool,
 }
 

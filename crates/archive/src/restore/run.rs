@@ -29,7 +29,6 @@ const HEAVY: u64 = 64 << 20;
 /// More than subagents are ever nested, and the end of a line of parents that loops.
 const MOST_PARENTS: usize = 64;
 
-/// What a restore is to write, and what it finds there.
 struct Plan {
     groups: Vec<Group>,
     /// For each group, its root and whether the agent uses that.

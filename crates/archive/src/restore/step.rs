@@ -10,9 +10,7 @@ use super::{Action, Refusal};
 use crate::Error;
 use crate::streams::is_stream;
 
-/// How a file comes back.
 pub(super) enum Means {
-    /// Byte for byte.
     Copy,
     /// As a client needs it that would delete or refuse an exact copy, or one that has a twin.
     Renew(&'static dyn Renewal),

@@ -31,7 +31,6 @@ fn compare(found: Box<Found>, root: &Root, known: Option<PlaceState>, quiet_sinc
     Some(if has_grown { Pending { cost: stamp.length - old.length, ..pending } } else { pending })
 }
 
-/// What a walk over the files has come to.
 #[derive(Default)]
 struct Scan {
     identities: Identities,
@@ -117,7 +116,6 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    /// What has to be read of a file, if anything.
     fn examine(
         &self,
         found: Box<Found>,

@@ -10,7 +10,6 @@ use crate::gate::{Admission, Arrival, Gate};
 use crate::streams::Depth;
 use crate::{Error, Pending, Problem, Settings};
 
-/// Which part of the source folders to look at.
 #[derive(Clone, Debug)]
 pub enum Scope {
     All,
@@ -41,7 +40,6 @@ pub(crate) struct Surveyor<'a> {
 }
 
 impl Surveyor<'_> {
-    /// Sorts changed files by what the gate says of them.
     pub(crate) fn admit(&self, changed: Vec<Pending>, survey: &mut Survey) -> Result<(), Error> {
         let arrivals: Vec<Arrival<'_>> = changed.iter().map(|it| Arrival::from_disk(&it.found)).collect();
         let admissions = self.gate.judge(self.catalog, self.index, &arrivals)?;

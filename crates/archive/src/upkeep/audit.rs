@@ -10,7 +10,6 @@ use crate::{Archive, Error};
 
 pub(super) struct Audit {
     pub(super) replay: Replay,
-    /// Whether the catalog differed, and was built again.
     pub(super) rebuilt_catalog: bool,
 }
 

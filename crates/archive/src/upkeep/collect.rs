@@ -11,7 +11,6 @@ use crate::{Archive, Error, Monitor, Task};
 /// Bounds how long a removal holds the commit lock.
 const MOST_OBJECTS_PER_COMMIT: usize = 512;
 
-/// What to do with an object from which a needed chunk cannot be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum IfDamaged {
     Leave,

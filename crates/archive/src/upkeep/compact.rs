@@ -38,9 +38,7 @@ pub struct Compacted {
     pub merged: u64,
     /// The objects that were removed or rewritten.
     pub replaced: u64,
-    /// The packs that were given parity.
     pub protected: u64,
-    /// Orphans that are too young to go.
     pub young_orphans: u64,
 }
 
@@ -73,7 +71,6 @@ pub(super) fn stored_bytes(archive: &Archive) -> Result<u64, Error> {
     Ok(archive.catalog.usage()?.objects + checkpoint + segments)
 }
 
-/// Whether a routine compaction would find work.
 pub fn has_compaction_to_do(archive: &Archive) -> Result<bool, Error> {
     let routine = Compaction::Routine;
     Ok(!archive.catalog.versions_with_tails(routine.quiet_since())?.is_empty()

@@ -16,7 +16,6 @@ use crate::identity::misfiled_versions;
 use crate::indexer::index_to_decide;
 use crate::{Archive, Error, Monitor};
 
-/// What was named to be forgotten.
 #[derive(Clone, Debug, Default)]
 pub struct Doomed {
     /// Sessions, which may be forgotten already.
@@ -142,7 +141,6 @@ fn add_saved_chats(archive: &Archive, agent: Agent, plan: &mut Forgetting) -> Re
     Ok(())
 }
 
-/// Forgets for good, and erases the bytes.
 pub fn forget(archive: &Archive, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
     let upkeep = archive.take_duty(Duty::Upkeep)?;
     clear_leftovers(archive)?;

@@ -9,7 +9,6 @@ use super::verify::{journal_damage, verify_all};
 use crate::reconcile::{reconcile, sync};
 use crate::{Archive, Error, Everything, Monitor, Scope, Verdict};
 
-/// What a repair found and what it left.
 #[derive(Debug)]
 pub struct Repair {
     /// The damage before.

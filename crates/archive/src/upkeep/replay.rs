@@ -13,7 +13,6 @@ use xscript_store::{Context, Damage, Entry, Lock, Position, Store};
 use crate::accounting::Accounts;
 use crate::{Archive, Error};
 
-/// How much of the journal to replay.
 #[derive(Clone, Copy)]
 pub(super) enum Reach {
     All,

@@ -32,7 +32,6 @@ pub struct Pulled {
     /// The versions that were new or had grown.
     pub versions: u64,
     pub bytes: u64,
-    /// The machines that those came from.
     pub machines: BTreeSet<String>,
     /// How many sessions were forgotten here because another machine had forgotten them.
     pub forgotten: usize,
@@ -40,7 +39,6 @@ pub struct Pulled {
     pub left_out: usize,
     /// The sessions, and the files of no session, with a version that the remote no longer has whole.
     pub incomplete: BTreeSet<String>,
-    /// What is wrong with the remote.
     pub problems: Vec<String>,
 }
 
@@ -84,7 +82,6 @@ impl Want {
     }
 }
 
-/// The pull from one machine's folder.
 struct Pull<'a, 'i, 'c> {
     archive: &'a Archive,
     intake: &'a mut Intake<'i>,

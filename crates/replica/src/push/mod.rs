@@ -29,11 +29,9 @@ pub struct Pushed {
     pub unreadable: u64,
     /// The encrypted bytes sent.
     pub bytes: u64,
-    /// How many objects were removed.
     pub removed: u64,
     /// What was wrong with this machine's folder, and no longer is.
     pub mended: Vec<String>,
-    /// What is still wrong.
     pub problems: Vec<String>,
     /// The other folders that hold something forgotten here.
     pub holders: Vec<Holder>,

@@ -22,7 +22,6 @@ impl Journal {
         Ok(Checkpoint { journal: self.store.journal(), through, output })
     }
 
-    /// Deletes the files that a checkpoint has superseded.
     pub fn remove_superseded(&self, _lock: &CommitLock) -> Result<(), Error> {
         let Listing { checkpoint, superseded, .. } = self.list()?;
         checkpoint.map_or(Ok(()), |number| self.remove_parity_before(number))?;

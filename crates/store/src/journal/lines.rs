@@ -15,7 +15,6 @@ const SECTOR: u64 = 512;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
     pub path: PathBuf,
-    /// What is wrong with it.
     pub fault: String,
 }
 
@@ -25,7 +24,6 @@ impl fmt::Display for Damage {
     }
 }
 
-/// What reading the journal comes across.
 #[derive(Debug)]
 pub enum Entry {
     Record(Record),
@@ -35,7 +33,6 @@ pub enum Entry {
 
 pub(super) type Visit<'a, E> = &'a mut dyn FnMut(Entry) -> Result<(), E>;
 
-/// How a file of the journal ends.
 #[derive(Default)]
 pub(super) struct Ending {
     /// Just after the last complete line.
@@ -49,7 +46,6 @@ pub(super) struct Ending {
     has_damaged_line: bool,
 }
 
-/// Which bytes of a file to read.
 pub(super) struct Span {
     pub(super) bytes: Range<u64>,
     /// Whether nothing in it is known to have been synced. A power cut can then have kept a later page and not an

@@ -26,7 +26,6 @@ const FINGERPRINTED_BYTES: u64 = 256;
 /// A place between two lines of a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Position {
-    /// The segment's number.
     pub segment: u64,
     /// Bytes from its start.
     pub offset: u64,
@@ -34,7 +33,6 @@ pub struct Position {
     pub fingerprint: i64,
 }
 
-/// The journal of a [`Store`].
 #[derive(Debug)]
 pub struct Journal {
     store: Store,
@@ -139,7 +137,6 @@ impl Journal {
         Ok(self.find_position(position.segment, position.offset)?.is_some())
     }
 
-    /// Whether a checkpoint has replaced the segment that `position` was in.
     pub fn supersedes(&self, position: Position) -> Result<bool, Error> {
         Ok(Some(position.segment) <= self.list()?.checkpoint)
     }

@@ -16,7 +16,6 @@ const FOLDER: &str = "parity";
 /// Bounds the memory that making parity takes.
 const STRIPE: usize = 4 << 20;
 
-/// How a file of the journal stands with its parity.
 pub(super) enum Protection {
     Intact,
     Missing,
@@ -74,7 +73,6 @@ impl Journal {
         durable::remove(&self.parity_path(file))
     }
 
-    /// Removes the parity of the files that a checkpoint has superseded.
     pub(super) fn remove_parity_before(&self, checkpoint: u64) -> Result<(), Error> {
         let own = self.parity_path(&self.checkpoint_path(checkpoint));
         for path in self.store.list(FOLDER)? {
@@ -129,7 +127,6 @@ impl Journal {
         Ok(wear)
     }
 
-    /// Whether a file that should have parity has none.
     pub fn lacks_parity(&self) -> Result<bool, Error> {
         for file in self.closed_files()? {
             if disk::look_at(&self.parity_path(&file))?.is_none() {

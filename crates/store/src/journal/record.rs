@@ -86,12 +86,10 @@ macro_rules! worded {
         pub enum $name { $($(#[$doc])* $variant,)* }
 
         impl $name {
-            /// The word for this value.
             pub fn word(self) -> &'static str {
                 match self { $($name::$variant => $word,)* }
             }
 
-            /// The value for a word.
             pub fn from_word(word: &str) -> Option<$name> {
                 match word { $($word => Some($name::$variant),)* _ => None }
             }
@@ -109,7 +107,6 @@ worded! {
         Replaced = "replaced",
         /// A different file with the same identity lies elsewhere.
         SecondCopy = "second-copy",
-        /// It came from a backup.
         Imported = "imported",
         /// A version from another machine went on here.
         Continued = "continued",
@@ -131,7 +128,6 @@ worded! {
 }
 
 worded! {
-    /// How a source file was read.
     Coding {
         Plain = "plain",
         /// Through zstd.
@@ -150,7 +146,6 @@ impl Coding {
 }
 
 worded! {
-    /// How a file left a path.
     Departure {
         Gone = "gone",
         Moved = "moved",
@@ -183,7 +178,6 @@ impl From<&Metadata> for Stamp {
     }
 }
 
-/// A version of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VersionInfo {
     pub id: VersionId,
@@ -217,7 +211,6 @@ pub struct Sighting {
     /// The file's metadata from before it was read.
     pub stamp: Stamp,
     pub check: Check,
-    /// How the file's bytes relate to the version's.
     pub coding: Coding,
 }
 
@@ -230,8 +223,10 @@ impl Sighting {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Tombstone {
-    /// Every file of a session.
-    Session { agent: String, session: String },
+    Session {
+        agent: String,
+        session: String,
+    },
     /// One file of no session.
     File(FileKey),
     /// One version of a file that stays.
@@ -246,14 +241,11 @@ pub enum Record {
     /// ended within that range.
     Chunks {
         version: VersionId,
-        /// Where the first chunk starts.
         offset: u64,
         /// At most [`CHUNKS_PER_LINE`].
         chunks: Vec<Chunk>,
     },
-    /// A source file was read.
     Seen(Sighting),
-    /// A source file is no longer at a path.
     Left {
         file: FileKey,
         how: Departure,
@@ -269,7 +261,6 @@ pub enum Record {
 }
 
 impl Record {
-    /// The version that it adds to or describes.
     pub fn version(&self) -> Option<VersionId> {
         match self {
             Record::Version(info) => Some(info.id),
