@@ -7,9 +7,9 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use xscript_catalog::Catalog;
 use xscript_index::Index;
-use xscript_store::{Context, Duty, Entry, Lock, Reserve, Store};
+use xscript_store::{Context, Duty, Lock, Reserve, Store};
 
-use crate::catch_up::{Fill, catch_up, refresh_objects};
+use crate::catch_up::{catch_up, fill_anew, refresh_objects};
 use crate::damage::known_damage;
 use crate::gate::Gate;
 use crate::inventories::Inventories;
@@ -145,12 +145,9 @@ impl Archive {
         let lock = lender.lock_commits()?;
         let catalog = Catalog::open(folder.path(), &lock)?;
         catalog.write(|writer| {
-            let mut fill = Fill::anew(writer)?;
-            store.journal().read(None, &mut |entry: Entry| fill.add(entry))?;
-            fill.finish(&store)?;
-            Ok::<_, Error>(
-                writer.set_position(lender.journal().recover(&lock, None, &mut |_| Ok::<_, Error>(()))?)?,
-            )
+            fill_anew(&store, writer, |visit| store.journal().read(None, visit))?;
+            let end = lender.journal().recover(&lock, None, &mut |_| Ok::<_, Error>(()))?;
+            Ok::<_, Error>(writer.set_position(end)?)
         })?;
         Ok(Archive { stand_in: Some(Arc::new((folder, lender))), ..Archive::of(settings, store, catalog) })
     }

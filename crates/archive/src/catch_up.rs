@@ -9,40 +9,30 @@ use crate::Error;
 use crate::accounting::Accounts;
 use crate::damage::fault_of;
 
-pub(crate) struct Fill<'a, 'b> {
-    writer: &'a mut Writer<'b>,
-    entries: u64,
+fn apply(writer: &mut Writer<'_>, entry: Entry) -> Result<(), Error> {
+    match entry {
+        Entry::Record(record) => writer.apply(&record)?,
+        Entry::Damage(damage) => writer.set_journal_damage(Some(&damage.to_string()))?,
+    }
+    Ok(())
 }
 
-impl<'a, 'b> Fill<'a, 'b> {
-    fn new(writer: &'a mut Writer<'b>) -> Fill<'a, 'b> {
-        Fill { writer, entries: 0 }
-    }
-
-    pub(crate) fn add(&mut self, entry: Entry) -> Result<(), Error> {
-        self.entries += 1;
-        match entry {
-            Entry::Record(record) => self.writer.apply(&record)?,
-            Entry::Damage(damage) => self.writer.set_journal_damage(Some(&damage.to_string()))?,
-        }
-        Ok(())
-    }
-
-    /// Starts on a catalog that is emptied first.
-    pub(crate) fn anew(writer: &'a mut Writer<'b>) -> Result<Fill<'a, 'b>, Error> {
-        writer.clear()?;
-        writer.remember_mentions()?;
-        Ok(Fill::new(writer))
-    }
-
-    pub(crate) fn finish(self, store: &Store) -> Result<(), Error> {
-        refresh_objects(store, self.writer)?;
-        self.writer.assess_damage()?;
-        Accounts { store, catalog: self.writer, journal: self.writer }.record(self.writer)?;
-        self.writer.drop_mentions()?;
-        self.writer.assign_roles()?;
-        Ok(self.writer.begin_epoch()?)
-    }
+/// Empties the catalog, and fills it with the entries that `read` gives.
+pub(crate) fn fill_anew<T>(
+    store: &Store,
+    writer: &mut Writer<'_>,
+    read: impl FnOnce(&mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    writer.clear()?;
+    writer.remember_mentions()?;
+    let end = read(&mut |entry| apply(writer, entry))?;
+    refresh_objects(store, writer)?;
+    writer.assess_damage()?;
+    Accounts { store, catalog: writer, journal: writer }.record(writer)?;
+    writer.drop_mentions()?;
+    writer.assign_roles()?;
+    writer.begin_epoch()?;
+    Ok(end)
 }
 
 /// Applies what the journal has and the catalog lacks, and returns the journal's end.
@@ -88,11 +78,15 @@ pub(crate) fn follow(
     lock: &CommitLock,
     from: Option<Position>,
 ) -> Result<Position, Error> {
-    let mut fill = if from.is_none() { Fill::anew(writer)? } else { Fill::new(writer) };
-    let end = store.journal().recover(lock, from, &mut |entry| fill.add(entry))?;
     if from.is_none() {
-        fill.finish(store)?;
-    } else if fill.entries > 0 {
+        return fill_anew(store, writer, |visit| store.journal().recover(lock, None, visit));
+    }
+    let mut has_news = false;
+    let end = store.journal().recover(lock, from, &mut |entry| {
+        has_news = true;
+        apply(writer, entry)
+    })?;
+    if has_news {
         refresh_objects(store, writer)?;
     }
     Ok(end)

@@ -13,8 +13,8 @@ use crate::damage::known_damage;
 use crate::gate::{Gate, archived_tasks};
 use crate::on_disk::{is_missing, is_past_grace};
 use crate::parallel::beside;
-use crate::streams::{Depth, Settled, identity_of};
-use crate::survey::{Survey, Surveyor};
+use crate::streams::{Settled, identity_of};
+use crate::survey::Surveyor;
 use crate::unarchived::Sources;
 use crate::upkeep::left_to_erase;
 use crate::{Error, Pending, Problem, Scope, Settings, Verdict};
@@ -104,27 +104,8 @@ pub struct Census {
     pub last_checked: Option<Millis>,
 }
 
-fn survey(
-    settings: &Settings,
-    gate: &Gate,
-    index: &Index,
-    depth: Depth<'_>,
-    observe: &mut dyn FnMut(&Root, &Entry),
-) -> Result<Survey, Error> {
-    Surveyor { settings, catalog: index.catalog(), index: Some(index), gate, depth }
-        .survey(&Scope::All, observe)
-}
-
 fn session_of(found: &Found) -> SessionKey {
     SessionKey { agent: found.agent, id: found.identity.session.clone() }
-}
-
-fn is_where_client_looks(found: &Found) -> bool {
-    found.agent.layout().proper_path(&found.relative).is_none()
-}
-
-fn is_transcript(found: &Found) -> bool {
-    found.agent.layout().role(&found.identity.name) == Role::Transcript
 }
 
 /// The states of the sessions whose transcripts have changed since the last capture.
@@ -142,13 +123,14 @@ fn corrections(index: &Index, sources: &Sources) -> Result<States, Error> {
 
 /// Looks at the source folders, and gives the state now of each session for which the catalog may be behind.
 pub fn changed_states(settings: &Settings, index: &Index) -> Result<States, Error> {
-    let survey = survey(settings, &Gate::new(settings), index, Depth::Quick, &mut |_, _| {})?;
+    let gate = &Gate::new(settings);
+    let surveyor = Surveyor { settings, catalog: index.catalog(), index: Some(index), gate, settled: None };
+    let survey = surveyor.survey(&Scope::All, &mut |_, _| {})?;
     corrections(index, &survey.sources(settings, index)?)
 }
 
 pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Error> {
-    let surveyor =
-        Surveyor { settings, catalog, index: None, gate: &Gate::new(settings), depth: Depth::Quick };
+    let surveyor = Surveyor { settings, catalog, index: None, gate: &Gate::new(settings), settled: None };
     Ok(surveyor.survey(&Scope::All, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
 }
 
@@ -273,8 +255,8 @@ impl Census {
         let mut unrecognised = Vec::new();
         let mut oddly_placed = BTreeSet::new();
         let mut observe = |root: &Root, entry: &Entry| match entry {
-            Entry::File(found) if is_transcript(found) => {
-                if !is_where_client_looks(found) {
+            Entry::File(found) if root.agent.layout().role(&found.identity.name) == Role::Transcript => {
+                if root.agent.layout().proper_path(&found.relative).is_some() {
                     oddly_placed.insert(session_of(found));
                 }
                 found_in.entry(root.clone()).or_default().push(Found::clone(found));
@@ -287,9 +269,9 @@ impl Census {
         };
         let recorded =
             |index: &Index| Ok((index.session_states()?, index.catalog().usage()?, index.overlong_lines()?));
-        let (recorded, survey) = beside(index, recorded, || {
-            survey(settings, gate, index, Depth::Close(&Settled::default()), &mut observe)
-        });
+        let settled = Settled::default();
+        let surveyor = Surveyor { settings, catalog, index: Some(index), gate, settled: Some(&settled) };
+        let (recorded, survey) = beside(index, recorded, || surveyor.survey(&Scope::All, &mut observe));
         let ((mut states, usage, overlong_lines), survey) = (recorded?, survey?);
         let sources = survey.sources(settings, index)?;
         let corrections = corrections(index, &sources)?;

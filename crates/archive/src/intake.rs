@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use xscript_agents::{Agent, Role, open_regular};
+use xscript_agents::{Agent, Role};
 use xscript_store::{Chunk, Duty, FileKey, Hash, Lock, Packing, Record, Stage, VersionInfo};
 
 use crate::capture::Source;
@@ -128,7 +128,7 @@ impl Intake<'_> {
     /// Mends the damaged versions of a file with whatever `copy` has of their bytes.
     pub fn mend(&self, file: &FileKey, copy: &Path) -> Result<(), Error> {
         mend_file(self.archive, &self.upkeep, &self.archive.catalog.file(file)?, || {
-            Source::of_file(copy, open_regular(copy), false)
+            Source::of_file(copy, false)
         })
     }
 }

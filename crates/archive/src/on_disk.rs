@@ -39,12 +39,12 @@ pub(crate) fn decoder<'a>(input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a
     Ok(Box::new(decoder))
 }
 
-pub(crate) fn open_decoded(path: &Path, compressed: bool) -> io::Result<Box<dyn Read>> {
-    let file = open_regular(path)?;
-    if compressed { decoder(file) } else { Ok(Box::new(file)) }
-}
-
 /// Opens a transcript that need not be archived, decoding it if it is a `.zst`.
-pub fn open_transcript(path: &Path) -> io::Result<impl Read + use<>> {
-    open_decoded(path, path.extension().is_some_and(|extension| extension == "zst"))
+pub fn open_transcript(path: &Path) -> io::Result<Box<dyn Read>> {
+    let file = open_regular(path)?;
+    if path.extension().is_some_and(|extension| extension == "zst") {
+        decoder(file)
+    } else {
+        Ok(Box::new(file))
+    }
 }

@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use xscript_agents::{Entry, Root};
-use xscript_store::{Departure, FileKey, Millis, Record};
+use xscript_store::{Departure, FileKey, Left, Millis, Record};
 
 use crate::capture::{capture_in_order, sort_by_urgency};
 use crate::identity::file_key;
 use crate::indexer::{index_all, indexing_beside};
 use crate::on_disk::{is_missing, quiet_since};
 use crate::pending::Reason;
-use crate::streams::Depth;
 use crate::survey::{Survey, Surveyor};
 use crate::{Archive, Captured, Error, Monitor, Pending, Scope};
 
@@ -52,7 +51,7 @@ pub(crate) fn surveyor(archive: &Archive) -> Surveyor<'_> {
         catalog: &archive.catalog,
         index: if needs_index { archive.index().ok() } else { None },
         gate: &archive.gate,
-        depth: Depth::Close(&archive.settled),
+        settled: Some(&archive.settled),
     }
 }
 
@@ -85,11 +84,12 @@ fn record_missing(
     for group in missing.chunks(1024) {
         let mut commit = archive.commit()?;
         let mut records = Vec::new();
-        for (root, path) in group {
-            let Some(key) = archive.catalog.file_at(root, path)?.filter(|key| !arrivals.contains(key)) else {
+        for (root, path) in group.iter().cloned() {
+            let Some(key) = archive.catalog.file_at(&root, &path)?.filter(|key| !arrivals.contains(key))
+            else {
                 continue;
             };
-            let (file, whole_path) = (archive.catalog.file(&key)?, root.join(path));
+            let (file, whole_path) = (archive.catalog.file(&key)?, root.join(&path));
             let Some(place) =
                 file.live_places().find(|place| place.path() == whole_path && is_missing(&whole_path))
             else {
@@ -100,13 +100,7 @@ fn record_missing(
             let how =
                 if copies.any(|copy| !is_missing(&copy.path())) { Departure::Moved } else { Departure::Gone };
             gone += u64::from(how == Departure::Gone);
-            records.push(Record::Left {
-                file: key,
-                how,
-                at: Millis::now(),
-                root: root.clone(),
-                path: path.clone(),
-            });
+            records.push(Record::Left(Left { file: key, how, at: Millis::now(), root, path }));
         }
         commit.add(Vec::new(), &records)?;
     }

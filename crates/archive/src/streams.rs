@@ -37,13 +37,6 @@ impl Signature {
 #[derive(Default)]
 pub(crate) struct Settled(pub(crate) Mutex<HashMap<PathBuf, Signature>>);
 
-/// How closely a look at everything compares the rows of databases.
-#[derive(Clone, Copy)]
-pub(crate) enum Depth<'a> {
-    Quick,
-    Close(&'a Settled),
-}
-
 /// Tells a database from one that was made in its place, which may well get the same inode.
 pub(crate) fn identity_of(holder: &Metadata) -> i64 {
     let born = holder.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());

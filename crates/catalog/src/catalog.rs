@@ -67,11 +67,6 @@ impl Catalog {
     pub fn snapshot(&self) -> Result<Snapshot<'_>, Error> {
         self.db.snapshot()
     }
-
-    /// Rewrites a catalog that has only this writer.
-    pub fn vacuum_in_place(&self) -> Result<(), Error> {
-        self.db.batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-    }
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 use xscript_store::{FileKey, Millis, VersionId};
 
-use crate::rows::Columns;
 use crate::{Catalog, Error, Writer};
 
 const EPOCH: &str = "epoch";
@@ -68,15 +67,6 @@ impl Writer<'_> {
 
     pub(crate) fn note_change_of(&mut self, version: VersionId) -> Result<(), Error> {
         self.changed.extend(self.db.value::<i64>("SELECT file FROM versions WHERE id = ?", [version.0])?);
-        Ok(())
-    }
-
-    /// To be called before the version goes.
-    pub(crate) fn note_removal_of(&mut self, version: VersionId) -> Result<(), Error> {
-        let sql =
-            "SELECT agent, session, name FROM files JOIN versions v ON v.file = files.id WHERE v.id = ?";
-        let file = self.db.first(sql, [version.0], |row| row.file_key(0))?;
-        self.reduced.extend(file.map(|file| (file.agent, file.session)));
         Ok(())
     }
 

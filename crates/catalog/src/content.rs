@@ -170,8 +170,8 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
         let mut failure = None;
         for &object in objects {
             match self.unpacker.borrow_mut().read(object, extent.chunk.hash) {
-                Ok(lookup) => {
-                    if let Some(bytes) = lookup.found().and_then(|bytes| bytes.get(from(extent.start()))) {
+                Ok(found) => {
+                    if let Some(bytes) = found.and_then(|bytes| bytes.get(from(extent.start()))) {
                         self.window[from(self.rest.start)].copy_from_slice(bytes);
                         return Ok(true);
                     }

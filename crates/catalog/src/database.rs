@@ -301,9 +301,7 @@ impl Database {
         std::fs::rename(copy, &self.path).cannot("create", &self.path)?;
         Ok(durable::sync_folder(folder)?)
     }
-}
 
-impl Database {
     fn failure(&self, cause: rusqlite::Error) -> Error {
         Error::from_sqlite(self.path.clone(), cause)
     }

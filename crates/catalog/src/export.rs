@@ -2,10 +2,10 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use xscript_store::{CHUNKS_PER_LINE, Departure, FileKey, Record, Tombstone, VersionId};
+use xscript_store::{CHUNKS_PER_LINE, Departure, FileKey, Left, Record, Tombstone, VersionId};
 
 use crate::rows::Columns;
-use crate::{ArchivedFile, Catalog, Error, Fact, Left};
+use crate::{ArchivedFile, Catalog, Error, Fact};
 
 type Emit<'a, E> = &'a mut dyn FnMut(Record) -> Result<(), E>;
 
@@ -51,14 +51,14 @@ impl Catalog {
             self.export_chunks(id, emit)?;
         }
         // History first: replaying it after the places would undo a file's return.
-        for Left { how, at, root, path } in self.departures(&file.key)? {
-            emit(Record::Left { file: file.key.clone(), how, at, root, path })?;
+        for left in self.departures(&file.key)? {
+            emit(Record::Left(left))?;
         }
         for place in file.places {
             let (root, path) = (place.sighting.root.clone(), place.sighting.path.clone());
             emit(Record::Seen(place.sighting))?;
             if let Some(at) = place.gone {
-                emit(Record::Left { file: file.key.clone(), how: Departure::Gone, at, root, path })?;
+                emit(Record::Left(Left { file: file.key.clone(), how: Departure::Gone, at, root, path }))?;
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::Row;
 use xscript_agents::{Agent, Role};
 use xscript_store::{
-    Cause, Check, Coding, Departure, FileKey, Millis, Sighting, Stamp, VersionId, VersionInfo,
+    Cause, Check, Coding, Departure, FileKey, Left, Millis, Sighting, Stamp, VersionId, VersionInfo,
 };
 
 use crate::rows::{Columns, blob, role_of};
@@ -41,15 +41,6 @@ pub struct PlaceState {
     /// Whether the file was archived only up to a point, because of an exclusion.
     pub is_cut: bool,
     pub check: Check,
-}
-
-#[derive(Clone, Debug)]
-pub struct Left {
-    pub how: Departure,
-    pub at: Millis,
-    pub root: PathBuf,
-    /// The path within it.
-    pub path: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -276,18 +267,11 @@ impl Catalog {
 
     /// The moves and deletions of a file, oldest first.
     pub fn departures(&self, key: &FileKey) -> Result<Vec<Left>, Error> {
-        self.db.collect(
-            "SELECT how, time, root, path FROM departures WHERE file = ? ORDER BY time",
-            [self.file_id(key)?],
-            |row| {
-                Ok(Left {
-                    how: row.word(0, Departure::from_word)?,
-                    at: row.time(1)?,
-                    root: row.path(2)?,
-                    path: row.path(3)?,
-                })
-            },
-        )
+        let sql = "SELECT how, time, root, path FROM departures WHERE file = ? ORDER BY time";
+        self.db.collect(sql, [self.file_id(key)?], |row| {
+            let how = row.word(0, Departure::from_word)?;
+            Ok(Left { file: key.clone(), how, at: row.time(1)?, root: row.path(2)?, path: row.path(3)? })
+        })
     }
 
     pub fn has_place_in(&self, agent: &str, root: &Path) -> Result<bool, Error> {

@@ -28,7 +28,7 @@ pub use changes::Change;
 pub use content::{Content, Extent};
 pub use database::{Access, Database, Schema, Snapshot};
 pub use error::Error;
-pub use files::{ArchivedFile, Left, Place, PlaceState, Version, Weight};
+pub use files::{ArchivedFile, Place, PlaceState, Version, Weight};
 pub use meta::Fact;
 pub use objects::ObjectHealth;
 pub use rows::Columns;

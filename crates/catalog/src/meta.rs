@@ -12,7 +12,6 @@ pub enum Fact {
     JournalVerified,
     /// Every object that existed then has been read back since.
     Verified,
-    Compacted,
     /// Something was forgotten whose bytes are not erased yet.
     ErasureDue,
 }
@@ -23,7 +22,6 @@ impl Fact {
             Fact::Captured => "captured",
             Fact::JournalVerified => "journal_verified",
             Fact::Verified => "verified",
-            Fact::Compacted => "compacted",
             Fact::ErasureDue => "erasure_due",
         }
     }

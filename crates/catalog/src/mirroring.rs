@@ -3,7 +3,7 @@
 use xscript_store::{Chunk, ObjectId, VersionId};
 
 use crate::rows::Columns;
-use crate::{Catalog, Error, Extent, Writer};
+use crate::{Catalog, Error, Extent};
 
 const PAGE: usize = 256;
 
@@ -50,16 +50,5 @@ impl Catalog {
 
     pub fn version_bytes(&self) -> Result<u64, Error> {
         Ok(self.db.value("SELECT sum(size) FROM versions", [])?.unwrap_or(0))
-    }
-
-    pub fn mirrored(&self) -> Result<Option<String>, Error> {
-        self.db.meta("mirrored")
-    }
-}
-
-impl Writer<'_> {
-    /// Notes how much of a remote's folder this catalog describes.
-    pub fn set_mirrored(&self, note: &str) -> Result<(), Error> {
-        self.db.set_meta("mirrored", Some(note))
     }
 }

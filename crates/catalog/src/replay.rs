@@ -1,10 +1,8 @@
 //! Applies journal records. Live commits and a rebuild both go through here, so they cannot disagree.
 
-use std::path::Path;
-
 use rusqlite::params;
 use xscript_store::{
-    Cause, Chunk, Departure, FileKey, Millis, Record, Sighting, Tombstone, VersionId, VersionInfo,
+    Cause, Chunk, Departure, FileKey, Left, Millis, Record, Sighting, Tombstone, VersionId, VersionInfo,
 };
 
 use crate::rows::{blob, role_word};
@@ -17,7 +15,7 @@ impl Writer<'_> {
             Record::Version(info) => self.put_version(info).map(drop),
             Record::Chunks { version, offset, chunks } => self.put_chunks(*version, *offset, chunks),
             Record::Seen(sighting) => self.put_sighting(sighting),
-            Record::Left { file, how, at, root, path } => self.put_departure(file, *how, *at, root, path),
+            Record::Left(left) => self.put_departure(left),
             Record::Forgotten(tombstone) => self.forget(tombstone),
             Record::Erased => self.set_time(Fact::ErasureDue, None),
         }
@@ -133,15 +131,8 @@ impl Writer<'_> {
         self.set_time(Fact::Captured, last.max(Some(*at).filter(|&at| at <= now)))
     }
 
-    fn put_departure(
-        &mut self,
-        key: &FileKey,
-        how: Departure,
-        at: Millis,
-        root: &Path,
-        path: &Path,
-    ) -> Result<(), Error> {
-        let Some(file) = self.file_id(key)? else { return Ok(()) };
+    fn put_departure(&mut self, Left { file, how, at, root, path }: &Left) -> Result<(), Error> {
+        let Some(file) = self.file_id(file)? else { return Ok(()) };
         self.changed.insert(file);
         let (root, path) = (blob(root), blob(path));
         self.db.execute(
@@ -176,7 +167,7 @@ impl Writer<'_> {
     }
 
     fn forget_version(&mut self, version: VersionId) -> Result<(), Error> {
-        self.note_removal_of(version)?;
+        self.reduced.extend(self.owner_of(version)?.map(|file| (file.agent, file.session)));
         let file: Option<i64> = self.db.value("SELECT file FROM versions WHERE id = ?", [version.0])?;
         let statements = [
             "INSERT OR IGNORE INTO forgotten_versions VALUES (?1)",

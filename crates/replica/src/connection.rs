@@ -11,7 +11,7 @@ pub(crate) const FORMAT_PREFIX: &str = "xscriptd store format ";
 
 /// A remote that is there and that the identity opens.
 pub(crate) struct Connection {
-    pub bucket: Bucket,
+    pub bucket: Box<dyn Bucket>,
     pub key: Key,
     pub listing: Listing,
     /// False if the format file is lost or damaged.

@@ -8,7 +8,7 @@ use xscript_store::{Context, Hash, ObjectId, Store, Unpacker};
 use crate::Error;
 use crate::connection::Connection;
 use crate::layout::pack_path;
-use crate::mirror::{Mirror, pack_name};
+use crate::mirror::Mirror;
 
 /// An empty file which says that a pack of the right size cannot be read. It outlasts a rebuilt mirror.
 pub(crate) fn corruption_mark(cache: &Store, pack: Hash) -> PathBuf {
@@ -34,12 +34,15 @@ impl<'a> Courier<'a> {
         pack: ObjectId,
         hash: Hash,
     ) -> Result<Option<&[u8]>, Error> {
-        let Some(name) = pack_name(pack).filter(|name| !self.damaged.contains(name)) else { return Ok(None) };
+        let name = pack.hash();
+        if self.damaged.contains(&name) {
+            return Ok(None);
+        }
         if !self.unpacker.has_decoded(pack) {
             self.unpacker
                 .load(name, &self.connection.fetch(&pack_path(&mirror.folder, name))?.unwrap_or_default());
         }
-        let bytes = self.unpacker.read(pack, hash)?.found();
+        let bytes = self.unpacker.read(pack, hash)?;
         if bytes.is_none() {
             self.damaged.insert(name);
         }

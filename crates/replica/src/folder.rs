@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use xscript_store::{VersionId, durable};
 
+use crate::bucket::{Bucket, LARGEST_OBJECT};
 use crate::{Error, advice};
 
 const DEEPEST_FOLDER: usize = 3;
@@ -43,24 +44,18 @@ fn walk(root: &Path, below: &Path) -> io::Result<Vec<(String, u64)>> {
     Ok(files)
 }
 
-fn read(path: &Path, most_bytes: u64) -> io::Result<Option<Vec<u8>>> {
+fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let file = match File::open(path) {
         Err(error) if is_gone(&error) => return Ok(None),
         file => file?,
     };
     let metadata = file.metadata()?;
-    if !metadata.is_file() || metadata.len() > most_bytes {
+    if !metadata.is_file() || metadata.len() > LARGEST_OBJECT {
         return Ok(None);
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    file.take(most_bytes).read_to_end(&mut bytes)?;
+    file.take(LARGEST_OBJECT).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
-}
-
-fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = File::create_new(path)?;
-    file.write_all(bytes)?;
-    durable::flush(&file)
 }
 
 impl Folder {
@@ -80,14 +75,6 @@ impl Folder {
         Error::Transfer { operation, place, cause: cause.to_string(), advice: advice.to_owned() }
     }
 
-    pub(crate) fn list(&self, folder: &str) -> Result<Vec<(String, u64)>, Error> {
-        walk(&self.root, folder.as_ref()).map_err(|cause| self.failure("list", folder, &cause))
-    }
-
-    pub(crate) fn get(&self, name: &str, most_bytes: u64) -> Result<Option<Vec<u8>>, Error> {
-        read(&self.root.join(name), most_bytes).map_err(|cause| self.failure("read", name, &cause))
-    }
-
     /// The root itself is never made: if it is gone, its disk is.
     fn create_folders_for(&self, name: &str) -> io::Result<()> {
         let mut path = self.root.clone();
@@ -101,13 +88,27 @@ impl Folder {
         }
         Ok(())
     }
+}
 
-    pub(crate) fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+impl Bucket for Folder {
+    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>, Error> {
+        walk(&self.root, folder.as_ref()).map_err(|cause| self.failure("list", folder, &cause))
+    }
+
+    fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
+        read(&self.root.join(name)).map_err(|cause| self.failure("read", name, &cause))
+    }
+
+    fn put(&self, name: &str, bytes: Vec<u8>) -> Result<(), Error> {
+        durable::step();
         let path = self.root.join(name);
         let temporary = self.root.join(format!("{name}#{}", VersionId::random().0 as u32));
         let write = || {
             self.create_folders_for(name)?;
-            write_new(&temporary, bytes)?;
+            let mut file = File::create_new(&temporary)?;
+            file.write_all(&bytes)?;
+            durable::flush(&file)?;
+            drop(file);
             durable::step();
             fs::rename(&temporary, &path)?;
             sync_folder_of(&path)
@@ -118,7 +119,8 @@ impl Folder {
         })
     }
 
-    pub(crate) fn delete(&self, name: &str) -> Result<(), Error> {
+    fn delete(&self, name: &str) -> Result<(), Error> {
+        durable::step();
         let path = self.root.join(name);
         let removed = match fs::remove_file(&path) {
             Ok(()) => sync_folder_of(&path),
@@ -128,7 +130,7 @@ impl Folder {
         removed.map_err(|cause| self.failure("remove", name, &cause))
     }
 
-    pub(crate) fn sweep(&self, folder: &str) -> Result<(), Error> {
+    fn sweep(&self, folder: &str) -> Result<(), Error> {
         let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         let leftovers: Vec<String> = names.filter(|name| name.contains(".age#")).collect();

@@ -48,7 +48,7 @@ impl Remote {
     /// Stores again whatever the archive's damaged versions lack and the remote has.
     pub fn mend(&self, archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
-        let Visit { connection, cache, mirrors } = self.visit(archive, cache, Purpose::Read)?;
+        let Visit { connection, mirrors } = self.visit(&cache, Purpose::Read)?;
         let (intake, catalog) = (Intake::begin(archive)?, archive.catalog());
         for mirror in &mirrors {
             let (damaged, mut courier) = (archive.known_damage()?.damaged, Courier::new(&connection, &cache));

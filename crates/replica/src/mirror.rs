@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use xscript_archive::Archive;
-use xscript_catalog::Catalog;
+use xscript_catalog::{Catalog, Writer};
 use xscript_index::SessionKey;
 use xscript_store::{Context, Hash, ObjectId, Position, Record, Store, Tombstone, VersionId};
 
@@ -13,6 +13,8 @@ use crate::connection::Connection;
 use crate::layout::{Contents, PieceId, is_folder_name, pack_path};
 use crate::piece::Piece;
 use crate::{Error, Remote};
+
+const PROGRESS: &str = "mirrored";
 
 /// How much of the folder the catalog describes. It is committed with what it describes.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -27,7 +29,6 @@ pub(crate) struct Progress {
     #[serde(default)]
     pub has_only_grown: bool,
     /// Of this machine's own folder.
-    #[serde(default)]
     pub baseline: Option<Baseline>,
 }
 
@@ -72,31 +73,27 @@ fn cached_folders(cache_folder: &Path) -> impl Iterator<Item = (String, PathBuf)
 }
 
 impl Mirror {
-    pub(crate) fn remove_all_but(cache_folder: &Path, stays: impl Fn(&str) -> bool) -> Result<(), Error> {
-        let mut doomed = cached_folders(cache_folder).filter(|(name, _)| !stays(name));
+    pub(crate) fn remove_all_but(cache: &Store, stays: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let cache_folder = cache.path().with_file_name("");
+        let mut doomed = cached_folders(&cache_folder).filter(|(name, _)| !stays(name));
         Ok(doomed.try_for_each(|(_, path)| std::fs::remove_dir_all(&path).cannot("remove", &path))?)
     }
 
-    fn cached(cache_folder: &Path, cache: &Store, folder: &str) -> Result<Mirror, Error> {
-        let path = cache_folder.join(folder);
+    fn cached(cache: &Store, folder: &str) -> Result<Mirror, Error> {
+        let path = cache.path().with_file_name(folder);
         xscript_store::durable::create_folder(&path)?;
         let catalog = Catalog::open(&path, &cache.lock_commits()?)?;
-        let progress =
-            catalog.mirrored()?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let json: String = catalog.database().meta(PROGRESS)?.unwrap_or_default();
+        let progress = serde_json::from_str(&json).unwrap_or_default();
         let (contents, journal_damage, pack_damage) = Default::default();
         let folder = folder.to_owned();
         Ok(Mirror { folder, catalog, progress, contents, journal_damage, pack_damage, has_forgotten: false })
     }
 
     /// Goes on from the cache if that opens and still fits the folder, and else reads the whole journal.
-    pub(crate) fn current(
-        cache_folder: &Path,
-        cache: &Store,
-        connection: &Connection,
-        folder: &str,
-    ) -> Result<Mirror, Error> {
+    pub(crate) fn current(cache: &Store, connection: &Connection, folder: &str) -> Result<Mirror, Error> {
         let attempt = || {
-            let mut mirror = Mirror::cached(cache_folder, cache, folder)?;
+            let mut mirror = Mirror::cached(cache, folder)?;
             mirror.contents = connection.listing.folders.get(folder).cloned().unwrap_or_default();
             Ok((mirror.catch_up(connection)?, mirror))
         };
@@ -106,21 +103,16 @@ impl Mirror {
             Err(Error::Archive(error)) if error.needs_rebuild() => {}
             Err(error) => return Err(error),
         }
-        Mirror::remove_all_but(cache_folder, |name| name != folder)?;
+        Mirror::remove_all_but(cache, |name| name != folder)?;
         attempt().map(|(_, mirror)| mirror)
     }
 
     /// Reads all of its file, and starts afresh if that is corrupt.
-    pub(crate) fn check(
-        &mut self,
-        cache_folder: &Path,
-        cache: &Store,
-        connection: &Connection,
-    ) -> Result<(), Error> {
+    pub(crate) fn check(&mut self, cache: &Store, connection: &Connection) -> Result<(), Error> {
         match self.catalog.database().check().map_err(Error::from) {
             Err(Error::Archive(error)) if error.needs_rebuild() => {
-                Mirror::remove_all_but(cache_folder, |name| name != self.folder)?;
-                *self = Mirror::current(cache_folder, cache, connection, &self.folder)?;
+                Mirror::remove_all_but(cache, |name| name != self.folder)?;
+                *self = Mirror::current(cache, connection, &self.folder)?;
                 Ok(())
             }
             checked => checked,
@@ -167,7 +159,7 @@ impl Mirror {
             }
             expected = id.number + 1;
         }
-        let packs = self.catalog.objects()?.into_iter().filter_map(|it| Some((pack_name(it.id)?, it.bytes)));
+        let packs = self.catalog.objects()?.into_iter().map(|it| (it.id.hash(), it.bytes));
         let absent: Vec<_> =
             packs.filter(|(name, size)| self.contents.packs.get(name) != Some(size)).collect();
         if absent.is_empty() {
@@ -209,7 +201,7 @@ impl Mirror {
     }
 
     pub(crate) fn save_progress(&self) -> Result<(), Error> {
-        Ok(self.catalog.write(|writer| writer.set_mirrored(&self.progress.to_json()))?)
+        Ok(self.catalog.write(|writer| self.progress.save(writer))?)
     }
 
     pub(crate) fn next_number(&self) -> u32 {
@@ -228,17 +220,15 @@ impl Mirror {
         self.catalog.write(|writer| {
             packs.iter().try_for_each(|(name, _)| writer.remove_object(ObjectId::Pack(*name)))?;
             writer.assess_damage()?;
-            writer.set_mirrored(&self.progress.to_json())
+            self.progress.save(writer)
         })?;
         // A pack whose chunks were copied to another is not missed.
         for (name, chunks) in held {
-            let is_missed = |hash| {
-                Ok::<_, Error>(
-                    self.catalog.is_referenced(hash)? && self.catalog.objects_holding(hash)?.is_empty(),
-                )
-            };
-            if chunks.into_iter().try_fold(false, |any, hash| Ok::<_, Error>(any || is_missed(hash)?))? {
-                self.pack_damage.push(format!("{} is missing or damaged", pack_path(&self.folder, name)));
+            for hash in chunks {
+                if self.catalog.is_referenced(hash)? && self.catalog.objects_holding(hash)?.is_empty() {
+                    self.pack_damage.push(format!("{} is missing or damaged", pack_path(&self.folder, name)));
+                    break;
+                }
             }
         }
         Ok(())
@@ -261,7 +251,7 @@ impl Mirror {
                 writer.add_object(ObjectId::Pack(pack.name), pack.bytes, &pack.chunks)
             })?;
             records.iter().try_for_each(|record: &Record| writer.apply(record))?;
-            writer.set_mirrored(&self.progress.to_json())
+            self.progress.save(writer)
         })?;
         Ok(())
     }
@@ -269,7 +259,7 @@ impl Mirror {
     /// The paths of what is forgotten would stay in the file's free space. This waits for any reader of the catalog.
     pub(crate) fn erase_forgotten(&mut self) -> Result<(), Error> {
         if std::mem::take(&mut self.has_forgotten) {
-            self.catalog.vacuum_in_place()?;
+            self.catalog.database().batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?;
         }
         Ok(())
     }
@@ -293,13 +283,9 @@ impl Mirror {
     }
 }
 
-pub(crate) fn pack_name(object: ObjectId) -> Option<Hash> {
-    if let ObjectId::Pack(name) = object { Some(name) } else { None }
-}
-
 impl Progress {
-    fn to_json(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
+    fn save(&self, writer: &Writer<'_>) -> Result<(), xscript_catalog::Error> {
+        writer.database().set_meta(PROGRESS, Some(serde_json::to_string(self).unwrap_or_default()))
     }
 }
 
@@ -311,9 +297,8 @@ impl Remote {
             |key: &SessionKey| Tombstone::Session { agent: key.agent.name().into(), session: key.id.clone() };
         let forgotten: Vec<Tombstone> = sessions.iter().map(tombstone).collect();
         let own = crate::machine::folder_name(archive.store())?;
-        let holder = |(name, _): (String, _)| {
-            Mirror::cached(&folder, &Store::create(&folder)?, &name)?.holder_of(&forgotten)
-        };
+        let holder =
+            |(name, _): (String, _)| Mirror::cached(&Store::create(&folder)?, &name)?.holder_of(&forgotten);
         cached_folders(&folder)
             .filter(|(name, _)| *name != own)
             .map(holder)

@@ -7,8 +7,10 @@ use xscript_store::{Duty, FORMAT, Hash, Lock, Store, VersionId, durable};
 
 use crate::bucket::Bucket;
 use crate::connection::{Connection, FORMAT_PREFIX};
+use crate::folder::Folder;
 use crate::key::Key;
 use crate::layout::{FORMAT_FILE, Listing, MACHINES};
+use crate::s3::S3;
 use crate::{Access, Error, Location, Network};
 
 /// How many pieces may vouch for an identity when the format file cannot.
@@ -29,13 +31,12 @@ pub struct Prepared {
 }
 
 impl Remote {
-    fn wrong_identity(&self) -> Error {
-        Error::WrongIdentity { identity: self.identity.clone(), place: self.location.to_string() }
-    }
-
     /// With `may_be_new`, an empty place will do, and the identity is made if there is none.
     pub(crate) fn connect(&self, may_be_new: bool) -> Result<Connection, Error> {
-        let bucket = Bucket::open(&self.location, &self.access, &self.network)?;
+        let bucket: Box<dyn Bucket> = match &self.location {
+            Location::Folder { folder } => Box::new(Folder::open(folder)?),
+            location => Box::new(S3::open(location, &self.access, &self.network)?),
+        };
         let (format, listing) = (bucket.get(FORMAT_FILE)?, Listing::of(bucket.list(MACHINES)?));
         let is_new = format.is_none() && listing.folders.is_empty();
         match (is_new, may_be_new, self.identity.exists()) {
@@ -60,7 +61,13 @@ impl Remote {
         let opens = witnesses.try_fold(is_new || connection.has_format, |opens, path| {
             Ok::<_, Error>(opens || connection.fetch(&path)?.is_some())
         })?;
-        if opens { Ok(connection) } else { Err(self.wrong_identity()) }
+        if !opens {
+            return Err(Error::WrongIdentity {
+                identity: self.identity.clone(),
+                place: self.location.to_string(),
+            });
+        }
+        Ok(connection)
     }
 
     /// Makes the remote if there is none, and checks that it can be written to and that the identity opens it.

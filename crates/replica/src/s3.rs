@@ -9,7 +9,9 @@ use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{BackoffConfig, Certificate, ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
+use xscript_store::durable;
 
+use crate::bucket::{Bucket, LARGEST_OBJECT};
 use crate::{Access, Credentials, Error, Location, Network, advice};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -156,8 +158,10 @@ impl S3 {
         });
         answer.map_err(|cause| self.target.failure(operation, name, &cause))
     }
+}
 
-    pub(crate) fn list(&self, folder: &str) -> Result<Vec<(String, u64)>, Error> {
+impl Bucket for S3 {
+    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>, Error> {
         let mut stream = {
             let _within = self.runtime.enter();
             self.store.list(Some(&Path::from(folder)))
@@ -169,22 +173,24 @@ impl S3 {
         Ok(objects)
     }
 
-    pub(crate) fn get(&self, name: &str, most_bytes: u64) -> Result<Option<Vec<u8>>, Error> {
+    fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
         let found = self.request("read", name, 0, async {
             match self.store.get(&Path::from(name)).await {
                 Err(object_store::Error::NotFound { .. }) => Ok(None),
-                found => found.map(|found| Some(found).filter(|found| found.meta.size <= most_bytes)),
+                found => found.map(|found| Some(found).filter(|found| found.meta.size <= LARGEST_OBJECT)),
             }
         })?;
         found.map(|found| Ok(self.request("read", name, found.meta.size, found.bytes())?.into())).transpose()
     }
 
-    pub(crate) fn put(&self, name: &str, bytes: Vec<u8>) -> Result<(), Error> {
+    fn put(&self, name: &str, bytes: Vec<u8>) -> Result<(), Error> {
+        durable::step();
         self.request("write", name, bytes.len() as u64, self.store.put(&Path::from(name), bytes.into()))
             .map(drop)
     }
 
-    pub(crate) fn delete(&self, name: &str) -> Result<(), Error> {
+    fn delete(&self, name: &str) -> Result<(), Error> {
+        durable::step();
         self.request("remove", name, 0, async {
             match self.store.delete(&Path::from(name)).await {
                 Err(object_store::Error::NotFound { .. }) => Ok(()),

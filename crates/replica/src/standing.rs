@@ -55,10 +55,8 @@ pub struct Standing {
     /// Why the last attempt failed, if it did.
     pub trouble: Option<String>,
     /// Since when every push has failed, whoever started it.
-    #[serde(default)]
     pub failing_since: Option<Timestamp>,
     /// Kept apart, since a push by hand can work where the service's cannot. Only the service clears it.
-    #[serde(default)]
     pub service_failure: Option<ServiceFailure>,
     /// The other folders that hold something forgotten here.
     pub holders: Vec<Holder>,

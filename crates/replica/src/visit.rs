@@ -1,6 +1,5 @@
 //! Connects to a remote, and catches up with every folder's journal.
 
-use xscript_archive::Archive;
 use xscript_store::{Store, durable};
 
 use crate::connection::Connection;
@@ -20,7 +19,6 @@ pub enum Thoroughness {
 /// A push, a pull or a repair. Only one at a time uses a remote's cache.
 pub(crate) struct Visit {
     pub connection: Connection,
-    pub cache: Store,
     pub mirrors: Vec<Mirror>,
 }
 
@@ -33,18 +31,13 @@ pub(crate) enum Purpose<'a> {
 }
 
 impl Remote {
-    pub(crate) fn visit(
-        &self,
-        archive: &Archive,
-        cache: Store,
-        purpose: Purpose<'_>,
-    ) -> Result<Visit, Error> {
-        let (mut connection, folder) = (self.connect(false)?, self.cache_folder(&archive.settings().archive));
+    pub(crate) fn visit(&self, cache: &Store, purpose: Purpose<'_>) -> Result<Visit, Error> {
+        let mut connection = self.connect(false)?;
         let afresh = matches!(purpose, Purpose::Push(_, Thoroughness::ReadBack));
         if let Purpose::Push(own, _) = purpose {
             connection.listing.folders.entry(own.to_owned()).or_default();
             for (name, size) in connection.listing.folders.values_mut().flat_map(|it| &mut it.packs) {
-                match corruption_mark(&cache, *name) {
+                match corruption_mark(cache, *name) {
                     mark if afresh => durable::remove(&mark)?,
                     // With the wrong size it counts as missing.
                     mark if mark.exists() => *size = 0,
@@ -52,14 +45,14 @@ impl Remote {
                 }
             }
         }
-        Mirror::remove_all_but(&folder, |name| !afresh && connection.listing.folders.contains_key(name))?;
-        let current = |name: &String| Mirror::current(&folder, &cache, &connection, name);
+        Mirror::remove_all_but(cache, |name| !afresh && connection.listing.folders.contains_key(name))?;
+        let current = |name: &String| Mirror::current(cache, &connection, name);
         let mut mirrors: Vec<Mirror> =
             connection.listing.folders.keys().map(current).collect::<Result<_, _>>()?;
         // A push decides for itself, since this takes as long as the mirror is large.
         if let Purpose::Read = purpose {
-            mirrors.iter_mut().try_for_each(|mirror| mirror.check(&folder, &cache, &connection))?;
+            mirrors.iter_mut().try_for_each(|mirror| mirror.check(cache, &connection))?;
         }
-        Ok(Visit { connection, cache, mirrors })
+        Ok(Visit { connection, mirrors })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Read};
 use std::ops::Range;
 
-use crate::{Hash, LARGEST_CHUNK, ObjectId, PACK_BYTES, pack};
+use crate::{Chunk, Hash, LARGEST_CHUNK, ObjectId, PACK_BYTES, pack};
 
 /// The plain bytes of an object, up to any damage.
 #[derive(Default)]
@@ -43,6 +43,10 @@ impl Decoded {
         let mut members: Vec<_> = self.members.iter().collect();
         members.sort_by_key(|(_, range)| range.start);
         members.into_iter().filter_map(|(&hash, _)| Some((hash, self.get(hash)?)))
+    }
+
+    pub(crate) fn sound_chunks(&self) -> Vec<Chunk> {
+        self.sound().map(|(hash, bytes)| Chunk { hash, length: bytes.len() as u32 }).collect()
     }
 }
 

@@ -38,8 +38,8 @@ pub use error::{Context, Error, Unreadable};
 pub use hash::{Chunk, Hash};
 pub use incidents::Incidents;
 pub use journal::record::{
-    CHUNKS_PER_LINE, Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone,
-    VersionId, VersionInfo,
+    CHUNKS_PER_LINE, Cause, Check, Coding, Departure, FileKey, Left, Millis, Record, Sighting, Stamp,
+    Tombstone, VersionId, VersionInfo,
 };
 pub use journal::{Checkpoint, Damage, Entry, Journal, Position};
 pub use lock::{CommitLock, Duty, Lock};
@@ -50,7 +50,7 @@ pub use set_aside::{Remains, SetAside};
 pub use stage::{Choice, Filled, Stage, Staged};
 pub use store::{FORMAT, Reserve, Room, Store};
 pub use stored::Condition;
-pub use unpacker::{Inspection, Lookup, Unpacker};
+pub use unpacker::Unpacker;
 
 /// The most that one chunk holds. A longer append is cut by content at once.
 pub const LARGEST_CHUNK: usize = 1 << 20;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::decoded::Decoded;
@@ -19,7 +19,6 @@ pub enum ObjectId {
     Pack(Hash),
 }
 
-/// What an object lists, whether or not all of it is sound.
 #[derive(Debug)]
 pub struct Members {
     /// In order.
@@ -50,8 +49,9 @@ impl ObjectId {
         }
     }
 
-    fn of_path(path: &Path) -> Option<ObjectId> {
-        ObjectId::from_file_name(path.file_name()?.to_str()?)
+    pub fn hash(self) -> Hash {
+        let (ObjectId::Loose(hash) | ObjectId::Pack(hash)) = self;
+        hash
     }
 }
 
@@ -62,9 +62,10 @@ impl Store {
 
     pub fn objects(&self) -> Result<Vec<ObjectId>, Error> {
         let paths = self.list("packs")?.into_iter().chain(self.list("loose")?);
-        Ok(paths
-            .filter_map(|path| ObjectId::of_path(&path).filter(|id| self.object_path(*id) == path))
-            .collect())
+        let object_at = |path: PathBuf| {
+            ObjectId::from_file_name(path.file_name()?.to_str()?).filter(|id| self.object_path(*id) == path)
+        };
+        Ok(paths.filter_map(object_at).collect())
     }
 
     pub fn has_object(&self, object: ObjectId) -> Result<bool, Error> {
@@ -77,13 +78,11 @@ impl Store {
         Ok(stat.map_err(|cause| Unreadable::new(&path, cause))?)
     }
 
-    /// The chunks that an object holds, from a pack's index or, where that is lost, by decoding it.
+    /// The chunks that an object lists, sound or not, from a pack's index or, where that is lost, by decoding it.
     pub fn members(&self, object: ObjectId) -> Result<Members, Error> {
         let stored = self.load(object)?;
-        let chunks = stored.index().unwrap_or_else(|| {
-            let decoded = Decoded::new(object, &stored.bytes, Vec::new());
-            decoded.sound().map(|(_, bytes)| Chunk::of(bytes)).collect()
-        });
+        let chunks =
+            stored.index().unwrap_or_else(|| Decoded::new(object, &stored.bytes, Vec::new()).sound_chunks());
         Ok(Members { chunks, condition: stored.condition })
     }
 

@@ -54,11 +54,7 @@ impl Staged {
 
     fn is_sound(&self, unpacker: &mut Unpacker) -> Result<bool, Error> {
         let found = unpacker.inspect_file(self.id, self.path())?;
-        Ok(found.condition == Condition::Sound && found.sound == self.members)
-    }
-
-    fn read_back(&self, unpacker: &mut Unpacker) -> Result<(), Error> {
-        if self.is_sound(unpacker)? { Ok(()) } else { Err(Error::Miswritten(self.path().to_owned())) }
+        Ok(found.condition == Condition::Sound && found.chunks == self.members)
     }
 }
 
@@ -228,7 +224,11 @@ impl Stage {
         let objects = self.finish()?;
         self.spare.clear();
         let mut unpacker = Unpacker::new(&self.store);
-        objects.iter().try_for_each(|object| object.read_back(&mut unpacker))?;
+        for object in &objects {
+            if !object.is_sound(&mut unpacker)? {
+                return Err(Error::Miswritten(object.path().to_owned()));
+            }
+        }
         Ok(objects)
     }
 }

@@ -183,11 +183,10 @@ impl Store {
     /// Fails unless `bytes` more leave the reserve alone.
     pub fn need_room(&self, bytes: u64) -> Result<(), Error> {
         let room = self.room()?;
-        if room.fits(bytes) {
-            Ok(())
-        } else {
-            Err(Error::NoRoom { path: self.path.clone(), reserve: room.reserve })
+        if !room.fits(bytes) {
+            return Err(Error::NoRoom { path: self.path.clone(), reserve: room.reserve });
         }
+        Ok(())
     }
 
     /// A private file that is removed when dropped. It is locked, which tells it from one left by a crash.
@@ -211,7 +210,7 @@ impl Store {
     pub fn sweep_temporaries(&self, _lock: &CommitLock) -> Result<(), Error> {
         for path in self.list("tmp")? {
             // SQLite locks a scratch database in its own way, so that has a locked twin without the extension.
-            let owner = path.with_file_name(stem(&path));
+            let owner = path.with_file_name(path.file_stem().unwrap_or_default());
             let owner = disk::if_present(&owner, fs::File::open(&owner))?;
             if owner.is_none_or(|owner| owner.try_lock().is_ok()) {
                 durable::remove(&path)?;
@@ -229,8 +228,4 @@ impl Store {
                 .cannot("list", &folder),
         }
     }
-}
-
-fn stem(path: &Path) -> &std::ffi::OsStr {
-    path.file_stem().unwrap_or_default()
 }

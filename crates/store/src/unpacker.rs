@@ -7,37 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use crate::decoded::Decoded;
 use crate::spill::{Spill, Spilled};
 use crate::stored::Stored;
-use crate::{Chunk, Condition, Error, Hash, ObjectId, Store, Unreadable};
+use crate::{Condition, Error, Hash, Members, ObjectId, Store, Unreadable};
 
 /// A file often straddles two packs. Each one kept costs up to [`PACK_BYTES`] of memory.
 const PACKS_KEPT: usize = 2;
-
-/// What an object that could be read has to offer of a chunk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lookup<'a> {
-    /// Its bytes, which match its hash.
-    Found(&'a [u8]),
-    /// The object is not there. Compaction may have just replaced it.
-    Absent,
-    /// The object is there, and does not hold those bytes.
-    Damaged,
-}
-
-impl<'a> Lookup<'a> {
-    /// The bytes, if they were found.
-    pub fn found(self) -> Option<&'a [u8]> {
-        if let Lookup::Found(bytes) = self { Some(bytes) } else { None }
-    }
-}
-
-/// What a full read of an object found.
-#[derive(Debug)]
-pub struct Inspection {
-    /// The chunks that match their hash, in order.
-    pub sound: Vec<Chunk>,
-    /// The state of its file.
-    pub condition: Condition,
-}
 
 /// Reads chunks, and keeps the last packs that it decoded.
 ///
@@ -98,14 +71,14 @@ impl Unpacker {
         self.packs.iter().any(|(kept, _)| *kept == object)
     }
 
-    /// Looks for a chunk in an object. An error says nothing about the chunk.
-    pub fn read(&mut self, object: ObjectId, hash: Hash) -> Result<Lookup<'_>, Error> {
+    /// `None` if the object is absent, or does not hold those bytes. An error says nothing about the chunk.
+    pub fn read(&mut self, object: ObjectId, hash: Hash) -> Result<Option<&[u8]>, Error> {
         if let Some(failure) = self.unreadable.get(&object) {
             return Err(failure.clone().into());
         }
         if let ObjectId::Loose(_) = object {
-            let Some(stored) = self.fetch(object)? else { return Ok(Lookup::Absent) };
-            return Ok(self.decode(object, &stored).get(hash).map_or(Lookup::Damaged, Lookup::Found));
+            let Some(stored) = self.fetch(object)? else { return Ok(None) };
+            return Ok(self.decode(object, &stored).get(hash));
         }
         match self.packs.iter().position(|(kept, _)| *kept == object) {
             Some(index) => self.packs.make_contiguous()[..=index].rotate_right(1),
@@ -115,14 +88,14 @@ impl Unpacker {
                 let mut copies = lock(&copies);
                 let spilled = copies.spilled.as_ref();
                 if spilled.is_some_and(|pack| pack.read(hash, &mut self.spilled_chunk)) {
-                    return Ok(Lookup::Found(&self.spilled_chunk));
+                    return Ok(Some(&self.spilled_chunk));
                 }
                 if !self.bring_in(object, &mut copies)? {
-                    return Ok(Lookup::Absent);
+                    return Ok(None);
                 }
             }
         }
-        Ok(self.packs[0].1.get(hash).map_or(Lookup::Damaged, Lookup::Found))
+        Ok(self.packs[0].1.get(hash))
     }
 
     /// Makes a pack the first of those in memory. False if it is absent.
@@ -158,24 +131,23 @@ impl Unpacker {
         self.decode(ObjectId::Pack(name), stored);
     }
 
-    /// Reads a whole object from the disk and checks every byte of it.
-    pub fn inspect(&mut self, object: ObjectId) -> Result<Inspection, Error> {
+    /// Reads a whole object from the disk and checks every byte of it. Only the sound chunks are listed.
+    pub fn inspect(&mut self, object: ObjectId) -> Result<Members, Error> {
         self.inspect_file(object, &self.store.object_path(object))
     }
 
-    pub(crate) fn inspect_file(&mut self, object: ObjectId, path: &Path) -> Result<Inspection, Error> {
+    pub(crate) fn inspect_file(&mut self, object: ObjectId, path: &Path) -> Result<Members, Error> {
         let stored = Stored::read(object, path)?;
         self.packs.truncate(1);
         let decoded = self.decode(object, &stored.bytes);
-        let chunk = |(hash, bytes): (Hash, &[u8])| Chunk { hash, length: bytes.len() as u32 };
-        let sound: Vec<Chunk> = decoded.sound().map(chunk).collect();
+        let sound = decoded.sound_chunks();
         // Faulty memory can spoil a chunk before the file is named.
         let lacks_some = sound.is_empty() || sound.len() < decoded.members.len();
         let condition = match stored.condition {
             Condition::Sound | Condition::Healed if lacks_some => Condition::Damaged,
             condition => condition,
         };
-        Ok(Inspection { sound, condition })
+        Ok(Members { chunks: sound, condition })
     }
 
     fn decode(&mut self, object: ObjectId, stored: &[u8]) -> &Decoded {

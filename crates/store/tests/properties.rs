@@ -12,7 +12,7 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 use xscript_store::{
-    Cause, Check, Chunk, Coding, Condition, Departure, Entry, Error, FileKey, Millis, Packing, Record,
+    Cause, Check, Chunk, Coding, Condition, Departure, Entry, Error, FileKey, Left, Millis, Packing, Record,
     Sighting, Stage, Stamp, Store, Tombstone, Unpacker, VersionId, VersionInfo,
 };
 
@@ -56,7 +56,7 @@ fn records() -> impl Strategy<Value = Vec<Record>> {
                 Record::Version(info),
                 Record::Chunks { version: id, offset: size, chunks: vec![Chunk::of(b"a"), Chunk::of(b"bc")] },
                 Record::Seen(sighting),
-                Record::Left { file: file(), how: Departure::Moved, at, root: root(), path: path() },
+                Record::Left(Left { file: file(), how: Departure::Moved, at, root: root(), path: path() }),
                 Record::Forgotten(Tombstone::Session { agent: file().agent, session: file().session }),
                 Record::Forgotten(Tombstone::File(file())),
                 Record::Forgotten(Tombstone::Version(id)),
@@ -155,7 +155,7 @@ proptest! {
             fs::write(&path, stored).unwrap();
             let mut unpacker = Unpacker::new(&store);
             prop_assert_eq!(unpacker.inspect(pack).unwrap().condition, Condition::Healed, "byte {}", at);
-            prop_assert_eq!(unpacker.read(pack, Chunk::of(&bytes).hash).unwrap().found(), Some(&bytes[..]));
+            prop_assert_eq!(unpacker.read(pack, Chunk::of(&bytes).hash).unwrap(), Some(&bytes[..]));
         }
     }
 
@@ -179,7 +179,7 @@ proptest! {
         let mut unpacker = Unpacker::new(&store);
         prop_assert!(unpacker.inspect(pack).unwrap().condition != Condition::Sound);
         for bytes in &chunks {
-            prop_assert!(unpacker.read(pack, Chunk::of(bytes).hash).unwrap().found().is_none_or(|found| found == bytes));
+            prop_assert!(unpacker.read(pack, Chunk::of(bytes).hash).unwrap().is_none_or(|found| found == bytes));
         }
         prop_assert!(store.members(pack).unwrap().chunks.iter().all(|chunk| staged[0].members.contains(chunk)));
     }

@@ -6,7 +6,7 @@ use std::io;
 use xscript_catalog::{ArchivedFile, Fact, Place};
 use xscript_store::{
     Cause, Check, Choice, Chunk, Chunker, Condition, Departure, Effort, FileKey, Filled, Hash, LARGEST_CHUNK,
-    Millis, ObjectId, PACK_BYTES, Packing, Record, Runs, Sighting, Stage, VersionId, VersionInfo,
+    Left, Millis, ObjectId, PACK_BYTES, Packing, Record, Runs, Sighting, Stage, VersionId, VersionInfo,
 };
 
 use super::plan::{Plan, plan};
@@ -118,7 +118,7 @@ impl<'a> Change<'a> {
         };
         for place in self.file.places.iter().filter(|place| sighting_is_news && is_left(place)) {
             let (root, path) = (place.sighting.root.clone(), place.sighting.path.clone());
-            records.push(Record::Left { file: key.clone(), how: Departure::Moved, at, root, path });
+            records.push(Record::Left(Left { file: key.clone(), how: Departure::Moved, at, root, path }));
         }
         if self.begins.is_none() && self.pending.root.is_none() {
             // No sighting follows, and only a line that names the file brings its session up to date.

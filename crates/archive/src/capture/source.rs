@@ -32,7 +32,7 @@ enum Form {
 
 impl Source {
     pub(crate) fn open(archive: &Archive, found: &Found) -> Result<Source, Error> {
-        let mut source = Source::of_file(&found.path, open_regular(&found.path), found.identity.compressed)?;
+        let mut source = Source::of_file(&found.path, found.identity.compressed)?;
         let is_shared_list = found.identity.session.is_empty()
             && found.agent.layout().role(&found.identity.name) == Role::Names;
         if is_shared_list && (archive.catalog.tombstones()? > 0 || archive.gate.excludes_any()) {
@@ -44,9 +44,9 @@ impl Source {
         Ok(source)
     }
 
-    pub(crate) fn of_file(path: &Path, file: io::Result<File>, compressed: bool) -> Result<Source, Error> {
+    pub(crate) fn of_file(path: &Path, compressed: bool) -> Result<Source, Error> {
         let failed = |cause| Error::reading(path, cause);
-        let file = file.map_err(failed)?;
+        let file = open_regular(path).map_err(failed)?;
         let stamp = Stamp::from(&file.metadata().map_err(failed)?);
         // Some file systems keep whole seconds or even two; the others follow the kernel's tick.
         let tick = if stamp.ctime % 1_000_000_000 == 0 { 2000 } else { 20 };

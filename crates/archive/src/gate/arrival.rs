@@ -10,7 +10,7 @@ use xscript_index::projects::home_around;
 use xscript_store::{FileKey, VersionInfo};
 
 use crate::identity::file_key;
-use crate::on_disk::{is_past_grace, open_decoded};
+use crate::on_disk::{decoder, is_past_grace};
 use crate::streams::rows_since;
 
 pub trait Distant {
@@ -105,7 +105,7 @@ impl<'a> Arrival<'a> {
                 let circumstances = Circumstances { may_wait: false, is_same_holder: true };
                 Box::new(rows_since(found, &mut Inventory::default(), circumstances)?)
             }
-            Origin::Disk(found) if found.identity.compressed => open_decoded(&found.path, true)?,
+            Origin::Disk(found) if found.identity.compressed => decoder(open_regular(&found.path)?)?,
             Origin::Disk(found) => return read_file_from(&found.path, offset),
         };
         io::copy(&mut whole.by_ref().take(offset), &mut io::sink())?;

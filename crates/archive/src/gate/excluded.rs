@@ -34,7 +34,7 @@ pub(crate) struct Excluded {
     /// The containers in which only one repository is known to have been mounted, and that is excluded.
     containers: HashMap<Spot, String>,
     mounts: Mounts,
-    moves: Moves,
+    pub(super) moves: Moves,
     /// The folders that a project has moved from, and in which sessions have begun since.
     reused: Vec<Folder>,
 }
@@ -131,10 +131,6 @@ impl Excluded {
     /// The excluded folder that a file is of, to go by its path within a root.
     pub(crate) fn folder_of(&self, agent: Agent, path: &Path) -> Option<&Path> {
         self.folders().find(|folder| agent.layout().project(path, folder) == Project::Inside)
-    }
-
-    pub(super) fn moves(&self) -> &Moves {
-        &self.moves
     }
 
     /// Whether an archived session began in an excluded project, also if its path alone does not say so.

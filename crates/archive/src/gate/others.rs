@@ -51,15 +51,11 @@ impl Hearing<'_> {
         if let Some(folder) = arrival.stated_folder() {
             return if self.excluded.covers(&folder, None) { Project::Inside } else { Project::Outside };
         }
-        let answers: Vec<Project> = self
-            .excluded
-            .folders()
-            .map(|folder| arrival.agent.layout().project(arrival.path, folder))
-            .collect();
-        [Project::Inside, Project::Unknown]
-            .into_iter()
-            .find(|it| answers.contains(it))
-            .unwrap_or(Project::Outside)
+        if self.excluded.folder_of(arrival.agent, arrival.path).is_some() {
+            return Project::Inside;
+        }
+        let is_unknown = |folder| arrival.agent.layout().project(arrival.path, folder) == Project::Unknown;
+        if self.excluded.folders().any(is_unknown) { Project::Unknown } else { Project::Outside }
     }
 
     /// Whether an archived session that keeps nothing out uses a file of no session.

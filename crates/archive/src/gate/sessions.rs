@@ -40,7 +40,7 @@ impl Case<'_, '_> {
         };
         workplace.site = self.arrival.site();
         let began_here = self.arrival.found().and(self.trail.began);
-        if began_here.is_some_and(|began| excluded.moves().is_reused(&workplace.cwd, began)) {
+        if began_here.is_some_and(|began| excluded.moves.is_reused(&workplace.cwd, began)) {
             workplace.moved_to = Some(workplace.cwd.clone());
         }
         Some(workplace)

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use xscript_agents::{Found, Handover, Importer, Reach, Renewal, Role, Way, open_regular};
+use xscript_agents::{Found, Handover, Importer, Reach, Renewal, Role, Way};
 use xscript_catalog::Content;
 use xscript_index::{Source as Now, State};
 use xscript_store::Unpacker;
@@ -215,8 +215,7 @@ impl<'a> Job<'a> {
     }
 
     fn compare(&self, item: &Item, existing: &Found) -> Result<Action, Error> {
-        let source =
-            Source::of_file(&existing.path, open_regular(&existing.path), existing.identity.compressed)?;
+        let source = Source::of_file(&existing.path, existing.identity.compressed)?;
         let info = &item.version.info;
         let size = info.size;
         let starts_with = |length| is_prefix_of(self.archive, &source, info.id, length);

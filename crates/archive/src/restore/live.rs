@@ -185,6 +185,6 @@ pub(super) fn copies_to_move(
 
 fn is_exactly(archive: &Archive, item: &Item, copy: &Found) -> Result<bool, Error> {
     let info = &item.version.info;
-    let source = Source::of_file(&copy.path, open_regular(&copy.path), false)?;
+    let source = Source::of_file(&copy.path, false)?;
     Ok(source.length == info.size && is_prefix_of(archive, &source, info.id, info.size)?)
 }

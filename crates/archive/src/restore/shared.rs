@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use xscript_agents::Agent;
 use xscript_catalog::Version;
 use xscript_index::IndexedFile;
-use xscript_store::{FileKey, Unpacker, VersionId};
+use xscript_store::{FileKey, Unpacker};
 
 use super::group::{Group, Item, Need, items_of};
 use crate::{Archive, Error, Restore, Selection};
@@ -35,27 +35,12 @@ struct Marked {
     files: HashSet<FileKey>,
 }
 
-struct Markers<'a> {
-    archive: &'a Archive,
-    unpacker: Unpacker,
-    folders: HashMap<VersionId, Option<String>>,
-}
-
-impl Markers<'_> {
-    fn folder_of(&mut self, version: &Version) -> Result<Option<String>, Error> {
-        let (catalog, info) = (&self.archive.catalog, &version.info);
-        let Some(marker) = catalog.marker_of(&info.file, info.id)? else { return Ok(None) };
-        if !self.folders.contains_key(&marker.id) {
-            self.folders.insert(marker.id, catalog.marked_folder(&info.file, info.id, &mut self.unpacker)?);
-        }
-        Ok(self.folders.get(&marker.id).cloned().flatten())
-    }
-
-    fn sort_out(&mut self, agent: Agent, marked: &mut Marked) -> Result<(), Error> {
-        for file in self.archive.index()?.shared_files(agent.name(), "")? {
+impl Marked {
+    fn sort_out(&mut self, archive: &Archive, agent: Agent, unpacker: &mut Unpacker) -> Result<(), Error> {
+        for file in archive.index()?.shared_files(agent.name(), "")? {
             let mut by_folder: HashMap<String, Vec<&Version>> = HashMap::new();
             for version in &file.versions {
-                if let Some(folder) = self.folder_of(version)? {
+                if let Some(folder) = archive.catalog.marked_folder(&file.key, version.info.id, unpacker)? {
                     by_folder.entry(folder).or_default().push(version);
                 }
             }
@@ -67,11 +52,11 @@ impl Markers<'_> {
                 };
                 let depth = agent.layout().project_folder_of(&item.path).map_or(0, |it| it.iter().count());
                 let name: PathBuf = item.path.iter().skip(depth).collect();
-                let items = marked.items.entry((agent, folder)).or_default();
+                let items = self.items.entry((agent, folder)).or_default();
                 if items.get(&name).is_none_or(|other| other.version.info.seen < item.version.info.seen) {
                     items.insert(name, item);
                 }
-                marked.files.insert(file.key.clone());
+                self.files.insert(file.key.clone());
             }
         }
         Ok(())
@@ -89,19 +74,19 @@ fn add_marked_files(
     if all && request.to.is_some() {
         return Ok(HashSet::new());
     }
-    let mut markers = Markers { archive, unpacker: Unpacker::new(&archive.store), folders: HashMap::new() };
+    let mut unpacker = Unpacker::new(&archive.store);
     let mut marked = Marked::default();
     for &agent in Agent::ALL.iter().filter(|agent| agent.description().project_marker.is_some()) {
         if all || groups.iter().any(|group| group.agent == agent) {
-            markers.sort_out(agent, &mut marked)?;
+            marked.sort_out(archive, agent, &mut unpacker)?;
         }
     }
     for group in groups.iter_mut().filter(|group| group.agent.description().project_marker.is_some()) {
-        let stated = group.items.first().map_or(Ok(None), |head| markers.folder_of(&head.version))?;
-        let session = group
-            .session
-            .as_ref()
-            .map_or(Ok(None), |key| archive.index()?.session(key).map_err(Error::from))?;
+        let head = group.items.first().map(|head| &head.version.info);
+        let stated =
+            head.map_or(Ok(None), |it| archive.catalog.marked_folder(&it.file, it.id, &mut unpacker))?;
+        let index = archive.index()?;
+        let session = group.session.as_ref().map_or(Ok(None), |key| index.session(key))?;
         group.folder = session.and_then(|session| session.cwd).or(stated.clone());
         let mut own = BTreeMap::new();
         for folder in [group.folder.clone(), stated].into_iter().flatten() {

@@ -48,10 +48,9 @@ impl Surveyor<'_> {
         let everything = Path::new("");
         match scope {
             Scope::All => {
-                self.settings
-                    .roots
-                    .iter()
-                    .try_for_each(|root| self.branch(root, everything, &mut scan, &mut survey, observe))?;
+                for root in &self.settings.roots {
+                    self.branch(root, everything, &mut scan, &mut survey, observe)?;
+                }
                 // A root that is no longer configured is not read, but its files can still be lost.
                 for root in self.catalog.known_roots()? {
                     if !self.settings.roots.iter().any(|configured| configured.path == root) {
@@ -89,44 +88,35 @@ impl Surveyor<'_> {
         }
         let mut unseen = self.catalog.places_below(&root.path, below)?;
         let quiet_since = quiet_since();
-        let mut failure = None;
-        root.walk(below, &mut |mut entry| {
-            if let Entry::File(found) = &mut entry {
-                match scan.identities.settle(self.catalog, found) {
-                    Ok(true) => {}
-                    Ok(false) => return,
-                    Err(error) => return failure = Some(error),
-                }
+        let mut visit = |mut entry: Entry| -> Result<(), Error> {
+            if let Entry::File(found) = &mut entry
+                && !scan.identities.settle(self.catalog, found)?
+            {
+                return Ok(());
             }
             observe(root, &entry);
             match entry {
                 Entry::File(found) => {
-                    let known = unseen.remove(found.relative.as_os_str());
-                    match self.examine(found, root, known, quiet_since) {
-                        Ok(pending) => scan.changed.extend(pending),
-                        Err(error) => failure = Some(error),
+                    let mut known = unseen.remove(found.relative.as_os_str());
+                    let may_be_another =
+                        found.identity.formerly.is_some() || found.identity.namesake.is_some();
+                    if may_be_another
+                        && self.catalog.file_at(&root.path, &found.relative)? != Some(file_key(&found))
+                    {
+                        known = None;
                     }
+                    scan.changed.extend(compare(found, root, known, quiet_since));
                 }
                 Entry::Unreadable(path, cause) => survey.note_unreadable(root, path, cause),
                 Entry::Folder(..) | Entry::Skipped(_) | Entry::Unrecognised(_) => {}
             }
-        });
+            Ok(())
+        };
+        let mut failure = None;
+        root.walk(below, &mut |entry| failure = failure.take().or(visit(entry).err()));
         failure.map_or(Ok(()), Err)?;
         survey.note_missing(&root.path, unseen.into_keys().filter(|path| !is_stream(path)));
         Ok(())
-    }
-
-    fn examine(
-        &self,
-        found: Box<Found>,
-        root: &Root,
-        known: Option<PlaceState>,
-        quiet_since: i64,
-    ) -> Result<Option<Pending>, Error> {
-        let may_be_another = found.identity.formerly.is_some() || found.identity.namesake.is_some();
-        let is_another =
-            may_be_another && self.catalog.file_at(&root.path, &found.relative)? != Some(file_key(&found));
-        Ok(compare(found, root, if is_another { None } else { known }, quiet_since))
     }
 }
 
@@ -138,12 +128,9 @@ impl Survey {
 
     /// Blames the folder that is in the way, once, rather than each thing in it.
     fn note_unreadable(&mut self, root: &Root, path: PathBuf, cause: io::Error) {
-        let within_root = path.ancestors().take_while(|above| above.starts_with(&root.path));
-        let path = within_root
-            .clone()
-            .find(|above| above.symlink_metadata().is_ok())
-            .unwrap_or(&root.path)
-            .to_owned();
+        let mut within_root = path.ancestors().take_while(|above| above.starts_with(&root.path));
+        let path =
+            within_root.find(|above| above.symlink_metadata().is_ok()).unwrap_or(&root.path).to_owned();
         if self.problems.last().is_none_or(|last| last.path != path) {
             self.problems.push(Problem { path, cause });
         }

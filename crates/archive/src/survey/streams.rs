@@ -1,7 +1,6 @@
 //! Compares the sessions in a client's databases with the catalog.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
@@ -11,7 +10,7 @@ use xscript_store::Check;
 
 use super::{Survey, Surveyor};
 use crate::pending::Reason;
-use crate::streams::{Depth, Settled, Signature, identity_of, is_stream};
+use crate::streams::{Settled, Signature, identity_of, is_stream};
 use crate::{Error, Pending, Problem, Scope};
 
 /// The rows of so many of the latest sessions are compared even if their quick marks are as they were.
@@ -19,29 +18,14 @@ const MOST_WATCHED: usize = 8;
 /// About what one turn adds.
 const TURN_BYTES: u64 = 4096;
 
-/// The streams of one root that a scope names.
-enum Wanted<'a> {
-    All,
-    Only(HashSet<&'a Path>),
+fn names_any_stream(scope: &Scope, root: &Root) -> bool {
+    let Scope::Paths(paths) = scope else { return true };
+    paths.iter().any(|path| path.strip_prefix(&root.path).is_ok_and(is_stream))
 }
 
-impl<'a> Wanted<'a> {
-    fn of(scope: &'a Scope, root: &Root) -> Option<Wanted<'a>> {
-        let Scope::Paths(paths) = scope else { return Some(Wanted::All) };
-        let within = paths.iter().filter_map(|path| path.strip_prefix(&root.path).ok());
-        let named: HashSet<&Path> = within.filter(|path| is_stream(path)).collect();
-        if named.contains(Path::new(STREAMS)) {
-            return Some(Wanted::All);
-        }
-        if named.is_empty() { None } else { Some(Wanted::Only(named)) }
-    }
-
-    fn has(&self, path: &Path) -> bool {
-        match self {
-            Wanted::All => true,
-            Wanted::Only(paths) => paths.contains(path),
-        }
-    }
+fn names_stream(scope: &Scope, root: &Root, stream: &Path) -> bool {
+    let Scope::Paths(paths) = scope else { return true };
+    paths.contains(&root.path.join(STREAMS)) || paths.contains(&root.path.join(stream))
 }
 
 /// A stream whose quick mark is as it was.
@@ -68,10 +52,10 @@ impl Surveyor<'_> {
         survey: &mut Survey,
         observe: &mut dyn FnMut(&Root, &Entry),
     ) -> Result<(), Error> {
-        let (Some(database), Some(wanted)) = (root.agent.description().database, Wanted::of(scope, root))
-        else {
+        let Some(database) = root.agent.description().database else { return Ok(()) };
+        if !names_any_stream(scope, root) {
             return Ok(());
-        };
+        }
         let signature = Signature::of(root);
         let mut listing = database.list(&root.path);
         let mut unseen = self.catalog.places_below(&root.path, Path::new(STREAMS))?;
@@ -85,7 +69,8 @@ impl Surveyor<'_> {
         for stream in listing.streams {
             let known = unseen.remove(stream.relative.as_os_str());
             let quick_mark = stream.quick_mark;
-            let found = wanted.has(&stream.relative).then(|| Found::of_stream(root, stream)).flatten();
+            let found =
+                names_stream(scope, root, &stream.relative).then(|| Found::of_stream(root, stream)).flatten();
             let Some(entry) = found.map(|found| Entry::File(Box::new(found))) else { continue };
             observe(root, &entry);
             let Entry::File(found) = entry else { continue };
@@ -99,8 +84,8 @@ impl Surveyor<'_> {
                 Some(_) => changed.push(found),
             }
         }
-        let settled = match (self.depth, scope) {
-            (Depth::Close(Settled(roots)), Scope::All) => {
+        let settled = match (self.settled, scope) {
+            (Some(Settled(roots)), Scope::All) => {
                 Some(|| roots.lock().unwrap_or_else(PoisonError::into_inner))
             }
             _ => None,
@@ -119,7 +104,7 @@ impl Surveyor<'_> {
         let changed = changed.into_iter().map(|found| pending(found, Reason::Changed, TURN_BYTES));
         self.admit(new.chain(changed).collect(), survey)?;
         if listing.unreadable.is_empty() {
-            let gone = unseen.into_keys().map(PathBuf::from).filter(|path| wanted.has(path));
+            let gone = unseen.into_keys().map(PathBuf::from).filter(|path| names_stream(scope, root, path));
             survey.missing.extend(gone.map(|path| (root.path.clone(), path)));
         }
         survey.problems.extend(listing.unreadable.into_iter().map(|(path, cause)| Problem { path, cause }));

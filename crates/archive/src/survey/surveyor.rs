@@ -7,7 +7,7 @@ use xscript_catalog::Catalog;
 use xscript_index::Index;
 
 use crate::gate::{Admission, Arrival, Gate};
-use crate::streams::Depth;
+use crate::streams::Settled;
 use crate::{Error, Pending, Problem, Settings};
 
 #[derive(Clone, Debug)]
@@ -36,7 +36,8 @@ pub(crate) struct Surveyor<'a> {
     /// Without it, a file that only a session could vouch for is left unclaimed.
     pub(crate) index: Option<&'a Index>,
     pub(crate) gate: &'a Gate,
-    pub(crate) depth: Depth<'a>,
+    /// With it, a look at everything compares every row of the databases that have changed.
+    pub(crate) settled: Option<&'a Settled>,
 }
 
 impl Surveyor<'_> {

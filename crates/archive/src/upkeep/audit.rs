@@ -57,7 +57,7 @@ pub(crate) fn audit_lengths(archive: &Archive, versions: &[VersionId]) -> Result
     let (Reach::Until(end), believed) = believed(archive, sizes)? else { return Ok(false) };
     let mut recorded: HashMap<_, _> = believed.keys().map(|&version| (version, None)).collect();
     let mut is_sound = true;
-    archive.store.journal().read_until(end, &mut |entry| {
+    archive.store.journal().read_between(None, end, &mut |entry| {
         match entry {
             Entry::Record(record) => note_length(&mut recorded, &record),
             Entry::Damage(_) => is_sound = false,

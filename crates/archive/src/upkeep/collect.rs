@@ -71,11 +71,11 @@ impl Collector<'_> {
                 }
                 let other =
                     catalog.objects_holding(chunk.hash)?.into_iter().find(|other| !group.contains(other));
-                if other.map_or(Ok(false), |other| {
-                    unpacker.read(other, chunk.hash).map(|lookup| lookup.found().is_some())
-                })? {
+                if let Some(other) = other
+                    && unpacker.read(other, chunk.hash)?.is_some()
+                {
                     handled.insert(chunk.hash);
-                } else if let Some(bytes) = unpacker.read(object, chunk.hash)?.found() {
+                } else if let Some(bytes) = unpacker.read(object, chunk.hash)? {
                     stage.add(chunk, bytes, Packing::Packed)?;
                     handled.insert(chunk.hash);
                 } else {

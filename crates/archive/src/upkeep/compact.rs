@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use xscript_catalog::{Fact, ObjectUse};
+use xscript_catalog::ObjectUse;
 use xscript_store::{Duty, Lock, Millis, ObjectId, PACK_BYTES, Store};
 
 use super::collect::{Collector, IfDamaged};
@@ -144,7 +144,6 @@ pub fn compact(archive: &Archive, compaction: Compaction, monitor: &dyn Monitor)
     // The checkpoint comes last: after it, a superseded tail looks like an orphan.
     if !monitor.should_stop() {
         checkpoint(archive, &replay)?;
-        archive.catalog.write(|writer| writer.set_time(Fact::Compacted, Some(Millis::now())))?;
     }
     if compaction == Compaction::Full && archive.catalog.database().free_share()? > 0.1 {
         vacuum_catalog(archive, &upkeep)?;

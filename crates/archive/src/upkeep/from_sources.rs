@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use xscript_agents::open_regular;
 use xscript_catalog::{ArchivedFile, Version};
 use xscript_store::{Choice, Chunk, Chunker, Coding, Filled, Lock, Packing, Stage};
 
@@ -27,7 +26,7 @@ pub(super) fn mend_from_sources(archive: &Archive, upkeep: &Lock) -> Result<(), 
             }
         }
         for (path, compressed) in sources {
-            mend_file(archive, upkeep, &file, || Source::of_file(&path, open_regular(&path), compressed))?;
+            mend_file(archive, upkeep, &file, || Source::of_file(&path, compressed))?;
         }
     }
     Ok(archive.catalog.write(|writer| writer.assess_damage())?)
@@ -55,23 +54,22 @@ fn mend_version(archive: &Archive, version: &Version, source: &Source) -> Result
     let mut holes = Vec::new();
     let (mut input, mut reach) = (source.read_from(0)?, 0);
     let (mut agrees, mut differs) = (false, source.length < size);
-    while let extents @ [_, ..] = &archive.catalog.extents(id, reach, 256)?[..] {
-        for extent in extents {
-            if extent.start() != reach {
-                if extent.start() > reach {
-                    holes.push(reach..extent.start());
-                }
-                input = source.read_from(extent.start())?;
+    for extent in archive.catalog.extents_not_in(id, None) {
+        let extent = extent?;
+        if extent.start() != reach {
+            if extent.start() > reach {
+                holes.push(reach..extent.start());
             }
-            let bytes = source.read_next(&mut input, extent.chunk.length.into())?;
-            let is_same = Chunk::of(&bytes) == extent.chunk;
-            if is_same && archive.catalog.objects_holding(extent.chunk.hash)?.is_empty() {
-                stage.add(extent.chunk, &bytes, Packing::Packed)?;
-            }
-            agrees |= is_same;
-            differs |= !is_same;
-            reach = extent.stop;
+            input = source.read_from(extent.start())?;
         }
+        let bytes = source.read_next(&mut input, extent.chunk.length.into())?;
+        let is_same = Chunk::of(&bytes) == extent.chunk;
+        if is_same && archive.catalog.objects_holding(extent.chunk.hash)?.is_empty() {
+            stage.add(extent.chunk, &bytes, Packing::Packed)?;
+        }
+        agrees |= is_same;
+        differs |= !is_same;
+        reach = extent.stop;
     }
     if reach < size {
         holes.push(reach..size);

@@ -180,7 +180,7 @@ fn runs_of(
     let mut runs = Vec::new();
     let mut run = Run::default();
     for chunk in archive.store.members(object)?.chunks {
-        match unpacker.read(object, chunk.hash)?.found() {
+        match unpacker.read(object, chunk.hash)? {
             Some(bytes) if wanted.contains(&chunk.hash) => {
                 run.text.extend(bytes);
                 run.ends.push(run.text.len());

@@ -64,7 +64,7 @@ pub(super) fn replay(archive: &Archive, _upkeep: &Lock, reach: Reach) -> Result<
             Ok::<_, Error>(())
         };
         match reach {
-            Reach::Until(end) => archive.store.journal().read_until(end, &mut visit),
+            Reach::Until(end) => archive.store.journal().read_between(None, end, &mut visit),
             Reach::All | Reach::Sealed => archive.store.journal().read(through, &mut visit),
         }
     })?;

@@ -18,7 +18,7 @@ fn is_wanting(archive: &Archive, hash: Hash, unpacker: &mut Unpacker) -> Result<
         return Ok(false);
     }
     for object in archive.catalog.objects_holding(hash)? {
-        if unpacker.read(object, hash)?.found().is_some() {
+        if unpacker.read(object, hash)?.is_some() {
             return Ok(false);
         }
     }

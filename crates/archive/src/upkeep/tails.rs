@@ -1,7 +1,5 @@
 //! Merges the loose appends of quiet files into packs, cut as a first import would have cut them.
 
-use std::io;
-
 use xscript_catalog::Content;
 use xscript_store::{
     Choice, Chunk, Chunker, Filled, Lock, Millis, ObjectId, Packing, Record, Stage, Unpacker,
@@ -39,9 +37,11 @@ pub(super) fn merge_tails(
                 match filled {
                     Filled::Paused => commit_merge(archive, &mut stage, &mut records)?,
                     Filled::Whole => break,
-                    // A damaged tail stays as it is, for `verify` to report.
-                    Filled::Cut(cause) if is_damage(&cause) => break,
-                    Filled::Cut(cause) => return Err(Error::reading(archive.store.path(), cause)),
+                    Filled::Cut(cause) => match Error::reading(archive.store.path(), cause) {
+                        // A damaged tail stays as it is, for `verify` to report.
+                        error if error.is_damage() => break,
+                        error => return Err(error),
+                    },
                 }
             }
         }
@@ -54,7 +54,7 @@ pub(super) fn merge_tails(
 /// Reads the chunk back, because tails are about to be dropped in its favour.
 fn choose_for_tail(archive: &Archive, chunk: Chunk, unpacker: &mut Unpacker) -> Result<Choice, Error> {
     let is_packed = match archive.catalog.objects_holding(chunk.hash)?.first() {
-        Some(&pack @ ObjectId::Pack(_)) => unpacker.read(pack, chunk.hash)?.found().is_some(),
+        Some(&pack @ ObjectId::Pack(_)) => unpacker.read(pack, chunk.hash)?.is_some(),
         _ => false,
     };
     Ok(if is_packed { Choice::Reuse } else { Choice::Add })
@@ -64,9 +64,4 @@ fn choose_for_tail(archive: &Archive, chunk: Chunk, unpacker: &mut Unpacker) -> 
 fn commit_merge(archive: &Archive, stage: &mut Stage, records: &mut Vec<Record>) -> Result<(), Error> {
     let objects = stage.finish_checked()?;
     if records.is_empty() { Ok(()) } else { archive.commit()?.add(objects, &std::mem::take(records)) }
-}
-
-fn is_damage(error: &io::Error) -> bool {
-    let cause = error.get_ref().and_then(|inner| inner.downcast_ref());
-    matches!(cause, Some(xscript_catalog::Error::Damaged { .. }))
 }

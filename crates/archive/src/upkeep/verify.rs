@@ -19,15 +19,14 @@ const LEAST_PER_DAY: u64 = 64 << 20;
 /// Whether a catalog has a chunk for each of the first `size` bytes of a version.
 fn covers(catalog: &Catalog, version: VersionId, size: u64) -> Result<bool, Error> {
     let mut reach = 0;
-    while reach < size {
-        let extents = catalog.extents(version, reach, 256)?;
-        if extents.is_empty()
-            || extents.iter().any(|extent| extent.start() > std::mem::replace(&mut reach, extent.stop))
-        {
-            return Ok(false);
+    for extent in catalog.extents_not_in(version, None) {
+        let extent = extent?;
+        if extent.start() > reach {
+            break;
         }
+        reach = extent.stop;
     }
-    Ok(catalog.owner_of(version)?.is_some())
+    Ok(reach >= size && catalog.owner_of(version)?.is_some())
 }
 
 /// Reads an object whole, and records the result. Of one that cannot be read, it records only that.
@@ -39,7 +38,7 @@ pub(crate) fn inspect(
     match unpacker.inspect(object) {
         Ok(found) => {
             let fault = fault_of(&archive.store, object, found.condition);
-            archive.catalog.write(|writer| writer.set_inspected(object, &found.sound, fault.as_deref()))?;
+            archive.catalog.write(|writer| writer.set_inspected(object, &found.chunks, fault.as_deref()))?;
             Ok(None)
         }
         Err(xscript_store::Error::Unreadable(failure)) => {

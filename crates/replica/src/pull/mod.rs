@@ -187,7 +187,7 @@ impl Remote {
         monitor: &dyn Monitor,
     ) -> Result<Pulled, Error> {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
-        let Visit { connection, cache, mut mirrors } = self.visit(archive, cache, Purpose::Read)?;
+        let Visit { connection, mut mirrors } = self.visit(&cache, Purpose::Read)?;
         let mut pulled = Pulled::default();
         pulled
             .problems

@@ -4,31 +4,15 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use xscript_catalog::{Extent, Version};
-use xscript_store::{Chunk, Context, Hash, ObjectId, Store, durable};
+use xscript_store::{Chunk, Hash, Store};
 
 use super::uploader::Uploader;
 use crate::Error;
 use crate::agreement::Local;
-use crate::mirror::pack_name;
 
 /// An empty file, which keeps every later push from trying the pack again.
-fn mark_path(cache: &Store, pack: ObjectId) -> Option<PathBuf> {
-    Some(cache.path().with_file_name(format!("cold-{}", pack_name(pack)?)))
-}
-
-pub(super) fn is_marked(cache: &Store, pack: ObjectId) -> bool {
-    mark_path(cache, pack).is_some_and(|path| path.exists())
-}
-
-pub(super) fn mark(cache: &Store, pack: ObjectId) -> Result<(), Error> {
-    let Some(path) = mark_path(cache, pack) else { return Ok(()) };
-    cache.temporary()?.persist(&path).cannot("create", &path)?;
-    Ok(())
-}
-
-pub(super) fn unmark(cache: &Store, pack: ObjectId) -> Result<(), Error> {
-    let Some(path) = mark_path(cache, pack).filter(|path| path.exists()) else { return Ok(()) };
-    Ok(durable::remove(&path)?)
+pub(super) fn mark_path(cache: &Store, pack: Hash) -> PathBuf {
+    cache.path().with_file_name(format!("cold-{pack}"))
 }
 
 /// Sends again those of the `wanted` chunks that the archive has. It may have cut its files differently since, so

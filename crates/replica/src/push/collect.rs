@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use xscript_archive::{Archive, Monitor, Task};
 use xscript_catalog::{Fact, ObjectUse};
-use xscript_store::{Chunk, Hash, ObjectId, PACK_BYTES, Record, Store};
+use xscript_store::{Chunk, Context, Hash, ObjectId, PACK_BYTES, Record, Store, durable};
 
 use super::cold;
 use super::uploader::Uploader;
@@ -15,7 +15,7 @@ use crate::Error;
 use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::pack_path;
-use crate::mirror::{Mirror, pack_name};
+use crate::mirror::Mirror;
 use crate::piece::Pack;
 
 /// These keep a folder to about one page of a listing, beside its full packs.
@@ -51,7 +51,8 @@ fn doomed_packs(mirror: &Mirror, cache: &Store) -> Result<Vec<ObjectUse>, Error>
     let is_erasing = is_erasing(mirror)?;
     let mut packs = mirror.catalog.object_uses()?;
     // Saving space is no reason to replace a pack that cannot be read.
-    packs.retain(|it| it.needed == 0 || must_go(it, is_erasing) || !cold::is_marked(cache, it.id));
+    let is_cold = |pack: &ObjectUse| cold::mark_path(cache, pack.id.hash()).exists();
+    packs.retain(|it| it.needed == 0 || must_go(it, is_erasing) || !is_cold(it));
     let is_small = |pack: &ObjectUse| pack.needed < SMALL_PACK;
     let merges_small = packs.iter().filter(|pack| is_small(pack)).count() > MOST_SMALL_PACKS;
     packs.retain(|it| it.needed * 2 <= it.total || must_go(it, is_erasing) || (merges_small && is_small(it)));
@@ -117,7 +118,8 @@ pub(super) fn packs(
     for pack in &doomed {
         match copy_out(uploader, &mut courier, pack.id, &leaving) {
             Err(Error::Cold(_)) => {
-                cold::mark(uploader.cache, pack.id)?;
+                let mark = cold::mark_path(uploader.cache, pack.id.hash());
+                uploader.cache.temporary()?.persist(&mark).cannot("create", &mark)?;
                 cold_packs.insert(pack.id);
                 if must_go(pack, is_erasing) {
                     wanted.extend(
@@ -137,14 +139,13 @@ pub(super) fn packs(
     let mut collected = Collected::Done;
     let mut removed = Vec::new();
     for pack in &doomed {
-        let Some(name) = pack_name(pack.id) else { continue };
         let stays =
             cold_packs.contains(&pack.id) && !chunks_at_stake(uploader.mirror, pack.id, &leaving)?.is_empty();
         if !stays {
-            delete_pack(uploader, name)?;
+            delete_pack(uploader, pack.id.hash())?;
             removed.push(pack.id);
         } else if must_go(pack, is_erasing) {
-            collected = Collected::HeldUpBy(name);
+            collected = Collected::HeldUpBy(pack.id.hash());
         }
     }
     uploader
@@ -157,7 +158,7 @@ pub(super) fn packs(
 fn delete_pack(uploader: &mut Uploader<'_>, name: Hash) -> Result<(), Error> {
     uploader.mirror.contents.packs.remove(&name);
     uploader.delete(&pack_path(&uploader.mirror.folder, name))?;
-    cold::unmark(uploader.cache, ObjectId::Pack(name))
+    Ok(durable::remove(&cold::mark_path(uploader.cache, name))?)
 }
 
 /// Removes the packs that the journal does not name, and shortens the journal if that is due.
@@ -167,8 +168,7 @@ pub(super) fn finish(uploader: &mut Uploader<'_>, knows_all: bool) -> Result<(),
         return Ok(());
     }
     if is_erasing || (knows_all && uploader.mirror.catalog.damaged_versions()?.is_empty()) {
-        let named: HashSet<_> =
-            uploader.mirror.catalog.objects()?.into_iter().filter_map(|it| pack_name(it.id)).collect();
+        let named: HashSet<_> = uploader.mirror.catalog.objects()?.iter().map(|it| it.id.hash()).collect();
         let orphans: Vec<Hash> =
             uploader.mirror.contents.packs.keys().copied().filter(|name| !named.contains(name)).collect();
         orphans.into_iter().try_for_each(|name| delete_pack(uploader, name))?;
@@ -199,7 +199,7 @@ fn restate(uploader: &mut Uploader<'_>) -> Result<(), Error> {
     let catalog = uploader.mirror.catalog.connect_again()?;
     let _snapshot = catalog.snapshot()?;
     for object in catalog.objects()? {
-        let Some(name) = pack_name(object.id) else { continue };
+        let name = object.id.hash();
         uploader.declare(Pack { name, bytes: object.bytes, chunks: catalog.chunks_of(object.id)? })?;
     }
     catalog.export(&mut |record| uploader.add_records([record]))?;

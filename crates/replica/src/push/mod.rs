@@ -40,19 +40,17 @@ pub struct Pushed {
 }
 
 impl Visit {
-    fn read_back(&mut self, monitor: &dyn Monitor) -> Result<(), Error> {
+    fn read_back(&mut self, cache: &Store, monitor: &dyn Monitor) -> Result<(), Error> {
         monitor.begin(
             Task::Verifying,
             self.mirrors.iter().flat_map(|mirror| mirror.contents.packs.values()).sum(),
         );
         for mirror in &mut self.mirrors {
-            let mut courier = Courier::new(&self.connection, &self.cache);
+            let mut courier = Courier::new(&self.connection, cache);
             for pack in mirror.catalog.objects()? {
-                mirror
-                    .catalog
-                    .members(pack.id)?
-                    .into_iter()
-                    .try_for_each(|hash| courier.read(mirror, pack.id, hash).map(drop))?;
+                for hash in mirror.catalog.members(pack.id)? {
+                    courier.read(mirror, pack.id, hash)?;
+                }
                 monitor.advance(pack.bytes);
             }
             courier.report(mirror)?;
@@ -100,7 +98,7 @@ impl Remote {
         let (cache, _lock) = self.claim_cache(archive.settings())?;
         let started = Timestamp::now();
         let mark = Mark::of(archive.store(), archive.catalog())?;
-        let update = |may_go_on| self.update_folder(archive, cache.clone(), thoroughness, may_go_on, monitor);
+        let update = |may_go_on| self.update_folder(archive, &cache, thoroughness, may_go_on, monitor);
         let pushed = match update(true) {
             // It may be a mirror that is corrupt, and only a push that compares everything checks those.
             Err(Error::Archive(error)) if error.needs_rebuild() => update(false),
@@ -128,18 +126,18 @@ impl Remote {
     fn update_folder(
         &self,
         archive: &Archive,
-        cache: Store,
+        cache: &Store,
         thoroughness: Thoroughness,
         may_go_on: bool,
         monitor: &dyn Monitor,
     ) -> Result<Pushed, Error> {
         let name = machine::folder_name(archive.store())?;
         let reads_back = thoroughness == Thoroughness::ReadBack;
-        let mut visit = self.visit(archive, cache, Purpose::Push(&name, thoroughness))?;
+        let mut visit = self.visit(cache, Purpose::Push(&name, thoroughness))?;
         if reads_back {
-            visit.read_back(monitor)?;
+            visit.read_back(cache, monitor)?;
         }
-        let Visit { connection, cache, mut mirrors } = visit;
+        let Visit { connection, mut mirrors } = visit;
         let mut own = mirrors
             .extract_if(.., |mirror| mirror.folder == name)
             .next()
@@ -148,9 +146,8 @@ impl Remote {
         let end = archive.catalog().position()?;
         let scope = if may_go_on { Scope::of(archive, end, &own, &mirrors) } else { Scope::Everything };
         if let Scope::Everything = scope {
-            let folder = self.cache_folder(&archive.settings().archive);
             for mirror in mirrors.iter_mut().chain([&mut own]) {
-                mirror.check(&folder, &cache, &connection)?;
+                mirror.check(cache, &connection)?;
             }
             own.progress.baseline = None;
             own.save_progress()?;
@@ -162,7 +159,7 @@ impl Remote {
             .iter()
             .try_for_each(|kind| connection.bucket.sweep(&format!("{MACHINES}/{name}/{kind}")))?;
 
-        let mut uploader = Uploader::new(&connection, &cache, &mut own, &archive.settings().machine);
+        let mut uploader = Uploader::new(&connection, cache, &mut own, &archive.settings().machine);
         let mut local = Local::new(archive);
         send::tombstones(&mut uploader, archive)?;
         uploader.mirror.erase_forgotten()?;

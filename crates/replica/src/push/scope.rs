@@ -87,6 +87,6 @@ fn changes_since(baseline: &Baseline, end: Position, archive: &Archive) -> Optio
         }
         Ok::<_, Error>(())
     };
-    journal.read_between(start, end, &mut note).ok()?;
+    journal.read_between(Some(start), end, &mut note).ok()?;
     has_only_grown.then_some(changed)
 }

@@ -51,7 +51,7 @@ impl Checkpoint {
     pub fn commit(mut self) -> Result<(), Error> {
         self.write(&line::sealed())?;
         let path = self.journal.checkpoint_path(self.through);
-        let file = self.output.into_inner().map_err(|error| error.into_error()).cannot("write", &path)?;
+        let file = self.output.into_inner().cannot("write", &path)?;
         durable::sync(file.as_file(), file.path())?;
         // What it supersedes is about to be deleted.
         if !file.reopen().is_ok_and(is_sound_and_sealed) {

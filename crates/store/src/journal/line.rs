@@ -9,7 +9,7 @@ use std::str::{FromStr, Split};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 use super::record::{
-    Cause, Check, Coding, Departure, FileKey, Millis, Record, Sighting, Stamp, Tombstone, VersionId,
+    Cause, Check, Coding, Departure, FileKey, Left, Millis, Record, Sighting, Stamp, Tombstone, VersionId,
     VersionInfo,
 };
 use crate::{Chunk, Hash, LARGEST_CHUNK};
@@ -80,7 +80,7 @@ impl Writer {
                 self.path(root).plain(stamp.length).plain(stamp.ctime).plain(stamp.inode);
                 self.plain(check.word()).plain(coding.word())
             }
-            Record::Left { file, how, at, root, path } => {
+            Record::Left(Left { file, how, at, root, path }) => {
                 self.plain(how.word()).file(file).plain(at.0).path(path).path(root)
             }
             Record::Forgotten(Tombstone::Session { agent, session }) => {
@@ -203,13 +203,13 @@ impl Reader<'_> {
             "forgotten-file" => Record::Forgotten(Tombstone::File(self.file()?)),
             "forgotten-version" => Record::Forgotten(Tombstone::Version(self.version()?)),
             "erased" => Record::Erased,
-            word => Record::Left {
+            word => Record::Left(Left {
                 how: Departure::from_word(word)?,
                 file: self.file()?,
                 at: self.time()?,
                 path: self.path()?,
                 root: self.path()?,
-            },
+            }),
         }))
     }
 }

@@ -86,7 +86,7 @@ impl Journal {
         let is_new = disk::look_at(&path)?.is_none();
         if is_new {
             // A journal that was lost may have used this number.
-            self.remove_parity(&path)?;
+            durable::remove(&self.parity_path(&path))?;
             self.store.folder("journal")?;
         }
         durable::step();

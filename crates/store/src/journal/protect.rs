@@ -58,7 +58,7 @@ fn healed(mut bytes: Vec<u8>, parity: &[u8]) -> Option<Vec<u8>> {
 }
 
 impl Journal {
-    fn parity_path(&self, file: &Path) -> PathBuf {
+    pub(super) fn parity_path(&self, file: &Path) -> PathBuf {
         self.store.path().join(FOLDER).join(file.file_name().unwrap_or_default())
     }
 
@@ -67,10 +67,6 @@ impl Journal {
         let parity = parity_of(content).map_err(|cause| Unreadable::new(content, cause))?;
         self.store.folder(FOLDER)?;
         self.store.put(&self.parity_path(file), &parity)
-    }
-
-    pub(super) fn remove_parity(&self, file: &Path) -> Result<(), Error> {
-        durable::remove(&self.parity_path(file))
     }
 
     pub(super) fn remove_parity_before(&self, checkpoint: u64) -> Result<(), Error> {

@@ -70,19 +70,14 @@ impl Journal {
         self.read_through(None, last, u64::MAX, visit).map(drop)
     }
 
-    /// As [`Journal::read`], up to a position.
-    pub fn read_until<E: From<Error>>(&self, end: Position, visit: Visit<'_, E>) -> Result<(), E> {
-        self.read_through(None, end.segment, end.offset, visit).map(drop)
-    }
-
-    /// As [`Journal::read_until`], from a position that the journal [`Journal::holds`].
+    /// As [`Journal::read`], from the start or a position that the journal [`Journal::holds`], up to `end`.
     pub fn read_between<E: From<Error>>(
         &self,
-        from: Position,
+        from: Option<Position>,
         end: Position,
         visit: Visit<'_, E>,
     ) -> Result<(), E> {
-        self.read_through(Some(from), end.segment, end.offset, visit).map(drop)
+        self.read_through(from, end.segment, end.offset, visit).map(drop)
     }
 
     /// The segment that appends go to. An empty one after it means that a crash interrupted its sealing.

@@ -18,16 +18,8 @@ pub struct Millis(pub i64);
 
 impl Millis {
     pub fn now() -> Millis {
-        SystemTime::now().into()
-    }
-}
-
-impl From<SystemTime> for Millis {
-    fn from(time: SystemTime) -> Millis {
-        Millis(
-            time.duration_since(UNIX_EPOCH)
-                .map_or(0, |since| since.as_millis().try_into().unwrap_or(i64::MAX)),
-        )
+        let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Millis(since.as_millis().try_into().unwrap_or(i64::MAX))
     }
 }
 
@@ -221,6 +213,17 @@ impl Sighting {
     }
 }
 
+/// A source file is no longer at a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Left {
+    pub file: FileKey,
+    pub how: Departure,
+    pub at: Millis,
+    pub root: PathBuf,
+    /// The path within it.
+    pub path: PathBuf,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Tombstone {
     Session {
@@ -246,14 +249,7 @@ pub enum Record {
         chunks: Vec<Chunk>,
     },
     Seen(Sighting),
-    Left {
-        file: FileKey,
-        how: Departure,
-        at: Millis,
-        root: PathBuf,
-        /// The path within it.
-        path: PathBuf,
-    },
+    Left(Left),
     /// Something was removed on purpose and must not come back.
     Forgotten(Tombstone),
     /// The bytes of everything forgotten so far have been erased.
@@ -266,7 +262,7 @@ impl Record {
             Record::Version(info) => Some(info.id),
             Record::Chunks { version, .. } => Some(*version),
             Record::Seen(sighting) => Some(sighting.version),
-            Record::Left { .. } | Record::Forgotten(_) | Record::Erased => None,
+            Record::Left(_) | Record::Forgotten(_) | Record::Erased => None,
         }
     }
 }
