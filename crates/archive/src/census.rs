@@ -143,7 +143,8 @@ fn archived_though_excluded(
         return Ok(Vec::new());
     }
     let excluded = gate.excluded(Some(index));
-    let (mut keys, mut unplaced) = (BTreeSet::new(), index.session_states()?);
+    let archived = index.session_states()?;
+    let (mut keys, mut unplaced) = (BTreeSet::new(), archived.clone());
     for visit in index.visits(None)? {
         let Some(key) = SessionKey::of(&visit.file.agent, &visit.file.session) else { continue };
         unplaced.remove(&key);
@@ -161,10 +162,8 @@ fn archived_though_excluded(
     }
     // There may be no archive yet.
     if let Ok(store) = Store::open(&settings.archive) {
-        let archived = index.session_states()?;
-        for task in
-            archived_tasks(index.catalog(), &store)?.into_values().filter(|it| it.is_excluded(&excluded))
-        {
+        let tasks = archived_tasks(index.catalog(), &store)?.into_values();
+        for task in tasks.filter(|it| it.is_excluded(&excluded)) {
             keys.extend(task.sessions.into_iter().filter(|key| archived.contains_key(key)));
         }
     }
@@ -276,17 +275,14 @@ impl Census {
         let sources = survey.sources(settings, index)?;
         let corrections = corrections(index, &sources)?;
         let mut diverged = HashSet::new();
-        for (session, state) in &states {
-            if *state == State::Shrunk && !corrections.contains_key(session) && index.holds_best(session)? {
-                diverged.insert(session.clone());
-            }
-        }
-        states.extend(corrections);
         let mut displaced = HashMap::new();
-        for (session, _) in
-            states.iter().filter(|(key, state)| **state == State::Shrunk && !diverged.contains(key))
-        {
-            displaced.insert(session.clone(), newer_turns(index, session, &sources)?);
+        states.extend(corrections.clone());
+        for (session, _) in states.iter().filter(|(_, state)| **state == State::Shrunk) {
+            if !corrections.contains_key(session) && index.holds_best(session)? {
+                diverged.insert(session.clone());
+            } else {
+                displaced.insert(session.clone(), newer_turns(index, session, &sources)?);
+            }
         }
         let is_expected = |it: &Pending| it.found.agent.layout().is_kept_only_in_use(&it.found.identity.name);
         let is_overdue = |it: &Pending| it.found.metadata.modified().is_ok_and(is_past_grace);
@@ -301,7 +297,8 @@ impl Census {
             }
         }
         let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
-        let roots = settings.roots.iter().map(|root| {
+        let mut roots = Vec::new();
+        for root in &settings.roots {
             let transcripts: Vec<&Found> = found_in.get(root).into_iter().flatten().collect();
             let mut sessions: HashSet<SessionKey> = transcripts.iter().copied().map(session_of).collect();
             let all = sessions.len();
@@ -311,18 +308,16 @@ impl Census {
             sessions.retain(|key| states.get(key) != Some(&State::Pruned));
             let cleanup = root.agent.layout().cleanup(&root.path, &transcripts, reach);
             let due = sessions.iter().filter(|key| cleanup.due.contains(&key.id)).count() as u64;
-            let exists = root.path.try_exists().unwrap_or(true);
-            Ok(RootCensus {
+            roots.push(RootCensus {
                 root: root.clone(),
-                exists,
+                exists: root.path.try_exists().unwrap_or(true),
                 is_in_use: all > 0 || catalog.has_place_in(root.agent.name(), &root.path)?,
                 sessions: sessions.len() as u64,
                 left_out,
                 due,
                 retention_days: cleanup.period_days,
-            })
-        });
-        let roots = roots.collect::<Result<_, Error>>()?;
+            });
+        }
         let (mut waiting, mut unreadable) = (Vec::new(), survey.problems);
         for pending in survey.pending.into_iter().filter(|pending| !pending.is_recheck()) {
             let since = pending.changed_by(catalog)?;

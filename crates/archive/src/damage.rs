@@ -53,13 +53,9 @@ pub(crate) fn known_damage(store: &Store, catalog: &Catalog) -> Result<Verdict, 
     let is_still_worn = |_: &String| !store.journal().wear().is_ok_and(|wear| wear.is_empty());
     let owners =
         catalog.damaged_versions()?.into_iter().filter_map(|version| catalog.owner_of(version).transpose());
+    let faults = catalog.objects()?.into_iter().filter_map(|object| object.fault);
     Ok(Verdict {
-        faults: catalog
-            .objects()?
-            .into_iter()
-            .filter_map(|object| object.fault)
-            .chain(catalog.journal_wear()?.filter(is_still_worn))
-            .collect(),
+        faults: faults.chain(catalog.journal_wear()?.filter(is_still_worn)).collect(),
         unaccounted: catalog.unaccounted_objects()?,
         journal: catalog.journal_damage()?.into_iter().collect(),
         damaged: owners.collect::<Result<_, _>>()?,

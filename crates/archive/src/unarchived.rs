@@ -64,12 +64,8 @@ impl Pending {
         let created = if self.reason == Reason::New { metadata.created().ok() } else { None };
         let is_appended_to = |last: &Sighting| last.stamp.inode == Stamp::from(metadata).inode;
         let first_record = self.last_sighting(catalog)?.filter(is_appended_to).and_then(|last| {
-            Some(at(self
-                .parse(self.parser(), last.size, PEEK, &mut drop)?
-                .summary()
-                .started?
-                .as_millisecond()
-                .max(last.at.0)))
+            let parser = self.parse(self.parser(), last.size, PEEK, &mut drop)?;
+            Some(at(parser.summary().started?.as_millisecond().max(last.at.0)))
         });
         let times = metadata.modified().into_iter().chain(created).chain(first_record);
         Ok(times.fold(at(metadata.ctime().saturating_mul(1000)), SystemTime::min))

@@ -133,11 +133,8 @@ impl Mirror {
         let mut changed = BTreeSet::new();
         for (id, size) in unread {
             let path = id.path(&self.folder);
-            match connection
-                .fetch(&path)?
-                .and_then(|plain| Piece::decode(&plain))
-                .filter(|it| it.header.path == path)
-            {
+            let piece = connection.fetch(&path)?.and_then(|plain| Piece::decode(&plain));
+            match piece.filter(|it| it.header.path == path) {
                 Some(_) if self.progress.applied.last().is_some_and(|(last, _)| *last > id) => {
                     return Ok(false);
                 }
@@ -297,12 +294,10 @@ impl Remote {
             |key: &SessionKey| Tombstone::Session { agent: key.agent.name().into(), session: key.id.clone() };
         let forgotten: Vec<Tombstone> = sessions.iter().map(tombstone).collect();
         let own = crate::machine::folder_name(archive.store())?;
-        let holder =
-            |(name, _): (String, _)| Mirror::cached(&Store::create(&folder)?, &name)?.holder_of(&forgotten);
-        cached_folders(&folder)
-            .filter(|(name, _)| *name != own)
-            .map(holder)
-            .filter_map(Result::transpose)
-            .collect()
+        let mut holders = Vec::new();
+        for (name, _) in cached_folders(&folder).filter(|(name, _)| *name != own) {
+            holders.extend(Mirror::cached(&Store::create(&folder)?, &name)?.holder_of(&forgotten)?);
+        }
+        Ok(holders)
     }
 }

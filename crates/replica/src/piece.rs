@@ -39,12 +39,10 @@ impl Piece {
 
     pub(crate) fn decode(compressed: &[u8]) -> Option<Piece> {
         let mut text = String::new();
-        zstd::Decoder::new(compressed)
-            .ok()?
-            .take(LONGEST)
-            .read_to_string(&mut text)
-            .ok()
-            .filter(|&read| (read as u64) < LONGEST)?;
+        zstd::Decoder::new(compressed).ok()?.take(LONGEST).read_to_string(&mut text).ok()?;
+        if text.len() as u64 >= LONGEST {
+            return None;
+        }
         let mut lines = text.lines();
         let header = serde_json::from_str(lines.next()?.strip_prefix("# ")?).ok()?;
         Some(Piece {

@@ -36,10 +36,8 @@ impl Store {
     /// The packs that have a note. A crash can leave one whose pack never came.
     pub fn packs_with_notes(&self) -> Result<Vec<ObjectId>, Error> {
         let paths = self.list(FOLDER)?;
-        Ok(paths
-            .iter()
-            .filter_map(|path| path.file_name()?.to_str()?.parse().ok().map(ObjectId::Pack))
-            .collect())
+        let names = paths.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok());
+        Ok(names.map(ObjectId::Pack).collect())
     }
 
     fn note_path(&self, object: ObjectId) -> Option<PathBuf> {

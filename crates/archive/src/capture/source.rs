@@ -67,8 +67,7 @@ impl Source {
     }
 
     fn filter(&mut self, archive: &Archive, agent: Agent) -> Result<(), Error> {
-        let mut names = Vec::new();
-        self.read_from(0)?.read_to_end(&mut names).map_err(|cause| self.failed(cause))?;
+        let names = self.read_next(&mut self.read_from(0)?, self.length)?;
         let sifted = archive.gate.sift_names(&archive.catalog, archive.index().ok(), agent, &names)?;
         // The list is then read again later.
         self.is_unsettled |= sifted.may_gain && self.stamp.ctime >= quiet_since();
@@ -82,8 +81,7 @@ impl Source {
     fn sift(&mut self, sieve: Sieve, found: &Found) -> Result<(), Error> {
         // It was well formed when it was found, so it is being written, and the next scan finds it again.
         let is_gone = || self.failed(io::Error::new(io::ErrorKind::NotFound, "it is no longer well formed"));
-        let mut whole = Vec::new();
-        self.read_from(0)?.read_to_end(&mut whole).map_err(|cause| self.failed(cause))?;
+        let whole = self.read_next(&mut self.read_from(0)?, self.length)?;
         let kept = sieve(&mut &whole[..], found).ok_or_else(is_gone)?;
         self.length = kept.len() as u64;
         self.form = Form::Filtered(kept);

@@ -24,10 +24,6 @@ fn document_path(item: &Item) -> PathBuf {
     Path::new(DOCUMENTS).join(item.path.with_extension("json").file_name().unwrap_or_default())
 }
 
-fn failure(cause: impl ToString) -> Action {
-    Action::Refused(Refusal::Failed(cause.to_string()))
-}
-
 impl<'a> Job<'a> {
     /// `project` is the folder within the root that the session's files go to.
     pub(super) fn decide(
@@ -37,15 +33,10 @@ impl<'a> Job<'a> {
         unpacker: &mut Unpacker,
     ) -> Result<Step<'a>, Error> {
         let (about, key) = (self.root.agent.description(), &item.version.info.file);
-        if !about
-            .layout
-            .identify_path(&item.path)
-            .is_some_and(|it| it.was_archived_as(&key.session, &key.name))
-        {
-            let action = failure(format_args!(
-                "the archive gives it the path {:?}, which is not this file's",
-                item.path
-            ));
+        let identity = about.layout.identify_path(&item.path);
+        if !identity.is_some_and(|it| it.was_archived_as(&key.session, &key.name)) {
+            let cause = format!("the archive gives it the path {:?}, which is not this file's", item.path);
+            let action = Action::Refused(Refusal::Failed(cause));
             return Ok(Step { action, ..Step::new(item, PathBuf::new()) });
         }
         let mut step = Step::new(item, item.path.clone());
@@ -133,23 +124,17 @@ impl<'a> Job<'a> {
     ) -> Result<(), Error> {
         step.means = Means::Renew(renewal);
         step.path = renewal.path(&step.path);
-        step.existing = self
-            .live_copies(step.item)
-            .into_iter()
-            .filter(|it| it.relative.starts_with(project))
-            .cloned()
-            .collect();
+        step.existing = self.live_copies(step.item).into_iter().cloned().collect();
+        step.existing.retain(|it| it.relative.starts_with(project));
         step.existing.sort_by_key(|twin| twin.relative != step.path);
         let Some(first) = step.existing.first() else { return Ok(()) };
         let has_twin = step.existing.len() > 1;
         let is_doomed =
             || !self.root.agent.layout().cleanup(&self.root.path, &[first], Reach::Projects).due.is_empty();
-        let state = self
-            .group
-            .session
-            .as_ref()
-            .map(|key| self.archive.index()?.state_now(key, self.sources).map_err(Error::from));
-        let is_whole = state.transpose()?.flatten() == Some(State::Present);
+        let is_whole = match &self.group.session {
+            Some(key) => self.archive.index()?.state_now(key, self.sources)? == Some(State::Present),
+            None => false,
+        };
         let is_archived = |it| matches!(self.compare(step.item, it), Ok(Action::Identical));
         let is_outmoded = renewal.is_outmoded(first) && step.existing.iter().any(is_archived);
         step.action = match self.compare(step.item, first)? {
@@ -190,7 +175,8 @@ impl<'a> Job<'a> {
             },
         };
         let Some(existing) = existing else {
-            step.action = failure("a link or something other than a file is there; move it away");
+            let cause = "a link or something other than a file is there; move it away";
+            step.action = Action::Refused(Refusal::Failed(cause.into()));
             return Ok(());
         };
         step.action = self.compare(item, &existing)?;

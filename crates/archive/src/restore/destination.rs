@@ -105,7 +105,7 @@ impl<'a> Folder<'a> {
 /// A file under a temporary name. Dropping it removes it.
 pub(super) struct Draft<'a> {
     folder: &'a Folder<'a>,
-    file: File,
+    pub(super) file: File,
     temporary: OsString,
     name: OsString,
 }
@@ -121,10 +121,6 @@ impl Draft<'_> {
 
     pub(super) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.file.write_all(bytes).cannot("write", &self.path())
-    }
-
-    pub(super) fn file(&self) -> &File {
-        &self.file
     }
 
     /// Writes it out, with this mtime or else the current one.

@@ -103,11 +103,8 @@ pub(super) fn items_of(file: &IndexedFile, version: &Version, need: Need) -> Vec
     let twins =
         file.places.iter().filter(|other| other.sighting.content_path() != item.path).filter_map(|other| {
             let path = other.sighting.content_path();
-            let its_own = file
-                .versions
-                .iter()
-                .filter(|it| it.info.path == path || it.info.id == other.sighting.version);
-            let mut version = file.best_of(its_own)?.clone();
+            let is_its_own = |it: &&Version| it.info.path == path || it.info.id == other.sighting.version;
+            let mut version = file.best_of(file.versions.iter().filter(is_its_own))?.clone();
             if version.info.id == other.sighting.version {
                 version.info.size = other.sighting.size;
             }

@@ -91,10 +91,8 @@ pub fn restore(
 fn make_plan(archive: &Archive, request: &Restore, monitor: &dyn Monitor) -> Result<Plan, Error> {
     let mut groups = select_checked(archive, request, monitor)?;
     app::drop_superseded(&mut groups);
-    let roots: Vec<(Root, bool)> = groups
-        .iter()
-        .map(|group| root_for(archive, group, request.to.as_deref()))
-        .collect::<Result<_, _>>()?;
+    let roots = groups.iter().map(|group| root_for(archive, group, request.to.as_deref()));
+    let roots: Vec<(Root, bool)> = roots.collect::<Result<_, _>>()?;
     Ok(Plan { live: look_at_roots(archive, &groups, &roots)?, groups, roots })
 }
 

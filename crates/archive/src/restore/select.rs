@@ -72,11 +72,9 @@ fn session_group(
     let numbered = numbered.transpose()?;
     // The time of a version runs until the next took its place.
     let until = numbered.map(|version| {
-        let successors = head.versions.iter().map(|other| other.info.born);
-        successors
-            .filter(|&born| born > version.info.seen.max(version.info.born))
-            .min()
-            .unwrap_or(Millis(i64::MAX))
+        let last_seen = version.info.seen.max(version.info.born);
+        let births = head.versions.iter().map(|other| other.info.born);
+        births.filter(|&born| born > last_seen).min().unwrap_or(Millis(i64::MAX))
     });
     let need = match (requested, number) {
         (false, _) => Need::Anything,

@@ -43,18 +43,16 @@ fn stamp_of(existing: &Found) -> Result<Stamp, Error> {
 }
 
 /// What is about to be replaced, as it was when it was archived.
-struct Archived<'a>(Vec<(&'a Found, Stamp)>);
+type Archived<'a> = Vec<(&'a Found, Stamp)>;
 
-impl Archived<'_> {
-    /// To be called at the last moment.
-    fn expect_unchanged(&self) -> Result<(), Error> {
-        for (existing, then) in &self.0 {
-            if stamp_of(existing)? != *then {
-                return Err(refusal(existing, "it changed just now; try again"));
-            }
+/// To be called at the last moment.
+fn expect_unchanged(archived: &Archived<'_>) -> Result<(), Error> {
+    for (existing, then) in archived {
+        if stamp_of(existing)? != *then {
+            return Err(refusal(existing, "it changed just now; try again"));
         }
-        Ok(())
     }
+    Ok(())
 }
 
 impl<'a> Job<'a> {
@@ -122,7 +120,7 @@ impl<'a> Job<'a> {
         match std::mem::replace(&mut step.means, Means::Copy) {
             Means::Rows(Way::Import { .. }) if self.request.dry_run => Ok(()),
             Means::Rows(Way::Import { run, lost }) => {
-                archived.expect_unchanged()?;
+                expect_unchanged(&archived)?;
                 run().map_err(|cause| Error::reading(&step.path, cause))?;
                 let title = self.root.agent.description().title;
                 let lost = if lost.is_empty() {
@@ -181,7 +179,7 @@ impl<'a> Job<'a> {
                     folder.begin(path.with_added_extension("exact").file_name().unwrap_or_default())?;
                 remark = self.fill(step, &mut exact, unpacker)?;
                 let mut renew = || {
-                    let mut output = BufWriter::new(draft.file());
+                    let mut output = BufWriter::new(&draft.file);
                     remark += &renewal
                         .renew(&mut BufReader::new(open_regular(&exact.temporary_path())?), &mut output)?;
                     output.flush()
@@ -202,13 +200,13 @@ impl<'a> Job<'a> {
         let keeps_mtime = !self.in_place && matches!(means, Means::Copy);
         let mtime = if keeps_mtime { u64::try_from(step.item.version.info.mtime).ok() } else { None };
         draft.seal(mtime.map(|nanoseconds| UNIX_EPOCH + Duration::from_nanos(nanoseconds)))?;
-        archived.expect_unchanged()?;
+        expect_unchanged(archived)?;
         // A document is made again from the archive whenever it is wanted.
         let is_document = matches!(means, Means::Rows(_));
-        draft.publish(is_document || archived.0.iter().any(|(existing, _)| existing.relative == path))?;
+        draft.publish(is_document || archived.iter().any(|(existing, _)| existing.relative == path))?;
         remarks.extend((!remark.is_empty()).then(|| remark.trim_end().to_owned()));
         for (twin, _) in
-            archived.0.iter().filter(|(it, _)| matches!(means, Means::Renew(_)) && it.relative != path)
+            archived.iter().filter(|(it, _)| matches!(means, Means::Renew(_)) && it.relative != path)
         {
             self.unsynced.sync()?;
             std::fs::remove_file(&twin.path).cannot("remove", &twin.path)?;
@@ -237,7 +235,7 @@ impl<'a> Job<'a> {
         let mut join = || {
             let mut continuation =
                 Continuation::after(BufReader::new(open_regular(&draft.temporary_path())?))?;
-            let mut output = BufWriter::new(draft.file());
+            let mut output = BufWriter::new(&draft.file);
             for later in &step.item.continuations {
                 let content = Content::new(&self.archive.catalog, &mut *unpacker, later.id, 0..later.size);
                 continuation.add(content, &mut output)?;
@@ -315,6 +313,6 @@ impl<'a> Job<'a> {
                 None => {}
             }
         }
-        Ok(Archived(archived))
+        Ok(archived)
     }
 }

@@ -50,7 +50,7 @@ impl Compaction {
         }
     }
 
-    fn choose(self, objects: Vec<ObjectUse>, store: &Store) -> Vec<ObjectUse> {
+    fn choose(self, mut objects: Vec<ObjectUse>, store: &Store) -> Vec<ObjectUse> {
         let (waste_divisor, fewest_small) = if self == Compaction::Full { (20, 2) } else { (4, 8) };
         let is_wasteful = |object: &ObjectUse| (object.total - object.needed) * waste_divisor >= object.total;
         let is_small = |object: &ObjectUse| {
@@ -59,10 +59,8 @@ impl Compaction {
         let merges_small = objects.iter().filter(|object| is_small(object)).count() >= fewest_small;
         // One that cannot be read gets its turn when it can.
         let is_quick = |object: &ObjectUse| store.is_quick(object.id).unwrap_or(false);
+        objects.retain(|it| is_wasteful(it) || is_quick(it) || (merges_small && is_small(it)));
         objects
-            .into_iter()
-            .filter(|object| is_wasteful(object) || is_quick(object) || (merges_small && is_small(object)))
-            .collect()
     }
 }
 

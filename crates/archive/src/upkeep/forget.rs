@@ -161,12 +161,10 @@ pub fn forget(archive: &Archive, doomed: &Doomed, monitor: &dyn Monitor) -> Resu
 
 /// Fails, before anything has changed, if an object that would have to be rewritten cannot be read.
 fn expect_readable(archive: &Archive, plan: &Forgetting) -> Result<(), Error> {
-    let mut files: Vec<_> = plan
-        .files
-        .iter()
-        .chain(&plan.of_tasks)
-        .map(|key| archive.catalog.file(key))
-        .collect::<Result<_, _>>()?;
+    let mut files = Vec::new();
+    for key in plan.files.iter().chain(&plan.of_tasks) {
+        files.push(archive.catalog.file(key)?);
+    }
     for session in &plan.sessions {
         files.extend(archive.catalog.files_of(session.agent.name(), &session.id)?);
     }

@@ -13,11 +13,8 @@ use crate::{Archive, Error};
 pub(super) fn mend_from_sources(archive: &Archive, upkeep: &Lock) -> Result<(), Error> {
     for key in archive.known_damage()?.damaged {
         let file = archive.catalog.file(&key)?;
-        let mut sources: BTreeSet<_> = file
-            .places
-            .iter()
-            .map(|place| (place.path(), place.sighting.coding == Coding::Decoded))
-            .collect();
+        let places = file.places.iter().map(|place| (place.path(), place.sighting.coding == Coding::Decoded));
+        let mut sources: BTreeSet<_> = places.collect();
         // The lines that say where it lies may be among the lost.
         let roots = archive.settings.roots.iter().filter(|root| root.agent.name() == key.agent);
         if file.places.is_empty() {

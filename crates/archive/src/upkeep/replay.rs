@@ -4,7 +4,6 @@
 //! never cost data.
 
 use std::fs::File;
-use std::path::Path;
 
 use tempfile::{NamedTempFile, TempPath};
 use xscript_catalog::Catalog;
@@ -23,7 +22,7 @@ pub(super) enum Reach {
 
 /// An empty private file for SQLite, which goes when this is dropped or with the next sweep after a crash.
 pub(crate) struct ScratchFile {
-    path: TempPath,
+    pub(super) path: TempPath,
     _owner: NamedTempFile,
 }
 
@@ -35,10 +34,6 @@ impl ScratchFile {
             .and_then(|file| file.set_permissions(owner.as_file().metadata()?.permissions()))
             .cannot("create", &path)?;
         Ok(ScratchFile { path: TempPath::try_from_path(&path).cannot("create", &path)?, _owner: owner })
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
     }
 }
 
@@ -53,7 +48,7 @@ pub(super) struct Replay {
 pub(super) fn replay(archive: &Archive, _upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
     let through = matches!(reach, Reach::Sealed).then(|| archive.commit()?.seal()).transpose()?;
     let file = ScratchFile::new(archive.workspace())?;
-    let (catalog, mut damage) = (Catalog::scratch(file.path())?, Vec::new());
+    let (catalog, mut damage) = (Catalog::scratch(&file.path)?, Vec::new());
     catalog.write(|writer| {
         writer.remember_mentions()?;
         let mut visit = |entry| {
@@ -75,11 +70,9 @@ pub(super) fn replay(archive: &Archive, _upkeep: &Lock, reach: Reach) -> Result<
 /// packs that it does not account for up to date.
 pub(super) fn replay_sound(archive: &Archive, upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
     // Nothing can be said of an object that has never been read.
-    archive
-        .catalog
-        .unread_objects()?
-        .into_iter()
-        .try_for_each(|object| archive.store.members(object).map(drop))?;
+    for object in archive.catalog.unread_objects()? {
+        archive.store.members(object)?;
+    }
     let replay = replay(archive, upkeep, reach)?;
     if let Some(damage) = replay.damage.first().map(ToString::to_string) {
         archive.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;

@@ -56,11 +56,8 @@ pub(super) fn mend_from_set_aside(archive: &Archive, _upkeep: &Lock) -> Result<(
         if archive.catalog.damaged_versions()?.is_empty() {
             break;
         }
-        match file
-            .remains()
-            .map_err(Error::from)
-            .and_then(|it| it.map(|it| retrieve(archive, &it)).transpose())
-        {
+        let retry = || file.remains()?.map(|remains| retrieve(archive, &remains)).transpose();
+        match retry() {
             Err(error) if error.is_unreadable() => tracing::warn!("{error}"),
             result => _ = result?,
         }

@@ -10,9 +10,9 @@ use crate::{Archive, Error};
 /// Replaces the catalog with a clean copy. Capture waits only while the two change places.
 pub(super) fn vacuum_catalog(archive: &Archive, _upkeep: &Lock) -> Result<(), Error> {
     let copy = ScratchFile::new(&archive.store)?;
-    archive.catalog.database().write_clean_copy(copy.path(), "")?;
+    archive.catalog.database().write_clean_copy(&copy.path, "")?;
     let lock = archive.store.lock_commits()?;
-    archive.catalog.database().replace_with(copy.path())?;
+    archive.catalog.database().replace_with(&copy.path)?;
     archive.catalog.database().expect_attached()?;
     catch_up(&archive.store, &archive.catalog, &lock)?;
     archive.catalog.write(|writer| refresh_objects(&archive.store, writer))
@@ -22,9 +22,9 @@ pub(super) fn vacuum_catalog(archive: &Archive, _upkeep: &Lock) -> Result<(), Er
 pub(super) fn vacuum_index(archive: &Archive, _upkeep: &Lock) -> Result<(), Error> {
     let index = archive.index()?;
     let copy = ScratchFile::new(&archive.store)?;
-    index.write_clean_copy(copy.path())?;
+    index.write_clean_copy(&copy.path)?;
     let _lock = archive.take_duty(Duty::Index)?;
-    Ok(index.database().replace_with(copy.path())?)
+    Ok(index.database().replace_with(&copy.path)?)
 }
 
 /// Leaves no trace in the index of what was forgotten.

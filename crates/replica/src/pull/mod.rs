@@ -49,10 +49,8 @@ impl Want {
         local: &'a Catalog,
     ) -> impl Iterator<Item = Result<Extent, xscript_catalog::Error>> + use<'a> {
         let has_grown = self.info.size > self.held;
-        mirror
-            .catalog
-            .extents_not_in(self.theirs.id, Some((local, self.info.id)))
-            .take_while(move |_| has_grown)
+        let lacking = mirror.catalog.extents_not_in(self.theirs.id, Some((local, self.info.id)));
+        lacking.take_while(move |_| has_grown)
     }
 
     fn record(

@@ -148,10 +148,8 @@ pub(super) fn packs(
             collected = Collected::HeldUpBy(pack.id.hash());
         }
     }
-    uploader
-        .mirror
-        .catalog
-        .write(|writer| removed.iter().try_for_each(|pack| writer.remove_object(*pack)))?;
+    let catalog = &uploader.mirror.catalog;
+    catalog.write(|writer| removed.iter().try_for_each(|pack| writer.remove_object(*pack)))?;
     Ok(collected)
 }
 

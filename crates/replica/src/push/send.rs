@@ -73,10 +73,8 @@ fn goes_with_next_pull(file: &FileKey, local: &Archive, others: &[Mirror]) -> Re
         if mirror.catalog.is_forgotten(file)? {
             // No fork of an agent that this build does not know can be known.
             let Ok(agent) = file.agent.parse() else { return Ok(true) };
-            return Ok(local
-                .index()?
-                .dependents(&SessionKey { agent, id: file.session.clone() })?
-                .is_empty());
+            let session = SessionKey { agent, id: file.session.clone() };
+            return Ok(local.index()?.dependents(&session)?.is_empty());
         }
     }
     Ok(false)
@@ -109,11 +107,6 @@ impl Job {
         // A damaged version may name a chunk that no pack holds any more.
         let is_sound = self.there.as_ref().is_some_and(|there| !there.damaged);
         local.extents_not_in(self.own.id, is_sound.then_some((mirror, self.target)))
-    }
-
-    /// Its size is left to its chunks, so that the folder never claims more than it has.
-    fn line(&self) -> VersionInfo {
-        VersionInfo { id: self.target, size: 0, pulled_from: None, ..self.own.clone() }
     }
 
     fn is_known(&self) -> bool {
@@ -167,7 +160,9 @@ impl Job {
             let chunks: Vec<Chunk> = run.iter().map(|extent| extent.chunk).collect();
             chunk_records(self.target, run[0].start(), &chunks).collect::<Vec<_>>()
         };
-        uploader.add_records([Record::Version(self.line())].into_iter().chain(runs.flat_map(records)))
+        // Its size is left to its chunks, so that the folder never claims more than it has.
+        let info = VersionInfo { id: self.target, size: 0, pulled_from: None, ..self.own.clone() };
+        uploader.add_records([Record::Version(info)].into_iter().chain(runs.flat_map(records)))
     }
 }
 
