@@ -23,7 +23,6 @@ type States = HashMap<SessionKey, State>;
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
-/// A file with bytes that are not archived.
 #[derive(Debug)]
 pub struct Waiting {
     pub path: PathBuf,
@@ -70,7 +69,6 @@ pub struct Census {
     pub misplaced: Vec<SessionKey>,
     /// Sessions that were lost within the last week with a database that was deleted or made anew.
     pub lost_with_database: Vec<SessionKey>,
-    /// Files that look like transcripts, and are not archived.
     pub unrecognised: Vec<PathBuf>,
     /// The files of archived sessions that stay out, in part or whole, since those moved into an excluded project.
     pub cut_off: Vec<PathBuf>,
@@ -90,7 +88,6 @@ pub struct Census {
     pub unreadable_objects: Vec<Unreadable>,
     /// Damaged files that may hold something forgotten, and that other sessions still need.
     pub to_erase: Vec<PathBuf>,
-    /// Whether a `forget` was interrupted.
     pub erasure_due: bool,
     /// The bytes of the archived files.
     pub source_bytes: u64,

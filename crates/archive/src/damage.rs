@@ -24,7 +24,6 @@ pub struct Verdict {
     pub unreadable: Vec<Unreadable>,
     /// Whether the catalog differed from the journal, and was built again.
     pub rebuilt_catalog: bool,
-    /// Whether the index had rotted, and was discarded.
     pub discarded_index: bool,
 }
 

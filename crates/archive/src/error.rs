@@ -64,7 +64,6 @@ impl Error {
         matches!(self, Error::Catalog(xscript_catalog::Error::Newer(_)))
     }
 
-    /// Whether the archive's disk is full, or as good as full.
     pub fn is_no_room(&self) -> bool {
         matches!(self, Error::Catalog(xscript_catalog::Error::Full(_)))
             || matches!(self, Error::Store(error) if error.is_no_room())

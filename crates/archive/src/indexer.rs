@@ -172,7 +172,6 @@ struct Round {
     skipped: Vec<(VersionId, Error)>,
 }
 
-/// One worker's findings, committed together.
 struct Batch<'a> {
     archive: &'a Archive,
     monitor: &'a dyn Monitor,

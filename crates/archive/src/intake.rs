@@ -110,7 +110,6 @@ impl Intake<'_> {
         if self.records.len() >= RECORDS_PER_COMMIT { self.flush() } else { Ok(()) }
     }
 
-    /// Makes all that was added durable.
     pub fn commit(&mut self) -> Result<(), Error> {
         self.flush()?;
         self.archive.commit()?.trim_notes()

@@ -21,7 +21,6 @@ pub trait Monitor: Sync {
 
     fn advance(&self, _bytes: u64) {}
 
-    /// Whether to commit what is done and return.
     fn should_stop(&self) -> bool {
         false
     }

@@ -55,7 +55,6 @@ pub(crate) fn surveyor(archive: &Archive) -> Surveyor<'_> {
     }
 }
 
-/// Archives what has changed within `scope`, and records what is gone.
 pub fn reconcile(
     archive: &Archive,
     scope: &Scope,

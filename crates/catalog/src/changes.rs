@@ -70,7 +70,6 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Stamps what the transaction has changed.
     pub(crate) fn record_changes(&self) -> Result<(), Error> {
         if (self.changed.is_empty() && self.reduced.is_empty()) || self.epoch()?.is_none() {
             return Ok(());

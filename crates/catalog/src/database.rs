@@ -245,7 +245,6 @@ impl Database {
         Ok(snapshot)
     }
 
-    /// Runs `change` in a transaction, which is rolled back if it fails.
     pub fn transaction<T, E: From<Error>>(&self, change: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let connection = self.connection();
         let transaction = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate);
@@ -355,7 +354,6 @@ impl Database {
         self.value("SELECT value FROM meta WHERE key = ?", [key])
     }
 
-    /// Sets or removes a value in `meta`.
     pub fn set_meta(&self, key: &str, value: Option<impl ToSql>) -> Result<(), Error> {
         match value {
             Some(value) => self.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))?,

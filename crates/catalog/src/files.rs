@@ -12,7 +12,6 @@ use xscript_store::{
 use crate::rows::{Columns, blob, role_of};
 use crate::{Catalog, Error};
 
-/// A version, with what verifying has found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version {
     pub info: VersionInfo,
@@ -36,7 +35,6 @@ impl Place {
 /// The little that a scan needs to know of a [`Place`].
 #[derive(Clone, Copy, Debug)]
 pub struct PlaceState {
-    /// The file's metadata when it was last read.
     pub stamp: Stamp,
     /// Whether the file was archived only up to a point, because of an exclusion.
     pub is_cut: bool,
@@ -49,7 +47,6 @@ pub struct Weight {
     pub bytes: u64,
 }
 
-/// All that the archive holds of one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ArchivedFile {
     pub key: FileKey,
@@ -92,7 +89,6 @@ impl ArchivedFile {
         self.live_places().next_back().or(self.places.last())
     }
 
-    /// Whether it is known only from other machines.
     pub fn is_elsewhere(&self) -> bool {
         self.places.is_empty() && self.versions.iter().all(|version| version.info.pulled_from.is_some())
     }
@@ -240,7 +236,6 @@ impl Catalog {
         self.db.value("SELECT size FROM versions WHERE id = ?", [version.0])
     }
 
-    /// The file last seen at this path.
     pub fn file_at(&self, root: &Path, path: &Path) -> Result<Option<FileKey>, Error> {
         let sql = format!("{KEYS} WHERE id = (SELECT file FROM places WHERE root = ? AND path = ?)");
         self.db.first(&sql, [blob(root), blob(path)], |row| row.file_key(0))
@@ -357,7 +352,6 @@ impl Catalog {
         self.db.exists("SELECT 1 FROM forgotten_files WHERE agent = ? AND name = ''", [agent])
     }
 
-    /// How many sessions and single files were forgotten.
     pub fn tombstones(&self) -> Result<u64, Error> {
         Ok(self.db.value("SELECT count(*) FROM forgotten_files", [])?.unwrap_or(0))
     }

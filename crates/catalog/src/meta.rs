@@ -40,7 +40,6 @@ impl Catalog {
         Ok(Some(Position { segment, offset, fingerprint }))
     }
 
-    /// The first damage known in the journal.
     pub fn journal_damage(&self) -> Result<Option<String>, Error> {
         self.db.meta("journal_damage")
     }

@@ -81,7 +81,6 @@ impl Writer<'_> {
         self.db.execute("DELETE FROM objects WHERE name = ?", [object.file_name()]).map(drop)
     }
 
-    /// Records a full read of an object.
     pub fn set_inspected(&self, object: ObjectId, sound: &[Chunk], fault: Option<&str>) -> Result<(), Error> {
         let sql = "UPDATE objects SET verified = ?, fault = ? WHERE name = ? RETURNING id";
         let Some(id) = self.db.value::<i64>(sql, (Millis::now().0, fault, object.file_name()))? else {

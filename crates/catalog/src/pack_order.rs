@@ -7,7 +7,6 @@ use xscript_store::{FileKey, VersionId};
 use crate::rows::Columns;
 use crate::{Catalog, Error};
 
-/// Where a version ends in the store.
 #[derive(Clone, Copy)]
 struct End {
     object: Option<i64>,

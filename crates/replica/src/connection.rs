@@ -9,7 +9,6 @@ use crate::layout::{FORMAT_FILE, Listing};
 
 pub(crate) const FORMAT_PREFIX: &str = "xscriptd store format ";
 
-/// A remote that is there and that the identity opens.
 pub(crate) struct Connection {
     pub bucket: Box<dyn Bucket>,
     pub key: Key,

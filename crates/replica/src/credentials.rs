@@ -15,9 +15,7 @@ pub struct Credentials {
 
 #[derive(Clone)]
 pub enum Access {
-    /// A private file.
     File(PathBuf),
-    /// The environment, if it has any.
     Given(Option<Credentials>),
 }
 

@@ -17,7 +17,6 @@ pub enum Location {
         bucket: String,
         /// Where within it, with no slash at either end.
         prefix: String,
-        /// The service's address, unless it is AWS.
         endpoint: Option<String>,
         region: String,
     },

@@ -56,7 +56,6 @@ pub(crate) struct Mirror {
     has_forgotten: bool,
 }
 
-/// A folder that still holds what was forgotten here.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Holder {
     /// Its name below `machines/`.

@@ -13,7 +13,6 @@ use crate::{Error, Holder, Remote};
 
 const FILE_NAME: &str = "standing.json";
 
-/// How far an archive has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
     /// The sizes of the journal, which any change alters.
@@ -34,7 +33,6 @@ impl Mark {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// A person or a script.
     Hand,
     /// The daemon, which has neither the variables of a shell nor the permissions of a terminal.
     Service,
@@ -58,7 +56,6 @@ pub struct Standing {
     pub failing_since: Option<Timestamp>,
     /// Kept apart, since a push by hand can work where the service's cannot. Only the service clears it.
     pub service_failure: Option<ServiceFailure>,
-    /// The other folders that hold something forgotten here.
     pub holders: Vec<Holder>,
     /// How many sessions that are here another machine has forgotten.
     pub forgotten_elsewhere: usize,
@@ -84,7 +81,6 @@ impl Remote {
         Store::open(&self.cache_folder(archive)).ok()?.last_temporary()
     }
 
-    /// Whether a push or a pull is running.
     pub fn is_busy(&self, archive: &Path) -> bool {
         Store::open(&self.cache_folder(archive)).is_ok_and(|cache| cache.is_locked(Duty::Upkeep))
     }

@@ -7,7 +7,6 @@ use crate::courier::corruption_mark;
 use crate::mirror::Mirror;
 use crate::{Error, Remote};
 
-/// How far a push trusts what is on the remote already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Thoroughness {
     /// An object of the right size is taken to be sound.

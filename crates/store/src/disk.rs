@@ -11,7 +11,6 @@ use crate::{Error, Unreadable};
 /// More than any parity makes up for. Each can take a failing disk seconds.
 const MOST_BAD_BLOCKS: usize = 128;
 
-/// As much of a file as the disk gives.
 pub(crate) struct Fetched {
     /// With zeros for the blocks that could not be read.
     pub(crate) bytes: Vec<u8>,

@@ -68,7 +68,6 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the disk is full, or as good as full.
     pub fn is_no_room(&self) -> bool {
         matches!(self, Error::NoRoom { .. }) || matches!(self, Error::Io { cause, .. } if is_full(cause))
     }

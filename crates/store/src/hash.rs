@@ -36,7 +36,6 @@ impl FromStr for Hash {
     }
 }
 
-/// A run of bytes, known by its hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Chunk {
     /// The hash of the plain bytes.

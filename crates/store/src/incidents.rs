@@ -10,7 +10,6 @@ use crate::{ObjectId, Store};
 pub struct Incidents {
     /// Objects that were absent, damaged or unreadable, or that parity had to heal.
     pub objects: BTreeSet<ObjectId>,
-    /// Whether a file of the journal disagreed with its parity.
     pub worn_journal: bool,
     /// Whether a version that is not known to be damaged could not be read whole.
     pub lost_bytes: bool,

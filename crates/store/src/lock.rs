@@ -75,7 +75,6 @@ impl Store {
         }
     }
 
-    /// Whether some process has the duty now. This writes nothing.
     pub fn is_locked(&self, duty: Duty) -> bool {
         File::open(self.lock_path(duty))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))

@@ -127,7 +127,6 @@ impl Store {
         durable::sync_folders(folders.iter().map(|folder| self.path().join(folder)))
     }
 
-    /// Deletes objects that nothing refers to any more.
     pub fn remove(&self, lock: &CommitLock, objects: &[ObjectId]) -> Result<(), Error> {
         objects.iter().try_for_each(|object| durable::remove(&self.object_path(*object)))?;
         self.sync_folders_of(objects.iter().copied())?;

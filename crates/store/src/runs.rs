@@ -14,7 +14,6 @@ pub fn workers(memory_allows: usize) -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get).min(memory_allows)
 }
 
-/// Runs of a few packs' worth of items, for workers to take one at a time.
 pub struct Runs<'a, T> {
     runs: Vec<&'a [T]>,
     next: AtomicUsize,

@@ -36,7 +36,6 @@ impl Room {
     /// What SQLite and the journal may write after an object, with no check of their own.
     const BOOKKEEPING: u64 = 256 << 10;
 
-    /// The bytes that objects may still take.
     pub fn usable(self) -> u64 {
         self.free.saturating_sub(self.reserve).saturating_sub(Room::BOOKKEEPING)
     }
@@ -63,7 +62,6 @@ impl Store {
         Store { path: archive.join("store"), reserve: Reserve::Automatic, incidents: Arc::default() }
     }
 
-    /// Opens the store of the archive folder `archive`, and writes nothing.
     pub fn open(archive: &Path) -> Result<Store, Error> {
         let store = Store::at(archive);
         let path = store.path.join("format");
@@ -82,7 +80,6 @@ impl Store {
         }
     }
 
-    /// Opens the store for writing, and makes it if there is none.
     pub fn create(archive: &Path) -> Result<Store, Error> {
         let (store, is_new) = match Store::open(archive) {
             Err(Error::Missing(_)) => (Store::at(archive), true),
@@ -180,7 +177,6 @@ impl Store {
         Ok(Room { free, reserve })
     }
 
-    /// Fails unless `bytes` more leave the reserve alone.
     pub fn need_room(&self, bytes: u64) -> Result<(), Error> {
         let room = self.room()?;
         if !room.fits(bytes) {
@@ -206,7 +202,6 @@ impl Store {
         self.path.join("tmp").metadata().ok()?.modified().ok()
     }
 
-    /// Removes the temporary files of writers that have died.
     pub fn sweep_temporaries(&self, _lock: &CommitLock) -> Result<(), Error> {
         for path in self.list("tmp")? {
             // SQLite locks a scratch database in its own way, so that has a locked twin without the extension.

@@ -58,7 +58,6 @@ impl Store {
         Ok(Copies { file: read(self.token_path())?, spare })
     }
 
-    /// The token, if one has been made and either copy is whole.
     pub fn token(&self) -> Result<Option<Vec<u8>>, Error> {
         Ok(self.token_copies()?.token())
     }

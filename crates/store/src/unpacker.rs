@@ -28,7 +28,6 @@ pub struct Unpacker {
     unreadable: HashMap<ObjectId, Unreadable>,
 }
 
-/// What the unpackers of one job have decoded.
 #[derive(Default)]
 pub(crate) struct Shared {
     packs: Mutex<HashMap<ObjectId, Arc<Mutex<Copies>>>>,

@@ -46,7 +46,6 @@ fn spellings(path: PathBuf) -> Vec<PathBuf> {
 }
 
 impl Excluded {
-    /// As far as the settings say.
     pub(crate) fn as_configured(settings: &Settings) -> Excluded {
         let repositories = settings.excluded_repositories.clone();
         Excluded { repositories, ..Excluded::default() }.with_folders(&settings.excluded)

@@ -75,7 +75,6 @@ pub(crate) struct Gate {
     memory: Mutex<Memory>,
 }
 
-/// The judging of files that have arrived together.
 struct Hearing<'a> {
     gate: &'a Gate,
     catalog: &'a Catalog,

@@ -23,7 +23,6 @@ impl Unsynced {
     }
 }
 
-/// The folder that a file goes in, held open.
 pub(super) struct Folder<'a> {
     handle: File,
     path: PathBuf,

@@ -24,7 +24,6 @@ pub(crate) struct Survey {
     pub(crate) missing: Vec<(PathBuf, PathBuf)>,
     pub(crate) problems: Vec<Problem>,
     pub(crate) unclaimed: Vec<Pending>,
-    /// Forgotten or excluded.
     pub(crate) refused: Vec<Pending>,
     /// Transcripts that are archived up to where they moved into an excluded project.
     pub(crate) cut_off: Vec<PathBuf>,

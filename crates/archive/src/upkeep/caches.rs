@@ -44,7 +44,6 @@ pub(super) fn sweep_caches(archive: &Archive) -> Result<(), Error> {
     Ok(())
 }
 
-/// Removes the catalogs of remotes' folders that name something forgotten.
 pub(super) fn erase_from_caches(archive: &Archive) -> Result<(), Error> {
     let forgotten = archive.catalog.forgotten()?;
     for (folder, cache) in caches(archive)? {

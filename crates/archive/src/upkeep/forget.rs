@@ -30,7 +30,6 @@ pub struct Forgetting {
     pub sessions: BTreeSet<SessionKey>,
     /// Files of no session, such as plans, that only they use or that were named.
     pub files: Vec<FileKey>,
-    /// Other sessions that hold a copy of some of their text.
     pub copies: BTreeSet<SessionKey>,
     /// The saved chats that stay, because other sessions have their turns too.
     pub shared_chats: BTreeSet<PathBuf>,
@@ -40,7 +39,6 @@ pub struct Forgetting {
     versions: Vec<VersionId>,
     /// Their tasks in a desktop app, and that app's files of those, with whichever session they are archived.
     of_tasks: Vec<FileKey>,
-    /// Whether any of this is archived.
     pub holds_any: bool,
 }
 

@@ -17,7 +17,6 @@ pub struct Repair {
     pub left: Verdict,
 }
 
-/// Verifies everything, mends what can be mended, and sets damaged objects aside.
 pub fn repair(archive: &Archive, monitor: &dyn Monitor) -> Result<Repair, Error> {
     let upkeep = archive.take_duty(Duty::Upkeep)?;
     let found = verify_all(archive, &upkeep, monitor)?;

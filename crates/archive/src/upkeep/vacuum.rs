@@ -27,7 +27,6 @@ pub(super) fn vacuum_index(archive: &Archive, _upkeep: &Lock) -> Result<(), Erro
     Ok(index.database().replace_with(&copy.path)?)
 }
 
-/// Leaves no trace in the index of what was forgotten.
 pub(super) fn erase_from_index(archive: &Archive, upkeep: &Lock) -> Result<(), Error> {
     match archive.index() {
         Ok(index) => index.drop_forgotten()?,

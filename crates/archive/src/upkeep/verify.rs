@@ -61,7 +61,6 @@ pub(super) fn journal_damage(archive: &Archive, _upkeep: &Lock) -> Result<Vec<St
     Ok(found)
 }
 
-/// Reads every object and the whole journal.
 pub fn verify(archive: &Archive, monitor: &dyn Monitor) -> Result<Verdict, Error> {
     verify_all(archive, &archive.take_duty(Duty::Upkeep)?, monitor)
 }

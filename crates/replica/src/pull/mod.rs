@@ -29,7 +29,6 @@ pub enum Incomplete {
 
 #[derive(Debug, Default)]
 pub struct Pulled {
-    /// The versions that were new or had grown.
     pub versions: u64,
     pub bytes: u64,
     pub machines: BTreeSet<String>,

@@ -23,7 +23,6 @@ use crate::{Error, Holder, Mark, Origin, Remote, machine};
 
 #[derive(Debug, Default)]
 pub struct Pushed {
-    /// The versions that were new or had grown.
     pub versions: u64,
     /// The versions of which something is damaged here, and was not sent.
     pub unreadable: u64,

@@ -26,7 +26,6 @@ pub(super) struct Sent {
     pub withheld: Vec<VersionId>,
 }
 
-/// A version of which the folder lacks something.
 struct Job {
     own: VersionInfo,
     /// Its id in the folder.

@@ -103,7 +103,6 @@ fn checksum(body: &str) -> String {
 }
 
 impl Record {
-    /// Its line in a journal, with the newline.
     pub fn to_line(&self) -> String {
         Writer(String::new()).record(self).finish()
     }

@@ -23,7 +23,6 @@ use crate::{CommitLock, Context, Error, Hash, Record, Store, Unreadable, disk, d
 const SEGMENT_BYTES: u64 = 8 << 20;
 const FINGERPRINTED_BYTES: u64 = 256;
 
-/// A place between two lines of a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Position {
     pub segment: u64,
@@ -39,7 +38,6 @@ pub struct Journal {
     folder: PathBuf,
 }
 
-/// The numbers of the files in the journal's folder.
 struct Listing {
     /// The newest checkpoint, which supersedes every segment up to its number.
     checkpoint: Option<u64>,

@@ -29,7 +29,6 @@ pub struct FileKey {
     pub agent: String,
     /// The session's id; empty for a file of no session.
     pub session: String,
-    /// The file's name within the session.
     pub name: String,
 }
 
@@ -144,7 +143,6 @@ worded! {
     }
 }
 
-/// The metadata that changes when a file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     /// The size on disk, which for a compressed file is not the size of its content.
