@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
 use rusqlite::Row;
-use xscript_store::{Chunk, ObjectId, Unpacker, VersionId};
+use xscript_store::{CHUNKS_PER_LINE, Chunk, ObjectId, Record, Unpacker, VersionId};
 
 use crate::rows::Columns;
 use crate::{Catalog, Error};
@@ -33,6 +33,15 @@ impl Extent {
     fn read(row: &Row<'_>) -> rusqlite::Result<Extent> {
         Ok(Extent { stop: row.get(0)?, chunk: Chunk { length: row.get(1)?, hash: row.hash(2)? } })
     }
+}
+
+/// The records that say where these chunks of a version lie.
+pub fn extent_records(version: VersionId, extents: &[Extent]) -> impl DoubleEndedIterator<Item = Record> {
+    let runs = extents.chunk_by(|before, next| before.stop == next.start());
+    runs.flat_map(|run| run.chunks(CHUNKS_PER_LINE)).map(move |line| {
+        let chunks = line.iter().map(|extent| extent.chunk).collect();
+        Record::Chunks { version, offset: line[0].start(), chunks }
+    })
 }
 
 impl Catalog {

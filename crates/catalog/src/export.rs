@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use xscript_store::{CHUNKS_PER_LINE, Departure, FileKey, Left, Record, Tombstone, VersionId};
 
 use crate::rows::Columns;
-use crate::{ArchivedFile, Catalog, Error, Fact};
+use crate::{ArchivedFile, Catalog, Error, Fact, extent_records};
 
 type Emit<'a, E> = &'a mut dyn FnMut(Record) -> Result<(), E>;
 
@@ -72,10 +72,7 @@ impl Catalog {
             let extents = self.extents_until(version, until, CHUNKS_PER_LINE)?;
             let Some(first) = extents.first() else { return Ok(()) };
             until = first.stop - 1;
-            for run in extents.chunk_by(|before, next| before.stop == next.start()).rev() {
-                let chunks = run.iter().map(|extent| extent.chunk).collect();
-                emit(Record::Chunks { version, offset: run[0].start(), chunks })?;
-            }
+            extent_records(version, &extents).rev().try_for_each(&mut *emit)?;
         }
     }
 }

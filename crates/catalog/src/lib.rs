@@ -25,7 +25,7 @@ mod writer;
 
 pub use catalog::Catalog;
 pub use changes::Change;
-pub use content::{Content, Extent};
+pub use content::{Content, Extent, extent_records};
 pub use database::{Access, Database, Schema, Snapshot};
 pub use error::Error;
 pub use files::{ArchivedFile, Place, PlaceState, Version, Weight};

@@ -5,8 +5,8 @@ mod wants;
 
 use std::collections::{BTreeSet, HashSet};
 
-use xscript_archive::{Archive, Intake, Monitor, Task, Wanted, chunk_records};
-use xscript_catalog::{Catalog, Extent};
+use xscript_archive::{Archive, Intake, Monitor, Task, Wanted};
+use xscript_catalog::{Catalog, Extent, extent_records};
 use xscript_store::{CHUNKS_PER_LINE, Chunk, Record, VersionInfo};
 
 use self::distant::Reader;
@@ -60,22 +60,20 @@ impl Want {
         reach: u64,
     ) -> Result<(), Error> {
         intake.add_record(Record::Version(VersionInfo { size: 0, ..self.info.clone() }))?;
-        let (mut start, mut end, mut run) = (0, 0, Vec::<Chunk>::new());
-        let mut flush = |start, run: Vec<Chunk>| {
-            chunk_records(self.info.id, start, &run).try_for_each(|it| intake.add_record(it))
-        };
+        let mut flush =
+            |line: Vec<Extent>| extent_records(self.info.id, &line).try_for_each(|it| intake.add_record(it));
+        let mut line = Vec::new();
         for extent in self.extents(mirror, local) {
             let extent = extent?;
             if extent.stop > reach {
                 break;
             }
-            if extent.start() != end || run.len() == CHUNKS_PER_LINE {
-                flush(std::mem::replace(&mut start, extent.start()), std::mem::take(&mut run))?;
+            line.push(extent);
+            if line.len() == CHUNKS_PER_LINE {
+                flush(std::mem::take(&mut line))?;
             }
-            run.push(extent.chunk);
-            end = extent.stop;
         }
-        Ok(flush(start, run)?)
+        Ok(flush(line)?)
     }
 }
 

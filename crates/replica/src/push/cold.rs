@@ -17,22 +17,18 @@ pub(super) fn mark_path(cache: &Store, pack: Hash) -> PathBuf {
 
 /// Sends again those of the `wanted` chunks that the archive has. It may have cut its files differently since, so
 /// each is looked for by its place in a file.
-pub(super) fn send_from_archive(
-    uploader: &mut Uploader<'_>,
-    local: &mut Local<'_>,
-    mut wanted: HashSet<Hash>,
-) -> Result<(), Error> {
+pub(super) fn send_from_archive(uploader: &mut Uploader<'_>, mut wanted: HashSet<Hash>) -> Result<(), Error> {
     if wanted.is_empty() {
         return Ok(());
     }
     let mirror = uploader.mirror.catalog.connect_again()?;
     for key in mirror.file_keys_by_pack()? {
-        let own = local.archive.catalog().file(&key)?.versions;
+        let own = uploader.local.archive.catalog().file(&key)?.versions;
         for theirs in mirror.file(&key)?.versions {
             for extent in mirror.extents_not_in(theirs.info.id, None) {
                 let extent = extent?;
                 if wanted.contains(&extent.chunk.hash)
-                    && let Some(bytes) = find(local, &own, extent)?
+                    && let Some(bytes) = find(&mut uploader.local, &own, extent)?
                 {
                     uploader.add_chunk(extent.chunk, &bytes)?;
                     wanted.remove(&extent.chunk.hash);

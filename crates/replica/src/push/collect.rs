@@ -5,14 +5,13 @@
 
 use std::collections::HashSet;
 
-use xscript_archive::{Archive, Monitor, Task};
+use xscript_archive::{Archive, Task};
 use xscript_catalog::{Fact, ObjectUse};
 use xscript_store::{Chunk, Context, Hash, ObjectId, PACK_BYTES, Record, Store, durable};
 
 use super::cold;
 use super::uploader::Uploader;
 use crate::Error;
-use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::pack_path;
 use crate::mirror::Mirror;
@@ -99,12 +98,7 @@ fn copy_out(
 }
 
 /// Replaces wasteful and small packs, and those that may hold something forgotten.
-pub(super) fn packs(
-    uploader: &mut Uploader<'_>,
-    local: &mut Local<'_>,
-    knows_all: bool,
-    monitor: &dyn Monitor,
-) -> Result<Collected, Error> {
+pub(super) fn packs(uploader: &mut Uploader<'_>, knows_all: bool) -> Result<Collected, Error> {
     if !knows_all && !uploader.mirror.journal_damage.is_empty() {
         return Ok(Collected::Done);
     }
@@ -114,7 +108,7 @@ pub(super) fn packs(
     let mut courier = Courier::new(uploader.connection, uploader.cache);
     let mut cold_packs = HashSet::new();
     let mut wanted = HashSet::new();
-    monitor.begin(Task::Compacting, doomed.iter().map(|pack| pack.needed).sum());
+    uploader.monitor.begin(Task::Compacting, doomed.iter().map(|pack| pack.needed).sum());
     for pack in &doomed {
         match copy_out(uploader, &mut courier, pack.id, &leaving) {
             Err(Error::Cold(_)) => {
@@ -129,9 +123,9 @@ pub(super) fn packs(
             }
             copied => copied?,
         }
-        monitor.advance(pack.needed);
+        uploader.monitor.advance(pack.needed);
     }
-    cold::send_from_archive(uploader, local, wanted)?;
+    cold::send_from_archive(uploader, wanted)?;
     uploader.flush()?;
     if courier.report(uploader.mirror)? {
         return Ok(Collected::MetDamage);

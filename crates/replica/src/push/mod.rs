@@ -14,7 +14,6 @@ use xscript_store::{Hash, Store};
 use self::collect::Collected;
 use self::scope::Scope;
 use self::uploader::Uploader;
-use crate::agreement::Local;
 use crate::courier::Courier;
 use crate::layout::{MACHINES, pack_path};
 use crate::mirror::Mirror;
@@ -62,24 +61,22 @@ impl Visit {
 /// holds up an erasure, if there is one.
 fn tidy(
     uploader: &mut Uploader<'_>,
-    local: &mut Local<'_>,
     others: &[Mirror],
     sent: &send::Sent,
     damage: &mut Vec<String>,
-    monitor: &dyn Monitor,
 ) -> Result<Option<Hash>, Error> {
     let knows_all = sent.unreadable == 0
-        && local.archive.known_damage()?.is_sound()
-        && collect::is_covered(uploader.mirror, local.archive)?;
+        && uploader.local.archive.known_damage()?.is_sound()
+        && collect::is_covered(uploader.mirror, uploader.local.archive)?;
     loop {
-        match collect::packs(uploader, local, knows_all, monitor)? {
+        match collect::packs(uploader, knows_all)? {
             Collected::Done => return collect::finish(uploader, knows_all).map(|()| None),
             // Finishing would record the erasure as done.
             Collected::HeldUpBy(pack) => return Ok(Some(pack)),
             // A damaged pack that turns up as it is merged leaves chunks to be sent again.
             Collected::MetDamage => {
                 *damage = uploader.mirror.damage().collect();
-                send::versions(uploader, local, others, &Scope::Everything, monitor)?;
+                send::versions(uploader, others, &Scope::Everything)?;
             }
         }
     }
@@ -158,15 +155,14 @@ impl Remote {
             .iter()
             .try_for_each(|kind| connection.bucket.sweep(&format!("{MACHINES}/{name}/{kind}")))?;
 
-        let mut uploader = Uploader::new(&connection, cache, &mut own, &archive.settings().machine);
-        let mut local = Local::new(archive);
+        let mut uploader = Uploader::new(&connection, cache, &mut own, archive, monitor);
         send::tombstones(&mut uploader, archive)?;
         uploader.mirror.erase_forgotten()?;
-        let sent = send::versions(&mut uploader, &mut local, &mirrors, &scope, monitor)?;
+        let sent = send::versions(&mut uploader, &mirrors, &scope)?;
         let mut found: Vec<String> = uploader.mirror.damage().collect();
         let held_up_by = match scope {
             Scope::Changed(_) => None,
-            Scope::Everything => tidy(&mut uploader, &mut local, &mirrors, &sent, &mut found, monitor)?,
+            Scope::Everything => tidy(&mut uploader, &mirrors, &sent, &mut found)?,
         };
 
         let mut pushed = Pushed {

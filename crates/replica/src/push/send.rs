@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use xscript_archive::{Archive, Monitor, Task, chunk_records};
-use xscript_catalog::{ArchivedFile, Catalog, Extent, Version};
+use xscript_archive::{Archive, Task};
+use xscript_catalog::{ArchivedFile, Catalog, Extent, Version, extent_records};
 use xscript_index::SessionKey;
 use xscript_store::{Chunk, FileKey, Record, Tombstone, VersionId, VersionInfo};
 
@@ -116,21 +116,15 @@ impl Job {
     }
 
     /// Returns whether all of it could be read.
-    fn run(
-        &self,
-        uploader: &mut Uploader<'_>,
-        local: &mut Local<'_>,
-        mirror: &Catalog,
-        monitor: &dyn Monitor,
-    ) -> Result<bool, Error> {
+    fn run(&self, uploader: &mut Uploader<'_>, mirror: &Catalog) -> Result<bool, Error> {
         let (mut held, mut reach, mut is_whole) = (Vec::new(), 0, true);
-        for extent in self.extents(local.archive.catalog(), mirror) {
+        for extent in self.extents(uploader.local.archive.catalog(), mirror) {
             let Extent { stop, mut chunk } = extent?;
-            monitor.advance(chunk.length.into());
+            uploader.monitor.advance(chunk.length.into());
             // An interrupted merge leaves a chunk that starts within the one before.
             let start = (stop - u64::from(chunk.length)).max(reach);
             if stop - start != u64::from(chunk.length) || !uploader.holds(chunk.hash)? {
-                let Some(bytes) = local.read(self.own.id, start..stop)? else {
+                let Some(bytes) = uploader.local.read(self.own.id, start..stop)? else {
                     is_whole = false;
                     continue;
                 };
@@ -154,14 +148,9 @@ impl Job {
         may_replace: bool,
     ) -> Result<(), Error> {
         extents.retain(|extent| may_replace || extent.start() >= self.size_there());
-        let runs = extents.chunk_by(|before, next| before.stop == next.start());
-        let records = |run: &[Extent]| {
-            let chunks: Vec<Chunk> = run.iter().map(|extent| extent.chunk).collect();
-            chunk_records(self.target, run[0].start(), &chunks).collect::<Vec<_>>()
-        };
         // Its size is left to its chunks, so that the folder never claims more than it has.
         let info = VersionInfo { id: self.target, size: 0, pulled_from: None, ..self.own.clone() };
-        uploader.add_records([Record::Version(info)].into_iter().chain(runs.flat_map(records)))
+        uploader.add_records([Record::Version(info)].into_iter().chain(extent_records(self.target, &extents)))
     }
 }
 
@@ -171,14 +160,8 @@ fn files_in(scope: &Scope, catalog: &Catalog) -> Result<Vec<FileKey>, Error> {
     Ok(owners.collect::<Result<BTreeSet<_>, _>>()?.into_iter().collect())
 }
 
-pub(super) fn versions(
-    uploader: &mut Uploader<'_>,
-    local: &mut Local<'_>,
-    others: &[Mirror],
-    scope: &Scope,
-    monitor: &dyn Monitor,
-) -> Result<Sent, Error> {
-    let catalog = local.archive.catalog();
+pub(super) fn versions(uploader: &mut Uploader<'_>, others: &[Mirror], scope: &Scope) -> Result<Sent, Error> {
+    let catalog = uploader.local.archive.catalog();
     let mirror = uploader.mirror.catalog.connect_again()?;
     let mut jobs = Vec::new();
     let mut total = 0;
@@ -188,7 +171,7 @@ pub(super) fn versions(
         if let Scope::Changed(changed) = scope {
             versions.retain(|version| changed.contains(&version.info.id));
         }
-        if goes_with_next_pull(&key, local.archive, others)? {
+        if goes_with_next_pull(&key, uploader.local.archive, others)? {
             sent.withheld.extend(versions.iter().map(|version| version.info.id));
             sent.forgotten_elsewhere.insert(key.session);
             continue;
@@ -201,7 +184,7 @@ pub(super) fn versions(
             if is_at_its_origin(&info, others.iter().chain([&*uploader.mirror]))? {
                 continue;
             }
-            let job = Job::of(info, local, uploader.mirror, &there)?;
+            let job = Job::of(info, &mut uploader.local, uploader.mirror, &there)?;
             let mut bytes = 0;
             for extent in job.extents(catalog, &mirror) {
                 bytes += u64::from(extent?.chunk.length);
@@ -213,9 +196,9 @@ pub(super) fn versions(
         }
     }
     catalog.sort_by_pack(&mut jobs, |job| Some(job.own.id))?;
-    monitor.begin(Task::Pushing, total);
+    uploader.monitor.begin(Task::Pushing, total);
     for job in &jobs {
-        let is_whole = job.run(uploader, local, &mirror, monitor)?;
+        let is_whole = job.run(uploader, &mirror)?;
         sent.versions += u64::from(job.there.is_none() || job.own.size > job.size_there());
         sent.unreadable += u64::from(!is_whole && !catalog.is_forgotten(&job.own.file)?);
     }

@@ -1,8 +1,10 @@
 //! Writes to this machine's folder: a pack first, then the piece of journal that names it.
 
+use xscript_archive::{Archive, Monitor};
 use xscript_store::{Chunk, Context, Hash, Packing, Record, Stage, Store, VersionId};
 
 use crate::Error;
+use crate::agreement::Local;
 use crate::connection::Connection;
 use crate::layout::{PieceId, pack_path};
 use crate::mirror::Mirror;
@@ -16,9 +18,10 @@ pub(super) struct Uploader<'a> {
     pub connection: &'a Connection,
     pub cache: &'a Store,
     pub mirror: &'a mut Mirror,
+    pub local: Local<'a>,
+    pub monitor: &'a dyn Monitor,
     pub sent_bytes: u64,
     pub removed: u64,
-    machine: &'a str,
     stage: Stage,
     packs: Vec<Pack>,
     records: Vec<Record>,
@@ -29,10 +32,23 @@ impl<'a> Uploader<'a> {
         connection: &'a Connection,
         cache: &'a Store,
         mirror: &'a mut Mirror,
-        machine: &'a str,
+        archive: &'a Archive,
+        monitor: &'a dyn Monitor,
     ) -> Uploader<'a> {
         let (stage, packs, records) = (Stage::without_parity(cache), Vec::new(), Vec::new());
-        Uploader { connection, cache, mirror, sent_bytes: 0, removed: 0, machine, stage, packs, records }
+        let local = Local::new(archive);
+        Uploader {
+            connection,
+            cache,
+            mirror,
+            local,
+            monitor,
+            sent_bytes: 0,
+            removed: 0,
+            stage,
+            packs,
+            records,
+        }
     }
 
     /// Whether the folder has the chunk, or will have it after the next flush.
@@ -79,7 +95,8 @@ impl<'a> Uploader<'a> {
     pub fn write_piece(&mut self, since: u32) -> Result<(), Error> {
         let id = PieceId { number: self.mirror.next_number(), tag: VersionId::random().0 as u32 };
         let (path, packs) = (id.path(&self.mirror.folder), std::mem::take(&mut self.packs));
-        let header = Header { path: path.clone(), machine: self.machine.to_owned(), since, packs };
+        let machine = self.local.archive.settings().machine.clone();
+        let header = Header { path: path.clone(), machine, since, packs };
         let piece = Piece { header, records: std::mem::take(&mut self.records) };
         let size = self
             .put(&path, self.connection.key.encrypt(&piece.encode().cannot("compress", path.as_ref())?)?)?;
