@@ -34,6 +34,7 @@ mod lapses;
 mod list;
 mod many_briefs;
 mod mcp;
+mod mcp_note;
 mod mcp_protocol;
 mod model_brief;
 mod model_calls;

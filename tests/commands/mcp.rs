@@ -79,8 +79,10 @@ fn it_starts_with_no_archive_and_sees_later_sessions() {
     let home = Home::new();
     let mut client = Client::start(&home);
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert_eq!(column(&tools, "name"), ["list", "search", "brief", "distill", "read", "why"]);
-    assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
+    assert_eq!(column(&tools, "name"), ["list", "search", "brief", "distill", "read", "why", "note"]);
+    for tool in tools.as_array().unwrap() {
+        assert_eq!(tool["annotations"]["readOnlyHint"], tool["name"] != "note");
+    }
     assert!(client.call("list", json!({}), true).contains("archive"));
     assert!(!home.archive().exists());
     for number in 1..3 {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use xscript_ledger::Author;
 use xscript_query::Citation;
 use xscript_query::notes::Note;
 use xscript_text::printable::block;
@@ -66,8 +65,7 @@ impl Line {
     }
 
     pub(crate) fn of(note: &Note) -> Line {
-        let mark = if note.by == Author::Person { " (noted by the person)" } else { "" };
-        Line { note: Some(note.clone()), ..Line::plain(note.text.clone() + mark, note.citations()) }
+        Line { note: Some(note.clone()), ..Line::plain(note.signed_text(), note.citations()) }
     }
 
     fn markdown(&self, style: &Style<'_>, with_id: bool) -> String {

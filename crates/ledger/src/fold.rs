@@ -1,6 +1,6 @@
 //! From entries to notes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
@@ -41,8 +41,8 @@ pub struct Folded<H> {
     pub closure: Option<Closure>,
     /// The note that stands for it, which is joined to none.
     pub same_as: Option<NoteId>,
-    /// Whether a person or an agent has said how it stands, which no model then changes.
-    pub is_settled: bool,
+    /// The person, or else an agent, if one has said how it stands. Nobody of a lower rank then changes that.
+    pub settled_by: Option<Author>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ impl Entry {
 fn added<H: Ord + Clone>(entries: &[Filed<H>]) -> BTreeMap<NoteId, Folded<H>> {
     let mut latest: BTreeMap<&NoteId, &Filed<H>> = BTreeMap::new();
     let mut fresh_starts = BTreeMap::new();
-    let mut settled = BTreeSet::new();
+    let mut settled = BTreeMap::new();
     for filed @ Filed { home, entry } in entries {
         match &entry.change {
             Change::Add(statement) => {
@@ -105,16 +105,18 @@ fn added<H: Ord + Clone>(entries: &[Filed<H>]) -> BTreeMap<NoteId, Folded<H>> {
             }
             _ => {}
         }
-        if entry.by.rank() > 0 {
-            settled.extend(entry.subject());
+        if let Some(subject) = entry.subject()
+            && entry.by.rank() > settled.get(subject).map_or(0, Author::rank)
+        {
+            settled.insert(subject, entry.by.clone());
         }
     }
     let mut notes = BTreeMap::new();
     for (id, Filed { home, entry }) in latest {
         let Change::Add(statement) = &entry.change else { continue };
-        let is_settled = settled.contains(id);
+        let settled_by = settled.remove(id);
         let is_replaced = fresh_starts.get(&(home, &entry.part)).is_some_and(|start| entry.at < *start);
-        if entry.by.is_model() && is_replaced && !is_settled {
+        if entry.by.is_model() && is_replaced && settled_by.is_none() {
             continue;
         }
         let note = Folded {
@@ -125,7 +127,7 @@ fn added<H: Ord + Clone>(entries: &[Filed<H>]) -> BTreeMap<NoteId, Folded<H>> {
             weight: if entry.by == Author::Person { Weight::Major } else { Weight::Unweighed },
             closure: None,
             same_as: None,
-            is_settled,
+            settled_by,
         };
         notes.insert(id.clone(), note);
     }

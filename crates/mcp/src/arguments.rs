@@ -4,6 +4,7 @@ use std::num::NonZero;
 
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
+use xscript_ledger::Kind;
 use xscript_query::{Condition, Error, Filter};
 
 /// What `list` takes, and `search` too.
@@ -97,6 +98,39 @@ pub(crate) struct Read {
     pub(crate) from: Option<u64>,
     /// The last line
     pub(crate) to: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Note {
+    /// done, reopen or add
+    action: String,
+    /// For done and reopen: the note's id as `brief` gives it, such as n4k7x2qa
+    id: Option<String>,
+    /// For add: open, rejected, decided, intent or outcome
+    kind: Option<String>,
+    /// For add: one sentence that can be understood alone, with the reason
+    text: Option<String>,
+}
+
+/// What an agent asks of the ledger.
+pub enum Noting {
+    Done { id: String },
+    Reopen { id: String },
+    Add { kind: Kind, text: String },
+}
+
+impl Note {
+    pub(crate) fn noting(self) -> Result<Noting, &'static str> {
+        match (self.action.as_str(), self.id, self.kind, self.text) {
+            ("done", Some(id), ..) => Ok(Noting::Done { id }),
+            ("reopen", Some(id), ..) => Ok(Noting::Reopen { id }),
+            ("add", _, Some(kind), Some(text)) => match Kind::named(&kind) {
+                Some(kind) => Ok(Noting::Add { kind, text }),
+                None => Err("kind must be open, rejected, decided, intent or outcome"),
+            },
+            _ => Err("give the action done or reopen with an id, or add with a kind and a text"),
+        }
+    }
 }
 
 impl List {

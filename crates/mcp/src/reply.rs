@@ -32,6 +32,13 @@ impl Reply {
         Reply { text, is_error: false }
     }
 
+    /// What has become of a note. `advice` stands outside the frame.
+    pub fn of_note(text: &str, advice: &str) -> Reply {
+        let mut page = Page::at(0);
+        page.push(text);
+        Reply::of_page(&page, advice)
+    }
+
     /// A tool error. It is framed too, as it may name files and sessions.
     pub fn failure(message: &str) -> Reply {
         Reply::advising(message, "")

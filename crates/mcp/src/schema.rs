@@ -17,8 +17,9 @@ pub(crate) fn declared(mut tool: Tool) -> Tool {
         let kind = property["type"].get(0).unwrap_or(&property["type"]);
         *property = json!({"type": kind, "description": property["description"]});
     }
+    let is_read_only = tool.name != "note";
     tool.with_annotations(
-        ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false),
+        ToolAnnotations::new().read_only(is_read_only).destructive(false).idempotent(true).open_world(false),
     )
 }
 

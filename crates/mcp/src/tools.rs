@@ -9,17 +9,23 @@ use tokio::sync::oneshot;
 use xscript_distill::{Brief, DEFAULT_BRIEF_BYTES, Distillate};
 use xscript_query::{Archive, Conversation, Error};
 
-use crate::arguments::{Briefed, Code, List, Open, Read, Search};
+use crate::arguments::{Briefed, Code, List, Note, Noting, Open, Read, Search};
 use crate::page::Page;
 use crate::reply::Reply;
 use crate::{listing, project, reading, schema};
 
-/// A call of a tool, with valid arguments. It is answered from an archive, and from nothing else.
-pub type Call = dyn Fn(&Archive) -> Result<Reply, Error> + Send;
+type Question = dyn Fn(&Archive) -> Result<Reply, Error> + Send;
+
+/// A call of a tool, with valid arguments.
+pub enum Call {
+    /// It is answered from an archive, and from nothing else.
+    Read(Box<Question>),
+    Note(Noting),
+}
 
 /// Hands each call to the thread that opens the archive.
 pub(crate) struct Tools {
-    pub(crate) calls: mpsc::Sender<(Box<Call>, oneshot::Sender<Reply>)>,
+    pub(crate) calls: mpsc::Sender<(Call, oneshot::Sender<Reply>)>,
 }
 
 fn distilled(
@@ -84,8 +90,18 @@ impl Tools {
         self.ask(Box::new(move |archive| reading::read(archive, &read))).await
     }
 
+    /// Keep this project's notes true: mark one done once you have finished it, reopen one that holds after all, or add
+    /// what the user has decided, rejected or put off. It is marked as an agent's, and never overrides the user.
+    #[tool]
+    async fn note(&self, Parameters(note): Parameters<Note>) -> CallToolResult {
+        match note.noting() {
+            Ok(noting) => self.hand_over(Call::Note(noting)).await,
+            Err(cause) => Reply::failure(&format!("cannot call note: {cause}")).into_result(),
+        }
+    }
+
     /// In the order that a model should try them, where the router's is that of the alphabet.
-    pub(crate) fn all() -> [Tool; 6] {
+    pub(crate) fn all() -> [Tool; 7] {
         let tools = [
             Tools::list_tool_attr(),
             Tools::search_tool_attr(),
@@ -93,11 +109,16 @@ impl Tools {
             Tools::distill_tool_attr(),
             Tools::read_tool_attr(),
             Tools::why_tool_attr(),
+            Tools::note_tool_attr(),
         ];
         tools.map(schema::declared)
     }
 
-    async fn ask(&self, call: Box<Call>) -> CallToolResult {
+    async fn ask(&self, question: Box<Question>) -> CallToolResult {
+        self.hand_over(Call::Read(question)).await
+    }
+
+    async fn hand_over(&self, call: Call) -> CallToolResult {
         let (sender, receiver) = oneshot::channel();
         _ = self.calls.send((call, sender));
         receiver.await.unwrap_or_else(|_| Reply::failure("the server is stopping")).into_result()

@@ -1,4 +1,4 @@
-//! What a person says of a note, or adds.
+//! What a person or an agent says of a note, or adds.
 
 use anyhow::{Context, Result, ensure};
 use xscript_archive::Addition;
@@ -17,8 +17,8 @@ pub enum Correction {
     Reopen,
 }
 
-fn by_the_person(session: &Session, at: jiff::Timestamp, change: Change) -> Addition {
-    Addition { session: session.key(), entries: vec![Entry { at, by: Author::Person, part: None, change }] }
+fn addition(by: &Author, session: &Session, at: jiff::Timestamp, change: Change) -> Addition {
+    Addition { session: session.key(), entries: vec![Entry { at, by: by.clone(), part: None, change }] }
 }
 
 fn keep(desk: &impl Desk, additions: &[Addition]) -> Result<()> {
@@ -26,11 +26,13 @@ fn keep(desk: &impl Desk, additions: &[Addition]) -> Result<()> {
     Ok(())
 }
 
-/// Returns the note as it was.
-pub fn correct(desk: &impl Desk, id: &str, correction: Correction) -> Result<Note> {
+/// Returns the note as it was. An agent reaches only the notes of the current folder's project.
+pub fn correct(desk: &impl Desk, by: &Author, id: &str, correction: Correction) -> Result<Note> {
+    let is_agent = *by == Author::Agent;
+    let within = if is_agent { Filter::default().here()? } else { Filter::default() };
     let id = id.trim_matches(['(', ')', ' ']).to_lowercase();
     let (note, additions) = desk.read(|archive| {
-        let notes = archive.notes(&archive.sessions(&Filter::default())?, Origins::LedgerAndRules)?;
+        let notes = archive.notes(&archive.sessions(&within)?, Origins::LedgerAndRules)?;
         let mut additions = Vec::new();
         // A session that was copied to another project has its notes there too.
         let named: Vec<&Note> = notes.notes.iter().filter(|note| note.id.as_str() == id).collect();
@@ -39,14 +41,24 @@ pub fn correct(desk: &impl Desk, id: &str, correction: Correction) -> Result<Not
             let root = note.same_as.as_ref().and_then(|root| notes.notes.iter().find(|it| it.id == *root));
             let is_parted = correction == Correction::Reopen && note.holds();
             let target = if is_parted { note } else { root.unwrap_or(note) };
+            if is_agent {
+                let state = target.state();
+                ensure!(
+                    target.settled_by != Some(Author::Person),
+                    "nothing was changed: the user has set the state of {id} to `{state}`, and only they can change it, with `xscriptd note`"
+                );
+                // That would only put the note beyond the reach of a review.
+                ensure!(!is_parted, "nothing was changed: {id} holds already");
+            }
             let change = match correction {
                 Correction::Close(state) => Change::Close { note: target.id.clone(), state, proof: None },
                 Correction::Reopen => Change::Reopen { note: target.id.clone() },
             };
-            additions.push(by_the_person(&target.session, notes.next_time(), change));
+            additions.push(addition(by, &target.session, notes.next_time(), change));
         }
         let note = named.first().with_context(|| {
-            format!("no note has the id {id:?}; `xscriptd brief` and `xscriptd search --kind` print each note's id")
+            let whose = if is_agent { " of this project" } else { "" };
+            format!("no note{whose} has the id {id:?}; `xscriptd brief` and `xscriptd search --kind` print each note's id")
         })?;
         Ok(((*note).clone(), additions))
     })?;
@@ -82,6 +94,7 @@ fn anchor(archive: &Archive, Reference { source, line }: &Reference) -> Result<(
 /// `place` gives the session that the note belongs to, and perhaps a line.
 pub fn add_note(
     desk: &impl Desk,
+    by: &Author,
     kind: Kind,
     text: &str,
     place: impl Fn(&Archive) -> Result<Reference>,
@@ -91,9 +104,17 @@ pub fn add_note(
     ensure!(text.len() <= LONGEST_TEXT, "cannot add a note of over {LONGEST_TEXT} bytes; make several of it");
     let (id, addition) = desk.read(|archive| {
         let (session, quote) = anchor(archive, &place(archive)?)?;
-        let at = archive.notes(std::slice::from_ref(&session), Origins::Ledger)?.next_time();
+        let notes = archive.notes(std::slice::from_ref(&session), Origins::Ledger)?;
+        let at = notes.next_time();
         let statement = Statement::new(&session.id, kind, text.clone(), Some(at), vec![quote]);
-        Ok((statement.id.clone(), by_the_person(&session, at, Change::Add(statement))))
+        if let Some(known) = notes.notes.iter().find(|note| note.id == statement.id) {
+            let (id, state) = (&known.id, known.state());
+            ensure!(
+                *by == Author::Person,
+                "nothing was added: {id} says that already, and its state is `{state}`"
+            );
+        }
+        Ok((statement.id.clone(), addition(by, &session, at, Change::Add(statement))))
     })?;
     keep(desk, &[addition])?;
     Ok(id)

@@ -1,7 +1,7 @@
 //! The only code that calls a model, or adds to a ledger.
 //!
 //! A model takes [notes](Request) on each session, and then reviews those of a project against its commits.
-//! A person [corrects](correct) them. All of it is kept as entries, so nothing is paid for twice.
+//! A person or an agent [corrects](correct) them. All of it is kept as entries, so nothing is paid for twice.
 
 mod batch;
 mod budget;

@@ -21,7 +21,7 @@ pub struct Request<'a> {
 
 /// The notes that a model is shown, so that it adds only new ones.
 fn earlier(notes: &Notes, is_afresh: bool) -> Vec<&Note> {
-    notes.notes.iter().filter(|note| !is_afresh || note.is_settled).collect()
+    notes.notes.iter().filter(|note| !is_afresh || note.settled_by.is_some()).collect()
 }
 
 pub(crate) fn prompt(

@@ -22,7 +22,7 @@ const LONGEST_PROMPT: usize = 200_000;
 /// All that a review of one project is about.
 pub struct Project {
     pub name: String,
-    /// Those of models and people that hold, oldest first.
+    /// Those of models, agents and people that hold, oldest first.
     notes: Vec<Note>,
     commits: Vec<Landed>,
     pub(crate) last_review: Option<Review>,
@@ -112,7 +112,7 @@ impl Project {
 
     /// Whether there is a note that a review could change, and anything that the last one did not see.
     pub fn is_due(&self, refresh: bool) -> bool {
-        let can_change = self.notes.iter().any(|note| note.kind.can_change() && note.by.is_model());
+        let can_change = self.notes.iter().any(|note| note.kind.can_change() && note.by != Author::Person);
         can_change && (refresh || self.timeline().into_iter().any(|item| self.is_new(item)))
     }
 
@@ -150,7 +150,7 @@ impl<D: Desk> Sitting<'_, D> {
             Some(Verdict::Major) => Weight::Major,
             Some(Verdict::Minor) | None => Weight::Minor,
         };
-        if !is_first_sight || !note.by.is_model() {
+        if !is_first_sight || note.by == Author::Person {
             return None;
         }
         let before = self.weights.insert(id.clone(), weight).unwrap_or(note.weight);

@@ -55,7 +55,7 @@ impl<'a> Item<'a> {
     pub(crate) fn line(self) -> String {
         let time = self.time().strftime("%Y-%m-%d %H:%M");
         match self {
-            Item::Note(note) => format!("{} {time} {}: {}\n", note.id, note.kind.name(), note.text),
+            Item::Note(note) => format!("{} {time} {}: {}\n", note.id, note.kind.name(), note.signed_text()),
             Item::Commit(Landed { hash, subject, squashed, .. }) => {
                 let subjects: Vec<&str> = [subject].into_iter().chain(squashed).map(String::as_str).collect();
                 let subjects = Secrets::Masked.apply(&subjects.join("; ")).into_owned();
@@ -100,7 +100,7 @@ fn verdict_of(answered: &Answered, note: &Note, items: &[Item<'_>]) -> Option<Ve
     match answered.verdict.to_lowercase().as_str() {
         "minor" => Some(Verdict::Minor),
         "major" => Some(Verdict::Major),
-        _ if note.is_settled => None,
+        _ if note.settled_by.is_some() => None,
         "same" => {
             let other = by?.judged()?;
             (other.kind == note.kind && other.id != note.id).then(|| Verdict::Same(other.id.clone()))

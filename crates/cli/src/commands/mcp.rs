@@ -4,8 +4,11 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, anyhow};
 use xscript_health::lapse;
-use xscript_mcp::{Call, Reply};
+use xscript_ledger::{Author, Closing};
+use xscript_mcp::{Call, Noting, Reply};
+use xscript_notetaker::{Correction, add_note, correct};
 
+use super::note::latest_session;
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::note;
@@ -20,8 +23,33 @@ pub struct Mcp {
     _stdio: bool,
 }
 
+fn keep(context: &Context, noting: &Noting) -> Result<Reply> {
+    let by = &Author::Agent;
+    match noting {
+        Noting::Done { id } => {
+            let note = correct(context, by, id, Correction::Close(Closing::Done))?;
+            Ok(Reply::of_note(&note.text, "That note is now done. The action reopen takes it back."))
+        }
+        Noting::Reopen { id } => {
+            let note = correct(context, by, id, Correction::Reopen)?;
+            Ok(Reply::of_note(&note.text, "That note holds again. The action done takes it back."))
+        }
+        Noting::Add { kind, text } => {
+            let id = add_note(context, by, *kind, text, latest_session)?;
+            let advice = format!(
+                "Added as {id}. No session starts with it until a review has weighed it. The user can take it back:  xscriptd note drop {id}"
+            );
+            Ok(Reply::of_note("", &advice))
+        }
+    }
+}
+
 fn answer(context: &Context, call: &Call) -> Reply {
-    let reply = context.read(|reader| Ok(call(&reader.query)?)).unwrap_or_else(|error| {
+    let reply = match call {
+        Call::Read(question) => context.read(|reader| Ok(question(&reader.query)?)),
+        Call::Note(noting) => keep(context, noting),
+    };
+    let reply = reply.unwrap_or_else(|error| {
         error.downcast_ref().map_or_else(|| Reply::failure(&format!("{error:#}")), Reply::of_error)
     });
     reply.with_warning(lapse::warning(context))

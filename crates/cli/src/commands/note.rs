@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use xscript_distill::overview::has_substance;
-use xscript_ledger::{Closing, Kind};
+use xscript_ledger::{Author, Closing, Kind};
 use xscript_notetaker::{Correction, Model, add_note, correct, try_as_service, try_model};
 use xscript_query::{Archive, Reference};
 use xscript_setup::Setup;
@@ -44,7 +44,7 @@ pub enum Note {
 }
 
 fn change(context: &Context, id: &str, correction: Correction) -> Result<Outcome> {
-    let note = correct(context, id, correction)?;
+    let note = correct(context, &Author::Person, id, correction)?;
     let words = text::line(&note.text);
     match correction {
         Correction::Close(state) => {
@@ -55,7 +55,7 @@ fn change(context: &Context, id: &str, correction: Correction) -> Result<Outcome
     Ok(Outcome::Done)
 }
 
-fn latest_session(archive: &Archive) -> Result<Reference> {
+pub fn latest_session(archive: &Archive) -> Result<Reference> {
     let mut sessions = archive.sessions(&project_here()?)?;
     sessions.retain(|session| session.is_by_person());
     let latest = sessions.iter().find(|session| has_substance(session)).or(sessions.first());
@@ -118,7 +118,7 @@ impl Note {
                 let place = |archive: &Archive| {
                     at.as_ref().map_or_else(|| latest_session(archive), |at| Ok(archive.resolve(at)?))
                 };
-                say!("Added as {}.", add_note(context, kind, &text.join(" "), place)?)?;
+                say!("Added as {}.", add_note(context, &Author::Person, kind, &text.join(" "), place)?)?;
                 Ok(Outcome::Done)
             }
             Note::Auto { model, trial: true } => trial(context, &model),

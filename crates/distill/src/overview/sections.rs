@@ -182,8 +182,10 @@ impl Survey<'_> {
         let is_of_a_time = !self.filter.includes(Timestamp::MIN);
         let is_finished = |note: &&Note| note.kind == Kind::Outcome && note.form.is_none() && note.holds();
         let finished = self.current().filter(is_finished).filter(|note| is_of_a_time || note.is_major());
-        let with_kind =
-            |note: &Note| Line { text: format!("{}: {}", note.kind.heading(), note.text), ..dated(note) };
+        let with_kind = |note: &Note| Line {
+            text: format!("{}: {}", note.kind.heading(), note.signed_text()),
+            ..dated(note)
+        };
         let unreviewed = self.current().filter(|note| is_unreviewed(note)).map(with_kind);
         let mut sections = vec![
             Section::new("Finished", Tier::First, finished.map(dated)),

@@ -93,7 +93,7 @@ impl<'a> Book<'a> {
             closed_by,
             same_as: folded.same_as.clone(),
             joined: Vec::new(),
-            is_settled: folded.is_settled,
+            settled_by: folded.settled_by.clone(),
             is_covered: false,
         }))
     }

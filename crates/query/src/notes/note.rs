@@ -45,8 +45,8 @@ pub struct Note {
     pub same_as: Option<NoteId>,
     /// The first lines of the notes that it stands for.
     pub joined: Vec<Citation>,
-    /// Whether a person or an agent has said how it stands.
-    pub is_settled: bool,
+    /// The person, or else an agent, if one has said how it stands.
+    pub settled_by: Option<Author>,
     /// Whether it is by the rules, and a model's notes of the same lines take its place.
     pub is_covered: bool,
 }
@@ -67,6 +67,15 @@ impl Note {
     /// Whether it has a place among the notes of other sessions, open or closed.
     pub fn stands_alone(&self) -> bool {
         !self.is_covered && self.same_as.is_none() && self.part.is_none()
+    }
+
+    /// Its text, with who added it if it was not taken from the transcript.
+    pub fn signed_text(&self) -> String {
+        match self.by {
+            Author::Person => format!("{} (noted by the person)", self.text),
+            Author::Agent => format!("{} (added by an agent)", self.text),
+            Author::Rules | Author::Model(_) => self.text.clone(),
+        }
     }
 
     pub fn last_line(&self) -> u64 {
