@@ -12,7 +12,7 @@ use clap::Parser;
 enum Command {
     /// Time xscriptd beside restic, tar, ripgrep and find, which must be on the PATH. Needs Linux
     Speed(speed::Speed),
-    /// Score the distillate, the brief and search against answer keys, beside trivial baselines
+    /// Score the distillate and search against answer keys, beside trivial baselines
     Score {
         /// A home folder with the transcripts. It is only read
         home: PathBuf,
@@ -33,11 +33,7 @@ enum Command {
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Speed(speed) => speed.run(),
-        Command::Score { home, keys } => score::run(&std::path::absolute(home)?, &keys),
-        Command::Why { home, repository, key } => {
-            let folder = tempfile::tempdir()?;
-            let archive = score::archived(&std::path::absolute(home)?, folder.path())?;
-            score::history::score(&archive, &repository.canonicalize()?, &key)
-        }
+        Command::Score { home, keys } => score::run(&home, &keys),
+        Command::Why { home, repository, key } => score::history::run(&home, &repository, &key),
     }
 }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use anstream::println;
 use anyhow::{Context, Result};
 use xscript_distill::why::Why;
-use xscript_query::Archive;
 use xscript_query::authors::Subject;
 
-/// `key` has a heading, and then on each line a hash, a tab, and the ids of its sessions.
-pub fn score(archive: &Archive, repository: &Path, key: &Path) -> Result<()> {
+pub fn run(home: &Path, repository: &Path, key: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let archive = super::archived(home, folder.path())?;
     let text = std::fs::read_to_string(key).with_context(|| format!("cannot read {}", key.display()))?;
     let commits: Vec<(&str, &str)> = text.lines().skip(1).filter_map(|line| line.split_once('\t')).collect();
     let mut first = 0;
@@ -18,8 +18,8 @@ pub fn score(archive: &Archive, repository: &Path, key: &Path) -> Result<()> {
     let mut slowest = Duration::ZERO;
     for (hash, sessions) in &commits {
         let started = Instant::now();
-        let subject = Subject::parse(hash, repository)?;
-        let reasons = Why::of(archive, &subject, usize::MAX)?.reasons;
+        let subject = Subject::parse(hash, &repository.canonicalize()?)?;
+        let reasons = Why::of(&archive, &subject, usize::MAX)?.reasons;
         slowest = slowest.max(started.elapsed());
         let place = reasons.iter().position(|reason| sessions.contains(&reason.session));
         first += usize::from(place == Some(0));

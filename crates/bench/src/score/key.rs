@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 #[derive(Deserialize)]
 pub struct Key {
@@ -32,7 +31,7 @@ pub struct Question {
     pub line: u64,
 }
 
-pub fn normal(text: &str) -> String {
+fn normal(text: &str) -> String {
     text.to_lowercase().replace(['`', '*'], "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -58,13 +57,13 @@ impl Key {
     }
 }
 
-pub fn read_all<K: DeserializeOwned>(folder: &Path) -> Result<Vec<K>> {
+pub fn read_all(folder: &Path) -> Result<Vec<Key>> {
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: BTreeSet<PathBuf> =
         entries.with_context(|| format!("cannot list {}", folder.display()))?;
     paths.retain(|path| path.extension().is_some_and(|it| it == "json"));
     ensure!(!paths.is_empty(), "there is no .json key in {}", folder.display());
-    let read = |path: &PathBuf| -> Result<K> {
+    let read = |path: &PathBuf| -> Result<Key> {
         Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
     };
     paths

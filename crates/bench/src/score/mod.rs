@@ -3,7 +3,6 @@
 mod baseline;
 pub mod history;
 mod key;
-mod notes;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -25,13 +24,8 @@ fn entries(archive: &Archive, session: &str) -> Result<Vec<Entry>> {
     Ok(archive.conversation(&Source::of(session))?.entries().collect::<Result<_, _>>()?)
 }
 
-/// A folder holds keys of one form.
-enum Keys {
-    Facts(Vec<Key>),
-    Notes(Vec<notes::NotesKey>),
-}
-
-pub fn archived(home: &Path, folder: &Path) -> Result<Archive> {
+fn archived(home: &Path, folder: &Path) -> Result<Archive> {
+    let home = std::path::absolute(home)?;
     let roots = Agent::ALL
         .iter()
         .map(|&agent| Root { agent, path: home.join(agent.description().home_folder) })
@@ -52,19 +46,13 @@ pub fn archived(home: &Path, folder: &Path) -> Result<Archive> {
 }
 
 pub fn run(home: &Path, keys: &Path) -> Result<()> {
-    let has_intent = key::read_all::<serde_json::Value>(keys)?.iter().any(|key| key["intent"].is_object());
-    let keys = if has_intent { Keys::Notes(key::read_all(keys)?) } else { Keys::Facts(key::read_all(keys)?) };
+    let keys = key::read_all(keys)?;
     let folder = tempfile::tempdir()?;
     let archive = archived(home, folder.path())?;
 
-    match &keys {
-        Keys::Notes(keys) => notes::score(&archive, keys),
-        Keys::Facts(keys) => {
-            score_texts(&archive, keys)?;
-            score_search(&archive, keys)?;
-            score_human_lines(&archive, keys)
-        }
-    }
+    score_texts(&archive, &keys)?;
+    score_search(&archive, &keys)?;
+    score_human_lines(&archive, &keys)
 }
 
 fn score_texts(archive: &Archive, keys: &[Key]) -> Result<()> {
@@ -136,11 +124,9 @@ fn score_human_lines(archive: &Archive, keys: &[Key]) -> Result<()> {
             .filter(is_own_turn)
             .map(|entry| entry.event.line)
             .collect();
-        (right, given, wanted) = (
-            right + lines.intersection(&key.human_lines).count(),
-            given + lines.len(),
-            wanted + key.human_lines.len(),
-        );
+        right += lines.intersection(&key.human_lines).count();
+        given += lines.len();
+        wanted += key.human_lines.len();
     }
     println!("\nHuman lines: {right} of {wanted} found, and {} others", given - right);
     Ok(())

@@ -85,6 +85,8 @@ impl Transcript {
     }
 }
 
-pub fn sessions(home: &Path, count: usize, bytes_each: u64) -> Result<()> {
-    (0..count).try_for_each(|number| Transcript::create(home, number, bytes_each).map(drop))
+/// Returns the first.
+pub fn sessions(home: &Path, count: usize, bytes_each: u64) -> Result<Transcript> {
+    (1..count).try_for_each(|number| Transcript::create(home, number, bytes_each).map(drop))?;
+    Transcript::create(home, 0, bytes_each)
 }

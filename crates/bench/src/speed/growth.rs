@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::generate::Transcript;
+use super::generate::{self, Transcript};
 use super::lab::{Cost, Lab, bytes_on_disk};
 use super::report::{heading, limit, megabytes, ratio, seconds};
 
@@ -72,13 +72,8 @@ fn report(costs: &[Cost], other_name: &str, others: &[Cost], most_times: f64) {
 
 /// Ten times as many sessions may take a little more than ten times as long.
 pub fn tenfold(small: &Lab, large: &Lab, sessions: usize) -> Result<()> {
-    let measure = |lab: &Lab, count| {
-        let mut first = Transcript::create(&lab.home(), 0, SESSION_BYTES)?;
-        for number in 1..count {
-            Transcript::create(&lab.home(), number, SESSION_BYTES)?;
-        }
-        run_all(lab, &mut first)
-    };
+    let measure =
+        |lab: &Lab, count| run_all(lab, &mut generate::sessions(&lab.home(), count, SESSION_BYTES)?);
     heading(&format!("{} sessions", 10 * sessions));
     report(&measure(large, 10 * sessions)?, &format!("with {sessions}"), &measure(small, sessions)?, 15.0);
     Ok(())

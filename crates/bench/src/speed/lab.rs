@@ -103,7 +103,6 @@ impl Lab {
         Ok(self.cost(words)?.seconds)
     }
 
-    /// Its time and its memory.
     pub fn cost(&self, words: &[&str]) -> Result<Cost> {
         let (mut command, started) = (self.command(words), Instant::now());
         let mut child = command
