@@ -13,7 +13,6 @@ use crate::output::{note, text};
 use crate::reader::Reader;
 use crate::remotes::RemoteCopies;
 
-/// Whether an operation failed because nothing was ever archived.
 pub fn is_archive_missing(error: &anyhow::Error) -> bool {
     xscript_archive::is_archive_missing(error.as_ref())
 }
@@ -40,7 +39,7 @@ impl Context {
     }
 
     fn mending(&self, archive: Archive) -> Archive {
-        archive.with_copies(Arc::new(RemoteCopies::of(self)))
+        archive.with_copies(Arc::new(RemoteCopies { config_path: self.config_path.clone() }))
     }
 
     /// Runs an operation that only reads. A catalog or an index that cannot be used is first built again.

@@ -14,13 +14,7 @@ use crate::output::{note, text};
 
 /// The remotes, as a source to mend from.
 pub struct RemoteCopies {
-    config_path: PathBuf,
-}
-
-impl RemoteCopies {
-    pub fn of(context: &Context) -> RemoteCopies {
-        RemoteCopies { config_path: context.config_path.clone() }
-    }
+    pub config_path: PathBuf,
 }
 
 impl Copies for RemoteCopies {
@@ -34,11 +28,7 @@ impl Copies for RemoteCopies {
                 && !remote.is_busy(&archive.settings().archive)
                 && let Err(error) = remote.mend(archive, monitor)
             {
-                note!(
-                    "Cannot mend from the remote {}: {}",
-                    text::line(&name),
-                    text::line(&error.to_string())
-                );
+                note!("{}", text::line(&format!("Cannot mend from the remote {name}: {error}")));
             }
         }
     }

@@ -62,7 +62,7 @@ impl Briefer {
             && briefing.used_today().calls < wishes.per_day;
         if has_work || journal_sizes != self.journal_sizes {
             self.journal_sizes = journal_sizes;
-            let command = errand::command(&self.program, &setup.settings.archive, &setup.config_path);
+            let command = errand::command(&self.program, setup);
             let command = command.env_extend(setup.service_variables()).args(["brief", "--service"]);
             self.running = errand::start("briefing", command, LONGEST_RUN);
         }

@@ -4,23 +4,21 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use xscript_agents::Root;
 use xscript_archive::Settings;
 use xscript_health::alerts::Alerter;
 use xscript_health::expected;
-use xscript_setup::{Flags, Setup, kin, machine};
+use xscript_setup::{Setup, kin, machine};
 use xscript_store::{Stamp, Store};
 
+use crate::Options;
 use crate::briefer::Briefer;
 use crate::pusher::Pusher;
 
 const NOTE_INTERVAL: Duration = Duration::from_secs(10 * 60);
 const ROOT_INTERVAL: Duration = Duration::from_secs(3);
 
-/// What the daemon does beside archiving.
 pub struct Chores {
-    flags: Flags,
-    given_roots: Vec<Root>,
+    pub options: Options,
     setup: Setup,
     pusher: Pusher,
     briefer: Briefer,
@@ -39,7 +37,7 @@ pub(crate) fn stamp(path: &Path) -> Option<Stamp> {
 }
 
 fn config_stamps(setup: &Setup) -> [Option<Stamp>; 2] {
-    [stamp(&setup.config_path), stamp(&kin::path(&setup.home))]
+    [stamp(&setup.config_path), stamp(&kin::remembered(&setup.home, &setup.config_path).file)]
 }
 
 fn keep_config(setup: &Setup) {
@@ -56,15 +54,8 @@ fn note_archive(setup: &Setup) {
 }
 
 impl Chores {
-    /// `program` is xscriptd, which pushes and notifies. A push is stopped after `longest_stall` without progress.
-    pub fn new(
-        flags: Flags,
-        given_roots: Vec<Root>,
-        program: &Path,
-        push_interval: Duration,
-        longest_stall: Duration,
-    ) -> Result<Chores> {
-        let setup = Setup::for_service(&flags, &given_roots)?;
+    pub fn new(mut options: Options) -> Result<Chores> {
+        let setup = Setup::for_service(&options.flags, &options.roots)?;
         let archive = &setup.settings.archive;
         if let Ok(Some(_)) = expected::vanished(&setup) {
             tracing::error!("the archive that was at {} is gone; see `xscriptd status`", archive.display());
@@ -72,18 +63,12 @@ impl Chores {
         Store::create(archive)?;
         note_archive(&setup);
         keep_config(&setup);
+        options.flags.archive = Some(archive.clone());
         Ok(Chores {
-            pusher: Pusher::new(
-                program.to_owned(),
-                archive,
-                &setup.config_path,
-                push_interval,
-                longest_stall,
-            ),
-            briefer: Briefer::new(program.to_owned()),
-            alerter: Alerter::new(program.to_owned(), &setup),
-            flags: Flags { archive: Some(archive.clone()), ..flags },
-            given_roots,
+            pusher: Pusher::new(&options),
+            briefer: Briefer::new(options.program.clone()),
+            alerter: Alerter::new(options.program.clone(), &setup),
+            options,
             setup,
             noted: Instant::now(),
             looked_for_roots: Instant::now(),
@@ -95,12 +80,14 @@ impl Chores {
 
     /// The settings as they were last read.
     pub fn settings(&self) -> Settings {
-        Settings::clone(&self.setup.settings)
+        let mut worktree_command = vec![self.options.program.clone().into()];
+        worktree_command.extend(self.options.arguments.iter().cloned().chain(["--excluded".into()]));
+        Settings { worktree_command, ..Settings::clone(&self.setup.settings) }
     }
 
     /// Gives the settings if they may have changed.
     pub fn tick(&mut self) -> Option<Settings> {
-        self.pusher.tick();
+        self.pusher.tick(&self.setup);
         self.briefer.tick(&self.setup);
         self.alerter.tick(&self.setup);
         if self.noted.elapsed() >= NOTE_INTERVAL {
@@ -122,7 +109,7 @@ impl Chores {
             return None;
         }
         self.is_config_read = true;
-        match Setup::for_service(&self.flags, &self.given_roots) {
+        match Setup::for_service(&self.options.flags, &self.options.roots) {
             Ok(setup) if config_stamps(&setup) == stamps => {
                 self.note_refusal(setup.mistake.clone());
                 keep_config(&setup);

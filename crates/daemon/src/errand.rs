@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use xscript_process::{Child, Exec, Redirection, Supervisor};
-use xscript_setup::SERVICE_CONFIG;
+use xscript_setup::{SERVICE_CONFIG, Setup};
 
 pub(crate) fn silent(program: &Path) -> Exec {
     let command = Exec::cmd(program).env_remove("NOTIFY_SOCKET");
@@ -12,8 +12,8 @@ pub(crate) fn silent(program: &Path) -> Exec {
 }
 
 /// The command and its arguments are still to be added.
-pub(crate) fn command(program: &Path, archive: &Path, config: &Path) -> Exec {
-    silent(program).env(SERVICE_CONFIG, config).arg("--archive").arg(archive)
+pub(crate) fn command(program: &Path, setup: &Setup) -> Exec {
+    silent(program).env(SERVICE_CONFIG, &setup.config_path).arg("--archive").arg(&setup.settings.archive)
 }
 
 /// If it cannot be started, the log says so and the supervisor is idle.

@@ -106,11 +106,16 @@ impl Policy for LivePolicy {
     }
 }
 
-struct BulkPolicy;
+/// Reads on one thread, either the files that have changed or those that are only due to be hashed again.
+#[derive(PartialEq)]
+pub(crate) enum Only {
+    Changes,
+    Rechecks,
+}
 
-impl Policy for BulkPolicy {
+impl Policy for Only {
     fn choose(&mut self, pending: &mut Vec<Pending>) {
-        pending.retain(|it| !it.is_recheck());
+        pending.retain(|it| it.is_recheck() == (*self == Only::Rechecks));
     }
 
     fn workers(&self) -> usize {
@@ -174,7 +179,7 @@ impl Job {
             Job::Live(policy, scope) => return xscript_archive::reconcile(archive, scope, policy, &Silent),
             Job::Bulk(paths) => {
                 let scope = Scope::Paths(paths.clone());
-                return xscript_archive::reconcile(archive, &scope, &mut BulkPolicy, stop);
+                return xscript_archive::reconcile(archive, &scope, &mut Only::Changes, stop);
             }
             Job::Index => xscript_archive::index_with(archive, 1, stop)?,
             Job::Attend(incidents) => {
@@ -189,7 +194,7 @@ impl Job {
             Job::Farewell => {
                 let deadline = Instant::now() + FAREWELL;
                 xscript_archive::reconcile(archive, &Scope::All, &mut LivePolicy::default(), &Silent)?;
-                xscript_archive::reconcile(archive, &Scope::All, &mut BulkPolicy, &Deadline(deadline))?;
+                xscript_archive::reconcile(archive, &Scope::All, &mut Only::Changes, &Deadline(deadline))?;
                 xscript_archive::index_with(archive, 1, &Deadline(deadline))?;
                 archive.settle()?;
             }

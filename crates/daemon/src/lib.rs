@@ -8,7 +8,6 @@ mod backlog;
 mod briefer;
 mod chores;
 mod errand;
-mod error;
 mod job;
 mod options;
 mod poll;
@@ -21,8 +20,7 @@ mod watch;
 
 use std::time::Duration;
 
-pub use chores::Chores;
-pub use error::Error;
+use anyhow::{Context, Result, bail};
 pub use options::{Ending, Options};
 pub use upgrade::try_out;
 use xscript_archive::Settings;
@@ -30,26 +28,33 @@ use xscript_health::heartbeat::Heartbeat;
 use xscript_store::{Duty, Lock, Store};
 
 /// `status` holds the lock for an instant when it probes, so one refusal means nothing.
-fn become_the_daemon(store: &Store, settings: &Settings) -> Result<Lock, Error> {
+fn become_the_daemon(store: &Store, settings: &Settings) -> Result<Lock> {
     for _ in 0..20 {
         if let Some(lock) = store.try_lock(Duty::Daemon)? {
             return Ok(lock);
         }
         std::thread::sleep(Duration::from_millis(25));
     }
-    let pid = Heartbeat::read(&settings.archive).map(|heartbeat| heartbeat.pid);
-    Err(Error::AlreadyRunning { archive: settings.archive.clone(), pid })
+    let process = Heartbeat::read(&settings.archive).map(|heartbeat| format!(" (process {})", heartbeat.pid));
+    bail!(
+        "another xscriptd is already running on {}{}; one is enough, and `xscriptd status` shows how it is doing",
+        settings.archive.display(),
+        process.unwrap_or_default()
+    )
 }
 
 /// Archives until a signal or an upgrade, then saves what is pending.
-pub fn run(settings: Settings, options: Options) -> Result<Ending, Error> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+pub fn run(options: Options) -> Result<Ending> {
+    let chores = chores::Chores::new(options)?;
+    let settings = chores.settings();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.context("cannot start the daemon")?;
     let result = runtime.block_on(async {
         // Listening begins before anyone can see the lock, so that no signal finds the daemon unready.
-        let signals = scheduler::Signals::listen()?;
+        let signals = scheduler::Signals::listen().context("cannot start the daemon")?;
         let store = Store::create(&settings.archive)?;
         let lock = become_the_daemon(&store, &settings)?;
-        scheduler::Scheduler::new(settings, options, store, lock).run(signals).await
+        scheduler::Scheduler::new(chores, store, lock).run(signals).await
     });
     // A job that is still waiting for a lock or a disk is safe to abandon, as a crash would.
     runtime.shutdown_background();

@@ -4,19 +4,22 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use xscript_archive::Settings;
+use xscript_agents::Root;
+use xscript_setup::Flags;
 
 pub struct Options {
+    pub flags: Flags,
+    pub roots: Vec<Root>,
     /// Whether to ask the system for file events.
     pub events: bool,
     /// How long after the start upkeep may begin, and how often it is considered.
     pub upkeep_interval: Duration,
-    /// Called every second. Gives new settings when the configuration has changed.
-    pub reload: Box<dyn FnMut() -> Option<Settings>>,
+    pub push_interval: Duration,
+    /// A push is stopped after this long without progress.
+    pub longest_stall: Duration,
     /// The path that this process was started by.
     pub program: PathBuf,
-    /// The arguments with which a new program there succeeds only if it could take this daemon's place.
-    pub trial: Vec<OsString>,
+    pub arguments: Vec<OsString>,
 }
 
 /// Why a daemon has ended without an error.

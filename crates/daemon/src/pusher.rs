@@ -9,10 +9,10 @@ use jiff::{SignedDuration, Timestamp};
 use xscript_catalog::Catalog;
 use xscript_process::{Failure, Supervisor};
 use xscript_replica::Remote;
-use xscript_setup::remotes;
+use xscript_setup::{Setup, remotes};
 use xscript_store::{Store, VersionId};
 
-use crate::errand;
+use crate::{Options, errand};
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(3);
 /// The service's push also pulls, where the remote is set to. With nothing to push, it does so more rarely.
@@ -61,8 +61,6 @@ impl Attempt {
 
 pub struct Pusher {
     program: PathBuf,
-    archive: PathBuf,
-    config_path: PathBuf,
     interval: Duration,
     longest_stall: Duration,
     looked: Instant,
@@ -72,19 +70,11 @@ pub struct Pusher {
 }
 
 impl Pusher {
-    pub fn new(
-        program: PathBuf,
-        archive: &Path,
-        config_path: &Path,
-        interval: Duration,
-        longest_stall: Duration,
-    ) -> Pusher {
+    pub fn new(options: &Options) -> Pusher {
         Pusher {
-            program,
-            archive: archive.to_owned(),
-            config_path: config_path.to_owned(),
-            interval,
-            longest_stall,
+            program: options.program.clone(),
+            interval: options.push_interval,
+            longest_stall: options.longest_stall,
             looked: Instant::now(),
             looked_for_damage: Instant::now(),
             damaged: Vec::new(),
@@ -92,22 +82,24 @@ impl Pusher {
         }
     }
 
-    pub fn tick(&mut self) {
+    pub fn tick(&mut self, setup: &Setup) {
+        let archive = &setup.settings.archive;
         if self.looked.elapsed() < LOOK_INTERVAL.min(self.interval) {
             return;
         }
         self.looked = Instant::now();
         // `status` reports a file that cannot be read.
-        let remotes = remotes::recorded(&self.config_path).unwrap_or_default();
-        let has_new_damage = !remotes.is_empty() && self.has_new_damage();
+        let remotes = remotes::recorded(&setup.config_path).unwrap_or_default();
+        let has_new_damage = !remotes.is_empty() && self.has_new_damage(archive);
         for (name, remote) in remotes {
             let pull_interval = self.interval.saturating_mul(PUSHES_PER_PULL);
             let is_pull_due = remote.pull
                 && self.attempts.get(&name).is_none_or(|last| last.started.elapsed() >= pull_interval);
             let remote = Remote::from(remote);
-            if self.has_rested(&name, &remote) && (has_new_damage || is_pull_due || self.is_due(&remote)) {
-                let command = errand::command(&self.program, &self.archive, &self.config_path);
-                let command = command.args(["push", "--service", "--", &name]);
+            if self.has_rested(&name, &remote, archive)
+                && (has_new_damage || is_pull_due || is_due(&remote, archive))
+            {
+                let command = errand::command(&self.program, setup).args(["push", "--service", "--", &name]);
                 let running = errand::start("a push", command, self.longest_stall);
                 let has_failed = self.attempts.get(&name).is_some_and(|last| last.has_failed);
                 self.attempts
@@ -117,28 +109,28 @@ impl Pusher {
     }
 
     /// A push also mends the archive from its remote, which the daemon itself never reaches for.
-    fn has_new_damage(&mut self) -> bool {
+    fn has_new_damage(&mut self, archive: &Path) -> bool {
         let is_resting = |attempt: &Attempt| attempt.started.elapsed() < self.interval;
         if self.looked_for_damage.elapsed() < self.interval || self.attempts.values().any(is_resting) {
             return false;
         }
         self.looked_for_damage = Instant::now();
-        let damaged = Catalog::open_read_only(&self.archive).and_then(|catalog| catalog.damaged_versions());
+        let damaged = Catalog::open_read_only(archive).and_then(|catalog| catalog.damaged_versions());
         let damaged = damaged.unwrap_or_default();
         let is_news = damaged.iter().any(|version| !self.damaged.contains(version));
         self.damaged = damaged;
         is_news
     }
 
-    fn has_rested(&mut self, name: &str, remote: &Remote) -> bool {
+    fn has_rested(&mut self, name: &str, remote: &Remote, archive: &Path) -> bool {
         let Some(attempt) = self.attempts.get_mut(name) else { return true };
-        match attempt.outcome(remote, &self.archive, self.longest_stall) {
+        match attempt.outcome(remote, archive, self.longest_stall) {
             Some(Ok(())) if attempt.has_failed => {
                 tracing::info!("pushing to {name} works again");
                 attempt.has_failed = false;
             }
             Some(Err(failure)) if !attempt.has_failed => {
-                let cause = remote.standing(&self.archive).trouble.unwrap_or_else(|| failure.to_string());
+                let cause = remote.standing(archive).trouble.unwrap_or_else(|| failure.to_string());
                 tracing::error!("cannot push to {name}, and will keep trying: {cause}");
                 attempt.has_failed = true;
             }
@@ -147,7 +139,7 @@ impl Pusher {
         let since_start = attempt.started.elapsed();
         // Somebody who has mended the remote and pushed by hand should not go on hearing of the service's failure.
         let has_worked_since = || {
-            let standing = remote.standing(&self.archive);
+            let standing = remote.standing(archive);
             standing.trouble.is_none()
                 && standing
                     .pushed
@@ -156,13 +148,13 @@ impl Pusher {
         !attempt.running.is_busy()
             && (since_start >= self.interval || (attempt.has_failed && has_worked_since()))
     }
+}
 
-    fn is_due(&self, remote: &Remote) -> bool {
-        let standing = remote.standing(&self.archive);
-        let journal = Store::open(&self.archive).and_then(|store| store.journal().sizes());
-        standing.trouble.is_some()
-            || standing.service_failure.is_some()
-            || journal.is_ok_and(|sizes| sizes != standing.mark.journal)
-            || standing.pushed.is_none_or(|time| Timestamp::now().duration_since(time).abs() > LONGEST_REST)
-    }
+fn is_due(remote: &Remote, archive: &Path) -> bool {
+    let standing = remote.standing(archive);
+    let journal = Store::open(archive).and_then(|store| store.journal().sizes());
+    standing.trouble.is_some()
+        || standing.service_failure.is_some()
+        || journal.is_ok_and(|sizes| sizes != standing.mark.journal)
+        || standing.pushed.is_none_or(|time| Timestamp::now().duration_since(time).abs() > LONGEST_REST)
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -14,14 +15,15 @@ use xscript_archive::{Archive, Report, Scope, Settings};
 use xscript_health::heartbeat::{self, Heartbeat, Watching};
 use xscript_store::{Incidents, Lock, Store};
 
+use crate::Ending;
 use crate::backlog::Backlog;
+use crate::chores::Chores;
 use crate::job::{Done, FAREWELL, Job, Lane, LivePolicy, Stop};
 use crate::poll::{Polled, PolledDatabases, PolledRoots};
 use crate::setbacks::Setbacks;
 use crate::upgrade::Upgrade;
 use crate::upkeep::Upkeep;
 use crate::watch::{Inbox, Watches};
-use crate::{Ending, Error, Options};
 
 const TICK: Duration = Duration::from_secs(1);
 /// A turn is written in a burst, which is worth a short wait. A writer that never pauses is not waited for.
@@ -58,7 +60,7 @@ struct Running {
 
 pub(crate) struct Scheduler {
     settings: Arc<Settings>,
-    options: Options,
+    chores: Chores,
     store: Store,
     lock: Lock,
     stop: Arc<Stop>,
@@ -105,7 +107,8 @@ fn is_due(time: &mut Instant, interval: Duration) -> bool {
 }
 
 impl Scheduler {
-    pub(crate) fn new(settings: Settings, options: Options, store: Store, lock: Lock) -> Scheduler {
+    pub(crate) fn new(chores: Chores, store: Store, lock: Lock) -> Scheduler {
+        let (settings, options) = (chores.settings(), &chores.options);
         let (now, inbox) = (Instant::now(), Arc::<Inbox>::default());
         // Watching starts before the first scan, so that nothing falls between them.
         let watches = Watches::new(&settings.roots, options.events, &inbox);
@@ -130,9 +133,9 @@ impl Scheduler {
                 quiet: now,
                 idle: None,
             },
-            upgrade: Upgrade::awaited_at(options.program.clone(), options.trial.clone()),
+            upgrade: Upgrade::awaited_at(&options.program),
             settings: Arc::new(settings),
-            options,
+            chores,
             store,
             lock,
             stop: Arc::default(),
@@ -154,7 +157,7 @@ impl Scheduler {
         }
     }
 
-    pub(crate) async fn run(mut self, mut signals: Signals) -> Result<Ending, Error> {
+    pub(crate) async fn run(mut self, mut signals: Signals) -> Result<Ending> {
         tracing::info!("archiving to {}", self.settings.archive.display());
         self.beat();
         _ = sd_notify::notify(&[NotifyState::Ready]);
@@ -162,7 +165,7 @@ impl Scheduler {
         let mut ending = loop {
             if is_due(&mut self.next.tick, TICK) {
                 self.tick()?;
-                if self.upgrade.is_ready() {
+                if self.upgrade.is_ready(&self.chores.options) {
                     break Ending::Upgraded;
                 }
             }
@@ -193,22 +196,24 @@ impl Scheduler {
         match ending {
             Ending::Stopped => tracing::info!("stopped"),
             Ending::Upgraded => {
-                tracing::info!("{} was replaced; starting it", self.options.program.display())
+                tracing::info!("{} was replaced; starting it", self.chores.options.program.display())
             }
         }
         Ok(ending)
     }
 
-    fn tick(&mut self) -> Result<(), Error> {
-        if !self.lock.is_in_force() {
-            return Err(Error::ArchiveRemoved(self.settings.archive.clone()));
-        }
-        let reloaded = (self.options.reload)().filter(|settings| *settings != *self.settings);
+    fn tick(&mut self) -> Result<()> {
+        ensure!(
+            self.lock.is_in_force(),
+            "the archive {} was removed while in use; start xscriptd again to make a new one",
+            self.settings.archive.display()
+        );
+        let reloaded = self.chores.tick().filter(|settings| *settings != *self.settings);
         let has_fallen_back = matches!(self.watches.watching(), Watching::FallenBack(_));
         if reloaded.is_some() || (is_due(&mut self.next.rewatch, REWATCH_INTERVAL) && has_fallen_back) {
             self.settings = reloaded.map_or(self.settings.clone(), Arc::new);
             self.idle_handles.clear();
-            self.watches = Watches::new(&self.settings.roots, self.options.events, &self.inbox);
+            self.watches = Watches::new(&self.settings.roots, self.chores.options.events, &self.inbox);
             self.inbox.dirty().add_everything();
         }
         self.watches.check_tops();
@@ -317,7 +322,7 @@ impl Scheduler {
             let incidents = std::mem::take(&mut self.incidents);
             self.start(Lane::Upkeep, Job::Attend(incidents), None);
         }
-        if self.is_free(Lane::Upkeep) && is_due(&mut self.next.upkeep, self.options.upkeep_interval) {
+        if self.is_free(Lane::Upkeep) && is_due(&mut self.next.upkeep, self.chores.options.upkeep_interval) {
             self.start(
                 Lane::Upkeep,
                 Job::Upkeep { state: self.upkeep, is_quiet: Instant::now() >= self.next.quiet },

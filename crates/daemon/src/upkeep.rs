@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use xscript_archive::{Archive, Compaction, Error, Monitor, Pending, Policy, Scope};
+use xscript_archive::{Archive, Compaction, Error, Monitor, Scope};
 use xscript_catalog::Fact;
 use xscript_store::Millis;
+
+use crate::job::Only;
 
 /// The budget for hashing files again. A larger file is still hashed, and paid off before the next.
 const RECHECK_BYTES_PER_SECOND: i64 = 1 << 20;
@@ -17,18 +19,6 @@ pub(crate) struct Upkeep {
     credit: i64,
     credited: Instant,
     compaction_considered: Option<Instant>,
-}
-
-struct OneThread;
-
-impl Policy for OneThread {
-    fn choose(&mut self, pending: &mut Vec<Pending>) {
-        pending.retain(Pending::is_recheck);
-    }
-
-    fn workers(&self) -> usize {
-        1
-    }
 }
 
 fn mend(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
@@ -89,6 +79,6 @@ impl Upkeep {
             has_credit
         });
         let scope = Scope::Paths(affordable.map(|(path, _)| path).collect());
-        xscript_archive::reconcile(archive, &scope, &mut OneThread, monitor).map(drop)
+        xscript_archive::reconcile(archive, &scope, &mut Only::Rechecks, monitor).map(drop)
     }
 }

@@ -1,23 +1,19 @@
 //! Remembers, outside the archive, which archive the service was keeping. Otherwise one that vanished would be replaced
 //! by an empty one, and nothing would know.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use xscript_catalog::Catalog;
 use xscript_index::{Index, State};
-use xscript_setup::Setup;
-use xscript_setup::config::{self, RecordedPath};
+use xscript_setup::{Remembered, Setup};
 use xscript_store::{Hash, Store};
 
 /// The file is written when something has changed, or else this often.
 const REFRESH: SignedDuration = SignedDuration::from_hours(12);
 
 /// An archive as the service last saw it.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Expected {
     /// The hash of the store's token.
     token: Hash,
@@ -45,29 +41,18 @@ impl Extent {
     }
 }
 
-/// By the archive's path.
-type Archives = BTreeMap<String, Expected>;
-
-fn path(setup: &Setup) -> PathBuf {
-    config::state_folder(&setup.home).join("archives.toml")
-}
-
-fn key(setup: &Setup) -> String {
-    RecordedPath(setup.settings.archive.clone()).into()
-}
-
-fn read(setup: &Setup) -> Result<Archives> {
-    Ok(config::read(&path(setup))?.unwrap_or_default())
+fn remembered(setup: &Setup) -> Remembered {
+    Remembered::new(&setup.home, "archives.toml", &setup.settings.archive)
 }
 
 /// Whether a daemon of this user has kept an archive at this path.
 pub fn is_expected(setup: &Setup) -> bool {
-    read(setup).is_ok_and(|archives| archives.contains_key(&key(setup)))
+    matches!(remembered(setup).get::<Expected>(), Ok(Some(_)))
 }
 
 /// The archive that the service was keeping at this path, if another or an older copy is there now.
 pub fn vanished(setup: &Setup) -> Result<Option<Expected>> {
-    let Some(expected) = read(setup)?.remove(&key(setup)) else { return Ok(None) };
+    let Some(expected) = remembered(setup).get::<Expected>()? else { return Ok(None) };
     let is_another = match Store::open(&setup.settings.archive) {
         Err(xscript_store::Error::Missing(_)) => true,
         store => {
@@ -89,8 +74,8 @@ pub fn note(setup: &Setup) -> Result<()> {
         return Ok(());
     }
     let token = Hash::of(&Store::open(&setup.settings.archive)?.make_token()?);
-    let mut archives = read(setup)?;
-    let last = archives.get(&key(setup));
+    let last: Option<Expected> = remembered(setup).get()?;
+    let last = last.as_ref();
     let counts = Index::open_read_only(&setup.settings.archive)
         .and_then(|index| Ok((index.session_count()?, index.sessions_in(State::Pruned)?.len() as u64)));
     let (sessions, pruned) = counts.ok().or(last.map(|it| (it.sessions, it.pruned))).unwrap_or_default();
@@ -103,8 +88,7 @@ pub fn note(setup: &Setup) -> Result<()> {
     if last.is_some_and(is_current) {
         return Ok(());
     }
-    archives.insert(key(setup), Expected { token, sessions, pruned, seen, extent });
-    config::write(&path(setup), "run", &archives)
+    remembered(setup).set("run", Some(Expected { token, sessions, pruned, seen, extent }))
 }
 
 /// Mends the store's token, which may make a new one, and goes on expecting that store. Returns whether it keeps its
@@ -112,21 +96,15 @@ pub fn note(setup: &Setup) -> Result<()> {
 pub fn mend_token(setup: &Setup, store: &Store) -> Result<bool> {
     let is_this_one = matches!(vanished(setup), Ok(None));
     let keeps_folder = store.mend_token()?;
-    if is_this_one {
-        let mut archives = read(setup)?;
-        if let Some(expected) = archives.get_mut(&key(setup)) {
-            expected.token = Hash::of(&store.make_token()?);
-            config::write(&path(setup), "run", &archives)?;
-        }
+    if is_this_one && let Some(expected) = remembered(setup).get::<Expected>()? {
+        let token = Hash::of(&store.make_token()?);
+        remembered(setup).set("run", Some(Expected { token, ..expected }))?;
     }
     Ok(keeps_folder)
 }
 
 /// Stops expecting any archive at this path, until the service next looks.
 pub fn forget(setup: &Setup) -> Result<()> {
-    let mut archives = read(setup)?;
-    if archives.remove(&key(setup)).is_none() {
-        return Ok(());
-    }
-    config::write(&path(setup), "run", &archives)
+    remembered(setup).get::<Expected>()?;
+    remembered(setup).set::<Expected>("run", None)
 }

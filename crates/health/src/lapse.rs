@@ -58,14 +58,11 @@ fn capture(setup: &Setup, store: &Store, catalog: Option<&Catalog>, is_kept: boo
         None if is_kept && !is_running => problem::service_down(setup),
         None => return None,
     };
-    let is_harmless =
-        trouble.kind != "daemon_error" && catalog.is_some_and(|it| has_nothing_to_archive(setup, it));
+    // This looks at every source file, which only a daemon in trouble makes a command pay for.
+    let is_archived =
+        |catalog| matches!(xscript_archive::has_unarchived(&setup.settings, catalog), Ok(false));
+    let is_harmless = trouble.kind != "daemon_error" && catalog.is_some_and(is_archived);
     (!is_harmless).then_some(trouble)
-}
-
-/// This looks at every source file, which only a daemon in trouble makes a command pay for.
-fn has_nothing_to_archive(setup: &Setup, catalog: &Catalog) -> bool {
-    xscript_archive::has_unarchived(&setup.settings, catalog).is_ok_and(|has_any| !has_any)
 }
 
 fn failing_remote(setup: &Setup, is_kept: bool) -> Option<Problem> {

@@ -157,18 +157,14 @@ pub fn other_version(setup: &Setup, running: &str) -> Option<Problem> {
 }
 
 pub fn service_down(setup: &Setup) -> Problem {
-    if setup.has_service() && program_gone(setup).is_some() {
-        let what = "The service is installed but not running.".into();
-        return Problem::urgent("service_down", what, "xscriptd install");
+    let what = match setup.has_service() {
+        true => "The service is installed but not running.",
+        false => "The daemon has stopped, and nothing is being archived.",
+    };
+    if setup.has_service() && program_gone(setup).is_none() {
+        return of_daemon(setup, "service_down", what.into());
     }
-    if setup.has_service() {
-        return of_daemon(setup, "service_down", "The service is installed but not running.".into());
-    }
-    Problem::urgent(
-        "service_down",
-        "The daemon has stopped, and nothing is being archived.".into(),
-        "xscriptd install",
-    )
+    Problem::urgent("service_down", what.into(), "xscriptd install")
 }
 
 /// What the heartbeat of a daemon that holds its lock says is wrong, other than a full disk.
@@ -178,11 +174,8 @@ pub fn daemon_trouble(setup: &Setup, heartbeat: &Heartbeat) -> Option<Problem> {
         return Some(of_daemon(setup, "stalled", what));
     }
     let trouble = heartbeat.trouble.as_ref().filter(|_| !heartbeat.out_of_room)?;
-    Some(of_daemon(
-        setup,
-        "daemon_error",
-        format!("The daemon keeps trying, but reports: {}", printable::line(trouble)),
-    ))
+    let what = format!("The daemon keeps trying, but reports: {}", printable::line(trouble));
+    Some(of_daemon(setup, "daemon_error", what))
 }
 
 pub fn shrunk(sessions: usize) -> Problem {

@@ -22,6 +22,12 @@ pub struct Done {
     pub second: Option<i64>,
 }
 
+impl Done {
+    pub fn time(self) -> Option<jiff::Timestamp> {
+        jiff::Timestamp::from_second(self.second?).ok()
+    }
+}
+
 /// What one call did to one file.
 #[derive(Clone, Debug)]
 pub struct Edit {
@@ -116,12 +122,8 @@ impl Index {
         let sql = format!("SELECT *, {DOUBTED} FROM edits AS work WHERE {condition} ORDER BY second, rowid");
         let rows = self.db.collect(&sql, params, |row| {
             let added = unpacked(row, "added")?;
-            let value = Edit {
-                done: unplaced(row)?,
-                path: row.get("path")?,
-                added,
-                removed: unpacked(row, "removed")?,
-            };
+            let removed = unpacked(row, "removed")?;
+            let value = Edit { done: unplaced(row)?, path: row.get("path")?, added, removed };
             Ok(Unplaced { block: row.get("block")?, doubted: row.get("doubted")?, value })
         })?;
         self.placed(rows, |edit| &mut edit.done)

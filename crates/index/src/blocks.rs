@@ -3,6 +3,7 @@
 
 use std::io;
 
+use rusqlite::Row;
 use xscript_catalog::Columns;
 use xscript_store::{FileKey, Hash, VersionId};
 
@@ -38,9 +39,8 @@ pub(crate) struct Block {
 
 /// Where a version has a block.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Placement {
-    pub(crate) version: VersionId,
-    pub(crate) position: i64,
+pub struct Placement {
+    pub version: VersionId,
     pub(crate) first_line: u64,
 }
 
@@ -49,8 +49,8 @@ impl Block {
         let lines =
             run.passages.iter().map(|passage| passage.line).chain(run.work.iter().map(|work| work.line));
         let first_line = lines.min().unwrap_or(0);
-        let labels: Vec<StoredLabel> =
-            run.passages.iter().map(|it| StoredLabel::of(it, first_line)).collect();
+        let label = |it: &Passage| StoredLabel(it.line - first_line, it.kind, it.second, it.text.len());
+        let labels: Vec<StoredLabel> = run.passages.iter().map(label).collect();
         let texts: Vec<&str> = run.passages.iter().map(|passage| passage.text.as_str()).collect();
         let (labels, activity, texts) = (pack(&labels)?, pack(&run.tallies)?, pack(&texts)?);
         // The name keeps files from sharing, so that a block has one owner to cite and to forget.
@@ -63,10 +63,6 @@ impl Block {
         let words = run.passages.iter().map(|passage| (passage.kind, Words::of(&passage.text))).collect();
         Ok(Block { first_line, digest, labels, activity, texts, words, name, work: run.work })
     }
-
-    pub(crate) fn has_reply(&self) -> bool {
-        self.words.iter().any(|(kind, _)| *kind == Kind::Human)
-    }
 }
 
 impl Index {
@@ -76,30 +72,17 @@ impl Index {
         self.db.collect(sql, [version.0], |row| row.get(0))
     }
 
-    pub(crate) fn placement_in(&self, version: VersionId, block: i64) -> Result<Option<Placement>, Error> {
-        let sql = "SELECT position, first_line FROM placements INDEXED BY placements_of_block WHERE block = ? AND version = ?";
-        self.db.first(sql, (block, version.0), |row| {
-            Ok(Placement { version, position: row.get(0)?, first_line: row.get(1)? })
-        })
-    }
-
     /// Where a block is cited: in the best of the versions that have it.
-    pub(crate) fn placement(&self, block: i64) -> Result<Option<Placement>, Error> {
-        let sql = "SELECT version, position, first_line FROM placements WHERE block = ?";
-        let placements: Vec<Placement> = self.db.collect(sql, [block], |row| {
-            Ok(Placement { version: row.version(0)?, position: row.get(1)?, first_line: row.get(2)? })
-        })?;
+    pub fn placement(&self, block: i64) -> Result<Option<Placement>, Error> {
+        let sql = "SELECT version, first_line FROM placements WHERE block = ?";
+        let placement = |row: &Row<'_>| Ok(Placement { version: row.version(0)?, first_line: row.get(1)? });
+        let placements: Vec<Placement> = self.db.collect(sql, [block], placement)?;
         let [first, _, ..] = placements[..] else { return Ok(placements.first().copied()) };
         let Some(owner) = self.catalog.owner_of(first.version)? else { return Ok(Some(first)) };
         let file = self.file(&owner)?;
         let holders = placements.iter().filter_map(|placement| file.version(placement.version));
         let best = file.best_of(holders).map(|version| version.info.id);
         Ok(placements.into_iter().find(|placement| Some(placement.version) == best))
-    }
-
-    /// The version in which a block is cited.
-    pub fn version_of_block(&self, block: i64) -> Result<Option<VersionId>, Error> {
-        Ok(self.placement(block)?.map(|placement| placement.version))
     }
 }
 
@@ -118,8 +101,8 @@ impl Writer<'_> {
     }
 
     fn insert_block(&self, version: VersionId, block: &Block) -> Result<i64, Error> {
-        let earlier =
-            if block.has_reply() { Words::of(&self.open_proposal(version)?) } else { Words::default() };
+        let has_reply = block.words.iter().any(|(kind, _)| *kind == Kind::Human);
+        let earlier = if has_reply { Words::of(&self.open_proposal(version)?) } else { Words::default() };
         let sql = "INSERT INTO blocks (digest, labels, activity, texts) VALUES (?, ?, ?, ?)";
         self.db.execute(sql, (block.digest, &block.labels, &block.activity, &block.texts))?;
         let id = self.db.connection().last_insert_rowid();

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use rusqlite::named_params;
+use rusqlite::{Params, named_params};
 use xscript_agents::{Agent, Role};
-use xscript_catalog::{ArchivedFile, Change, Columns, Version};
+use xscript_catalog::{ArchivedFile, Columns, Version};
 use xscript_store::VersionId;
 
 use crate::writer::Writer;
@@ -35,9 +35,8 @@ impl Index {
         let mut sessions: BTreeSet<_> =
             changes.iter().filter_map(|change| SessionKey::of(&change.agent, &change.session)).collect();
         if cursor.is_none() {
-            let recorded = self.db.collect::<_, Vec<_>>("SELECT agent, id FROM sessions", [], |row| {
-                Ok(SessionKey::of(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
-            })?;
+            let recorded: Vec<_> =
+                self.db.collect("SELECT agent, id FROM sessions", [], SessionKey::in_row)?;
             sessions.extend(recorded.into_iter().flatten());
         }
         Ok(sessions)
@@ -79,7 +78,9 @@ impl Writer<'_> {
         for change in &changes {
             match change.file() {
                 Some(file) => self.follow_file(&self.catalog.file(&file)?)?,
-                None => self.follow_removal(change)?,
+                None => {
+                    self.drop_unknown_where("agent = ? AND session = ?", [&change.agent, &change.session])?
+                }
             }
             self.touch(&change.agent, &change.session);
         }
@@ -87,14 +88,8 @@ impl Writer<'_> {
         Ok(changes.len() == CHANGES_PER_COMMIT as usize)
     }
 
-    fn follow_removal(&mut self, change: &Change) -> Result<(), Error> {
-        let sql = "SELECT version FROM parses WHERE agent = ? AND session = ?";
-        let versions = self.db.collect(sql, [&change.agent, &change.session], |row| row.version(0))?;
-        self.drop_unknown_among(versions)
-    }
-
     fn drop_unknown(&mut self) -> Result<(), Error> {
-        self.drop_unknown_among(self.db.collect("SELECT version FROM parses", [], |row| row.version(0))?)?;
+        self.drop_unknown_where("true", [])?;
         let sql = "SELECT agent, id FROM sessions UNION SELECT agent, session FROM titles";
         let sessions: Vec<(String, String)> =
             self.db.collect(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
@@ -106,7 +101,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn drop_unknown_among(&mut self, versions: Vec<VersionId>) -> Result<(), Error> {
+    fn drop_unknown_where(&self, condition: &str, params: impl Params) -> Result<(), Error> {
+        let sql = format!("SELECT version FROM parses WHERE {condition}");
+        let versions: Vec<VersionId> = self.db.collect(&sql, params, |row| row.version(0))?;
         for version in versions {
             if self.catalog.size_of(version)?.is_none() {
                 self.drop_parse(version)?;

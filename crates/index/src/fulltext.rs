@@ -98,14 +98,11 @@ impl Index {
         rows.sort_by(|(one, (score, _)), (other, (other_score, _))| {
             other_score.total_cmp(score).then(one.cmp(other))
         });
-        matches.rows.extend(rows.into_iter().map(|(id, (score, terms))| match id {
-            ..0 => (Match::Title(-id), score, terms),
-            _ => (
-                Match::Passage(PassageId { block: id / PER_BLOCK as i64, index: id as usize % PER_BLOCK }),
-                score,
-                terms,
-            ),
-        }));
+        for (id, (score, terms)) in rows {
+            let passage = PassageId { block: id / PER_BLOCK as i64, index: id as usize % PER_BLOCK };
+            let found = if id < 0 { Match::Title(-id) } else { Match::Passage(passage) };
+            matches.rows.push((found, score, terms));
+        }
         Ok(matches)
     }
 
@@ -162,10 +159,8 @@ impl Index {
 
     /// The session that has this title.
     pub fn titled(&self, title: i64) -> Result<Option<SessionKey>, Error> {
-        let key = self.db.first("SELECT agent, session FROM titles WHERE id = ?", [title], |row| {
-            Ok(SessionKey::of(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
-        })?;
-        Ok(key.flatten())
+        let sql = "SELECT agent, session FROM titles WHERE id = ?";
+        Ok(self.db.first(sql, [title], SessionKey::in_row)?.flatten())
     }
 }
 
@@ -177,14 +172,11 @@ impl Writer<'_> {
 
     /// Makes a session's title searchable, in place of the one it had.
     pub(crate) fn set_title(&self, agent: &str, session: &str, title: Option<&str>) -> Result<(), Error> {
-        self.db.execute(
-            "DELETE FROM titles WHERE session = ? AND agent = ? AND title IS NOT ?",
-            (session, agent, title),
-        )?;
+        let sql = "DELETE FROM titles WHERE session = ? AND agent = ? AND title IS NOT ?";
+        self.db.execute(sql, (session, agent, title))?;
         let Some(title) = title else { return Ok(()) };
-        if self.db.execute("INSERT OR IGNORE INTO titles VALUES (NULL, ?, ?, ?)", (agent, session, title))?
-            > 0
-        {
+        let sql = "INSERT OR IGNORE INTO titles VALUES (NULL, ?, ?, ?)";
+        if self.db.execute(sql, (agent, session, title))? > 0 {
             self.add_words(-self.db.connection().last_insert_rowid(), &Words::of(title), None)?;
         }
         Ok(())

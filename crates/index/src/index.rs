@@ -1,4 +1,4 @@
-//! Opening the index, and the versions of what it derives.
+//! Opening the index.
 
 use std::path::Path;
 
@@ -19,22 +19,11 @@ const SCHEMA: Schema = Schema {
         include_str!("../../../migrations/index/0006_notes.sql"),
     ],
     oldest_readable: 6,
-    ready_key: PARSES.key,
+    ready_key: PARSER,
 };
 
-/// Something that the index works out. Its version is raised whenever the same bytes would give another result.
-struct Derivation {
-    key: &'static str,
-    version: u32,
-    /// Drops what an earlier version found. Every file is then followed again.
-    reset: &'static str,
-}
-
-const PARSES: Derivation =
-    Derivation { key: "parser_version", version: PARSER_VERSION, reset: "DELETE FROM parses" };
-const SESSIONS: Derivation =
-    Derivation { key: "sessions_version", version: 1, reset: "DELETE FROM sessions" };
-const DERIVATIONS: [Derivation; 2] = [PARSES, SESSIONS];
+/// The parser that made the index. All that an earlier one found is dropped, and every file is followed again.
+const PARSER: &str = "parser_version";
 
 /// One connection to the index, and one that reads the catalog.
 #[derive(Debug)]
@@ -83,12 +72,8 @@ impl Index {
             if !writer.is_outdated()? {
                 return Ok::<_, Error>(());
             }
-            for Derivation { key, version, reset } in DERIVATIONS {
-                if writer.db.meta(key)? < Some(version) {
-                    writer.db.batch(reset)?;
-                    writer.db.set_meta(key, Some(version))?;
-                }
-            }
+            writer.db.batch("DELETE FROM parses")?;
+            writer.db.set_meta(PARSER, Some(PARSER_VERSION))?;
             writer.rewind()
         })?;
         Ok(index)
@@ -96,22 +81,17 @@ impl Index {
 
     /// Fails if a later release keeps the index.
     pub(crate) fn is_outdated(&self) -> Result<bool, Error> {
-        let mut is_outdated = false;
-        for Derivation { key, version, .. } in DERIVATIONS {
-            let found = self.db.meta(key)?;
-            if found > Some(version) {
-                return Err(Error::Newer(self.db.path().to_owned()));
-            }
-            is_outdated |= found < Some(version);
+        let found = self.db.meta(PARSER)?;
+        if found > Some(PARSER_VERSION) {
+            return Err(Error::Newer(self.db.path().to_owned()));
         }
-        Ok(is_outdated)
+        Ok(found < Some(PARSER_VERSION))
     }
 
     /// Drops all that was found, to be worked out again.
     pub fn clear(&self) -> Result<(), Error> {
         self.write(|writer| {
-            DERIVATIONS.iter().try_for_each(|derivation| writer.db.batch(derivation.reset))?;
-            writer.db.batch("DELETE FROM titles")?;
+            writer.db.batch("DELETE FROM parses; DELETE FROM sessions; DELETE FROM titles")?;
             writer.rewind()
         })
     }

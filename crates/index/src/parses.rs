@@ -63,7 +63,6 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// The length of the piece.
     pub fn bytes_read(&self) -> u64 {
         self.offset.saturating_sub(self.work.offset)
     }
@@ -96,9 +95,7 @@ impl Index {
         let _snapshot = self.snapshot()?;
         let sql =
             "SELECT agent, session FROM parses INDEXED BY parses_due WHERE read_until < size AND offset = 0";
-        let due: Vec<_> = self.db.collect(sql, [], |row| {
-            Ok(crate::SessionKey::of(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
-        })?;
+        let due: Vec<_> = self.db.collect(sql, [], crate::SessionKey::in_row)?;
         let mut sessions = self.lagging()?;
         sessions.extend(due.into_iter().flatten());
         let is_begun = "SELECT 1 FROM parses WHERE agent = ? AND session = ? AND parser NOTNULL";

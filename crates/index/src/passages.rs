@@ -68,13 +68,7 @@ pub struct PassageId {
 
 /// Line within the block, kind, second and length. A list is shorter than an object, and quicker to read.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredLabel(u64, Kind, Option<i64>, usize);
-
-impl StoredLabel {
-    pub(crate) fn of(passage: &Passage, first_line: u64) -> StoredLabel {
-        StoredLabel(passage.line - first_line, passage.kind, passage.second, passage.text.len())
-    }
-}
+pub(crate) struct StoredLabel(pub u64, pub Kind, pub Option<i64>, pub usize);
 
 impl Index {
     fn labels_from(&self, block: i64, first_line: u64) -> Result<Vec<Label>, Error> {
@@ -91,10 +85,9 @@ impl Index {
 
     /// The labels of the passages in a block, with the lines that they have in `version`.
     pub fn labels(&self, version: VersionId, block: i64) -> Result<Vec<Label>, Error> {
-        match self.placement_in(version, block)? {
-            Some(placement) => self.labels_from(block, placement.first_line),
-            None => Ok(Vec::new()),
-        }
+        let sql = "SELECT first_line FROM placements INDEXED BY placements_of_block WHERE block = ? AND version = ?";
+        let Some(first_line) = self.db.value(sql, (block, version.0))? else { return Ok(Vec::new()) };
+        self.labels_from(block, first_line)
     }
 
     /// Every passage of a version, in order.
@@ -129,17 +122,15 @@ impl Index {
     ) -> Result<Option<(PassageId, Label)>, Error> {
         // A live session has a block for each append, and most of those hold only commands.
         const MOST_BLOCKS: usize = 128;
-        let position = self.placement_in(version, of.block)?.map_or(i64::MAX, |placement| placement.position);
-        let sql = match after {
-            true => {
-                "SELECT block, first_line FROM placements WHERE version = ? AND position >= ? ORDER BY position LIMIT ?"
-            }
-            false => {
-                "SELECT block, first_line FROM placements WHERE version = ? AND position <= ? ORDER BY position DESC LIMIT ?"
-            }
-        };
-        let blocks: Vec<(i64, u64)> =
-            self.db.collect(sql, (version.0, position, MOST_BLOCKS), |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let sql =
+            "SELECT position FROM placements INDEXED BY placements_of_block WHERE block = ? AND version = ?";
+        let position = self.db.value(sql, (of.block, version.0))?.unwrap_or(i64::MAX);
+        let side = if after { ">= ? ORDER BY position" } else { "<= ? ORDER BY position DESC" };
+        let sql =
+            format!("SELECT block, first_line FROM placements WHERE version = ? AND position {side} LIMIT ?");
+        let blocks: Vec<(i64, u64)> = self
+            .db
+            .collect(&sql, (version.0, position, MOST_BLOCKS), |row| Ok((row.get(0)?, row.get(1)?)))?;
         for (block, first_line) in blocks {
             let is_beyond =
                 |index| block != of.block || if after { index > of.index } else { index < of.index };

@@ -15,4 +15,9 @@ impl SessionKey {
         let agent = agent.parse().ok()?;
         (!id.is_empty()).then(|| SessionKey { agent, id: id.to_owned() })
     }
+
+    /// Of a row that begins with an agent and a session.
+    pub(crate) fn in_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Option<SessionKey>> {
+        Ok(SessionKey::of(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
+    }
 }

@@ -88,8 +88,8 @@ fn at(column: &str) -> usize {
     COLUMNS.iter().position(|name| *name == column).unwrap_or(COLUMNS.len())
 }
 
-fn select() -> String {
-    format!("SELECT {} FROM sessions", COLUMNS.join(", "))
+fn select(condition: &str) -> String {
+    format!("SELECT {} FROM sessions WHERE {condition}", COLUMNS.join(", "))
 }
 
 fn key(row: &Row<'_>) -> rusqlite::Result<SessionKey> {
@@ -138,14 +138,9 @@ impl Index {
     pub fn sessions(&self, prefix: &str) -> Result<Vec<SessionRow>, Error> {
         let _snapshot = self.snapshot()?;
         // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
-        let all = select();
         let mut rows: Vec<SessionRow> = match prefix {
-            "" => self.db.collect(&all, [], session)?,
-            _ => self.db.collect(
-                &format!("{all} WHERE id >= ?1 AND id < ?1 || char(1114111)"),
-                [prefix],
-                session,
-            )?,
+            "" => self.db.collect(&select("true"), [], session)?,
+            _ => self.db.collect(&select("id >= ?1 AND id < ?1 || char(1114111)"), [prefix], session)?,
         };
         let lagging = self.lagging()?;
         rows.retain(|row| !lagging.contains(&row.key));
@@ -160,19 +155,19 @@ impl Index {
         if self.is_behind()? {
             return self.describe(key);
         }
-        let sql = format!("{} WHERE id = ? AND agent = ?", select());
-        match self.db.first(&sql, [&key.id, key.agent.name()], session)? {
+        match self.db.first(&select("id = ? AND agent = ?"), [&key.id, key.agent.name()], session)? {
             Some(row) => Ok(Some(row)),
             None => self.describe(key),
         }
     }
 
-    fn states_where(&self, condition: &str) -> Result<HashMap<SessionKey, State>, Error> {
+    /// The state of every session, as of the last capture.
+    pub fn session_states(&self) -> Result<HashMap<SessionKey, State>, Error> {
         let _snapshot = self.snapshot()?;
-        let sql = format!("SELECT id, agent, state FROM sessions WHERE {condition}");
+        let sql = "SELECT id, agent, state FROM sessions";
         // By way of a list, the map is made at its full size and never rehashed.
         let states: Vec<_> =
-            self.db.collect(&sql, [], |row| Ok((key(row)?, row.word(2, State::from_name)?)))?;
+            self.db.collect(sql, [], |row| Ok((key(row)?, row.word(2, State::from_name)?)))?;
         let mut states: HashMap<_, _> = states.into_iter().collect();
         for key in self.lagging()? {
             match self.state_now(&key, &HashMap::new())? {
@@ -183,14 +178,9 @@ impl Index {
         Ok(states)
     }
 
-    /// The state of every session, as of the last capture.
-    pub fn session_states(&self) -> Result<HashMap<SessionKey, State>, Error> {
-        self.states_where("true")
-    }
-
     /// The sessions that were in this state at the last capture.
     pub fn sessions_in(&self, state: State) -> Result<Vec<SessionKey>, Error> {
-        let states = self.states_where(&format!("state = '{}'", state.name()))?;
+        let states = self.session_states()?;
         Ok(states.into_iter().filter(|(_, found)| *found == state).map(|(key, _)| key).collect())
     }
 
@@ -205,10 +195,7 @@ impl Index {
 
     /// How many sessions there are.
     pub fn session_count(&self) -> Result<u64, Error> {
-        if self.is_behind()? {
-            return Ok(self.session_states()?.len() as u64);
-        }
-        Ok(self.db.value("SELECT count(*) FROM sessions", [])?.unwrap_or(0))
+        Ok(self.session_states()?.len() as u64)
     }
 
     /// How many lines of the sessions' transcripts are too long to parse.

@@ -26,6 +26,8 @@ pub enum State {
 }
 
 impl State {
+    #[doc(hidden)]
+    pub const ALL: [State; 4] = [State::Present, State::Shrunk, State::Pruned, State::Elsewhere];
     /// `present`, `pruned`, `shrunk` or `elsewhere`.
     pub fn name(self) -> &'static str {
         match self {
@@ -37,9 +39,7 @@ impl State {
     }
 
     pub(crate) fn from_name(name: &str) -> Option<State> {
-        [State::Present, State::Pruned, State::Shrunk, State::Elsewhere]
-            .into_iter()
-            .find(|state| state.name() == name)
+        State::ALL.into_iter().find(|state| state.name() == name)
     }
 }
 
@@ -144,11 +144,8 @@ impl Index {
             !is_live
                 && put_back.as_ref().is_some_and(|time| time.start < it.info.seen && it.info.seen < time.end)
         };
+        let turns = self.turns_in(&held.iter().map(|it| it.info.id).collect::<Vec<_>>())?;
         let mut reader = TurnReader::new(self);
-        let mut turns = Turns::default();
-        for version in &held {
-            turns.merge(reader.turns_of(version.info.id)?);
-        }
         for other in file.versions.iter().filter(|it| is_own(it) && !was_displaced(it) && !held.contains(it))
         {
             if file.is_of_live_branch(other) && reader.turns_of(other.info.id)?.missing_from(&turns) > 0 {

@@ -1,6 +1,6 @@
 //! A session on one line.
 
-use xscript_query::{Relation, Session};
+use xscript_query::Session;
 
 const LONGEST_FIELD: usize = 200;
 
@@ -11,11 +11,7 @@ fn field(text: &str) -> String {
 }
 
 pub(crate) fn project_and_title(session: &Session) -> String {
-    let kind = match session.parent.as_ref().map(|parent| parent.relation) {
-        Some(Relation::Fork) => "fork: ",
-        Some(Relation::Subagent) => "subagent: ",
-        None => "",
-    };
+    let kind = session.title_prefix();
     let (project, title) = (session.folder.as_deref(), session.title.as_deref());
     format!("{} | {kind}{}", field(project.unwrap_or("?")), field(title.unwrap_or("(untitled)")))
 }

@@ -56,23 +56,19 @@ pub enum Error {
 #[doc(hidden)]
 impl From<xscript_catalog::Error> for Error {
     fn from(error: xscript_catalog::Error) -> Error {
-        Error::catalog(error)
-    }
-}
-
-impl Error {
-    pub(crate) fn catalog(error: xscript_catalog::Error) -> Error {
         match error {
             xscript_catalog::Error::NeedsRebuild { .. } => Error::NeedsReindex(error.into()),
             error => Error::Unreadable(error.into()),
         }
     }
+}
 
+impl Error {
     pub(crate) fn reading(what: &dyn std::fmt::Display, cause: std::io::Error) -> Error {
-        cause.downcast().map_or_else(
-            |cause| Error::Unreadable(format!("cannot read {what}: {cause}").into()),
-            Error::catalog,
-        )
+        match cause.downcast::<xscript_catalog::Error>() {
+            Ok(error) => error.into(),
+            Err(cause) => Error::Unreadable(format!("cannot read {what}: {cause}").into()),
+        }
     }
 
     pub(crate) fn store(error: xscript_store::Error) -> Error {

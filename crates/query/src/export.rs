@@ -46,13 +46,13 @@ impl Claims {
         Some(Claims { model: read.model.clone(), stale: read.is_stale, claims })
     }
 
-    fn titled(self) -> (String, Vec<String>) {
+    fn titled(&self) -> (String, Vec<String>) {
         let state = if self.stale { ", of the session as it was earlier" } else { "" };
-        (format!("Brief by the model {}{state}", self.model), self.claims)
+        (format!("Brief by the model {}{state}", self.model), self.claims.clone())
     }
 }
 
-fn heading(session: &Session, source: &Source, brief: Option<Claims>) -> Heading {
+fn heading(session: &Session, source: &Source, brief: Option<&Claims>) -> Heading {
     let time = |time: jiff::Timestamp| time.strftime("%Y-%m-%d %H:%M").to_string();
     let facts = [
         (
@@ -117,17 +117,10 @@ impl Conversation<'_> {
         }
         let brief = Claims::of(&self.notes(Origins::Ledger, &[])?, scrubber.as_deref_mut());
         let mut output = io::BufWriter::new(output);
+        let heading = heading(&session, self.source(), brief.as_ref());
         match format {
-            Format::Markdown => self.write_document(
-                &heading(&session, self.source(), brief),
-                Markdown::new(&mut output),
-                scrubber,
-            ),
-            Format::Html => self.write_document(
-                &heading(&session, self.source(), brief),
-                Page::new(&mut output),
-                scrubber,
-            ),
+            Format::Markdown => self.write_document(&heading, Markdown::new(&mut output), scrubber),
+            Format::Html => self.write_document(&heading, Page::new(&mut output), scrubber),
             Format::Json => self.write_json(&session, brief, &mut output, scrubber),
         }?;
         output.flush().map_err(Error::Output)

@@ -61,7 +61,7 @@ fn project(text: &str) -> Option<String> {
 #[must_use]
 pub struct Filter {
     agent: Option<Agent>,
-    project: Option<Wanted>,
+    pub(crate) project: Option<Wanted>,
     machine: Option<String>,
     since: Option<Timestamp>,
     until: Option<Timestamp>,
@@ -74,7 +74,6 @@ pub struct Filter {
 impl Filter {
     /// Reads conditions as a person or a model types them.
     pub fn parse<'a>(conditions: impl IntoIterator<Item = (Condition, &'a str)>) -> Result<Filter, Error> {
-        const STATES: [State; 4] = [State::Present, State::Shrunk, State::Pruned, State::Elsewhere];
         const TIME: &str =
             "a time; give a span such as 30m, 12h, 7d, 2w or 3mo, or a date such as 2026-03-01";
         let mut filter = Filter::default();
@@ -91,8 +90,8 @@ impl Filter {
                 }
                 Condition::Machine => filter.machine = Some(text.into()),
                 Condition::State => {
-                    let state = STATES.into_iter().find(|state| state.name() == text);
-                    let names = STATES.map(State::name).join(", ");
+                    let state = State::ALL.into_iter().find(|state| state.name() == text);
+                    let names = State::ALL.map(State::name).join(", ");
                     filter.states.push(state.ok_or_else(|| is_not(&format!("one of {names}")))?);
                 }
                 Condition::Since => filter.since = Some(moment(text, condition).ok_or_else(|| is_not(TIME))?),
@@ -124,10 +123,6 @@ impl Filter {
         let unknown = || Error::BadFilter("the current folder cannot be found; go to the project's".into());
         let folder = project(".").ok_or_else(unknown)?;
         Ok(Filter { project: Some(Wanted::with_repository(&folder, false)), ..self })
-    }
-
-    pub(crate) fn wanted(&self) -> Option<&Wanted> {
-        self.project.as_ref()
     }
 
     /// The repository that its project names.
@@ -234,8 +229,8 @@ impl Archive {
 
     /// For a search. A subagent or an earlier version can have hits outside the span of its session.
     pub(crate) fn passes_at_any_time(&self, filter: &Filter, session: &Session) -> Result<bool, Error> {
-        if let Some(wanted) = &filter.project {
-            wanted.look_into(self)?;
+        if let Some(checkout) = filter.checkout() {
+            self.compare(checkout)?;
         }
         Ok(filter.matches_at_any_time(session))
     }

@@ -60,7 +60,6 @@ pub mod moves;
 #[doc(hidden)]
 pub mod notes;
 mod outline;
-mod owners;
 mod part;
 mod projects;
 mod reference;

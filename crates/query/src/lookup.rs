@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use xscript_store::FileKey;
 
-use crate::{Agent, Archive, Error, File, Session};
+use crate::{Agent, Archive, Error, File, Filter, Session};
 
 const MOST_SIMILAR: usize = 10;
 
@@ -39,8 +39,8 @@ impl Archive {
         if prefix.is_empty() {
             return Ok(Vec::new());
         }
-        let mut sessions = self.sessions_starting_with(prefix)?;
-        sessions.retain(|session| agent.is_none_or(|agent| agent == session.agent));
+        let mut sessions =
+            self.sessions_where(prefix, |it| Ok(agent.is_none_or(|agent| agent == it.agent)))?;
         if sessions.iter().any(|session| session.id == prefix) {
             sessions.retain(|session| session.id == prefix);
         }
@@ -55,7 +55,7 @@ impl Archive {
         }
         let lower: String = split_agent(id).1.to_lowercase().chars().take(200).collect();
         let similar =
-            self.sessions_starting_with("")?.into_iter().filter(|session| is_similar(session, &lower));
+            self.sessions(&Filter::default())?.into_iter().filter(|session| is_similar(session, &lower));
         Ok(Error::UnknownSession { wanted: id.into(), similar: similar.take(MOST_SIMILAR).collect() })
     }
 

@@ -218,6 +218,11 @@ impl Archive {
         })
     }
 
+    pub(crate) fn session_of_version(&self, version: VersionId) -> Result<Option<SessionKey>, Error> {
+        let file = self.index.catalog().owner_of(version)?;
+        Ok(file.and_then(|file| SessionKey::of(&file.agent, &file.session)))
+    }
+
     /// `None` if the version has been forgotten.
     pub(crate) fn source_of_version(&self, version: VersionId) -> Result<Option<Source>, Error> {
         let Some(owner) = self.index.catalog().owner_of(version)? else {

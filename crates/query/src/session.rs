@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 use xscript_agents::Summary;
+use xscript_index::projects::Workplace;
 use xscript_index::{SessionKey, SessionRow};
 use xscript_store::Millis;
 
@@ -89,6 +90,16 @@ impl Session {
         !self.is_subagent() && !self.background
     }
 
+    /// What goes before its title in a list.
+    #[doc(hidden)]
+    pub fn title_prefix(&self) -> &'static str {
+        match self.parent.as_ref().map(|parent| parent.relation) {
+            Some(Relation::Fork) => "fork: ",
+            Some(Relation::Subagent) => "subagent: ",
+            None => "",
+        }
+    }
+
     /// The name of its project, or nothing.
     pub fn project_name(&self) -> &str {
         self.project.as_ref().map_or("", Project::name)
@@ -159,7 +170,7 @@ impl Session {
     }
 
     pub(crate) fn from_row(row: SessionRow, projects: &Projects) -> Session {
-        let workplace = projects.workplace_of(&row);
+        let workplace = Workplace::of(&row, &projects.moves);
         Session {
             project: workplace.as_ref().map(|workplace| projects.of(workplace)),
             folder: workplace.map(|workplace| workplace.folder().to_owned()),
@@ -207,10 +218,6 @@ impl Archive {
             }
         }
         Ok(passing)
-    }
-
-    pub(crate) fn sessions_starting_with(&self, prefix: &str) -> Result<Vec<Session>, Error> {
-        self.sessions_where(prefix, |_| Ok(true))
     }
 
     pub(crate) fn sessions_where(

@@ -17,7 +17,7 @@ use xscript_store::durable;
 /// A path that means the same in any working folder: absolute, or starting with `~`. It may have `*` and `?`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "PathBuf")]
-pub struct Pattern(PathBuf);
+pub struct Pattern(pub(crate) PathBuf);
 
 impl TryFrom<PathBuf> for Pattern {
     type Error = String;
@@ -34,16 +34,10 @@ impl TryFrom<PathBuf> for Pattern {
     }
 }
 
-impl Pattern {
-    pub fn as_written(&self) -> &Path {
-        &self.0
-    }
-}
-
 /// A [`Pattern`] that names one folder.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "PathBuf")]
-pub struct FixedPath(Pattern);
+pub struct FixedPath(PathBuf);
 
 impl TryFrom<PathBuf> for FixedPath {
     type Error = String;
@@ -55,14 +49,13 @@ impl TryFrom<PathBuf> for FixedPath {
                 "the path {path:?} cannot have * or ?; name a folder, which covers all below it"
             ));
         }
-        path.try_into().map(FixedPath)
+        Ok(FixedPath(Pattern::try_from(path)?.0))
     }
 }
 
 impl FixedPath {
     pub fn resolve(&self, home: &Path) -> PathBuf {
-        let path = self.0.as_written();
-        path.strip_prefix("~").map_or(path.to_owned(), |rest| home.join(rest)).components().collect()
+        self.0.strip_prefix("~").map_or(self.0.clone(), |rest| home.join(rest)).components().collect()
     }
 }
 

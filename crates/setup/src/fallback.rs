@@ -1,48 +1,27 @@
 //! What the service and `sync` go by while `config.toml` has a mistake, so that capture goes on and no exclusion is lifted.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
-use crate::Places;
-use crate::config::{self, Config, FixedPath, RecordedPath};
-
-/// The text that each configuration file had when one of them last accepted it.
-type Accepted = BTreeMap<String, String>;
+use crate::config::{Config, FixedPath};
+use crate::{Places, Remembered};
 
 /// A file with more mistakes than this is not worth picking through.
 const MOST_MISTAKES: usize = 100;
 /// The settings above any heading whose values are certainly not projects to exclude.
 const OTHER_SETTINGS: &[&str] = &["alerts", "briefs", "machine", "models", "reserve_mb", "roots"];
 
-fn path(home: &Path) -> PathBuf {
-    config::state_folder(home).join("accepted.toml")
+/// The text that a configuration file had when one of them last accepted it.
+pub(crate) fn accepted(home: &Path, config_path: &Path) -> Remembered {
+    Remembered::new(home, "accepted.toml", config_path)
 }
 
-fn key(config_path: &Path) -> String {
-    RecordedPath(config_path.to_owned()).into()
-}
-
-fn accepted(home: &Path) -> Accepted {
-    config::read(&path(home)).ok().flatten().unwrap_or_default()
-}
-
-pub(crate) fn has_settings(places: &Places) -> bool {
-    accepted(&places.home).get(&key(&places.config_path)).is_some_and(|text| !text.is_empty())
-}
-
-pub(crate) fn keep(home: &Path, config_path: &Path, text: &str) -> Result<()> {
-    let mut all = accepted(home);
-    if all.insert(key(config_path), text.to_owned()).as_deref() == Some(text) {
-        return Ok(());
-    }
-    config::write(&path(home), "run", &all)
+pub(crate) fn last_accepted(places: &Places) -> Option<String> {
+    accepted(&places.home, &places.config_path).get().ok()?
 }
 
 /// The configurations to try, the best first. There is none if nothing can be known of `exclude`.
 pub(crate) fn candidates(places: &Places) -> Vec<Config> {
-    let old = accepted(&places.home).remove(&key(&places.config_path));
+    let old = last_accepted(places);
     // Without its NULs, UTF-16 reads well enough.
     let new = std::fs::read(&places.config_path)
         .ok()

@@ -7,10 +7,12 @@ pub mod kin;
 pub mod machine;
 mod places;
 pub mod program;
+mod remembered;
 pub mod remotes;
 pub mod roots;
 mod routing;
 mod setup;
 
 pub use places::{Flags, Places, SERVICE_CONFIG, absolute};
+pub use remembered::Remembered;
 pub use setup::Setup;

@@ -13,19 +13,10 @@ use crate::places::{absolute, variable};
 const CACHES: [&str; 4] = [".cache", "Caches", "archive-v0", "_npx"];
 
 /// What a service or a client is told to start.
-pub enum Program {
-    /// Where it was installed, or a link that follows upgrades.
-    Installed(PathBuf),
-    /// It ran from a place that will not last, so a copy is used.
-    Copied(PathBuf),
-}
-
-impl Program {
-    pub fn path(&self) -> &Path {
-        match self {
-            Program::Installed(path) | Program::Copied(path) => path,
-        }
-    }
+pub struct Program {
+    pub path: PathBuf,
+    /// It ran from a place that will not last.
+    pub is_copy: bool,
 }
 
 /// Every known path to the running file. Links come first, since an upgrade changes where they lead.
@@ -83,11 +74,11 @@ fn copy_self(to: &Path) -> Result<()> {
 /// Finds a path that lasts, or makes one.
 pub fn settle(home: &Path) -> Result<Program> {
     if let Some(path) = paths_to_self()?.into_iter().find(|path| !will_pass(path, home)) {
-        return Ok(Program::Installed(path));
+        return Ok(Program { path, is_copy: false });
     }
     let copy = copy_path(home);
     copy_self(&copy).with_context(|| format!("cannot copy this program to {}", copy.display()))?;
-    Ok(Program::Copied(copy))
+    Ok(Program { path: copy, is_copy: true })
 }
 
 /// Removes what [`settle`] may have made.

@@ -1,5 +1,6 @@
 //! Finds the roots beyond each agent's usual one: other homes, folders of sessions, and those in `config.toml`.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use xscript_agents::{Agent, Root, SessionFolder};
@@ -82,7 +83,7 @@ impl Lookout {
 pub fn lookouts(config: &Config, home: &Path) -> Vec<Lookout> {
     let mut lookouts = Vec::new();
     for (&agent, patterns) in &config.roots {
-        let configured = patterns.iter().map(|pattern| pattern.as_written().to_owned());
+        let configured = patterns.iter().map(|pattern| pattern.0.clone());
         lookouts.extend(configured.map(|pattern| Lookout::new(agent, Origin::Configured, pattern, home)));
     }
     for &agent in Agent::ALL {
@@ -104,6 +105,28 @@ pub fn session_folders(roots: &[Root], home: &Path) -> Vec<Root> {
         SessionFolder::InProject(_) => None,
     };
     roots.iter().filter_map(folder_of).collect()
+}
+
+/// What `find` makes of the folders at or below `start`, the nearest first. It does not look within a find.
+pub fn topmost<T>(
+    start: &Path,
+    deepest: usize,
+    most_folders: usize,
+    find: impl Fn(&Path) -> Option<T>,
+) -> Vec<T> {
+    let mut finds = Vec::new();
+    let mut folders = VecDeque::from([(start.to_owned(), 0)]);
+    for _ in 0..most_folders {
+        let Some((folder, depth)) = folders.pop_front() else { break };
+        if let Some(found) = find(&folder) {
+            finds.push(found);
+        } else if depth < deepest {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            let below = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            folders.extend(below.take(most_folders).map(|entry| (entry.path(), depth + 1)));
+        }
+    }
+    finds
 }
 
 /// Drops the roots that are another name for an earlier one, or that an earlier one reads already.

@@ -45,9 +45,7 @@ pub struct Setup {
     pub alerts: Alerts,
     /// Whether the archive is the one that a command without `--archive` or its variable would use.
     pub is_usual_archive: bool,
-    /// The same for the configuration file.
     is_usual_config: bool,
-    config_home: PathBuf,
 }
 
 /// An archive within a folder that it archives would store its own files without end.
@@ -124,8 +122,9 @@ impl Setup {
             places.config_path.display()
         );
         // Its target may be on a disk that is not mounted yet.
+        let had_settings = || fallback::last_accepted(&places).is_some_and(|text| !text.is_empty());
         anyhow::ensure!(
-            text.is_some() || !places.config_path.is_symlink() || !fallback::has_settings(&places),
+            text.is_some() || !places.config_path.is_symlink() || !had_settings(),
             "cannot read {}: it is a link to nothing; mend or remove it",
             places.config_path.display()
         );
@@ -167,9 +166,6 @@ impl Setup {
             config_path.display()
         );
         refuse_feedback(&settings)?;
-        let config_home = variable("XDG_CONFIG_HOME")
-            .filter(|path| path.is_absolute())
-            .unwrap_or_else(|| home.join(".config"));
         let mut excluded_entries: Vec<PathBuf> =
             config.exclude.iter().map(|path| path.resolve(&home)).collect();
         excluded_entries.sort();
@@ -192,7 +188,6 @@ impl Setup {
             installed_path: places.installed_path,
             briefs: config.briefs.and_then(Briefs::if_on),
             models: config.models,
-            config_home,
         };
         setup.apply_exclusions();
         Ok(setup)
@@ -217,20 +212,24 @@ impl Setup {
     pub fn learn_excluded_kin(&mut self) -> Vec<anyhow::Error> {
         let mut failures = kin::learn(&mut self.kin, &self.excluded_entries);
         self.apply_exclusions();
-        failures.extend(kin::remember(&self.home, &self.config_path, &self.kin).err());
+        let known = (!self.kin.is_empty()).then(|| self.kin.clone());
+        failures.extend(kin::remembered(&self.home, &self.config_path).set("sync", known).err());
         failures
     }
 
     /// Keeps a configuration that has no mistake, for the service and `sync` to fall back on.
     pub fn keep_config(&self) -> Result<()> {
-        self.config_text.as_ref().map_or(Ok(()), |text| fallback::keep(&self.home, &self.config_path, text))
+        let Some(text) = &self.config_text else { return Ok(()) };
+        fallback::accepted(&self.home, &self.config_path).set("run", Some(text.clone()))
     }
 
     /// The service under `manager`, or else under the one that it was installed with.
     pub fn service(&self, manager: Option<Manager>) -> (Manager, Service) {
         let recorded = self.installed.as_ref().and_then(|installed| installed.manager.parse().ok());
         let manager = manager.or(recorded).unwrap_or(Manager::NATIVE);
-        (manager, Service::new(manager, &self.home, &self.config_home))
+        let config_home = variable("XDG_CONFIG_HOME").filter(|path| path.is_absolute());
+        let config_home = config_home.unwrap_or_else(|| self.home.join(".config"));
+        (manager, Service::new(manager, &self.home, &config_home))
     }
 
     /// Changes `config.toml`, and returns the settings that then hold.

@@ -14,7 +14,6 @@ use crate::filters::Filters;
 
 const MOST_BARS: usize = 36;
 const FEWEST_BARS: usize = 12;
-const STATES: [State; 4] = [State::Present, State::Shrunk, State::Pruned, State::Elsewhere];
 
 #[derive(Clone, Copy)]
 enum Unit {
@@ -58,7 +57,7 @@ impl Unit {
 struct Bar {
     first: Date,
     last: Date,
-    counts: [usize; STATES.len()],
+    counts: [usize; State::ALL.len()],
 }
 
 impl Bar {
@@ -67,7 +66,7 @@ impl Bar {
     }
 
     fn description(&self) -> String {
-        let counts = STATES.iter().zip(self.counts).filter(|(_, count)| *count > 0);
+        let counts = State::ALL.iter().zip(self.counts).filter(|(_, count)| *count > 0);
         let counts: Vec<String> = counts.map(|(state, count)| format!("{count} {}", state.name())).collect();
         let days = if self.first == self.last {
             self.last.to_string()
@@ -105,7 +104,11 @@ fn bars(sessions: &[&Session], days: &[BTreeSet<Date>]) -> Option<(Unit, Vec<Bar
         let last = unit.last_day(first);
         let within =
             || sessions.iter().zip(days).filter(|(_, days)| days.range(first..=last).next().is_some());
-        Bar { first, last, counts: STATES.map(|state| within().filter(|(it, _)| it.state == state).count()) }
+        Bar {
+            first,
+            last,
+            counts: State::ALL.map(|state| within().filter(|(it, _)| it.state == state).count()),
+        }
     };
     let mut bars: Vec<Bar> = unit.back_from(end).take(number.max(FEWEST_BARS)).map(bar).collect();
     bars.reverse();
@@ -136,7 +139,7 @@ pub(crate) fn render(archive: &Archive, all: &[Session], filters: &Filters, page
         figure.chart {
             figcaption {
                 span { "Sessions by " (unit.name()) @if let Some(year) = year { " to " (year) } ", at most " (count(tallest, "session")) }
-                @for state in STATES { @if in_state(state) > 0 { span.key.(state.name()) { (in_state(state)) " " (state.name()) } } }
+                @for state in State::ALL { @if in_state(state) > 0 { span.key.(state.name()) { (in_state(state)) " " (state.name()) } } }
             }
             div.bars { ol {
                 @for (index, bar) in bars.iter().enumerate() {
@@ -144,7 +147,7 @@ pub(crate) fn render(archive: &Archive, all: &[Session], filters: &Filters, page
                         @if bar.total() > 0 {
                             a href={ (page) (filters.between(bar.first, bar.last).on_page(0)) } title=(bar.description()) aria-label=(bar.description()) {
                                 svg viewBox={ "0 0 1 " (tallest) } preserveAspectRatio="none" aria-hidden="true" {
-                                    @for (level, state) in STATES.iter().enumerate() {
+                                    @for (level, state) in State::ALL.iter().enumerate() {
                                         @let top = tallest - bar.counts[..=level].iter().sum::<usize>();
                                         rect.(state.name()) y=(top) width="1" height=(bar.counts[level]) {}
                                     }

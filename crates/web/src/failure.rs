@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use xscript_query::{Error, Source};
 use xscript_render::html::{STYLE, readable};
 
-use crate::frame::{self, Frame};
+use crate::frame::{self, framed};
 use crate::links;
 
 fn page(status: StatusCode, title: &str, message: &str, advice: &Markup) -> Response {
@@ -18,7 +18,7 @@ fn page(status: StatusCode, title: &str, message: &str, advice: &Markup) -> Resp
             p { a href="/" { "Back to all sessions" } }
         }
     };
-    (status, Frame::titled(title).around(&content)).into_response()
+    (status, framed(title, None, &content)).into_response()
 }
 
 pub(crate) fn not_found(message: &str) -> Response {

@@ -6,50 +6,35 @@ use maud::{DOCTYPE, Markup, html};
 use xscript_query::{Session, State};
 use xscript_text::units;
 
-pub(crate) struct Frame<'a> {
-    title: &'a str,
-    /// What is in the search field, on a page with filters. The field is then part of their form.
-    question: Option<&'a str>,
-}
-
-impl<'a> Frame<'a> {
-    pub(crate) fn titled(title: &'a str) -> Frame<'a> {
-        Frame { title, question: None }
-    }
-
-    pub(crate) fn with_filters(self, question: &'a str) -> Frame<'a> {
-        Frame { question: Some(question), ..self }
-    }
-
-    pub(crate) fn around(&self, content: &Markup) -> Response {
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { (self.title) " · xscriptd" }
-                    link rel="icon" href="/icon.svg";
-                    link rel="stylesheet" href="/transcript.css";
-                    link rel="stylesheet" href="/site.css";
-                    script src="/site.js" defer {}
-                }
-                body {
-                    header.bar {
-                        a.skip href="#content" { "Skip to the content" }
-                        a.brand href="/" { "xscriptd" }
-                        a href="/projects" { "Projects" }
-                        form action="/search" role="search" {
-                            input #search type="search" name="q" value=[self.question] form=[self.question.map(|_| "filters")]
-                                autocomplete="off" aria-label="Search every session" placeholder="Search every session  (Ctrl-K)";
-                        }
-                    }
-                    main #content { (content) }
-                }
+/// `question` is what is in the search field, on a page with filters. The field is then part of their form.
+pub(crate) fn framed(title: &str, question: Option<&str>, content: &Markup) -> Response {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · xscriptd" }
+                link rel="icon" href="/icon.svg";
+                link rel="stylesheet" href="/transcript.css";
+                link rel="stylesheet" href="/site.css";
+                script src="/site.js" defer {}
             }
-        };
-        Html(page.into_string()).into_response()
-    }
+            body {
+                header.bar {
+                    a.skip href="#content" { "Skip to the content" }
+                    a.brand href="/" { "xscriptd" }
+                    a href="/projects" { "Projects" }
+                    form action="/search" role="search" {
+                        input #search type="search" name="q" value=[question] form=[question.map(|_| "filters")]
+                            autocomplete="off" aria-label="Search every session" placeholder="Search every session  (Ctrl-K)";
+                    }
+                }
+                main #content { (content) }
+            }
+        }
+    };
+    Html(page.into_string()).into_response()
 }
 
 /// In local time.

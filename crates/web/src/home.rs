@@ -7,7 +7,7 @@ use xscript_health::summary::Tone;
 use xscript_query::Archive;
 
 use crate::filters::Filters;
-use crate::frame::Frame;
+use crate::frame::framed;
 use crate::server::Site;
 use crate::{chart, sessions, verdict};
 
@@ -24,7 +24,7 @@ pub(crate) fn empty(site: &Site) -> Result<Response> {
             p { "Name any other folder under " code { "[roots]" } " in " code { "config.toml" } "." }
         }
     };
-    Ok(Frame::titled("Sessions").around(&content))
+    Ok(framed("Sessions", None, &content))
 }
 
 pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<Response> {
@@ -42,5 +42,5 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
         (chart::render(archive, &all, filters, "/")?)
         (sessions::list(archive, &all, filters)?)
     };
-    Ok(Frame::titled("Sessions").with_filters("").around(&content))
+    Ok(framed("Sessions", Some(""), &content))
 }

@@ -13,7 +13,7 @@ use xscript_render::html::readable;
 use xscript_text::units::{count, day};
 
 use crate::filters::Filters;
-use crate::frame::{Frame, moment, title};
+use crate::frame::{framed, moment, title};
 use crate::server::Site;
 use crate::{chart, failure, links, notes, sessions};
 
@@ -40,7 +40,7 @@ pub(crate) fn all(site: &Site, archive: &Archive, _filters: &Filters) -> Result<
             }
         }
     };
-    Ok(Frame::titled("Projects").around(&content))
+    Ok(framed("Projects", None, &content))
 }
 
 /// The path within the project. `None` for a file outside it, such as a plan.
@@ -113,5 +113,5 @@ pub(crate) fn page(site: &Site, archive: &Archive, name: &str, filters: &Filters
         (files(archive, project, &own)?)
         (sessions::list(archive, &own, filters)?)
     };
-    Ok(Frame::titled(project.name()).around(&content))
+    Ok(framed(project.name(), None, &content))
 }

@@ -8,7 +8,7 @@ use xscript_query::{Archive, Excerpt, Filter, Hit};
 use xscript_text::units::count;
 
 use crate::filters::Filters;
-use crate::frame::{Frame, Paging, badge, moment, title};
+use crate::frame::{Paging, badge, framed, moment, title};
 use crate::server::Site;
 use crate::{links, sessions};
 
@@ -100,5 +100,5 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
         (paging.links(["Better matches", "More"], |page| filters.on_page(page)))
     };
     let title = if filters.q.is_empty() { "Search" } else { &filters.q };
-    Ok(Frame::titled(title).with_filters(&filters.q).around(&content))
+    Ok(framed(title, Some(&filters.q), &content))
 }

@@ -86,11 +86,8 @@ impl Server {
     /// Serves on `listener`, which must be on loopback, with a new token.
     pub fn new(listener: TcpListener, host: impl Host) -> io::Result<Server> {
         let guard = Arc::new(Guard::new(listener.local_addr()?.port())?);
-        Ok(Server {
-            listener,
-            guard,
-            site: Arc::new(Site { host: Box::new(host), distillate: LastDistillate::default() }),
-        })
+        let site = Arc::new(Site { host: Box::new(host), distillate: LastDistillate::default() });
+        Ok(Server { listener, guard, site })
     }
 
     /// The address to open, with its token.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use xscript_query::{Archive, Relation, Session};
+use xscript_query::{Archive, Session};
 use xscript_text::units::count;
 
 use crate::filters::Filters;
@@ -23,11 +23,7 @@ fn row(archive: &Archive, session: &Session, shows_machine: bool) -> Result<Mark
     Ok(html! {
         li {
             a.title href=(links::session(&archive.cite(session)?)) {
-                @match session.parent.as_ref().map(|parent| parent.relation) {
-                    Some(Relation::Fork) => span.faint { "fork: " },
-                    Some(Relation::Subagent) => span.faint { "subagent: " },
-                    None => {}
-                }
+                @if session.parent.is_some() { span.faint { (session.title_prefix()) } }
                 (title(session))
             }
             span.about {

@@ -69,7 +69,7 @@ impl Excluded {
         };
         let mut grouping = Grouping::of(&workplaces.iter().map(|it| (moved(it), 1)).collect());
         self.tops.iter().for_each(|top| grouping.add_folder(top));
-        let mounts = grouping.mounts().clone();
+        let mounts = grouping.mounts.clone();
         let (within, others): (Vec<Group>, Vec<Group>) =
             grouping.groups().into_iter().partition(|it| self.has(it));
         let mut wider = Excluded { moves, mounts: mounts.clone(), ..self.clone() };

@@ -1,8 +1,9 @@
 //! `xscriptd export`
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -73,12 +74,7 @@ impl Export {
                 "{}: that could overwrite a transcript or an agent's own file; choose another place",
                 failed()
             );
-            let mut options = std::fs::File::options();
-            let file = std::os::unix::fs::OpenOptionsExt::mode(
-                options.write(true).create(true).truncate(true),
-                0o600,
-            )
-            .open(path);
+            let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
             let _spinner = (!self.scrub).then(|| Progress::spinner("Exporting"));
             self.write(context, conversation, file.with_context(failed)?).with_context(failed)
         })?;
@@ -103,18 +99,11 @@ impl Export {
             Kind::Html => Format::Html,
             Kind::Json => Format::Json,
         };
-        let own_names = [
-            std::env::var("USER").ok(),
-            context.home.file_name().and_then(|name| name.to_str()).map(str::to_owned),
-        ];
+        let user = std::env::var("USER").ok();
+        let home_name = context.home.file_name().and_then(|name| name.to_str());
+        let own_names: Vec<&str> = user.as_deref().into_iter().chain(home_name).collect();
         let written = match self.scrub {
-            true => conversation
-                .export_scrubbed(
-                    format,
-                    output,
-                    &own_names.iter().flatten().map(String::as_str).collect::<Vec<_>>(),
-                )
-                .map(|it| report(&it)),
+            true => conversation.export_scrubbed(format, output, &own_names).map(|it| report(&it)),
             false => conversation.export(format, output),
         };
         match written {

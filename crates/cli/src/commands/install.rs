@@ -7,11 +7,11 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use xscript_health::heartbeat::Heartbeat;
 use xscript_service::{Manager, Service};
-use xscript_setup::program::{self, Program};
-use xscript_setup::{config, remotes};
+use xscript_setup::{config, program, remotes};
 
 use crate::Outcome;
 use crate::context::Context;
+use crate::output::progress::Progress;
 use crate::output::{note, say, text, wrapped};
 
 const START_PATIENCE: Duration = Duration::from_secs(20);
@@ -37,32 +37,27 @@ fn arguments(context: &Context, service: &Service) -> Vec<OsString> {
     arguments
 }
 
-struct Step {
-    what: &'static str,
-    how: String,
-}
-
 /// Leaves out what is already set up.
-fn next_steps(context: &Context) -> Vec<Step> {
-    let mut steps = Vec::new();
+fn print_next_steps(context: &Context) -> Result<()> {
+    say!("\nNext:")?;
     if context.briefs.is_none() {
-        steps.push(Step { what: "Have a model take notes", how: "xscriptd note auto claude".into() });
+        say!("  Have a model take notes    xscriptd note auto claude")?;
     }
-    steps.push(Step { what: "Check on it at any time", how: "xscriptd status".into() });
+    say!("  Check on it at any time    xscriptd status")?;
     if remotes::all(context).is_ok_and(|all| all.is_empty()) {
-        steps.push(Step { what: "Keep a copy off this disk", how: "xscriptd remote add NAME URL".into() });
+        say!("  Keep a copy off this disk  xscriptd remote add NAME URL")?;
     }
     if !context.connections().exists() {
-        steps.push(Step { what: "Let an agent read it", how: "xscriptd connect claude".into() });
+        say!("  Let an agent read it       xscriptd connect claude")?;
     }
-    steps
+    Ok(())
 }
 
 impl Install {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let (manager, service) = context.service(self.manager);
         // The import comes first and in the foreground: it is what saves the sessions next to be deleted.
-        let imported = super::sync::import(context)?;
+        let imported = super::sync::capture(context, &|| Progress::new().reassuring())?;
         if let Err(error) = service.check_manager() {
             note!("\nThe service was not installed: {}", text::block(&error.to_string()));
             note!("\nWithout a service manager, keep `xscriptd run` running under a supervisor of your own,");
@@ -78,8 +73,8 @@ impl Install {
         }
         let program = program::settle(&context.home)?;
         let asked = Timestamp::now();
-        context.record_install(manager, program.path())?;
-        service.install(program.path(), &arguments(context, &service))?;
+        context.record_install(manager, &program.path)?;
+        service.install(&program.path, &arguments(context, &service))?;
         // The manager may have spent longer than this patience on stopping the old daemon.
         let waiting = Instant::now();
         while daemon().is_none_or(|heartbeat| heartbeat.started < asked) {
@@ -94,11 +89,11 @@ impl Install {
         let verb = if was_installed { "updated" } else { "installed" };
         let definition = context.show(&service.definition_path());
         say!("{}", wrapped(&format!("The service is {verb} and running ({manager}, {definition})."), 0))?;
-        if let Program::Copied(copy) = &program {
+        if program.is_copy {
             let message = format!(
                 "This program lies in a cache, or in a folder for this version only, so the service runs a copy: \
                  {}. Run `xscriptd install` again after each upgrade.",
-                context.show(copy)
+                context.show(&program.path)
             );
             say!("{}", wrapped(&message, 0))?;
         }
@@ -109,10 +104,7 @@ impl Install {
         if let Err(error) = config::write_example(&context.config_path) {
             note!("{}", text::block(&format!("{error:#}")));
         }
-        say!("\nNext:")?;
-        for Step { what, how } in next_steps(context) {
-            say!("  {what:27}{how}")?;
-        }
+        print_next_steps(context)?;
         Ok(imported)
     }
 }

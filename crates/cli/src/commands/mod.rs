@@ -156,7 +156,8 @@ impl Arguments {
         let run: Work = match command {
             Command::Status(command) => return command.run(&context()?.knowing_excluded_kin()),
             Command::Connect(command) if command.note => {
-                return Ok(connect::Connect::print_note(&self.global));
+                connect::start_note::print(&self.global);
+                return Ok(Outcome::Done);
             }
             Command::Run(command) => return command.run(&self.global),
             Command::Completions(command) => return command.run(),

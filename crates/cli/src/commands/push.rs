@@ -42,16 +42,7 @@ impl Push {
                 let (versions, bytes) = (pushed.versions.max(again.versions), pushed.bytes + again.bytes);
                 pushed = Pushed { versions, bytes, ..again };
             }
-            let Pushed {
-                versions,
-                bytes: sent,
-                removed,
-                mended,
-                mut problems,
-                holders,
-                forgotten_elsewhere,
-                ..
-            } = pushed;
+            let Pushed { versions, bytes: sent, removed, mut problems, .. } = pushed;
             let removed = if removed > 0 {
                 format!(", and removed {} that it no longer needs", count(removed, "object"))
             } else {
@@ -65,12 +56,15 @@ impl Push {
             if self.check && problems.is_empty() {
                 say!("{name}: read everything back, and it is whole.")?;
             }
-            mended.iter().try_for_each(|fault| say!("{name}: mended: {}", text::line(fault)))?;
-            holders.iter().try_for_each(|holder| say!("{name}: {}", problem::still_held(remote, holder)))?;
-            if forgotten_elsewhere > 0 {
+            pushed.mended.iter().try_for_each(|fault| say!("{name}: mended: {}", text::line(fault)))?;
+            pushed
+                .holders
+                .iter()
+                .try_for_each(|holder| say!("{name}: {}", problem::still_held(remote, holder)))?;
+            if pushed.forgotten_elsewhere > 0 {
                 say!(
                     "{name}: another machine forgot {} that this one holds; `xscriptd pull` does so here.",
-                    count(forgotten_elsewhere, "session")
+                    count(pushed.forgotten_elsewhere, "session")
                 )?;
             }
             let is_pulled = recorded(&context.config_path)?.get(name).is_some_and(|remote| remote.pull);

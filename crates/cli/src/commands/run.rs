@@ -11,8 +11,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use xscript_agents::{Agent, Root};
-use xscript_archive::Settings;
-use xscript_daemon::{Chores, Ending, Options};
+use xscript_daemon::{Ending, Options};
 use xscript_health::alerts;
 use xscript_setup::Setup;
 
@@ -82,32 +81,25 @@ impl Run {
             let mut setup = Setup::for_service(&global.flags(), &self.roots)?;
             // `status` reports the same failures.
             setup.learn_excluded_kin();
-            setup
-                .settings
-                .excluded
-                .iter()
-                .try_for_each(|folder| write!(io::stdout(), "{}\0", folder.display()))?;
+            for folder in &setup.settings.excluded {
+                write!(io::stdout(), "{}\0", folder.display())?;
+            }
             return Ok(Outcome::Done);
         }
         logging::for_daemon(self.log);
         let program = xscript_setup::program::as_started();
-        let push_interval = Duration::from_secs(self.push_seconds.into());
         let stall_seconds = std::env::var(STALL_VARIABLE).ok().and_then(|text| text.parse().ok());
-        let longest_stall = stall_seconds.map_or(LONGEST_STALL, Duration::from_secs);
-        let mut chores = Chores::new(global.flags(), self.roots, &program, push_interval, longest_stall)?;
-        let with_flag = |flag: &str| std::env::args_os().skip(1).chain([flag.into()]);
-        let worktree_command: Vec<OsString> =
-            [program.clone().into()].into_iter().chain(with_flag("--excluded")).collect();
-        let for_daemon = move |settings| Settings { worktree_command: worktree_command.clone(), ..settings };
-        let settings = for_daemon(chores.settings());
         let options = Options {
+            flags: global.flags(),
+            roots: self.roots,
             events: !self.no_events,
             upkeep_interval: Duration::from_secs(self.upkeep_seconds.into()),
-            reload: Box::new(move || chores.tick().map(&for_daemon)),
+            push_interval: Duration::from_secs(self.push_seconds.into()),
+            longest_stall: stall_seconds.map_or(LONGEST_STALL, Duration::from_secs),
             program: program.clone(),
-            trial: with_flag("--trial").collect(),
+            arguments: std::env::args_os().skip(1).collect(),
         };
-        match xscript_daemon::run(settings, options)? {
+        match xscript_daemon::run(options)? {
             Ending::Stopped => Ok(Outcome::Done),
             // The process id stays, so a service manager sees neither an exit nor a failure.
             Ending::Upgraded => {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use xscript_archive::{Captured, Monitor, Problem, Task};
+use xscript_archive::{Captured, Problem};
 
 use crate::Outcome;
 use crate::context::Context;
@@ -13,41 +13,19 @@ use crate::output::{note, say, text};
 
 const MOST_PROBLEMS_SHOWN: usize = 20;
 
-/// The progress of a first import, whose indexing nobody need wait for.
-struct Reassuring(Progress);
-
-impl Monitor for Reassuring {
-    fn begin(&self, task: Task, bytes: u64) {
-        self.0.begin(task, bytes);
-    }
-
-    fn advance(&self, bytes: u64) {
-        self.0.advance(bytes);
-    }
-
-    fn all_durable(&self) {
-        _ = self.0.suspend(|| say!("Every transcript that was found is now safe on disk."));
-    }
-}
-
 pub fn run(context: &Context) -> Result<Outcome> {
     if let Some(mistake) = &context.mistake {
         note!("error: {}", text::block(mistake));
         note!("Archiving all the same, without whatever was or may be meant to be excluded.");
     }
-    let outcome = run_with(context, Progress::new)?;
+    let outcome = capture(context, &Progress::new)?;
     if let Err(error) = context.keep_config() {
         note!("warning: {}", text::line(&format!("{error:#}")));
     }
     Ok(if context.mistake.is_some() { Outcome::Failed } else { outcome })
 }
 
-/// As [`run`], saying so as soon as the bytes are durable.
-pub fn import(context: &Context) -> Result<Outcome> {
-    run_with(context, || Reassuring(Progress::new()))
-}
-
-fn run_with<M: Monitor>(context: &Context, monitor: impl Fn() -> M) -> Result<Outcome> {
+pub fn capture(context: &Context, monitor: &dyn Fn() -> Progress) -> Result<Outcome> {
     let started = Instant::now();
     let (report, sessions, damage) = context.write(|archive| {
         let progress = monitor();

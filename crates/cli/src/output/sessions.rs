@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use console::{style, truncate_str};
-use xscript_query::{Relation, Session, State};
+use xscript_query::{Session, State};
 
 use super::table::{self, Column};
 use super::units::{bytes, moment, number};
@@ -32,11 +32,7 @@ pub fn table(sessions: &[Session], short_ids: &HashMap<&str, &str>) -> Vec<Strin
             State::Present | State::Elsewhere => style(session.state.name()).dim(),
             _ => style(session.state.name()).yellow(),
         };
-        let kind = match session.parent.as_ref().map(|parent| parent.relation) {
-            Some(Relation::Fork) => style("fork: ").dim(),
-            Some(Relation::Subagent) => style("subagent: ").dim(),
-            None => style(""),
-        };
+        let kind = style(session.title_prefix()).dim();
         [
             style(text::line(short_ids.get(session.id.as_str()).copied().unwrap_or(&session.id)))
                 .cyan()

@@ -8,20 +8,12 @@ use serde::{Deserialize, Serialize};
 use xscript_process::{Child, Exec, Failure, Redirection, Supervisor};
 use xscript_setup::config::Alerts;
 
-use crate::problem::Problem;
-
 /// What an alert's command reads on stdin.
 #[derive(Serialize, Deserialize)]
 pub struct Alert {
     pub kind: String,
     pub what: String,
     pub fix: String,
-}
-
-impl Alert {
-    pub fn of(problem: &Problem) -> Alert {
-        Alert { kind: problem.kind.into(), what: problem.what.clone(), fix: problem.first_step().into() }
-    }
 }
 
 pub struct Delivery {

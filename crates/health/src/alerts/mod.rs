@@ -99,7 +99,9 @@ impl Alerter {
     }
 
     fn send(&mut self, setup: &Setup, problem: &problem::Problem) {
-        match Delivery::start(&self.program, &setup.alerts, &Alert::of(problem), PATIENCE) {
+        let alert =
+            Alert { kind: problem.kind.into(), what: problem.what.clone(), fix: problem.first_step().into() };
+        match Delivery::start(&self.program, &setup.alerts, &alert, PATIENCE) {
             Ok(delivery) => self.deliveries.extend(delivery.map(|delivery| (problem.kind, delivery))),
             Err(error) => self.note_failure(problem.kind, &error),
         }

@@ -1,12 +1,12 @@
 //! What is not archived although it might be expected to be, and what is although it should not be.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use xscript_agents::{Agent, Entry, Role, Root, SessionFolder};
 use xscript_archive::{Census, ExcludedSession};
 use xscript_index::SessionKey;
-use xscript_setup::roots::{Lookout, Origin};
+use xscript_setup::roots::{Lookout, Origin, topmost};
 use xscript_setup::{Setup, remotes};
 use xscript_text::printable;
 use xscript_text::units::{agreeing, count};
@@ -46,19 +46,7 @@ fn roots_near(agent: Agent, folder: &Path) -> Vec<PathBuf> {
     if let Some(above) = folder.ancestors().skip(1).take(DEEPEST_SEARCH).find(|above| is_root(above)) {
         return vec![above.to_owned()];
     }
-    let mut found = Vec::new();
-    let mut queue = VecDeque::from([(folder.to_owned(), 0)]);
-    for _ in 0..MOST_FOLDERS_SEARCHED {
-        let Some((path, depth)) = queue.pop_front() else { break };
-        if is_root(&path) {
-            found.push(path);
-        } else if depth < DEEPEST_SEARCH {
-            let entries = path.read_dir().into_iter().flatten().flatten();
-            let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            queue.extend(folders.map(|entry| (entry.path(), depth + 1)));
-        }
-    }
-    found
+    topmost(folder, DEEPEST_SEARCH, MOST_FOLDERS_SEARCHED, |path| is_root(path).then(|| path.to_owned()))
 }
 
 /// One pattern for the roots that lie as deep as the first.

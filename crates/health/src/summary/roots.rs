@@ -7,7 +7,7 @@ use xscript_setup::roots::Origin;
 use xscript_text::units::{count, number};
 
 use super::text::{Text, Tone};
-use crate::report::Report;
+use crate::report::{Report, Root};
 
 /// One root, or all those that a pattern stands for.
 pub struct RootLine {
@@ -18,18 +18,9 @@ pub struct RootLine {
     pub remarks: Text,
 }
 
-struct RootRow {
-    agent: Agent,
-    name: String,
-    exists: bool,
-    readable: bool,
-    sessions: u64,
-    due: u64,
-    left_out: u64,
-}
-
-fn root_rows(setup: &Setup, report: &Report) -> Vec<RootRow> {
-    let mut rows: Vec<RootRow> = Vec::new();
+/// Those of one pattern are added up, and each path is as people write it.
+fn root_rows(setup: &Setup, report: &Report) -> Vec<Root> {
+    let mut rows: Vec<Root> = Vec::new();
     for (root, census) in report.roots.iter().zip(&report.census.roots) {
         // An app's sessions are in the roots of its tasks.
         let mut apps = setup.lookouts.iter().filter(|it| it.origin == Origin::App).flat_map(|it| it.roots());
@@ -39,22 +30,14 @@ fn root_rows(setup: &Setup, report: &Report) -> Vec<RootRow> {
         let pattern =
             setup.lookouts.iter().find(|it| it.is_pattern() && it.roots().any(|found| found == census.root));
         let name = setup.show(pattern.map_or(&census.root.path, |lookout| &lookout.pattern));
-        match rows.iter_mut().find(|row| row.agent == root.agent && row.name == name) {
+        match rows.iter_mut().find(|row| row.agent == root.agent && row.path == name) {
             Some(row) => {
                 row.readable &= root.readable;
                 row.sessions += root.sessions;
-                row.due += root.due_for_cleanup;
+                row.due_for_cleanup += root.due_for_cleanup;
                 row.left_out += root.left_out;
             }
-            None => rows.push(RootRow {
-                agent: root.agent,
-                name,
-                exists: root.exists,
-                readable: root.readable,
-                sessions: root.sessions,
-                due: root.due_for_cleanup,
-                left_out: root.left_out,
-            }),
+            None => rows.push(Root { path: name, ..*root }),
         }
     }
     rows
@@ -78,7 +61,7 @@ pub(super) fn root_lines(setup: &Setup, report: &Report) -> Vec<RootLine> {
         }
         let counts = [
             (pruned, "pruned"),
-            (root.due, "due for cleanup within 7 days"),
+            (root.due_for_cleanup, "due for cleanup within 7 days"),
             (root.left_out, "more excluded or forgotten"),
         ];
         for (sessions, what) in counts {
@@ -90,7 +73,7 @@ pub(super) fn root_lines(setup: &Setup, report: &Report) -> Vec<RootLine> {
             0 if !root.exists || !root.readable => String::new(),
             sessions => count(sessions, "session"),
         };
-        lines.push(RootLine { agent: root.agent, folder: root.name, sessions, remarks });
+        lines.push(RootLine { agent: root.agent, folder: root.path, sessions, remarks });
     }
     lines
 }

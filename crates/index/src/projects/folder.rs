@@ -37,7 +37,7 @@ static OWN_HOME: LazyLock<Vec<Folder>> = LazyLock::new(|| {
 });
 
 /// Two are equal if their system takes them for the same.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Folder {
     /// Composed, with forward slashes, and none at the end.
     path: String,

@@ -33,6 +33,7 @@ impl Sign {
 }
 
 /// A folder that sessions have worked in, or that their worktrees belong to.
+#[derive(Default)]
 struct Root {
     folder: Folder,
     spot: Spot,
@@ -99,7 +100,7 @@ impl Sets {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Group {
     /// Tops come before subfolders and worktrees, and mount points last.
     pub roots: Vec<Folder>,
@@ -113,6 +114,7 @@ pub struct Group {
     pub is_mixed: bool,
     pub name: Option<String>,
     pub repositories: Vec<String>,
+    /// A few of those that its sessions began on.
     pub commits: Vec<String>,
     pub signs: Vec<Sign>,
 }
@@ -127,7 +129,7 @@ struct Beginning {
 
 #[derive(Default)]
 pub struct Grouping {
-    mounts: Mounts,
+    pub mounts: Mounts,
     roots: BTreeMap<Spot, Root>,
     beginnings: Vec<Beginning>,
     moves: Vec<(Spot, Spot)>,
@@ -175,10 +177,6 @@ impl Grouping {
         Grouping { parts_namesakes: true, ..self }
     }
 
-    pub fn mounts(&self) -> &Mounts {
-        &self.mounts
-    }
-
     fn root(&mut self, folder: &str, site: &Site) -> &mut Root {
         let top = top_of(folder);
         let is_worktree = top != Folder::new(folder);
@@ -187,13 +185,7 @@ impl Grouping {
             worktree_of: worktree_of(&top),
             folder: top,
             spot,
-            sessions: 0,
-            is_in_git: false,
-            is_top: false,
-            is_checkout: false,
-            remote: None,
-            repositories: BTreeMap::new(),
-            client_project: None,
+            ..Root::default()
         });
         root.is_in_git |= is_worktree;
         root
@@ -413,11 +405,8 @@ impl Grouping {
         for (former, now) in self.moves.iter().filter(|(former, _)| !self.is_vacated(former)) {
             let head = sets.head(&Sign::Root(now.clone()));
             if head != sets.head(&Sign::Root(former.clone())) {
-                groups
-                    .entry(head)
-                    .or_default()
-                    .ceded
-                    .extend(self.roots.get(former).map(|it| it.folder.clone()));
+                let ceded = self.roots.get(former).map(|it| it.folder.clone());
+                groups.entry(head).or_default().ceded.extend(ceded);
             }
         }
         groups.into_values().collect()

@@ -20,7 +20,7 @@ pub enum Site {
 }
 
 /// One folder of one site.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Spot {
     pub(super) key: String,
     pub(super) site: Site,

@@ -112,9 +112,8 @@ impl Index {
                    FROM commits CROSS JOIN placements USING (block) CROSS JOIN parses USING (version)
                    WHERE hash NOTNULL GROUP BY agent, session ORDER BY last DESC LIMIT ?";
         let made: Vec<Option<Made>> = self.db.collect(sql, [most], |row| {
-            let session = SessionKey::of(row.get_ref("agent")?.as_str()?, row.get_ref("session")?.as_str()?);
             let (hash, subject) = (row.get("hash")?, row.get("text")?);
-            Ok(session.map(|session| Made { session, hash, subject }))
+            Ok(SessionKey::in_row(row)?.map(|session| Made { session, hash, subject }))
         })?;
         Ok(made.into_iter().flatten().collect())
     }
@@ -126,14 +125,8 @@ impl Index {
         let visit = |row: &rusqlite::Row<'_>| {
             Ok(Visit { file: row.file_key(0)?, folder: row.get(3)?, repository: row.get(4)? })
         };
-        match session {
-            Some(SessionKey { agent, id }) => self.db.collect(
-                &format!("{all} WHERE p.agent = ? AND session = ?"),
-                [agent.name(), id],
-                visit,
-            ),
-            None => self.db.collect(all, [], visit),
-        }
+        let Some(SessionKey { agent, id }) = session else { return self.db.collect(all, [], visit) };
+        self.db.collect(&format!("{all} WHERE p.agent = ? AND session = ?"), [agent.name(), id], visit)
     }
 
     /// A number that changes whenever another connection has changed the index.

@@ -1,6 +1,5 @@
 //! Which sessions wrote some code.
 
-mod author;
 mod evidence;
 mod requests;
 mod subject;
@@ -8,17 +7,31 @@ mod written;
 
 use std::collections::{HashMap, HashSet};
 
-use xscript_index::{SessionKey, file_name};
+use jiff::Timestamp;
+use xscript_index::{Done, SessionKey, file_name};
 
-pub use self::author::Author;
 use self::evidence::{Evidence, Kinship, has_hash, has_subject, subjects_of};
 pub use self::requests::Request;
 pub use self::subject::Subject;
 pub use self::written::Written;
 use crate::family::Families;
-use crate::owners::{Owners, time_of};
-use crate::{Archive, Checkout, Error, Session};
+use crate::{Archive, Checkout, Citation, Error, Session};
 pub use xscript_index::LineDigest;
+
+/// A session that has to do with some code.
+#[derive(Clone, Debug)]
+pub struct Author {
+    pub session: Session,
+    /// The edit or the commit.
+    pub citation: Citation,
+    pub time: Option<Timestamp>,
+    /// What ties it to the code, in words.
+    pub evidence: Vec<String>,
+    /// Whether its edits wrote any of the lines.
+    pub has_written: bool,
+    strength: f64,
+    done: Done,
+}
 
 /// The repository of the code is first, and then those around it, from which a session may have worked in it.
 fn kinship(checkouts: &[&Checkout], session: &Session) -> Kinship {
@@ -31,7 +44,6 @@ fn kinship(checkouts: &[&Checkout], session: &Session) -> Kinship {
 
 impl Archive {
     fn evidence(&self, subject: &Subject) -> Result<HashMap<SessionKey, Evidence>, Error> {
-        let mut owners = Owners::new(self);
         let mut all: HashMap<SessionKey, Evidence> = HashMap::new();
         let mut files_by_name: HashMap<String, Vec<usize>> = HashMap::new();
         for (number, file) in subject.files.iter().enumerate() {
@@ -42,7 +54,7 @@ impl Archive {
         files_by_name.sort();
         for (name, numbers) in files_by_name {
             for edit in self.index.edits_named_as(&name)? {
-                let Some(owner) = owners.of(edit.done.version)? else { continue };
+                let Some(owner) = self.session_of_version(edit.done.version)? else { continue };
                 let evidence = all.entry(owner).or_default();
                 numbers.iter().for_each(|&number| evidence.add_edit(subject, number, &edit));
             }
@@ -57,7 +69,7 @@ impl Archive {
                     .any(|found| has_subject(text, subjects[found.pattern()]))
         };
         for made in self.index.commits(is_wanted)? {
-            let Some(owner) = owners.of(made.done.version)? else { continue };
+            let Some(owner) = self.session_of_version(made.done.version)? else { continue };
             let evidence = all.entry(owner).or_default();
             subject.commits.iter().for_each(|commit| evidence.add_commit(commit, &made));
         }
@@ -78,15 +90,12 @@ impl Archive {
                 continue;
             };
             let Some(source) = self.source_of_version(done.version)? else { continue };
+            let told = evidence.told(subject);
             let author = Author {
                 session: session.masked(self.secrets),
                 citation: source.at(done.line),
-                time: time_of(done),
-                evidence: evidence
-                    .told(subject)
-                    .iter()
-                    .map(|it| self.secrets.apply(it).into_owned())
-                    .collect(),
+                time: done.time(),
+                evidence: told.iter().map(|it| self.secrets.apply(it).into_owned()).collect(),
                 has_written: evidence.has_written(),
                 strength,
                 done,

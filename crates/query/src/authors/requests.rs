@@ -3,7 +3,7 @@
 use xscript_agents::{Relay, gist, is_slight, unwrapped};
 use xscript_index::{Done, Kind, SessionKey};
 
-use super::author::Author;
+use super::Author;
 use crate::{Archive, Citation, Error, Relation};
 
 /// A shorter turn, such as "yes, the second one", leans on the one before it.

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashSet};
 use jiff::Timestamp;
 use xscript_index::LineDigest;
 
-use crate::owners::time_of;
 use crate::{Archive, Citation, Error, Relation, Session};
 
 /// What a session left in one file.
@@ -52,7 +51,7 @@ impl Archive {
                 lines,
                 edits: edits.len(),
                 citation: source.at(done.line),
-                time: time_of(done),
+                time: done.time(),
             });
         }
         Ok(written)

@@ -90,23 +90,23 @@ impl Checkout {
     }
 
     fn has_commit_of(&self, project: &Project) -> bool {
-        project.0.commits.iter().any(|hash| self.has_commit(hash))
+        project.group.commits.iter().any(|hash| self.has_commit(hash))
     }
 
     /// Whether both have remotes of their own, and none in common.
     fn has_other_remote(&self, project: &Project) -> bool {
-        let theirs = &project.0.repositories;
+        let theirs = &project.group.repositories;
         !self.remotes.is_empty() && !theirs.is_empty() && !theirs.iter().any(|it| self.remotes.contains(it))
     }
 
     /// Whether it is not even a fork of that project, which would have its remote, or its name and its commits.
     pub(crate) fn is_surely_not(&self, project: &Project) -> bool {
-        let theirs = &project.0.repositories;
+        let theirs = &project.group.repositories;
         if !self.has_other_remote(project) || theirs.iter().any(|it| self.all_remotes.contains(it)) {
             return false;
         }
         let is_namesake = theirs.iter().any(|it| self.is_called(last_part(it)));
-        !is_namesake || !(project.0.commits.is_empty() || self.has_commit_of(project))
+        !is_namesake || !(project.group.commits.is_empty() || self.has_commit_of(project))
     }
 
     fn contains(&self, folder: &Folder) -> bool {
@@ -124,14 +124,13 @@ impl Checkout {
         if self.has_other_remote(project) {
             return false;
         }
-        let facts = &project.0;
-        facts.repositories.iter().any(|repository| self.remotes.contains(repository))
+        project.group.repositories.iter().any(|repository| self.remotes.contains(repository))
             || self.history.get().is_some_and(|history| history.projects.contains(project.folder()))
-            || (self.is_called(&facts.short_name) && self.has_commit_of(project))
+            || (self.is_called(&project.short_name) && self.has_commit_of(project))
     }
 
     fn lies_where(&self, project: &Project) -> bool {
-        let facts = &project.0;
+        let facts = &project.group;
         // One of its worktrees may have been put with another repository of its name.
         let has_own_top = self.gap.is_none() && !facts.roots.iter().all(Folder::is_known_by_name);
         let mut roots = facts.roots.iter().filter(|root| !(has_own_top && root.is_known_by_name()));
@@ -173,12 +172,12 @@ impl Checkout {
         if self.has_nested(&folder) {
             return false;
         }
-        if self.contains(&folder) && !project.0.left.contains(&folder) {
+        if self.contains(&folder) && !project.group.left.contains(&folder) {
             let was_moved_here = session.folder != session.cwd;
             let began_here = || session.commit.as_ref().is_some_and(|hash| self.has_commit(hash));
             return was_moved_here || !self.is_surely_not(project) || self.is(project) || began_here();
         }
-        if project.0.is_mixed && project.0.repositories.is_empty() {
+        if project.group.is_mixed && project.group.repositories.is_empty() {
             return self.history.get().is_some_and(|history| history.sessions.contains(&session.key()));
         }
         // By its paths alone, this may have been taken for a subfolder of a repository that it only lies in.
@@ -187,7 +186,7 @@ impl Checkout {
             let is_own = self.contains(root) || (may_be_copy && self.has_root(root));
             !is_own && self.folders.iter().any(|own| own.below(root).is_some())
         };
-        if project.0.roots.iter().any(|root| is_around(root) && folder.below(root).is_some()) {
+        if project.group.roots.iter().any(|root| is_around(root) && folder.below(root).is_some()) {
             return false;
         }
         // It may once have had that remote, but what is done under it elsewhere is another's.
@@ -203,7 +202,7 @@ impl Checkout {
         // A worktree can lie within another, so the deepest top is the right one.
         let here = self.folders.iter().filter_map(|top| file.below(top)).min_by_key(|rest| rest.len());
         let elsewhere =
-            || project.0.roots.iter().filter_map(|top| file.below(top)).max_by_key(|rest| rest.len());
+            || project.group.roots.iter().filter_map(|top| file.below(top)).max_by_key(|rest| rest.len());
         let within = here.or_else(elsewhere)?;
         // Where the top of a worktree is, only its convention tells.
         let is_unsure = within.split('/').any(|part| part.contains("worktrees") || part == "..");

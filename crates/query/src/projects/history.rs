@@ -36,7 +36,7 @@ impl Archive {
     }
 
     fn history_in(&self, checkout: &Checkout) -> Result<History, Error> {
-        let made = self.index.last_commits(MOST_SESSIONS).map_err(Error::catalog)?;
+        let made = self.index.last_commits(MOST_SESSIONS)?;
         let mut history = History::default();
         if made.is_empty() {
             return Ok(history);
@@ -57,12 +57,12 @@ impl Archive {
         for Made { session, .. } in &made {
             let Some(project) = families.session(session)?.and_then(|it| it.project) else { continue };
             // A session in a folder above goes into one repository after another.
-            let is_above = project.0.roots.first().is_some_and(|root| {
+            let is_above = project.group.roots.first().is_some_and(|root| {
                 root.is_home_or_above()
                     || checkout.folders.iter().any(|own| own != root && own.below(root).is_some())
             });
             let commits = latest.entry(project.folder().to_owned()).or_default();
-            if commits.len() < LATEST && !is_above && !project.0.is_mixed {
+            if commits.len() < LATEST && !is_above && !project.group.is_mixed {
                 commits.push(history.sessions.contains(session));
             }
         }

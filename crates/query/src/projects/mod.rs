@@ -9,7 +9,6 @@ mod wanted;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use xscript_index::SessionRow;
 pub(crate) use xscript_index::projects::top_of;
 pub use xscript_index::projects::{Folder, Move, Said};
 use xscript_index::projects::{Grouping, Mounts, Moves, Sign, Workplace};
@@ -25,22 +24,18 @@ use crate::{Archive, Error};
 pub(crate) struct Projects {
     by_sign: HashMap<Sign, Project>,
     mounts: Mounts,
-    moves: Moves,
+    pub(crate) moves: Moves,
     /// What it was worked out from.
     generation: i64,
     stored_moves: Vec<u8>,
 }
 
 impl Projects {
-    pub(crate) fn workplace_of(&self, row: &SessionRow) -> Option<Workplace> {
-        Workplace::of(row, &self.moves)
-    }
-
     pub(crate) fn of(&self, workplace: &Workplace) -> Project {
         let named = || self.by_sign.get(&Sign::Repository(workplace.repository.clone()?));
         let at_folder = || {
             let project = self.by_sign.get(&Sign::Root(self.mounts.spot_of(workplace)))?;
-            if !project.0.is_mixed {
+            if !project.group.is_mixed {
                 return Some(project);
             }
             Sign::of_commit(workplace).and_then(|commit| self.by_sign.get(&commit)).or(Some(project))
@@ -64,7 +59,7 @@ impl Archive {
     }
 
     pub(crate) fn projects(&self) -> Result<Arc<Projects>, Error> {
-        let generation = self.index.generation().map_err(Error::catalog)?;
+        let generation = self.index.generation()?;
         // Sessions can be listed and restored without them.
         let mut stored_moves = self.store.moves().unwrap_or_default();
         stored_moves.extend(format!("\n{}", self.assumed_moves.borrow()).bytes());
@@ -74,7 +69,7 @@ impl Archive {
             return Ok(known);
         }
         let moves = Moves::parse(&stored_moves);
-        let workplaces = self.index.workplaces(&moves).map_err(Error::catalog)?;
+        let workplaces = self.index.workplaces(&moves)?;
         let mut grouping = Grouping::of(&workplaces).parting_namesakes();
         if let Some(checkout) = &*self.checkout.borrow() {
             grouping.add_checkout(&checkout.folders, checkout.remotes.first());
@@ -84,7 +79,7 @@ impl Archive {
                 grouping.add_checkout(&[Folder::new(&main.to_string_lossy()), folder], None);
             }
         }
-        let mounts = grouping.mounts().clone();
+        let mounts = grouping.mounts.clone();
         let by_sign = project::by_sign(grouping.groups());
         let projects = Arc::new(Projects { by_sign, mounts, moves, generation, stored_moves });
         self.projects.replace(Some(projects.clone()));

@@ -24,11 +24,11 @@ fn shared_depth(one: &Folder, other: &Folder) -> usize {
 
 /// The higher, the nearer: a name that is much alike, then a path that is, then any likeness of the name.
 fn nearness(wanted: &Wanted, project: &Project) -> (u32, usize, u32) {
-    let own = project.0.short_name.to_lowercase();
+    let own = project.short_name.to_lowercase();
     let (name, depth) = match wanted {
         Wanted::Part(part) => (part.clone(), 0),
         Wanted::Folder { top, .. } => {
-            let depth = project.0.roots.iter().map(|root| shared_depth(root, top)).max();
+            let depth = project.group.roots.iter().map(|root| shared_depth(root, top)).max();
             (top.name().to_lowercase(), depth.unwrap_or(0))
         }
     };
@@ -41,8 +41,10 @@ impl Archive {
     /// `None` unless `filter` asks for a project that has no session at all, and there is another.
     #[doc(hidden)]
     pub fn nearest_project(&self, filter: &Filter) -> Result<Option<Nearest>, Error> {
-        let Some(wanted) = filter.wanted() else { return Ok(None) };
-        wanted.look_into(self)?;
+        let Some(wanted) = &filter.project else { return Ok(None) };
+        if let Some(checkout) = wanted.checkout() {
+            self.compare(checkout)?;
+        }
         let sessions = self.sessions(&Filter::default())?;
         if sessions.iter().any(|session| wanted.holds(session)) {
             return Ok(None);
@@ -51,7 +53,7 @@ impl Archive {
         let projects = sessions.into_iter().filter_map(|session| session.project);
         let nearest = projects.min_by_key(|project| Reverse(nearness(wanted, project)));
         Ok(nearest.map(|project| {
-            let has_path = project.0.roots.first().is_some_and(|root| root.spelled() == project.folder());
+            let has_path = project.group.roots.first().is_some_and(|root| root.spelled() == project.folder());
             let project = project.masked(self.secrets);
             let ask_for = if has_path { project.folder() } else { project.name() };
             let gap = wanted.checkout().and_then(|checkout| checkout.gap.as_ref());

@@ -10,25 +10,12 @@ use crate::Secrets;
 
 /// A repository, with its worktrees, subfolders and clones on any machine. As JSON it is its name.
 #[derive(Clone, Debug)]
-pub struct Project(pub(crate) Arc<Facts>);
-
-#[derive(Clone, Debug)]
-pub(crate) struct Facts {
-    pub(crate) name: String,
+pub struct Project {
+    name: Arc<str>,
     /// Without what tells it from another of that name.
-    pub(crate) short_name: String,
-    pub(crate) folder: String,
-    /// The one with most sessions is first.
-    pub(crate) roots: Vec<Folder>,
-    /// Those of them at which something else may be now.
-    pub(crate) left: Vec<Folder>,
-    /// The folders that it has moved from, and that are another project's now.
-    pub(crate) ceded: Vec<Folder>,
-    /// Whether it is only a mount point, and may be any number of repositories.
-    pub(crate) is_mixed: bool,
-    pub(crate) repositories: Vec<String>,
-    /// A few of those that its sessions began on.
-    pub(crate) commits: Vec<String>,
+    pub(crate) short_name: Arc<str>,
+    folder: Arc<str>,
+    pub(crate) group: Arc<Group>,
 }
 
 /// The project of each folder and each repository.
@@ -39,21 +26,12 @@ pub(super) fn by_sign(groups: Vec<Group>) -> HashMap<Sign, Project> {
         *uses.entry((length, name)).or_default() += 1;
     }
     let mut projects = HashMap::new();
-    for (group, names) in groups.into_iter().zip(&names) {
-        let folder = folder_of(&group);
-        let Group { roots, left, ceded, is_mixed, repositories, commits, signs, .. } = group;
+    for (mut group, names) in groups.into_iter().zip(&names) {
+        let folder = folder_of(&group).into();
+        let signs = std::mem::take(&mut group.signs);
         let unique = names.iter().enumerate().find(|&(length, name)| uses.get(&(length, name)) == Some(&1));
-        let project = Project(Arc::new(Facts {
-            name: unique.map_or(&names[2], |(_, name)| name).clone(),
-            short_name: names[0].clone(),
-            folder,
-            roots,
-            left,
-            ceded,
-            is_mixed,
-            repositories,
-            commits,
-        }));
+        let name = unique.map_or(&names[2], |(_, name)| name).as_str().into();
+        let project = Project { name, short_name: names[0].as_str().into(), folder, group: Arc::new(group) };
         projects.extend(signs.into_iter().map(|sign| (sign, project.clone())));
     }
     projects
@@ -93,35 +71,24 @@ fn names_of(group: &Group) -> [String; 3] {
 impl Project {
     /// Of a folder about which nothing else is known.
     pub(crate) fn alone(root: Folder) -> Project {
-        Project(Arc::new(Facts {
-            name: root.name().into(),
-            short_name: root.name().into(),
-            folder: root.spelled(),
-            roots: vec![root],
-            left: Vec::new(),
-            ceded: Vec::new(),
-            is_mixed: false,
-            repositories: Vec::new(),
-            commits: Vec::new(),
-        }))
+        let name: Arc<str> = root.name().into();
+        let folder = root.spelled().into();
+        let group = Arc::new(Group { roots: vec![root], ..Group::default() });
+        Project { name: name.clone(), short_name: name, folder, group }
     }
 
     pub(crate) fn masked(self, secrets: Secrets) -> Project {
-        let (name, folder) = (secrets.apply(&self.0.name), secrets.apply(&self.0.folder));
-        if name == self.0.name && folder == self.0.folder {
-            return self;
-        }
-        Project(Arc::new(Facts { name: name.into(), folder: folder.into(), ..Facts::clone(&self.0) }))
+        Project { name: secrets.apply(&self.name).into(), folder: secrets.apply(&self.folder).into(), ..self }
     }
 
     /// What it is called. No other project of the archive has this name.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.name
     }
 
     /// Its main folder, or else its address. No other project has the same.
     pub fn folder(&self) -> &str {
-        &self.0.folder
+        &self.folder
     }
 }
 

@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::checkout::repository_at;
 use super::{Checkout, Folder, top_of};
-use crate::{Archive, Error, Session};
+use crate::Session;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Wanted {
@@ -56,14 +56,10 @@ impl Wanted {
         }
     }
 
-    /// Must come before [`Wanted::holds`], for a repository to be known by its commits.
-    pub(crate) fn look_into(&self, archive: &Archive) -> Result<(), Error> {
-        self.checkout().map_or(Ok(()), |checkout| archive.compare(checkout))
-    }
-
+    /// `Archive::compare` must come first, for a repository to be known by its commits.
     pub(crate) fn holds(&self, session: &Session) -> bool {
         let Some(project) = &session.project else { return false };
-        let former = session.cwd.iter().filter(|cwd| !project.0.ceded.contains(&top_of(cwd)));
+        let former = session.cwd.iter().filter(|cwd| !project.group.ceded.contains(&top_of(cwd)));
         let mut paths = former.chain(&session.folder).map(String::as_str);
         match self {
             Wanted::Folder { folder, with_all_below: true, .. }
@@ -72,7 +68,7 @@ impl Wanted {
                 true
             }
             Wanted::Folder { checkout: Some(checkout), .. } => checkout.holds(session),
-            Wanted::Folder { top, with_all_below: true, .. } => project.0.roots.contains(top),
+            Wanted::Folder { top, with_all_below: true, .. } => project.group.roots.contains(top),
             Wanted::Folder { top, .. } => {
                 // This folder is in no repository, so one below it is none of its copies.
                 let has_own_repository = |path: &String| {
@@ -80,8 +76,8 @@ impl Wanted {
                     let mut between = folder.ancestors().take_while(|it| it != top);
                     folder.below(top).is_some() && between.any(|it| repository_at(&it).is_some())
                 };
-                project.0.roots.contains(top)
-                    && !project.0.left.contains(top)
+                project.group.roots.contains(top)
+                    && !project.group.left.contains(top)
                     && !session.folder.as_ref().is_some_and(has_own_repository)
             }
             Wanted::Part(part) => paths

@@ -10,7 +10,7 @@ use xscript_index::{Kind, Label, Match, Matches, PassageId, SessionKey};
 use xscript_store::{FileKey, VersionId};
 
 use crate::family::Families;
-use crate::{Archive, Error, Filter, Relation, Session};
+use crate::{Archive, Error, Filter, Session};
 
 /// How many candidates may be from one family of sessions, for each hit that is wanted.
 const PER_HIT_AND_FAMILY: usize = 3;
@@ -51,7 +51,7 @@ impl Candidate {
 
     pub(super) fn text(&self, archive: &Archive) -> Result<String, Error> {
         let title = || Ok(self.origin.session.title.clone().unwrap_or_default());
-        self.id.map_or_else(title, |id| archive.index.text_of(id).map_err(Error::catalog))
+        self.id.map_or_else(title, |id| Ok(archive.index.text_of(id)?))
     }
 
     /// The same words later in one file are another turn; in another file of the family, they are a copy.
@@ -110,19 +110,14 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// This reads all that is known of the file, so it is asked only where it decides something.
-    fn is_best(&self, file: &FileKey, version: VersionId) -> Result<bool, Error> {
-        let file = self.archive.index.file(file)?;
-        Ok(file.best().is_none_or(|best| best.info.id == version))
-    }
-
     /// Of several copies, the one that is shown is in the best version of the session that had it first.
     fn precedes(&self, one: &Origin, other: &Origin) -> Result<bool, Error> {
         if one.version == other.version {
             return Ok(false);
         }
         let order = |it: &Origin| {
-            let is_best = self.is_best(&it.file, it.version)?;
+            let is_best =
+                self.archive.index.file(&it.file)?.best().is_none_or(|best| best.info.id == it.version);
             Ok::<_, Error>((!is_best, it.depth, it.session.started, it.session.updated))
         };
         Ok(order(one)? < order(other)?)
@@ -137,11 +132,9 @@ impl<'a> Gatherer<'a> {
         if !self.archive.passes_at_any_time(self.filter, &session)? {
             return Ok(None);
         }
-        let is_brief = file.is_own();
         let (family, depth) = self.families.family(&key)?;
-        let is_subagent = (!is_brief && agent.layout().role(&file.name) == Role::Subagent)
-            || session.background
-            || session.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
+        let is_subagent =
+            !session.is_by_person() || (!file.is_own() && agent.layout().role(&file.name) == Role::Subagent);
         let coverage = self.matches.coverage(index.terms_in(self.matches, version)?);
         Ok(Some(Origin { version, session, file, family, is_subagent, coverage, depth }))
     }
@@ -151,7 +144,7 @@ impl<'a> Gatherer<'a> {
         let version = match found {
             Match::Passage(PassageId { block, .. }) => match self.versions.get(&block) {
                 Some(version) => *version,
-                None => *self.versions.entry(block).or_insert(index.version_of_block(block)?),
+                None => *self.versions.entry(block).or_insert(index.placement(block)?.map(|it| it.version)),
             },
             Match::Title(title) => {
                 let key = index.titled(title)?;

@@ -7,7 +7,6 @@ use xscript_index::{Done, SessionKey};
 
 use super::{Excerpt, Hit};
 use crate::family::Families;
-use crate::owners::{Owners, time_of};
 use crate::{Archive, Error, Filter};
 
 fn is_hash(word: &str) -> bool {
@@ -43,14 +42,13 @@ impl Archive {
             format!("/{}", path.replace('\\', "/").trim_start_matches(['.', '/']).to_lowercase())
         };
         let wanted = plain(path);
-        let mut owners = Owners::new(self);
         let mut by_session: HashMap<Option<SessionKey>, (usize, Found)> = HashMap::new();
         for edit in self.index.edits_named_as(path)? {
             let edited = plain(&edit.path);
             if edited.ends_with(&wanted) || wanted.ends_with(&edited) {
                 let first =
                     Found { done: edit.done, lead: "edited ".into(), name: edit.path, rest: String::new() };
-                by_session.entry(owners.of(edit.done.version)?).or_insert((0, first)).0 += 1;
+                by_session.entry(self.session_of_version(edit.done.version)?).or_insert((0, first)).0 += 1;
             }
         }
         let mut families = Families::new(self);
@@ -86,14 +84,16 @@ impl Archive {
         {
             found.extend(self.edits_at(path)?);
         }
-        let mut owners = Owners::new(self);
         let mut families = Families::new(self);
         let mut seen = HashSet::new();
         let mut hits = Vec::new();
         for Found { done, lead, name, rest } in found {
-            let Some(key) = owners.of(done.version)?.filter(|_| hits.len() < limit) else { continue };
+            if hits.len() == limit {
+                break;
+            }
+            let Some(key) = self.session_of_version(done.version)? else { continue };
             let Some(session) = families.session(&key)? else { continue };
-            let time = time_of(done);
+            let time = done.time();
             let is_wanted = self.passes_at_any_time(filter, &session)? && filter.includes_hit(time, &session);
             // A fork has a copy of what its parent did.
             if !is_wanted || !seen.insert((families.family(&key)?.0, time, rest.clone())) {
@@ -107,16 +107,7 @@ impl Archive {
                 snippet: format!("{lead}{name}{}", self.secrets.apply(&rest)),
                 highlights: std::iter::once(lead.len()..lead.len() + name.len()).collect(),
             };
-            let session = Some(session.masked(self.secrets));
-            hits.push(Hit {
-                session,
-                citation: source.at(done.line),
-                time,
-                excerpt,
-                proposal: None,
-                reply: None,
-                note: None,
-            });
+            hits.push(Hit::plain(Some(session.masked(self.secrets)), source.at(done.line), time, excerpt));
         }
         Ok(hits)
     }

@@ -37,6 +37,13 @@ pub struct Hit {
     pub note: Option<Box<Note>>,
 }
 
+impl Hit {
+    /// One that is neither half of an exchange nor a note.
+    fn plain(session: Option<Session>, citation: Citation, time: Option<Timestamp>, excerpt: Excerpt) -> Hit {
+        Hit { session, citation, time, excerpt, proposal: None, reply: None, note: None }
+    }
+}
+
 /// A short piece of one line's text.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

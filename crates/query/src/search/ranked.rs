@@ -129,10 +129,10 @@ impl Archive {
     /// edited the file if the query is a path.
     pub fn search(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>, Error> {
         let Some(mut query) = Query::parse(query) else { return Ok(Vec::new()) };
-        let _snapshot = self.index.snapshot().map_err(Error::catalog)?;
-        self.index.widen(&mut query).map_err(Error::catalog)?;
-        let matches = self.index.matches(&query).map_err(Error::catalog)?;
-        let highlighter = Highlighter::new(&query).map_err(Error::catalog)?;
+        let _snapshot = self.index.snapshot()?;
+        self.index.widen(&mut query)?;
+        let matches = self.index.matches(&query)?;
+        let highlighter = Highlighter::new(&query)?;
         let mut gatherer = Gatherer::new(self, filter, &matches);
         let is_one_term = matches.rows.windows(2).all(|pair| pair[0].2 == pair[1].2);
         let steps = if is_one_term { FOR_ONE_TERM } else { FOR_SEVERAL_TERMS };
@@ -209,7 +209,7 @@ impl Archive {
         let Candidate { origin, id, label, .. } = candidate;
         let excerpt = |label: Label, text: String| {
             let text = one_line(&self.secrets.apply(&text));
-            let matches = highlighter.matches_in(&text).map_err(Error::catalog)?;
+            let matches = highlighter.matches_in(&text)?;
             let favour = if label.kind.is_proposal() { Favour::End } else { Favour::Start };
             let (snippet, highlights) = cut(&text, &matches, favour);
             let excerpt =
@@ -221,11 +221,10 @@ impl Archive {
         let is_human = label.kind == Kind::Human;
         if label.kind.is_prose()
             && let Some(id) = *id
-            && let Some((id, label)) =
-                self.index.neighbour(origin.version, id, !is_human).map_err(Error::catalog)?
+            && let Some((id, label)) = self.index.neighbour(origin.version, id, !is_human)?
             && (label.kind == Kind::Human) != is_human
         {
-            let mut half = excerpt(label, self.index.text_of(id).map_err(Error::catalog)?)?;
+            let mut half = excerpt(label, self.index.text_of(id)?)?;
             // A reply that was found only through what it answers cites that.
             if cited.excerpt.highlights.is_empty() && !half.excerpt.highlights.is_empty() {
                 std::mem::swap(&mut cited, &mut half);

@@ -200,16 +200,7 @@ impl Archive {
                 vacant.insert(self.source_of_version(work.version)?);
             }
             let Some(source) = &sources[&work.version] else { continue };
-            let citation = source.at(excerpt.line);
-            hits.push(Hit {
-                session: work.session.cloned(),
-                citation,
-                time,
-                excerpt,
-                proposal: None,
-                reply: None,
-                note: None,
-            });
+            hits.push(Hit::plain(work.session.cloned(), source.at(excerpt.line), time, excerpt));
         }
         Ok(hits)
     }

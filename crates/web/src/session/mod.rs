@@ -16,7 +16,7 @@ use xscript_query::{Archive, Body, Conversation, Session, Source, Turn};
 pub(crate) use self::distilled::LastDistillate;
 use self::pages::Start;
 pub(crate) use self::transcript::render_lines;
-use crate::frame::{self, Frame};
+use crate::frame::{self, framed};
 use crate::server::Site;
 use crate::{links, sessions};
 
@@ -162,5 +162,5 @@ pub(crate) fn page(site: &Site, archive: &Archive, wanted: &str, view: &View) ->
             (sidebar::render(&opened, &own)?)
         }
     };
-    Ok(Frame::titled(own.title.as_deref().unwrap_or("Session")).around(&content))
+    Ok(framed(own.title.as_deref().unwrap_or("Session"), None, &content))
 }

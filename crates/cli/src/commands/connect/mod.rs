@@ -1,7 +1,7 @@
 //! `xscriptd connect`
 
 mod plugin;
-mod start_note;
+pub mod start_note;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,7 +13,7 @@ use xscript_process::Exec;
 use self::plugin::{PLUGIN, SOURCE};
 use super::restore::resume::on_path;
 use crate::Outcome;
-use crate::context::{Context, Global};
+use crate::context::Context;
 use crate::output::{note, say, text};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -81,7 +81,7 @@ fn own_command(context: &Context) -> Result<Vec<String>> {
         path.to_str().map(str::to_owned).with_context(|| format!("cannot use {path:?}: it is not UTF-8"))
     };
     let program = xscript_setup::program::settle(&context.home)?;
-    let mut words = vec![word(program.path())?, "--archive".into(), word(&context.settings.archive)?];
+    let mut words = vec![word(&program.path)?, "--archive".into(), word(&context.settings.archive)?];
     if xscript_setup::config::is_edited(&context.config_path) {
         words.extend(["--config".into(), word(&context.config_path)?]);
     }
@@ -89,12 +89,6 @@ fn own_command(context: &Context) -> Result<Vec<String>> {
 }
 
 impl Connect {
-    /// This must not fail, or a client would show an error at the start of every session.
-    pub fn print_note(global: &Global) -> Outcome {
-        start_note::print(global);
-        Outcome::Done
-    }
-
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let agent = self.agent;
         let about = agent.description();

@@ -31,6 +31,7 @@ fn note(global: &Global) -> Option<String> {
     Some(warning + &of_project)
 }
 
+/// This must not fail, or a client would show an error at the start of every session.
 pub fn print(global: &Global) {
     let (sender, receiver) = mpsc::channel();
     let global = global.clone();

@@ -46,17 +46,13 @@ impl<'a> View<'a> {
         unfolded: Unfolded,
         output: &'a mut dyn Write,
     ) -> View<'a> {
-        let (width, sources) = (
-            table::screen_width().map(|width| width.min(WIDEST)),
-            vec![Arc::new(conversation.source().clone())],
-        );
         View {
             context,
             conversation,
             unfolded,
             output,
-            width,
-            sources,
+            width: table::screen_width().map(|width| width.min(WIDEST)),
+            sources: vec![Arc::new(conversation.source().clone())],
             injected: None,
             follows_prose: true,
             is_abandoned: false,
