@@ -30,7 +30,6 @@ impl Global {
     }
 }
 
-/// The setup, with what only a command has.
 #[derive(Clone)]
 pub struct Context {
     setup: Setup,

@@ -36,7 +36,6 @@ pub struct Filters {
     pub shrunk: bool,
 }
 
-/// Makes a wrong value a usage error.
 fn checked(condition: Condition, text: &str) -> Result<String, Error> {
     Filter::parse([(condition, text)]).map(|_| text.into())
 }
@@ -46,7 +45,6 @@ pub fn kind_named(name: &str) -> Result<Kind, &'static str> {
 }
 
 impl Filters {
-    /// The names of its flags.
     pub const NAMES: [&str; 7] = ["agent", "project", "machine", "since", "until", "pruned", "shrunk"];
 
     /// For a command that is to be copied, each after a space.
@@ -103,12 +101,10 @@ pub fn real_folder(folder: &Path) -> Result<std::path::PathBuf> {
     folder.canonicalize().or_else(|_| crate::context::absolute(folder))
 }
 
-/// The repository that the command is run in.
 pub fn checkout_here() -> Option<Checkout> {
     Checkout::around(&std::env::current_dir().ok()?)
 }
 
-/// The sessions of the one project that the command is run in.
 pub fn project_here() -> Result<Filter, Error> {
     Filter::default().here()
 }

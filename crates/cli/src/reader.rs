@@ -10,7 +10,6 @@ use crate::context::{Context, absolute};
 use crate::output::note;
 use crate::output::units::count;
 
-/// An archive open for reading.
 pub struct Reader {
     pub query: xscript_query::Archive,
     /// Apart from that of `query`, so that a look at its condition counts as no incident.
@@ -55,7 +54,6 @@ impl Reader {
         Ok(sessions)
     }
 
-    /// Says so if some sessions have no title and cannot be searched yet.
     pub fn note_unread(&self) -> Result<()> {
         let unread = self.query.index().unread_sessions()?;
         if unread == 0 {
@@ -88,7 +86,6 @@ impl Reader {
         Ok(Some(Reference { source: self.query.source(&file)?, line }))
     }
 
-    /// The session that `wanted` points into.
     pub fn session(&self, wanted: &str) -> Result<Session> {
         let file = self.query.file(&self.resolve(wanted)?.source)?;
         let id = file.session.with_context(|| format!("{wanted} belongs to no session"))?;

@@ -12,7 +12,6 @@ use crate::context::Context;
 use crate::output::progress::Progress;
 use crate::output::{note, text};
 
-/// The remotes, as a source to mend from.
 pub struct RemoteCopies {
     pub config_path: PathBuf,
 }
@@ -86,7 +85,6 @@ pub fn with_archive<T>(
     })??)
 }
 
-/// Prints the first few, and says whether there were any.
 pub fn print_problems(name: &str, problems: &[String]) -> Outcome {
     const MOST_SHOWN: usize = 20;
     problems.iter().take(MOST_SHOWN).for_each(|problem| note!("{name}: {}", text::line(problem)));

@@ -45,7 +45,6 @@ impl Backlog {
         Some(paths).filter(|paths| !paths.is_empty())
     }
 
-    /// The smallest of the huge files.
     pub(crate) fn take_huge(&mut self) -> Option<PathBuf> {
         self.huge.pop_first().map(|(_, path)| path).inspect(|path| _ = self.queued.remove(path))
     }

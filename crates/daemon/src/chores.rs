@@ -78,7 +78,6 @@ impl Chores {
         })
     }
 
-    /// The settings as they were last read.
     pub fn settings(&self) -> Settings {
         let mut worktree_command = vec![self.options.program.clone().into()];
         worktree_command.extend(self.options.arguments.iter().cloned().chain(["--excluded".into()]));

@@ -34,7 +34,6 @@ pub(crate) enum Lane {
 pub(crate) enum Job {
     /// Scans, and captures what is quick.
     Live(LivePolicy, Scope),
-    /// Captures these files, however long it takes.
     Bulk(BTreeSet<PathBuf>),
     Index,
     /// Records and mends the damage that other jobs have met.
@@ -141,7 +140,6 @@ impl Monitor for Deadline {
     }
 }
 
-/// A job that has ended.
 pub(crate) struct Done {
     pub(crate) job: Job,
     /// For the next job to use.

@@ -10,19 +10,16 @@ use xscript_setup::Flags;
 pub struct Options {
     pub flags: Flags,
     pub roots: Vec<Root>,
-    /// Whether to ask the system for file events.
     pub events: bool,
     /// How long after the start upkeep may begin, and how often it is considered.
     pub upkeep_interval: Duration,
     pub push_interval: Duration,
     /// A push is stopped after this long without progress.
     pub longest_stall: Duration,
-    /// The path that this process was started by.
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
 }
 
-/// Why a daemon has ended without an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Stopped,

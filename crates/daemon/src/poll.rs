@@ -21,7 +21,6 @@ impl Polled {
         self.0.insert(path, stamp);
     }
 
-    /// Adds a file if it was written lately.
     pub(crate) fn add_if_active(&mut self, path: &std::path::Path, stamp: Stamp) {
         if stamp.mtime / 1_000_000 > Millis::now().0 - ACTIVE_MILLIS {
             self.add(path.to_owned(), stamp);
@@ -75,7 +74,6 @@ impl PolledRoots {
     }
 }
 
-/// The roots in which sessions are rows of a database.
 #[derive(Default)]
 pub(crate) struct PolledDatabases(HashMap<PathBuf, Watched>);
 

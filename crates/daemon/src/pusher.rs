@@ -22,7 +22,6 @@ const LONGEST_REST: SignedDuration = SignedDuration::from_hours(12);
 
 struct Attempt {
     started: Instant,
-    /// The remote's last sign of activity.
     activity: Option<SystemTime>,
     /// Dropping it kills the push, which later resumes where it was.
     running: Supervisor,

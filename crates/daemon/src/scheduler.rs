@@ -84,7 +84,6 @@ pub(crate) struct Scheduler {
     next: Times,
 }
 
-/// When each thing is next due.
 struct Times {
     tick: Instant,
     live: Instant,

@@ -14,7 +14,6 @@ const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(5 * 60);
 /// What has not failed again this long after its retry has recovered, or has nothing left to do.
 const RECOVERED_AFTER: Duration = Duration::from_secs(10);
-/// Less new free space than this is not worth a try.
 const MORE_ROOM: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]

@@ -17,7 +17,6 @@ use xscript_store::Stamp;
 /// With more changed paths than this, one scan of everything is cheaper.
 const MOST_PATHS: usize = 4096;
 
-/// What has to be looked at.
 #[derive(Default)]
 pub(crate) struct Dirty {
     paths: BTreeSet<PathBuf>,

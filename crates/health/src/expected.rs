@@ -12,10 +12,8 @@ use xscript_store::{Hash, Store};
 /// The file is written when something has changed, or else this often.
 const REFRESH: SignedDuration = SignedDuration::from_hours(12);
 
-/// An archive as the service last saw it.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Expected {
-    /// The hash of the store's token.
     token: Hash,
     pub sessions: u64,
     /// Those that no agent had any more.
@@ -45,7 +43,6 @@ fn remembered(setup: &Setup) -> Remembered {
     Remembered::new(&setup.home, "archives.toml", &setup.settings.archive)
 }
 
-/// Whether a daemon of this user has kept an archive at this path.
 pub fn is_expected(setup: &Setup) -> bool {
     matches!(remembered(setup).get::<Expected>(), Ok(Some(_)))
 }

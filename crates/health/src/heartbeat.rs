@@ -11,13 +11,10 @@ use xscript_store::{Duty, Store};
 const FILE_NAME: &str = "daemon.json";
 pub const INTERVAL: Duration = Duration::from_secs(60);
 
-/// How the daemon learns of changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Watching {
-    /// From the system.
     Events,
-    /// By polling, as it was asked to.
     Polling,
     /// By polling, because the system refused a watch for this reason.
     FallenBack(String),
@@ -30,26 +27,21 @@ pub struct Heartbeat {
     pub version: String,
     pub started: Timestamp,
     pub beat: Timestamp,
-    /// How it learns of changes.
     pub watching: Watching,
     /// The error that keeps some of its work from being done.
     pub trouble: Option<String>,
-    /// Whether some of its work waits for free space.
     pub out_of_room: bool,
 }
 
 impl Heartbeat {
-    /// The last heartbeat in an archive.
     pub fn read(archive: &Path) -> Option<Heartbeat> {
         serde_json::from_slice(&std::fs::read(archive.join(FILE_NAME)).ok()?).ok()
     }
 
-    /// That of the daemon which runs on an archive now.
     pub fn of_running(archive: &Path) -> Option<Heartbeat> {
         if Store::open(archive).ok()?.is_locked(Duty::Daemon) { Heartbeat::read(archive) } else { None }
     }
 
-    /// Whether several beats have been missed.
     pub fn is_stale(&self) -> bool {
         Timestamp::now().duration_since(self.beat).as_secs() > 5 * INTERVAL.as_secs().cast_signed()
     }

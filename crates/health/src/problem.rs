@@ -187,7 +187,6 @@ pub fn shrunk(sessions: usize) -> Problem {
     Problem::notice("shrunk", what, "xscriptd restore --shrunk --force")
 }
 
-/// Says which machine keeps forgotten sessions on a remote, and what to do.
 pub fn still_held(remote: &Remote, Holder { folder, machine, sessions }: &Holder) -> String {
     printable::line(&format!(
         "{}/machines/{folder}, the folder of {machine}, still holds {}. Pull and push on that machine, which keeps \

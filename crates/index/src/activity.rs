@@ -13,11 +13,9 @@ use crate::{Error, Index, SessionKey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Counted {
-    /// A turn of the person.
     Human,
     Assistant,
     ToolCall,
-    /// A model's response, with its cost.
     Response(Tokens),
 }
 
@@ -31,7 +29,6 @@ pub struct Activity {
     pub key: u64,
 }
 
-/// A turn or a response, as a block keeps it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Tally {
     /// `None` for a turn that was inherited, and counts with the session that had it first.
@@ -64,7 +61,6 @@ impl Turns {
         *self.0.entry(digest).or_default() += 1;
     }
 
-    /// Takes in those of another copy of the transcript.
     pub(crate) fn merge(&mut self, other: Turns) {
         for (digest, count) in other.0 {
             let own = self.0.entry(digest).or_default();
@@ -72,12 +68,10 @@ impl Turns {
         }
     }
 
-    /// Whether there is such a turn.
     pub fn has(&self, digest: u64) -> bool {
         self.0.contains_key(&digest)
     }
 
-    /// How many of these `other` lacks.
     pub(crate) fn missing_from(&self, other: &Turns) -> u64 {
         let held = |digest| other.0.get(digest).copied().unwrap_or(0);
         self.0.iter().map(|(digest, count)| count.saturating_sub(held(digest))).sum()
@@ -132,7 +126,6 @@ impl Index {
         Ok(activity)
     }
 
-    /// The turns that some versions of a transcript hold between them.
     pub fn turns_in(&self, versions: &[VersionId]) -> Result<Turns, Error> {
         let mut reader = TurnReader::new(self);
         let mut turns = Turns::default();
@@ -142,7 +135,6 @@ impl Index {
         Ok(turns)
     }
 
-    /// For each of `versions`, how many of its turns `held` lacks.
     pub fn turns_missing(&self, versions: &[VersionId], held: &Turns) -> Result<Vec<u64>, Error> {
         let mut reader = TurnReader::new(self);
         versions.iter().map(|&version| Ok(reader.turns_of(version)?.missing_from(held))).collect()

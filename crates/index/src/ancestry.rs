@@ -8,10 +8,8 @@ use crate::{Error, Index, IndexedFile, SessionKey};
 /// How much before a fork's offset must agree for two versions to count as the same up to there.
 const AGREEMENT_BYTES: u64 = 4096;
 
-/// What a version says that it continues.
 #[derive(Clone, Debug)]
 pub struct Base {
-    /// The id of that file.
     pub id: String,
     /// How many bytes are inherited.
     pub bytes: u64,
@@ -23,12 +21,10 @@ pub struct Ancestor {
     pub file: IndexedFile,
     /// Its best version that reads up to the offset as the one did that the fork was made from.
     pub version: Version,
-    /// How many bytes are inherited.
     pub bytes: u64,
 }
 
 impl Index {
-    /// What a version says that it continues.
     pub fn base(&self, fork: VersionId) -> Result<Option<Base>, Error> {
         let sql =
             "SELECT base, base_bytes FROM parses WHERE version = ? AND base NOTNULL AND base_bytes NOTNULL";

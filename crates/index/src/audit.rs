@@ -6,7 +6,6 @@ use xscript_store::{Hash, VersionId};
 use crate::writer::Writer;
 use crate::{Error, Index};
 
-/// The columns of `parses` that its seal covers.
 pub(crate) const SEALED: &str =
     "json_array(version, read_until, last_turn, distinct_turns, base, base_bytes, standing)";
 

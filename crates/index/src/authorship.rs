@@ -13,7 +13,6 @@ use crate::{Error, Index, SessionKey};
 /// The call of a row, if any call with that id failed.
 const DOUBTED: &str = "(SELECT call FROM calls WHERE calls.call = work.call AND has_failed) AS doubted";
 
-/// Where and when something was done.
 #[derive(Clone, Copy, Debug)]
 pub struct Done {
     pub version: VersionId,
@@ -28,7 +27,6 @@ impl Done {
     }
 }
 
-/// What one call did to one file.
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub done: Done,
@@ -40,7 +38,6 @@ pub struct Edit {
     pub removed: Vec<LineDigest>,
 }
 
-/// A commit that a session made.
 #[derive(Clone, Debug)]
 pub struct Committed {
     pub done: Done,
@@ -66,7 +63,6 @@ struct Unplaced<T> {
     value: T,
 }
 
-/// A line at which a call began or failed.
 struct Step {
     line: u64,
     has_failed: bool,

@@ -15,7 +15,6 @@ use crate::work::Work;
 use crate::writer::Writer;
 use crate::{Error, Index, Kind, Passage};
 
-/// What was found in a run of lines.
 #[derive(Debug, Default)]
 pub(crate) struct Run {
     pub(crate) passages: Vec<Passage>,
@@ -32,12 +31,10 @@ pub(crate) struct Block {
     activity: Vec<u8>,
     texts: Vec<u8>,
     words: Vec<(Kind, Words)>,
-    /// The name of its file.
     name: String,
     work: Vec<Work>,
 }
 
-/// Where a version has a block.
 #[derive(Clone, Copy, Debug)]
 pub struct Placement {
     pub version: VersionId,
@@ -87,7 +84,6 @@ impl Index {
 }
 
 impl Writer<'_> {
-    /// Adds a block to the end of a version's.
     pub(crate) fn add_block(&self, version: VersionId, block: &Block) -> Result<(), Error> {
         // Within one version, the same lines twice are two places to find.
         let sql = "SELECT id FROM blocks WHERE digest = ?1 AND NOT EXISTS (

@@ -11,10 +11,8 @@ use xscript_store::{FileKey, Millis, VersionId};
 use crate::audit::{SEALED, seal_of};
 use crate::{Error, Index};
 
-/// What parsing has found in a version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reading {
-    /// The time of its latest conversation turn.
     pub last_turn: Option<Millis>,
     /// How many different turns it holds. They are counted only where there is another version to compare with.
     distinct_turns: Option<u64>,
@@ -36,7 +34,6 @@ impl Reading {
     }
 }
 
-/// All that the archive holds and knows of one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IndexedFile {
     archived: ArchivedFile,
@@ -52,7 +49,6 @@ impl Deref for IndexedFile {
 }
 
 impl IndexedFile {
-    /// What has been found in one of its versions so far.
     pub fn reading(&self, version: &Version) -> Reading {
         self.readings.get(&version.info.id).copied().unwrap_or_default()
     }
@@ -66,7 +62,6 @@ impl IndexedFile {
         self.reading(version).read_until >= version.info.size
     }
 
-    /// The version to use when none is asked for.
     pub fn best(&self) -> Option<&Version> {
         self.best_of(self.versions.iter())
     }
@@ -194,7 +189,6 @@ impl IndexedFile {
 }
 
 impl Index {
-    /// What has been found in a version so far.
     pub fn reading(&self, version: VersionId) -> Result<Reading, Error> {
         let sql = format!(
             "SELECT last_turn, distinct_turns, read_until, standing, seal, {SEALED} FROM parses WHERE version = ?"
@@ -219,7 +213,6 @@ impl Index {
         }
     }
 
-    /// A file of the catalog, with what has been found in it.
     pub fn with_readings(&self, archived: ArchivedFile) -> Result<IndexedFile, Error> {
         let ids = archived.versions.iter().map(|version| version.info.id);
         let readings = ids.map(|id| Ok((id, self.reading(id)?))).collect::<Result<_, Error>>()?;
@@ -245,7 +238,6 @@ impl Index {
         self.all_with_readings(self.catalog.transcripts_of(agent, session)?)
     }
 
-    /// The files of no session whose names start with `prefix`.
     pub fn shared_files(&self, agent: &str, prefix: &str) -> Result<Vec<IndexedFile>, Error> {
         self.all_with_readings(self.catalog.shared_files(agent, prefix)?)
     }

@@ -51,14 +51,12 @@ impl Index {
         Ok(())
     }
 
-    /// Drops all that the catalog no longer has.
     pub fn drop_forgotten(&self) -> Result<(), Error> {
         self.write(|writer| writer.drop_unknown())
     }
 }
 
 impl Writer<'_> {
-    /// Makes the index look at every file again.
     pub(crate) fn rewind(&self) -> Result<(), Error> {
         self.db.set_meta(CURSOR, None::<i64>)
     }

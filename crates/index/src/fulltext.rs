@@ -14,7 +14,6 @@ const CONTEXT_BYTES: usize = 1500;
 /// What a question's verb counts beside a word of its topic, and so does a word that only begins like one.
 const LESSER: f64 = 0.4;
 
-/// A text as the tokenizer is given it.
 #[derive(Debug, Default)]
 pub(crate) struct Words {
     text: String,
@@ -31,14 +30,12 @@ impl Words {
     }
 }
 
-/// What a row of the index stands for.
 #[derive(Clone, Copy, Debug)]
 pub enum Match {
     Passage(PassageId),
     Title(i64),
 }
 
-/// A word of a query that occurs nowhere.
 #[derive(Debug)]
 pub struct Absent {
     pub word: String,
@@ -46,12 +43,10 @@ pub struct Absent {
     pub beginning: Option<String>,
 }
 
-/// Everything that matches a query.
 #[derive(Debug, Default)]
 pub struct Matches {
     /// Best first: each row with its BM25 score, and a bit for each term that it holds.
     pub rows: Vec<(Match, f64, u64)>,
-    /// The terms that occur anywhere in each block.
     terms_by_block: HashMap<i64, u64>,
     /// How much each term says: the rarer, the more.
     weights: Vec<f64>,
@@ -148,7 +143,6 @@ impl Index {
         self.db.collect(sql, [letter.to_string()], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    /// The terms that occur anywhere in a version.
     pub fn terms_in(&self, matches: &Matches, version: VersionId) -> Result<u64, Error> {
         Ok(self
             .blocks_of(version)?
@@ -157,7 +151,6 @@ impl Index {
             .fold(0, |all, terms| all | terms))
     }
 
-    /// The session that has this title.
     pub fn titled(&self, title: i64) -> Result<Option<SessionKey>, Error> {
         let sql = "SELECT agent, session FROM titles WHERE id = ?";
         Ok(self.db.first(sql, [title], SessionKey::in_row)?.flatten())

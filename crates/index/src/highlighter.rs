@@ -10,7 +10,6 @@ use crate::{Error, Query};
 const OPEN: char = '\u{2}';
 const CLOSE: char = '\u{3}';
 
-/// A query, and a scratch index to try texts in.
 pub struct Highlighter<'a> {
     query: &'a Query,
     connection: Connection,

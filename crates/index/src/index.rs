@@ -25,7 +25,6 @@ const SCHEMA: Schema = Schema {
 /// The parser that made the index. All that an earlier one found is dropped, and every file is followed again.
 const PARSER: &str = "parser_version";
 
-/// One connection to the index, and one that reads the catalog.
 #[derive(Debug)]
 pub struct Index {
     pub(crate) db: Database,
@@ -33,7 +32,6 @@ pub struct Index {
 }
 
 impl Index {
-    /// Opens the index in `folder` for reading, whether or not a writer runs.
     pub fn open_read_only(folder: &Path) -> Result<Index, Error> {
         let catalog = Catalog::open_read_only(folder)?;
         let index = Index { db: Database::open(&SCHEMA, folder, Access::Read)?, catalog };
@@ -56,7 +54,6 @@ impl Index {
         Index::upgraded(Database::create(&SCHEMA, folder)?, catalog)
     }
 
-    /// An empty index of `catalog` that has no file.
     pub fn in_memory(catalog: Catalog) -> Result<Index, Error> {
         Index::upgraded(Database::in_memory(&SCHEMA)?, catalog)
     }
@@ -88,7 +85,6 @@ impl Index {
         Ok(found < Some(PARSER_VERSION))
     }
 
-    /// Drops all that was found, to be worked out again.
     pub fn clear(&self) -> Result<(), Error> {
         self.write(|writer| {
             writer.db.batch("DELETE FROM parses; DELETE FROM sessions; DELETE FROM titles")?;
@@ -96,22 +92,18 @@ impl Index {
         })
     }
 
-    /// Deletes the index in `folder`.
     pub fn delete(folder: &Path, _lock: &Lock) -> Result<(), Error> {
         SCHEMA.delete(folder)
     }
 
-    /// Whether `folder` has the file of an index.
     pub fn exists_in(folder: &Path) -> bool {
         folder.join(SCHEMA.file_name).exists()
     }
 
-    /// Whether this is the path of an index.
     pub fn is_at(path: &Path) -> bool {
         path.ends_with(SCHEMA.file_name)
     }
 
-    /// The catalog that it follows.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }

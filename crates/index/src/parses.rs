@@ -14,7 +14,6 @@ use crate::notes::{Moment, Watcher};
 use crate::writer::Writer;
 use crate::{Error, Index};
 
-/// A version with bytes to parse.
 #[derive(Clone, Debug)]
 pub struct Unparsed {
     pub version: VersionId,
@@ -22,17 +21,14 @@ pub struct Unparsed {
     pub(crate) file: FileKey,
     pub(crate) born: Millis,
     pub(crate) size: u64,
-    /// Where parsing goes on.
     pub(crate) offset: u64,
 }
 
 impl Unparsed {
-    /// Whether nothing is known of it yet.
     pub fn is_unread(&self) -> bool {
         self.offset == 0
     }
 
-    /// How many bytes are left.
     pub fn bytes(&self) -> u64 {
         self.size.saturating_sub(self.offset)
     }
@@ -46,7 +42,6 @@ pub struct Findings {
     /// Where the next piece starts.
     pub(crate) offset: u64,
     pub(crate) reached_end: bool,
-    /// Whether damage was skipped.
     pub(crate) has_gaps: bool,
     /// Its state, if the file is a transcript.
     pub(crate) parser: Option<Parser>,
@@ -84,7 +79,6 @@ impl Index {
         })
     }
 
-    /// Whether this build has anything to add to the index.
     pub fn has_work(&self) -> Result<bool, Error> {
         let is_due = || self.db.exists("SELECT 1 FROM parses WHERE read_until < size", []);
         Ok(self.is_behind()? || is_due()?)
@@ -109,7 +103,6 @@ impl Index {
         Ok(unread)
     }
 
-    /// The parser of a version, where it stopped.
     pub fn parser(&self, version: VersionId) -> Result<Option<Parser>, Error> {
         self.stored_state("SELECT parser FROM parses WHERE version = ?", [version.0])
     }
@@ -132,12 +125,10 @@ impl Index {
             .map_err(|_| self.db.needs_rebuild("it holds a parser state that cannot be read"))
     }
 
-    /// What a version says about its session.
     pub fn summary(&self, version: VersionId) -> Result<Summary, Error> {
         Ok(self.parser(version)?.map(|parser| parser.summary().clone()).unwrap_or_default())
     }
 
-    /// The names of the files of no session that a session uses.
     pub fn links_of(&self, agent: &str, session: &str) -> Result<Vec<String>, Error> {
         let sql =
             "SELECT DISTINCT l.name FROM parses JOIN links l USING (version) WHERE agent = ? AND session = ?";
@@ -153,7 +144,6 @@ impl Index {
         Ok(names)
     }
 
-    /// The ids of the sessions that use a file of no session.
     pub fn users_of(&self, file: &FileKey) -> Result<Vec<String>, Error> {
         let sql = "SELECT DISTINCT session FROM links l CROSS JOIN parses USING (version)
                    WHERE l.name IN (?, ?) AND agent = ?";

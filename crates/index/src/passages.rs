@@ -11,7 +11,6 @@ pub(crate) const PER_BLOCK: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kind {
-    /// A turn of the person.
     Human,
     Assistant,
     /// A plan, a to-do list or a question put to the person.
@@ -37,7 +36,6 @@ impl Kind {
     }
 }
 
-/// A searchable piece of a transcript.
 #[derive(Clone, Debug)]
 pub struct Passage {
     pub line: u64,
@@ -59,7 +57,6 @@ pub struct Label {
     pub length: usize,
 }
 
-/// Where a passage is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PassageId {
     pub block: i64,

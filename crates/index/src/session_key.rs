@@ -5,7 +5,6 @@ use xscript_agents::Agent;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionKey {
     pub agent: Agent,
-    /// The agent's id for it.
     pub id: String,
 }
 

@@ -10,7 +10,6 @@ use xscript_store::{Millis, Tombstone};
 use crate::writer::Writer;
 use crate::{Error, Index, SessionKey, State};
 
-/// A row of the sessions table, which `migrations/index` describes.
 #[derive(Clone, Debug)]
 pub struct SessionRow {
     pub key: SessionKey,
@@ -184,7 +183,6 @@ impl Index {
         Ok(states.into_iter().filter(|(_, found)| *found == state).map(|(key, _)| key).collect())
     }
 
-    /// The sessions that have a tombstone.
     pub fn forgotten_sessions(&self) -> Result<Vec<SessionKey>, Error> {
         let session_of = |tombstone| match tombstone {
             Tombstone::Session { agent, session } => SessionKey::of(&agent, &session),
@@ -193,12 +191,10 @@ impl Index {
         Ok(self.catalog.forgotten()?.into_iter().filter_map(session_of).collect())
     }
 
-    /// How many sessions there are.
     pub fn session_count(&self) -> Result<u64, Error> {
         Ok(self.session_states()?.len() as u64)
     }
 
-    /// How many lines of the sessions' transcripts are too long to parse.
     pub fn overlong_lines(&self) -> Result<u64, Error> {
         Ok(self.db.value("SELECT sum(overlong_lines) FROM sessions", [])?.unwrap_or(0))
     }

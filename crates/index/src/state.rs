@@ -52,7 +52,6 @@ pub enum Source {
     Unread,
     /// It has grown, and its client would no longer resume all that it holds.
     Buried,
-    /// It is there, with these turns.
     Holds(Turns, Standing),
 }
 

@@ -171,7 +171,6 @@ pub(crate) fn beginnings(word: &str) -> Vec<String> {
         .collect()
 }
 
-/// The expression for all words that begin so.
 pub(crate) fn beginning_with(beginning: &str) -> String {
     format!("({} *)", phrase(beginning))
 }
@@ -191,7 +190,6 @@ pub struct Query {
     pub(crate) verbs: usize,
     /// A bit for each term that stands for the words that begin like the one that was typed.
     pub(crate) guessed: u64,
-    /// Each term as it was typed.
     pub(crate) typed: Vec<String>,
     pub(crate) signed_names: Vec<String>,
 }

@@ -40,7 +40,6 @@ pub(crate) enum Deed {
     },
     /// A call has this id from here on. Some models number their calls afresh in each reply.
     Began,
-    /// The last call with this id failed.
     Failed,
 }
 
@@ -54,7 +53,6 @@ pub(crate) struct Work {
     pub(crate) deed: Deed,
 }
 
-/// The last part of a path from any system, in lower case.
 pub fn file_name(path: &str) -> String {
     path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase()
 }
@@ -122,7 +120,6 @@ fn reported_commit(line: &str) -> Option<Reported> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Call {
-    /// It edits or commits.
     Working,
     /// It does neither, and a failure may yet be reported: Copilot reports a refusal twice.
     Unsettled,

@@ -8,7 +8,6 @@ use crate::{Error, Index, SessionKey};
 /// Changes the index within a transaction, and reads it as changed so far.
 pub(crate) struct Writer<'a> {
     index: &'a Index,
-    /// The sessions whose row may be out of date.
     touched: BTreeSet<SessionKey>,
 }
 

@@ -7,12 +7,10 @@ use serde_json::{Value, json};
 
 #[derive(Default)]
 struct Batch {
-    /// The ids of the requests that have no answer yet.
     awaited: Vec<Value>,
     answers: Vec<Value>,
 }
 
-/// The batches that are not wholly answered.
 #[derive(Default)]
 pub(crate) struct Batches(Vec<Batch>);
 

@@ -9,7 +9,6 @@ use xscript_text::untrusted::frame;
 
 const MOST_CANDIDATES: usize = 20;
 
-/// The bounded, framed answer to a [`Call`](crate::Call).
 #[derive(Debug)]
 pub struct Reply {
     text: String,
@@ -44,7 +43,6 @@ impl Reply {
         Reply::advising(message, "")
     }
 
-    /// A tool error, with the sessions that may have been meant.
     pub fn of_error(error: &Error) -> Reply {
         let (Error::UnknownSession { similar: sessions, .. }
         | Error::AmbiguousSession { candidates: sessions, .. }) = error
@@ -67,7 +65,6 @@ impl Reply {
         self
     }
 
-    /// Puts a line of the server's own first.
     pub(crate) fn after(self, line: &str) -> Reply {
         Reply { text: format!("{line}\n{}", self.text), ..self }
     }

@@ -12,7 +12,6 @@ use tokio::runtime::Handle;
 
 use crate::batches::Batches;
 
-/// The server's side of stdout.
 pub(crate) struct Output {
     batches: Arc<Mutex<Batches>>,
     unfinished_line: Vec<u8>,

@@ -156,7 +156,6 @@ impl<'a> Conversation<'a> {
         count().map_err(|cause| Error::reading(self.source(), cause))
     }
 
-    /// The bytes of a line of its own file.
     pub(crate) fn raw_line(&self, line: u64) -> Result<Vec<u8>, Error> {
         let read = || {
             let (parser, mut input) =

@@ -35,7 +35,6 @@ impl Entry {
         self.source.at(self.event.line)
     }
 
-    /// Edits every text in it.
     pub(crate) fn edit(&mut self, edit: Edit<'_>) {
         let texts = match &mut self.event.body {
             Body::Human { text, .. }

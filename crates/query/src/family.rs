@@ -11,7 +11,6 @@ use crate::{Archive, Error, Session};
 /// Longer than any real line of forks, and the end of one that loops.
 const MOST_ANCESTORS: usize = 100;
 
-/// Sessions, looked up once each.
 pub(crate) struct Families<'a> {
     archive: &'a Archive,
     rows: HashMap<SessionKey, Option<SessionRow>>,

@@ -125,7 +125,6 @@ impl Filter {
         Ok(Filter { project: Some(Wanted::with_repository(&folder, false)), ..self })
     }
 
-    /// The repository that its project names.
     #[doc(hidden)]
     pub fn checkout(&self) -> Option<&Checkout> {
         self.project.as_ref()?.checkout()
@@ -163,7 +162,6 @@ impl Filter {
         Filter { ids: Some(ids.into_iter().collect()), ..self }
     }
 
-    /// Whether something that happened at `time` is within the times asked for.
     #[doc(hidden)]
     pub fn includes(&self, time: Timestamp) -> bool {
         self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
@@ -174,7 +172,6 @@ impl Filter {
         time.map_or_else(|| self.overlaps(session), |time| self.includes(time))
     }
 
-    /// Whether all that is asked for comes after `time`.
     pub(crate) fn starts_after(&self, time: Timestamp) -> bool {
         self.since.is_some_and(|since| since > time)
     }
@@ -190,7 +187,6 @@ impl Filter {
             && self.agent.is_none_or(|wanted| wanted.name() == agent)
     }
 
-    /// The state that a session is judged by.
     #[doc(hidden)]
     pub fn state_of(&self, session: &Session) -> State {
         session.state_by(&self.current_states)

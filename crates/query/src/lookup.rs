@@ -33,7 +33,6 @@ impl Archive {
         }
     }
 
-    /// The sessions with this id, or else all whose id starts with it.
     pub(crate) fn sessions_called(&self, id: &str) -> Result<Vec<Session>, Error> {
         let (agent, prefix) = split_agent(id);
         if prefix.is_empty() {

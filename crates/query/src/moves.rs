@@ -25,13 +25,11 @@ fn to_folder(session: &Session, folder: &Path, all: &[Session]) -> Vec<Move> {
     folders.into_iter().filter_map(exactly).collect()
 }
 
-/// What `--cwd` says of the sessions that were named.
 pub fn of_sessions(archive: &Archive, named: &[Session], folder: &Path) -> Result<Vec<Move>, Error> {
     let all = archive.sessions(&Filter::default())?;
     Ok(named.iter().flat_map(|session| to_folder(session, folder, &all)).collect())
 }
 
-/// Whether one of the moves is about this session.
 pub fn covers(moves: &[Move], session: &Session) -> bool {
     let is_for_it = |step: &&Move| step.session.as_ref().is_none_or(|only| *only == session.id);
     let is_moved = |step: &Move| session.cwd.iter().any(|cwd| step.applied_to(cwd).is_some());

@@ -71,7 +71,6 @@ pub enum Step {
 struct Walk<'v, E> {
     outline: &'v Outline,
     visit: &'v mut dyn FnMut(Step) -> Result<(), E>,
-    /// The subagents that no call has been found for yet.
     unplaced: Vec<Source>,
     known: Vec<Source>,
 }

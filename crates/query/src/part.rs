@@ -11,7 +11,6 @@ use xscript_store::{Unpacker, VersionId};
 
 use crate::{Agent, Archive, Entry, Secrets, Source};
 
-/// Events are parsed this many bytes at a time.
 const STEP: u64 = 256 << 10;
 
 #[derive(Debug)]

@@ -10,7 +10,6 @@ use crate::{Agent, Archive, Error, File, Reference, Session, Source};
 /// More than any id has, and a bound on the ways to read a text.
 const MOST_SLASHES: usize = 32;
 
-/// The file that a reference names.
 pub(crate) struct Found {
     /// With the whole id and the whole name of the part.
     reference: Reference,
@@ -21,7 +20,6 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    /// The index of the version that was asked for.
     pub(crate) fn version_index(&self) -> Result<usize, Error> {
         let versions = &self.file.versions;
         let index = match self.reference.source.version {

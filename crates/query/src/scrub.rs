@@ -93,7 +93,6 @@ impl Scrubber {
         }
     }
 
-    /// Notes the user names in the home paths of `text`.
     pub(crate) fn learn(&mut self, text: &str) {
         for name in HOME.iter().flat_map(|regex| regex.captures_iter(text.as_bytes())) {
             if let Some((home, user)) =

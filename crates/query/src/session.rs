@@ -90,7 +90,6 @@ impl Session {
         !self.is_subagent() && !self.background
     }
 
-    /// What goes before its title in a list.
     #[doc(hidden)]
     pub fn title_prefix(&self) -> &'static str {
         match self.parent.as_ref().map(|parent| parent.relation) {
@@ -111,7 +110,6 @@ impl Session {
         current.get(&self.key()).copied().unwrap_or(self.state)
     }
 
-    /// How much has been said in it.
     #[doc(hidden)]
     pub fn reach(&self) -> xscript_ledger::Reach {
         xscript_ledger::Reach { turns: self.human_turns + self.assistant_turns, until: self.updated }
@@ -208,7 +206,6 @@ impl Archive {
         self.sessions_where("", |session| self.passes(filter, session))
     }
 
-    /// Those of `sessions` that pass `filter`.
     #[doc(hidden)]
     pub fn passing<'a>(&self, filter: &Filter, sessions: &'a [Session]) -> Result<Vec<&'a Session>, Error> {
         let mut passing = Vec::new();

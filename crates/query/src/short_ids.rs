@@ -36,7 +36,6 @@ pub fn short_ids<'a>(
 }
 
 impl Archive {
-    /// The short form of each of these ids.
     #[doc(hidden)]
     pub fn short_ids<'a>(
         &self,

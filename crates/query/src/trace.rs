@@ -47,7 +47,6 @@ pub struct Call {
     /// What it does.
     #[serde(flatten)]
     pub action: Action,
-    /// The first of the action's files.
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<String>,
     /// The whole input.

@@ -2,7 +2,6 @@
 
 use std::str::FromStr;
 
-/// A citation is shown with this many lines on each side.
 const AROUND: u64 = 5;
 
 /// Some physical lines of one file, counted from 1.

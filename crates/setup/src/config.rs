@@ -34,7 +34,6 @@ impl TryFrom<PathBuf> for Pattern {
     }
 }
 
-/// A [`Pattern`] that names one folder.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "PathBuf")]
 pub struct FixedPath(PathBuf);
@@ -62,34 +61,26 @@ impl FixedPath {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Project folders that are never archived.
     pub exclude: Vec<FixedPath>,
-    /// The free space to leave on the archive's disk.
     pub reserve_mb: Option<u32>,
-    /// What this machine is called, in place of its host name.
     pub machine: Option<String>,
-    /// More folders for each agent.
     pub roots: BTreeMap<Agent, Vec<Pattern>>,
-    /// Commands for `brief --model`.
     pub models: BTreeMap<String, ModelCommand>,
     pub briefs: Option<Briefs>,
     pub alerts: Alerts,
 }
 
-/// An entry of `[models]`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelCommand {
     /// Takes a prompt on stdin and answers on stdout. Without it, the entry adds to a built-in model.
     pub command: Option<Vec<String>>,
-    /// The longest prompt that it reads whole.
     pub max_input_bytes: Option<usize>,
     /// Variables for it, which a service would not have.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
 }
 
-/// Which sessions the service has a model take notes on.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Briefs {
@@ -127,7 +118,6 @@ impl Briefs {
     }
 }
 
-/// How the daemon speaks up.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Alerts {
@@ -184,7 +174,6 @@ pub fn state_folder(home: &Path) -> PathBuf {
     home.join(".local/state/xscriptd")
 }
 
-/// The text of a file, which need not exist.
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
     match std::fs::read_to_string(path) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -204,7 +193,6 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     read_text(path)?.map(|text| parse(path, &text)).transpose()
 }
 
-/// Writes a TOML file for xscriptd's own use, on behalf of `command`.
 pub fn write(path: &Path, command: &str, value: &impl Serialize) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("/"));
     durable::create_folder(folder)?;

@@ -12,7 +12,6 @@ use crate::Remembered;
 use crate::config::RecordedPath;
 use crate::roots::topmost;
 
-/// How far below an excluded folder repositories are looked for.
 const DEEPEST: usize = 3;
 const MOST_FOLDERS: usize = 1000;
 

@@ -15,12 +15,10 @@ fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-/// The name that was kept, or else the host name.
 pub fn name(home: &Path, archive: &Path) -> String {
     kept(home, archive).get().ok().flatten().unwrap_or_else(host_name)
 }
 
-/// Keeps the host name, unless one is kept already.
 pub fn keep_name(home: &Path, archive: &Path) -> Result<()> {
     let kept = kept(home, archive);
     kept.set("sync", Some(kept.get()?.unwrap_or_else(host_name)))

@@ -10,7 +10,6 @@ use crate::config::{self, Installed};
 /// Gives a child of the daemon its configuration file, which unlike that of `--config` need not exist.
 pub const SERVICE_CONFIG: &str = "XSCRIPTD_CONFIG";
 
-/// `--archive` and `--config`.
 #[derive(Clone)]
 pub struct Flags {
     pub archive: Option<PathBuf>,

@@ -7,7 +7,6 @@ use xscript_agents::{Agent, Root, SessionFolder};
 
 use crate::config::Config;
 
-/// Why a place is looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// Some build of the client keeps a root there.
@@ -53,7 +52,6 @@ impl Lookout {
         is_pattern(&self.pattern)
     }
 
-    /// The roots that it stands for at this moment.
     pub fn look(&self, home: &Path) -> Vec<PathBuf> {
         let (start, rest) =
             self.pattern.strip_prefix("~").map_or((Path::new(""), &*self.pattern), |rest| (home, rest));

@@ -31,7 +31,6 @@ pub struct Setup {
     pub mistake: Option<String>,
     /// The configuration as it was read, if it has no mistake.
     config_text: Option<String>,
-    /// The entries of `exclude`.
     excluded_entries: Vec<PathBuf>,
     kin: kin::Known,
     /// The roots that come from the environment, an earlier install or the defaults, and not from the config.
@@ -193,7 +192,6 @@ impl Setup {
         Ok(setup)
     }
 
-    /// What is excluded with the folders that the configuration names.
     pub fn excluded_kin(&self) -> Kin {
         Kin {
             worktrees: self.kin.values().flat_map(|kin| kin.worktrees.clone()).collect(),
@@ -283,7 +281,6 @@ impl Setup {
         std::env::join_paths(folders).unwrap_or_default()
     }
 
-    /// Records what the service is installed with.
     pub fn record_install(&self, manager: Manager, program: &Path) -> Result<()> {
         let mut roots: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for root in &self.resolved_roots {
@@ -313,20 +310,17 @@ impl Setup {
         !matches!(Store::open(&self.settings.archive), Err(xscript_store::Error::Missing(_)))
     }
 
-    /// Whether a root has come or gone since this was resolved.
     pub fn has_stale_roots(&self) -> bool {
         let roots = &self.settings.roots;
         self.lookouts.iter().any(|lookout| lookout.look(&self.home) != lookout.found)
             || roots::session_folders(roots, &self.home) != self.session_folders
     }
 
-    /// Whether the service is installed, and for this archive.
     pub fn has_service(&self) -> bool {
         let is_for_this = |installed: &Installed| installed.archive.0 == self.settings.archive;
         self.service(None).1.is_installed() && self.installed.as_ref().is_none_or(is_for_this)
     }
 
-    /// What the service for this archive starts, if that is known.
     pub fn service_program(&self) -> Option<&Path> {
         let program = self.installed.as_ref()?.program.as_ref()?;
         self.has_service().then_some(&program.0)
@@ -344,7 +338,6 @@ impl Setup {
         program
     }
 
-    /// A path as one word for a shell.
     pub fn shell_path(&self, path: &Path) -> String {
         let spelled = |path: &Path| {
             // This form takes any byte, and bash and zsh know it.

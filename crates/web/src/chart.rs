@@ -77,7 +77,6 @@ impl Bar {
     }
 }
 
-/// The days on which a session has turns.
 fn days_of(archive: &Archive, session: &Session) -> Result<BTreeSet<Date>> {
     let zone = TimeZone::system();
     let day = |time: Timestamp| zone.to_datetime(time).date();

@@ -4,7 +4,6 @@ use anyhow::Result;
 use xscript_health::summary::Summary;
 use xscript_query::{Archive, File, Session};
 
-/// The machine that the archive is on.
 pub trait Host: Send + Sync + 'static {
     /// Runs `work`, perhaps twice. Returns false if there is no archive.
     fn read(&self, work: &mut dyn FnMut(&Archive) -> Result<()>) -> Result<bool>;
@@ -12,16 +11,12 @@ pub trait Host: Send + Sync + 'static {
     /// Compares the archive with the agents' folders.
     fn health(&self) -> Result<Summary>;
 
-    /// What can be run for a session.
     fn commands(&self, session: &Session, transcript: &File) -> Result<Commands>;
 }
 
 /// Shell lines. One that cannot be written safely is missing.
 pub struct Commands {
-    /// Brings the session back.
     pub restore: Option<String>,
-    /// Continues it.
     pub resume: Option<String>,
-    /// Starts a new session from it.
     pub handoff: Option<String>,
 }

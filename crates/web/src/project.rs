@@ -18,7 +18,6 @@ use crate::server::Site;
 use crate::{chart, failure, links, notes, sessions};
 
 const MOST_FILES: usize = 15;
-/// The edits of so many of the newest sessions are counted.
 const MOST_SESSIONS: usize = 500;
 
 pub(crate) fn all(site: &Site, archive: &Archive, _filters: &Filters) -> Result<Response> {

@@ -21,7 +21,6 @@ use crate::{Host, failure, files, home, notes, project, search, session};
 /// Each may hold a few decoded packs.
 const MOST_THREADS: usize = 4;
 
-/// A server that is listening.
 pub struct Server {
     listener: TcpListener,
     guard: Arc<Guard>,
@@ -90,17 +89,14 @@ impl Server {
         Ok(Server { listener, guard, site })
     }
 
-    /// The address to open, with its token.
     pub fn address(&self) -> String {
         format!("http://127.0.0.1:{}/?token={}", self.guard.port, self.guard.token)
     }
 
-    /// An address that works once.
     pub fn one_time_address(&self) -> String {
         format!("http://127.0.0.1:{}/?token={}", self.guard.port, self.guard.one_time_token)
     }
 
-    /// Answers until the process ends.
     pub fn run(self) -> io::Result<()> {
         let routes = Router::new()
             .route("/", page(home::page))

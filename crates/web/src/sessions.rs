@@ -11,7 +11,6 @@ use crate::links;
 
 const PER_PAGE: usize = 50;
 
-/// Its agent and its project, which is a link.
 pub(crate) fn origin(session: &Session) -> Markup {
     html! {
         (session.agent)
@@ -36,7 +35,6 @@ fn row(archive: &Archive, session: &Session, shows_machine: bool) -> Result<Mark
     })
 }
 
-/// The page that `filters` asks for, of those that pass them.
 pub(crate) fn list(archive: &Archive, all: &[Session], filters: &Filters) -> Result<Markup> {
     let filter = filters.filter(all)?;
     let matches = archive.passing(&filter, all)?;

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use xscript_query::{Body, Entry};
 
-/// All prose, and the start of each tool call.
 pub fn distillate(entries: &[Entry]) -> String {
     let text = |entry: &Entry| match &entry.event.body {
         Body::Human { text, .. } | Body::Assistant { text } => Some(text.clone()),
@@ -24,7 +23,6 @@ pub fn words(text: &str) -> HashSet<String> {
 /// A turn: its session, its line and its words.
 pub type Turn = (String, u64, HashSet<String>);
 
-/// The turns that hold the most words of the question.
 pub fn search(turns: &[Turn], question: &str, limit: usize) -> Vec<(String, u64)> {
     let (wanted, mut turns) = (words(question), turns.iter().collect::<Vec<_>>());
     turns.sort_by_cached_key(|(_, _, words)| std::cmp::Reverse(wanted.intersection(words).count()));

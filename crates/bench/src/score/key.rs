@@ -50,7 +50,6 @@ impl Key {
         }
     }
 
-    /// How many of the strings that should be left out `text` holds.
     pub fn noise(&self, text: &str) -> usize {
         let text = normal(text);
         self.noise.iter().filter(|noise| text.contains(&normal(noise))).count()

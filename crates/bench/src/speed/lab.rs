@@ -42,7 +42,6 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
-/// What `du` would say.
 pub fn bytes_on_disk(path: &Path) -> Result<u64> {
     let metadata = path.symlink_metadata()?;
     let entries = metadata.is_dir().then(|| path.read_dir()).transpose()?.into_iter().flatten();

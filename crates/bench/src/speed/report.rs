@@ -33,7 +33,6 @@ pub fn ratio(
     println!("{what:34}{:>11}  {beside:<28}{ratio:>6.3}  {target}", unit(ours));
 }
 
-/// A figure that must stay within `target`.
 pub fn limit(what: &str, unit: fn(f64) -> String, ours: f64, target: f64) {
     println!("{what:34}{:>11}  {:36}{}{}", unit(ours), "", unit(target), verdict(ours <= target));
 }

@@ -19,7 +19,6 @@ pub struct Cat {
     version: Option<usize>,
 }
 
-/// The version with this number, or else the best.
 fn choose<'a>(file: &'a File, number: Option<usize>, wanted: &str) -> Result<&'a Version> {
     let Some(number) = number else { return Ok(file.best()) };
     file.versions().iter().find(|version| version.number == number).with_context(|| {

@@ -13,7 +13,6 @@ use crate::output::{note, say, text};
 
 const MOST_FAULTS_SHOWN: usize = 20;
 
-/// Says on stderr what to run, if anything is wrong.
 pub fn advise(verdict: &Verdict) {
     if verdict.needs_repair() {
         note!("The archive is damaged; run `xscriptd verify --repair`.");
@@ -37,7 +36,6 @@ pub fn print_faults(verdict: &Verdict) -> Result<()> {
     Ok(())
 }
 
-/// Prints the sessions that own `files` under a heading, if there are any.
 pub fn print_sessions(context: &Context, heading: &str, files: &BTreeSet<FileKey>) -> Result<()> {
     if files.is_empty() {
         return Ok(());

@@ -35,7 +35,6 @@ const LONG_FOOTER: &str = "\
 SESSION is an id, a unique prefix of one, or the path of a transcript.
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 something needs attention.";
 
-/// A command, and the arguments of each example.
 const EXAMPLES: [(&str, &[&str]); 14] = [
     ("list", &["--pruned --since 30d", "--project . --all"]),
     ("restore", &["3bc14e04", "--all --map /Users/me=/home/me", "--all --to /tmp/copy"]),

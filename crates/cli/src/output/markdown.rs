@@ -7,7 +7,6 @@ use super::{pager, table, text};
 /// Longer lines are hard to read.
 const WIDEST: usize = 110;
 
-/// One line of a page, for a terminal that is `width` wide.
 fn laid_out(line: &str, width: usize) -> String {
     let indent = if line.starts_with("- ") || line.starts_with("> ") { "  " } else { "" };
     let options = textwrap::Options::new(width).subsequent_indent(indent);

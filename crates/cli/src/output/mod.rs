@@ -42,7 +42,6 @@ pub fn wrapped(line: &str, indent: usize) -> String {
     textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
-/// Prints a value as JSON.
 pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
     say!("{}", text::json(&serde_json::to_string_pretty(value)?))
 }

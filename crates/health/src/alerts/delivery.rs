@@ -18,7 +18,6 @@ pub struct Alert {
 
 pub struct Delivery {
     supervisor: Supervisor,
-    /// What to call it in the log.
     name: String,
 }
 

@@ -19,9 +19,7 @@ const MOST_FAILURES_KEPT: usize = 10;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Said {
-    /// The sessions that are known to have shrunk.
     shrunk: BTreeSet<String>,
-    /// When the daemon has failed lately.
     failures: Vec<Timestamp>,
     /// When each kind of problem may next be told of.
     silent_until: BTreeMap<String, Timestamp>,

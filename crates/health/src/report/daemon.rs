@@ -13,9 +13,7 @@ pub struct Daemon {
     pub service: Option<String>,
     pub pid: Option<u32>,
     pub started: Option<Timestamp>,
-    /// The release that is running.
     pub version: Option<String>,
-    /// Whether it gets file events, rather than polling.
     pub events: Option<bool>,
     #[serde(skip)]
     pub heartbeat: Option<Heartbeat>,

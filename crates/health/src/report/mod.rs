@@ -40,7 +40,6 @@ pub struct Report {
     pub sessions: u64,
     pub pruned: u64,
     pub shrunk: u64,
-    /// Sessions that were pulled from other machines.
     pub elsewhere: u64,
     /// Files with bytes that are not archived, those that cannot be read included.
     pub pending_files: u64,

@@ -23,11 +23,8 @@ pub struct Lag {
     last_push: Option<Timestamp>,
     /// What has been archived since.
     behind_bytes: u64,
-    /// Whether a `forget` has yet to reach it.
     forget_pending: bool,
-    /// Whether a push or a pull is running.
     busy: bool,
-    /// Why the last push failed.
     error: Option<String>,
     /// Why the service's last push failed, even if one by hand has worked since.
     service_error: Option<String>,

@@ -26,7 +26,6 @@ pub struct Summary {
     /// What there is to say besides the agents' folders, the service first.
     pub facts: Vec<Fact>,
     pub roots: Vec<RootLine>,
-    /// The command that installs the service, if nothing is archiving.
     pub install: Option<String>,
     pub report: Report,
 }
@@ -107,7 +106,6 @@ impl Summary {
         &self.report.census.states
     }
 
-    /// Whether a session has bytes that are not archived.
     pub fn is_waiting(&self, session: &Session) -> bool {
         self.report.census.waiting.iter().any(|file| file.session == session.key())
     }

@@ -5,7 +5,6 @@ use xscript_text::units::{agreeing, count, number};
 use super::text::{Text, Tone};
 use crate::report::Report;
 
-/// Whether everything is safe, and whether a session has shrunk.
 pub fn verdict(report: &Report) -> Text {
     let mut line = safety(report);
     if report.shrunk > 0 {

@@ -22,11 +22,9 @@ const APART: [(&str, usize); 7] = [
 
 /// How Windows reaches the files of a distribution under WSL, whose name follows.
 const WSL_SHARES: [&str; 2] = ["//wsl.localhost/", "//wsl$/"];
-/// Where WSL has the drives of Windows.
 const DRIVES: &str = "/mnt/";
 /// What images call the folder at which any repository is mounted.
 const MOUNTS: [&str; 8] = ["app", "code", "html", "project", "repo", "src", "work", "workspace"];
-/// The users that images come with.
 const STOCK_USERS: [&str; 7] = ["agent", "app", "node", "root", "ubuntu", "user", "vscode"];
 
 /// As it is given, and as the clients record it, with its links resolved.
@@ -140,12 +138,10 @@ impl Folder {
         Folder::new(&format!("{}/{rest}", self.spelled().trim_end_matches(['/', '\\'])))
     }
 
-    /// Itself, and then each folder above it.
     pub fn ancestors(&self) -> impl Iterator<Item = Folder> + use<> {
         std::iter::successors(Some(self.clone()), Folder::parent)
     }
 
-    /// Whether it is the home of the person who runs this.
     pub fn is_own_home(&self) -> bool {
         OWN_HOME.contains(self)
     }

@@ -10,7 +10,6 @@ use super::sites::{Mounts, Site, Spot};
 const MOST_COMMITS: usize = 3;
 const SHORTEST_HASH: usize = 7;
 
-/// Something by which a project is known.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Sign {
     Root(Spot),
@@ -23,7 +22,6 @@ pub enum Sign {
 }
 
 impl Sign {
-    /// Of the commit that the sessions of a workplace began on.
     pub fn of_commit(workplace: &Workplace) -> Option<Sign> {
         let hash = workplace.commit.as_ref()?.get(..SHORTEST_HASH)?.to_owned();
         let top = top_of(workplace.folder());
@@ -119,7 +117,6 @@ pub struct Group {
     pub signs: Vec<Sign>,
 }
 
-/// The commit that some sessions began on.
 struct Beginning {
     spot: Spot,
     repository: Option<String>,
@@ -225,12 +222,10 @@ impl Grouping {
         }
     }
 
-    /// Takes in a folder that may be the top of a project.
     pub fn add_folder(&mut self, folder: &Folder) {
         self.root(&folder.spelled(), &Site::OwnHome).is_in_git = true;
     }
 
-    /// Takes in the folders that git says are one repository.
     pub fn add_checkout(&mut self, folders: &[Folder], remote: Option<&String>) {
         let mut first = None;
         for folder in folders {

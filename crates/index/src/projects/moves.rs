@@ -24,7 +24,6 @@ pub struct Move {
     pub said: Option<Said>,
 }
 
-/// When and where the person told of a move.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Said {
     /// Milliseconds since 1970.
@@ -39,7 +38,6 @@ impl Said {
 }
 
 impl Move {
-    /// Its line in the store.
     pub fn line(&self) -> String {
         serde_json::to_string(self).unwrap_or_default() + "\n"
     }
@@ -91,7 +89,6 @@ impl Moves {
         self.0.is_empty()
     }
 
-    /// Where a session's folder is now, if it has moved.
     pub fn of_session(&self, session: &SessionRow) -> Option<String> {
         let recorded = session.renamed_to.as_ref().or(session.cwd.as_ref())?;
         self.follow(recorded, |step| step.concerns(session))

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::{Folder, Workplace, top_of};
 
-/// Whose folder a path means.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Site {
     /// The path means the same everywhere.
@@ -19,7 +18,6 @@ pub enum Site {
     Machine(String),
 }
 
-/// One folder of one site.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Spot {
     pub(super) key: String,
@@ -52,13 +50,11 @@ impl Mounts {
         Spot { key: folder.key().to_owned(), site }
     }
 
-    /// Where the sessions of a workplace are now.
     pub fn spot_of(&self, workplace: &Workplace) -> Spot {
         self.spot(&top_of(workplace.folder()), &workplace.site())
     }
 }
 
-/// The home that an agent's root lies in.
 pub fn home_around(root: &Path) -> String {
     let is_hidden =
         |folder: &&Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));

@@ -11,26 +11,19 @@ use crate::{Error, Index, SessionKey, SessionRow};
 /// What some sessions have in common.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Workplace {
-    /// The folder that they began in.
     pub cwd: String,
-    /// The name that it has been given since.
     pub renamed_to: Option<String>,
-    /// Where the person has said that it is now.
     pub moved_to: Option<String>,
     /// As `host/owner/name`.
     pub repository: Option<String>,
-    /// The commit that they began on.
     pub commit: Option<String>,
     pub branch: Option<String>,
-    /// The top of their working tree.
     pub top: Option<String>,
-    /// Their client's id for the repository.
     pub client_project: Option<String>,
     /// The home that they were found in, or the machine that they were pulled from.
     pub site: Option<String>,
 }
 
-/// A folder that a transcript has been in.
 #[derive(Clone, Debug)]
 pub struct Visit {
     pub file: FileKey,
@@ -59,7 +52,6 @@ impl Workplace {
     }
 }
 
-/// A commit that git reported to a session.
 #[derive(Clone, Debug)]
 pub struct Made {
     pub session: SessionKey,

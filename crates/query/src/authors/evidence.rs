@@ -15,7 +15,6 @@ const JUST_BEFORE: i64 = 30 * 60;
 /// A shorter subject is written in many repositories.
 const DISTINCT_SUBJECT: usize = 30;
 
-/// What is known of whether a session worked in the repository that is asked about.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kinship {
     Same,
@@ -23,7 +22,6 @@ pub(super) enum Kinship {
     Different,
 }
 
-/// How well the path of an edit fits the file that is asked about.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     /// The same name in another folder.
@@ -132,7 +130,6 @@ impl Evidence {
         }
     }
 
-    /// The share of the subject's lines that the session wrote or removed.
     fn share(&self, subject: &Subject) -> f64 {
         let added: usize = subject.files.iter().map(|file| file.added.len()).sum();
         let removed: usize = subject.files.iter().map(|file| file.removed.len()).sum();

@@ -18,7 +18,6 @@ use crate::family::Families;
 use crate::{Archive, Checkout, Citation, Error, Session};
 pub use xscript_index::LineDigest;
 
-/// A session that has to do with some code.
 #[derive(Clone, Debug)]
 pub struct Author {
     pub session: Session,
@@ -27,7 +26,6 @@ pub struct Author {
     pub time: Option<Timestamp>,
     /// What ties it to the code, in words.
     pub evidence: Vec<String>,
-    /// Whether its edits wrote any of the lines.
     pub has_written: bool,
     strength: f64,
     done: Done,

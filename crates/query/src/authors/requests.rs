@@ -13,9 +13,7 @@ const MOST_TRIED: usize = 6;
 /// A turn of the person, or a request that was relayed.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// Where.
     pub citation: Citation,
-    /// All of it.
     pub text: String,
 }
 

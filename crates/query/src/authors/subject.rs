@@ -23,19 +23,15 @@ pub(super) struct Lines {
     pub(super) removed: HashSet<LineDigest>,
 }
 
-/// Code whose authors can be looked for.
 #[derive(Debug, Default)]
 pub struct Subject {
     pub(super) files: Vec<Lines>,
-    /// The commits that brought it.
     pub(super) commits: Vec<Commit>,
-    /// Whether it is one whole commit.
     pub(super) is_commit: bool,
     /// Its repository, and those that this is a submodule of.
     pub(super) checkouts: Vec<Checkout>,
     /// Why git could not tell all of it. To find no session then shows nothing.
     pub gap: Option<xscript_git::Error>,
-    /// What it is, for the top of a page.
     pub heading: String,
 }
 
@@ -56,7 +52,6 @@ fn is_hash(text: &str) -> bool {
     (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// The answer, or else an empty one and the reason in `gap`.
 fn or_gap<T: Default>(answer: Result<T, xscript_git::Error>, gap: &mut Option<xscript_git::Error>) -> T {
     answer.unwrap_or_else(|error| {
         gap.get_or_insert(error);
@@ -167,7 +162,6 @@ impl Subject {
         submodules.find_map(|submodule| Subject::of_commit_called(name, &submodule).transpose()).transpose()
     }
 
-    /// All that a commit changes.
     pub fn of_commit(commit: Commit) -> Subject {
         let latest = commit.authored.max(commit.committed);
         let files = commit.files.iter().map(|file| Lines {

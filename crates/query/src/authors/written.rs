@@ -7,23 +7,19 @@ use xscript_index::LineDigest;
 
 use crate::{Archive, Citation, Error, Relation, Session};
 
-/// What a session left in one file.
 #[derive(Clone, Debug)]
 pub struct Written {
     /// As the agent wrote it.
     pub path: String,
     /// The lines that it added and did not take out again.
     pub lines: HashSet<LineDigest>,
-    /// How many calls changed the file.
     pub edits: usize,
     /// The last of those.
     pub citation: Citation,
-    /// When that was.
     pub time: Option<Timestamp>,
 }
 
 impl Archive {
-    /// The files that a session and its subagents changed.
     pub fn written_by(&self, session: &Session) -> Result<Vec<Written>, Error> {
         let mut edits = self.index.edits_of(&session.key())?;
         for subagent in self.index.children(&session.key(), Relation::Subagent)? {

@@ -22,11 +22,9 @@ pub struct Checkout {
     pub(crate) remotes: Vec<String>,
     /// With the others, such as what it was forked from.
     all_remotes: Vec<String>,
-    /// Why git could not tell its worktrees and remotes.
     pub(super) gap: Option<xscript_git::Error>,
     /// Whether each other working tree that was asked about is of another repository.
     strangers: Mutex<HashMap<PathBuf, bool>>,
-    /// Whether it has each commit that was asked about.
     commits: Mutex<HashMap<String, bool>>,
     /// Once an archive has been compared with it.
     pub(super) history: OnceLock<History>,
@@ -38,7 +36,6 @@ pub(super) fn repository_at(folder: &Folder) -> Option<Repository> {
     if path.is_absolute() { Repository::at(&path) } else { None }
 }
 
-/// Whether its path suggests that it is in a worktree or a numbered copy.
 fn seems_a_copy(folder: &Folder) -> bool {
     folder.ancestors().any(|it| it.home().is_some())
 }
@@ -93,7 +90,6 @@ impl Checkout {
         project.group.commits.iter().any(|hash| self.has_commit(hash))
     }
 
-    /// Whether both have remotes of their own, and none in common.
     fn has_other_remote(&self, project: &Project) -> bool {
         let theirs = &project.group.repositories;
         !self.remotes.is_empty() && !theirs.is_empty() && !theirs.iter().any(|it| self.remotes.contains(it))

@@ -19,7 +19,6 @@ pub use self::project::Project;
 pub(crate) use self::wanted::Wanted;
 use crate::{Archive, Error};
 
-/// The projects of an archive at one time.
 #[derive(Debug)]
 pub(crate) struct Projects {
     by_sign: HashMap<Sign, Project>,
@@ -45,14 +44,12 @@ impl Projects {
 }
 
 impl Archive {
-    /// Takes in what git knows of the folder that a command is run in.
     #[doc(hidden)]
     pub fn use_checkout(&self, checkout: Option<Checkout>) {
         self.checkout.replace(checkout);
         self.projects.take();
     }
 
-    /// Takes in moves that have not been stored.
     #[doc(hidden)]
     pub fn assume_moves(&self, moves: &[Move]) {
         self.assumed_moves.replace(moves.iter().map(Move::line).collect());

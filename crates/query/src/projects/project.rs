@@ -18,7 +18,6 @@ pub struct Project {
     pub(crate) group: Arc<Group>,
 }
 
-/// The project of each folder and each repository.
 pub(super) fn by_sign(groups: Vec<Group>) -> HashMap<Sign, Project> {
     let names: Vec<[String; 3]> = groups.iter().map(names_of).collect();
     let mut uses: HashMap<(usize, &str), usize> = HashMap::new();

@@ -16,7 +16,6 @@ use crate::{Archive, Error, Filter, Session};
 const PER_HIT_AND_FAMILY: usize = 3;
 const BLOCKS_KEPT: usize = 1024;
 
-/// What is the same for every passage of a version.
 pub(super) struct Origin {
     pub(super) version: VersionId,
     pub(super) session: Session,
@@ -38,7 +37,6 @@ pub(super) struct Candidate {
     pub(super) id: Option<PassageId>,
     pub(super) label: Label,
     pub(super) score: f64,
-    /// The share of the query that it holds.
     pub(super) coverage: f64,
     /// Whether the model went on to say more before the person replied.
     pub(super) is_mid_turn: bool,
@@ -87,7 +85,6 @@ pub(super) struct Gatherer<'a> {
     origins: HashMap<VersionId, Option<Rc<Origin>>>,
     versions: HashMap<i64, Option<VersionId>>,
     blocks: HashMap<i64, Vec<Label>>,
-    /// Of the texts in each block that had to be compared.
     digests: HashMap<i64, Vec<u64>>,
     hasher: RandomState,
 }
@@ -190,7 +187,6 @@ impl<'a> Gatherer<'a> {
         Ok(self.digests.get(&block).and_then(|digests| digests.get(index)).copied())
     }
 
-    /// Which of the candidates of its family has the same words as `new`.
     fn copy_of(&mut self, new: &Candidate) -> Result<Option<usize>, Error> {
         let siblings = self.by_family.get(&new.origin.family).into_iter().flatten().copied();
         let alike: Vec<usize> =
@@ -229,7 +225,6 @@ impl<'a> Gatherer<'a> {
         }))
     }
 
-    /// Whether every match has been looked at.
     pub(super) fn is_done(&self) -> bool {
         self.waiting.is_empty()
     }

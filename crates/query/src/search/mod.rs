@@ -38,7 +38,6 @@ pub struct Hit {
 }
 
 impl Hit {
-    /// One that is neither half of an exchange nor a note.
     fn plain(session: Option<Session>, citation: Citation, time: Option<Timestamp>, excerpt: Excerpt) -> Hit {
         Hit { session, citation, time, excerpt, proposal: None, reply: None, note: None }
     }

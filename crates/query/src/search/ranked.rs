@@ -58,7 +58,6 @@ fn sort(candidates: &mut [Candidate]) {
     });
 }
 
-/// What a family of sessions has had so far.
 #[derive(Default)]
 struct Share {
     /// The most of the query that one of its candidates holds.
@@ -102,7 +101,6 @@ fn rank(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     ranked
 }
 
-/// One side of an exchange.
 struct Half {
     label: Label,
     excerpt: Excerpt,

@@ -24,7 +24,6 @@ const PIECE: u64 = 4 << 20;
 /// Longer than any credential, so that one beside a match is seen whole.
 const OVERLAP: usize = 16 << 10;
 
-/// A version to read.
 struct Work<'a> {
     /// The file's place in the order of the results.
     rank: usize,
@@ -125,7 +124,6 @@ impl Search<'_> {
         found.truncate(self.limit);
     }
 
-    /// What one thread does.
     fn work_off<'a>(&self, archive: &Archive, runs: &Runs<'a, Work<'a>>) -> Result<Vec<Found<'a>>, Error> {
         let mut unpacker = runs.unpacker(&archive.store);
         let mut found: Vec<Found<'_>> = Vec::new();

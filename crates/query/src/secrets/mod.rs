@@ -111,7 +111,6 @@ pub(crate) fn find(text: &str) -> Vec<Finding> {
     found
 }
 
-/// `text` with each range replaced.
 pub(crate) fn replaced<'a, T: AsRef<str>>(
     text: &'a str,
     replacements: impl IntoIterator<Item = (Range<usize>, T)>,

@@ -4,7 +4,6 @@ use regex::bytes::Captures;
 
 use super::rules::{ASSIGNMENT, FLAG, GENERATED};
 
-/// Whether `value`, which the rule `name` has found in `text`, is to be masked.
 pub(super) fn is_secret(name: &str, text: &str, captures: &Captures<'_>, value: &str) -> bool {
     !is_placeholder(value)
         && match name {

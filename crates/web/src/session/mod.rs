@@ -40,7 +40,6 @@ pub(crate) struct View {
     fragment: bool,
 }
 
-/// One file of a session, open for a page.
 struct Opened<'a> {
     archive: &'a Archive,
     conversation: Conversation<'a>,

@@ -10,7 +10,6 @@ use super::Opened;
 use crate::frame::moment;
 use crate::links;
 
-/// More subagents than this are folded.
 const MOST_LISTED: usize = 6;
 
 /// What a subagent was told to do, or else its name.

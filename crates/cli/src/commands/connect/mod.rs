@@ -35,7 +35,6 @@ fn connectable() -> String {
     agents.map(|agent| agent.name).collect::<Vec<_>>().join(", ")
 }
 
-/// An agent's program.
 struct Client(PathBuf);
 
 impl Client {

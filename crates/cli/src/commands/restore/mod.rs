@@ -57,7 +57,6 @@ pub struct Restore {
     filters: Filters,
 }
 
-/// What the arguments come to in the archive.
 struct Chosen {
     /// Every session, in its state now and where the moves put it.
     all: Vec<Session>,

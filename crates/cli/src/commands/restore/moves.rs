@@ -36,7 +36,6 @@ fn proposal(context: &Context, folder: &str) -> Option<String> {
     text::shell_word(&format!("{old}={}", context.home.to_str()?))
 }
 
-/// Says which of the restored sessions' projects are not on this machine.
 pub fn note_missing<'a>(context: &Context, restored: impl Iterator<Item = &'a Session>) {
     let missing = missing_folders(restored);
     let Some(first) = missing.keys().next() else { return };

@@ -8,7 +8,6 @@ use crate::context::Context;
 use crate::output::units::{agreeing, bytes, count};
 use crate::output::{note, text};
 
-/// Reports what went wrong with a session's files, and how bad that is.
 pub fn print(context: &Context, restored: &RestoredSession) -> Outcome {
     let mut outcome = if restored.refused { Outcome::Failed } else { Outcome::Done };
     for file in &restored.files {

@@ -34,7 +34,6 @@ fn print_other_versions(restored: &RestoredSession) -> std::io::Result<()> {
 pub struct Printer<'a> {
     pub context: &'a Context,
     pub dry_run: bool,
-    /// Whether the sessions were given one by one.
     pub are_named: bool,
     pub to: Option<&'a Path>,
     pub moved_to: Option<&'a Path>,

@@ -98,7 +98,6 @@ impl<'a> View<'a> {
         }
     }
 
-    /// A line that is cut to fit.
     fn folded(&mut self, number: Option<u64>, content: &str) -> io::Result<()> {
         if std::mem::take(&mut self.follows_prose) {
             self.line(None, "")?;
