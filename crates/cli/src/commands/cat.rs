@@ -1,5 +1,3 @@
-//! `xscriptd cat`
-
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 

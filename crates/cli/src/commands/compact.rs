@@ -1,5 +1,3 @@
-//! `xscriptd compact`
-
 use anyhow::Result;
 use xscript_archive::Compaction;
 

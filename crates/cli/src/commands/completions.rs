@@ -1,5 +1,3 @@
-//! `xscriptd completions`
-
 use std::io::Write;
 
 use anyhow::Result;

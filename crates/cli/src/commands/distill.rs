@@ -1,5 +1,3 @@
-//! `xscriptd distill`
-
 use anyhow::Result;
 use xscript_distill::{write_json, write_markdown};
 

@@ -1,5 +1,3 @@
-//! `xscriptd export`
-
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};

@@ -1,5 +1,3 @@
-//! `xscriptd forget`
-
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;

@@ -1,5 +1,3 @@
-//! `xscriptd import`
-
 use std::path::PathBuf;
 use std::time::Instant;
 

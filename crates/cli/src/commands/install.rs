@@ -1,5 +1,3 @@
-//! `xscriptd install`
-
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 

@@ -1,5 +1,3 @@
-//! `xscriptd list`
-
 use anyhow::Result;
 use xscript_query::{Session, short_ids, worth_listing};
 

@@ -1,5 +1,3 @@
-//! `xscriptd manuals`
-
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};

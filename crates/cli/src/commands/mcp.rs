@@ -1,5 +1,3 @@
-//! `xscriptd mcp`
-
 use std::io::{self, IsTerminal};
 
 use anyhow::{Result, anyhow};

@@ -1,5 +1,3 @@
-//! `xscriptd pull`
-
 use anyhow::Result;
 use xscript_replica::{Incomplete, Pulled};
 

@@ -1,5 +1,3 @@
-//! `xscriptd push`
-
 use anyhow::Result;
 use xscript_archive::Archive;
 use xscript_health::problem;

@@ -1,5 +1,3 @@
-//! `xscriptd reindex`
-
 use anyhow::Result;
 
 use super::damage::{print_faults, print_sessions};

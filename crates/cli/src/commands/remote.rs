@@ -1,5 +1,3 @@
-//! `xscriptd remote`
-
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};

@@ -1,5 +1,3 @@
-//! `xscriptd run`
-
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};

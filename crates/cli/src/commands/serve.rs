@@ -1,5 +1,3 @@
-//! `xscriptd serve`
-
 use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Command, Stdio};

@@ -1,5 +1,3 @@
-//! `xscriptd stats`
-
 use std::collections::HashMap;
 
 use anyhow::Result;

@@ -1,5 +1,3 @@
-//! `xscriptd sync`
-
 use std::time::Instant;
 
 use anyhow::Result;

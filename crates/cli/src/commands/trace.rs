@@ -1,5 +1,3 @@
-//! `xscriptd trace`
-
 use anyhow::Result;
 use xscript_distill::compare::Cited;
 

@@ -1,5 +1,3 @@
-//! `xscriptd uninstall`
-
 use anyhow::Result;
 use xscript_health::expected;
 use xscript_service::Manager;

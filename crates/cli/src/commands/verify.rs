@@ -1,5 +1,3 @@
-//! `xscriptd verify`
-
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;

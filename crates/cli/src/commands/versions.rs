@@ -1,5 +1,3 @@
-//! `xscriptd versions`
-
 use anyhow::Result;
 use console::style;
 use xscript_query::{Cause, Departure, Version};

@@ -1,5 +1,3 @@
-//! `xscriptd compare`
-
 mod view;
 
 use std::collections::HashSet;

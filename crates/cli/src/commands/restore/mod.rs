@@ -1,5 +1,3 @@
-//! `xscriptd restore`
-
 mod moves;
 pub mod resume;
 mod trouble;

@@ -1,5 +1,3 @@
-//! `xscriptd show`
-
 mod view;
 
 use std::io::Write;
