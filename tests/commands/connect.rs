@@ -25,6 +25,16 @@ fn it_uses_the_clients_own_commands_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_failure_is_told_in_the_clients_words_and_leaves_it_unconnected() {
+    let home = Home::new();
+    let script = "#!/bin/sh\necho 'Warning: slow' >&2\necho 'config.toml:3: bad key' >&2\nexit 1";
+    let client = home.write("bin/codex", script);
+    std::fs::set_permissions(client, std::fs::Permissions::from_mode(0o755)).unwrap();
+    home.run(&["connect", "codex"]).expect(1).says("config.toml:3: bad key");
+    home.ok(&["connect", "codex", "--remove"]).says("was not connected");
+}
+
+#[test]
 fn the_note_is_short_fenced_and_never_fails() {
     let home = Home::new();
     let note = || home.ok(&["connect", "claude", "--note"]).stdout;

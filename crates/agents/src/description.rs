@@ -123,6 +123,8 @@ pub struct Announced {
 pub struct Connecting {
     /// The server's command line follows. Where versions of the client differ, these are tried in turn.
     pub add_server: &'static [&'static [&'static str]],
+    /// Prints the server's command line, if the client has the server.
+    pub show_server: Option<&'static [&'static str]>,
     pub remove_server: Removal,
     /// For a client that takes plugins from a folder.
     pub plugins: Option<Plugins>,
@@ -135,18 +137,47 @@ pub enum Removal {
     ByHand(&'static str),
 }
 
-/// Commands for plugins in the layout that Claude Code introduced.
+/// How a client takes a plugin with one hook, which runs at the start of a session.
 #[derive(Clone, Copy)]
 pub struct Plugins {
     /// The folder follows.
     pub add_source: &'static [&'static str],
-    /// The source's name follows.
-    pub remove_source: &'static [&'static str],
-    /// `PLUGIN@SOURCE` follows.
-    pub install: &'static [&'static str],
-    pub uninstall: &'static [&'static str],
-    /// What the person has to do before a hook runs.
-    pub consent: Option<&'static str>,
+    /// For a client that takes the folder as a marketplace. To any other, the folder is the plugin.
+    pub install: Option<&'static [&'static str]>,
+    pub uninstall: &'static [&'static [&'static str]],
+    /// The file that names the plugin, within it.
+    pub manifest: &'static str,
+    /// The starts after which the model would not have the note.
+    pub matchers: &'static [&'static str],
+    /// In the client's own unit.
+    pub timeout: u32,
+    /// The members of JSON within which the hook must print the note, outermost first. With none it is plain text.
+    pub note_within: &'static [&'static str],
+    /// The variable that names the session's folder, for a client that runs the hook elsewhere.
+    pub folder_variable: Option<&'static str>,
+    /// What else can keep the hook from running.
+    pub caveat: Option<&'static str>,
+    /// What to check if it cannot be installed.
+    pub remedy: Option<&'static str>,
+}
+
+impl Plugins {
+    /// As Claude Code introduced them.
+    pub(crate) const MARKETPLACE: Plugins = Plugins {
+        add_source: &["plugin", "marketplace", "add"],
+        install: Some(&["plugin", "install", "xscriptd@xscriptd"]),
+        uninstall: &[
+            &["plugin", "uninstall", "xscriptd@xscriptd"],
+            &["plugin", "marketplace", "remove", "xscriptd"],
+        ],
+        manifest: ".claude-plugin/plugin.json",
+        matchers: &["startup|clear"],
+        timeout: 5,
+        note_within: &[],
+        folder_variable: None,
+        caveat: None,
+        remedy: None,
+    };
 }
 
 /// How the name of the empty folder begins in which a model is called for a brief.

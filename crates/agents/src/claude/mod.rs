@@ -30,14 +30,10 @@ pub(crate) static DESCRIPTION: Description = Description {
     continue_command: Some("claude --continue"),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "--scope", "user", "xscriptd", "--"]],
+        show_server: Some(&["mcp", "get", "xscriptd"]),
         remove_server: Removal::Command(&["mcp", "remove", "--scope", "user", "xscriptd"]),
-        plugins: Some(Plugins {
-            add_source: &["plugin", "marketplace", "add"],
-            remove_source: &["plugin", "marketplace", "remove"],
-            install: &["plugin", "install"],
-            uninstall: &["plugin", "uninstall"],
-            consent: None,
-        }),
+        // Its compaction drops the note.
+        plugins: Some(Plugins { matchers: &["startup|clear|compact"], ..Plugins::MARKETPLACE }),
     }),
     prompting: Some(prompting::PROMPTING),
     ..Description::plain("claude", "Claude Code", &files::Files)

@@ -33,15 +33,20 @@ pub(crate) static DESCRIPTION: Description = Description {
     announce: Some(picker::list_in_picker),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "xscriptd", "--"]],
+        show_server: Some(&["mcp", "get", "xscriptd"]),
         remove_server: Removal::Command(&["mcp", "remove", "xscriptd"]),
+        // A compaction can keep the note, and a hook after one would then double it.
         plugins: Some(Plugins {
-            add_source: &["plugin", "marketplace", "add"],
-            remove_source: &["plugin", "marketplace", "remove"],
-            install: &["plugin", "add"],
-            uninstall: &["plugin", "remove"],
-            consent: Some(
+            install: Some(&["plugin", "add", "xscriptd@xscriptd"]),
+            uninstall: &[
+                &["plugin", "remove", "xscriptd@xscriptd"],
+                &["plugin", "marketplace", "remove", "xscriptd"],
+            ],
+            caveat: Some(
                 "Codex runs a hook only once you trust it: start Codex, type /hooks, and trust xscriptd's.",
             ),
+            remedy: Some("Codex finds no plugin while `features.plugins` is false in its config.toml."),
+            ..Plugins::MARKETPLACE
         }),
     }),
     prompting: Some(prompting::PROMPTING),

@@ -10,7 +10,7 @@ mod usage;
 mod workspace;
 
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Removal};
+use crate::description::{Connecting, Description, Plugins, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".copilot",
@@ -21,8 +21,13 @@ pub(crate) static DESCRIPTION: Description = Description {
     prompt_flag: Some("--interactive"),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "xscriptd", "--"]],
+        show_server: Some(&["mcp", "get", "xscriptd"]),
         remove_server: Removal::Command(&["mcp", "remove", "xscriptd"]),
-        plugins: None,
+        plugins: Some(Plugins {
+            note_within: &["additionalContext"],
+            folder_variable: Some("COPILOT_PROJECT_DIR"),
+            ..Plugins::MARKETPLACE
+        }),
     }),
     ..Description::plain("copilot", "Copilot CLI", &files::Files)
 };

@@ -12,7 +12,7 @@ mod retention;
 mod saved_chat;
 
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Removal};
+use crate::description::{Connecting, Description, Plugins, Removal};
 
 pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".gemini",
@@ -28,8 +28,20 @@ pub(crate) static DESCRIPTION: Description = Description {
     history: || Box::<removals::Removals>::default(),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "--scope", "user", "xscriptd"]],
+        show_server: Some(&["mcp", "list"]),
         remove_server: Removal::Command(&["mcp", "remove", "--scope", "user", "xscriptd"]),
-        plugins: None,
+        plugins: Some(Plugins {
+            add_source: &["extensions", "link", "--consent"],
+            install: None,
+            uninstall: &[&["extensions", "uninstall", "xscriptd"]],
+            manifest: "gemini-extension.json",
+            matchers: &["startup", "clear"],
+            timeout: 5000,
+            note_within: &["hookSpecificOutput", "additionalContext"],
+            folder_variable: None,
+            caveat: Some("Gemini CLI starts the server only in a folder that you have told it to trust."),
+            remedy: None,
+        }),
     }),
     ..Description::plain("gemini", "Gemini CLI", &files::Files)
 };

@@ -36,8 +36,10 @@ pub(crate) static DESCRIPTION: Description = Description {
     connecting: Some(Connecting {
         // Version 1 refuses `--global`, and version 2 writes into the project without it.
         add_server: &[&["mcp", "add", "--global", "xscriptd", "--"], &["mcp", "add", "xscriptd", "--"]],
+        // The `mcp list` of version 2 leaves a service running, and may miss the server.
+        show_server: None,
         remove_server: Removal::ByHand(
-            "delete \"xscriptd\" under \"mcp\" in ~/.config/opencode/opencode.json",
+            "delete \"xscriptd\" under \"mcp\" (in version 2, \"mcp.servers\") in ~/.config/opencode/opencode.json or .jsonc",
         ),
         plugins: None,
     }),

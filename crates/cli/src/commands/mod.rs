@@ -156,8 +156,7 @@ impl Arguments {
         let run: Work = match command {
             Command::Status(command) => return command.run(&context()?.knowing_excluded_kin()),
             Command::Connect(command) if command.note => {
-                connect::start_note::print(&self.global);
-                return Ok(Outcome::Done);
+                return Ok(command.print_note(&self.global));
             }
             Command::Run(command) => return command.run(&self.global),
             Command::Completions(command) => return command.run(),

@@ -1,22 +1,19 @@
 //! `xscriptd connect`
 
+mod client;
 mod plugin;
-pub mod start_note;
+mod start_note;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use anyhow::{Context as _, Result, bail};
-use xscript_agents::{Agent, Connecting, Plugins, Removal};
-use xscript_process::Exec;
+use xscript_agents::{Agent, Removal};
 
-use self::plugin::{PLUGIN, SOURCE};
+use self::client::Client;
 use super::restore::resume::on_path;
 use crate::Outcome;
-use crate::context::Context;
+use crate::context::{Context, Global, absolute};
 use crate::output::{note, say, text};
-
-const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, clap::Args)]
 pub struct Connect {
@@ -28,50 +25,14 @@ pub struct Connect {
     /// Print the note that a session in this folder starts with
     #[arg(long, conflicts_with = "remove")]
     pub note: bool,
+    /// Print it in the form that the client's hook must have
+    #[arg(long, hide = true, requires = "note")]
+    hook: bool,
 }
 
 fn connectable() -> String {
     let agents = Agent::descriptions().filter(|agent| agent.connecting.is_some());
     agents.map(|agent| agent.name).collect::<Vec<_>>().join(", ")
-}
-
-struct Client(PathBuf);
-
-impl Client {
-    fn run(&self, arguments: &[&str], more: &[&str]) -> Result<()> {
-        let line = || format!("`{} {}` failed", self.0.display(), arguments.join(" "));
-        let command = Exec::cmd(&self.0).args(arguments).args(more);
-        let finished = xscript_process::run(command, "", PATIENCE).with_context(line)?;
-        if !finished.status.success() {
-            let said =
-                finished.stderr.lines().chain(finished.stdout.lines()).find(|line| !line.trim().is_empty());
-            bail!("{}: {}; check that the client is up to date", line(), said.unwrap_or_default().trim());
-        }
-        Ok(())
-    }
-
-    fn add_server(&self, connecting: Connecting, command: &[&str]) -> Result<()> {
-        let mut result = Ok(());
-        for arguments in connecting.add_server {
-            result = self.run(arguments, command);
-            if result.is_ok() {
-                break;
-            }
-        }
-        result
-    }
-
-    /// Each step fails if there is nothing to remove. Returns whether any did not.
-    fn disconnect(&self, connecting: Connecting) -> bool {
-        let mut steps = Vec::new();
-        if let Removal::Command(arguments) = connecting.remove_server {
-            steps.push(self.run(arguments, &[]));
-        }
-        if let Some(Plugins { uninstall, remove_source, .. }) = connecting.plugins {
-            steps.extend([self.run(uninstall, &[PLUGIN]), self.run(remove_source, &[SOURCE])]);
-        }
-        steps.iter().any(Result::is_ok)
-    }
 }
 
 /// The words that run this program on this archive. A client passes on few of the shell's variables.
@@ -88,9 +49,18 @@ fn own_command(context: &Context) -> Result<Vec<String>> {
 }
 
 impl Connect {
+    /// This must not fail, or a client would show an error at the start of every session.
+    pub fn print_note(&self, global: &Global) -> Outcome {
+        let within = match self.agent.description().connecting.and_then(|it| it.plugins) {
+            Some(plugins) if self.hook => plugins.note_within,
+            _ => &[],
+        };
+        start_note::print(global, within);
+        Outcome::Done
+    }
+
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let agent = self.agent;
-        let about = agent.description();
+        let about = self.agent.description();
         let Some(connecting) = about.connecting else {
             bail!(
                 "cannot connect {}: it has no command that adds an MCP server; use one of {}",
@@ -101,46 +71,84 @@ impl Connect {
         let program = on_path(about.program).with_context(|| {
             format!("cannot connect {}: `{}` is not on PATH; install it first", about.title, about.program)
         })?;
-        let client = Client(program);
         let folder = context.connections().join(about.name);
-        // A client refuses to add what it has, and what it has may name another archive.
-        let was_connected = client.disconnect(connecting);
-        if folder.exists() {
-            std::fs::remove_dir_all(&folder)
-                .with_context(|| format!("cannot remove {}", folder.display()))?;
+        let was_connected = folder.exists();
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        let client = Client { program: absolute(&program)?, folder, connecting };
+        let outcome = if self.remove {
+            self.disconnect(&client, was_connected)
+        } else {
+            self.connect(context, &client)
+        };
+        // The folder is how other commands know that an agent is connected.
+        let is_connected = if outcome.is_ok() { !self.remove } else { was_connected };
+        if !is_connected {
+            std::fs::remove_dir_all(&client.folder)
+                .with_context(|| format!("cannot remove {}", client.folder.display()))?;
             _ = std::fs::remove_dir(context.connections());
         }
-        if let (true, Removal::ByHand(step)) = (self.remove, connecting.remove_server) {
-            note!("{} has no command that removes an MCP server: {step}.", about.title);
+        outcome
+    }
+
+    fn disconnect(&self, client: &Client, was_connected: bool) -> Result<Outcome> {
+        let title = self.agent.description().title;
+        if let Removal::ByHand(step) = client.connecting.remove_server {
+            note!("{title} has no command that removes an MCP server: {step}.");
             return Ok(Outcome::NeedsAttention);
         }
-        if self.remove {
-            say!(
-                "{} {}.",
-                about.title,
-                if was_connected { "is no longer connected" } else { "was not connected" }
-            )?;
-            return Ok(Outcome::Done);
+        client.uninstall_plugin();
+        let had_server = client.server().is_some();
+        let removed = client.remove_server();
+        if had_server {
+            removed?;
         }
+        let state = if had_server || was_connected { "is no longer connected" } else { "was not connected" };
+        say!("{title} {state}.")?;
+        Ok(Outcome::Done)
+    }
 
+    fn connect(&self, context: &Context, client: &Client) -> Result<Outcome> {
+        let (agent, title) = (self.agent, self.agent.description().title);
         let own = own_command(context)?;
         let own: Vec<&str> = own.iter().map(String::as_str).collect();
-        client.add_server(connecting, &[&own[..], &["mcp"]].concat())?;
-        say!("{} can now read the archive, through the MCP server xscriptd.", about.title)?;
-        if let Some(plugins) = connecting.plugins {
-            plugin::write(&folder, &[&own[..], &["connect", about.name, "--note"]].concat())?;
-            let added = client.run(plugins.add_source, &[&folder.to_string_lossy()]);
-            if let Err(error) = added.and_then(|()| client.run(plugins.install, &[PLUGIN])) {
+        let server = [&own[..], &["mcp"]].concat();
+        // To add it again would lose what the person has added to its entry.
+        let shown = client.server();
+        if !shown.as_ref().is_some_and(|it| it.contains(server[0]) && it.contains(&server[1..].join(" "))) {
+            _ = client.remove_server();
+            client.add_server(&server)?;
+            if shown.is_some() {
+                note!(
+                    "{title}'s entry for xscriptd had another command, and was replaced. Put back whatever you had added to it."
+                );
+            } else if client.connecting.show_server.is_none() {
+                note!(
+                    "If {title} had an entry for xscriptd, that was replaced, with whatever you had added to it."
+                );
+            }
+        }
+        say!("{title} can now read the archive and keep its notes, through the MCP server xscriptd.")?;
+        if let Some(plugins) = client.connecting.plugins {
+            let mut hook = [&own[..], &["connect", agent.name(), "--note"]].concat();
+            // Codex asks again for trust in a hook whose command has changed.
+            if !plugins.note_within.is_empty() {
+                hook.push("--hook");
+            }
+            // A client refuses to install what it has.
+            client.uninstall_plugin();
+            plugin::write(&client.folder, plugins, &hook)?;
+            if let Err(error) = client.install_plugin(plugins) {
                 note!(
                     "There will be no note at the start of a session: {}",
                     text::line(&format!("{error:#}"))
                 );
+                plugins.remedy.iter().for_each(|remedy| note!("{remedy}"));
                 return Ok(Outcome::NeedsAttention);
             }
             say!(
                 "Each new session starts with a short note on its project. See it:  xscriptd connect {agent} --note"
             )?;
-            plugins.consent.iter().try_for_each(|consent| say!("{consent}"))?;
+            plugins.caveat.iter().try_for_each(|caveat| say!("{caveat}"))?;
         }
         say!("What it reads goes to its model's provider. Undo this:  xscriptd connect {agent} --remove")?;
         Ok(Outcome::Done)

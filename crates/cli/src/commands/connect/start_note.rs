@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use serde_json::json;
 use xscript_distill::overview::start_note;
 use xscript_health::lapse;
 use xscript_query::Archive;
@@ -31,12 +32,14 @@ fn note(global: &Global) -> Option<String> {
     Some(warning + &of_project)
 }
 
-/// This must not fail, or a client would show an error at the start of every session.
-pub fn print(global: &Global) {
+/// `within` names the members of JSON to put it in, if any.
+pub fn print(global: &Global, within: &[&str]) {
     let (sender, receiver) = mpsc::channel();
     let global = global.clone();
     _ = std::thread::Builder::new().spawn(move || sender.send(note(&global)));
     if let Some(note) = receiver.recv_timeout(DEADLINE).ok().flatten().filter(|note| !note.is_empty()) {
-        _ = say!("{}", note.trim_end());
+        let note = note.trim_end();
+        let wrapped = within.iter().rfold(json!(note), |inner, name| json!({*name: inner}));
+        _ = if within.is_empty() { say!("{note}") } else { say!("{wrapped}") };
     }
 }
