@@ -117,14 +117,8 @@ impl Connect {
         if !shown.as_ref().is_some_and(|it| it.contains(server[0]) && it.contains(&server[1..].join(" "))) {
             _ = client.remove_server();
             client.add_server(&server)?;
-            if shown.is_some() {
-                note!(
-                    "{title}'s entry for xscriptd had another command, and was replaced. Put back whatever you had added to it."
-                );
-            } else if client.connecting.show_server.is_none() {
-                note!(
-                    "If {title} had an entry for xscriptd, that was replaced, with whatever you had added to it."
-                );
+            if shown.is_some() || client.connecting.show_server.is_none() {
+                note!("Any entry that {title} had for xscriptd was replaced, with what you added to it.");
             }
         }
         say!("{title} can now read the archive and keep its notes, through the MCP server xscriptd.")?;
@@ -138,10 +132,8 @@ impl Connect {
             client.uninstall_plugin();
             plugin::write(&client.folder, plugins, &hook)?;
             if let Err(error) = client.install_plugin(plugins) {
-                note!(
-                    "There will be no note at the start of a session: {}",
-                    text::line(&format!("{error:#}"))
-                );
+                let cause = text::line(&format!("{error:#}"));
+                note!("There will be no note at the start of a session: {cause}");
                 plugins.remedy.iter().for_each(|remedy| note!("{remedy}"));
                 return Ok(Outcome::NeedsAttention);
             }
