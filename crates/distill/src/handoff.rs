@@ -67,7 +67,7 @@ fn brief(conversation: &Conversation<'_>, max_bytes: usize) -> Result<String, Er
     let cite = |citation: &_| inert(&Place::of(citation, conversation.source()).to_string());
     // It is not for the next agent to spend the person's money on a model.
     let page = Page { closing: Vec::new(), ..session_page(conversation, &notes, &Facts::of(conversation)?) };
-    Ok(page.fit(&head, &Style { cite: &cite, escape: inert }, max_bytes).markdown)
+    Ok(page.fit(&head, &Style { cite: &cite, escape: &inert }, max_bytes).markdown)
 }
 
 /// A prompt in the making.
@@ -136,7 +136,7 @@ impl Handoff {
         let page = Page { sections: sections.into(), has_ids: true, ..Page::default() };
         if page.filled_sections().next().is_some() {
             let short_ids = archive.short_ids(sessions.iter().map(|session| session.id.as_str()))?;
-            let style = Style { cite: &|citation| inert(&short_label(citation, &short_ids)), escape: inert };
+            let style = Style { cite: &|citation| inert(&short_label(citation, &short_ids)), escape: &inert };
             self.briefs += &page
                 .fit("\n=== From the project's other sessions ===\n", &style, MOST_PROJECT_BYTES)
                 .markdown;

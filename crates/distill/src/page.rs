@@ -27,7 +27,7 @@ pub(crate) enum Tier {
 
 #[derive(Clone, Debug)]
 pub struct Section {
-    pub heading: &'static str,
+    pub heading: String,
     pub lines: Vec<Line>,
     pub(crate) tier: Tier,
 }
@@ -48,7 +48,7 @@ pub struct Style<'a> {
     /// Makes the label of a citation.
     pub cite: &'a dyn Fn(&Citation) -> String,
     /// Makes transcript text harmless.
-    pub escape: fn(&str) -> String,
+    pub escape: &'a dyn Fn(&str) -> String,
 }
 
 #[derive(Clone, Debug)]
@@ -84,13 +84,17 @@ impl Line {
 
 impl Section {
     /// The first of `lines` are the first to go on a page.
-    pub(crate) fn new(heading: &'static str, tier: Tier, lines: impl IntoIterator<Item = Line>) -> Section {
+    pub(crate) fn new(
+        heading: impl Into<String>,
+        tier: Tier,
+        lines: impl IntoIterator<Item = Line>,
+    ) -> Section {
         let lines = lines.into_iter().enumerate().map(|(rank, line)| Line { rank, ..line }).collect();
-        Section { heading, lines, tier }
+        Section { heading: heading.into(), lines, tier }
     }
 
-    fn title(&self) -> String {
-        format!("\n## {}\n", self.heading)
+    fn title(&self, style: &Style<'_>) -> String {
+        format!("\n## {}\n", (style.escape)(&self.heading))
     }
 }
 
@@ -131,13 +135,16 @@ impl Page {
     }
 
     /// Marks as shown as many as have room.
-    fn choose(&self, candidates: &mut [Candidate<'_>], mut room: usize) {
+    fn choose(&self, candidates: &mut [Candidate<'_>], style: &Style<'_>, mut room: usize) {
         let mut by_rank: Vec<&mut Candidate<'_>> = candidates.iter_mut().collect();
         by_rank.sort_by_key(|it| (self.sections[it.section].tier, it.line.rank));
         let mut is_begun = vec![false; self.sections.len()];
         for candidate in by_rank {
-            let title =
-                if is_begun[candidate.section] { 0 } else { self.sections[candidate.section].title().len() };
+            let title = if is_begun[candidate.section] {
+                0
+            } else {
+                self.sections[candidate.section].title(style).len()
+            };
             let bytes = title + candidate.text.len();
             candidate.is_shown = bytes <= room;
             if candidate.is_shown {
@@ -160,15 +167,15 @@ impl Page {
         }
         let longest_footnote = self.footnote(&candidates).len();
         let room = max_bytes.saturating_sub(markdown.len() + closing.len());
-        self.choose(&mut candidates, room);
+        self.choose(&mut candidates, style, room);
         if candidates.iter().any(|it| !it.is_shown) {
-            self.choose(&mut candidates, room.saturating_sub(longest_footnote));
+            self.choose(&mut candidates, style, room.saturating_sub(longest_footnote));
         }
         let footnote = self.footnote(&candidates);
         let all = candidates.len();
         candidates.retain(|it| it.is_shown);
         for of_section in candidates.chunk_by(|one, next| one.section == next.section) {
-            markdown += &self.sections[of_section[0].section].title();
+            markdown += &self.sections[of_section[0].section].title(style);
             markdown.extend(of_section.iter().map(|it| it.text.as_str()));
         }
         markdown += &footnote;

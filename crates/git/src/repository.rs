@@ -154,6 +154,19 @@ impl Repository {
         }
     }
 
+    /// The whole hashes of the commits that `tip` has and `base` lacks, oldest first. A merge brings no work of its own.
+    pub fn commits_between(&self, base: &str, tip: &str) -> Result<Vec<String>, Error> {
+        let listing = self.git(&["rev-list", "--no-merges", "--reverse", &format!("{base}..{tip}"), "--"])?;
+        Ok(listing.lines().map(str::to_owned).collect())
+    }
+
+    /// The paths of the files that it tracks below a folder.
+    pub fn files_below(&self, folder: &Path) -> Result<Vec<String>, Error> {
+        let within = folder.strip_prefix(self.top()).unwrap_or(folder).to_string_lossy();
+        let listing = self.git(&["ls-files", "-z", "--", &format!(":(literal,top){within}")])?;
+        Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+    }
+
     /// The text of a file in the last commit; `None` if that has no such file.
     pub fn committed_text(&self, path: &str) -> Result<Option<String>, Error> {
         let Some(hash) = self.committed_object(path)? else { return Ok(None) };

@@ -11,14 +11,15 @@ const LONGEST_MESSAGE: usize = 240;
 const MOST_COMMITS: usize = 20;
 const LONGEST_PATH: usize = 1024;
 
-/// Stands for a line of code, however it is indented or aligned.
+/// Stands for a line of code, however a formatter has indented it, quoted its strings or ended it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct LineDigest(pub(crate) u32);
 
 impl LineDigest {
     /// `None` for a line that says too little to tell who wrote it.
     pub fn of(line: &str) -> Option<LineDigest> {
-        let solid = || line.trim_start_matches('\u{feff}').bytes().filter(|byte| !byte.is_ascii_whitespace());
+        let bytes = line.trim_start_matches('\u{feff}').trim_end().trim_end_matches([';', ',']).bytes();
+        let solid = || bytes.clone().filter(|byte| !byte.is_ascii_whitespace() && !b"'\"".contains(byte));
         // 32-bit FNV-1a. It is only ever compared with those of one file's lines.
         let digest =
             solid().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x100_0193));

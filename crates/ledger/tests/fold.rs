@@ -1,4 +1,5 @@
 //! Any order of entries, with any repeats, gives the same notes, and the ranks hold.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 use jiff::Timestamp;
 use proptest::prelude::*;

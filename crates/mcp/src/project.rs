@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use xscript_distill::overview::{DEFAULT_OVERVIEW_BYTES, Survey};
 use xscript_distill::why::Why;
-use xscript_query::authors::Subject;
+use xscript_query::authors::Asked;
 use xscript_query::{Archive, Error, Filter, Nearest};
 
 use crate::arguments::{Briefed, Code};
@@ -42,8 +42,8 @@ pub(crate) fn brief(archive: &Archive, briefed: &Briefed) -> Result<Reply, Error
 
 pub(crate) fn why(archive: &Archive, code: &Code) -> Result<Reply, Error> {
     let here = std::env::current_dir().map_err(|cause| Error::Unreadable(cause.into()))?;
-    let subject = Subject::parse_confined(&code.code, &here)?;
+    let asked = Asked::parse_confined(&code.code, &here)?;
     let mut page = Page::at(code.offset);
-    page.push(&Why::of(archive, &subject, code.limit.map_or(SESSIONS, NonZero::get))?.markdown);
+    page.push(&Why::of(archive, &asked, code.limit.map_or(SESSIONS, NonZero::get))?.markdown);
     Ok(Reply::of_page(&page, "Give a citation to `read` for the exchange around it."))
 }

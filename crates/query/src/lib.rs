@@ -89,7 +89,7 @@ pub use outline::{Outline, Step};
 pub use projects::Project;
 #[doc(hidden)]
 pub use projects::{Checkout, Folder, Move, Nearest, Said};
-pub use scrub::Scrubbed;
+pub use scrub::{Scrubbed, Scrubber};
 pub use search::{Excerpt, Hit, UnknownWord};
 pub use secrets::Secrets;
 pub use session::Session;

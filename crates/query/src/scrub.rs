@@ -39,7 +39,8 @@ pub struct Scrubbed {
     pub addresses: BTreeSet<String>,
 }
 
-pub(crate) struct Scrubber {
+#[doc(hidden)]
+pub struct Scrubber {
     /// In lower case.
     users: HashSet<String>,
     /// Finds them all in one pass. It is made when it is first needed.
@@ -80,7 +81,7 @@ fn surname_at(text: &str, end: usize) -> &str {
 }
 
 impl Scrubber {
-    pub(crate) fn new(users: &[&str]) -> Scrubber {
+    pub fn new(users: &[&str]) -> Scrubber {
         let mut scrubber = Scrubber { users: HashSet::new(), finder: None, removed: Scrubbed::default() };
         users.iter().for_each(|user| scrubber.add_user(user));
         scrubber
@@ -93,7 +94,8 @@ impl Scrubber {
         }
     }
 
-    pub(crate) fn learn(&mut self, text: &str) {
+    /// Notes the user names in the home paths of `text`.
+    pub fn learn(&mut self, text: &str) {
         for name in HOME.iter().flat_map(|regex| regex.captures_iter(text.as_bytes())) {
             if let Some((home, user)) =
                 name.get(0).zip(name.get(1)).filter(|(home, _)| !is_within_path(text, home.start()))
@@ -135,7 +137,7 @@ impl Scrubber {
         Some(remove(&text, names, &mut self.removed.users, "[user]")).filter(|text| text != original)
     }
 
-    pub(crate) fn string(&mut self, text: &mut String) {
+    pub fn string(&mut self, text: &mut String) {
         if let Some(scrubbed) = self.text(text) {
             *text = scrubbed;
         }
@@ -160,7 +162,7 @@ impl Scrubber {
         optional.into_iter().flatten().chain([&mut session.id]).for_each(|text| self.string(text));
     }
 
-    pub(crate) fn report(self) -> Scrubbed {
+    pub fn report(self) -> Scrubbed {
         self.removed
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anstream::println;
 use anyhow::{Context, Result};
 use xscript_distill::why::Why;
-use xscript_query::authors::Subject;
+use xscript_query::authors::Asked;
 
 pub fn run(home: &Path, repository: &Path, key: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
@@ -18,15 +18,15 @@ pub fn run(home: &Path, repository: &Path, key: &Path) -> Result<()> {
     let mut slowest = Duration::ZERO;
     for (hash, sessions) in &commits {
         let started = Instant::now();
-        let subject = Subject::parse(hash, &repository.canonicalize()?)?;
-        let reasons = Why::of(&archive, &subject, usize::MAX)?.reasons;
+        let asked = Asked::parse(hash, &repository.canonicalize()?)?;
+        let reasons = Why::of(&archive, &asked, usize::MAX)?.reasons;
         slowest = slowest.max(started.elapsed());
         let place = reasons.iter().position(|reason| sessions.contains(&reason.session));
         first += usize::from(place == Some(0));
         named += usize::from(place.is_some());
         if place != Some(0) {
             let given = reasons.first().map(|it| format!("{:.8} {}", it.session, it.evidence.join("; ")));
-            println!("miss: {:.70}\n      {}", subject.heading, given.unwrap_or("no session".into()));
+            println!("miss: {:.70}\n      {}", asked.heading, given.unwrap_or("no session".into()));
         }
     }
     println!("\nOf {} commits, a listed session is first for {first} and named for {named}.", commits.len());

@@ -1,17 +1,16 @@
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use xscript_query::{Conversation, Format, Scrubbed};
+use xscript_query::{Conversation, Format};
 
 use crate::Outcome;
 use crate::context::{Context, absolute};
 use crate::filters::Filters;
 use crate::output::progress::Progress;
-use crate::output::{note, text};
+use crate::output::scrubbing::{Scrubbing, own_names, report};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Kind {
@@ -27,7 +26,7 @@ pub struct Export {
     #[arg(required_unless_present = "to", conflicts_with = "to", conflicts_with_all = Filters::NAMES)]
     session: Option<String>,
     /// Write linked Markdown into this folder, a page for each project and each session that the filters pass
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["format", "output", "scrub", "version"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["format", "output", "version"])]
     to: Option<PathBuf>,
     /// The kind of document [default: from the name given to --output, or else md]
     #[arg(long, value_enum)]
@@ -45,22 +44,10 @@ pub struct Export {
     filters: Filters,
 }
 
-fn report(Scrubbed { homes, users, addresses, .. }: &Scrubbed) {
-    let list = |what: &str, items: &BTreeSet<String>| {
-        let shown: Vec<String> = items.iter().take(20).map(|item| text::line(item)).collect();
-        note!("  {what}: {}{}{}", items.len(), if shown.is_empty() { "" } else { ", " }, shown.join(", "));
-    };
-    note!("Removed:");
-    list("home paths", homes);
-    list("user names", users);
-    list("e-mail addresses", addresses);
-    note!("This goes by patterns. Read the result before you share it.");
-}
-
 impl Export {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         if let Some(folder) = &self.to {
-            return super::wiki::export(context, &self.filters, folder);
+            return super::wiki::export(context, &self.filters, Scrubbing::new(context, self.scrub)?, folder);
         }
         context.converse(self.session(), self.version, |conversation| {
             let Some(path) = &self.output else {
@@ -97,11 +84,11 @@ impl Export {
             Kind::Html => Format::Html,
             Kind::Json => Format::Json,
         };
-        let user = std::env::var("USER").ok();
-        let home_name = context.home.file_name().and_then(|name| name.to_str());
-        let own_names: Vec<&str> = user.as_deref().into_iter().chain(home_name).collect();
+        let own_names = own_names(context);
         let written = match self.scrub {
-            true => conversation.export_scrubbed(format, output, &own_names).map(|it| report(&it)),
+            true => conversation
+                .export_scrubbed(format, output, &own_names.iter().map(String::as_str).collect::<Vec<_>>())
+                .map(|it| report(&it)),
             false => conversation.export(format, output),
         };
         match written {

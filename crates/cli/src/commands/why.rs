@@ -3,23 +3,27 @@
 use std::path::Path;
 
 use anyhow::Result;
-use xscript_query::authors::Subject;
+use xscript_query::authors::Asked;
 
 use crate::Outcome;
 use crate::context::Context;
 use crate::filters::real_folder;
-use crate::output::{self, markdown, note, text};
+use crate::output::scrubbing::Scrubbing;
+use crate::output::{note, text};
 
 const USUAL_LIMIT: usize = 5;
 
 #[derive(Debug, clap::Args)]
 pub struct Why {
-    /// A commit, or a file with a line or a range of lines
-    #[arg(value_name = "COMMIT | PATH[:LINE[-LINE]]")]
+    /// A commit, a range of commits, a folder, or a file with a line or a range of lines
+    #[arg(value_name = "COMMIT | A..B | FOLDER | PATH[:LINE[-LINE]]")]
     code: String,
-    /// The most sessions to print [default: 5, or all with --json]
+    /// The most sessions to print for a commit or a file [default: 5, or all with --json]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
+    /// Also remove home paths, user names and e-mail addresses
+    #[arg(long)]
+    scrub: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -30,21 +34,23 @@ pub struct Why {
 
 impl Why {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        let subject = Subject::parse(&self.code, &real_folder(Path::new("."))?)?;
+        let asked = Asked::parse(&self.code, &real_folder(Path::new("."))?)?;
         let limit = self.limit.unwrap_or(if self.json { usize::MAX } else { USUAL_LIMIT });
         let why = context.read(|reader| {
             reader.note_unread()?;
-            Ok(xscript_distill::why::Why::of(&reader.query, &subject, limit)?)
+            Ok(xscript_distill::why::Why::of(&reader.query, &asked, limit)?)
         })?;
         if self.json
             && let Some(caveat) = &why.caveat
         {
             note!("{}", text::line(caveat));
         }
+        let scrubbing = Scrubbing::new(context, self.scrub)?;
         match self.json {
-            true => output::json(&why.reasons)?,
-            false => markdown::print(&why.markdown, !self.no_pager)?,
+            true => scrubbing.print_json(&why.reasons)?,
+            false => scrubbing.print_page(&why.markdown, !self.no_pager)?,
         }
+        scrubbing.finish();
         Ok(Outcome::Done)
     }
 }

@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::filters::{Filters, checkout_here, real_folder};
 use crate::output::progress::Progress;
 use crate::output::say;
+use crate::output::scrubbing::Scrubbing;
 use crate::output::units::{count, number};
 
 fn list(context: &Context, heading: &str, pages: &[PathBuf]) -> Result<()> {
@@ -19,7 +20,7 @@ fn list(context: &Context, heading: &str, pages: &[PathBuf]) -> Result<()> {
     Ok(pages.iter().try_for_each(|page| say!("  {}", context.show(page)))?)
 }
 
-pub fn export(context: &Context, filters: &Filters, folder: &Path) -> Result<Outcome> {
+pub fn export(context: &Context, filters: &Filters, scrubbing: Scrubbing, folder: &Path) -> Result<Outcome> {
     let folder = real_folder(folder)?;
     ensure!(
         context.settings.roots_of(&folder).next().is_none(),
@@ -31,12 +32,20 @@ pub fn export(context: &Context, filters: &Filters, folder: &Path) -> Result<Out
         let filter = filters.current(context, reader)?;
         let forgotten = reader.query.index().forgotten_sessions()?;
         let forgotten: Vec<_> = forgotten.into_iter().map(|key| (key.agent, key.id)).collect();
-        match overview::export(&reader.query, &filter, checkout_here().as_ref(), &forgotten, &folder) {
+        match overview::export(
+            &reader.query,
+            &filter,
+            checkout_here().as_ref(),
+            &forgotten,
+            &|text| scrubbing.text(text),
+            &folder,
+        ) {
             // As itself, it can lead to a rebuild.
             Err(ExportError::Archive(error)) => Err(error.into()),
             exported => Ok(exported?),
         }
     })?;
+    scrubbing.finish();
     let (pages, written) = (count(exported.pages, "page"), number(exported.written));
     say!("{pages}, {written} new or changed. Start at {}.", context.show(&folder.join("index.md")))?;
     if exported.removed > 0 {

@@ -4,6 +4,7 @@ pub mod desktop;
 pub mod markdown;
 pub mod pager;
 pub mod progress;
+pub mod scrubbing;
 pub mod sessions;
 pub mod table;
 

@@ -71,7 +71,7 @@ impl Brief {
         let facts = Facts::of(conversation)?;
         let title = title_of(conversation, notes);
         let head = block(&markdown::heading(conversation, &title));
-        let style = Style { cite: &|citation| block(&Place::of(citation, own).to_string()), escape: block };
+        let style = Style { cite: &|citation| block(&Place::of(citation, own).to_string()), escape: &block };
         let fitted = session_page(conversation, notes, &facts).fit(&head, &style, max_bytes);
 
         let shown = fitted.lines.iter().filter_map(|line| line.note.as_ref());

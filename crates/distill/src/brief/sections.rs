@@ -83,7 +83,7 @@ pub fn session_page(conversation: &Conversation<'_>, notes: &Notes, facts: &Fact
             .into_iter()
             .enumerate()
             .map(|(place, note)| Line { rank: place.min(last - place), ..line(note) });
-        sections.push(Section { heading, tier: Tier::First, lines: lines.collect() });
+        sections.push(Section { heading: heading.into(), tier: Tier::First, lines: lines.collect() });
     }
     sections.push(files(conversation, facts));
     sections.push(Section::new("Closed since", Tier::Second, shown().filter(|note| !note.holds()).map(line)));

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use xscript_query::{Agent, Archive, Checkout, Filter};
 
-use super::wiki::{WikiPage, path_of, wiki};
+use super::wiki::{Scrub, WikiPage, path_of, wiki};
 
 const MARK: &str = "---\ngenerator: xscriptd\n";
 const END_OF_FRONT: &str = "\n---\n";
@@ -147,10 +147,11 @@ pub fn export(
     filter: &Filter,
     here: Option<&Checkout>,
     forgotten: &[(Agent, String)],
+    scrub: Scrub<'_>,
     folder: &Path,
 ) -> Result<Exported, ExportError> {
     let mut exported = Exported::default();
-    wiki(archive, filter, here, &mut |WikiPage { path, text }| {
+    wiki(archive, filter, here, scrub, &mut |WikiPage { path, text }| {
         let path = folder.join(path);
         exported.put(&path, &text).map_err(|cause| ExportError::Folder { path, cause })
     })?;

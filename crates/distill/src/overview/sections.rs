@@ -122,7 +122,7 @@ impl Survey<'_> {
         by_rank.sort_by_key(|line| line.rank);
         by_rank.into_iter().enumerate().for_each(|(place, line)| line.rank = place / STORY_SHARE);
         Section {
-            heading: "What the person asked and said, and what was committed",
+            heading: "What the person asked and said, and what was committed".into(),
             lines,
             tier: Tier::Second,
         }
@@ -229,7 +229,7 @@ impl Survey<'_> {
             "# {}\nNewest first. `xscriptd show ID:LINE` opens a citation, and `xscriptd note` corrects a note by its (id).\n",
             block(&self.heading())
         );
-        let style = Style { cite: &|citation| block(&short_label(citation, &short_ids)), escape: block };
+        let style = Style { cite: &|citation| block(&short_label(citation, &short_ids)), escape: &block };
         let fitted = self.page(flags).fit(&head, &style, max_bytes);
         let beginnings = self.beginnings();
         let listed = |session: &Session| Listed {

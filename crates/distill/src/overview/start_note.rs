@@ -40,7 +40,7 @@ pub fn start_note(archive: &Archive, filter: &Filter, max_bytes: usize) -> Resul
     if page.filled_sections().next().is_none() {
         return Ok(String::new());
     }
-    let style = Style { cite: &|citation| inert(&short_label(citation, &short_ids)), escape: inert };
+    let style = Style { cite: &|citation| inert(&short_label(citation, &short_ids)), escape: &inert };
     let room = max_bytes.saturating_sub(LEAD.len() + frame("").len());
     Ok(format!("{LEAD}{}", frame(page.fit("", &style, room).markdown.trim())))
 }

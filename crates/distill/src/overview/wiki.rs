@@ -54,19 +54,28 @@ fn project_path(name: &str) -> String {
     format!("projects/{}.md", file_name(name))
 }
 
+/// Takes out what is not to be shared, if anything.
+pub type Scrub<'a> = &'a dyn Fn(&str) -> String;
+
 /// A page that stays in somebody's notes has no use for what to type next.
-fn whole(page: Page, head: &str, cite: &dyn Fn(&Citation) -> String) -> String {
-    Page { closing: Vec::new(), ..page }.fit(head, &Style { cite, escape: plain }, usize::MAX).markdown
+fn whole(page: Page, head: &str, cite: &dyn Fn(&Citation) -> String, scrub: Scrub<'_>) -> String {
+    let style = Style { cite, escape: &|text| plain(&scrub(text)) };
+    Page { closing: Vec::new(), ..page }.fit(head, &style, usize::MAX).markdown
 }
 
-fn page_of_session(archive: &Archive, session: &Session, survey: &Survey<'_>) -> Result<WikiPage, Error> {
+fn page_of_session(
+    archive: &Archive,
+    session: &Session,
+    survey: &Survey<'_>,
+    scrub: Scrub<'_>,
+) -> Result<WikiPage, Error> {
     let conversation = archive.conversation(&archive.cite(session)?)?;
     let own = conversation.source();
     let notes = survey.notes.of(session, None);
-    let project = session.project_name();
+    let project = &scrub(session.project_name());
     let head = format!(
         "# {}\n\n[{}](../{}), {}, {}. Lines are those of the session {}.\n",
-        plain(&title_of(&conversation, &notes)),
+        plain(&scrub(&title_of(&conversation, &notes))),
         link_text(project),
         project_path(project),
         session.agent,
@@ -77,10 +86,10 @@ fn page_of_session(archive: &Archive, session: &Session, survey: &Survey<'_>) ->
         plain(&Place::of(citation, own).to_string().replace('[', "(").replace(']', ")"))
     };
     let page = session_page(&conversation, &notes, &Facts::of(&conversation)?);
-    Ok(WikiPage { path: session_path(session), text: whole(page, &head, &cite) })
+    Ok(WikiPage { path: session_path(session), text: whole(page, &head, &cite, scrub) })
 }
 
-fn page_of_project(name: &str, survey: &Survey<'_>) -> WikiPage {
+fn page_of_project(name: &str, survey: &Survey<'_>, scrub: Scrub<'_>) -> WikiPage {
     let paths: HashMap<&str, String> =
         survey.sessions.iter().map(|it| (it.id.as_str(), session_path(it))).collect();
     let cite = |citation: &Citation| {
@@ -91,8 +100,8 @@ fn page_of_project(name: &str, survey: &Survey<'_>) -> WikiPage {
             None => format!("({})", plain(&citation.to_string())),
         }
     };
-    let head = format!("# {}\n\n[All projects](../index.md)\n", plain(&survey.heading()));
-    WikiPage { path: project_path(name), text: whole(survey.page(""), &head, &cite) }
+    let head = format!("# {}\n\n[All projects](../index.md)\n", plain(&scrub(&survey.heading())));
+    WikiPage { path: project_path(name), text: whole(survey.page(""), &head, &cite, scrub) }
 }
 
 /// Gives `write` each page about the sessions that pass `filter`.
@@ -100,19 +109,23 @@ pub(super) fn wiki<E: From<Error>>(
     archive: &Archive,
     filter: &Filter,
     here: Option<&Checkout>,
+    scrub: Scrub<'_>,
     write: &mut dyn FnMut(WikiPage) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut projects: BTreeMap<String, Vec<Session>> = BTreeMap::new();
     for session in archive.sessions(filter)?.into_iter().filter(has_substance) {
-        projects.entry(session.project_name().to_owned()).or_default().push(session);
+        projects.entry(scrub(session.project_name())).or_default().push(session);
     }
     let mut index = "# Projects\n\n".to_owned();
     for (name, sessions) in projects {
         let own = filter.clone().ids(sessions.into_iter().map(|session| session.id));
         let survey = Survey::of(archive, &own, here)?;
-        survey.sessions.iter().try_for_each(|session| write(page_of_session(archive, session, &survey)?))?;
-        index += &format!("- [{}]({})\n", link_text(&survey.heading()), project_path(&name));
-        write(page_of_project(&name, &survey))?;
+        survey
+            .sessions
+            .iter()
+            .try_for_each(|session| write(page_of_session(archive, session, &survey, scrub)?))?;
+        index += &format!("- [{}]({})\n", link_text(&scrub(&survey.heading())), project_path(&name));
+        write(page_of_project(&name, &survey, scrub))?;
     }
     write(WikiPage { path: "index.md".into(), text: index })
 }

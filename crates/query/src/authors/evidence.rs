@@ -12,6 +12,7 @@ use super::subject::{Lines, Subject};
 const SLACK: i64 = 15 * 60;
 /// An edit this shortly before a commit of its file is likely to be in it.
 const JUST_BEFORE: i64 = 30 * 60;
+const SLIGHT_SHARE: f64 = 0.1;
 /// A shorter subject is written in many repositories.
 const DISTINCT_SUBJECT: usize = 30;
 
@@ -65,6 +66,12 @@ pub(super) fn has_hash(reported: Option<&str>, commit: &Commit) -> bool {
     reported.is_some_and(|hash| commit.hash.starts_with(hash) || hash.starts_with(&commit.hash))
 }
 
+struct RecentEdit {
+    path: String,
+    done: Done,
+    minutes_before: i64,
+}
+
 #[derive(Default)]
 pub(super) struct Evidence {
     /// With the place of their file in the subject.
@@ -74,8 +81,8 @@ pub(super) struct Evidence {
     best_fit: Option<Fit>,
     /// The edit that wrote most, and how much.
     main_edit: Option<(usize, Done)>,
-    /// The last edit of one of the files, if that was just before the commit.
-    recent_edit: Option<(String, Done)>,
+    /// The last edit of one of the files, if that was just before a commit of it.
+    recent_edit: Option<RecentEdit>,
     by_hash: Option<Committed>,
     by_subject: Option<(String, Committed)>,
     /// Whether the commit's first making and the session's command were at one time.
@@ -94,11 +101,15 @@ impl Evidence {
             edit.added.iter().filter(|line| added.get(line).is_some_and(|&it| is_by(it))).collect();
         let took: Vec<_> = edit.removed.iter().filter(|line| is_in_time && removed.contains(line)).collect();
         let path = paths.first().cloned().unwrap_or_default();
-        if let Some((commit, second)) = commit.zip(edit.done.second)
+        let waits = subject
+            .commits
+            .iter()
+            .filter_map(|commit| Some(commit.authored.saturating_sub(edit.done.second?)));
+        if let Some(wait) = waits.filter(|wait| (0..JUST_BEFORE).contains(wait)).min()
             && fit > Fit::Name
-            && (0..JUST_BEFORE).contains(&commit.authored.saturating_sub(second))
         {
-            self.recent_edit = Some((path.clone(), edit.done));
+            self.recent_edit =
+                Some(RecentEdit { path: path.clone(), done: edit.done, minutes_before: wait / 60 });
         }
         // The file may have been moved before it was committed, but a few like lines show nothing.
         let lines = wrote.len() + took.len();
@@ -160,7 +171,7 @@ impl Evidence {
         let is_distinct =
             |(subject, _): &(String, _)| subject.len() >= DISTINCT_SUBJECT && kinship != Kinship::Different;
         self.by_subject.take_if(|it| !(has_commit || has_lines || is_distinct(it)));
-        self.recent_edit.take_if(|(path, _)| match kinship {
+        self.recent_edit.take_if(|RecentEdit { path, .. }| match kinship {
             Kinship::Same => false,
             Kinship::Unknown => !path.contains('/') && !has_lines,
             Kinship::Different => true,
@@ -171,7 +182,7 @@ impl Evidence {
             (has_lines, 0.4 + 2.0 * self.share(subject)),
             (self.by_hash.is_some(), of_commit),
             (self.by_subject.is_some(), of_commit * if self.is_timely { 0.7 } else { 0.4 }),
-            (self.recent_edit.is_some(), 0.2),
+            (self.recent_edit.is_some() && (subject.is_commit || !has_lines), 0.2),
         ];
         parts
             .into_iter()
@@ -184,7 +195,20 @@ impl Evidence {
     pub(super) fn place(&self) -> Option<Done> {
         let commit = self.by_hash.as_ref().or(self.by_subject.as_ref().map(|(_, made)| made));
         let edit = self.main_edit.map(|(_, done)| done);
-        edit.or(commit.map(|made| made.done)).or(self.recent_edit.as_ref().map(|(_, done)| *done))
+        edit.or(self.recent_edit.as_ref().map(|edit| edit.done)).or(commit.map(|made| made.done))
+    }
+
+    pub(super) fn has_edited(&self) -> bool {
+        self.main_edit.is_some() || self.recent_edit.is_some()
+    }
+
+    pub(super) fn is_slight(&self, subject: &Subject) -> bool {
+        self.share(subject) < SLIGHT_SHARE && !(subject.is_commit && self.commit_subject().is_some())
+    }
+
+    pub(super) fn commit_subject(&self) -> Option<&str> {
+        let by_hash = self.by_hash.as_ref().map(|made| &made.text);
+        by_hash.or(self.by_subject.as_ref().map(|(subject, _)| subject)).map(String::as_str)
     }
 
     pub(super) fn has_written(&self) -> bool {
@@ -212,10 +236,11 @@ impl Evidence {
             let when = if self.is_timely { ", at the commit's time" } else { "" };
             told.push(format!("committed with the subject “{subject}”{when}"));
         }
-        if let Some(((path, done), commit)) = self.recent_edit.as_ref().zip(subject.commits.first()) {
-            let minutes = commit.authored.saturating_sub(done.second.unwrap_or(0)) / 60;
+        if let Some(RecentEdit { path, minutes_before, .. }) = &self.recent_edit
+            && (subject.is_commit || self.wrote.is_empty())
+        {
             let but = if told.is_empty() { ", though none of its lines is in it" } else { "" };
-            told.push(format!("edited {path} {minutes} min before the commit{but}"));
+            told.push(format!("edited {path} {minutes_before} min before the commit{but}"));
         }
         told
     }

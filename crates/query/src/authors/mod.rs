@@ -1,7 +1,8 @@
 //! Which sessions wrote some code.
 
+mod asked;
 mod evidence;
-mod requests;
+mod prose;
 mod subject;
 mod written;
 
@@ -10,8 +11,9 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use xscript_index::{Done, SessionKey, file_name};
 
+pub use self::asked::Asked;
 use self::evidence::{Evidence, Kinship, has_hash, has_subject, subjects_of};
-pub use self::requests::Request;
+pub use self::prose::{Prose, Said, Speaker};
 pub use self::subject::Subject;
 pub use self::written::Written;
 use crate::family::Families;
@@ -27,6 +29,12 @@ pub struct Author {
     /// What ties it to the code, in words.
     pub evidence: Vec<String>,
     pub has_written: bool,
+    /// Whether it is cited by an edit, and not only by a commit.
+    pub has_edited: bool,
+    /// Whether it has only a small part in the code.
+    pub is_slight: bool,
+    /// The subject of the commit that it made of it.
+    pub commit: Option<String>,
     strength: f64,
     done: Done,
 }
@@ -95,10 +103,17 @@ impl Archive {
                 time: done.time(),
                 evidence: told.iter().map(|it| self.secrets.apply(it).into_owned()).collect(),
                 has_written: evidence.has_written(),
+                has_edited: evidence.has_edited(),
+                is_slight: evidence.is_slight(subject),
+                commit: evidence.commit_subject().map(|it| self.secrets.apply(it).into_owned()),
                 strength,
                 done,
             };
             authors.push((families.family(&key)?, author));
+        }
+        // An edit just before the commit stands in for lines that a formatter has changed, and for no others.
+        if !subject.is_commit && authors.iter().any(|(_, author)| author.has_written) {
+            authors.retain(|(_, author)| author.has_written || author.commit.is_some());
         }
         // Of equals the earlier one is the author, since a later one may only have written the file out again.
         authors.sort_by(|((_, depth), one), ((_, other_depth), other)| {

@@ -27,7 +27,7 @@ pub(super) struct Lines {
 pub struct Subject {
     pub(super) files: Vec<Lines>,
     pub(super) commits: Vec<Commit>,
-    pub(super) is_commit: bool,
+    pub is_commit: bool,
     /// Its repository, and those that this is a submodule of.
     pub(super) checkouts: Vec<Checkout>,
     /// Why git could not tell all of it. To find no session then shows nothing.
@@ -35,11 +35,11 @@ pub struct Subject {
     pub heading: String,
 }
 
-fn unusable(message: String) -> Error {
+pub(super) fn unusable(message: String) -> Error {
     Error::Unreadable(message.into())
 }
 
-fn of_git(error: xscript_git::Error) -> Error {
+pub(super) fn of_git(error: xscript_git::Error) -> Error {
     Error::Unreadable(error.into())
 }
 
@@ -74,7 +74,7 @@ fn split_range(text: &str) -> Option<(&str, u64, u64)> {
 }
 
 /// With its links resolved, as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
+pub(super) fn resolved(path: &Path) -> PathBuf {
     let from = |above: &Path| {
         Some(above.canonicalize().ok()?.iter().chain(path.strip_prefix(above).ok()?).collect())
     };
@@ -92,19 +92,8 @@ fn text_of(path: &Path) -> std::io::Result<String> {
 }
 
 impl Subject {
-    /// Reads `COMMIT` or `PATH[:LINE[-LINE]]`, as typed in the real folder `here`.
-    pub fn parse(text: &str, here: &Path) -> Result<Subject, Error> {
-        Subject::parse_within(text, here, Path::new("/"))
-    }
-
-    /// For a model, which must not learn what is in a file that its client would not let it read.
-    pub fn parse_confined(text: &str, here: &Path) -> Result<Subject, Error> {
-        let repository = Repository::around(here);
-        let subject = Subject::parse_within(text, here, repository.as_ref().map_or(here, Repository::top))?;
-        Ok(if subject.is_commit { subject } else { Subject { heading: text.to_owned(), ..subject } })
-    }
-
-    fn parse_within(text: &str, here: &Path, top: &Path) -> Result<Subject, Error> {
+    /// Reads `COMMIT` or `PATH[:LINE[-LINE]]`, as typed in the real folder `here`. A file must lie in `top`.
+    pub(super) fn parse_within(text: &str, here: &Path, top: &Path) -> Result<Subject, Error> {
         let (path, range) = match split_range(text).filter(|_| !here.join(text).exists()) {
             Some((path, first, last)) => (path, Some((first, last))),
             None => (text, None),
@@ -262,6 +251,28 @@ impl Subject {
         let gap = gap.or_else(|| commits.iter().find_map(|commit| commit.gap.clone()));
         commits.retain(|commit| commit.gap.is_none());
         Subject { files: vec![file], commits, gap, ..Subject::default() }
+    }
+
+    /// All the lines of these files of the working tree at `top`. One that is no text says nothing.
+    pub(super) fn of_files(heading: &str, top: &Path, paths: Vec<String>) -> Subject {
+        let lines = |path: String| {
+            let is_link = top.join(&path).is_symlink();
+            let text = if is_link { String::new() } else { text_of(&top.join(&path)).unwrap_or_default() };
+            let added = text.lines().filter_map(LineDigest::of).map(|line| (line, i64::MAX)).collect();
+            Lines { paths: vec![path], added, removed: HashSet::new() }
+        };
+        Subject {
+            files: paths.into_iter().map(lines).collect(),
+            heading: heading.into(),
+            ..Subject::default()
+        }
+    }
+
+    /// Words that tell what it is about.
+    pub fn words(&self) -> String {
+        let few = if self.commits.len() <= 3 { &self.commits[..] } else { &[] };
+        let subjects: Vec<&str> = few.iter().map(Commit::subject).collect();
+        format!("{} {}", self.heading, subjects.join(" "))
     }
 
     /// Whether it is lines of which none says enough to be recognised.

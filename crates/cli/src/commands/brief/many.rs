@@ -14,7 +14,7 @@ use crate::filters::checkout_here;
 use crate::output::progress::Progress;
 use crate::output::sessions::title;
 use crate::output::units::{bytes, count, number};
-use crate::output::{self, markdown, note, say, text};
+use crate::output::{note, say, text};
 
 #[derive(Serialize)]
 struct Report {
@@ -118,10 +118,10 @@ impl Brief {
             page: if has_page { Some(self.overview(context)?) } else { None },
         };
         if self.json {
-            output::json(&report)?;
+            self.show(context, "", &report)?;
         } else if let Some(page) = &report.page {
             note!("{summary}");
-            markdown::print(&page.markdown, !self.no_pager)?;
+            self.show(context, &page.markdown, &report)?;
         } else {
             say!("{summary}")?;
         }

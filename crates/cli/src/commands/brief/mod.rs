@@ -7,6 +7,7 @@ mod overview;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::Serialize;
 use xscript_distill::DEFAULT_BRIEF_BYTES;
 use xscript_notetaker::{Model, run_for_service};
 use xscript_query::Secrets;
@@ -14,6 +15,7 @@ use xscript_query::Secrets;
 use crate::Outcome;
 use crate::context::Context;
 use crate::filters::Filters;
+use crate::output::scrubbing::Scrubbing;
 
 #[derive(Debug, clap::Args)]
 pub struct Brief {
@@ -47,6 +49,9 @@ pub struct Brief {
     /// Give only what the records prove, even if a model's notes are kept
     #[arg(long, conflicts_with_all = ["model", "kept"])]
     no_model: bool,
+    /// Also remove home paths, user names and e-mail addresses
+    #[arg(long)]
+    scrub: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -74,11 +79,24 @@ impl Brief {
         let model = self.model.as_deref().map(|name| Model::named(name, context)).transpose()?;
         match (&self.session, model) {
             (Some(wanted), Some(model)) => self.by_model(&masked, wanted, &model),
-            (Some(wanted), None) if self.kept => context.converse(wanted, None, |it| self.print_kept(it)),
-            (Some(wanted), None) => context.converse(wanted, None, |it| self.print_best(it)),
+            (Some(wanted), None) if self.kept => {
+                context.converse(wanted, None, |it| self.print_kept(context, it))
+            }
+            (Some(wanted), None) => context.converse(wanted, None, |it| self.print_best(context, it)),
             (None, Some(model)) => self.many_by_model(&masked, &model),
             (None, None) => self.print_overview(context),
         }
+    }
+
+    /// Prints `page`, or with `--json` the `data`.
+    fn show(&self, context: &Context, page: &str, data: &impl Serialize) -> Result<()> {
+        let scrubbing = Scrubbing::new(context, self.scrub)?;
+        match self.json {
+            true => scrubbing.print_json(data)?,
+            false => scrubbing.print_page(page, !self.no_pager)?,
+        }
+        scrubbing.finish();
+        Ok(())
     }
 
     fn max_bytes(&self) -> usize {

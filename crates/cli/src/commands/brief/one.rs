@@ -12,7 +12,7 @@ use super::Brief;
 use crate::Outcome;
 use crate::context::Context;
 use crate::output::progress::Progress;
-use crate::output::{self, markdown, note, text};
+use crate::output::{note, text};
 
 fn keep(context: &Context, conversation: &Conversation<'_>, entries: &[Entry]) -> Result<()> {
     if !conversation.is_of_a_session() {
@@ -25,36 +25,33 @@ fn keep(context: &Context, conversation: &Conversation<'_>, entries: &[Entry]) -
 }
 
 impl Brief {
-    fn print(&self, conversation: &Conversation<'_>, notes: &Notes) -> Result<()> {
+    fn print(&self, context: &Context, conversation: &Conversation<'_>, notes: &Notes) -> Result<()> {
         let spinner = Progress::spinner("Distilling");
         let brief = xscript_distill::Brief::with(conversation, notes, self.max_bytes())?;
         drop(spinner);
-        if self.json {
-            return Ok(output::json(&brief)?);
-        }
-        let mut page = brief.markdown;
+        let mut page = brief.markdown.clone();
         // Whoever calls a model should see how it did.
         let failed: Vec<String> = brief.by_model.iter().flat_map(AsWritten::unverified).collect();
         if self.model.is_some() && !failed.is_empty() {
             page += &format!("\n## Claims that failed their check\n{}", failed.join("\n"));
         }
-        markdown::print(&page, !self.no_pager)
+        self.show(context, &page, &brief)
     }
 
-    pub(super) fn print_best(&self, conversation: &Conversation<'_>) -> Result<Outcome> {
+    pub(super) fn print_best(&self, context: &Context, conversation: &Conversation<'_>) -> Result<Outcome> {
         let notes = conversation.notes(Origins::LedgerAndRules, &[])?;
-        self.print(conversation, &if self.no_model { notes.without_models() } else { notes })?;
+        self.print(context, conversation, &if self.no_model { notes.without_models() } else { notes })?;
         Ok(Outcome::Done)
     }
 
-    pub(super) fn print_kept(&self, conversation: &Conversation<'_>) -> Result<Outcome> {
+    pub(super) fn print_kept(&self, context: &Context, conversation: &Conversation<'_>) -> Result<Outcome> {
         let kept = conversation.kept_brief()?.with_context(|| {
             format!("no model's brief of {} is kept; --model NAME writes one", conversation.source())
         })?;
         if self.json {
-            return self.print_best(conversation);
+            return self.print_best(context, conversation);
         }
-        markdown::print(&AsWritten::of(kept).markdown(), !self.no_pager)?;
+        self.show(context, &AsWritten::of(kept).markdown(), &())?;
         Ok(Outcome::Done)
     }
 
@@ -64,7 +61,7 @@ impl Brief {
         context.converse(wanted, None, |conversation| {
             let notes = conversation.notes(Origins::LedgerAndRules, &[])?;
             if request.is_met_by(&notes) {
-                self.print(conversation, &notes)?;
+                self.print(context, conversation, &notes)?;
                 note!("This brief was kept and is up to date; --refresh calls the model again.");
                 return Ok(Outcome::Done);
             }
@@ -72,7 +69,11 @@ impl Brief {
                 Ok(entries) => {
                     // It has been paid for, so it is kept before a pager can hold things up, and printed in any case.
                     let kept = keep(context, conversation, &entries);
-                    self.print(conversation, &conversation.notes(Origins::LedgerAndRules, &entries)?)?;
+                    self.print(
+                        context,
+                        conversation,
+                        &conversation.notes(Origins::LedgerAndRules, &entries)?,
+                    )?;
                     note!("{}: {}.", text::line(&model.title()), caller.spending());
                     if let Err(error) = &kept {
                         note!("Cannot keep this brief: {}", text::block(&format!("{error:#}")));
@@ -81,7 +82,7 @@ impl Brief {
                 }
                 Err(Failure::Interrupted) => anyhow::bail!("interrupted; the model was stopped"),
                 Err(failure) => {
-                    self.print(conversation, &notes)?;
+                    self.print(context, conversation, &notes)?;
                     let (name, why) = (text::line(&model.name), text::line(&failure.to_string()));
                     note!("No notes from {name}: {why}. This page is as it was without that call.");
                     Ok(Outcome::NeedsAttention)

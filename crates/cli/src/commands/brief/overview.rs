@@ -8,7 +8,6 @@ use crate::Outcome;
 use crate::context::Context;
 use crate::filters::{checkout_here, note_nearest};
 use crate::output::progress::Progress;
-use crate::output::{self, markdown};
 
 impl Brief {
     pub(super) fn overview(&self, context: &Context) -> Result<Overview> {
@@ -33,10 +32,7 @@ impl Brief {
 
     pub(super) fn print_overview(&self, context: &Context) -> Result<Outcome> {
         let overview = self.overview(context)?;
-        match self.json {
-            true => output::json(&overview)?,
-            false => markdown::print(&overview.markdown, !self.no_pager)?,
-        }
+        self.show(context, &overview.markdown, &overview)?;
         Ok(Outcome::Done)
     }
 }

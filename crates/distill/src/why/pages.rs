@@ -1,0 +1,162 @@
+//! The answer to `why` as a page: a section for each session, or for a range or a folder one for each question.
+
+use std::collections::HashSet;
+
+use xscript_ledger::{Form, Kind};
+use xscript_query::authors::{Asked, Subject};
+use xscript_query::notes::Note;
+use xscript_query::{Archive, Error};
+use xscript_text::printable::block;
+use xscript_text::units::{count, moment};
+
+use super::Part;
+use super::story::Words;
+use crate::actions::clipped;
+use crate::overview::DEFAULT_OVERVIEW_BYTES;
+use crate::page::{Line, Page, Section, Style, Tier, short_label};
+
+const MOST_NOTES: usize = 5;
+const LONGEST_CAVEAT: usize = 500;
+
+/// What is not among the parts.
+pub(super) struct Rest {
+    pub(super) caveat: Option<String>,
+    /// Sessions beyond the limit.
+    pub(super) weaker: usize,
+    /// Commits with no session.
+    pub(super) unexplained: usize,
+}
+
+fn quoting(label: &str, words: &Option<Words>) -> Option<Line> {
+    let Words { text, citation } = words.as_ref()?;
+    Some(Line::plain(format!("{label}: “{text}”"), vec![citation.clone()]))
+}
+
+fn noted(note: &Note) -> Line {
+    let line = Line::of(note);
+    if note.form.is_some() {
+        return line;
+    }
+    let kind = if note.kind == Kind::Open { "Left open" } else { note.kind.heading() };
+    let since = if note.holds() { "" } else { ", and no longer so" };
+    Line { text: format!("{kind}{since}: {}", line.text), ..line }
+}
+
+impl Part {
+    fn title(&self) -> String {
+        let session = &self.author.session;
+        let time = self.author.time.map(|time| moment(time) + ", ").unwrap_or_default();
+        format!("{} ({time}{})", clipped(session.title.as_deref().unwrap_or("Untitled"), 80), session.agent)
+    }
+
+    fn evidence(&self, label: &str) -> Line {
+        Line::plain(
+            format!("{label}: {}.", self.author.evidence.join("; ")),
+            vec![self.author.citation.clone()],
+        )
+    }
+
+    fn section(&self) -> Section {
+        let story = &self.story;
+        let quotes = [
+            quoting("Asked, in the session that made the plan", &story.planned),
+            quoting("Asked earlier", &story.origin),
+            quoting("Asked", &story.request),
+            quoting("The plan", &story.problem),
+            quoting("The agent", &story.agent),
+        ];
+        // That something was later reversed is the most useful thing to know.
+        let mut notes: Vec<&Note> = story.notes.iter().rev().collect();
+        notes.sort_by_key(|note| (note.holds(), !note.is_major(), note.kind == Kind::Open));
+        let notes = notes.into_iter().take(MOST_NOTES).map(noted);
+        Section::new(
+            self.title(),
+            Tier::First,
+            quotes.into_iter().flatten().chain(notes).chain([self.evidence("Evidence")]),
+        )
+    }
+}
+
+fn by_session(parts: &[Part]) -> Vec<Section> {
+    let Some((first, others)) = parts.split_first() else { return Vec::new() };
+    let (slight, main): (Vec<&Part>, Vec<&Part>) = others.iter().partition(|part| part.author.is_slight);
+    let slight =
+        Section::new("A smaller part", Tier::First, slight.iter().map(|part| part.evidence(&part.title())));
+    [first].into_iter().chain(main).map(Part::section).chain([slight]).collect()
+}
+
+fn by_question(parts: &[Part]) -> Vec<Section> {
+    let mut asked: Vec<Line> = Vec::new();
+    for Part { author, story } in parts {
+        let request = story.planned.as_ref().or(story.origin.as_ref()).or(story.request.as_ref());
+        let Some(request) = request.filter(|it| asked.iter().all(|line| line.citations[0] != it.citation))
+        else {
+            continue;
+        };
+        let mut line = Line {
+            day: author.time,
+            ..Line::plain(format!("“{}”", request.text), vec![request.citation.clone()])
+        };
+        if let Some(reason) = story.reason().filter(|reason| *reason != request) {
+            line.text += &format!(
+                " {}: “{}”",
+                if story.problem.is_some() { "The plan" } else { "The agent" },
+                reason.text
+            );
+            line.citations.push(reason.citation.clone());
+        }
+        asked.push(line);
+    }
+    let mut seen = HashSet::new();
+    let notes = parts.iter().flat_map(|part| part.story.notes.iter().chain(&part.story.left_open));
+    let notes: Vec<&Note> =
+        notes.filter(|note| seen.insert(note.same_as.as_ref().unwrap_or(&note.id))).collect();
+    let section = |heading: &str, is_its: fn(&Note) -> bool| {
+        Section::new(
+            heading,
+            Tier::First,
+            notes.iter().filter(|note| is_its(note)).map(|note| Line::of(note)),
+        )
+    };
+    vec![
+        Section::new("What was asked", Tier::First, asked),
+        section("Chosen", |note| note.holds() && note.kind == Kind::Decided),
+        section("Turned down", |note| note.holds() && note.kind == Kind::Rejected && note.form.is_none()),
+        section("Where the person stopped the agent", |note| note.holds() && note.form == Some(Form::Stop)),
+        section("Left open by these sessions", |note| note.holds() && note.kind == Kind::Open),
+        section("No longer so", |note| !note.holds()),
+        Section::new("Who wrote it", Tier::Second, parts.iter().map(|part| part.evidence(&part.title()))),
+    ]
+}
+
+pub(super) fn markdown(
+    archive: &Archive,
+    asked: &Asked,
+    parts: &[Part],
+    rest: Rest,
+) -> Result<String, Error> {
+    let mut closing = Vec::new();
+    if rest.weaker > 0 {
+        closing.push(format!(
+            "{} with weaker evidence left out; a higher limit shows them.",
+            count(rest.weaker, "session")
+        ));
+    } else if parts.is_empty() && asked.subjects.iter().all(Subject::is_too_slight) {
+        closing.push("That is too little text to tell who wrote it. Give a few more lines.".into());
+    } else if parts.is_empty() {
+        closing.push("No archived session wrote this.".into());
+    } else if rest.unexplained > 0 {
+        closing.push(format!("No archived session wrote {} of these commits.", rest.unexplained));
+    }
+    let page = Page {
+        remarks: rest.caveat.iter().map(|caveat| clipped(caveat, LONGEST_CAVEAT)).collect(),
+        sections: if asked.is_wide { by_question(parts) } else { by_session(parts) },
+        closing,
+        has_ids: true,
+    };
+    let cited = page.sections.iter().flat_map(|section| &section.lines).flat_map(|line| &line.citations);
+    let short_ids = archive.short_ids(cited.map(|citation| citation.source.session.as_str()))?;
+    let head = format!("# {}\n", block(&clipped(&archive.secrets().apply(&asked.heading), 200)));
+    let style = Style { cite: &|citation| block(&short_label(citation, &short_ids)), escape: &block };
+    Ok(page.fit(&head, &style, if asked.is_wide { DEFAULT_OVERVIEW_BYTES } else { usize::MAX }).markdown)
+}

@@ -1,0 +1,175 @@
+//! What led up to one session's work on some code.
+
+use serde::Serialize;
+use xscript_agents::{Relay, gist, is_slight, unwrapped};
+use xscript_ledger::Form;
+use xscript_query::authors::{Author, Prose, Said, Speaker};
+use xscript_query::notes::{Note, Origins};
+use xscript_query::{Archive, Citation, Error};
+
+use super::excerpts::{folded, paragraphs, problem_in};
+use super::topic::Topic;
+use crate::actions::clipped;
+use crate::item::typed;
+
+const LONGEST_QUOTE: usize = 400;
+/// A shorter turn, such as "yes, the second one", leans on the one before it.
+const SHORTEST_REQUEST: usize = 25;
+/// An earlier request is shown too if it is so many times more about the code than the last.
+const CLEARLY_BETTER: f64 = 1.5;
+/// What is said a passage further from the work counts for this much.
+const NEARNESS: f64 = 0.97;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(super) struct Words {
+    pub(super) text: String,
+    #[serde(serialize_with = "typed")]
+    pub(super) citation: Citation,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Story {
+    /// The request in the session that made the plan.
+    pub(super) planned: Option<Words>,
+    /// An earlier request that is more about the code than the last.
+    pub(super) origin: Option<Words>,
+    /// The last one before the work.
+    pub(super) request: Option<Words>,
+    /// What the plan says that it is for.
+    pub(super) problem: Option<Words>,
+    pub(super) agent: Option<Words>,
+    is_request_a_log: bool,
+    /// Those that rest on this stretch of work, open or closed, oldest first.
+    pub(super) notes: Vec<Note>,
+    /// What its sessions left open, wherever they did.
+    pub(super) left_open: Vec<Note>,
+}
+
+fn words(said: &Said, text: &str) -> Words {
+    Words { text: clipped(text, LONGEST_QUOTE), citation: said.citation.clone() }
+}
+
+fn is_plan(said: &Said) -> bool {
+    said.speaker != Speaker::Person
+        && said.speaker != Speaker::Agent
+        && said.text.lines().any(|line| line.starts_with('#'))
+}
+
+fn as_request(said: &Said) -> Words {
+    let text = unwrapped(&said.text);
+    match said.speaker {
+        Speaker::Relay if text.contains("Primary Request and Intent") => {
+            words(said, gist(Relay::Summary, text))
+        }
+        Speaker::Relay if is_plan(said) => words(said, gist(Relay::Plan, text)),
+        _ => words(said, &folded(text).unwrap_or(text.to_owned())),
+    }
+}
+
+/// The places of the requests in a session's prose.
+struct Requests {
+    last: usize,
+    /// The one that is most about the code, which may be the last.
+    best: usize,
+    /// The first after the work, or the end.
+    next: usize,
+}
+
+impl Requests {
+    fn in_prose(said: &[Said], topic: &Topic) -> Option<Requests> {
+        let is_request = |place: &usize| matches!(said[*place].speaker, Speaker::Person | Speaker::Relay);
+        let work = said.iter().take_while(|it| it.is_before).count();
+        let all: Vec<usize> = (0..work).filter(is_request).collect();
+        let text = |place: usize| unwrapped(&said[place].text);
+        let telling = || all.iter().copied().filter(|&place| !is_slight(text(place)));
+        let last = telling().rfind(|&place| text(place).len() >= SHORTEST_REQUEST);
+        let last = last.or(telling().next_back()).or(all.last().copied())?;
+        let score = |place: usize| topic.score(text(place));
+        let best = telling()
+            .filter(|&place| place < last)
+            .max_by(|&one, &other| score(one).total_cmp(&score(other)));
+        let best = best.filter(|&best| score(best) > CLEARLY_BETTER * score(last)).unwrap_or(last);
+        Some(Requests { last, best, next: (work..said.len()).find(is_request).unwrap_or(said.len()) })
+    }
+}
+
+/// The paragraph of the agent's replies that is most about the code, and of like ones the nearest to the work.
+fn explanation(stretch: &[Said], topic: &Topic) -> Option<Words> {
+    let work = stretch.iter().take_while(|it| it.is_before).count();
+    let mut best: Option<(f64, Words)> = None;
+    for (place, said) in stretch.iter().enumerate().filter(|(_, it)| it.speaker == Speaker::Agent) {
+        // What is said afterwards mostly tells what was done, and not why.
+        let distance = if said.is_before { work - place } else { 10 + place - work };
+        for paragraph in paragraphs(&said.text) {
+            let score = (0.01 + topic.score(paragraph)) * NEARNESS.powf(distance as f64);
+            if best.as_ref().is_none_or(|(most, _)| score > *most) {
+                best = Some((score, words(said, paragraph)));
+            }
+        }
+    }
+    best.map(|(_, words)| words)
+}
+
+impl Story {
+    fn add_notes(&mut self, archive: &Archive, prose: &Prose, requests: &Requests) -> Result<(), Error> {
+        let first = &prose.said[requests.best].citation;
+        let end = prose.said.get(requests.next).map_or(u64::MAX, |next| next.citation.line);
+        let is_within = |it: &Citation| it.source == first.source && (first.line..end).contains(&it.line);
+        let notes = archive.notes(std::slice::from_ref(&prose.session), Origins::LedgerAndRules)?.notes;
+        for note in
+            notes.into_iter().filter(|note| note.kind.can_change() && !note.is_covered && note.part.is_none())
+        {
+            // It would only give the request a second time.
+            let is_request = note.form == Some(Form::Stop) && !is_within(&note.citation);
+            if !is_request && note.citations().iter().any(is_within) {
+                self.notes.push(note);
+            } else if note.kind == xscript_ledger::Kind::Open {
+                self.left_open.push(note);
+            }
+        }
+        Ok(())
+    }
+
+    /// `about` has words that tell of the code.
+    pub(super) fn of(archive: &Archive, author: &Author, about: &str) -> Result<Story, Error> {
+        let mut story = Story::default();
+        let prose = archive.prose_around(author)?;
+        let said = &prose.said;
+        let topic = Topic::new(about, said.iter().map(|it| it.text.as_str()));
+        let Some(mut requests) = Requests::in_prose(said, &topic) else { return Ok(story) };
+        // With no edit to go by, the last request before the commit is no likelier than any other.
+        if !author.has_edited {
+            requests.last = requests.best;
+        }
+        let stretch = &said[requests.best..requests.next];
+        if let Some(plan) = stretch.iter().rfind(|it| it.is_before && is_plan(it)) {
+            story.problem = problem_in(&plan.text).map(|problem| words(plan, problem));
+            if plan.speaker == Speaker::Relay
+                && let Some(planning) = archive.prose_of_planning(&prose.session, &plan.text)?
+            {
+                let topic = Topic::new(
+                    gist(Relay::Plan, &plan.text),
+                    planning.said.iter().map(|it| it.text.as_str()),
+                );
+                if let Some(requests) = Requests::in_prose(&planning.said, &topic) {
+                    story.planned = Some(as_request(&planning.said[requests.best]));
+                    story.add_notes(archive, &planning, &requests)?;
+                }
+            }
+        }
+        story.request = Some(as_request(&said[requests.last]));
+        if requests.best != requests.last {
+            story.origin = Some(as_request(&said[requests.best]));
+        }
+        story.is_request_a_log = folded(&said[requests.best].text).is_some();
+        story.agent = explanation(stretch, &topic);
+        story.add_notes(archive, &prose, &requests)?;
+        Ok(story)
+    }
+
+    /// The one quote that tells most of why.
+    pub(super) fn reason(&self) -> Option<&Words> {
+        let by_agent = if self.is_request_a_log { self.agent.as_ref() } else { None };
+        self.problem.as_ref().or(by_agent).or(self.origin.as_ref()).or(self.request.as_ref())
+    }
+}

@@ -1,0 +1,123 @@
+//! What was said in the session that did some work, and in the one that planned it.
+
+use xscript_index::{Kind, SessionKey};
+use xscript_store::VersionId;
+
+use super::Author;
+use crate::{Archive, Citation, Error, Filter, Relation, Session};
+
+/// A plan is mostly carried out at once.
+const MOST_SESSIONS_TRIED: usize = 30;
+/// So much from the middle of a plan identifies it, whatever a client puts around it.
+const SAMPLE_BYTES: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speaker {
+    Person,
+    /// A request that was not typed into the session, such as an approved plan.
+    Relay,
+    Agent,
+    /// A plan, a list of to-dos or a question.
+    Proposal,
+}
+
+#[derive(Clone, Debug)]
+pub struct Said {
+    pub citation: Citation,
+    pub speaker: Speaker,
+    pub text: String,
+    /// Whether it came before the work.
+    pub is_before: bool,
+}
+
+/// All the prose of one transcript.
+#[derive(Clone, Debug)]
+pub struct Prose {
+    pub session: Session,
+    pub said: Vec<Said>,
+}
+
+impl Archive {
+    fn head_of(&self, session: &SessionKey) -> Result<Option<VersionId>, Error> {
+        let transcripts = self.index.transcripts_of(session.agent.name(), &session.id)?;
+        Ok(transcripts.last().and_then(|file| Some(file.best()?.info.id)))
+    }
+
+    fn said_in(
+        &self,
+        version: VersionId,
+        is_before: impl Fn(&xscript_index::Label) -> bool,
+    ) -> Result<Vec<Said>, Error> {
+        let Some(source) = self.source_of_version(version)? else { return Ok(Vec::new()) };
+        let mut said = Vec::new();
+        for of_block in
+            self.index.all_labels(version)?.chunk_by(|(one, _), (next, _)| one.block == next.block)
+        {
+            let texts = self.index.texts(of_block[0].0.block)?;
+            for (id, label) in of_block {
+                let speaker = match label.kind {
+                    Kind::Human => Speaker::Person,
+                    Kind::Relayed => Speaker::Relay,
+                    Kind::Assistant => Speaker::Agent,
+                    Kind::Plan => Speaker::Proposal,
+                    Kind::Command | Kind::Paths | Kind::Brief => continue,
+                };
+                let Some(text) = texts.get(id.index) else { continue };
+                let text = self.secrets.apply(text).into_owned();
+                said.push(Said {
+                    citation: source.at(label.line),
+                    speaker,
+                    text,
+                    is_before: is_before(label),
+                });
+            }
+        }
+        // A command's template follows what was typed into it.
+        said.dedup_by(|next, typed| next.citation == typed.citation && next.speaker == Speaker::Relay);
+        Ok(said)
+    }
+
+    /// A subagent's work was asked for in the session that started it.
+    pub fn prose_around(&self, author: &Author) -> Result<Prose, Error> {
+        let mut session = author.session.clone();
+        if let Some(parent) = session.parent.as_ref().filter(|parent| parent.relation == Relation::Subagent)
+            && let Ok(parent) = self.session(&parent.id)
+        {
+            session = parent;
+        }
+        let done = author.done;
+        let transcripts = self.index.transcripts_of(session.agent.name(), &session.id)?;
+        let said = if transcripts.iter().any(|file| file.version(done.version).is_some()) {
+            self.said_in(done.version, |label| label.line < done.line)?
+        } else if let Some(head) = self.head_of(&session.key())? {
+            self.said_in(head, |label| label.second <= done.second)?
+        } else {
+            Vec::new()
+        };
+        Ok(Prose { session, said })
+    }
+
+    /// The earlier session of the same project that proposed `plan`. What led up to the plan counts as before the work.
+    pub fn prose_of_planning(&self, session: &Session, plan: &str) -> Result<Option<Prose>, Error> {
+        let start = plan.floor_char_boundary(plan.len() / 3);
+        let sample = plan[start..plan.floor_char_boundary(start + SAMPLE_BYTES.min(plan.len() / 3))].trim();
+        let mut earlier = self.sessions(&Filter::default())?;
+        earlier.retain(|it| {
+            it.project_name() == session.project_name()
+                && it.started <= session.started
+                && it.id != session.id
+        });
+        earlier.sort_by_key(|it| it.updated.duration_since(session.started).abs());
+        for session in earlier.into_iter().take(MOST_SESSIONS_TRIED) {
+            let Some(head) = self.head_of(&session.key())? else { continue };
+            let mut said = self.said_in(head, |_| false)?;
+            let is_the_plan =
+                |it: &Said| it.speaker == Speaker::Proposal && !sample.is_empty() && it.text.contains(sample);
+            if let Some(place) = said.iter().rposition(is_the_plan) {
+                said[..place].iter_mut().for_each(|it| it.is_before = true);
+                return Ok(Some(Prose { session, said }));
+            }
+        }
+        Ok(None)
+    }
+}
