@@ -131,6 +131,11 @@ pub fn has_unarchived(settings: &Settings, catalog: &Catalog) -> Result<bool, Er
     Ok(surveyor.survey(&Scope::All, &mut |_, _| {})?.pending.iter().any(|pending| !pending.is_recheck()))
 }
 
+/// The sessions that were archived before their project was excluded, or on another machine.
+pub fn excluded_sessions(settings: &Settings, index: &Index) -> Result<Vec<ExcludedSession>, Error> {
+    archived_though_excluded(settings, &Gate::new(settings), index)
+}
+
 fn archived_though_excluded(
     settings: &Settings,
     gate: &Gate,

@@ -37,7 +37,9 @@ mod view;
 pub use archive::{Archive, Copies};
 pub use attend::{Attended, attend_to, make_readable, run_attended};
 pub use capture::Captured;
-pub use census::{Census, ExcludedSession, RootCensus, Waiting, changed_states, has_unarchived};
+pub use census::{
+    Census, ExcludedSession, RootCensus, Waiting, changed_states, excluded_sessions, has_unarchived,
+};
 pub use damage::Verdict;
 pub use entries::{Addition, append_entries};
 pub use error::{Error, Problem};

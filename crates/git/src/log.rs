@@ -134,17 +134,18 @@ impl Repository {
     /// The commits of the main branch since a time, newest first and without their changes. Work on another branch
     /// may yet be given up.
     pub fn main_line(&self, since: i64) -> Result<Vec<Commit>, Error> {
+        let Some(tip) = self.main_tip()? else { return Ok(Vec::new()) };
+        let since = format!("--max-age={}", since.max(0));
+        self.commits_in(&self.git(&["log", "--no-merges", FORMAT, &since, &tip, "--"])?)
+    }
+
+    pub fn main_tip(&self) -> Result<Option<String>, Error> {
         let default =
             self.look_up(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"])?.unwrap_or_default();
         let own = default.trim().replace("refs/remotes/origin/", "refs/heads/");
         let names = [&own, default.trim(), "refs/heads/main", "refs/heads/master", "HEAD"];
-        for name in names.into_iter().filter(|name| !name.is_empty()) {
-            if let Some(tip) = self.commit_called(name)? {
-                let since = format!("--max-age={}", since.max(0));
-                return self.commits_in(&self.git(&["log", "--no-merges", FORMAT, &since, &tip, "--"])?);
-            }
-        }
-        Ok(Vec::new())
+        let mut names = names.into_iter().filter(|name| !name.is_empty());
+        names.find_map(|name| self.commit_called(name).transpose()).transpose()
     }
 
     /// The paths that a committed file has had.

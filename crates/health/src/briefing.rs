@@ -143,7 +143,7 @@ impl Briefing {
         self.recent_calls.push(Call { at: Timestamp::now(), estimate, tokens: None, dollars: None });
     }
 
-    /// `None` if the last call got no answer.
+    /// `None` if the last call was turned away.
     pub fn settle_call(&mut self, spent: Option<Spent>) {
         let Some(call) = self.recent_calls.last_mut() else { return };
         match spent {

@@ -114,6 +114,9 @@ pub enum Change {
     /// A review has seen the project's notes and commits up to this time.
     Reviewed {
         until: Timestamp,
+        /// Where the main branch was. A commit that is pulled later can be older than `until`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tip: Option<String>,
     },
 }
 

@@ -36,8 +36,10 @@ pub struct Folded<H> {
     pub part: Option<String>,
     pub statement: Statement,
     pub by: Author,
+    /// When it was last added. What a model said of it before does not count.
+    added: Timestamp,
     pub weight: Weight,
-    /// `None` while it holds. One that is joined to another shares that one's fate.
+    /// `None` while it holds. One that is joined to another shares that one's fate and weight.
     pub closure: Option<Closure>,
     /// The note that stands for it, which is joined to none.
     pub same_as: Option<NoteId>,
@@ -50,6 +52,7 @@ pub struct Review {
     pub at: Timestamp,
     pub by: Author,
     pub until: Timestamp,
+    pub tip: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,7 +127,8 @@ fn added<H: Ord + Clone>(entries: &[Filed<H>]) -> BTreeMap<NoteId, Folded<H>> {
             part: entry.part.clone(),
             statement: statement.clone(),
             by: entry.by.clone(),
-            weight: if entry.by == Author::Person { Weight::Major } else { Weight::Unweighed },
+            added: entry.at,
+            weight: Weight::Unweighed,
             closure: None,
             same_as: None,
             settled_by,
@@ -148,10 +152,33 @@ fn root_of<'a>(start: &'a NoteId, joins: &BTreeMap<&'a NoteId, &'a NoteId>) -> &
     current
 }
 
+impl<H> Folded<H> {
+    fn heeds(&self, entry: &Entry) -> bool {
+        !entry.by.is_model() || entry.at >= self.added
+    }
+}
+
+fn set_weights<H>(entries: &[Filed<H>], notes: &mut BTreeMap<NoteId, Folded<H>>) {
+    for Filed { entry, .. } in entries {
+        if let Change::Weigh { note, is_major } = &entry.change
+            && let Some(note) = notes.get_mut(note).filter(|note| note.heeds(entry))
+        {
+            note.weight = if *is_major { Weight::Major } else { Weight::Minor };
+        }
+    }
+    // The person adds or reopens only what they want to see.
+    for note in notes.values_mut().filter(|note| note.settled_by == Some(Author::Person)) {
+        note.weight = Weight::Major;
+    }
+}
+
 fn set_states<H>(entries: &[Filed<H>], notes: &mut BTreeMap<NoteId, Folded<H>>) {
     let mut last_words: BTreeMap<&NoteId, &Entry> = BTreeMap::new();
     for Filed { entry, .. } in entries {
         let Some(subject) = entry.subject() else { continue };
+        if !notes.get(subject).is_some_and(|note| note.heeds(entry)) {
+            continue;
+        }
         // Its evidence has been forgotten or replaced, and no note is closed without any.
         if entry.support().is_some_and(|other| !notes.contains_key(other)) {
             continue;
@@ -174,12 +201,14 @@ fn set_states<H>(entries: &[Filed<H>], notes: &mut BTreeMap<NoteId, Folded<H>>) 
     }
     for &id in joins.keys() {
         let root = root_of(id, &joins);
-        let closure = notes.get(root).and_then(|root| root.closure.clone());
+        let Some(Folded { closure, weight, .. }) = notes.get(root) else { continue };
+        let (closure, weight) = (closure.clone(), *weight);
         if let Some(note) = notes.get_mut(id)
             && root != id
         {
             note.same_as = Some(root.clone());
             note.closure = closure;
+            note.weight = weight;
         }
     }
 }
@@ -188,19 +217,15 @@ fn set_states<H>(entries: &[Filed<H>], notes: &mut BTreeMap<NoteId, Folded<H>>) 
 pub fn fold<H: Ord + Clone>(mut entries: Vec<Filed<H>>) -> Ledger<H> {
     entries.sort_by(|one, other| (one.entry.at, one).cmp(&(other.entry.at, other)));
     let mut notes = added(&entries);
+    set_weights(&entries, &mut notes);
     set_states(&entries, &mut notes);
     let mut readings = BTreeMap::new();
     let mut review = None;
     for filed @ Filed { home, entry } in &entries {
         match &entry.change {
-            Change::Weigh { note, is_major } => {
-                if let Some(note) = notes.get_mut(note).filter(|note| note.by != Author::Person) {
-                    note.weight = if *is_major { Weight::Major } else { Weight::Minor };
-                }
-            }
             Change::Read(_) => _ = readings.insert((home, &entry.part), filed.clone()),
-            Change::Reviewed { until } => {
-                review = Some(Review { at: entry.at, by: entry.by.clone(), until: *until });
+            Change::Reviewed { until, tip } => {
+                review = Some(Review { at: entry.at, by: entry.by.clone(), until: *until, tip: tip.clone() });
             }
             _ => {}
         }

@@ -47,7 +47,7 @@ fn any_entries() -> impl Strategy<Value = Vec<Filed<u8>>> {
             5 => close(note, (other > 1).then_some(other)),
             6 => Change::Reopen { note: id(note) },
             7 => reading(other > 2),
-            _ => Change::Reviewed { until: Timestamp::from_second(other.into()).unwrap() },
+            _ => Change::Reviewed { until: Timestamp::from_second(other.into()).unwrap(), tip: None },
         };
         let by = [model(), Author::Model("other".into()), Author::Agent, Author::Person][author].clone();
         Filed { home, ..filed(second, by, change) }

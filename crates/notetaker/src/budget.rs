@@ -47,7 +47,7 @@ impl<'a> Budget<'a> {
         briefing.write(self.setup).map_err(|error| Failure::NoAnswer(format!("it was not called: {error:#}")))
     }
 
-    /// `None` for a call that got no answer, whose tokens are not charged.
+    /// `None` for a call that was turned away, whose tokens are not charged.
     pub(crate) fn settle(&self, spent: Option<Spent>) {
         self.briefing().settle_call(spent);
     }

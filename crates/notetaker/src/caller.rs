@@ -47,7 +47,9 @@ impl<'a> Caller<'a> {
         let spent = answer.as_ref().map(|answer| answer.spent).unwrap_or_default();
         self.spending.lock().unwrap_or_else(PoisonError::into_inner).add(spent);
         if let Some(budget) = self.budget {
-            budget.settle(answer.as_ref().ok().map(|answer| answer.spent));
+            // After any other failure the provider may well have read the prompt.
+            let is_free = matches!(answer, Err(Failure::RateLimited { .. }));
+            budget.settle((!is_free).then_some(spent));
         }
         Ok(Secrets::Masked.apply(&answer?.text).into_owned())
     }

@@ -144,7 +144,13 @@ impl Claim {
             speaker: speaker.into(),
             text: evidence.quote,
         };
-        Statement::new(session, self.kind, self.text, time, self.pieces.into_iter().map(quote).collect())
+        Statement::new(
+            session,
+            self.kind,
+            self.text,
+            time,
+            self.pieces.into_iter().take(MOST_QUOTES).map(quote).collect(),
+        )
     }
 }
 
@@ -160,11 +166,7 @@ pub(crate) fn check(answer: &str, conversation: &Conversation<'_>) -> Result<Che
                 let text = on_one_line(&text);
                 let Some(kind) = Kind::named(&kind) else { continue };
                 if text.len() <= LONGEST_NOTE && text.contains(char::is_alphanumeric) {
-                    claims.push(Claim {
-                        kind,
-                        text,
-                        pieces: evidence.into_iter().take(MOST_QUOTES).map(piece).collect(),
-                    });
+                    claims.push(Claim { kind, text, pieces: evidence.into_iter().map(piece).collect() });
                 }
             }
         }

@@ -26,35 +26,51 @@ fn keep(desk: &impl Desk, additions: &[Addition]) -> Result<()> {
     Ok(())
 }
 
+/// Its session, and the forks that have a copy of it. Any of them may be forgotten before the others.
+fn homes_of<'a>(archive: &Archive, note: &'a Note, sessions: &'a [Session]) -> Result<Vec<&'a Session>> {
+    let mut homes = vec![&*note.session];
+    for other in sessions.iter().filter(|it| it.started <= note.time && note.time <= it.updated) {
+        if note.form.is_some()
+            && other.id != note.session.id
+            && other.project_name() == note.session.project_name()
+        {
+            let its = archive.notes(std::slice::from_ref(other), Origins::LedgerAndRules)?;
+            homes.extend(its.notes.iter().any(|it| it.id == note.id).then_some(other));
+        }
+    }
+    Ok(homes)
+}
+
 /// Returns the note as it was. An agent reaches only the notes of the current folder's project.
 pub fn correct(desk: &impl Desk, by: &Author, id: &str, correction: Correction) -> Result<Note> {
     let is_agent = *by == Author::Agent;
     let within = if is_agent { Filter::default().here()? } else { Filter::default() };
     let id = id.trim_matches(['(', ')', ' ']).to_lowercase();
     let (note, additions) = desk.read(|archive| {
-        let notes = archive.notes(&archive.sessions(&within)?, Origins::LedgerAndRules)?;
+        let sessions = archive.sessions(&within)?;
+        let notes = archive.notes(&sessions, Origins::LedgerAndRules)?;
         let mut additions = Vec::new();
         // A session that was copied to another project has its notes there too.
         let named: Vec<&Note> = notes.notes.iter().filter(|note| note.id.as_str() == id).collect();
         for &note in &named {
-            // To reopen a note that holds is to part it from the one that it was joined to.
-            let root = note.same_as.as_ref().and_then(|root| notes.notes.iter().find(|it| it.id == *root));
-            let is_parted = correction == Correction::Reopen && note.holds();
-            let target = if is_parted { note } else { root.unwrap_or(note) };
             if is_agent {
-                let state = target.state();
+                let root = notes.notes.iter().find(|it| Some(&it.id) == note.same_as.as_ref());
+                let state = note.state();
                 ensure!(
-                    target.settled_by != Some(Author::Person),
+                    root.unwrap_or(note).settled_by != Some(Author::Person),
                     "nothing was changed: the user has set the state of {id} to `{state}`, and only they can change it, with `xscriptd note`"
                 );
                 // That would only put the note beyond the reach of a review.
-                ensure!(!is_parted, "nothing was changed: {id} holds already");
+                ensure!(correction != Correction::Reopen || !note.holds(), "nothing was changed: {id} holds already");
             }
+            // It is of this note alone, and so parts it from one that it was joined to.
             let change = match correction {
-                Correction::Close(state) => Change::Close { note: target.id.clone(), state, proof: None },
-                Correction::Reopen => Change::Reopen { note: target.id.clone() },
+                Correction::Close(state) => Change::Close { note: note.id.clone(), state, proof: None },
+                Correction::Reopen => Change::Reopen { note: note.id.clone() },
             };
-            additions.push(addition(by, &target.session, notes.next_time(), change));
+            for home in homes_of(archive, note, &sessions)? {
+                additions.push(addition(by, home, notes.next_time(), change.clone()));
+            }
         }
         let note = named.first().with_context(|| {
             let whose = if is_agent { " of this project" } else { "" };

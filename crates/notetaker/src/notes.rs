@@ -21,7 +21,8 @@ pub struct Request<'a> {
 
 /// The notes that a model is shown, so that it adds only new ones.
 fn earlier(notes: &Notes, is_afresh: bool) -> Vec<&Note> {
-    notes.notes.iter().filter(|note| !is_afresh || note.settled_by.is_some()).collect()
+    let stays = |note: &&Note| note.settled_by.is_some() || (!is_afresh && note.form.is_none());
+    notes.notes.iter().filter(stays).collect()
 }
 
 pub(crate) fn prompt(
@@ -34,8 +35,11 @@ pub(crate) fn prompt(
         distillate.push_str(piece);
         Ok::<_, Error>(())
     })?;
-    let earlier: String =
-        earlier.iter().map(|note| format!("{}: {}\n", note.kind.name(), note.text)).collect();
+    let line = |note: &&Note| {
+        let state = if note.holds() { String::new() } else { format!(" ({})", note.state()) };
+        format!("{}: {}{state}\n", note.kind.name(), note.text)
+    };
+    let earlier: String = earlier.iter().map(line).collect();
     Ok(prompts::for_notes(&distillate, &earlier, max_bytes))
 }
 
@@ -59,18 +63,21 @@ impl<'a> Request<'a> {
 
     /// The entries that come of the model's answer. None is kept yet.
     pub fn write(&mut self, conversation: &Conversation<'_>) -> Result<Result<Vec<Entry>, Failure>, Error> {
-        let notes = conversation.notes(Origins::Ledger, &[])?;
+        let notes = conversation.notes(Origins::LedgerAndRules, &[])?;
         let is_afresh = self.refresh || notes.readings.iter().all(|read| !read.is_stale);
         let earlier = earlier(&notes, is_afresh);
         let answer = match self.answer.take() {
             Some(answer) => answer,
             None => self.caller.ask(&prompt(conversation, &earlier, self.max_bytes)?),
         };
-        let mut checked = match self.answer.insert(answer) {
-            Ok(answer) => check(answer, conversation)?,
+        let answer = match self.answer.insert(answer) {
+            Ok(answer) => answer,
             Err(failure) => return Ok(Err(failure.clone())),
         };
-        let has_nothing_to_add = !is_afresh && checked.title.is_some() && checked.failed.is_empty();
+        let mut checked = check(answer, conversation)?;
+        let is_title_alone = checked.title.is_some() && answer.matches('{').count() == 1;
+        let would_replace = is_afresh && notes.notes.iter().any(|note| note.by.is_model());
+        let has_nothing_to_add = is_title_alone && !would_replace;
         if checked.passed.is_empty() && !has_nothing_to_add {
             return Ok(Err(Failure::NoAnswer("its answer cites no line of the transcript rightly".into())));
         }

@@ -1,6 +1,5 @@
 //! What a run that the person asks for would send, and carrying it out.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,14 +7,14 @@ use xscript_query::{Archive, Checkout, Error, Filter, Session};
 
 use crate::batch::{Due, Survey, Tally, take_and_keep, work_off};
 use crate::caller::{Caller, tokens_in};
-use crate::client::Failure;
+use crate::client::{Failure, Model};
 use crate::desk::Desk;
 use crate::review::{Project, review};
 
 /// More at once only meets the provider's limits sooner.
 const CALLS_AT_ONCE: usize = 3;
 /// About what a session's notes add to a review.
-const BYTES_OF_NOTES: u64 = 2000;
+const BYTES_OF_NOTES: usize = 2000;
 
 pub struct Plan {
     pub survey: Survey,
@@ -36,23 +35,24 @@ impl Plan {
         archive: &Archive,
         filter: &Filter,
         here: Option<&Checkout>,
+        model: &Model,
         refresh: bool,
     ) -> Result<Plan, Error> {
         let chosen = archive.sessions(filter)?;
         let mut survey = Survey::of(archive, &chosen, refresh)?;
         let mut bytes = 0;
         for due in &mut survey.due {
-            bytes += due.measure(archive)? + BYTES_OF_NOTES;
+            bytes += due.measure(archive)?;
         }
         let checkout = filter.checkout().or(here);
         let projects = Project::sessions_by_project(&archive.sessions(&Filter::default())?, &chosen);
-        let growing: HashSet<&str> = survey.due.iter().map(|due| due.session.project_name()).collect();
         let mut reviews = 0;
         for sessions in &projects {
-            let project = Project::of(archive, sessions, checkout)?;
-            if project.is_due(refresh) || growing.contains(project.name.as_str()) {
+            let project = Project::of(archive, sessions, checkout, |_| true)?;
+            let growth = survey.due.iter().filter(|due| due.session.project_name() == project.name).count();
+            if project.is_due(refresh) || growth > 0 {
                 reviews += 1;
-                bytes += project.bytes();
+                bytes += project.bytes(model, growth * BYTES_OF_NOTES);
             }
         }
         Ok(Plan {
@@ -96,7 +96,7 @@ impl Plan {
         for sessions in &self.projects {
             let project = desk.read(|archive| {
                 archive.use_checkout(self.top.as_deref().and_then(Checkout::around));
-                Ok(Project::of(archive, sessions, checkout.as_ref())?)
+                Ok(Project::of(archive, sessions, checkout.as_ref(), |_| true)?)
             })?;
             if tally.stopped.is_none() && project.is_due(self.refresh) {
                 let failure = review(desk, caller, &project, self.refresh)?.err();

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use xscript_archive::{Addition, SessionKey};
-use xscript_distill::overview::{Landed, commits_made, commits_on_main};
+use xscript_distill::overview::{Landed, commits_made, commits_on_main, commits_since};
 use xscript_ledger::{Author, Change, Entry, NoteId, Review, Weight};
 use xscript_query::notes::{Note, Origins};
 use xscript_query::{Archive, Checkout, Error, Session};
@@ -25,6 +25,10 @@ pub struct Project {
     /// Those of models, agents and people that hold, oldest first.
     notes: Vec<Note>,
     commits: Vec<Landed>,
+    /// Where the main branch is.
+    tip: Option<String>,
+    /// The hashes that the last review did not see, if git can tell.
+    unseen: Option<HashSet<String>>,
     pub(crate) last_review: Option<Review>,
     /// The end of the last session that a model has read.
     read_until: Timestamp,
@@ -50,21 +54,32 @@ fn runs<'a>(items: &[Item<'a>], most: usize) -> Vec<Vec<Item<'a>>> {
 }
 
 impl Project {
-    /// `sessions` are all of one project. `here` is a repository that may be its own.
-    pub fn of(archive: &Archive, sessions: &[Session], here: Option<&Checkout>) -> Result<Project, Error> {
+    /// `sessions` are all of one project. `here` is a repository that may be its own. `may_send` says whether
+    /// all the commits of a repository in some folder may go to the model.
+    pub fn of(
+        archive: &Archive,
+        sessions: &[Session],
+        here: Option<&Checkout>,
+        may_send: impl Fn(&Path) -> bool,
+    ) -> Result<Project, Error> {
         let project = sessions.first().and_then(|session| session.project.as_ref());
         let name = project.map_or("", |project| project.name()).to_owned();
         let mut all = archive.notes(sessions, Origins::LedgerAndRules)?;
         let is_shown = |note: &&Note| note.form.is_none() && note.kind != xscript_ledger::Kind::Intent;
         let notes: Vec<Note> =
             all.notes.iter().filter(is_shown).filter(|it| it.holds() && it.stands_alone()).cloned().collect();
+        let last_review = all.reviews.remove(&name);
         let mut commits = Vec::new();
+        let (mut tip, mut unseen) = (None, None);
         if let Some(oldest) = notes.iter().find(|note| note.kind.can_change()) {
             let is_its = |checkout: &Checkout| project.is_some_and(|project| checkout.is(project));
             here.map_or(Ok(()), |here| archive.compare(here))?;
             let at_its_folder = project.and_then(|project| Checkout::around(Path::new(project.folder())));
             let checkout = here.into_iter().chain(&at_its_folder).find(|checkout| is_its(checkout));
-            let on_main = checkout.and_then(|it| commits_on_main(it.repository(), oldest.time).ok());
+            let repository = checkout.map(Checkout::repository).filter(|it| may_send(it.top()));
+            tip = repository.and_then(|it| it.main_tip().ok()?);
+            unseen = repository.zip(last_review.as_ref()).and_then(|(it, review)| commits_since(it, review));
+            let on_main = repository.and_then(|it| commits_on_main(it, oldest.time).ok());
             commits = on_main.unwrap_or_else(|| commits_made(&all.notes));
             commits.retain(|commit| commit.time >= oldest.time);
         }
@@ -75,14 +90,7 @@ impl Project {
             .map(|it| it.session.updated)
             .max()
             .unwrap_or_default();
-        Ok(Project {
-            last_review: all.reviews.remove(&name),
-            name,
-            notes,
-            commits,
-            read_until,
-            at: all.next_time(),
-        })
+        Ok(Project { last_review, name, notes, commits, tip, unseen, read_until, at: all.next_time() })
     }
 
     /// The sessions of each project that one of `chosen` is of, the most active project first.
@@ -106,8 +114,13 @@ impl Project {
     }
 
     fn is_new(&self, item: Item<'_>) -> bool {
-        let is_unweighed = item.judged().is_some_and(|note| note.weight == Weight::Unweighed);
-        is_unweighed || self.last_review.as_ref().is_none_or(|review| item.time() > review.until)
+        match (item, &self.unseen, &self.last_review) {
+            (_, _, None) => true,
+            (Item::Commit(commit), Some(unseen), _) => unseen.contains(&commit.hash),
+            _ if item.judged().is_some_and(|note| note.weight == Weight::Unweighed) => true,
+            // A date in the future would be new every day.
+            (_, _, Some(review)) => review.until < item.time() && item.time() <= self.at,
+        }
     }
 
     /// Whether there is a note that a review could change, and anything that the last one did not see.
@@ -116,9 +129,23 @@ impl Project {
         can_change && (refresh || self.timeline().into_iter().any(|item| self.is_new(item)))
     }
 
-    /// About how much a review sends.
-    pub fn bytes(&self) -> u64 {
-        verdicts::prompt(&self.timeline()).len() as u64
+    /// About how much a review sends, once sessions have added `more` bytes of notes.
+    pub fn bytes(&self, model: &Model, more: usize) -> u64 {
+        let fixed = verdicts::prompt(&[]).len();
+        let length = |item: &Item<'_>| item.line().len();
+        let timeline = self.timeline();
+        let all = more + timeline.iter().map(length).sum::<usize>();
+        let judged = more + timeline.iter().filter(|it| it.judged().is_some()).map(length).sum::<usize>();
+        let half = (room_of(model) / 2).max(1);
+        if all <= 2 * half {
+            return (fixed + all) as u64;
+        }
+        let stretches = all.div_ceil(half);
+        let sent_for = |done: usize| {
+            let carried = judged * done / stretches;
+            carried + carried.div_ceil(half).max(1) * (fixed + all / stretches)
+        };
+        (0..stretches).map(sent_for).sum::<usize>() as u64
     }
 }
 
@@ -140,7 +167,7 @@ impl<D: Desk> Sitting<'_, D> {
             Some(Verdict::Same(to)) => {
                 return self.gone.insert(id.clone()).then_some(Change::Join { note: id, to });
             }
-            Some(Verdict::Closed(state, proof)) => {
+            Some(Verdict::Closed { state, proof, .. }) => {
                 return self.gone.insert(id.clone()).then_some(Change::Close {
                     note: id,
                     state,
@@ -148,9 +175,10 @@ impl<D: Desk> Sitting<'_, D> {
                 });
             }
             Some(Verdict::Major) => Weight::Major,
+            None if note.is_major() => return None,
             Some(Verdict::Minor) | None => Weight::Minor,
         };
-        if !is_first_sight || note.by == Author::Person {
+        if !is_first_sight || note.settled_by == Some(Author::Person) {
             return None;
         }
         let before = self.weights.insert(id.clone(), weight).unwrap_or(note.weight);
@@ -162,13 +190,16 @@ impl<D: Desk> Sitting<'_, D> {
         &mut self,
         carried: &[Item<'_>],
         fresh: &[Item<'_>],
-        until: Option<Timestamp>,
+        reviewed: Option<Change>,
     ) -> Result<Result<(), Failure>> {
         let mut items = [carried, fresh].concat();
         items.retain(|item| item.judged().is_none_or(|note| !self.gone.contains(&note.id)));
         let mut changes: Vec<(SessionKey, Change)> = Vec::new();
         if items.iter().any(|item| item.judged().is_some()) {
             let mut verdicts = match self.caller.ask(&verdicts::prompt(&items)) {
+                Ok(answer) if verdicts::is_cut_off(&answer) => {
+                    return Ok(Err(Failure::NoAnswer("its answer is cut off".into())));
+                }
                 Ok(answer) => verdicts::read(&answer, &items),
                 Err(failure) => return Ok(Err(failure)),
             };
@@ -181,8 +212,8 @@ impl<D: Desk> Sitting<'_, D> {
                 changes.extend(change.map(|change| (note.session.key(), change)));
             }
         }
-        if let Some((until, last)) = until.zip(self.project.notes.last()) {
-            changes.push((last.session.key(), Change::Reviewed { until }));
+        if let Some((reviewed, last)) = reviewed.zip(self.project.notes.last()) {
+            changes.push((last.session.key(), reviewed));
         }
         self.keep(changes).map(Ok)
     }
@@ -229,16 +260,22 @@ pub fn review(
     let mut earlier: Vec<Item<'_>> = Vec::new();
     for (index, stretch) in stretches.iter().enumerate() {
         if refresh || stretch.iter().any(|item| project.is_new(*item)) {
-            let mut until = stretch.last().map(|item| item.time());
+            let times = stretch.iter().map(|item| item.time()).filter(|time| *time <= project.at);
+            let mut until = times.max().unwrap_or_default();
+            let mut tip = None;
             if index + 1 == stretches.len() {
-                until = until.max(Some(project.read_until));
+                until = until.max(project.read_until);
+                tip.clone_from(&project.tip);
             }
             earlier.retain(|item| item.judged().is_some_and(|note| !sitting.gone.contains(&note.id)));
             let mut carried = runs(&earlier, room / 2);
             let last = carried.pop().unwrap_or_default();
-            let calls = carried.iter().map(|carried| (carried, None)).chain([(&last, until)]);
-            for (carried, until) in calls {
-                if let Err(failure) = sitting.judge(carried, stretch, until)? {
+            let calls = carried
+                .iter()
+                .map(|carried| (carried, None))
+                .chain([(&last, Some(Change::Reviewed { until, tip }))]);
+            for (carried, reviewed) in calls {
+                if let Err(failure) = sitting.judge(carried, stretch, reviewed)? {
                     return Ok(Err(failure));
                 }
             }

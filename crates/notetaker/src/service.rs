@@ -1,11 +1,12 @@
 //! What the service does with its model: notes on the sessions that have gone quiet, and then reviews.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use xscript_query::{Filter, Session};
+use xscript_query::{Archive, Filter, Session};
 use xscript_setup::Setup;
 use xscript_setup::config::Briefs;
 
@@ -21,6 +22,7 @@ const BETWEEN_REVIEWS: SignedDuration = SignedDuration::from_hours(24);
 
 struct Run<'a, D> {
     desk: &'a D,
+    setup: &'a Setup,
     wishes: &'a Briefs,
     budget: &'a Budget<'a>,
     caller: Caller<'a>,
@@ -42,9 +44,8 @@ impl<D: Desk> Run<'_, D> {
         self.desk.read(|archive| {
             let mut due = Vec::new();
             for sessions in Project::sessions_by_project(sessions, &archive.noted_sessions()?) {
-                due.extend(
-                    Some(Project::of(archive, &sessions, None)?).filter(|project| project.is_due(false)),
-                );
+                let project = Project::of(archive, &sessions, None, |top| self.may_send_commits(top))?;
+                due.extend(project.is_due(false).then_some(project));
             }
             Ok(due)
         })
@@ -105,13 +106,37 @@ impl<D: Desk> Run<'_, D> {
         Ok(())
     }
 
-    fn work(mut self, setup: &Setup) -> Result<()> {
-        let is_wanted = |session: &Session| {
-            [&session.cwd, &session.folder].iter().any(|it| self.wishes.covers(it.as_deref(), &setup.home))
-        };
+    /// Those that have been in no excluded project, and in none but the named ones.
+    fn allowed_sessions(&self, archive: &Archive) -> Result<Vec<Session>> {
+        let is_named = |folder: Option<&str>| self.wishes.covers(folder, &self.setup.home);
+        let excluded = xscript_archive::excluded_sessions(&self.setup.settings, archive.index())?;
+        let excluded: HashSet<_> = excluded.into_iter().map(|it| it.key).collect();
+        let mut allowed = Vec::new();
+        for session in archive.sessions(&Filter::default())? {
+            let homes = [session.cwd.as_deref(), session.folder.as_deref()];
+            if excluded.contains(&session.key()) || !homes.into_iter().any(is_named) {
+                continue;
+            }
+            let is_at_home =
+                |folder: &str| homes.iter().flatten().any(|home| Path::new(folder).starts_with(home));
+            let visits =
+                if is_named(None) { Vec::new() } else { archive.index().visits(Some(&session.key()))? };
+            if visits.iter().all(|it| is_at_home(&it.folder) || is_named(Some(&it.folder))) {
+                allowed.push(session);
+            }
+        }
+        Ok(allowed)
+    }
+
+    /// The subjects of a repository's commits tell of all its folders.
+    fn may_send_commits(&self, top: &Path) -> bool {
+        let has_excluded = self.setup.settings.excluded.iter().any(|folder| folder.starts_with(top));
+        !has_excluded && self.wishes.covers(top.to_str(), &self.setup.home)
+    }
+
+    fn work(mut self) -> Result<()> {
         let (sessions, survey) = self.desk.read(|archive| {
-            let mut sessions = archive.sessions(&Filter::default())?;
-            sessions.retain(is_wanted);
+            let sessions = self.allowed_sessions(archive)?;
             let survey = Survey::of(archive, &sessions, false)?;
             Ok((sessions, survey))
         })?;
@@ -146,7 +171,7 @@ pub fn run_for_service(desk: &impl Desk, setup: &Setup) -> Result<bool> {
     let budget = Budget::new(setup, wishes);
     let ran = Model::named(&wishes.model, setup).map_err(Into::into).and_then(|model| {
         let caller = Caller::new(&model, TIMEOUT).within(&budget);
-        Run { desk, wishes, budget: &budget, caller, tally: Tally::default(), failure: None }.work(setup)
+        Run { desk, setup, wishes, budget: &budget, caller, tally: Tally::default(), failure: None }.work()
     });
     let mut briefing = budget.briefing();
     if let Err(error) = ran {

@@ -26,7 +26,7 @@ pub(crate) enum Verdict {
     Minor,
     Major,
     Same(NoteId),
-    Closed(Closing, Proof),
+    Closed { state: Closing, proof: Proof, time: Timestamp },
 }
 
 #[derive(Deserialize)]
@@ -76,11 +76,13 @@ impl<'a> Item<'a> {
 
     fn proof_against(self, earlier: &Note) -> Option<Proof> {
         match self {
-            Item::Commit(commit) => (commit.time > earlier.time).then(|| Proof::Commit(commit.hash.clone())),
+            Item::Commit(commit) => {
+                (commit.time > earlier.last_said).then(|| Proof::Commit(commit.hash.clone()))
+            }
             Item::Note(note) => {
                 let is_below =
                     note.citation.source == earlier.citation.source && note.last_line() > earlier.last_line();
-                let is_later = note.time > earlier.time || (note.time == earlier.time && is_below);
+                let is_later = note.time > earlier.last_said || (note.time == earlier.last_said && is_below);
                 is_later.then(|| Proof::Note(note.id.clone()))
             }
         }
@@ -97,6 +99,7 @@ pub(crate) fn prompt(items: &[Item<'_>]) -> String {
 /// `None` for one that names what was not in the prompt, or evidence that is not later.
 fn verdict_of(answered: &Answered, note: &Note, items: &[Item<'_>]) -> Option<Verdict> {
     let by = answered.by.as_ref().and_then(|by| items.iter().find(|item| item.is_called(by.trim())));
+    let closed = |state| Some(Verdict::Closed { state, proof: by?.proof_against(note)?, time: by?.time() });
     match answered.verdict.to_lowercase().as_str() {
         "minor" => Some(Verdict::Minor),
         "major" => Some(Verdict::Major),
@@ -105,10 +108,23 @@ fn verdict_of(answered: &Answered, note: &Note, items: &[Item<'_>]) -> Option<Ve
             let other = by?.judged()?;
             (other.kind == note.kind && other.id != note.id).then(|| Verdict::Same(other.id.clone()))
         }
-        "done" if note.kind == Kind::Open => Some(Verdict::Closed(Closing::Done, by?.proof_against(note)?)),
-        "superseded" => Some(Verdict::Closed(Closing::Superseded, by?.proof_against(note)?)),
+        "done" if note.kind == Kind::Open => closed(Closing::Done),
+        "superseded" => closed(Closing::Superseded),
         _ => None,
     }
+}
+
+/// Whether its joins lead to a note that is closed by something no later than itself.
+fn is_joined_to_older_news(note: &Note, verdicts: &HashMap<NoteId, Verdict>) -> bool {
+    let next = |verdict: &&Verdict| if let Verdict::Same(to) = verdict { verdicts.get(to) } else { None };
+    let mut further = std::iter::successors(verdicts.get(&note.id), next).skip(1).take(verdicts.len());
+    further.any(|verdict| matches!(verdict, Verdict::Closed { time, .. } if *time <= note.last_said))
+}
+
+/// Whether an answer stops in the middle of a line.
+pub(crate) fn is_cut_off(answer: &str) -> bool {
+    let last = answer.trim_end().lines().next_back().unwrap_or_default().trim();
+    last.starts_with('{') && !last.contains('}')
 }
 
 /// The sound verdicts of an answer, by note. Of two on one note, the first counts.
@@ -123,5 +139,7 @@ pub(crate) fn read(answer: &str, items: &[Item<'_>]) -> HashMap<NoteId, Verdict>
             verdicts.entry(note.id.clone()).or_insert(verdict);
         }
     }
+    let revived: Vec<_> = judged.values().filter(|note| is_joined_to_older_news(note, &verdicts)).collect();
+    verdicts.extend(revived.iter().map(|note| (note.id.clone(), Verdict::Major)));
     verdicts
 }

@@ -247,8 +247,7 @@ impl<'a> Recorder<'a> {
         let text = text.trim();
         if !text.is_empty() {
             self.offer_title(text, Source::Prompt);
-            let text = self.in_full(|| text.to_owned());
-            self.turn(Body::Injected { kind: Relay::Task.kind().into(), text });
+            self.turn(Body::Injected { kind: Relay::Task.kind().into(), text: text.to_owned() });
         }
     }
 

@@ -1,8 +1,10 @@
 //! The commits by which a project's notes are judged.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use xscript_git::Repository;
-use xscript_ledger::Form;
+use xscript_ledger::{Form, Review};
 use xscript_query::notes::Note;
 
 #[derive(Clone, Debug)]
@@ -22,6 +24,13 @@ pub fn commits_on_main(repository: &Repository, since: Timestamp) -> Result<Vec<
         hash: commit.hash,
     };
     Ok(repository.main_line(since.as_second())?.into_iter().rev().map(landed).collect())
+}
+
+/// The hashes that have reached the main branch since a review, if git can tell.
+pub fn commits_since(repository: &Repository, review: &Review) -> Option<HashSet<String>> {
+    let then = repository.commit_called(review.tip.as_ref()?).ok()??;
+    let now = repository.main_tip().ok()??;
+    repository.commits_between(&then, &now).ok().map(HashSet::from_iter)
 }
 
 /// For when the repository is not at hand.

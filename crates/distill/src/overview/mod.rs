@@ -11,7 +11,7 @@ mod survey;
 mod uncommitted;
 mod wiki;
 
-pub use self::commits::{Landed, commits_made, commits_on_main};
+pub use self::commits::{Landed, commits_made, commits_on_main, commits_since};
 pub use self::folder::{ExportError, Exported, export};
 pub(crate) use self::sections::standing;
 pub use self::sections::{DEFAULT_OVERVIEW_BYTES, Overview};

@@ -7,7 +7,7 @@ use xscript_query::Session;
 use xscript_query::notes::Note;
 use xscript_text::units::{count, day, number};
 
-use super::commits::{commits_made, commits_on_main};
+use super::commits::{commits_made, commits_on_main, commits_since};
 use super::survey::{Survey, has_substance};
 use crate::page::usual_model;
 
@@ -33,7 +33,10 @@ impl Survey<'_> {
             .iter()
             .filter(|note| project.is_some_and(|it| it.name() == note.session.project_name()));
         let commits = on_main.unwrap_or_else(|| commits_made(own));
-        let commits = commits.iter().filter(|commit| commit.time > review.until).count();
+        let commits = match checkout.and_then(|it| commits_since(it.repository(), review)) {
+            Some(hashes) => hashes.len(),
+            None => commits.iter().filter(|commit| commit.time > review.until).count(),
+        };
         let text = format!("since then {} and {}{whose}", count(later, "session"), count(commits, "commit"));
         (text, later + commits)
     }

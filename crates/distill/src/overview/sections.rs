@@ -74,11 +74,12 @@ impl Survey<'_> {
             let latest = projects.get(note.session.project_name()).and_then(|sessions| sessions.first());
             latest.is_some_and(|latest| latest.id == note.session.id)
         };
+        let ends = self.recorded(Form::LooseEnd).filter(|note| !note.is_major());
         let heading = match projects.len() {
             1 => "Loose ends of the last of these sessions",
             _ => "Loose ends of the last of each project's sessions",
         };
-        Section::new(heading, Tier::First, self.recorded(Form::LooseEnd).filter(is_latest).map(dated))
+        Section::new(heading, Tier::First, ends.filter(is_latest).map(dated))
     }
 
     /// Where each session begins, by its id.

@@ -1,6 +1,6 @@
 //! All that a page of many sessions is made from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use xscript_query::notes::{Note, Notes, Origins};
 use xscript_query::{Archive, Checkout, Error, Filter, Secrets, Session};
@@ -26,7 +26,9 @@ pub struct Survey<'a> {
 pub fn has_substance(session: &Session) -> bool {
     let has_subject = session.title.as_deref().is_some_and(|title| !xscript_agents::is_slight(title));
     let has_turns = session.assistant_turns + session.human_turns > 0;
-    session.is_by_person() && has_turns && (has_subject || session.tool_calls > 5)
+    session.is_by_person()
+        && has_turns
+        && (has_subject || session.title_by.is_some() || session.tool_calls > 5)
 }
 
 impl<'a> Survey<'a> {
@@ -41,6 +43,12 @@ impl<'a> Survey<'a> {
         let mut notes = archive.notes(&sessions, Origins::LedgerAndRules)?;
         notes.notes.retain(|note| note.form.is_none() || has_substance(&note.session));
         sessions.retain(has_substance);
+        // A note that is joined to one from another time must speak for itself.
+        let within = notes.notes.iter().filter(|note| filter.includes(note.time));
+        let within: HashSet<_> = within.map(|note| note.id.clone()).collect();
+        for note in &mut notes.notes {
+            note.same_as.take_if(|root| !within.contains(root));
+        }
         let checkout = filter.checkout().or(here);
         let compared = match checkout {
             Some(checkout) => compare(archive, &sessions, checkout)?,

@@ -37,15 +37,21 @@ pub(super) fn folded(request: &str) -> Option<String> {
     has_log.then(|| kept.join(" "))
 }
 
-/// Those of a Markdown text that can be read alone: no code, no table, no bare heading.
+/// Those of a Markdown text that can be read alone: no code, table, aside or bare heading.
 pub(super) fn paragraphs(markdown: &str) -> impl Iterator<Item = &str> {
     let outside_fences = markdown.split("```").step_by(2);
     let all = outside_fences.flat_map(|text| text.split("\n\n")).map(str::trim);
     all.filter(|text| {
         text.len() >= SHORTEST_PARAGRAPH
-            && !text.starts_with('|')
+            && !text.starts_with(['|', '>'])
             && (text.contains('\n') || !text.starts_with('#'))
     })
+}
+
+/// Whether it is mostly a list, which tells what was done more often than why.
+pub(super) fn is_list(paragraph: &str) -> bool {
+    let is_item = |line: &&str| line.starts_with("- ") || line.starts_with(|it: char| it.is_ascii_digit());
+    paragraph.lines().filter(is_item).count() >= 2
 }
 
 /// The part of a plan that says what it is for, or else its first paragraph.

@@ -70,7 +70,7 @@ impl Part {
             reason: story.reason().cloned(),
             evidence: author.evidence.clone(),
             rejected: rejected
-                .map(|note| Words { text: note.text.clone(), citation: note.citation.clone() })
+                .map(|note| Words { text: note.signed_text(), citation: note.citation.clone() })
                 .collect(),
             notes: story.notes.iter().map(|note| NoteJson::of(note, &note.citation.source)).collect(),
             time: author.time,

@@ -154,7 +154,9 @@ pub(super) fn markdown(
         closing,
         has_ids: true,
     };
-    let cited = page.sections.iter().flat_map(|section| &section.lines).flat_map(|line| &line.citations);
+    let lines = || page.sections.iter().flat_map(|section| &section.lines);
+    let proofs = lines().filter_map(|line| line.note.as_ref()?.closed_by.as_ref()?.citation.as_ref());
+    let cited = lines().flat_map(|line| &line.citations).chain(proofs);
     let short_ids = archive.short_ids(cited.map(|citation| citation.source.session.as_str()))?;
     let head = format!("# {}\n", block(&clipped(&archive.secrets().apply(&asked.heading), 200)));
     let style = Style { cite: &|citation| block(&short_label(citation, &short_ids)), escape: &block };

@@ -7,7 +7,7 @@ use xscript_query::authors::{Author, Prose, Said, Speaker};
 use xscript_query::notes::{Note, Origins};
 use xscript_query::{Archive, Citation, Error};
 
-use super::excerpts::{folded, paragraphs, problem_in};
+use super::excerpts::{folded, is_list, paragraphs, problem_in};
 use super::topic::Topic;
 use crate::actions::clipped;
 use crate::item::typed;
@@ -19,6 +19,10 @@ const SHORTEST_REQUEST: usize = 25;
 const CLEARLY_BETTER: f64 = 1.5;
 /// What is said a passage further from the work counts for this much.
 const NEARNESS: f64 = 0.97;
+const AFTERWARDS_DISTANCE: usize = 10;
+const LIST_DISTANCE: usize = 20;
+/// A shorter request, such as "looks good, finish the design", seldom has room for a reason.
+const SHORTEST_REASON: usize = 60;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct Words {
@@ -88,7 +92,8 @@ impl Requests {
         let best = telling()
             .filter(|&place| place < last)
             .max_by(|&one, &other| score(one).total_cmp(&score(other)));
-        let best = best.filter(|&best| score(best) > CLEARLY_BETTER * score(last)).unwrap_or(last);
+        let margin = if text(last).len() < SHORTEST_REASON { 1.0 / CLEARLY_BETTER } else { CLEARLY_BETTER };
+        let best = best.filter(|&best| score(best) > margin * score(last)).unwrap_or(last);
         Some(Requests { last, best, next: (work..said.len()).find(is_request).unwrap_or(said.len()) })
     }
 }
@@ -99,8 +104,9 @@ fn explanation(stretch: &[Said], topic: &Topic) -> Option<Words> {
     let mut best: Option<(f64, Words)> = None;
     for (place, said) in stretch.iter().enumerate().filter(|(_, it)| it.speaker == Speaker::Agent) {
         // What is said afterwards mostly tells what was done, and not why.
-        let distance = if said.is_before { work - place } else { 10 + place - work };
+        let distance = if said.is_before { work - place } else { AFTERWARDS_DISTANCE + place - work };
         for paragraph in paragraphs(&said.text) {
+            let distance = distance + if is_list(paragraph) { LIST_DISTANCE } else { 0 };
             let score = (0.01 + topic.score(paragraph)) * NEARNESS.powf(distance as f64);
             if best.as_ref().is_none_or(|(most, _)| score > *most) {
                 best = Some((score, words(said, paragraph)));

@@ -36,6 +36,7 @@ pub(crate) enum What {
     Committed {
         hash: String,
         subject: String,
+        is_amendment: bool,
     },
 
     // These hold only at the end.

@@ -98,10 +98,13 @@ impl<'a> Notes<'a> {
         }
     }
 
-    fn commit(&mut self, seen: &Seen, hash: &str, subject: &str) {
-        // An amended commit keeps its subject, and only its last hash still exists.
+    fn commit(&mut self, seen: &Seen, hash: &str, subject: &str, is_amendment: bool) {
+        // Only the last hash of an amended commit still exists.
         let ending = format!(" “{subject}”");
-        self.statements.retain(|it| it.form != Some(Form::Commit) || !it.text.ends_with(&ending));
+        let is_replaced = |it: &Statement| it.form == Some(Form::Commit) && it.text.ends_with(&ending);
+        if is_amendment && let Some(earlier) = self.statements.iter().rposition(is_replaced) {
+            self.statements.remove(earlier);
+        }
         let quotes = vec![quote(seen, "Commit", hash), quote(seen, "Commit", subject)];
         self.add(Form::Commit, seen, format!("Committed {hash}{ending}"), quotes);
     }
@@ -121,7 +124,9 @@ impl<'a> Notes<'a> {
     fn take(&mut self, seen: &'a Seen, rest: &[Seen]) {
         match &seen.moment.what {
             // It stays in the repository, whatever becomes of the conversation.
-            What::Committed { hash, subject } => self.commit(seen, hash, subject),
+            What::Committed { hash, subject, is_amendment } => {
+                self.commit(seen, hash, subject, *is_amendment)
+            }
             // A client also removes a prompt that failed.
             What::Said(words) if seen.is_taken_back && got_response(rest) => {
                 self.stop(seen, format!("Took back “{words}”"), Some(words));

@@ -61,6 +61,11 @@ impl Index {
         Ok(entries.iter().rev().filter(|entry| entry.part.is_none()).find_map(title))
     }
 
+    /// Which of a transcript's lines were rewound.
+    pub fn branches(&self, version: VersionId) -> Result<xscript_agents::Branches, Error> {
+        Ok(self.watcher(version)?.branches)
+    }
+
     /// `cut` is the last line that the conversation went on from, if it went on in another file.
     fn seen_in(&self, version: VersionId, cut: Option<u64>) -> Result<Vec<Seen>, Error> {
         let sql = "SELECT moments FROM notes WHERE version = ? ORDER BY offset";

@@ -23,6 +23,7 @@ struct OpenCall {
     id: String,
     call: Call,
     may_commit: bool,
+    amends: bool,
     line: u64,
 }
 
@@ -187,14 +188,23 @@ impl Watcher {
             self.calls.pop_front();
         }
         let may_commit = call.action.may_commit();
-        self.calls.push_back(OpenCall { id: call.id.clone(), call: named, may_commit, line: event.line });
+        let amends = may_commit && call.input.contains("--amend");
+        self.calls.push_back(OpenCall {
+            id: call.id.clone(),
+            call: named,
+            may_commit,
+            amends,
+            line: event.line,
+        });
     }
 
     fn result(&mut self, result: &ToolResult, event: &Event) {
         let Some(index) = self.calls.iter().rposition(|open| open.id == result.call) else { return };
         if self.calls[index].may_commit {
             for Reported { hash, subject } in reported_commits(&result.text) {
-                self.moments.push(moment(event, What::Committed { hash, subject: name(&subject) }));
+                let is_amendment = self.calls[index].amends;
+                self.moments
+                    .push(moment(event, What::Committed { hash, subject: name(&subject), is_amendment }));
             }
         }
         if result.outcome == Outcome::Unknown {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use jiff::Timestamp;
+use xscript_agents::Branches;
 use xscript_index::Label;
 use xscript_ledger::{Quote, Statement};
 use xscript_store::VersionId;
@@ -16,6 +17,7 @@ pub(super) struct Finder<'a> {
     /// By the id that a quote gives. `None` if the session has been forgotten meanwhile.
     found: HashMap<Option<String>, Option<Found>>,
     labels: HashMap<VersionId, Vec<Label>>,
+    branches: HashMap<VersionId, Branches>,
 }
 
 #[derive(Clone)]
@@ -26,7 +28,7 @@ struct Found {
 
 impl<'a> Finder<'a> {
     pub(super) fn new(archive: Option<&'a Archive>) -> Finder<'a> {
-        Finder { archive, found: HashMap::new(), labels: HashMap::new() }
+        Finder { archive, found: HashMap::new(), labels: HashMap::new(), branches: HashMap::new() }
     }
 
     /// When a line was written, or the last one before it that the index has a time for.
@@ -105,6 +107,23 @@ impl<'a> Finder<'a> {
     ) -> Result<Option<Source>, Error> {
         let Some(archive) = self.archive else { return Ok(Some(Source::of(&session.id))) };
         Ok(self.find(archive, session, said, quote)?.map(|found| found.source))
+    }
+
+    /// Whether all its lines, which [`Finder::source`] has found, lie on a branch that was given up.
+    pub(super) fn is_taken_back(&mut self, said: &Statement) -> Result<bool, Error> {
+        for quote in &said.quotes {
+            let Some((archive, Some(found))) = self.archive.zip(self.found.get(&quote.version)) else {
+                return Ok(false);
+            };
+            let branches = match self.branches.entry(found.version) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(archive.index.branches(found.version)?),
+            };
+            if !branches.is_abandoned(quote.line) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub(super) fn time(&mut self, session: &Session, said: &Statement) -> Result<Timestamp, Error> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use xscript_index::{Watcher, by_the_rules};
-use xscript_ledger::{Entry, Filed, Folded, Form, Kind, NoteId, Proof, Reading, fold};
+use xscript_ledger::{Author, Closing, Entry, Filed, Folded, Form, Kind, NoteId, Proof, Reading, fold};
 use xscript_store::VersionId;
 
 use super::evidence::Finder;
@@ -71,12 +71,23 @@ impl<'a> Book<'a> {
         }
         let Some(citation) = quotes.first().map(|quote| quote.citation.clone()) else { return Ok(None) };
         quotes.retain(|quote| !quote.text.is_empty());
-        let closed_by = folded.closure.as_ref().map(|closure| ClosedBy {
+        let mut closed_by = folded.closure.as_ref().map(|closure| ClosedBy {
             state: closure.state,
             by: closure.by.clone(),
             commit: if let Some(Proof::Commit(hash)) = &closure.proof { Some(hash.clone()) } else { None },
             citation: None,
         });
+        // The person has rewound the conversation since a model read it.
+        let is_voidable = folded.by.is_model() && folded.settled_by.is_none() && said.kind != Kind::Rejected;
+        if is_voidable && closed_by.is_none() && finder.is_taken_back(said)? {
+            closed_by = Some(ClosedBy {
+                state: Closing::Superseded,
+                by: Author::Rules,
+                commit: None,
+                citation: None,
+            });
+        }
+        let time = finder.time(session, said)?;
         Ok(Some(Note {
             id: said.id.clone(),
             kind: said.kind,
@@ -84,7 +95,8 @@ impl<'a> Book<'a> {
             text: mask(&said.text),
             other_options: said.other_options.iter().map(mask).collect(),
             by: folded.by.clone(),
-            time: finder.time(session, said)?,
+            time,
+            last_said: time,
             session: session.clone(),
             part: folded.part.clone(),
             citation,
@@ -139,7 +151,9 @@ impl<'a> Book<'a> {
         for (id, folded) in ledger.notes.iter().filter(|(_, it)| self.homes[it.home].is_wanted) {
             let Some(mut note) = self.note(&mut finder, folded)? else { continue };
             for other in joined.get(id).into_iter().flatten() {
-                note.joined.extend(self.note(&mut finder, other)?.map(|other| other.citation));
+                let Some(other) = self.note(&mut finder, other)? else { continue };
+                note.last_said = note.last_said.max(other.time);
+                note.joined.push(other.citation);
             }
             if let Some(Proof::Note(proof)) = folded.closure.as_ref().and_then(|it| it.proof.as_ref())
                 && let Some((closed_by, proof)) = note.closed_by.as_mut().zip(ledger.notes.get(proof))
@@ -150,6 +164,7 @@ impl<'a> Book<'a> {
             if let Some(read) = readings.get(&transcript)
                 && sorted.contains(&transcript)
                 && note.form.is_some_and(|form| form != Form::Commit)
+                && note.settled_by.is_none()
             {
                 note.is_covered =
                     !read.is_stale || read.reading.reach.is_some_and(|it| note.time <= it.until);

@@ -34,6 +34,8 @@ pub struct Note {
     pub other_options: Vec<String>,
     pub by: Author,
     pub time: Timestamp,
+    /// The latest time of it and the notes that it stands for. Only what is later can close it.
+    pub last_said: Timestamp,
     pub session: Arc<Session>,
     pub part: Option<String>,
     /// Its first line.
@@ -112,6 +114,9 @@ impl Note {
     /// How and why it was closed, in a few words. `cite` makes the label of a citation.
     pub fn fate(&self, cite: &dyn Fn(&Citation) -> String) -> Option<String> {
         let ClosedBy { state, by, commit, citation } = self.closed_by.as_ref()?;
+        if *by == Author::Rules {
+            return Some("superseded, since its lines were rewound".into());
+        }
         let by = if by.is_model() { by.name().to_owned() } else { format!("the {}", by.name()) };
         let commit = commit.as_ref().map(|hash| format!(", by commit {hash:.8}"));
         let proof = commit.or(citation.as_ref().map(|citation| format!(", by {}", cite(citation))));

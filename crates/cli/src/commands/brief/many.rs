@@ -87,7 +87,7 @@ impl Brief {
             let _spinner = Progress::spinner("Distilling");
             let filter = self.filters.current(context, reader)?;
             reader.query.use_checkout(checkout_here());
-            Ok(Plan::of(&reader.query, &filter, here.as_ref(), self.refresh)?)
+            Ok(Plan::of(&reader.query, &filter, here.as_ref(), model, self.refresh)?)
         })?;
         let caller = Caller::new(model, self.timeout());
         let mut summary = told(&plan, model);
