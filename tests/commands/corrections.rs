@@ -142,6 +142,8 @@ fn a_forks_copy_is_the_same_note() {
     for session in [id(1), id(2)] {
         home.ok(&["brief", &session]).says("dropped, says the person");
     }
+    home.ok(&["forget", &id(1), "--yes"]);
+    home.ok(&["brief", &id(2)]).says("dropped, says the person");
 }
 
 #[test]
@@ -175,4 +177,17 @@ fn no_reader_writes_anything() {
     let archive = xscript_query::Archive::open(home.archive()).unwrap();
     assert!(archive.conversation(&xscript_query::Source::of(id(1))).unwrap().kept_brief().unwrap().is_some());
     assert!(contents() == before);
+}
+
+#[test]
+fn a_corrected_to_do_outlasts_a_model_and_the_model_is_told() {
+    let home = Home::new();
+    let todos = serde_json::json!({"todos": [{"content": "Write the refunds", "status": "pending"}]});
+    Script::new(1).human("outcome: The list is made.").call("TodoWrite", todos, "ok", false).save(&home);
+    home.configure(&home.script_model());
+    home.ok(&["sync"]);
+    home.ok(&["note", "done", &home.note_id("open", "refunds")]);
+    home.ok(&["brief", &id(1), "--model", "script"]);
+    assert!(home.prompts("Take")[0].contains("“Write the refunds” (done)"));
+    assert_eq!(home.note("open", "refunds")["state"], "done");
 }

@@ -67,3 +67,4 @@ mod trace;
 mod unprivileged;
 mod upgrades;
 mod why;
+mod why_reasons;

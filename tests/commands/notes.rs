@@ -138,3 +138,11 @@ fn only_commits_that_git_reported_are_told() {
     let brief = brief(script.run("cat log.txt", "[main 1111111] Somebody else's", false).reply("Done."));
     assert_eq!(brief["facts"]["commits"], json!([{"text": "9a8b7c6 Keep carts", "line": 5}]));
 }
+
+#[test]
+fn commits_with_one_subject_are_each_told() {
+    let commit =
+        |script: Script, hash| script.run("git commit -a", &format!("[main {hash}] Fix lint"), false);
+    let script = ["aaa1111", "bbb2222"].into_iter().fold(Script::new(1).human("Mend the carts."), commit);
+    assert_holds(&script.print(&["brief"]), &["aaa1111", "bbb2222"]);
+}

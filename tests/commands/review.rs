@@ -214,3 +214,111 @@ fn a_large_project_is_reviewed_in_parts_that_leave_no_note_out() {
     assert!(!home.ok(&PAGE).stdout.contains("not reviewed"));
     assert_eq!(home.prompts("Review").len(), prompts.len());
 }
+
+#[test]
+fn a_commit_is_reviewed_whatever_its_date() {
+    let home = home();
+    let shop = Repository::new(&home, "shop");
+    shop.commit(9000 * DAY, "Made by a wrong clock", &[]);
+    home.ok(&PAGE);
+    home.ok(&PAGE);
+    assert_eq!(home.prompts("Review").len(), 1);
+    shop.commit(2 * DAY, "Add a price cache", &[]);
+    shop.run(&["brief", "--project", "."]).says("0 sessions and 1 commit.");
+    home.write("verdicts", "done|Caching|price cache\n");
+    home.ok(&PAGE);
+    assert_eq!(home.note("open", "Caching")["state"], "done");
+}
+
+#[test]
+fn a_joined_note_is_closed_by_nothing_older_than_itself() {
+    let home = home();
+    saying(5, home.path.join("shop"), &["open: Exporting still fails."]).save(&home);
+    home.ok(&["sync"]);
+    home.write("verdicts", "done|Exports come|Exports work\nsame|still fails|Exports come\n");
+    assert_eq!(kinds(&home.json(&PAGE))[0], "Exporting still fails.\n");
+}
+
+#[test]
+fn a_joined_note_is_on_the_page_of_its_week_and_is_corrected_alone() {
+    let home = home();
+    home.write("verdicts", "same|Redis server|too much\nmajor|too much|\n");
+    home.ok(&PAGE);
+    assert_eq!(kinds(&home.json(&["brief", "--since", "2026-03-03"]))[1], "No Redis server.\n");
+    let page = home.json(&["brief", &id(3)]);
+    let joined = page["notes"].as_array().unwrap().iter().find(|note| note["kind"] == "rejected").unwrap();
+    home.ok(&["note", "drop", joined["id"].as_str().unwrap()]);
+    assert_eq!(home.note("rejected", "too much")["state"], "holds");
+    home.ok(&["forget", &id(1), "--yes"]);
+    assert_eq!(home.note("rejected", "Redis server")["state"], "dropped");
+}
+
+#[test]
+fn an_answer_that_is_cut_off_changes_nothing() {
+    let home = home();
+    home.ok(&PAGE);
+    home.ok(&["note", "add", "outcome", "Something is new.", "--at", &id(3)]);
+    let before = home.json(&["brief", "--project", "shop"]);
+    let caching = home.note_id("open", "Caching");
+    home.write("raw", format!("{{\"note\": \"{caching}\", \"verdict\": \"minor\"}}\n{{\"note\": \"n"));
+    home.run(&PAGE).expect(3).says("cut off");
+    assert_eq!(home.json(&["brief", "--project", "shop"]), before);
+}
+
+#[test]
+fn a_wrong_closing_is_undone_by_a_refresh_or_by_the_person() {
+    for undo in ["--refresh", "reopen"] {
+        let home = home();
+        home.ok(&PAGE);
+        if undo == "reopen" {
+            home.write("verdicts", "minor|Exports come|\n");
+            home.ok(&["note", "reopen", &home.note_id("open", "Exports")]);
+        } else {
+            home.write("verdicts", "major|Exports come|\n");
+            home.ok(&[&PAGE[..], &[undo]].concat());
+        }
+        assert!(kinds(&home.json(&PAGE))[0].contains("Exports come later."), "{undo}");
+    }
+}
+
+#[test]
+fn a_note_on_lines_that_were_rewound_no_longer_holds() {
+    let home = home();
+    home.ok(&PAGE);
+    let shop = home.path.join("shop");
+    let script = saying(
+        3,
+        &shop,
+        &["rejected: No Redis server.", "outcome: Exports work.", "decided: Prices are cents."],
+    );
+    let records: Vec<Value> =
+        script.transcript().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let parent = &records[records.len() - 2]["parentUuid"];
+    script.human("Let us talk of taxes.").with(json!({"parentUuid": parent})).reply("Yes.").save(&home);
+    home.ok(&["sync"]);
+    assert_eq!(home.note("decided", "cents")["state"], "superseded");
+    assert_eq!(home.note("rejected", "Redis server")["state"], "holds");
+}
+
+#[test]
+fn the_service_sends_nothing_of_a_project_that_is_excluded_or_not_named() {
+    for (exclude, projects) in
+        [("exclude = ['~/client', '~/shop/secret']", ""), ("", "projects = ['~/shop/open']")]
+    {
+        let home = Home::new();
+        let shop = Repository::new(&home, "shop");
+        shop.commit(9 * DAY, "Hide the merger", &[("secret/a", "1"), ("open/b", "2")]);
+        saying(1, home.path.join("shop/open"), &["open: Caching waits."]).save(&home);
+        saying(2, home.path.join("client"), &["open: The merger waits."]).save(&home);
+        let moving = saying(3, home.path.join("shop/open"), &[]).human("open: The merger is near.");
+        moving.with(json!({"cwd": home.path.join("client")})).reply("Yes.").save(&home);
+        home.ok(&["sync"]);
+        home.configure(&format!("{exclude}\n{}[briefs]\nmodel = 'script'\n{projects}", home.script_model()));
+        home.ok(&["brief", "--service"]);
+        let sent = home.prompts("").concat();
+        assert!(
+            sent.contains("Caching") && sent.contains("Review the notes") && !sent.contains("merger"),
+            "{sent}"
+        );
+    }
+}

@@ -1,5 +1,7 @@
 //! Commits, with the lines that they change.
 
+use std::path::Path;
+
 use xscript_process::Finished;
 
 use crate::diff::{FileDiff, files_in};
@@ -137,6 +139,12 @@ impl Repository {
         let Some(tip) = self.main_tip()? else { return Ok(Vec::new()) };
         let since = format!("--max-age={}", since.max(0));
         self.commits_in(&self.git(&["log", "--no-merges", FORMAT, &since, &tip, "--"])?)
+    }
+
+    /// The latest that changed something below a folder, with their messages alone.
+    pub fn commits_below(&self, folder: &Path, most: usize) -> Result<Vec<Commit>, Error> {
+        let most = format!("--max-count={most}");
+        self.commits_in(&self.git(&["log", "--no-merges", FORMAT, &most, "--", &self.pathspec(folder)])?)
     }
 
     pub fn main_tip(&self) -> Result<Option<String>, Error> {

@@ -162,9 +162,12 @@ impl Repository {
 
     /// The paths of the files that it tracks below a folder.
     pub fn files_below(&self, folder: &Path) -> Result<Vec<String>, Error> {
-        let within = folder.strip_prefix(self.top()).unwrap_or(folder).to_string_lossy();
-        let listing = self.git(&["ls-files", "-z", "--", &format!(":(literal,top){within}")])?;
+        let listing = self.git(&["ls-files", "-z", "--", &self.pathspec(folder)])?;
         Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    pub(crate) fn pathspec(&self, folder: &Path) -> String {
+        format!(":(literal,top){}", folder.strip_prefix(self.top()).unwrap_or(folder).to_string_lossy())
     }
 
     /// The text of a file in the last commit; `None` if that has no such file.

@@ -89,13 +89,12 @@ impl Why {
         let (mut weaker, mut unexplained) = (0, 0);
         for subject in &asked.subjects {
             let mut authors = archive.authors(subject, asked.checkout.as_ref())?;
-            unexplained += usize::from(authors.is_empty());
             if !asked.is_wide {
                 weaker = authors.split_off(limit.min(authors.len())).len();
             } else if subject.is_commit {
-                // A session that only touched one of a commit's files says nothing of what it was for.
-                let strongest = authors.first().map(|author| author.citation.clone());
-                authors.retain(|author| !author.is_slight || Some(&author.citation) == strongest.as_ref());
+                // A session that once wrote a like line says nothing of what a commit was for.
+                authors.retain(|author| !author.is_slight);
+                unexplained += usize::from(authors.is_empty());
             }
             for author in authors {
                 let part = Part::of(archive, subject, author)?;

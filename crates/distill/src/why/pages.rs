@@ -143,10 +143,13 @@ pub(super) fn markdown(
         ));
     } else if parts.is_empty() && asked.subjects.iter().all(Subject::is_too_slight) {
         closing.push("That is too little text to tell who wrote it. Give a few more lines.".into());
+    } else if rest.unexplained > 0 {
+        closing.push(format!(
+            "No archived session made, or wrote much of, {} of these commits.",
+            rest.unexplained
+        ));
     } else if parts.is_empty() {
         closing.push("No archived session wrote this.".into());
-    } else if rest.unexplained > 0 {
-        closing.push(format!("No archived session wrote {} of these commits.", rest.unexplained));
     }
     let page = Page {
         remarks: rest.caveat.iter().map(|caveat| clipped(caveat, LONGEST_CAVEAT)).collect(),

@@ -51,7 +51,12 @@ fn of_folder(text: &str, folder: &Path) -> Result<Subject, Error> {
             paths.len()
         )));
     }
-    Ok(Subject::of_files(text, repository.top(), paths))
+    let mut subject = Subject::of_files(text, repository.top(), paths);
+    match repository.commits_below(folder, MOST_COMMITS) {
+        Ok(commits) => subject.commits = commits,
+        Err(gap) => subject.gap = Some(gap),
+    }
+    Ok(subject)
 }
 
 impl Asked {

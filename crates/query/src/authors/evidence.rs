@@ -203,7 +203,8 @@ impl Evidence {
     }
 
     pub(super) fn is_slight(&self, subject: &Subject) -> bool {
-        self.share(subject) < SLIGHT_SHARE && !(subject.is_commit && self.commit_subject().is_some())
+        let least = if self.wrote.len() + self.removed.len() < 3 { 0.5 } else { SLIGHT_SHARE };
+        self.share(subject) < least && !(subject.is_commit && self.commit_subject().is_some())
     }
 
     pub(super) fn commit_subject(&self) -> Option<&str> {

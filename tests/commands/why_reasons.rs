@@ -1,0 +1,141 @@
+//! What `why` says of the reason, and its pages for a range of commits and a folder.
+
+use serde_json::json;
+
+use crate::harness::Home;
+use crate::harness::records::*;
+use crate::harness::repository::{Repository, code};
+use crate::script::{Script, assert_holds};
+
+const DAY: u32 = 24 * 60;
+const ASKED: &str = "Make carts survive a restart of the server.";
+
+fn in_shop(home: &Home, number: u32) -> Script {
+    Script::new(number).within(home.path.join("shop"))
+}
+
+/// The carts, committed long after every session.
+fn shop(home: &Home) -> Repository<'_> {
+    let shop = Repository::new(home, "shop");
+    shop.commit(0, "Begin", &[("README", "A shop")]);
+    shop.commit(9 * DAY, "Add carts", &[("src/cart.rs", &code("cart"))]);
+    home.ok(&["sync"]);
+    shop
+}
+
+#[test]
+fn the_request_is_the_one_before_the_edit() {
+    let home = Home::new();
+    let script = in_shop(&home, 1).human(ASKED).replace("src/cart.rs", "", &code("cart"));
+    let script = script.human("Now paint the footer green, and commit everything.");
+    script.run("git commit -am 'Add carts'", "[main abc1234] Add carts", false).save(&home);
+    let shop = shop(&home);
+    for code in ["HEAD", "src/cart.rs:2"] {
+        let page = shop.run(&["why", code]).expect(0).stdout;
+        assert!(page.contains(ASKED) && !page.contains("footer"), "{page}");
+    }
+}
+
+#[test]
+fn a_pasted_log_is_folded_and_the_agent_gives_the_reason() {
+    let home = Home::new();
+    let log: String =
+        (1..40).map(|line| format!("12:00:{line:02} ERROR 0x7f{line} at <eval>:{line}\n")).collect();
+    let cause = "The cart is held in memory only, so every restart of the server empties it.";
+    let script = in_shop(&home, 1).human(&log).reply(cause);
+    script.replace("src/cart.rs", "", &code("cart")).reply("Done.").save(&home);
+    let shop = shop(&home);
+    let page = shop.run(&["why", "src/cart.rs:2"]).says(cause).says("38 more lines").stdout;
+    assert!(!page.contains("12:00:02"), "{page}");
+    assert_eq!(shop.json(&["why", "HEAD"])[0]["reason"]["text"], cause);
+}
+
+#[test]
+fn a_plan_gives_its_problem_and_leads_to_the_session_that_made_it() {
+    let home = Home::new();
+    let steps = "1. Write a table, and then another table.\n".repeat(20);
+    let plan = format!(
+        "# Lasting carts\n\n## Steps\n\n{steps}\n## Context\n\nShoppers lose their carts at each deploy.\n"
+    );
+    in_shop(&home, 1)
+        .human(ASKED)
+        .call("ExitPlanMode", json!({"plan": plan}), "Approved.", false)
+        .save(&home);
+    let script = in_shop(&home, 2).human(&format!("Implement the following plan:\n\n{plan}"));
+    script.with(json!({"planContent": plan})).replace("src/cart.rs", "", &code("cart")).save(&home);
+    let page = shop(&home).run(&["why", "src/cart.rs:2"]).expect(0).stdout;
+    assert_holds(&page, &["The plan: “Shoppers lose", &format!("that made the plan: “{ASKED}”")]);
+    assert!(!page.contains("another table"), "{page}");
+}
+
+#[test]
+fn a_small_part_gets_a_line_and_a_formatter_hides_nobody() {
+    let home = Home::new();
+    let most: String = (0..20).map(|part| code(&format!("cart{part}"))).collect();
+    in_shop(&home, 1).human(ASKED).replace("src/cart.rs", "", &most).save(&home);
+    let label = "const label = 'Your basket'\n";
+    in_shop(&home, 2)
+        .human("Call it a basket wherever it shows.")
+        .replace("src/cart.rs", "", label)
+        .save(&home);
+    let shop = shop(&home);
+    shop.commit(9 * DAY, "Format", &[("src/cart.rs", &format!("const label = \"Your basket\";\n{most}"))]);
+    assert_eq!(shop.authors("src/cart.rs:1"), [id(2)]);
+    let page = shop.run(&["why", "src/cart.rs"]).expect(0).stdout;
+    assert_eq!(page.split_once("## A smaller part\n").unwrap().1.trim().lines().count(), 1, "{page}");
+}
+
+fn reviewed_shop(home: &Home) -> Repository<'_> {
+    let script = in_shop(home, 1).human(&format!("{ASKED} Tell ann@example.org, in /home/ann/notes."));
+    let lines = ["decided: Carts are in files.", "rejected: Redis is too much.", "open: Expiry waits."];
+    let script = lines.iter().fold(script, |script, line| script.reply(line));
+    script.replace("src/cart.rs", "", &code("cart")).save(home);
+    let script = in_shop(home, 2).human("Add taxes to every price that is shown.").reply("Yes.");
+    let script = script.human("decided: Everything is in SQLite now.");
+    script.run("git commit -a", "[main abc1234] Add taxes to every price in the shop", false).save(home);
+    home.configure(&home.script_model());
+    home.write("verdicts", "superseded|in files|SQLite now\nmajor|Redis|\n");
+    let shop = shop(home);
+    shop.commit(9 * DAY, "Add taxes to every price in the shop", &[("tax/rates.rs", &code("tax"))]);
+    shop.run(&["brief", "--project", ".", "--model", "script"]).expect(0);
+    shop
+}
+
+#[test]
+fn notes_come_with_their_state_and_a_range_or_a_folder_is_one_page() {
+    let home = Home::new();
+    let shop = reviewed_shop(&home);
+    shop.run(&["why", "src/cart.rs:2"]).says("Decided, and no longer so: Carts are in files.");
+    let range = shop.run(&["why", "HEAD~2..HEAD"]).expect(0).stdout;
+    let sections = ["## Turned down\n- Redis", "by these sessions\n- Expiry", "## No longer so\n- Carts"];
+    assert_holds(&range, &["2 commits", ASKED, "Add taxes to every price that"]);
+    assert_holds(&range, &sections);
+    let folder = shop.run(&["why", "src"]).expect(0).stdout;
+    assert_holds(&folder, &sections);
+    assert!(!folder.contains("taxes"), "{folder}");
+    assert_eq!(shop.authors("tax"), [id(2)]);
+    shop.run(&["why", "HEAD..HEAD~2"]).expect(1).says("give the base first");
+}
+
+#[test]
+fn scrub_works_on_why_brief_and_a_folder_of_pages() {
+    let home = Home::new();
+    let shop = reviewed_shop(&home);
+    let has_private = |text: &str| text.contains("ann@") || text.contains("/home/ann");
+    let commands: [&[&str]; 5] = [
+        &["why", "src"],
+        &["why", "HEAD~1", "--json"],
+        &["brief", &id(1), "--no-model"],
+        &["brief", &id(1), "--no-model", "--json"],
+        &["brief", "--project", ".", "--no-model"],
+    ];
+    for command in commands {
+        assert!(has_private(&shop.run(command).stdout), "{command:?}");
+        let scrubbed = shop.run(&[command, &["--scrub"]].concat()).expect(0).stdout;
+        assert!(scrubbed.contains(ASKED) && !has_private(&scrubbed), "{scrubbed}");
+    }
+    let pages = home.path.join("pages");
+    home.ok(&["export", "--to", pages.to_str().unwrap(), "--scrub"]);
+    let pages = String::from_utf8(crate::harness::tree(&pages).into_values().flatten().collect()).unwrap();
+    assert!(pages.contains(ASKED) && !has_private(&pages), "{pages}");
+}
