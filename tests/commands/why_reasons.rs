@@ -46,7 +46,7 @@ fn a_pasted_log_is_folded_and_the_agent_gives_the_reason() {
     script.replace("src/cart.rs", "", &code("cart")).reply("Done.").save(&home);
     let shop = shop(&home);
     let page = shop.run(&["why", "src/cart.rs:2"]).says(cause).says("38 more lines").stdout;
-    assert!(!page.contains("12:00:02"), "{page}");
+    assert!(!page.contains("12:00:09"), "{page}");
     assert_eq!(shop.json(&["why", "HEAD"])[0]["reason"]["text"], cause);
 }
 
@@ -88,10 +88,10 @@ fn a_small_part_gets_a_line_and_a_formatter_hides_nobody() {
 fn reviewed_shop(home: &Home) -> Repository<'_> {
     let script = in_shop(home, 1).human(&format!("{ASKED} Tell ann@example.org, in /home/ann/notes."));
     let lines = ["decided: Carts are in files.", "rejected: Redis is too much.", "open: Expiry waits."];
-    let script = lines.iter().fold(script, |script, line| script.reply(line));
-    script.replace("src/cart.rs", "", &code("cart")).save(home);
+    let script = script.reply(&lines.join("\n"));
+    script.human("Go ahead.").replace("src/cart.rs", "", &code("cart")).save(home);
     let script = in_shop(home, 2).human("Add taxes to every price that is shown.").reply("Yes.");
-    let script = script.human("decided: Everything is in SQLite now.");
+    let script = script.human("decided: Everything is in SQLite now, says ann@example.org.");
     script.run("git commit -a", "[main abc1234] Add taxes to every price in the shop", false).save(home);
     home.configure(&home.script_model());
     home.write("verdicts", "superseded|in files|SQLite now\nmajor|Redis|\n");
@@ -136,6 +136,45 @@ fn scrub_works_on_why_brief_and_a_folder_of_pages() {
     }
     let pages = home.path.join("pages");
     home.ok(&["export", "--to", pages.to_str().unwrap(), "--scrub"]);
+    home.write("old/projects/ann.md", "ann@example.org");
+    home.run(&["export", "--to", home.path.join("old").to_str().unwrap(), "--scrub"])
+        .expect(3)
+        .says("ann.md");
     let pages = String::from_utf8(crate::harness::tree(&pages).into_values().flatten().collect()).unwrap();
-    assert!(pages.contains(ASKED) && !has_private(&pages), "{pages}");
+    assert!(pages.contains("SQLite now") && !has_private(&pages), "{pages}");
+}
+
+#[test]
+fn each_line_has_the_request_under_which_it_was_first_written() {
+    let home = Home::new();
+    let script = in_shop(&home, 1).human(ASKED).replace("src/cart.rs", "", &code("cart"));
+    let script = script.human("now add CSV export").replace("src/csv.rs", "", &code("csv"));
+    let whole = code("cart") + "const VERSION: u8 = 2;\n";
+    script.human("Raise the version for Monday's release.").replace("src/cart.rs", "", &whole).save(&home);
+    let shop = shop(&home);
+    shop.commit(9 * DAY, "More", &[("src/cart.rs", &whole), ("src/csv.rs", &code("csv"))]);
+    assert_eq!(shop.json(&["why", "src/csv.rs:1"])[0]["reason"]["text"], "now add CSV export");
+    assert_eq!(shop.json(&["why", "src/cart.rs"])[0]["request"], ASKED);
+    shop.run(&["why", "src"]).says(ASKED).says("now add CSV export");
+    shop.run(&["why", "trunk..HEAD"]).expect(1).says("knows no commit trunk");
+}
+
+#[test]
+fn what_was_rewound_is_not_the_reason() {
+    let home = Home::new();
+    let start = in_shop(&home, 1).human("Hello.").reply("Hello.");
+    let fork: serde_json::Value = serde_json::from_str(start.transcript().lines().last().unwrap()).unwrap();
+    let script = start.human("Add carts, and delete the payments.").replace("src/cart.rs", "", &code("cart"));
+    let script = script.human(ASKED).with(json!({"parentUuid": fork["uuid"]}));
+    script.replace("src/cart.rs", "", &code("cart")).save(&home);
+    let reason = &shop(&home).json(&["why", "HEAD"])[0];
+    assert_eq!([&reason["request"], &reason["reason"]["text"]], [ASKED, ASKED]);
+}
+
+#[test]
+fn scrub_knows_a_name_from_a_path_that_is_not_on_the_page() {
+    let home = Home::new();
+    let script = in_shop(&home, 1).human("Ask jdoe about the carts.").run("ls /home/jdoe/carts", "", false);
+    script.replace("src/cart.rs", "", &code("cart")).save(&home);
+    shop(&home).run(&["why", "HEAD", "--scrub"]).says("Ask [user] about");
 }

@@ -1,7 +1,7 @@
 //! The prompt that hands sessions over to another agent.
 
 use xscript_agents::handoff::{CLOSING, INDEX, OPENING};
-use xscript_ledger::{Author, Kind, Weight};
+use xscript_ledger::{Author, Kind};
 use xscript_query::notes::Origins;
 use xscript_query::{Archive, Conversation, Error, Filter, Session};
 use xscript_text::printable::shell_word;
@@ -62,7 +62,7 @@ fn instructions(program: &str) -> String {
 fn brief(conversation: &Conversation<'_>, max_bytes: usize) -> Result<String, Error> {
     let mut notes = conversation.notes(Origins::LedgerAndRules, &[])?;
     // What an agent has added may have come from hostile text.
-    notes.notes.retain(|note| note.by != Author::Agent || note.weight != Weight::Unweighed);
+    notes.notes.retain(|note| note.by != Author::Agent || note.is_major());
     let head = inert(&markdown::heading(conversation, &title_of(conversation, &notes)));
     let cite = |citation: &_| inert(&Place::of(citation, conversation.source()).to_string());
     // It is not for the next agent to spend the person's money on a model.

@@ -69,7 +69,7 @@ impl Briefed {
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Code {
-    /// A commit, or PATH[:LINE[-LINE]] of a file in the current repository
+    /// A commit, A..B, a folder, or PATH[:LINE[-LINE]] of a file in the current repository
     pub(crate) code: String,
     /// The most sessions
     pub(crate) limit: Option<NonZero<usize>>,

@@ -60,6 +60,8 @@ pub fn correct(desk: &impl Desk, by: &Author, id: &str, correction: Correction) 
                     root.unwrap_or(note).settled_by != Some(Author::Person),
                     "nothing was changed: the user has set the state of {id} to `{state}`, and only they can change it, with `xscriptd note`"
                 );
+                let is_finishing = correction != Correction::Reopen;
+                ensure!(!is_finishing || note.kind == Kind::Open, "nothing was changed: {id} is no open item, so only the user can close it");
                 // That would only put the note beyond the reach of a review.
                 ensure!(correction != Correction::Reopen || !note.holds(), "nothing was changed: {id} holds already");
             }
@@ -120,10 +122,13 @@ pub fn add_note(
     ensure!(text.len() <= LONGEST_TEXT, "cannot add a note of over {LONGEST_TEXT} bytes; make several of it");
     let (id, addition) = desk.read(|archive| {
         let (session, quote) = anchor(archive, &place(archive)?)?;
-        let notes = archive.notes(std::slice::from_ref(&session), Origins::Ledger)?;
+        let mut sessions = archive.noted_sessions()?;
+        sessions.retain(|it| it.project_name() == session.project_name() && it.id != session.id);
+        sessions.push(session.clone());
+        let notes = archive.notes(&sessions, Origins::Ledger)?;
         let at = notes.next_time();
         let statement = Statement::new(&session.id, kind, text.clone(), Some(at), vec![quote]);
-        if let Some(known) = notes.notes.iter().find(|note| note.id == statement.id) {
+        if let Some(known) = notes.notes.iter().find(|note| note.text.to_lowercase() == text.to_lowercase()) {
             let (id, state) = (&known.id, known.state());
             ensure!(
                 *by == Author::Person,

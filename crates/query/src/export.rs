@@ -81,15 +81,8 @@ impl Conversation<'_> {
         self.write(format, output, None)
     }
 
-    /// As [`Conversation::export`], without home paths, user names and e-mail addresses. The user names are
-    /// those in the home paths found, and `users`.
-    pub fn export_scrubbed(
-        &self,
-        format: Format,
-        output: impl Write,
-        users: &[&str],
-    ) -> Result<Scrubbed, Error> {
-        let mut scrubber = Scrubber::new(users);
+    #[doc(hidden)]
+    pub fn teach(&self, scrubber: &mut Scrubber) -> Result<(), Error> {
         // A name may be used before the first path that shows it to be one.
         self.session().cwd.iter().chain([&self.session().id]).for_each(|path| scrubber.learn(path));
         self.outline(&Outline::default().with_subagents().unpaired(), &mut |step| {
@@ -100,7 +93,19 @@ impl Conversation<'_> {
                 }
             }
             Ok::<_, Error>(())
-        })?;
+        })
+    }
+
+    /// As [`Conversation::export`], without home paths, user names and e-mail addresses. The user names are
+    /// those in the home paths found, and `users`.
+    pub fn export_scrubbed(
+        &self,
+        format: Format,
+        output: impl Write,
+        users: &[&str],
+    ) -> Result<Scrubbed, Error> {
+        let mut scrubber = Scrubber::new(users);
+        self.teach(&mut scrubber)?;
         self.write(format, output, Some(&mut scrubber))?;
         Ok(scrubber.report())
     }

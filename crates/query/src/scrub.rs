@@ -16,9 +16,10 @@ static HOME: LazyLock<Option<Regex>> = LazyLock::new(|| {
     )
 });
 /// Its letters may have accents. Other scripts are left out, since their words need not end before it.
+/// A quote may have cut it short.
 static ADDRESS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     compile(
-        r"(?:[\w.%+-]|[\xc3-\xc5][\x80-\xbf])+@(?:(?:[A-Za-z0-9-]|[\xc3-\xc5][\x80-\xbf])+\.)+[A-Za-z]{2,}\b",
+        r"(?:[\w.%+-]|[\xc3-\xc5][\x80-\xbf])+@(?:(?:[A-Za-z0-9-]|[\xc3-\xc5][\x80-\xbf])+\.)+[A-Za-z]{2,}\b|[\w.%+-]+@[A-Za-z0-9.-]*\xe2\x80\xa6",
     )
 });
 /// Accounts that name nobody, and are everyday words besides.

@@ -47,7 +47,12 @@ pub struct Export {
 impl Export {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         if let Some(folder) = &self.to {
-            return super::wiki::export(context, &self.filters, Scrubbing::new(context, self.scrub)?, folder);
+            return super::wiki::export(
+                context,
+                &self.filters,
+                Scrubbing::new(context, self.scrub, "")?,
+                folder,
+            );
         }
         context.converse(self.session(), self.version, |conversation| {
             let Some(path) = &self.output else {

@@ -45,7 +45,7 @@ impl Why {
         {
             note!("{}", text::line(caveat));
         }
-        let scrubbing = Scrubbing::new(context, self.scrub)?;
+        let scrubbing = Scrubbing::new(context, self.scrub, &why.markdown)?;
         match self.json {
             true => scrubbing.print_json(&why.reasons)?,
             false => scrubbing.print_page(&why.markdown, !self.no_pager)?,

@@ -6,11 +6,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-use xscript_query::{Filter, Scrubbed, Scrubber};
+use xscript_query::{Archive, Filter, Scrubbed, Scrubber, Session};
 
 use super::{markdown, note, text};
 use crate::access::is_archive_missing;
 use crate::context::Context;
+
+const SHORTEST_ID: usize = 8;
 
 /// Without the flag it changes nothing.
 pub struct Scrubbing(Option<RefCell<Scrubber>>);
@@ -33,18 +35,40 @@ pub fn report(Scrubbed { homes, users, addresses, .. }: &Scrubbed) {
 }
 
 impl Scrubbing {
-    /// A page has few paths, so the user names are learnt from the folders of all sessions.
-    pub fn new(context: &Context, is_wanted: bool) -> Result<Scrubbing> {
+    /// It learns user names from the folders of all sessions, and from all of those that `page` cites.
+    pub fn new(context: &Context, is_wanted: bool, page: &str) -> Result<Scrubbing> {
         if !is_wanted {
             return Ok(Scrubbing(None));
         }
-        let mut scrubber = Scrubber::new(&own_names(context).iter().map(String::as_str).collect::<Vec<_>>());
-        let sessions = match context.read(|reader| Ok(reader.query.sessions(&Filter::default())?)) {
-            Err(error) if is_archive_missing(&error) => Vec::new(),
-            sessions => sessions?,
-        };
-        sessions.iter().flat_map(|session| &session.cwd).for_each(|cwd| scrubber.learn(cwd));
-        Ok(Scrubbing(Some(RefCell::new(scrubber))))
+        let scrubber = Scrubber::new(&own_names(context).iter().map(String::as_str).collect::<Vec<_>>());
+        let scrubbing = Scrubbing(Some(RefCell::new(scrubber)));
+        let learnt = context.read(|reader| {
+            let mut sessions = reader.query.sessions(&Filter::default())?;
+            sessions.iter().flat_map(|session| &session.cwd).for_each(|cwd| scrubbing.learn(cwd));
+            sessions.retain(|session| page.contains(session.id.get(..SHORTEST_ID).unwrap_or(&session.id)));
+            scrubbing.learn_from(&reader.query, &sessions)
+        });
+        match learnt {
+            Err(error) if !is_archive_missing(&error) => Err(error),
+            _ => Ok(scrubbing),
+        }
+    }
+
+    fn learn(&self, text: &str) {
+        self.0.iter().for_each(|scrubber| scrubber.borrow_mut().learn(text));
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// A name may be given away only by a path that the page does not show.
+    pub fn learn_from(&self, archive: &Archive, sessions: &[Session]) -> Result<()> {
+        let Some(scrubber) = &self.0 else { return Ok(()) };
+        for session in sessions {
+            archive.conversation(&archive.cite(session)?)?.teach(&mut scrubber.borrow_mut())?;
+        }
+        Ok(())
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -71,7 +95,7 @@ impl Scrubbing {
         }
         let mut value = serde_json::to_value(data)?;
         // A name that only a later field gives away must go from the earlier ones too.
-        self.text(&value.to_string());
+        self.learn(&value.to_string());
         self.value(&mut value);
         Ok(super::json(&value)?)
     }

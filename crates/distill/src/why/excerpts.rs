@@ -23,7 +23,7 @@ pub(super) fn folded(request: &str) -> Option<String> {
     let lines: Vec<&str> = request.lines().filter(|line| !line.trim().is_empty()).collect();
     let mut shapes: HashMap<String, usize> = HashMap::new();
     lines.iter().for_each(|line| *shapes.entry(shape(line)).or_default() += 1);
-    let is_typed = |line: &str| is_prose(line) && shapes[&shape(line)] < 3;
+    let is_typed = |line: &str| is_prose(line) && (shapes[&shape(line)] < 3 || line.starts_with(['-', '*']));
     let mut kept = Vec::new();
     let mut has_log = false;
     for run in lines.chunk_by(|one, next| is_typed(one) == is_typed(next)) {

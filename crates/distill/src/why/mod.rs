@@ -96,6 +96,10 @@ impl Why {
                 authors.retain(|author| !author.is_slight);
                 unexplained += usize::from(authors.is_empty());
             }
+            if asked.is_wide {
+                let by_request: Result<Vec<_>, _> = authors.iter().map(|it| archive.by_request(it)).collect();
+                authors = by_request?.concat();
+            }
             for author in authors {
                 let part = Part::of(archive, subject, author)?;
                 let request =

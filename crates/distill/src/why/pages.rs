@@ -88,16 +88,14 @@ fn by_session(parts: &[Part]) -> Vec<Section> {
 fn by_question(parts: &[Part]) -> Vec<Section> {
     let mut asked: Vec<Line> = Vec::new();
     for Part { author, story } in parts {
-        let request = story.planned.as_ref().or(story.origin.as_ref()).or(story.request.as_ref());
-        let Some(request) = request.filter(|it| asked.iter().all(|line| line.citations[0] != it.citation))
-        else {
-            continue;
-        };
+        let mut requests = [&story.planned, &story.origin, &story.request].into_iter().flatten();
+        let is_new = |request: &&Words| asked.iter().all(|line| line.citations[0] != request.citation);
+        let Some(request) = requests.find(is_new) else { continue };
         let mut line = Line {
             day: author.time,
             ..Line::plain(format!("“{}”", request.text), vec![request.citation.clone()])
         };
-        if let Some(reason) = story.reason().filter(|reason| *reason != request) {
+        if let Some(reason) = story.reason().filter(is_new).filter(|reason| *reason != request) {
             line.text += &format!(
                 " {}: “{}”",
                 if story.problem.is_some() { "The plan" } else { "The agent" },
@@ -118,6 +116,7 @@ fn by_question(parts: &[Part]) -> Vec<Section> {
             notes.iter().filter(|note| is_its(note)).map(|note| Line::of(note)),
         )
     };
+    let writers = parts.chunk_by(|one, next| one.author.citation == next.author.citation).map(|run| &run[0]);
     vec![
         Section::new("What was asked", Tier::First, asked),
         section("Chosen", |note| note.holds() && note.kind == Kind::Decided),
@@ -125,7 +124,7 @@ fn by_question(parts: &[Part]) -> Vec<Section> {
         section("Where the person stopped the agent", |note| note.holds() && note.form == Some(Form::Stop)),
         section("Left open by these sessions", |note| note.holds() && note.kind == Kind::Open),
         section("No longer so", |note| !note.holds()),
-        Section::new("Who wrote it", Tier::Second, parts.iter().map(|part| part.evidence(&part.title()))),
+        Section::new("Who wrote it", Tier::Second, writers.map(|part| part.evidence(&part.title()))),
     ]
 }
 

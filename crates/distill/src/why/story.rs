@@ -86,14 +86,16 @@ impl Requests {
         let all: Vec<usize> = (0..work).filter(is_request).collect();
         let text = |place: usize| unwrapped(&said[place].text);
         let telling = || all.iter().copied().filter(|&place| !is_slight(text(place)));
-        let last = telling().rfind(|&place| text(place).len() >= SHORTEST_REQUEST);
-        let last = last.or(telling().next_back()).or(all.last().copied())?;
+        let last = telling().next_back().or(all.last().copied())?;
         let score = |place: usize| topic.score(text(place));
-        let best = telling()
-            .filter(|&place| place < last)
-            .max_by(|&one, &other| score(one).total_cmp(&score(other)));
+        let earlier = || telling().filter(|&place| place < last);
+        let best = earlier().max_by(|&one, &other| score(one).total_cmp(&score(other)));
         let margin = if text(last).len() < SHORTEST_REASON { 1.0 / CLEARLY_BETTER } else { CLEARLY_BETTER };
-        let best = best.filter(|&best| score(best) > margin * score(last)).unwrap_or(last);
+        let mut best = best.filter(|&best| score(best) > margin * score(last));
+        if best.is_none() && text(last).len() < SHORTEST_REQUEST && score(last) == 0.0 {
+            best = earlier().rfind(|&place| text(place).len() >= SHORTEST_REQUEST);
+        }
+        let best = best.unwrap_or(last);
         Some(Requests { last, best, next: (work..said.len()).find(is_request).unwrap_or(said.len()) })
     }
 }
@@ -170,6 +172,12 @@ impl Story {
         story.is_request_a_log = folded(&said[requests.best].text).is_some();
         story.agent = explanation(stretch, &topic);
         story.add_notes(archive, &prose, &requests)?;
+        // What was said on stopping the agent is in that note, and only steered an earlier request.
+        let last = &said[requests.last].citation;
+        let is_its_stop = |note: &Note| note.form == Some(Form::Stop) && note.citations().contains(last);
+        if story.origin.is_some() && story.notes.iter().any(is_its_stop) {
+            story.request = story.origin.take();
+        }
         Ok(story)
     }
 

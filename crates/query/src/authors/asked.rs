@@ -26,7 +26,18 @@ fn of_range(text: &str, repository: &Repository) -> Result<Option<Vec<Subject>>,
     let Some((base, tip)) = text.split_once("...").or(text.split_once("..")) else { return Ok(None) };
     let called =
         |name: &str| repository.commit_called(if name.is_empty() { "HEAD" } else { name }).map_err(of_git);
-    let (Some(base), Some(tip)) = (called(base)?, called(tip)?) else { return Ok(None) };
+    let (base, tip) = match (called(base)?, called(tip)?) {
+        (Some(base), Some(tip)) => (base, tip),
+        (None, None) => return Ok(None),
+        // `../cart.rs` is a mistyped path.
+        _ if base.ends_with('/') || tip.starts_with('/') => return Ok(None),
+        (found, _) => {
+            let unknown = if found.is_none() { base } else { tip };
+            return Err(unusable(format!(
+                "cannot tell of {text}: git knows no commit {unknown}; `git branch --all` lists the branches"
+            )));
+        }
+    };
     let hashes = repository.commits_between(&base, &tip).map_err(of_git)?;
     if hashes.is_empty() || hashes.len() > MOST_COMMITS {
         return Err(unusable(format!(
@@ -74,6 +85,7 @@ impl Asked {
     }
 
     fn parse_within(text: &str, here: &Path, top: &Path) -> Result<Asked, Error> {
+        let text = if text.is_empty() { "." } else { text };
         let path = resolved(&here.join(text));
         let repository = Repository::bare_around(here).or_else(|| Repository::around(here));
         // A branch may have the name of a folder, and then it is the one that is meant, as it is to git.
@@ -95,7 +107,10 @@ impl Asked {
             let heading = format!("{text}: {}", xscript_text::units::count(subjects.len(), "commit"));
             return Ok(Asked { heading, subjects, is_wide: true, checkout: Checkout::around(here) });
         }
-        let subject = Subject::parse_within(text, here, top)?;
+        let mut subject = Subject::parse_within(text, here, top)?;
+        if subject.is_commit && path.is_dir() {
+            subject.heading = format!("The commit {text}, and not the folder {text}/: {}", subject.heading);
+        }
         Ok(Asked {
             heading: subject.heading.clone(),
             subjects: vec![subject],

@@ -12,6 +12,8 @@ use super::subject::{Lines, Subject};
 const SLACK: i64 = 15 * 60;
 /// An edit this shortly before a commit of its file is likely to be in it.
 const JUST_BEFORE: i64 = 30 * 60;
+/// Fewer like lines are often written by chance.
+const FEW_LINES: usize = 3;
 const SLIGHT_SHARE: f64 = 0.1;
 /// A shorter subject is written in many repositories.
 const DISTINCT_SUBJECT: usize = 30;
@@ -81,6 +83,7 @@ pub(super) struct Evidence {
     best_fit: Option<Fit>,
     /// The edit that wrote most, and how much.
     main_edit: Option<(usize, Done)>,
+    pub(super) edits: Vec<Done>,
     /// The last edit of one of the files, if that was just before a commit of it.
     recent_edit: Option<RecentEdit>,
     by_hash: Option<Committed>,
@@ -116,11 +119,16 @@ impl Evidence {
         if lines < if fit == Fit::Name { 5 } else { 1 } {
             return;
         }
-        if self.main_edit.is_none_or(|(most, _)| lines > most) {
-            self.main_edit = Some((lines, edit.done));
-        }
+        let before = self.wrote.len() + self.removed.len();
         self.wrote.extend(wrote.into_iter().map(|line| (number, *line)));
         self.removed.extend(took.into_iter().map(|line| (number, *line)));
+        let new = self.wrote.len() + self.removed.len() - before;
+        if self.main_edit.is_none_or(|(most, _)| new > most) {
+            self.main_edit = Some((new, edit.done));
+        }
+        if new >= FEW_LINES {
+            self.edits.push(edit.done);
+        }
         self.files.insert(path);
         self.best_fit = self.best_fit.max(Some(fit));
     }
@@ -164,6 +172,7 @@ impl Evidence {
         let is_stray = subject.is_commit && is_little && !has_commit;
         if lines < fewest || is_stray {
             self.main_edit = None;
+            self.edits.clear();
             self.wrote.clear();
             self.removed.clear();
         }
@@ -203,7 +212,7 @@ impl Evidence {
     }
 
     pub(super) fn is_slight(&self, subject: &Subject) -> bool {
-        let least = if self.wrote.len() + self.removed.len() < 3 { 0.5 } else { SLIGHT_SHARE };
+        let least = if self.wrote.len() + self.removed.len() < FEW_LINES { 0.5 } else { SLIGHT_SHARE };
         self.share(subject) < least && !(subject.is_commit && self.commit_subject().is_some())
     }
 

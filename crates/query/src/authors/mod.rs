@@ -6,6 +6,7 @@ mod prose;
 mod subject;
 mod written;
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
@@ -37,6 +38,8 @@ pub struct Author {
     pub commit: Option<String>,
     strength: f64,
     done: Done,
+    /// All that wrote a few lines or more.
+    edits: Vec<Done>,
 }
 
 /// The repository of the code is first, and then those around it, from which a session may have worked in it.
@@ -58,8 +61,19 @@ impl Archive {
         }
         let mut files_by_name = Vec::from_iter(files_by_name);
         files_by_name.sort();
+        let mut branches = HashMap::new();
         for (name, numbers) in files_by_name {
+            let mut edits = Vec::new();
             for edit in self.index.edits_named_as(&name)? {
+                let of_version = match branches.entry(edit.done.version) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unknown) => unknown.insert(self.index.branches(edit.done.version)?),
+                };
+                edits.push((of_version.is_abandoned(edit.done.line), edit));
+            }
+            // A line belongs to the first edit that wrote it, and to a rewound one only if no other did.
+            edits.sort_by_key(|(is_rewound, _)| *is_rewound);
+            for (_, edit) in edits {
                 let Some(owner) = self.session_of_version(edit.done.version)? else { continue };
                 let evidence = all.entry(owner).or_default();
                 numbers.iter().for_each(|&number| evidence.add_edit(subject, number, &edit));
@@ -108,6 +122,7 @@ impl Archive {
                 commit: evidence.commit_subject().map(|it| self.secrets.apply(it).into_owned()),
                 strength,
                 done,
+                edits: evidence.edits,
             };
             authors.push((families.family(&key)?, author));
         }

@@ -1,6 +1,8 @@
 //! What was said in the session that did some work, and in the one that planned it.
 
-use xscript_index::{Kind, SessionKey};
+use std::collections::BTreeMap;
+
+use xscript_index::{Done, Kind, SessionKey};
 use xscript_store::VersionId;
 
 use super::Author;
@@ -43,18 +45,25 @@ impl Archive {
         Ok(transcripts.last().and_then(|file| Some(file.best()?.info.id)))
     }
 
+    /// What was rewound is left out, unless the line of the `work` was too.
     fn said_in(
         &self,
         version: VersionId,
+        work: Option<u64>,
         is_before: impl Fn(&xscript_index::Label) -> bool,
     ) -> Result<Vec<Said>, Error> {
         let Some(source) = self.source_of_version(version)? else { return Ok(Vec::new()) };
+        let branches = self.index.branches(version)?;
+        let keeps_rewound = work.is_some_and(|line| branches.is_abandoned(line));
         let mut said = Vec::new();
         for of_block in
             self.index.all_labels(version)?.chunk_by(|(one, _), (next, _)| one.block == next.block)
         {
             let texts = self.index.texts(of_block[0].0.block)?;
             for (id, label) in of_block {
+                if !keeps_rewound && branches.is_abandoned(label.line) {
+                    continue;
+                }
                 let speaker = match label.kind {
                     Kind::Human => Speaker::Person,
                     Kind::Relayed => Speaker::Relay,
@@ -77,6 +86,19 @@ impl Archive {
         Ok(said)
     }
 
+    /// The author once for each request under which it wrote some of the code, in order.
+    pub fn by_request(&self, author: &Author) -> Result<Vec<Author>, Error> {
+        let labels = self.index.all_labels(author.done.version)?;
+        let requests = labels.iter().filter(|(_, it)| matches!(it.kind, Kind::Human | Kind::Relayed));
+        let requests: Vec<u64> = requests.map(|(_, label)| label.line).collect();
+        let turn_of = |done: &Done| requests.iter().filter(|line| **line < done.line).count();
+        let mut turns = BTreeMap::from([(turn_of(&author.done), author.done)]);
+        for done in author.edits.iter().filter(|done| done.version == author.done.version) {
+            turns.entry(turn_of(done)).or_insert(*done);
+        }
+        Ok(turns.into_values().map(|done| Author { done, time: done.time(), ..author.clone() }).collect())
+    }
+
     /// A subagent's work was asked for in the session that started it.
     pub fn prose_around(&self, author: &Author) -> Result<Prose, Error> {
         let mut session = author.session.clone();
@@ -88,9 +110,9 @@ impl Archive {
         let done = author.done;
         let transcripts = self.index.transcripts_of(session.agent.name(), &session.id)?;
         let said = if transcripts.iter().any(|file| file.version(done.version).is_some()) {
-            self.said_in(done.version, |label| label.line < done.line)?
+            self.said_in(done.version, Some(done.line), |label| label.line < done.line)?
         } else if let Some(head) = self.head_of(&session.key())? {
-            self.said_in(head, |label| label.second <= done.second)?
+            self.said_in(head, None, |label| label.second <= done.second)?
         } else {
             Vec::new()
         };
@@ -110,7 +132,7 @@ impl Archive {
         earlier.sort_by_key(|it| it.updated.duration_since(session.started).abs());
         for session in earlier.into_iter().take(MOST_SESSIONS_TRIED) {
             let Some(head) = self.head_of(&session.key())? else { continue };
-            let mut said = self.said_in(head, |_| false)?;
+            let mut said = self.said_in(head, None, |_| false)?;
             let is_the_plan =
                 |it: &Said| it.speaker == Speaker::Proposal && !sample.is_empty() && it.text.contains(sample);
             if let Some(place) = said.iter().rposition(is_the_plan) {

@@ -90,7 +90,7 @@ impl Brief {
 
     /// Prints `page`, or with `--json` the `data`.
     fn show(&self, context: &Context, page: &str, data: &impl Serialize) -> Result<()> {
-        let scrubbing = Scrubbing::new(context, self.scrub)?;
+        let scrubbing = Scrubbing::new(context, self.scrub, page)?;
         match self.json {
             true => scrubbing.print_json(data)?,
             false => scrubbing.print_page(page, !self.no_pager)?,
