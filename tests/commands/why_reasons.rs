@@ -82,7 +82,7 @@ fn a_small_part_gets_a_line_and_a_formatter_hides_nobody() {
     shop.commit(9 * DAY, "Format", &[("src/cart.rs", &format!("const label = \"Your basket\";\n{most}"))]);
     assert_eq!(shop.authors("src/cart.rs:1"), [id(2)]);
     let page = shop.run(&["why", "src/cart.rs"]).expect(0).stdout;
-    assert_eq!(page.split_once("## A smaller part\n").unwrap().1.trim().lines().count(), 1, "{page}");
+    assert_eq!(page.split_once("## A small part\n").unwrap().1.trim().lines().count(), 1, "{page}");
 }
 
 fn reviewed_shop(home: &Home) -> Repository<'_> {

@@ -78,11 +78,13 @@ impl Part {
 }
 
 fn by_session(parts: &[Part]) -> Vec<Section> {
-    let Some((first, others)) = parts.split_first() else { return Vec::new() };
-    let (slight, main): (Vec<&Part>, Vec<&Part>) = others.iter().partition(|part| part.author.is_slight);
+    // One that is known only by its commit has no share to go by, and may be all that there is.
+    let is_only_lead = |part: &Part| !part.author.has_written && std::ptr::eq(part, &parts[0]);
+    let (slight, main): (Vec<&Part>, Vec<&Part>) =
+        parts.iter().partition(|part| part.author.is_slight && !is_only_lead(part));
     let slight =
-        Section::new("A smaller part", Tier::First, slight.iter().map(|part| part.evidence(&part.title())));
-    [first].into_iter().chain(main).map(Part::section).chain([slight]).collect()
+        Section::new("A small part", Tier::First, slight.iter().map(|part| part.evidence(&part.title())));
+    main.into_iter().map(Part::section).chain([slight]).collect()
 }
 
 fn by_question(parts: &[Part]) -> Vec<Section> {
