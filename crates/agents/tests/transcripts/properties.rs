@@ -96,7 +96,7 @@ proptest! {
         prop_assert_eq!(full.events.len(), brief.events.len());
         for (full, brief) in full.events.iter().zip(&brief.events) {
             match full.body {
-                _ if full.body.relay().is_some_and(|relay| relay != xscript_agents::Relay::Task) => prop_assert_eq!(full, brief),
+                _ if full.body.relay().is_some() => prop_assert_eq!(full, brief),
                 Body::ToolResult(_) if full == brief => {}
                 Body::Injected { .. } | Body::Thinking { .. } | Body::ToolResult(_) => prop_assert_eq!(brief.body.text(), ""),
                 _ => prop_assert_eq!(full, brief),
