@@ -62,3 +62,20 @@ fn the_note_is_short_fenced_and_never_fails() {
     home.configure("not = [toml");
     assert_eq!(note(), "");
 }
+
+#[test]
+fn an_entry_in_opencodes_settings_is_left_as_the_person_has_made_it() {
+    let home = Home::new();
+    let client = home.write("bin/opencode", "#!/bin/sh\nshift 5; printf '%s\\n' \"$@\" >>\"$HOME/added\"");
+    std::fs::set_permissions(client, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let added = || std::fs::read_to_string(home.path.join("added")).unwrap();
+    home.ok(&["connect", "opencode"]);
+    let first = added();
+    let entry = serde_json::json!({"command": first.lines().collect::<Vec<_>>(), "enabled": false});
+    home.write(
+        ".config/opencode/opencode.jsonc",
+        format!("// Mine\n{{\"mcp\": {{\"xscriptd\": {entry:#}}}}}"),
+    );
+    home.ok(&["connect", "opencode"]);
+    assert_eq!(added(), first);
+}

@@ -123,11 +123,18 @@ pub struct Announced {
 pub struct Connecting {
     /// The server's command line follows. Where versions of the client differ, these are tried in turn.
     pub add_server: &'static [&'static [&'static str]],
-    /// Prints the server's command line, if the client has the server.
-    pub show_server: Option<&'static [&'static str]>,
+    pub show_server: Showing,
     pub remove_server: Removal,
     /// For a client that takes plugins from a folder.
     pub plugins: Option<Plugins>,
+}
+
+/// What gives the server's command line, if the client has the server.
+#[derive(Clone, Copy)]
+pub enum Showing {
+    Command(&'static [&'static str]),
+    /// Of JSON, below `XDG_CONFIG_HOME`.
+    Files(&'static [&'static str]),
 }
 
 #[derive(Clone, Copy)]

@@ -36,6 +36,7 @@ pub use continuation::Continuation;
 pub use database::{Changes, Circumstances, Handover, Listing, STREAMS, Stream, Way};
 pub use description::{
     Announce, Announced, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Connecting, Description, Plugins, Removal,
+    Showing,
 };
 pub use layout::{
     Descent, Identity, Layout, Project, Recognised, Reopening, Role, SessionFolder, SessionName,

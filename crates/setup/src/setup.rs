@@ -225,9 +225,12 @@ impl Setup {
     pub fn service(&self, manager: Option<Manager>) -> (Manager, Service) {
         let recorded = self.installed.as_ref().and_then(|installed| installed.manager.parse().ok());
         let manager = manager.or(recorded).unwrap_or(Manager::NATIVE);
-        let config_home = variable("XDG_CONFIG_HOME").filter(|path| path.is_absolute());
-        let config_home = config_home.unwrap_or_else(|| self.home.join(".config"));
-        (manager, Service::new(manager, &self.home, &config_home))
+        (manager, Service::new(manager, &self.home, &self.config_home()))
+    }
+
+    pub fn config_home(&self) -> PathBuf {
+        let named = variable("XDG_CONFIG_HOME").filter(|path| path.is_absolute());
+        named.unwrap_or_else(|| self.home.join(".config"))
     }
 
     /// Changes `config.toml`, and returns the settings that then hold.

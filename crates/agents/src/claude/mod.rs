@@ -16,7 +16,7 @@ mod usage;
 
 pub use self::cowork::{App, Sieve, Task};
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Plugins, Removal};
+use crate::description::{Connecting, Description, Plugins, Removal, Showing};
 
 pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".claude",
@@ -30,7 +30,7 @@ pub(crate) static DESCRIPTION: Description = Description {
     continue_command: Some("claude --continue"),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "--scope", "user", "xscriptd", "--"]],
-        show_server: Some(&["mcp", "get", "xscriptd"]),
+        show_server: Showing::Command(&["mcp", "get", "xscriptd"]),
         remove_server: Removal::Command(&["mcp", "remove", "--scope", "user", "xscriptd"]),
         // Its compaction drops the note.
         plugins: Some(Plugins { matchers: &["startup|clear|compact"], ..Plugins::MARKETPLACE }),

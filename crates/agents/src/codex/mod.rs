@@ -18,7 +18,7 @@ mod tools;
 mod usage;
 
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Plugins, Removal};
+use crate::description::{Connecting, Description, Plugins, Removal, Showing};
 
 pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".codex",
@@ -33,7 +33,7 @@ pub(crate) static DESCRIPTION: Description = Description {
     announce: Some(picker::list_in_picker),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "xscriptd", "--"]],
-        show_server: Some(&["mcp", "get", "xscriptd"]),
+        show_server: Showing::Command(&["mcp", "get", "xscriptd"]),
         remove_server: Removal::Command(&["mcp", "remove", "xscriptd"]),
         // A compaction can keep the note, and a hook after one would then double it.
         plugins: Some(Plugins {

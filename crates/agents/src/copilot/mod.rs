@@ -10,7 +10,7 @@ mod usage;
 mod workspace;
 
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Plugins, Removal};
+use crate::description::{Connecting, Description, Plugins, Removal, Showing};
 
 pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".copilot",
@@ -21,7 +21,7 @@ pub(crate) static DESCRIPTION: Description = Description {
     prompt_flag: Some("--interactive"),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "xscriptd", "--"]],
-        show_server: Some(&["mcp", "get", "xscriptd"]),
+        show_server: Showing::Command(&["mcp", "get", "xscriptd"]),
         remove_server: Removal::Command(&["mcp", "remove", "xscriptd"]),
         plugins: Some(Plugins {
             note_within: &["additionalContext"],

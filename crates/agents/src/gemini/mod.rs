@@ -12,7 +12,7 @@ mod retention;
 mod saved_chat;
 
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Plugins, Removal};
+use crate::description::{Connecting, Description, Plugins, Removal, Showing};
 
 pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".gemini",
@@ -28,7 +28,7 @@ pub(crate) static DESCRIPTION: Description = Description {
     history: || Box::<removals::Removals>::default(),
     connecting: Some(Connecting {
         add_server: &[&["mcp", "add", "--scope", "user", "xscriptd"]],
-        show_server: Some(&["mcp", "list"]),
+        show_server: Showing::Command(&["mcp", "list"]),
         remove_server: Removal::Command(&["mcp", "remove", "--scope", "user", "xscriptd"]),
         plugins: Some(Plugins {
             add_source: &["extensions", "link", "--consent"],

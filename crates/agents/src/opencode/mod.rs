@@ -22,7 +22,7 @@ pub use self::capture::Database;
 pub use self::import::Importer;
 pub use self::inventory::Inventory;
 pub(crate) use self::records::Records;
-use crate::description::{Connecting, Description, Removal};
+use crate::description::{Connecting, Description, Removal, Showing};
 
 pub(crate) static DESCRIPTION: Description = Description {
     home_folder: ".local/share/opencode",
@@ -37,7 +37,7 @@ pub(crate) static DESCRIPTION: Description = Description {
         // Version 1 refuses `--global`, and version 2 writes into the project without it.
         add_server: &[&["mcp", "add", "--global", "xscriptd", "--"], &["mcp", "add", "xscriptd", "--"]],
         // The `mcp list` of version 2 leaves a service running, and may miss the server.
-        show_server: None,
+        show_server: Showing::Files(&["opencode/opencode.json", "opencode/opencode.jsonc"]),
         remove_server: Removal::ByHand(
             "delete \"xscriptd\" under \"mcp\" (in version 2, \"mcp.servers\") in ~/.config/opencode/opencode.json or .jsonc",
         ),

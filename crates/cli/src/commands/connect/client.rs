@@ -1,10 +1,10 @@
-//! An agent's program, which alone reads and writes its settings.
+//! An agent's program, which alone writes its settings.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use xscript_agents::{Connecting, Plugins, Removal};
+use xscript_agents::{Connecting, Plugins, Removal, Showing};
 use xscript_process::Exec;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -14,6 +14,7 @@ pub struct Client {
     /// The plugin's. Commands run there, since a client reads the settings of the folder that it is run in, and
     /// Gemini CLI goes on to trust the one in which it is given an extension.
     pub folder: PathBuf,
+    pub config_home: PathBuf,
     pub connecting: Connecting,
 }
 
@@ -35,7 +36,15 @@ impl Client {
 
     /// What it says of the server, if it has that.
     pub fn server(&self) -> Option<String> {
-        self.run(self.connecting.show_server?, &[]).ok().filter(|said| said.contains("xscriptd"))
+        let said = match self.connecting.show_server {
+            Showing::Command(arguments) => self.run(arguments, &[]).ok()?,
+            Showing::Files(files) => {
+                let read = |file: &&str| std::fs::read_to_string(self.config_home.join(file)).ok();
+                let texts: String = files.iter().filter_map(read).collect();
+                texts.replace(['"', ','], " ").split_whitespace().collect::<Vec<_>>().join(" ")
+            }
+        };
+        said.contains("xscriptd").then_some(said)
     }
 
     pub fn add_server(&self, command: &[&str]) -> Result<()> {

@@ -74,7 +74,8 @@ impl Connect {
         let folder = context.connections().join(about.name);
         let was_connected = folder.exists();
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let client = Client { program: absolute(&program)?, folder, connecting };
+        let client =
+            Client { program: absolute(&program)?, folder, config_home: context.config_home(), connecting };
         let outcome = if self.remove {
             self.disconnect(&client, was_connected)
         } else {
@@ -117,8 +118,8 @@ impl Connect {
         if !shown.as_ref().is_some_and(|it| it.contains(server[0]) && it.contains(&server[1..].join(" "))) {
             _ = client.remove_server();
             client.add_server(&server)?;
-            if shown.is_some() || client.connecting.show_server.is_none() {
-                note!("Any entry that {title} had for xscriptd was replaced, with what you added to it.");
+            if shown.is_some() {
+                note!("The entry that {title} had for xscriptd was replaced, with what you added to it.");
             }
         }
         say!("{title} can now read the archive and keep its notes, through the MCP server xscriptd.")?;
