@@ -57,6 +57,7 @@ mod search;
 mod secrets;
 mod serve;
 mod serve_finding;
+mod serve_notes;
 mod serve_reading;
 mod show;
 mod stats;

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
@@ -12,15 +12,17 @@ use crate::harness::{Daemon, Home, tree};
 
 pub struct Served {
     _server: Daemon,
-    authority: String,
-    token: String,
+    pub authority: String,
+    pub token: String,
 }
 
 impl Served {
     pub fn new(home: &Home) -> Served {
-        let mut server = Daemon(
-            home.command(&["serve", "--port", "0", "--no-open"]).stdout(Stdio::piped()).spawn().unwrap(),
-        );
+        Served::by(home.command(&["serve", "--port", "0", "--no-open"]))
+    }
+
+    pub fn by(mut command: Command) -> Served {
+        let mut server = Daemon(command.stdout(Stdio::piped()).spawn().unwrap());
         let address = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let (authority, token) = address.strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
         Served { _server: server, authority: authority.into(), token: token.into() }
@@ -28,8 +30,12 @@ impl Served {
 
     /// The whole response, headers included.
     fn request(&self, start: &str, headers: &str) -> String {
+        self.send(start, headers, "")
+    }
+
+    pub fn send(&self, start: &str, headers: &str, body: &str) -> String {
         let (mut stream, mut response) = (TcpStream::connect(&self.authority).unwrap(), Vec::new());
-        write!(stream, "{start} HTTP/1.0\r\n{headers}\r\n\r\n").unwrap();
+        write!(stream, "{start} HTTP/1.0\r\n{headers}\r\n\r\n{body}").unwrap();
         stream.read_to_end(&mut response).unwrap();
         String::from_utf8_lossy(&response).into_owned()
     }

@@ -118,7 +118,7 @@ fn a_project_has_its_notes_and_its_files_and_notes_can_be_searched() {
     home.ok(&["note", "add", "open", "Expiry.", "--at", &session]);
     let served = Served::new(&home);
     assert_has(&served.get("/projects"), &["href=\"/project/shop\""]);
-    let page = served.get("/project/shop");
+    let page = served.get("/project/shop?file=src%2Fcart.py");
     assert_has(
         &page,
         &["nightly export", "<code>src/cart.py</code> 1 session", &format!("{session}@1?line=5#L5")],
@@ -127,7 +127,8 @@ fn a_project_has_its_notes_and_its_files_and_notes_can_be_searched() {
     assert_has(&served.get("/search?q=export&kind=rejected"), &["1 hit", "<mark>export"]);
     assert_has(&served.get("/search?q=export&kind=open"), &["Drop the filter “kind"]);
     home.ok(&["note", "drop", &home.note_id("rejected", "export")]);
-    assert!(!served.get("/project/shop").contains("nightly export"));
+    let page = served.get("/project/shop");
+    assert!(page.find(">Closed notes").unwrap() < page.find("nightly export").unwrap());
     assert_has(&served.get("/?q=export&agent=claude"), &["303", "/search?q=export&agent=claude"]);
 }
 

@@ -37,13 +37,8 @@ pub(crate) fn bad_address(message: &str) -> Response {
     page(StatusCode::BAD_REQUEST, "That address cannot be used", message, &advice)
 }
 
-pub(crate) fn read_only() -> Response {
-    page(
-        StatusCode::METHOD_NOT_ALLOWED,
-        "Not allowed",
-        "This server only reads.",
-        &html! { p { "Open the page by a link." } },
-    )
+pub(crate) fn refused(status: StatusCode, message: &str) -> Response {
+    page(status, "That was not done", message, &html! { p { "Go back, and reload the page." } })
 }
 
 pub(crate) fn of(error: &anyhow::Error) -> Response {

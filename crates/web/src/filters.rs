@@ -23,6 +23,10 @@ pub(crate) struct Filters {
     since: String,
     until: String,
     pub page: usize,
+    /// On a project's page, the file whose row is open.
+    pub file: String,
+    /// On a project's page, the id of the note that has just been changed.
+    pub changed: String,
 }
 
 /// One value of a list, by the label under which it is sorted and shown.

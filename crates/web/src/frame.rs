@@ -8,6 +8,7 @@ use xscript_text::units;
 
 /// `question` is what is in the search field, on a page with filters. The field is then part of their form.
 pub(crate) fn framed(title: &str, question: Option<&str>, content: &Markup) -> Response {
+    let prompt = if question.is_some() { "Search these sessions" } else { "Search every session" };
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -18,6 +19,7 @@ pub(crate) fn framed(title: &str, question: Option<&str>, content: &Markup) -> R
                 link rel="icon" href="/icon.svg";
                 link rel="stylesheet" href="/transcript.css";
                 link rel="stylesheet" href="/site.css";
+                link rel="stylesheet" href="/project.css";
                 script src="/site.js" defer {}
             }
             body {
@@ -27,7 +29,7 @@ pub(crate) fn framed(title: &str, question: Option<&str>, content: &Markup) -> R
                     a href="/projects" { "Projects" }
                     form action="/search" role="search" {
                         input #search type="search" name="q" value=[question] form=[question.map(|_| "filters")]
-                            autocomplete="off" aria-label="Search every session" placeholder="Search every session  (Ctrl-K)";
+                            autocomplete="off" aria-label=(prompt) placeholder={ (prompt) "  (Ctrl-K)" };
                     }
                 }
                 main #content { (content) }

@@ -20,7 +20,7 @@ pub(crate) fn empty(site: &Site) -> Result<Response> {
             p { "Archive your agents' sessions, and keep doing so: " code { "xscriptd install" } }
             p { "Or just this once: " code { "xscriptd sync" } ". Then reload this page." }
             h2 { "Where it looked" }
-            dl { (verdict::roots(&health.roots)) }
+            dl { dt { "archive" } dd { (health.report.archive) } (verdict::roots(&health.roots)) }
             p { "Name any other folder under " code { "[roots]" } " in " code { "config.toml" } "." }
         }
     };

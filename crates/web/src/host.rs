@@ -1,7 +1,9 @@
 //! What the pages need from the program that knows the machine.
 
 use anyhow::Result;
+use serde::Deserialize;
 use xscript_health::summary::Summary;
+use xscript_ledger::{Kind, NoteId};
 use xscript_query::{Archive, File, Session};
 
 pub trait Host: Send + Sync + 'static {
@@ -12,6 +14,21 @@ pub trait Host: Send + Sync + 'static {
     fn health(&self) -> Result<Summary>;
 
     fn commands(&self, session: &Session, transcript: &File) -> Result<Commands>;
+
+    fn is_writable(&self) -> Result<bool>;
+
+    /// Does as `xscriptd note` does. A new note goes to the project of this name.
+    fn note(&self, project: &str, noting: &Noting) -> Result<NoteId>;
+}
+
+/// What the person says in a form.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase", tag = "change")]
+pub enum Noting {
+    Done { id: String },
+    Drop { id: String },
+    Reopen { id: String },
+    Add { kind: Kind, text: String },
 }
 
 /// Shell lines. One that cannot be written safely is missing.

@@ -1,8 +1,9 @@
-//! A read-only view of an archive, rendered on the server and served on loopback.
+//! A view of an archive, rendered on the server and served on loopback. All that it can change is notes.
 //!
 //! Templates escape what they are given. The only HTML that goes in unescaped comes from `xscript_render::html`.
 
 mod chart;
+mod corrections;
 mod failure;
 mod files;
 mod filters;
@@ -18,6 +19,7 @@ mod server;
 mod session;
 mod sessions;
 mod verdict;
+mod written;
 
-pub use host::{Commands, Host};
+pub use host::{Commands, Host, Noting};
 pub use server::Server;

@@ -1,8 +1,12 @@
 //! Ranked exchanges, each opening at its line.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
+use regex::Regex;
 use xscript_health::summary::Summary;
 use xscript_query::{Archive, Excerpt, Filter, Hit};
 use xscript_text::units::count;
@@ -10,18 +14,45 @@ use xscript_text::units::count;
 use crate::filters::Filters;
 use crate::frame::{Paging, badge, framed, moment, title};
 use crate::server::Site;
-use crate::{links, sessions};
+use crate::{home, links, sessions};
 
 const PER_PAGE: usize = 20;
 const MOST_HITS: usize = 500;
 
+/// Their groups are the marks of Markdown. No parser can read a snippet, which is cut and has lost its line breaks.
+static MARKS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let patterns = [
+        r"(```\w*|`)",
+        r"(\*\*)[^*/\s][^*]*(?:(\*\*)|…$)",
+        r"^…[^*]*[^*/\s](\*\*)",
+        r"\s(\*)\w[^*]*\w(\*)\W",
+        r"(^# |#{2,6} )",
+        r"(\[)[^\[\]]+(\]\([^)\s]+\))",
+        r"((?:\| ?:?-{3,}:? ?)+\|)",
+    ];
+    patterns.into_iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+});
+
+fn marks_in(snippet: &str) -> Vec<Range<usize>> {
+    let mut marks = Vec::new();
+    for found in MARKS.iter().flat_map(|pattern| pattern.captures_iter(snippet)) {
+        marks.extend(found.iter().skip(1).flatten().map(|group| group.range()));
+    }
+    marks
+}
+
 fn excerpt(Excerpt { role, snippet, highlights, .. }: &Excerpt) -> Markup {
-    let piece = |range| snippet.get(range).unwrap_or_default();
+    let marks = if *role == "tool_call" { Vec::new() } else { marks_in(snippet) };
+    let piece = |range: Range<usize>| -> String {
+        let is_shown =
+            |place: &usize| range.contains(place) && !marks.iter().any(|mark| mark.contains(place));
+        snippet.char_indices().filter(|(place, _)| is_shown(place)).map(|(_, letter)| letter).collect()
+    };
     let ends = [0].into_iter().chain(highlights.iter().map(|range| range.end));
     html! {
         dt.(role) { @match *role { "human" => "you", "tool_call" => "tool", role => (role) } }
         dd {
-            @for (end, range) in ends.zip(highlights) { (piece(end..range.start)) mark { (piece(range.clone())) } }
+            @for (end, range) in ends.zip(highlights) { (piece(end..range.start)) mark { (snippet.get(range.clone()).unwrap_or_default()) } }
             (piece(highlights.last().map_or(0, |range| range.end)..snippet.len()))
         }
     }
@@ -60,7 +91,9 @@ fn unknown_words(archive: &Archive, filters: &Filters) -> Result<Markup> {
     })
 }
 
-fn nothing(archive: &Archive, filters: &Filters) -> Result<Markup> {
+fn nothing(archive: &Archive, filters: &Filters, place: &str) -> Result<Markup> {
+    let mut unquoted = filters.clone();
+    unquoted.q.retain(|letter| !matches!(letter, '"' | '“' | '”'));
     let has_hits_without = || archive.search(&filters.q, &Filter::default(), 1).map(|hits| !hits.is_empty());
     Ok(html! {
         div.empty {
@@ -72,6 +105,12 @@ fn nothing(archive: &Archive, filters: &Filters) -> Result<Markup> {
             } @else {
                 p { "Nothing matches. Tool output is not indexed; " code { "xscriptd search --raw" } " reads that too." }
             }
+            @if unquoted.q != filters.q {
+                p { "Words in quotes must stand together. " a href=(unquoted.on_page(0)) { "Search without the quotes" } "." }
+            }
+            @if filters.is_search() {
+                p.faint { "It looked in " (place) "." }
+            }
         }
     })
 }
@@ -79,6 +118,9 @@ fn nothing(archive: &Archive, filters: &Filters) -> Result<Markup> {
 pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<Response> {
     let health = site.host.health()?;
     let all = health.sessions(archive)?;
+    if all.is_empty() {
+        return home::empty(site);
+    }
     let filter = filters.filter(&all)?.with_current_states(health.states().clone());
     let mut hits = match filters.kind()? {
         Some(kind) => archive.search_notes(&filters.q, kind, &filter, false)?,
@@ -92,7 +134,8 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
         (filters.form(&all))
         (unknown_words(archive, filters)?)
         @if hits.is_empty() {
-            (nothing(archive, filters)?)
+            @let searched = count(archive.passing(&filter, &all)?.len(), "session");
+            (nothing(archive, filters, &format!("{searched} of the archive at {}", health.report.archive))?)
         } @else {
             h2 { @if has_more { "The best " } (count(hits.len(), "hit")) span.faint { " · " (paging.place()) } }
             ol.hits { @for it in paging.of(&hits) { (hit(archive, it, &health)?) } }

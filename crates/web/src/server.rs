@@ -5,9 +5,9 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use anyhow::Result;
-use axum::extract::rejection::{PathRejection, QueryRejection};
-use axum::extract::{Path, Query, State};
-use axum::http::header;
+use axum::extract::rejection::{FormRejection, PathRejection, QueryRejection};
+use axum::extract::{Form, Path, Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
@@ -16,7 +16,7 @@ use xscript_query::Archive;
 
 use crate::guard::{self, Guard};
 use crate::session::LastDistillate;
-use crate::{Host, failure, files, home, notes, project, search, session};
+use crate::{Host, Noting, corrections, failure, files, home, notes, project, search, session};
 
 /// Each may hold a few decoded packs.
 const MOST_THREADS: usize = 4;
@@ -77,6 +77,25 @@ fn page_of<P: DeserializeOwned + Send + 'static>(page: PageOf<P>) -> MethodRoute
     )
 }
 
+/// The one route that writes.
+async fn note(
+    State(site): State<Arc<Site>>,
+    project: Result<Path<String>, PathRejection>,
+    headers: HeaderMap,
+    noting: Result<Form<Noting>, FormRejection>,
+) -> Response {
+    if !guard::is_from_own_page(&headers) {
+        return failure::refused(
+            StatusCode::FORBIDDEN,
+            "Notes can be changed only from this server's own pages.",
+        );
+    }
+    match (project, noting) {
+        (Ok(project), Ok(noting)) => respond(move || corrections::keep(&site, &project, &noting)).await,
+        _ => failure::refused(StatusCode::BAD_REQUEST, "The form cannot be read."),
+    }
+}
+
 fn asset(media_type: &'static str, content: &'static str) -> MethodRouter<Arc<Site>> {
     get(move || async move { ([(header::CONTENT_TYPE, media_type)], content).into_response() })
 }
@@ -102,17 +121,20 @@ impl Server {
             .route("/", page(home::page))
             .route("/search", page(search::page))
             .route("/projects", page(project::all))
-            .route("/project/{*name}", page_of(project::page))
+            .route("/project/{*name}", page_of(project::page).post(note))
             .route("/exchange/{*source}", page_of(notes::exchange))
             .route("/session/{*source}", page_of(session::page))
             .route("/image/{*source}", page_of(files::image))
             .route("/export/{*source}", page_of(files::export))
             .route("/transcript.css", asset("text/css", xscript_render::html::STYLE))
             .route("/site.css", asset("text/css", include_str!("../assets/site.css")))
+            .route("/project.css", asset("text/css", include_str!("../assets/project.css")))
             .route("/site.js", asset("text/javascript", include_str!("../assets/site.js")))
             .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
             .fallback(async || failure::not_found("There is no such page."))
-            .method_not_allowed_fallback(async || failure::read_only())
+            .method_not_allowed_fallback(async || {
+                failure::refused(StatusCode::METHOD_NOT_ALLOWED, "That page can only be read.")
+            })
             .layer(middleware::from_fn_with_state(self.guard, guard::check))
             .with_state(self.site);
         self.listener.set_nonblocking(true)?;

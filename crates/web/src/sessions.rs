@@ -45,7 +45,7 @@ pub(crate) fn list(archive: &Archive, all: &[Session], filters: &Filters) -> Res
     Ok(html! {
         h2 #sessions { (count(matches.len(), "session")) }
         @if matches.is_empty() {
-            div.empty { p { "No session matches these filters." } (filters.nearest(archive, &filter)?) (filters.ways_out()) }
+            div.empty { p { "No session matches these filters. It looked at " (count(all.len(), "archived session")) "." } (filters.nearest(archive, &filter)?) (filters.ways_out()) }
         } @else {
             ol.sessions { @for session in paging.of(&matches) { (row(archive, session, shows_machine)?) } }
         }

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use xscript_distill::overview::has_substance;
 use xscript_ledger::{Author, Closing, Kind};
 use xscript_notetaker::{Correction, Model, add_note, correct, try_as_service, try_model};
-use xscript_query::{Archive, Reference};
+use xscript_query::{Archive, Reference, Session};
 use xscript_setup::Setup;
 
 use crate::Outcome;
@@ -56,7 +56,11 @@ fn change(context: &Context, id: &str, correction: Correction) -> Result<Outcome
 }
 
 pub fn latest_session(archive: &Archive) -> Result<Reference> {
-    let mut sessions = archive.sessions(&project_here()?)?;
+    latest_of(archive, archive.sessions(&project_here()?)?)
+}
+
+/// `sessions` are those of a project, newest first.
+pub fn latest_of(archive: &Archive, mut sessions: Vec<Session>) -> Result<Reference> {
     sessions.retain(|session| session.is_by_person());
     let latest = sessions.iter().find(|session| has_substance(session)).or(sessions.first());
     let latest = latest.context("cannot add a note: no session of this project is archived; run this in its folder, or give --at SESSION")?;

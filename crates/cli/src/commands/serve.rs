@@ -4,9 +4,12 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result};
 use xscript_health::summary::Summary;
-use xscript_query::{Archive, File, Session};
-use xscript_web::{Commands, Host, Server};
+use xscript_ledger::{Author, Closing, NoteId};
+use xscript_notetaker::{Correction, add_note, correct};
+use xscript_query::{Archive, File, Filter, Session};
+use xscript_web::{Commands, Host, Noting, Server};
 
+use super::note::latest_of;
 use super::restore::resume;
 use super::status;
 use crate::Outcome;
@@ -41,6 +44,28 @@ impl Host for Machine {
     fn health(&self) -> Result<Summary> {
         let context = Context::resolve(&self.0)?;
         Ok(Summary::of(&context, status::report(&context)?))
+    }
+
+    fn is_writable(&self) -> Result<bool> {
+        let archive = Context::resolve(&self.0)?.settings.archive.clone();
+        let folders = [archive.join("store"), archive];
+        Ok(folders.iter().all(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()))
+    }
+
+    fn note(&self, project: &str, noting: &Noting) -> Result<NoteId> {
+        let (context, by) = (&Context::resolve(&self.0)?, &Author::Person);
+        let place = |archive: &Archive| {
+            let mut sessions = archive.sessions(&Filter::default())?;
+            sessions.retain(|session| session.project_name() == project);
+            latest_of(archive, sessions)
+        };
+        let (id, correction) = match noting {
+            Noting::Add { kind, text } => return add_note(context, by, *kind, text, place),
+            Noting::Done { id } => (id, Correction::Close(Closing::Done)),
+            Noting::Drop { id } => (id, Correction::Close(Closing::Dropped)),
+            Noting::Reopen { id } => (id, Correction::Reopen),
+        };
+        Ok(correct(context, by, id, correction)?.id)
     }
 
     fn commands(&self, session: &Session, transcript: &File) -> Result<Commands> {
@@ -82,7 +107,9 @@ impl Serve {
             .with_context(failed)?;
         say!("{}", server.address())?;
         if io::stderr().is_terminal() {
-            note!("Anyone on this machine who has that address can read your transcripts. Ctrl-C stops it.");
+            note!(
+                "Anyone on this machine who has that address can read your transcripts and change notes. Ctrl-C stops it."
+            );
         }
         if !self.no_open {
             open_browser(&server.one_time_address());

@@ -91,18 +91,8 @@ impl Survey<'_> {
     }
 
     /// `flags` are those that choose these sessions.
-    pub(super) fn closing(&self, reach: &Reach, flags: &str) -> Vec<String> {
-        let judged = || self.current().filter(|note| note.kind.can_change() || !note.holds());
-        let minor = judged().filter(|note| note.holds() && note.weight == Weight::Minor).count();
-        let closed = judged().filter(|note| !note.holds()).count();
+    pub(super) fn closing(reach: &Reach, flags: &str) -> Vec<String> {
         let mut closing = Vec::new();
-        if minor + closed > 0 {
-            closing.push(format!(
-                "Not shown: {} and {}. `xscriptd search --kind open --closed{flags}` lists those of a kind, with what closed them.",
-                count(minor, "minor note"),
-                count(closed, "closed note"),
-            ));
-        }
         if reach.is_behind {
             let flags = if flags.is_empty() { " --all" } else { flags };
             let gain = match reach.remarks.is_empty() {

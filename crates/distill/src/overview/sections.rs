@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use xscript_ledger::{Form, Kind};
-use xscript_query::notes::Note;
+use xscript_ledger::{Form, Kind, Weight};
+use xscript_query::notes::{ClosedBy, Note};
 use xscript_query::{Archive, Citation, Error, Session, Source};
 use xscript_text::printable::block;
 use xscript_text::units::{count, day};
@@ -62,7 +62,33 @@ pub(crate) fn standing<'a>(kind: Kind, notes: impl Iterator<Item = &'a Note>) ->
     Section::new(heading, Tier::First, major.map(dated))
 }
 
+fn with_kind(note: &Note) -> Line {
+    Line { text: format!("{}: {}", note.kind.heading(), note.signed_text()), ..dated(note) }
+}
+
 impl Survey<'_> {
+    /// If a commit closed it and a session made that commit, it cites that exchange too.
+    fn with_proof(&self, note: &Note) -> Note {
+        let mut note = note.clone();
+        if let Some(ClosedBy { commit: Some(hash), citation, .. }) = &mut note.closed_by {
+            let is_it = |made: &&Note| made.quotes.first().is_some_and(|short| hash.starts_with(&short.text));
+            *citation = self.recorded(Form::Commit).find(is_it).map(|made| made.citation.clone());
+        }
+        note
+    }
+
+    /// The minor notes, and the closed ones.
+    pub fn set_aside(&self) -> [Section; 2] {
+        let minor =
+            self.current().filter(|it| it.holds() && it.kind.can_change() && it.weight == Weight::Minor);
+        let closed =
+            self.current().filter(|note| !note.holds()).map(|note| with_kind(&self.with_proof(note)));
+        [
+            Section::new("Minor notes", Tier::Second, minor.map(with_kind)),
+            Section::new("Closed notes", Tier::Second, closed),
+        ]
+    }
+
     fn recorded(&self, form: Form) -> impl Iterator<Item = &Note> {
         self.current().filter(move |note| note.form == Some(form) && note.holds())
     }
@@ -180,13 +206,23 @@ impl Survey<'_> {
 
     /// `flags` are those of `brief` that choose these sessions, each after a space.
     pub fn page(&self, flags: &str) -> Page {
+        let mut page = self.main_page(flags);
+        let [minor, closed] = self.set_aside().map(|section| section.lines.len());
+        if minor + closed > 0 {
+            page.closing.insert(0, format!(
+                "Not shown: {} and {}. `xscriptd search --kind open --closed{flags}` lists those of a kind, with what closed them.",
+                count(minor, "minor note"),
+                count(closed, "closed note"),
+            ));
+        }
+        page
+    }
+
+    /// It says nothing of what is set aside.
+    pub fn main_page(&self, flags: &str) -> Page {
         let is_of_a_time = !self.filter.includes(Timestamp::MIN);
         let is_finished = |note: &&Note| note.kind == Kind::Outcome && note.form.is_none() && note.holds();
         let finished = self.current().filter(is_finished).filter(|note| is_of_a_time || note.is_major());
-        let with_kind = |note: &Note| Line {
-            text: format!("{}: {}", note.kind.heading(), note.signed_text()),
-            ..dated(note)
-        };
         let unreviewed = self.current().filter(|note| is_unreviewed(note)).map(with_kind);
         let mut sections = vec![
             Section::new("Finished", Tier::First, finished.map(dated)),
@@ -212,7 +248,7 @@ impl Survey<'_> {
             }
         }
         let reach = self.reach();
-        let closing = self.closing(&reach, flags);
+        let closing = Survey::closing(&reach, flags);
         let mut remarks = reach.remarks;
         remarks.extend(
             self.compared

@@ -10,12 +10,13 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::Serialize;
 use xscript_ledger::Kind;
-use xscript_query::authors::{Asked, Author, Subject};
-use xscript_query::{Agent, Archive, Citation, Error};
+use xscript_query::authors::{Asked, Author, Subject, Written};
+use xscript_query::{Agent, Archive, Citation, Error, Session};
 
 use self::story::{Story, Words};
 use crate::item::{typed, typed_if_any};
 use crate::json::NoteJson;
+use crate::page::Section;
 
 /// One session's part in the code.
 #[derive(Clone, Debug, Serialize)]
@@ -78,6 +79,13 @@ impl Part {
             title: author.session.title.clone(),
         }
     }
+}
+
+/// What `why` says of one session's work on a file, which need not be on this machine.
+pub fn of_written(archive: &Archive, session: &Session, written: &Written) -> Result<Section, Error> {
+    let author = archive.author_of(session, written)?;
+    let name = written.path.rsplit(['/', '\\']).next().unwrap_or_default();
+    Ok(Part { story: Story::of(archive, &author, name)?, author }.section())
 }
 
 impl Why {

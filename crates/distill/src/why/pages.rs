@@ -56,7 +56,7 @@ impl Part {
         )
     }
 
-    fn section(&self) -> Section {
+    pub(super) fn section(&self) -> Section {
         let story = &self.story;
         let quotes = [
             quoting("Asked, in the session that made the plan", &story.planned),

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
-use xscript_index::LineDigest;
+use xscript_index::{Done, LineDigest};
+use xscript_text::units::count;
 
+use super::Author;
 use crate::{Archive, Citation, Error, Relation, Session};
 
 #[derive(Clone, Debug)]
@@ -17,9 +19,30 @@ pub struct Written {
     /// The last of those.
     pub citation: Citation,
     pub time: Option<Timestamp>,
+    /// The edit that added most.
+    main_edit: Done,
 }
 
 impl Archive {
+    /// `written` is one of the files that `session` wrote.
+    pub fn author_of(&self, session: &Session, written: &Written) -> Result<Author, Error> {
+        let done = written.main_edit;
+        let source = self.source_of_version(done.version)?;
+        Ok(Author {
+            session: session.clone(),
+            citation: source.map_or(written.citation.clone(), |source| source.at(done.line)),
+            time: done.time(),
+            evidence: vec![format!("made {}", count(written.edits, "edit"))],
+            has_written: true,
+            has_edited: true,
+            is_slight: false,
+            commit: None,
+            strength: 0.0,
+            done,
+            edits: Vec::new(),
+        })
+    }
+
     pub fn written_by(&self, session: &Session) -> Result<Vec<Written>, Error> {
         let mut edits = self.index.edits_of(&session.key())?;
         for subagent in self.index.children(&session.key(), Relation::Subagent)? {
@@ -48,6 +71,11 @@ impl Archive {
                 edits: edits.len(),
                 citation: source.at(done.line),
                 time: done.time(),
+                main_edit: edits
+                    .iter()
+                    .rev()
+                    .max_by_key(|edit| edit.added.len())
+                    .map_or(done, |edit| edit.done),
             });
         }
         Ok(written)

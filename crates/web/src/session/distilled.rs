@@ -53,6 +53,7 @@ pub(super) fn brief(opened: &Opened<'_>, distillate: &Distillate) -> Result<Mark
     let all = opened.conversation.notes(Origins::LedgerAndRules, &[])?;
     let page = |notes| session_page(&opened.conversation, notes, distillate.facts());
     Ok(html! {
+        (notes::review(&all, opened.conversation.session()))
         (notes::page(opened.archive, &page(&all)))
         @if !all.readings.is_empty() {
             @let recorded = session_page(&opened.conversation, &all.clone().without_models(), distillate.facts());

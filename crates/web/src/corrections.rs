@@ -1,0 +1,60 @@
+//! The forms by which the person corrects a project's notes. They are sent to the page that they are on.
+
+use anyhow::Result;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use maud::{Markup, html};
+use xscript_ledger::{Author, Kind};
+use xscript_query::notes::Note;
+
+use crate::notes::with_code;
+use crate::server::Site;
+use crate::{Noting, failure, links};
+
+/// Afterwards the browser is at the element with the id `anchor`.
+pub(crate) fn buttons(note: &Note, anchor: &str) -> Markup {
+    html! {
+        form.correct method="post" action={ "#" (anchor) } {
+            input type="hidden" name="id" value=(note.id);
+            @if let Some(closed) = &note.closed_by {
+                button name="change" value="reopen" { @if closed.by == Author::Person { "Undo" } @else { "Reopen" } }
+            } @else {
+                button name="change" value="done" { "Done" }
+                button name="change" value="drop" { "Wrong" }
+            }
+        }
+    }
+}
+
+/// Of the note that has just been changed or added.
+pub(crate) fn receipt(note: &Note) -> Markup {
+    html! {
+        div.receipt role="status" {
+            span { b { @if note.holds() { "It holds: " } @else { "Now " (note.state()) ": " } } (with_code(&note.text)) }
+            @if !note.holds() { (buttons(note, "")) }
+        }
+    }
+}
+
+pub(crate) fn new_note() -> Markup {
+    html! {
+        form.filters.add method="post" action="#" {
+            label {
+                span { "Kind" }
+                select name="kind" { @for kind in Kind::ALL { option value=(kind.name()) selected[kind == Kind::Open] { (kind.heading()) } } }
+            }
+            label { span { "A note of your own" } input name="text" required maxlength="1000" autocomplete="off"; }
+            button name="change" value="add" { "Add" }
+        }
+    }
+}
+
+pub(crate) fn keep(site: &Site, project: &str, noting: &Noting) -> Result<Response> {
+    if !site.host.is_writable()? {
+        return Ok(failure::refused(StatusCode::FORBIDDEN, "The archive is read-only."));
+    }
+    Ok(match site.host.note(project, noting) {
+        Ok(id) => Redirect::to(&format!("/project/{}?changed={id}", links::encoded(project))).into_response(),
+        Err(error) => failure::refused(StatusCode::UNPROCESSABLE_ENTITY, &format!("{error:#}")),
+    })
+}
