@@ -15,7 +15,7 @@ MODEL = r"""
 import json, re, sys
 prompt = sys.stdin.read()
 if prompt.startswith("Review"):
-    lines = prompt.split("\nBEGIN")[-1].splitlines()
+    lines = prompt.split("\nBEGIN", 1)[1].split("\nEND")[0].splitlines()
     def first(words): return next(line.split()[0] for line in lines if words in line)
     for line in lines:
         if "Major" in line or "Minor" in line:
@@ -52,7 +52,9 @@ def test_a_ledger_is_read_and_worked_through() -> None:
             page.click(".reach:has-text('A model would add') code")
             assert page.evaluate("getSelection().toString()").startswith("xscriptd brief ")
         xscriptd.run("brief", "--project", "shop", "--model", "script")
-        for address, words in zip(pages, ("reviewed by script", "script on 3 of 3 sessions. Reviewed"), strict=True):
+        for address, words in zip(
+            pages, ("reviewed by script", "script on 3 of 3 sessions. Reviewed"), strict=True
+        ):
             page.goto(address)
             assert words in page.inner_text("main")
 
@@ -62,7 +64,7 @@ def test_a_ledger_is_read_and_worked_through() -> None:
         page.click(".note:has-text('Exports come') .proof summary")
         page.wait_for_selector(".proof .human:has-text('Exports work')")
         page.click(".note:has-text('Prices are slow') .proof summary:has-text('commit 4f1c2ab')")
-        page.wait_for_selector(".proof .transcript:has-text('git commit')")
+        page.wait_for_selector(".proof .transcript:has-text('Commit this')")
 
         page.click("h2:text('Minor notes')")
         page.click(".note:has-text('Minor wart') button:text('Wrong')")
@@ -72,7 +74,10 @@ def test_a_ledger_is_read_and_worked_through() -> None:
         assert is_in_view(page, ".receipt") and is_in_view(page, ".note:has-text('task B')")
         assert "task A" not in xscriptd.run("search", "--kind", "open")
         page.set_viewport_size({"width": 390, "height": 800})
-        assert not violations(page) and page.evaluate("document.documentElement.scrollWidth") <= 390
+        # A button that has scrolled halfway under the bars would count as too small.
+        page.evaluate("scrollTo(0, 0)")
+        assert not violations(page), violations(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
         page.click(".receipt button:text('Undo')")
         page.wait_for_selector(".notes.open .note:has-text('task A')")
 
@@ -84,8 +89,11 @@ def test_a_ledger_is_read_and_worked_through() -> None:
 
 
 def test_every_file_opens_on_its_request_and_reason() -> None:
-    plan = "# Taxes\n\n## Context\n\nTotals are a cent off, since each line is rounded by itself.\n\n## Steps\n\nEdit."
-    turns = [("user", "Make the totals agree with the invoice."), *call("ExitPlanMode", "Approved", plan=plan)]
+    plan = "# Taxes\n\n## Context\n\nTotals are a cent off, since each line is rounded by itself."
+    turns = [
+        ("user", "Make the totals agree with the invoice."),
+        *call("ExitPlanMode", "Approved", plan=plan),
+    ]
     for name in [*(f"/work/shop/tax{number:02}.py" for number in range(20)), "$tmpfile"]:
         turns += call("Write", "Written", file_path=name, content="total = round(sum(lines))")
     write_session(turns)
@@ -103,12 +111,14 @@ def test_every_file_opens_on_its_request_and_reason() -> None:
 
 
 def test_a_search_stays_in_its_project_and_says_where_it_looked() -> None:
-    reply = "## Result\n\nThe **pelican** is in `cart.py`, as [the guide](https://example.com) says of src/**/*.py."
+    reply = "## Result\n\nThe **pelican** is in `cart.py`, as [the guide](docs/guide.md) says of src/**/*.py."
     with browsing() as page:
         origin = page.url
         for path in ("", "projects", "search?q=pelican"):
             page.goto(origin + path)
-            assert "~/.codex" in page.inner_text("main") and DEFAULT_ARCHIVE.name in page.inner_text("main dd")
+            assert "~/.codex" in page.inner_text("main") and DEFAULT_ARCHIVE.name in page.inner_text(
+                "main dd"
+            )
         write_session([("user", "Find the bird in the shop."), ("assistant", reply)])
         write_session([("user", "Draw a pelican."), ("assistant", "Done.")], project="blog")
         xscriptd.run("sync")
@@ -118,13 +128,18 @@ def test_a_search_stays_in_its_project_and_says_where_it_looked() -> None:
         page.wait_for_selector("text=It looked in 1 session of the archive at")
         page.click("text=Search without the quotes")
         page.wait_for_selector("h2:has-text('1 hit')")
-        assert page.inner_text(".hits dd:has(mark)") == "Result The pelican is in cart.py, as the guide says of src/**/*.py."
+        assert (
+            page.inner_text(".hits dd:has(mark)")
+            == "Result The pelican is in cart.py, as the guide says of src/**/*.py."
+        )
 
 
 def test_a_resumed_session_counts_only_in_the_months_of_its_turns() -> None:
     transcript = write_session(CACHE, days_ago=400)
     lines = transcript.read_text().splitlines(keepends=True)
-    transcript.write_text("".join([*lines[:4], *(line.replace("2025-02-", "2026-02-") for line in lines[4:])]))
+    transcript.write_text(
+        "".join([*lines[:4], *(line.replace("2025-02-", "2026-02-") for line in lines[4:])])
+    )
     with browsing() as page:
         bars = [bar.get_attribute("title") for bar in page.locator(".bars a").all()]
         assert bars == ["2025-02-01 to 2025-02-28: 1 present", "2026-02-01 to 2026-02-28: 1 present"]

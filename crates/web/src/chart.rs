@@ -137,7 +137,7 @@ pub(crate) fn render(archive: &Archive, all: &[Session], filters: &Filters, page
     Ok(html! {
         figure.chart {
             figcaption {
-                span { "Sessions by " (unit.name()) @if let Some(year) = year { " to " (year) } ", at most " (count(tallest, "session")) }
+                span { "Sessions by " (unit.name()) @if let Some(year) = year { ", ending in " (year) } ", at most " (count(tallest, "session")) }
                 @for state in State::ALL { @if in_state(state) > 0 { span.key.(state.name()) { (in_state(state)) " " (state.name()) } } }
             }
             div.bars { ol {

@@ -12,6 +12,7 @@ mod guard;
 mod home;
 mod host;
 mod links;
+mod marks;
 mod notes;
 mod project;
 mod search;

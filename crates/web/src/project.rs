@@ -61,7 +61,7 @@ fn ledger(
     Ok(html! {
         @if cards.has_buttons { @if let Some(note) = changed { (corrections::receipt(note)) } }
         (notes::reach(&page))
-        div.brief { @for section in major { (cards.section(section)) } }
+        div.brief.major { @for section in major { (cards.section(section)) } }
         @for section in survey.set_aside() { (cards.folded(&section)) }
         @if cards.has_buttons { (corrections::new_note()) }
         div.brief { @for section in others { (cards.section(section)) } }

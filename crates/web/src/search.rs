@@ -1,58 +1,30 @@
 //! Ranked exchanges, each opening at its line.
 
-use std::ops::Range;
-use std::sync::LazyLock;
-
 use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
-use regex::Regex;
 use xscript_health::summary::Summary;
 use xscript_query::{Archive, Excerpt, Filter, Hit};
 use xscript_text::units::count;
 
 use crate::filters::Filters;
 use crate::frame::{Paging, badge, framed, moment, title};
+use crate::marks::unmarked;
 use crate::server::Site;
 use crate::{home, links, sessions};
 
 const PER_PAGE: usize = 20;
 const MOST_HITS: usize = 500;
 
-/// Their groups are the marks of Markdown. No parser can read a snippet, which is cut and has lost its line breaks.
-static MARKS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let patterns = [
-        r"(```\w*|`)",
-        r"(\*\*)[^*/\s][^*]*(?:(\*\*)|…$)",
-        r"^…[^*]*[^*/\s](\*\*)",
-        r"\s(\*)\w[^*]*\w(\*)\W",
-        r"(^# |#{2,6} )",
-        r"(\[)[^\[\]]+(\]\([^)\s]+\))",
-        r"((?:\| ?:?-{3,}:? ?)+\|)",
-    ];
-    patterns.into_iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
-});
-
-fn marks_in(snippet: &str) -> Vec<Range<usize>> {
-    let mut marks = Vec::new();
-    for found in MARKS.iter().flat_map(|pattern| pattern.captures_iter(snippet)) {
-        marks.extend(found.iter().skip(1).flatten().map(|group| group.range()));
-    }
-    marks
-}
-
 fn excerpt(Excerpt { role, snippet, highlights, .. }: &Excerpt) -> Markup {
-    let marks = if *role == "tool_call" { Vec::new() } else { marks_in(snippet) };
-    let piece = |range: Range<usize>| -> String {
-        let is_shown =
-            |place: &usize| range.contains(place) && !marks.iter().any(|mark| mark.contains(place));
-        snippet.char_indices().filter(|(place, _)| is_shown(place)).map(|(_, letter)| letter).collect()
-    };
+    // A plan is a call too, but in a command the backticks are the shell's.
+    let is_command = *role == "tool_call" && unmarked(snippet, 0..snippet.len()) == *snippet;
+    let piece = |range| unmarked(snippet, range).replace('`', if is_command { "`" } else { "" });
     let ends = [0].into_iter().chain(highlights.iter().map(|range| range.end));
     html! {
         dt.(role) { @match *role { "human" => "you", "tool_call" => "tool", role => (role) } }
         dd {
-            @for (end, range) in ends.zip(highlights) { (piece(end..range.start)) mark { (snippet.get(range.clone()).unwrap_or_default()) } }
+            @for (end, range) in ends.zip(highlights) { (piece(end..range.start)) mark { (piece(range.clone())) } }
             (piece(highlights.last().map_or(0, |range| range.end)..snippet.len()))
         }
     }
@@ -83,7 +55,7 @@ fn unknown_words(archive: &Archive, filters: &Filters) -> Result<Markup> {
     Ok(html! {
         @for unknown in archive.unknown_words(&filters.q)? {
             p.faint {
-                "No session has the word “" (unknown.word) "”."
+                "No session has the " @if unknown.word.contains(' ') { "phrase" } @else { "word" } " “" (unknown.word) "”."
                 @if let Some(near) = &unknown.near { " Did you mean " a href=(respelled(&unknown.word, near)) { (near) } "?" }
                 @if let Some(beginning) = &unknown.beginning { " Words that begin with “" (beginning) "” were tried." }
             }

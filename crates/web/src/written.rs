@@ -1,7 +1,7 @@
 //! The files of a project that its sessions wrote, and why they did.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use maud::{Markup, html};
@@ -13,6 +13,7 @@ use xscript_text::units::{count, day};
 
 use crate::frame::title;
 use crate::links;
+use crate::marks::unmarked;
 use crate::notes::Cards;
 
 const MOST_SHOWN: usize = 15;
@@ -46,10 +47,14 @@ fn edits(changes: &[Change<'_>]) -> usize {
 
 fn reasons(archive: &Archive, changes: &[Change<'_>]) -> Result<Markup> {
     let mut cards = Cards::new(archive);
+    let mut sections = Vec::new();
+    for Change { session, written } in changes.iter().take(MOST_EXPLAINED) {
+        let mut section = why::of_written(archive, session, written)?;
+        section.lines.iter_mut().for_each(|line| line.text = unmarked(&line.text, 0..line.text.len()));
+        sections.push(section);
+    }
     Ok(html! {
-        @for Change { session, written } in changes.iter().take(MOST_EXPLAINED) {
-            (cards.section(&why::of_written(archive, session, written)?))
-        }
+        @for section in &sections { (cards.section(section)) }
         @for Change { session, written: Written { citation, time, .. } } in changes.iter().skip(MOST_EXPLAINED) {
             p {
                 a href=(links::line(&archive.pinned(&citation.source)?, citation.line)) { (title(session)) }
@@ -74,7 +79,14 @@ pub(crate) fn render(
             }
         }
     }
-    by_path.values_mut().for_each(|changes| changes.dedup_by_key(|change| &change.session.id));
+    for changes in by_path.values_mut() {
+        changes.dedup_by_key(|change| &change.session.id);
+        // A fork has a copy of its parent's edits.
+        let mut seen = HashSet::new();
+        changes.retain(|Change { written, .. }| {
+            written.time.is_none() || seen.insert((written.time, written.edits))
+        });
+    }
     let mut files = Vec::from_iter(by_path);
     files.sort_by_key(|(_, changes)| Reverse((changes.len(), edits(changes))));
     let rows = |files: &[(String, Vec<Change<'_>>)]| -> Result<Markup> {

@@ -63,7 +63,8 @@ pub(crate) fn standing<'a>(kind: Kind, notes: impl Iterator<Item = &'a Note>) ->
 }
 
 fn with_kind(note: &Note) -> Line {
-    Line { text: format!("{}: {}", note.kind.heading(), note.signed_text()), ..dated(note) }
+    let kind = if note.holds() { note.kind.heading().into() } else { format!("Was {}", note.kind.name()) };
+    Line { text: format!("{kind}: {}", note.signed_text()), ..dated(note) }
 }
 
 impl Survey<'_> {
