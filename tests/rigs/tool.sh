@@ -3,13 +3,14 @@
 #
 #   tool.sh NAME
 #
-# Tools are kept in XSCRIPTD_TEST_TOOLS. For codex, copilot, gemini and pi the path is an npm prefix, for
+# Tools are kept in XSCRIPTD_TEST_TOOLS. For codex, copilot, eslint, gemini and pi the path is an npm prefix, for
 # geckodriver and node22 a conda prefix, for playwright a folder of Python packages, and for the others, the program.
 set -euo pipefail
 
 tools=${XSCRIPTD_TEST_TOOLS:-/var/cache/xscriptd-test-tools}
 
-from_npm() { npm install --prefix "$1" --ignore-scripts --no-audit --no-fund "$2"; }
+from_npm() { npm install --prefix "$1" --ignore-scripts --no-audit --no-fund "${@:2}"; }
+with_eslint_rules() { from_npm "$@" @eslint/js@10.0.1; }
 from_pypi() { python3 -m pip install --quiet --target "$1" "$2"; }
 from_conda_forge() { micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2"; }
 # Unoptimized, since each runs for seconds and takes minutes to build.
@@ -42,6 +43,7 @@ case ${1:-} in
     codex) provide codex-0.177.3 from_npm @openai/codex@0.177.3 . ;;
     copilot) provide copilot-1.0.102 from_npm @github/copilot@1.0.102 . ;;
     dist) provide dist-0.34.0 from_crates_io cargo-dist@0.34.0 bin/dist ;;
+    eslint) provide eslint-10.17.0 with_eslint_rules eslint@10.17.0 . ;;
     geckodriver) provide geckodriver-0.37 from_conda_forge geckodriver=0.37 . ;;
     gemini) provide gemini-0.72.0 from_npm @google/gemini-cli@0.72.0 . ;;
     maturin) provide maturin-1.17.1 from_pypi maturin==1.17.1 bin/maturin ;;
@@ -52,6 +54,7 @@ case ${1:-} in
     playwright) provide playwright-1.63.0 from_pypi playwright==1.63.0 . ;;
     restic) provide restic-0.18 from_conda_forge restic=0.18 bin/restic ;;
     ruff) provide ruff-0.16.9 from_conda_forge ruff=0.16.9 bin/ruff ;;
+    tsc) provide typescript-7.1.2 from_npm typescript@7.1.2 node_modules/.bin/tsc ;;
     uv) provide uv-0.13.15 from_pypi uv==0.13.15 bin/uv ;;
     weed) provide seaweedfs-4.18 from_conda_forge seaweedfs=4.18 bin/weed ;;
     *)
