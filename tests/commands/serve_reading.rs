@@ -67,7 +67,7 @@ fn a_subagent_has_its_own_title_figures_and_file_name_and_leads_back_to_its_call
     );
     let page = served.get(&format!("/session/{session}/agent-a1"));
     assert_has(&page, &["<h1><bdi>Review the rounding", ", 0 calls", "?call=agent-a1"]);
-    assert_has(&served.get(&format!("/session/{session}?call=agent-a1")), &["@1?line=8#L8"]);
+    assert_has(&served.get(&format!("/session/{session}?call=agent-a1")), &["@1?line=7#L7"]);
     let export = served.get(&format!("/export/{session}/agent-a1?format=md"));
     assert_has(&export, &[&format!("{session}-agent-a1.md"), "# Review the rounding"]);
 }

@@ -192,6 +192,14 @@ impl<'a> Conversation<'a> {
         })
     }
 
+    /// The sessions that were forked from this one.
+    #[doc(hidden)]
+    pub fn forks(&self) -> Result<Vec<Source>, Error> {
+        let Some(archive) = self.archive else { return Ok(Vec::new()) };
+        let forks = archive.index.children(&self.session.key(), Relation::Fork)?;
+        forks.iter().map(|fork| archive.cite_id(fork.agent.name(), &fork.id)).collect()
+    }
+
     /// The transcripts of the subagents that this session started.
     pub fn subagents(&self) -> Result<Vec<Source>, Error> {
         let Some(archive) = self.archive else { return Ok(Vec::new()) };

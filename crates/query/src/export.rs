@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use xscript_render::{Document, Heading, Item, Markdown, Page};
+use xscript_render::{Document, Heading, Item, Markdown, NoteList, Page};
 use xscript_text::printable;
 
-use crate::notes::{Notes, Origins};
+use crate::notes::{Note, Notes, Origins, RECORDED};
 use crate::scrub::{Scrubbed, Scrubber};
 use crate::{Body, Conversation, Error, Outline, Session, Source, Step};
 
@@ -18,7 +18,7 @@ pub enum Format {
     Markdown,
     /// One page that loads nothing and runs no script, with tool calls folded.
     Html,
-    /// `{session, brief, events}`.
+    /// `{session, brief, notes, events}`.
     Json,
 }
 
@@ -34,25 +34,39 @@ struct Claims {
     claims: Vec<String>,
 }
 
-impl Claims {
-    fn of(notes: &Notes, mut scrubber: Option<&mut Scrubber>) -> Option<Claims> {
-        let read = notes.readings.first()?;
-        let mut claims = Vec::new();
-        for note in notes.notes.iter().filter(|note| note.by.is_model() && note.holds()) {
-            let mut claim = format!("{}: {} [{}]", note.kind.heading(), note.text, note.citation);
-            scrubber.iter_mut().for_each(|scrubber| scrubber.string(&mut claim));
-            claims.push(claim);
-        }
-        Some(Claims { model: read.model.clone(), stale: read.is_stale, claims })
+/// Those of the notes that hold and are wanted, each with its citation.
+fn told(
+    notes: &Notes,
+    scrubber: &mut Option<&mut Scrubber>,
+    is_wanted: impl Fn(&Note) -> bool,
+) -> Vec<String> {
+    let mut lines = Vec::new();
+    for note in notes.notes.iter().filter(|note| note.holds() && !note.is_covered && is_wanted(note)) {
+        let kind = if note.form.is_none() { format!("{}: ", note.kind.heading()) } else { String::new() };
+        let mut line = format!("{kind}{} [{}]", note.signed_text(), note.citation);
+        scrubber.iter_mut().for_each(|scrubber| scrubber.string(&mut line));
+        lines.push(line);
     }
-
-    fn titled(&self) -> (String, Vec<String>) {
-        let state = if self.stale { ", of the session as it was earlier" } else { "" };
-        (format!("Brief by the model {}{state}", self.model), self.claims.clone())
-    }
+    lines
 }
 
-fn heading(session: &Session, source: &Source, brief: Option<&Claims>) -> Heading {
+fn note_lists(notes: &Notes, brief: Option<&Claims>, scrubber: &mut Option<&mut Scrubber>) -> Vec<NoteList> {
+    let mut lists = Vec::new();
+    if let Some(Claims { model, stale, claims }) = brief {
+        let state = if *stale { ", of the session as it was earlier" } else { "" };
+        lists.push(NoteList { heading: format!("Notes by the model {model}{state}"), lines: claims.clone() });
+    }
+    let lines = told(notes, scrubber, |note| note.form.is_none() && !note.by.is_model());
+    lists.push(NoteList { heading: "Notes added later".into(), lines });
+    for (heading, forms) in RECORDED {
+        let lines = told(notes, scrubber, |note| note.form.is_some_and(|form| forms.contains(&form)));
+        lists.push(NoteList { heading: heading.into(), lines });
+    }
+    lists.retain(|list| !list.lines.is_empty());
+    lists
+}
+
+fn heading(session: &Session, source: &Source, notes: Vec<NoteList>) -> Heading {
     let time = |time: jiff::Timestamp| time.strftime("%Y-%m-%d %H:%M").to_string();
     let facts = [
         (
@@ -69,7 +83,7 @@ fn heading(session: &Session, source: &Source, brief: Option<&Claims>) -> Headin
     ];
     Heading {
         id: session.id.clone(),
-        brief: brief.map(Claims::titled),
+        notes,
         title: session.title.clone().unwrap_or("Untitled session".into()),
         facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
     }
@@ -120,13 +134,18 @@ impl Conversation<'_> {
         if let Some(scrubber) = &mut scrubber {
             scrubber.session(&mut session);
         }
-        let brief = Claims::of(&self.notes(Origins::Ledger, &[])?, scrubber.as_deref_mut());
+        let notes = self.notes(Origins::LedgerAndRules, &[])?;
+        let brief = notes.readings.first().map(|read| Claims {
+            model: read.model.clone(),
+            stale: read.is_stale,
+            claims: told(&notes, &mut scrubber, |note| note.by.is_model()),
+        });
+        let heading = heading(&session, self.source(), note_lists(&notes, brief.as_ref(), &mut scrubber));
         let mut output = io::BufWriter::new(output);
-        let heading = heading(&session, self.source(), brief.as_ref());
         match format {
             Format::Markdown => self.write_document(&heading, Markdown::new(&mut output), scrubber),
             Format::Html => self.write_document(&heading, Page::new(&mut output), scrubber),
-            Format::Json => self.write_json(&session, brief, &mut output, scrubber),
+            Format::Json => self.write_json(&session, brief, &heading.notes, &mut output, scrubber),
         }?;
         output.flush().map_err(Error::Output)
     }
@@ -138,11 +157,15 @@ impl Conversation<'_> {
         scrubber: Option<&mut Scrubber>,
     ) -> Result<(), Error> {
         document.begin(heading).map_err(Error::Output)?;
-        self.write_steps(Outline::default(), scrubber, |step| match step {
+        self.write_steps(Outline::default(), scrubber, |step, scrubber| match step {
             Step::Entry { entry, result } => {
                 document.item(&Item::from(&entry), result.as_deref().map(Item::from).as_ref())
             }
-            Step::Subagent(source) => document.begin_subagent(source.name()),
+            Step::Subagent(source) => {
+                let mut task = self.archive.map(|archive| archive.title_of(&source)).unwrap_or_default();
+                scrubber.into_iter().for_each(|scrubber| scrubber.string(&mut task));
+                document.begin_subagent(&task)
+            }
             Step::SubagentEnd => document.end_subagent(),
         })?;
         document.end().map_err(Error::Output)
@@ -152,15 +175,17 @@ impl Conversation<'_> {
         &self,
         session: &Session,
         brief: Option<Claims>,
+        notes: &[NoteList],
         mut output: impl Write,
         scrubber: Option<&mut Scrubber>,
     ) -> Result<(), Error> {
         let session = json(session).map_err(Error::Output)?;
         let brief = json(&brief).map_err(Error::Output)?;
-        write!(output, "{{\"session\":{session},\n\"brief\":{brief},\n\"events\":[")
+        let notes = json(&notes).map_err(Error::Output)?;
+        write!(output, "{{\"session\":{session},\n\"brief\":{brief},\n\"notes\":{notes},\n\"events\":[")
             .map_err(Error::Output)?;
         let mut comma = "";
-        self.write_steps(Outline::default().unpaired(), scrubber, |step| {
+        self.write_steps(Outline::default().unpaired(), scrubber, |step, _| {
             if let Step::Entry { entry, .. } = step {
                 write!(output, "{comma}\n{}", json(&entry)?)?;
                 comma = ",";
@@ -174,14 +199,14 @@ impl Conversation<'_> {
         &self,
         outline: Outline,
         mut scrubber: Option<&mut Scrubber>,
-        mut write: impl FnMut(Step) -> io::Result<()>,
+        mut write: impl FnMut(Step, Option<&mut Scrubber>) -> io::Result<()>,
     ) -> Result<(), Error> {
         self.outline(&outline.with_subagents(), &mut |mut step| {
             if let (Some(scrubber), Step::Entry { entry, result }) = (&mut scrubber, &mut step) {
                 scrubber.entry(entry);
                 result.iter_mut().for_each(|result| scrubber.entry(result));
             }
-            write(step).map_err(Error::Output)
+            write(step, scrubber.as_deref_mut()).map_err(Error::Output)
         })
     }
 }

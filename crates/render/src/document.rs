@@ -3,7 +3,11 @@
 use std::io;
 
 use jiff::Timestamp;
+use serde::Serialize;
 use xscript_agents::{Body, Event, Outcome, Via};
+
+/// The label of a prompt that a fork or a subagent has from its parent.
+pub const INHERITED_PROMPT: &str = "Prompt to the parent session";
 
 /// What a document says of its session.
 pub struct Heading {
@@ -12,8 +16,13 @@ pub struct Heading {
     pub title: String,
     /// Its agent, project, times and so on, each with a label.
     pub facts: Vec<(&'static str, String)>,
-    /// Who wrote its brief, if a model did, and the claims of that which hold.
-    pub brief: Option<(String, Vec<String>)>,
+    pub notes: Vec<NoteList>,
+}
+
+#[derive(Serialize)]
+pub struct NoteList {
+    pub heading: String,
+    pub lines: Vec<String>,
 }
 
 pub struct Item<'a> {
@@ -35,7 +44,7 @@ pub trait Document {
     /// An event, and for a tool call its result.
     fn item(&mut self, item: &Item<'_>, result: Option<&Item<'_>>) -> io::Result<()>;
     /// The items up to the matching [`Document::end_subagent`] are this subagent's.
-    fn begin_subagent(&mut self, name: &str) -> io::Result<()>;
+    fn begin_subagent(&mut self, task: &str) -> io::Result<()>;
     fn end_subagent(&mut self) -> io::Result<()>;
     fn end(&mut self) -> io::Result<()>;
 }
@@ -53,6 +62,7 @@ impl Item<'_> {
     /// Who speaks, and how.
     pub(crate) fn speaker(&self) -> &'static str {
         match self.event.body {
+            Body::Human { .. } if self.event.inherited => INHERITED_PROMPT,
             Body::Human { via: Via::Queued, .. } => "Human, mid-turn",
             Body::Human { via: Via::Answer, .. } => "Human, answering",
             Body::Human { via: Via::Refusal, .. } => "Human, refusing",

@@ -9,6 +9,6 @@ mod markdown;
 mod page;
 
 pub use disarm::disarmed;
-pub use document::{Document, Heading, Item};
+pub use document::{Document, Heading, INHERITED_PROMPT, Item, NoteList};
 pub use markdown::Markdown;
 pub use page::Page;

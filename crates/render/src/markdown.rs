@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use xscript_agents::{Action, Body, Relay};
 
 use crate::disarm::disarmed;
-use crate::document::{Document, Heading, Item};
+use crate::document::{Document, Heading, Item, NoteList};
 use xscript_text::printable::{is_unprintable, is_unprintable_in_document};
 
 const LONGEST_HEADLINE: usize = 160;
@@ -91,10 +91,12 @@ impl<W: Write> Document for Markdown<W> {
         self.paragraph(&format!("# {}", literal(&heading.title)))?;
         let facts = heading.facts.iter().map(|(name, value)| format!("- {name}: {}", literal(value.trim())));
         self.paragraph(&facts.collect::<Vec<_>>().join("\n"))?;
-        let Some((title, claims)) = &heading.brief else { return Ok(()) };
-        self.paragraph(&format!("## {}", literal(title)))?;
-        let claims: Vec<String> = claims.iter().map(|claim| format!("- {}", literal(claim))).collect();
-        self.paragraph(&claims.join("\n"))
+        for NoteList { heading, lines } in &heading.notes {
+            self.paragraph(&format!("## {}", literal(heading)))?;
+            let lines: Vec<String> = lines.iter().map(|line| format!("- {}", literal(line))).collect();
+            self.paragraph(&lines.join("\n"))?;
+        }
+        Ok(())
     }
 
     fn item(&mut self, item: &Item<'_>, result: Option<&Item<'_>>) -> io::Result<()> {
@@ -133,8 +135,8 @@ impl<W: Write> Document for Markdown<W> {
         }
     }
 
-    fn begin_subagent(&mut self, name: &str) -> io::Result<()> {
-        self.paragraph(&format!("**Subagent** {}", literal(name)))?;
+    fn begin_subagent(&mut self, task: &str) -> io::Result<()> {
+        self.paragraph(&format!("**Subagent** {}", literal(task)))?;
         self.depth += 1;
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! One self-contained page.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use maud::{PreEscaped, html};
@@ -14,11 +15,13 @@ pub struct Page<W> {
     output: W,
     /// The file that needs no name in front of its line numbers.
     main: String,
+    /// The lines of each file that have their id. One line can hold several items.
+    named: HashMap<String, HashSet<u64>>,
 }
 
 impl<W: Write> Page<W> {
     pub fn new(output: W) -> Page<W> {
-        Page { output, main: String::new() }
+        Page { output, main: String::new(), named: HashMap::new() }
     }
 }
 
@@ -27,7 +30,8 @@ impl<W> Setting for Page<W> {
         let line = item.event.line;
         let id =
             if item.source == self.main { format!("L{line}") } else { format!("{}-L{line}", item.source) };
-        (Some(id.clone()), format!("#{id}"))
+        let is_new = self.named.entry(item.source.clone()).or_default().insert(line);
+        (is_new.then(|| id.clone()), format!("#{id}"))
     }
 }
 
@@ -48,9 +52,9 @@ impl<W: Write> Document for Page<W> {
             header {
                 h1 { (readable(&heading.title)) }
                 dl { @for (name, value) in &heading.facts { dt { (name) } dd { (readable(value)) } } }
-                @if let Some((title, claims)) = &heading.brief {
-                    h2 { (readable(title)) }
-                    ul { @for claim in claims { li { (readable(claim)) } } }
+                @for list in &heading.notes {
+                    h2 { (readable(&list.heading)) }
+                    ul { @for line in &list.lines { li { (readable(line)) } } }
                 }
             }
             (PreEscaped("<main>"))
@@ -63,10 +67,10 @@ impl<W: Write> Document for Page<W> {
         writeln!(self.output, "{}", element.into_string())
     }
 
-    fn begin_subagent(&mut self, name: &str) -> io::Result<()> {
+    fn begin_subagent(&mut self, task: &str) -> io::Result<()> {
         let start = html! {
             (PreEscaped("<details class=\"subagent\">"))
-            summary { b { "Subagent" } " " span { (readable(name)) } }
+            summary { b { "Subagent" } " " span { (readable(task)) } }
             (PreEscaped("<section>"))
         };
         writeln!(self.output, "{}", start.into_string())

@@ -1,13 +1,22 @@
 // @ts-check
 // Every page works without this. It adds copying, keys, moving by turns, and loading in place.
 
-/** Replaces an element's content with a fragment from the server, or else leaves its link.
+/** Replaces an element's content with a fragment from the server, or else says why not and offers another try.
  * @param {HTMLElement} element
- * @param {string | undefined} address
  * @returns {Promise<void>} */
-async function load(element, address) {
-  const response = address && (await fetch(address));
-  if (response && response.ok) element.innerHTML = await response.text();
+async function load(element) {
+  element.querySelector(":scope > [role=alert]")?.remove();
+  try {
+    const response = await fetch(element.dataset.load ?? element.dataset.loadWhenOpen ?? "");
+    if (!response.ok) throw new Error(response.statusText);
+    element.innerHTML = await response.text();
+    delete element.dataset.loadWhenOpen;
+  } catch (cause) {
+    const alert = Object.assign(document.createElement("p"), { role: "alert" });
+    const again = Object.assign(document.createElement("button"), { textContent: "Try again", onclick: () => load(element) });
+    alert.append(`This could not be loaded (${cause}). Check that xscriptd serve is running. `, again);
+    element.prepend(alert);
+  }
 }
 
 /** Shows the command too, so that it can be read before it is run, or selected if the clipboard is refused.
@@ -25,23 +34,31 @@ if (address.searchParams.has("token")) {
   history.replaceState(null, "", address);
 }
 
-const turns = [...document.querySelectorAll(".column > .transcript > .turn.human")];
-const outline = [...document.querySelectorAll(".outline a")];
+const transcript = document.querySelector(".column > .transcript");
+const turns = [...(transcript?.querySelectorAll(".turn.human") ?? [])];
+const outline = [...(document.querySelector(".outline")?.querySelectorAll("a") ?? [])];
 
-/** The height below which the page is not hidden by the bars.
+/** How far below the bars a turn begins. One that is folded away begins where its fold ends.
+ * @param {Element} turn
  * @returns {number} */
-function edge() {
-  return parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+function belowBars(turn) {
+  const top = turn.closest("details:not([open])")?.getBoundingClientRect().bottom ?? turn.getBoundingClientRect().top;
+  return top - parseFloat(getComputedStyle(turn).scrollMarginTop);
 }
 
 /** The turn that was last moved to. Near the end of a page it cannot be scrolled to the top.
  * @type {Element | undefined} */
 let reached;
 
-/** @param {Element | null | undefined} element
+/** Unfolds an element, scrolls to it, and lets Tab go on from there.
+ * @param {Element | null | undefined} element
  * @returns {void} */
 function reach(element) {
-  element?.scrollIntoView();
+  if (!(element instanceof HTMLElement)) return;
+  element.closest("details")?.toggleAttribute("open", true);
+  element.scrollIntoView();
+  element.tabIndex = -1;
+  element.focus({ preventScroll: true });
   reached = turns.find((turn) => turn === element);
   showPlace();
 }
@@ -51,14 +68,14 @@ function reach(element) {
 function currentTurn() {
   const top = reached?.getBoundingClientRect().top ?? -1;
   if (reached && top >= 0 && top < innerHeight) return turns.indexOf(reached);
-  return turns.findLastIndex((turn) => turn.getBoundingClientRect().top <= edge() + 2);
+  return turns.findLastIndex((turn) => belowBars(turn) <= 2);
 }
 
 /** @param {HTMLElement} button
  * @returns {void} */
 function moveByTurn(button) {
   const [step, current] = [Number(button.dataset.turn), currentTurn()];
-  const isWithin = step < 0 && turns[current]?.getBoundingClientRect().top < 0;
+  const isWithin = step < 0 && current >= 0 && belowBars(turns[current]) < -2;
   const turn = turns[isWithin ? current : current + step];
   if (turn) reach(turn);
   else if (button.dataset.beyond) location.href = button.dataset.beyond;
@@ -67,28 +84,31 @@ function moveByTurn(button) {
 /** Marks the turn that is being read in the outline and in the toolbar.
  * @returns {void} */
 function showPlace() {
-  const shown = turns[currentTurn()] ?? document.querySelector(".column > .transcript > *");
-  const line = Number(shown?.querySelector(".line")?.textContent);
-  const index = outline.findLastIndex((link) => Number(link.getAttribute("data-line")) <= line);
+  const place = (turns[currentTurn()] ?? transcript)?.querySelector("a.line");
+  const line = Number(place?.textContent);
+  const file = place instanceof HTMLAnchorElement && place.pathname;
+  const index = outline.findLastIndex((link) => link.pathname === file && Number(link.hash.slice(2)) <= line);
   outline.forEach((link, other) => link.setAttribute("aria-current", String(other === index)));
   document.getElementById("turn")?.replaceChildren(index < 0 ? "" : ` · turn ${index + 1} of ${outline.length}`);
   const [list, link] = [document.querySelector(".outline"), outline[index]];
-  if (list && link instanceof HTMLElement) list.scrollTop = link.offsetTop - list.clientHeight / 2;
+  if (list && link) list.scrollTop = link.offsetTop - list.clientHeight / 2;
 }
 
-/** A subagent is a request to the server, and stays as it is.
- * @param {HTMLElement} button
+/** The choice holds for the next pages too. A subagent is a request to the server, and stays as it is.
+ * @param {boolean} isOpening
  * @returns {void} */
-function expand(button) {
-  const isOpening = button.getAttribute("aria-pressed") !== "true";
-  button.setAttribute("aria-pressed", String(isOpening));
-  document.querySelectorAll(".column > .transcript details:not(.subagent)").forEach((it) => it.toggleAttribute("open", isOpening));
+function expand(isOpening) {
+  sessionStorage.setItem("expanded", String(isOpening));
+  document.querySelector("[data-expand]")?.setAttribute("aria-pressed", String(isOpening));
+  transcript?.querySelectorAll("details:not(.subagent)").forEach((it) => it.toggleAttribute("open", isOpening));
 }
+
+if (sessionStorage.getItem("expanded") === "true") expand(true);
 
 // A line that holds only bookkeeping is not shown, so the next one stands in, or else the end.
-const wanted = Number(address.searchParams.get("line"));
-if (wanted) {
-  const next = [...document.querySelectorAll(".transcript > [id]")].find((it) => Number(it.id.slice(1)) >= wanted);
+const cited = Number(transcript?.getAttribute("data-cited"));
+if (cited) {
+  const next = [...document.querySelectorAll(".transcript > [id]")].find((it) => Number(it.id.slice(1)) >= cited);
   reach(document.querySelector(".target") ?? next ?? document.getElementById("end"));
 }
 if (address.hash === "#first-turn") reach(turns[0]);
@@ -100,22 +120,19 @@ showPlace();
 addEventListener("pageshow", ({ persisted }) => persisted && [...document.forms].forEach((form) => form.reset()));
 
 for (const element of document.querySelectorAll("[data-load]")) {
-  if (element instanceof HTMLElement) load(element, element.dataset.load);
+  if (element instanceof HTMLElement) load(element);
 }
 
 document.addEventListener("toggle", ({ target }) => {
   const section = target instanceof Element && target.querySelector(":scope[open] > [data-load-when-open]");
-  if (section instanceof HTMLElement) {
-    load(section, section.dataset.loadWhenOpen);
-    delete section.dataset.loadWhenOpen;
-  }
+  if (section instanceof HTMLElement) load(section);
 }, true);
 
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof HTMLElement)) return;
   if (target.dataset.copy) copy(target.dataset.copy);
   if (target.dataset.turn) moveByTurn(target);
-  if ("expand" in target.dataset) expand(target);
+  if ("expand" in target.dataset) expand(target.getAttribute("aria-pressed") !== "true");
 });
 
 document.addEventListener("keydown", (event) => {
@@ -124,8 +141,12 @@ document.addEventListener("keydown", (event) => {
   const isAsked = (event.key === "k" && (event.ctrlKey || event.metaKey)) || (event.key === "/" && !isTyping);
   if (isAsked && search instanceof HTMLInputElement) {
     event.preventDefault();
-    search.focus();
+    search.focus({ preventScroll: true });
     search.select();
+  }
+  if (event.key === "Escape" && event.target instanceof HTMLInputElement) {
+    event.preventDefault();
+    event.target.blur();
   }
   const control = [...document.querySelectorAll("[data-key]")].find((it) => it.getAttribute("data-key") === event.key);
   if (control instanceof HTMLElement && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) control.click();

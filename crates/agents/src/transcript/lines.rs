@@ -62,6 +62,10 @@ impl Cursor {
         self.newlines + 1
     }
 
+    pub fn lines_read(&self) -> u64 {
+        self.newlines + u64::from(self.progress != Progress::Start)
+    }
+
     /// Visits each record with its line, to the end of `input` or of the line that passes `until`.
     pub fn advance(&mut self, input: &mut dyn BufRead, until: u64, visit: &mut Visit) -> io::Result<()> {
         let mut index = Index::default();

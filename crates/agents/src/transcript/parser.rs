@@ -81,6 +81,11 @@ impl Parser {
         self.cursor.line()
     }
 
+    /// How many lines have been read. A last one without a newline counts too.
+    pub fn lines_read(&self) -> u64 {
+        self.cursor.lines_read()
+    }
+
     pub fn summary(&self) -> &Summary {
         &self.session.summary
     }

@@ -1,22 +1,13 @@
-//! What a session's page says. Each heading over the notes of the rules claims no more than the records prove.
+//! What a session's page says.
 
-use xscript_ledger::{Form, Kind};
+use xscript_ledger::Kind;
 use xscript_query::Conversation;
-use xscript_query::notes::{ModelReading, Note, Notes};
+use xscript_query::notes::{ModelReading, Note, Notes, RECORDED};
 use xscript_text::units::{agreeing, count, moment};
 
 use crate::facts::Facts;
 use crate::markdown;
 use crate::page::{Line, Page, Section, Tier, usual_model};
-
-const RECORDED: [(&str, &[Form]); 6] = [
-    ("What the person asked and said", &[Form::Request]),
-    ("Questions, and the person's answers", &[Form::Answer]),
-    ("Where the person stopped the agent", &[Form::Stop]),
-    ("To-dos, plans and questions at the end", &[Form::LooseEnd, Form::Cancelled]),
-    ("How it ended", &[Form::Ending]),
-    ("Commits", &[Form::Commit]),
-];
 
 pub(crate) fn title_of(conversation: &Conversation<'_>, notes: &Notes) -> String {
     let by_model = notes.readings.first().and_then(|read| read.reading.title.clone());

@@ -7,4 +7,4 @@ mod note;
 
 pub use self::gather::Origins;
 pub use self::kept::KeptBrief;
-pub use self::note::{ClosedBy, ModelReading, Note, Notes, Quoted};
+pub use self::note::{ClosedBy, ModelReading, Note, Notes, Quoted, RECORDED};

@@ -127,12 +127,15 @@ pub fn item(setting: &mut dyn Setting, item: &Item<'_>, result: Option<&Item<'_>
         return element(setting, item, "plan", |_| fold(item, relay.label(), true, prose(&item.text)));
     }
     let (class, label) = match &item.event.body {
+        Body::Human { text, .. } if item.event.inherited => {
+            return turn(setting, item, "turn inherited", typed(text));
+        }
         Body::Human { text, .. } => return turn(setting, item, "turn human", typed(text)),
         Body::Assistant { text } => return turn(setting, item, "turn assistant", prose(text)),
         Body::ToolCall(call) => return tool_call(setting, item, call, result),
         Body::Injected { kind, .. } => ("aside", kind.as_str()),
         Body::Thinking { .. } => ("aside", "thinking"),
-        _ => ("call", "result"),
+        _ => item.failure().map_or(("call", "result"), |failure| ("call failed", failure)),
     };
     element(setting, item, class, |setting| fold(item, label, setting.is_target(item), output(setting, item)))
 }

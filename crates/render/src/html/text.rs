@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use maud::{Markup, PreEscaped};
 use pulldown_cmark::{Alignment, BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use xscript_text::printable::{COLOUR_CODE, is_unprintable_in_document};
 
@@ -24,6 +24,33 @@ pub(crate) fn is_web_address(address: &str) -> bool {
     address.starts_with("https://") || address.starts_with("http://")
 }
 
+/// In a Windows path Markdown would take the backslash of `\.claude` for an escape, and drop it.
+fn with_paths_escaped(text: &str, options: Options) -> String {
+    static PATH: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"[^\s`|]*(?:\b[A-Za-z]:\\|\\(?:\.|__)?[A-Za-z0-9])[^\s`|]*").ok());
+    let escaped = |prose: &str| {
+        let escape = |path: &Captures<'_>| {
+            let (start, rest) = path[0].split_once('\\').unwrap_or_default();
+            format!(r"{start}\\{}", rest.replace('\\', r"\\").replace('_', r"\_"))
+        };
+        PATH.as_ref().map_or(prose.into(), |path| path.replace_all(prose, escape).into_owned())
+    };
+    let mut result = String::new();
+    let mut done = 0;
+    for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
+        let is_verbatim = matches!(
+            event,
+            Event::Code(_) | Event::InlineHtml(_) | Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock)
+        );
+        if is_verbatim && let Some(before) = text.get(done..range.start) {
+            result += &escaped(before);
+            done = range.end;
+            result += &text[range];
+        }
+    }
+    result + &escaped(&text[done..])
+}
+
 /// Renders Markdown. HTML in it is shown as text, an image is its description, and only web links stay links.
 /// Any other is followed by its target.
 pub fn prose(text: &str) -> Markup {
@@ -34,6 +61,7 @@ pub fn prose(text: &str) -> Markup {
 pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> Markup {
     let text = text.replace(|it: char| is_unprintable_in_document(it) && it != '\r', "\u{fffd}");
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let text = with_paths_escaped(&text, options);
     let cite = |link: BrokenLink<'_>| Some((address_of(&link.reference)?.into(), "".into()));
     let events = Parser::new_with_broken_link_callback(&text, options, Some(cite));
     let mut safe = Vec::new();

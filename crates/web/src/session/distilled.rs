@@ -6,11 +6,11 @@ use maud::{Markup, html};
 use xscript_distill::{Content, Distillate, Item, Place, grind_summary, session_page};
 use xscript_query::notes::Origins;
 use xscript_query::{Basis, Conversation, Error, Source};
-use xscript_render::html::{cited_prose, prose, typed};
+use xscript_render::INHERITED_PROMPT;
+use xscript_render::html::{cited_prose, prose, readable, typed};
 use xscript_text::units::count;
 
 use super::Opened;
-use super::sidebar::task_of;
 use super::toolbar::Toolbar;
 use crate::frame::Paging;
 use crate::{links, notes};
@@ -74,9 +74,29 @@ fn images(opened: &Opened<'_>, place: &Place, text: &str) -> Markup {
     }
 }
 
+fn is_inherited(opened: &Opened<'_>, place: &Place) -> bool {
+    if opened.conversation.session().parent.is_none() {
+        return false;
+    }
+    let file = file_of(opened, place.source.as_ref());
+    !opened.turns.iter().any(|turn| turn.line == place.line && turn.source == file)
+}
+
+fn has_own_turn(opened: &Opened<'_>, items: &[Item]) -> bool {
+    items.iter().any(|item| match &item.content {
+        Content::Human { .. } => !is_inherited(opened, &item.place),
+        Content::Grind(grind) => has_own_turn(opened, &grind.turns),
+        _ => false,
+    })
+}
+
 fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Markup {
     let fold = |label: &str, headline: &str, body: Markup| html! { details { summary { b { (label) } " " span { (headline) } } (body) } };
     let (class, body) = match content {
+        Content::Human { text, .. } if is_inherited(opened, place) => (
+            "turn inherited",
+            html! { header { b { (INHERITED_PROMPT) } } (typed(text)) (images(opened, place, text)) },
+        ),
         Content::Human { text, pivot, .. } => (
             "turn human",
             html! { header { b { "Human" } @if *pivot { "pivot" } } (typed(text)) (images(opened, place, text)) },
@@ -101,7 +121,7 @@ fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Marku
         Content::Injected { .. } => return html! {},
         Content::Subagent { transcript } => (
             "aside",
-            html! { a.faint href=(links::session(transcript)) { "Subagent: " (task_of(opened.archive, transcript)) } },
+            html! { a.faint href=(links::session(transcript)) { "Subagent: " (readable(&opened.archive.title_of(transcript))) } },
         ),
         Content::Grind(grind) => {
             let body = html! { (cited(&format!("From line {} {}", place.line, grind_summary(grind)), &opened.pinned)) @for turn in &grind.turns { (item(opened, turn)) } };
@@ -125,9 +145,8 @@ fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Marku
 pub(super) fn items(opened: &Opened<'_>, distillate: &Distillate, page: usize) -> Markup {
     let paging = Paging::new(page, distillate.items().len(), ITEMS_PER_PAGE);
     let address = |page: usize| format!("?page={page}#views");
-    let is_typed = |item: &Item| matches!(item.content, Content::Human { .. });
     let has_turn = |page: &usize| {
-        distillate.items().chunks(ITEMS_PER_PAGE).nth(*page).is_some_and(|it| it.iter().any(is_typed))
+        distillate.items().chunks(ITEMS_PER_PAGE).nth(*page).is_some_and(|it| has_own_turn(opened, it))
     };
     let toolbar = Toolbar {
         place: paging.place(),

@@ -7,6 +7,8 @@ mod sidebar;
 mod toolbar;
 mod transcript;
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use maud::{Markup, html};
@@ -49,13 +51,17 @@ struct Opened<'a> {
 }
 
 fn line_of_call(conversation: &Conversation<'_>, subagent: &str) -> Result<u64> {
+    let mut calls = HashMap::new();
     for entry in conversation.entries() {
         let entry = entry?;
+        if let Body::ToolCall(call) = &entry.event.body {
+            calls.insert(call.id.clone(), entry.event.line);
+        }
         if let Body::ToolResult(result) = &entry.event.body
             && result.subagent.as_deref().is_some_and(|id| !id.is_empty() && subagent.ends_with(id))
             && *entry.source == *conversation.source()
         {
-            return Ok(entry.event.line);
+            return Ok(calls.get(&result.call).copied().unwrap_or(entry.event.line));
         }
     }
     Ok(1)

@@ -45,8 +45,8 @@ fn page_with(conversation: &Conversation<'_>, wanted: u64) -> Result<Page, Error
     let end = first.saturating_add(LINES_PER_STRETCH - 1);
     let mut page = Page { first, ..Page::default() };
     let mut bytes = 0;
-    let ending = conversation.outline(&Outline::default().page(Window::from_line(first)), &mut |mut step| {
-        if let Step::Entry { entry, result } = &mut step {
+    let ending = conversation.outline(&Outline::default().page(Window::from_line(first)), &mut |step| {
+        if let Step::Entry { entry, result } = &step {
             let line = entry.event.line;
             let is_full = bytes > LONGEST_PAGE && line > page.last;
             if line > end || (is_full && line > wanted) {
@@ -57,10 +57,10 @@ fn page_with(conversation: &Conversation<'_>, wanted: u64) -> Result<Page, Error
                 (page.first, bytes) = (line, 0);
                 page.steps.clear();
             }
-            // A result in the next stretch is shown there.
-            let beyond = result.take_if(|result| result.event.line > end).map(|result| result.event.line);
+            // A result in the next stretch tells how its call went. It counts as a line of that page.
+            let beyond = result.as_ref().map(|result| result.event.line).filter(|line| *line > end);
             page.next = page.next.into_iter().chain(beyond).min();
-            for shown in [&*entry].into_iter().chain(result.as_deref()) {
+            for shown in [entry].into_iter().chain(result.as_deref()).filter(|it| it.event.line <= end) {
                 page.last = page.last.max(shown.event.line);
                 bytes += shown.event.body.text().len();
             }

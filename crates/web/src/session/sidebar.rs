@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use xscript_query::{Archive, Relation, Session, Source};
+use xscript_query::{Relation, Session, Source};
 use xscript_render::html::readable;
 use xscript_text::units::count;
 
@@ -11,12 +11,6 @@ use crate::frame::moment;
 use crate::links;
 
 const MOST_LISTED: usize = 6;
-
-/// What a subagent was told to do, or else its name.
-pub(super) fn task_of(archive: &Archive, subagent: &Source) -> String {
-    let title = archive.conversation(subagent).ok().and_then(|it| it.as_opened().title);
-    readable(title.as_deref().unwrap_or(subagent.name()))
-}
 
 fn about(opened: &Opened<'_>, session: &Session, main: &Source) -> Markup {
     html! {
@@ -28,7 +22,7 @@ fn about(opened: &Opened<'_>, session: &Session, main: &Source) -> Markup {
             dt { "Machine" } dd { (session.machine) }
             dt { "Started" } dd { (moment(session.started)) }
             dt { "Last turn" } dd { (moment(session.updated)) }
-            dt { "Size" } dd { (count(session.human_turns, "turn")) ", " (count(session.tool_calls, "call")) }
+            dt { "Size" } dd { (count(opened.turns.len(), "turn")) ", " (count(session.tool_calls, "call")) }
             dt { "Id" } dd { a href=(links::session(main)) { (session.id) } }
             @if let Some(parent) = &session.parent {
                 dt { @if parent.relation == Relation::Fork { "Fork of" } @else { "Started by" } }
@@ -48,8 +42,6 @@ pub(super) fn render(opened: &Opened<'_>, session: &Session) -> Result<Markup> {
     let Opened { archive, conversation, pinned, turns } = opened;
     let own = conversation.source();
     let (transcript, main) = (archive.transcript(session)?, archive.cite(session)?);
-    let mut subagents = conversation.subagents()?;
-    subagents.retain(|_| own.part.is_none());
     let in_version = |number| {
         let mut source = main.clone();
         source.version = Some(number);
@@ -60,7 +52,7 @@ pub(super) fn render(opened: &Opened<'_>, session: &Session) -> Result<Markup> {
             @if !turns.is_empty() {
                 h2 { "Your turns" }
                 ol.outline {
-                    @for turn in turns { li { a href=(links::line(pinned, turn.line)) data-line=(turn.line) { (readable(&turn.opening)) } } }
+                    @for turn in turns { li { a href=(links::line(&turn.source, turn.line)) { (readable(&turn.opening)) } } }
                 }
             }
             h2 { "About" }
@@ -72,7 +64,7 @@ pub(super) fn render(opened: &Opened<'_>, session: &Session) -> Result<Markup> {
                 }
             }
             @if transcript.versions().len() > 1 {
-                h2 { "Versions" }
+                h2 #versions { "Versions" }
                 ol.versions {
                     @for it in transcript.versions() {
                         @let is_open = own.part.is_none() && Some(it.number) == pinned.version;
@@ -84,10 +76,12 @@ pub(super) fn render(opened: &Opened<'_>, session: &Session) -> Result<Markup> {
                     }
                 }
             }
-            @if !subagents.is_empty() {
-                details open[subagents.len() <= MOST_LISTED] {
-                    summary { h2 { (count(subagents.len(), "subagent")) } }
-                    ul.subagents { @for it in &subagents { li { a href=(links::session(it)) { (task_of(archive, it)) } } } }
+            @for (kind, children) in [("fork", conversation.forks()?), ("subagent", conversation.subagents()?)] {
+                @if own.part.is_none() && !children.is_empty() {
+                    details open[children.len() <= MOST_LISTED] {
+                        summary { h2 { (count(children.len(), kind)) } }
+                        ul.children { @for it in &children { li { a href=(links::session(it)) { (readable(&archive.title_of(it))) } } } }
+                    }
                 }
             }
         }

@@ -6,12 +6,11 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use xscript_query::{Conversation, Error, Outline, Source, Step, Window};
 use xscript_render::Item;
-use xscript_render::html::{self, Setting};
+use xscript_render::html::{self, Setting, readable};
 use xscript_text::units::{moment, number};
 
 use super::Opened;
 use super::pages::{Page, Start};
-use super::sidebar::task_of;
 use super::toolbar::Toolbar;
 use crate::links;
 
@@ -64,7 +63,7 @@ fn steps(opened: &Opened<'_>, page: &Page, mut lines: Lines<'_>) -> Markup {
             @if let Step::Subagent(source) = step {
                 @let address = format!("{}?from=1", links::session(source));
                 details.subagent {
-                    summary { b { "Subagent" } " " span { (task_of(opened.archive, source)) } }
+                    summary { b { "Subagent" } " " span { (readable(&opened.archive.title_of(source))) } }
                     section data-load-when-open={ (address) "&fragment=true" } { a href=(address) { "Open its transcript" } }
                 }
             }
@@ -109,15 +108,17 @@ pub(super) fn page(opened: &Opened<'_>, start: Start) -> Result<Markup, Error> {
     let total = conversation.last_line()?.max(page.last).max(page.next.unwrap_or(0));
     let last = page.end(total);
     let here = links::session(pinned);
-    let to_turn = |turn: &xscript_query::Turn| links::line(pinned, turn.line);
+    let to_turn = |turn: &xscript_query::Turn| links::line(&turn.source, turn.line);
+    // Those of earlier files come first.
+    let before = turns.partition_point(|turn| turn.source != *pinned || turn.line < page.first);
     let toolbar = Toolbar {
         place: format!("Lines {}–{} of {}", number(page.first), number(last), number(total)),
         start: format!("{here}?from=1"),
         earlier: (page.first > 1).then(|| format!("{here}?before={}", page.first)),
         later: page.next.map(|next| format!("{here}?from={next}")),
         end: format!("{here}?from={total}#end"),
-        turn_before: turns.iter().rfind(|turn| turn.line < page.first).map(to_turn),
-        turn_after: turns.iter().find(|turn| turn.line > last).map(to_turn),
+        turn_before: turns[..before].last().map(to_turn),
+        turn_after: turns[before..].iter().find(|turn| turn.line > last).map(to_turn),
     };
     let target = if let Start::Cited(line) = start { Some(line) } else { None };
     let go_to = html! {
@@ -133,7 +134,7 @@ pub(super) fn page(opened: &Opened<'_>, start: Start) -> Result<Markup, Error> {
         }
         @if !conversation.pages_show_abandoned() { p.faint { "In a transcript this long, only the distillate marks rewound turns." } }
         @if page.steps.is_empty() { p.empty { "Nothing is said in this file." } }
-        div.transcript { (steps(opened, &page, Lines { source: pinned, has_ids: true, target, images: HashMap::new() })) }
+        div.transcript data-cited=[target] { (steps(opened, &page, Lines { source: pinned, has_ids: true, target, images: HashMap::new() })) }
         (toolbar.below())
     })
 }
