@@ -25,7 +25,8 @@ CONFIG = HOME / ".config/xscriptd/config.toml"
 RAN = HOME / "a-program-of-theirs-ran"
 KEY = "dummy-key-for-the-local-mock"
 ANSWER = (
-    '{"kind": "rejected", "text": "They are frugal.", "evidence": [{"line": 1, "quote": "No Redis, please"}]}\n'
+    '{"kind": "rejected", "text": "They are frugal.", '
+    '"evidence": [{"line": 1, "quote": "No Redis, please"}]}\n'
     '{"kind": "decided", "text": "Invented.", "evidence": [{"line": 1, "quote": "I love Postgres"}]}'
 )
 
