@@ -38,7 +38,16 @@ impl<'a> Survey<'a> {
         filter: &'a Filter,
         here: Option<&'a Checkout>,
     ) -> Result<Survey<'a>, Error> {
-        let mut sessions = archive.sessions(filter)?;
+        Survey::of_these(archive, archive.sessions(filter)?, filter, here)
+    }
+
+    /// `sessions` are some that pass the filter, newest first.
+    pub(super) fn of_these(
+        archive: &Archive,
+        mut sessions: Vec<Session>,
+        filter: &'a Filter,
+        here: Option<&'a Checkout>,
+    ) -> Result<Survey<'a>, Error> {
         sessions.retain(Session::is_by_person);
         let mut notes = archive.notes(&sessions, Origins::LedgerAndRules)?;
         notes.notes.retain(|note| note.form.is_none() || has_substance(&note.session));

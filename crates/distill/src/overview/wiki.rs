@@ -118,8 +118,7 @@ pub(super) fn wiki<E: From<Error>>(
     }
     let mut index = "# Projects\n\n".to_owned();
     for (name, sessions) in projects {
-        let own = filter.clone().ids(sessions.into_iter().map(|session| session.id));
-        let survey = Survey::of(archive, &own, here)?;
+        let survey = Survey::of_these(archive, sessions, filter, here)?;
         survey
             .sessions
             .iter()
