@@ -35,6 +35,7 @@ fn only_a_post_with_the_token_from_our_own_page_changes_a_note() {
     let done = format!("change=done&id={}", home.note_id("open", "Expiry"));
     let (own, with_token) =
         (format!("http://{}", served.authority), format!("/project/shop?token={}", served.token));
+    let before = home.note("open", "Expiry");
     for form in [&done, ADD] {
         for path in ["/project/shop", "/project/shop?token=0"] {
             assert_eq!(status(&post(&served, path, Some(&own), form)), "401");
@@ -55,6 +56,8 @@ fn only_a_post_with_the_token_from_our_own_page_changes_a_note() {
 
     assert_has(&post_from_own_page(&served, "shop", &done), &["303", "/project/shop?changed="]);
     assert_eq!(home.note("open", "Expiry")["state"], "done");
+    post_from_own_page(&served, "shop", &done.replace("done", "undo"));
+    assert_eq!(home.note("open", "Expiry"), before);
     assert_eq!(status(&post_from_own_page(&served, "shop", ADD)), "303");
     assert_eq!(home.note("open", "Coupons")["state"], "holds");
 }

@@ -112,6 +112,7 @@ def test_every_file_opens_on_its_request_and_reason() -> None:
 
 def test_a_search_stays_in_its_project_and_says_where_it_looked() -> None:
     reply = "## Result\n\nThe **pelican** is in `cart.py`, as [the guide](docs/guide.md) says of src/**/*.py."
+    reply += " f(**a, **b) x[0](a.b)"
     with browsing() as page:
         origin = page.url
         for path in ("", "projects", "search?q=pelican"):
@@ -130,7 +131,7 @@ def test_a_search_stays_in_its_project_and_says_where_it_looked() -> None:
         page.wait_for_selector("h2:has-text('1 hit')")
         assert (
             page.inner_text(".hits dd:has(mark)")
-            == "Result The pelican is in cart.py, as the guide says of src/**/*.py."
+            == "Result The pelican is in cart.py, as the guide says of src/**/*.py. f(**a, **b) x[0](a.b)"
         )
 
 

@@ -55,7 +55,7 @@ def test_resume_keeps_the_newer_turns_of_a_shrunk_session() -> None:
     with browsing() as page:
         write_session([*CACHE[:4], ("user", "Try herons."), ("assistant", "Tried.")])
         page.click(".sessions .title")
-        assert "newer turns, which Restore would take out" in page.inner_text(".safety")
+        assert "the agent's, which Restore would take out" in page.inner_text(".safety")
         assert "run xscriptd sync" in page.inner_text(".safety")
         xscriptd.attempt("sync")
         page.reload()
@@ -150,6 +150,9 @@ def test_keys_keep_the_place_and_go_through_a_grind() -> None:
             assert page.input_value("input:focus") == "12"
             page.keyboard.press("Escape")
             assert (page.locator("input:focus").count(), page.evaluate("scrollY")) == (0, place)
+        for key in ("p", "/", "Escape", "Tab"):
+            page.keyboard.press(key)
+        assert page.locator(".human .line:focus").count() == 1
 
 
 def test_an_exchange_that_fails_to_load_says_so_and_is_tried_again() -> None:

@@ -110,6 +110,10 @@ pub enum Change {
     Reopen {
         note: NoteId,
     },
+    /// Its author's earlier closings of the note no longer count, so that it is as it was before them.
+    Undo {
+        note: NoteId,
+    },
     Read(Reading),
     /// A review has seen the project's notes and commits up to this time.
     Reviewed {

@@ -213,9 +213,24 @@ fn set_states<H>(entries: &[Filed<H>], notes: &mut BTreeMap<NoteId, Folded<H>>) 
     }
 }
 
+/// `entries` are oldest first.
+fn drop_undone<H>(entries: &mut Vec<Filed<H>>) {
+    let mut undone = BTreeMap::new();
+    for Filed { entry, .. } in entries.iter() {
+        if let Change::Undo { note } = &entry.change {
+            undone.insert((note.clone(), entry.by.clone()), entry.at);
+        }
+    }
+    entries.retain(|Filed { entry, .. }| {
+        let Change::Close { note, .. } = &entry.change else { return true };
+        undone.get(&(note.clone(), entry.by.clone())).is_none_or(|at| *at < entry.at)
+    });
+}
+
 /// Any order of the entries, with any repeats, gives the same.
 pub fn fold<H: Ord + Clone>(mut entries: Vec<Filed<H>>) -> Ledger<H> {
     entries.sort_by(|one, other| (one.entry.at, one).cmp(&(other.entry.at, other)));
+    drop_undone(&mut entries);
     let mut notes = added(&entries);
     set_weights(&entries, &mut notes);
     set_states(&entries, &mut notes);

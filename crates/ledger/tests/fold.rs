@@ -47,6 +47,7 @@ fn any_entries() -> impl Strategy<Value = Vec<Filed<u8>>> {
             5 => close(note, (other > 1).then_some(other)),
             6 => Change::Reopen { note: id(note) },
             7 => reading(other > 2),
+            _ if other % 2 == 0 => Change::Undo { note: id(note) },
             _ => Change::Reviewed { until: Timestamp::from_second(other.into()).unwrap(), tip: None },
         };
         let by = [model(), Author::Model("other".into()), Author::Agent, Author::Person][author].clone();

@@ -15,6 +15,8 @@ const LONGEST_QUOTE: usize = 200;
 pub enum Correction {
     Close(Closing),
     Reopen,
+    /// Takes back one's own closing.
+    Undo,
 }
 
 fn addition(by: &Author, session: &Session, at: jiff::Timestamp, change: Change) -> Addition {
@@ -68,6 +70,7 @@ pub fn correct(desk: &impl Desk, by: &Author, id: &str, correction: Correction) 
             // It is of this note alone, and so parts it from one that it was joined to.
             let change = match correction {
                 Correction::Close(state) => Change::Close { note: note.id.clone(), state, proof: None },
+                Correction::Undo => Change::Undo { note: note.id.clone() },
                 Correction::Reopen => Change::Reopen { note: note.id.clone() },
             };
             for home in homes_of(archive, note, &sessions)? {
@@ -119,7 +122,10 @@ pub fn add_note(
 ) -> Result<NoteId> {
     let text = Secrets::Masked.apply(text).split_whitespace().collect::<Vec<_>>().join(" ");
     ensure!(!text.is_empty(), "cannot add an empty note; give its text");
-    ensure!(text.len() <= LONGEST_TEXT, "cannot add a note of over {LONGEST_TEXT} bytes; make several of it");
+    ensure!(
+        text.chars().count() <= LONGEST_TEXT,
+        "cannot add a note of over {LONGEST_TEXT} characters; make several of it"
+    );
     let (id, addition) = desk.read(|archive| {
         let (session, quote) = anchor(archive, &place(archive)?)?;
         let mut sessions = archive.noted_sessions()?;

@@ -135,18 +135,25 @@ document.addEventListener("click", ({ target }) => {
   if ("expand" in target.dataset) expand(target.getAttribute("aria-pressed") !== "true");
 });
 
+/** What had the focus when a key moved it to the search box.
+ * @type {Element | null} */
+let beforeSearch = null;
+
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
   const isTyping = event.target instanceof Element && event.target.matches("input, select");
   const isAsked = (event.key === "k" && (event.ctrlKey || event.metaKey)) || (event.key === "/" && !isTyping);
   if (isAsked && search instanceof HTMLInputElement) {
     event.preventDefault();
+    if (document.activeElement !== search) beforeSearch = document.activeElement;
     search.focus({ preventScroll: true });
     search.select();
   }
   if (event.key === "Escape" && event.target instanceof HTMLInputElement) {
     event.preventDefault();
     event.target.blur();
+    if (beforeSearch instanceof HTMLElement) beforeSearch.focus({ preventScroll: true });
+    beforeSearch = null;
   }
   const control = [...document.querySelectorAll("[data-key]")].find((it) => it.getAttribute("data-key") === event.key);
   if (control instanceof HTMLElement && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) control.click();

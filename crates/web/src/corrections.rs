@@ -17,7 +17,8 @@ pub(crate) fn buttons(note: &Note, anchor: &str) -> Markup {
         form.correct method="post" action={ "#" (anchor) } {
             input type="hidden" name="id" value=(note.id);
             @if let Some(closed) = &note.closed_by {
-                button name="change" value="reopen" { @if closed.by == Author::Person { "Undo" } @else { "Reopen" } }
+                @if closed.by == Author::Person { button name="change" value="undo" { "Undo" } }
+                @else { button name="change" value="reopen" { "Reopen" } }
             } @else {
                 button name="change" value="done" { "Done" }
                 button name="change" value="drop" { "Wrong" }
@@ -43,7 +44,7 @@ pub(crate) fn new_note() -> Markup {
                 span { "Kind" }
                 select name="kind" { @for kind in Kind::ALL { option value=(kind.name()) selected[kind == Kind::Open] { (kind.heading()) } } }
             }
-            label { span { "A note of your own" } input name="text" required maxlength="1000" autocomplete="off"; }
+            label { span { "A note of your own, kept with the latest session" } input name="text" required maxlength="1000" autocomplete="off"; }
             button name="change" value="add" { "Add" }
         }
     }

@@ -27,6 +27,7 @@ pub trait Host: Send + Sync + 'static {
 pub enum Noting {
     Done { id: String },
     Drop { id: String },
+    Undo { id: String },
     Reopen { id: String },
     Add { kind: Kind, text: String },
 }

@@ -62,7 +62,11 @@ impl Cards<'_> {
     /// `place` is that of the line in the section that is called `name`.
     fn line(&mut self, line: &Line, name: &str, place: usize) -> Markup {
         let cited = line.note.as_ref().map_or(line.citations.clone(), |note| note.citations());
-        let cited: Vec<Citation> = cited.iter().map(|it| self.pin(it)).collect();
+        let mut cited: Vec<Citation> = cited.iter().map(|it| self.pin(it)).collect();
+        // One that was added to a session as a whole rests on none of its lines.
+        if line.note.as_ref().is_some_and(|note| note.form.is_none() && note.quotes.is_empty()) {
+            cited.clear();
+        }
         let proof = line.note.as_ref().and_then(|note| note.closed_by.as_ref()?.citation.as_ref());
         let proof = proof.map(|it| self.pin(it));
         let is_record = |note: &Note| note.holds() && matches!(note.form, Some(Form::Request | Form::Commit));

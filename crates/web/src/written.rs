@@ -34,7 +34,12 @@ fn within(path: &str, session: &Session, project: &Project) -> Option<String> {
         return None;
     }
     let is_absolute = path.starts_with('/') || path.get(1..2) == Some(":");
-    let whole = if is_absolute { path } else { format!("{cwd}/{}", path.trim_start_matches("./")) };
+    let whole = if is_absolute { path } else { format!("{cwd}/{path}") };
+    let mut parts = Vec::new();
+    for part in whole.split('/').filter(|part| *part != ".") {
+        if part == ".." { _ = parts.pop() } else { parts.push(part) }
+    }
+    let whole = parts.join("/");
     let below = |folder: &str| Some(whole.strip_prefix(folder)?.strip_prefix('/')?.to_owned());
     // A worktree may lie within its repository.
     let in_project = below(&slashed(project.folder())).filter(|_| !cwd.contains("worktrees/"));

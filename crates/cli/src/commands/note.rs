@@ -50,7 +50,7 @@ fn change(context: &Context, id: &str, correction: Correction) -> Result<Outcome
         Correction::Close(state) => {
             say!("Now {}: {words}\nTo take that back:  xscriptd note reopen {}", state.name(), note.id)?
         }
-        Correction::Reopen => say!("It holds: {words}")?,
+        Correction::Reopen | Correction::Undo => say!("It holds: {words}")?,
     }
     Ok(Outcome::Done)
 }

@@ -63,6 +63,7 @@ impl Host for Machine {
             Noting::Add { kind, text } => return add_note(context, by, *kind, text, place),
             Noting::Done { id } => (id, Correction::Close(Closing::Done)),
             Noting::Drop { id } => (id, Correction::Close(Closing::Dropped)),
+            Noting::Undo { id } => (id, Correction::Undo),
             Noting::Reopen { id } => (id, Correction::Reopen),
         };
         Ok(correct(context, by, id, correction)?.id)

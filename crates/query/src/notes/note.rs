@@ -10,7 +10,7 @@ use crate::{Citation, Session};
 
 /// The headings over the notes of the rules. Each claims no more than the records prove.
 pub const RECORDED: [(&str, &[Form]); 6] = [
-    ("What the person asked and said", &[Form::Request]),
+    ("What was asked and said", &[Form::Request]),
     ("Questions, and the person's answers", &[Form::Answer]),
     ("Where the person stopped the agent", &[Form::Stop]),
     ("To-dos, plans and questions at the end", &[Form::LooseEnd, Form::Cancelled]),

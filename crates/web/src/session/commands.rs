@@ -91,7 +91,7 @@ pub(super) fn render(
                 @if has_most {
                     "It still has the most of the conversation. "
                 } @else if newer > 0 {
-                    strong { "It also has " (count(newer, "newer turn")) ", which Restore would take out. " }
+                    strong { "It also has " (count(newer, "newer turn")) ", yours and the agent's, which Restore would take out. " }
                     "Resume goes on in that copy. "
                     @match first_newer_turn(opened.archive, session, &transcript)? {
                         Some(address) => { a href=(address) { "Read the newer turns" } ". " }

@@ -24,7 +24,7 @@ fn about(opened: &Opened<'_>, session: &Session, main: &Source) -> Markup {
             dt { "Last turn" } dd { (moment(session.updated)) }
             dt { "Size" } dd { (count(opened.turns.len(), "turn")) ", " (count(session.tool_calls, "call")) }
             dt { "Id" } dd { a href=(links::session(main)) { (session.id) } }
-            @if let Some(parent) = &session.parent {
+            @if let Some(parent) = &session.parent && opened.conversation.source().part.is_none() {
                 dt { @if parent.relation == Relation::Fork { "Fork of" } @else { "Started by" } }
                 dd {
                     @match opened.archive.session(&parent.id) {
