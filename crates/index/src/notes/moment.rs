@@ -5,11 +5,22 @@ use serde::{Deserialize, Serialize};
 use xscript_agents::{Progress, Relay};
 use xscript_store::VersionId;
 
+/// About 5,000 exchanges, which is far more than any real session has.
+const MOST_AT_EACH_END: usize = 10_000;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Moment {
     pub(crate) line: u64,
     pub(crate) time: Option<Timestamp>,
     pub(crate) what: What,
+}
+
+/// Bounds the memory that a session's notes take, by leaving out the middle.
+pub(super) fn thin(moments: &mut Vec<Moment>) {
+    if moments.len() > 3 * MOST_AT_EACH_END {
+        moments.drain(MOST_AT_EACH_END + 1..moments.len() - MOST_AT_EACH_END);
+        moments[MOST_AT_EACH_END].what = What::Gap;
+    }
 }
 
 /// Each text is the start of what was said, on one line. Any secrets are still in it.
@@ -33,6 +44,8 @@ pub(crate) enum What {
         others: Vec<String>,
     },
     Stopped(Stop),
+    /// It stands for those that [`thin`] has left out.
+    Gap,
     Committed {
         hash: String,
         subject: String,

@@ -123,6 +123,11 @@ impl<'a> Notes<'a> {
 
     fn take(&mut self, seen: &'a Seen, rest: &[Seen]) {
         match &seen.moment.what {
+            What::Gap => {
+                self.stopping = None;
+                let text = "The session is too long for notes on its middle, which begins here.".into();
+                self.add(Form::Request, seen, text, vec![quote(seen, "Gap", "")]);
+            }
             // It stays in the repository, whatever becomes of the conversation.
             What::Committed { hash, subject, is_amendment } => {
                 self.commit(seen, hash, subject, *is_amendment)

@@ -7,7 +7,7 @@ use xscript_catalog::{Content, Version};
 use xscript_ledger::Entry;
 use xscript_store::{Store, Unpacker, VersionId};
 
-use super::moment::{Moment, Seen};
+use super::moment::{Moment, Seen, thin};
 use super::watcher::Watcher;
 use crate::ancestry::Ancestor;
 use crate::packed::{pack, unpack};
@@ -69,7 +69,12 @@ impl Index {
     /// `cut` is the last line that the conversation went on from, if it went on in another file.
     fn seen_in(&self, version: VersionId, cut: Option<u64>) -> Result<Vec<Seen>, Error> {
         let sql = "SELECT moments FROM notes WHERE version = ? ORDER BY offset";
-        let mut moments: Vec<Moment> = self.listed(sql, [version.0])?;
+        let mut moments: Vec<Moment> = Vec::new();
+        let _: Vec<()> = self.db.collect(sql, [version.0], |row| {
+            moments.extend(unpack::<Moment>(row, 0)?);
+            thin(&mut moments);
+            Ok(())
+        })?;
         let watcher = self.watcher(version)?;
         if cut.is_none() {
             moments.extend(watcher.last_moments());

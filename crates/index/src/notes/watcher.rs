@@ -70,6 +70,7 @@ impl Watcher {
         if event.inherited {
             return;
         }
+        super::moment::thin(&mut self.moments);
         match &event.body {
             Body::ToolCall(call) => self.call(call, event),
             Body::ToolResult(result) => self.result(result, event),
