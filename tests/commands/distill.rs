@@ -143,7 +143,7 @@ fn a_brief_quotes_each_part_with_its_line() {
             .unwrap_or_else(|| panic!("no {name}: {page}"))
     };
     assert_holds(
-        section("What the person asked"),
+        section("What was asked"),
         &["[L1]", "I want carts to survive a restart", "“3 is better” [L3]"],
     );
     assert_holds(section("How it ended"), &["Carts now survive a restart."]);

@@ -63,7 +63,7 @@ fn an_agent_stays_within_its_project_and_is_told_what_is_wrong() {
         (json!({"action": "done"}), "with an id"),
         (add("wish", "Ponds."), "kind must be"),
         (add("open", " "), "empty"),
-        (add("open", &"long ".repeat(300)), "1000 bytes"),
+        (add("open", &"long ".repeat(300)), "1000 characters"),
     ] {
         assert_holds(&client.call("note", arguments, true), &[cause]);
     }
