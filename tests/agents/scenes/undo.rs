@@ -34,12 +34,23 @@ fn undone(client: &dyn Undoes) {
     assert_is_no_loss(client, &home, &session, &["carts", "sqlite"]);
 }
 
+/// Notes each prompt as a decision.
+const MODEL: &str = r#"is_prompt { sub(/^ +/, ""); printf "{\"kind\": \"decided\", \"text\": \"%s\", \"evidence\": [{\"line\": %s, \"quote\": \"%s\"}]}\n", $0, line, $0 }
+{ is_prompt = /^- \[L[0-9]+\].*Human/; line = substr($2, 3, length($2) - 3) }"#;
+
 fn an_undo_is_noted(client: &dyn Undoes) {
     let (home, session) = archived(client, &["carts", "mongodb"]);
     let first = home.note_id("intent", "carts");
     home.ok(&["note", "drop", &first]);
+    home.configure(&format!(
+        "[models.awk]\ncommand = ['/usr/bin/awk', '-f', {:?}]",
+        home.write("model.awk", MODEL)
+    ));
+    home.ok(&["brief", &session.id, "--model", "awk"]);
     client.undo(&session, "sqlite");
     home.ok(&["sync"]);
+    assert_eq!(home.note("decided", "mongodb")["state"], "superseded");
+    assert_eq!(home.note("decided", "carts")["state"], "holds");
     let stop = home.note(
         "rejected",
         &format!("Took back “{}”, and said next: “{}”", prompt("mongodb"), prompt("sqlite")),

@@ -91,3 +91,11 @@ pub struct Seen {
     pub(crate) version: Option<VersionId>,
     pub(crate) is_taken_back: bool,
 }
+
+impl Seen {
+    /// Whether a line was taken back with the last of a session's `moments` before it.
+    pub fn is_rewound_at(moments: &[Seen], version: VersionId, line: u64) -> bool {
+        let before = moments.iter().filter(|it| it.version == Some(version) && it.moment.line <= line);
+        before.max_by_key(|it| it.moment.line).is_some_and(|it| it.is_taken_back)
+    }
+}

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use jiff::Timestamp;
-use xscript_agents::Branches;
-use xscript_index::Label;
+use xscript_index::{Label, Seen, SessionKey};
 use xscript_ledger::{Quote, Statement};
 use xscript_store::VersionId;
 
@@ -17,7 +16,8 @@ pub(super) struct Finder<'a> {
     /// By the id that a quote gives. `None` if the session has been forgotten meanwhile.
     found: HashMap<Option<String>, Option<Found>>,
     labels: HashMap<VersionId, Vec<Label>>,
-    branches: HashMap<VersionId, Branches>,
+    /// Those of the session that was last asked about.
+    moments: Option<(SessionKey, Vec<Seen>)>,
 }
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ struct Found {
 
 impl<'a> Finder<'a> {
     pub(super) fn new(archive: Option<&'a Archive>) -> Finder<'a> {
-        Finder { archive, found: HashMap::new(), labels: HashMap::new(), branches: HashMap::new() }
+        Finder { archive, found: HashMap::new(), labels: HashMap::new(), moments: None }
     }
 
     /// When a line was written, or the last one before it that the index has a time for.
@@ -109,21 +109,19 @@ impl<'a> Finder<'a> {
         Ok(self.find(archive, session, said, quote)?.map(|found| found.source))
     }
 
-    /// Whether all its lines, which [`Finder::source`] has found, lie on a branch that was given up.
-    pub(super) fn is_taken_back(&mut self, said: &Statement) -> Result<bool, Error> {
-        for quote in &said.quotes {
-            let Some((archive, Some(found))) = self.archive.zip(self.found.get(&quote.version)) else {
-                return Ok(false);
-            };
-            let branches = match self.branches.entry(found.version) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(archive.index.branches(found.version)?),
-            };
-            if !branches.is_abandoned(quote.line) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+    /// Whether the person has rewound all its lines, which [`Finder::source`] has found.
+    pub(super) fn is_taken_back(&mut self, session: &Session, said: &Statement) -> Result<bool, Error> {
+        let Some(archive) = self.archive else { return Ok(false) };
+        let moments = match self.moments.take() {
+            Some((key, moments)) if key == session.key() => moments,
+            _ => archive.index.moments_of(&archive.store, &session.key())?,
+        };
+        let is_taken_back = said.quotes.iter().all(|quote| {
+            let found = self.found.get(&quote.version).and_then(Option::as_ref);
+            found.is_some_and(|found| Seen::is_rewound_at(&moments, found.version, quote.line))
+        });
+        self.moments = Some((session.key(), moments));
+        Ok(is_taken_back)
     }
 
     pub(super) fn time(&mut self, session: &Session, said: &Statement) -> Result<Timestamp, Error> {

@@ -79,7 +79,7 @@ impl<'a> Book<'a> {
         });
         // The person has rewound the conversation since a model read it.
         let is_voidable = folded.by.is_model() && folded.settled_by.is_none() && said.kind != Kind::Rejected;
-        if is_voidable && closed_by.is_none() && finder.is_taken_back(said)? {
+        if is_voidable && closed_by.is_none() && finder.is_taken_back(session, said)? {
             closed_by = Some(ClosedBy {
                 state: Closing::Superseded,
                 by: Author::Rules,
@@ -148,7 +148,11 @@ impl<'a> Book<'a> {
             }
         }
         let mut finder = Finder::new(self.archive);
-        for (id, folded) in ledger.notes.iter().filter(|(_, it)| self.homes[it.home].is_wanted) {
+        let mut wanted: Vec<_> =
+            ledger.notes.iter().filter(|(_, it)| self.homes[it.home].is_wanted).collect();
+        // The finder keeps one session's moments at a time.
+        wanted.sort_by_key(|(_, folded)| folded.home);
+        for (id, folded) in wanted {
             let Some(mut note) = self.note(&mut finder, folded)? else { continue };
             for other in joined.get(id).into_iter().flatten() {
                 let Some(other) = self.note(&mut finder, other)? else { continue };
