@@ -97,12 +97,9 @@ fn by_question(parts: &[Part]) -> Vec<Section> {
             day: author.time,
             ..Line::plain(format!("“{}”", request.text), vec![request.citation.clone()])
         };
-        if let Some(reason) = story.reason().filter(is_new).filter(|reason| *reason != request) {
-            line.text += &format!(
-                " {}: “{}”",
-                if story.problem.is_some() { "The plan" } else { "The agent" },
-                reason.text
-            );
+        if let Some(reason) = story.explanation().filter(is_new).filter(|reason| *reason != request) {
+            let whose = if story.problem.is_some() { "The plan" } else { "The agent" };
+            line.text += &format!(" {whose}: “{}”", reason.text);
             line.citations.push(reason.citation.clone());
         }
         asked.push(line);

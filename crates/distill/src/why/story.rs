@@ -181,9 +181,14 @@ impl Story {
         Ok(story)
     }
 
+    /// The plan's or the agent's words, where they tell more than the request.
+    pub(super) fn explanation(&self) -> Option<&Words> {
+        let by_agent = if self.is_request_a_log { self.agent.as_ref() } else { None };
+        self.problem.as_ref().or(by_agent)
+    }
+
     /// The one quote that tells most of why.
     pub(super) fn reason(&self) -> Option<&Words> {
-        let by_agent = if self.is_request_a_log { self.agent.as_ref() } else { None };
-        self.problem.as_ref().or(by_agent).or(self.origin.as_ref()).or(self.request.as_ref())
+        self.explanation().or(self.origin.as_ref()).or(self.request.as_ref())
     }
 }
