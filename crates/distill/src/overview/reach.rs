@@ -7,7 +7,7 @@ use xscript_query::Session;
 use xscript_query::notes::Note;
 use xscript_text::units::{count, day, number};
 
-use super::commits::{commits_made, commits_on_main, commits_since};
+use super::commits::{Landed, commits_made, commits_on_main, commits_since};
 use super::survey::{Survey, has_substance};
 use crate::page::usual_model;
 
@@ -25,18 +25,18 @@ impl Survey<'_> {
         let later = sessions.iter().filter(|session| session.updated > review.until).count();
         let project = sessions.first().and_then(|session| session.project.as_ref());
         let checkout = self.checkout.filter(|checkout| project.is_some_and(|project| checkout.is(project)));
-        let on_main = checkout.and_then(|it| commits_on_main(it.repository(), review.until).ok());
+        let count_later = |commits: Vec<Landed>| commits.iter().filter(|it| it.time > review.until).count();
+        let on_main = checkout.and_then(|it| match commits_since(it.repository(), review) {
+            Some(hashes) => Some(hashes.len()),
+            None => commits_on_main(it.repository(), review.until).ok().map(count_later),
+        });
         let whose = if on_main.is_some() { "" } else { " by sessions" };
         let own = self
             .notes
             .notes
             .iter()
             .filter(|note| project.is_some_and(|it| it.name() == note.session.project_name()));
-        let commits = on_main.unwrap_or_else(|| commits_made(own));
-        let commits = match checkout.and_then(|it| commits_since(it.repository(), review)) {
-            Some(hashes) => hashes.len(),
-            None => commits.iter().filter(|commit| commit.time > review.until).count(),
-        };
+        let commits = on_main.unwrap_or_else(|| count_later(commits_made(own)));
         let text = format!("since then {} and {}{whose}", count(later, "session"), count(commits, "commit"));
         (text, later + commits)
     }
