@@ -27,6 +27,11 @@ pub fn prompt(topic: &str) -> String {
     format!("Tell me about {topic}.")
 }
 
+/// The last of some records that has a prompt.
+pub fn last_prompt<T: ToString>(records: &[T]) -> &T {
+    records.iter().rfind(|record| record.to_string().contains("Tell me about")).unwrap()
+}
+
 pub fn reply(topic: &str) -> String {
     format!("This is all about {topic}.")
 }

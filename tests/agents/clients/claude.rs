@@ -8,7 +8,8 @@ use xscript_agents::Agent;
 
 use super::disk;
 use crate::client::{
-    Asks, Client, Delegates, InFile, Moves, Remembers, Runs, Session, Undoes, labelled, prompt, reply,
+    Asks, Client, Delegates, InFile, Moves, Remembers, Runs, Session, Undoes, labelled, last_prompt, prompt,
+    reply,
 };
 use crate::clock;
 
@@ -141,7 +142,7 @@ impl InFile for Claude {
 impl Undoes for Claude {
     fn undo(&self, session: &Session, topic: &str) {
         let branch = self.branch(session);
-        self.append_after(session, &branch[branch.len() - 2]["parentUuid"], &prompt(topic), &reply(topic));
+        self.append_after(session, &last_prompt(&branch)["parentUuid"], &prompt(topic), &reply(topic));
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Asks, Client, InFile, Moves, Runs, Session, Undoes};
+use crate::client::{Asks, Client, InFile, Moves, Runs, Session, Undoes, last_prompt};
 use crate::clock;
 
 pub enum Copilot {
@@ -163,7 +163,7 @@ impl InFile for Copilot {
 impl Undoes for Copilot {
     fn undo(&self, session: &Session, topic: &str) {
         let turns = self.resumed(session);
-        self.cut(session, &turns[turns.len() - 2]);
+        self.cut(session, last_prompt::<String>(&turns));
         self.add(session, "session.info", json!({"infoType": "rewind", "message": "Rewound."}));
         self.say(session, topic);
     }

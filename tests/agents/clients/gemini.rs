@@ -9,7 +9,7 @@ use xscript_agents::Agent;
 
 use super::disk;
 use crate::client::{
-    Asks, Client, Delegates, InFile, Remembers, Runs, Session, Undoes, labelled, prompt, reply,
+    Asks, Client, Delegates, InFile, Remembers, Runs, Session, Undoes, labelled, last_prompt, prompt, reply,
 };
 use crate::clock;
 use crate::harness::records::lines;
@@ -312,7 +312,7 @@ impl Undoes for Gemini {
     fn undo(&self, session: &Session, topic: &str) {
         let path = self.transcript(session).unwrap();
         let messages = Chat::read(&path).messages;
-        disk::add(&path, [json!({"$rewindTo": messages[messages.len() - 2]["id"]})]);
+        disk::add(&path, [json!({"$rewindTo": last_prompt(&messages)["id"]})]);
         self.say(session, topic);
     }
 }

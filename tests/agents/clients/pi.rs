@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use xscript_agents::Agent;
 
 use super::disk;
-use crate::client::{Asks, Client, Delegates, InFile, Runs, Session, Undoes, labelled, prompt, reply};
+use crate::client::{
+    Asks, Client, Delegates, InFile, Runs, Session, Undoes, labelled, last_prompt, prompt, reply,
+};
 use crate::clock;
 use crate::harness::records::lines;
 
@@ -109,7 +111,7 @@ impl InFile for Pi {
 impl Undoes for Pi {
     fn undo(&self, session: &Session, topic: &str) {
         let branch = self.branch(session);
-        self.append_after(session, &branch[branch.len() - 2]["parentId"], &prompt(topic), &reply(topic));
+        self.append_after(session, &last_prompt(&branch)["parentId"], &prompt(topic), &reply(topic));
     }
 }
 

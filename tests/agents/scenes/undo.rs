@@ -1,13 +1,15 @@
 //! What the person does on purpose is no loss.
 
 use super::{archived, assert_restores, assert_state, shown};
-use crate::client::{Client, InFile, Moves, Session, Undoes, prompt, turns};
+use crate::client::{Client, InFile, Moves, Runs, Session, Undoes, prompt, turns};
 use crate::clients::{Gemini, OpenCode, disk};
 use crate::harness::Home;
+use crate::harness::repository::{Repository, code};
 use crate::route::{Route, Way};
 
 scenes!(undoing: undone, undone_twice, undone_and_then_cut, undone_on_another_machine);
-scenes!(undoing: an_undo_is_noted);
+scenes!(undoing: an_undo_is_noted, why_passes_over_an_undo);
+scenes!([gemini_json]: why_passes_over_a_rewound_document);
 scenes!(in_rows: undone_with_no_prompt_yet);
 scenes!([gemini_json]: document_rewound, document_rewound_and_typed_into, document_rewound_and_then_cut);
 scenes!([gemini_json]: document_torn_while_it_is_written);
@@ -64,6 +66,38 @@ fn an_undo_is_noted(client: &dyn Undoes) {
     client.say(&session, "taxes");
     home.ok(&["sync"]);
     assert_eq!(home.note("intent", "carts")["state"], "dropped");
+}
+
+/// Both attempts write the cart, and only the one that `undo` takes back writes the driver.
+fn assert_why_passes_over(client: &dyn Runs, undo: impl Fn(&Home, &Session)) {
+    let home = Home::new();
+    let shop = Repository::new(&home, "shop");
+    let session = client.start(&home, &home.path.join("shop"), &["carts", "mongodb"]);
+    let write = |name: &str| {
+        client.run(&session, &format!("cat > src/{name}.rs <<'EOF'\n{}EOF", code(name)), "");
+        home.write(format!("shop/src/{name}.rs"), code(name));
+        home.ok(&["sync"]);
+    };
+    write("cart");
+    write("driver");
+    undo(&home, &session);
+    write("cart");
+    let reasons = shop.json(&["why", "src/cart.rs"]);
+    assert_eq!(reasons[0]["request"], prompt("sqlite"));
+    assert_eq!(reasons[0]["reason"]["text"], prompt("sqlite"));
+    assert_eq!(shop.json(&["why", "src/driver.rs"])[0]["request"], prompt("mongodb"));
+}
+
+fn why_passes_over_an_undo(client: &(impl Undoes + Runs)) {
+    assert_why_passes_over(client, |_, session| client.undo(session, "sqlite"));
+}
+
+fn why_passes_over_a_rewound_document(client: &Gemini) {
+    assert_why_passes_over(client, |home, session| {
+        client.rewind(session, &prompt("mongodb"));
+        home.ok(&["sync"]);
+        client.say(session, "sqlite");
+    });
 }
 
 fn undone_twice(client: &dyn Undoes) {

@@ -6,8 +6,7 @@ mod prose;
 mod subject;
 mod written;
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use xscript_index::{Done, SessionKey, file_name};
@@ -54,28 +53,24 @@ fn kinship(checkouts: &[&Checkout], session: &Session) -> Kinship {
 impl Archive {
     fn evidence(&self, subject: &Subject) -> Result<HashMap<SessionKey, Evidence>, Error> {
         let mut all: HashMap<SessionKey, Evidence> = HashMap::new();
-        let mut files_by_name: HashMap<String, Vec<usize>> = HashMap::new();
+        let mut files_by_name: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for (number, file) in subject.files.iter().enumerate() {
             let names: HashSet<String> = file.paths.iter().map(|path| file_name(path)).collect();
             names.into_iter().for_each(|name| files_by_name.entry(name).or_default().push(number));
         }
-        let mut files_by_name = Vec::from_iter(files_by_name);
-        files_by_name.sort();
-        let mut branches = HashMap::new();
-        for (name, numbers) in files_by_name {
-            let mut edits = Vec::new();
-            for edit in self.index.edits_named_as(&name)? {
-                let of_version = match branches.entry(edit.done.version) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(unknown) => unknown.insert(self.index.branches(edit.done.version)?),
-                };
-                edits.push((of_version.is_abandoned(edit.done.line), edit));
-            }
-            // A line belongs to the first edit that wrote it, and to a rewound one only if no other did.
-            edits.sort_by_key(|(is_rewound, _)| *is_rewound);
-            for (_, edit) in edits {
+        let mut edits_by_session: HashMap<SessionKey, Vec<_>> = HashMap::new();
+        for (name, numbers) in &files_by_name {
+            for edit in self.index.edits_named_as(name)? {
                 let Some(owner) = self.session_of_version(edit.done.version)? else { continue };
-                let evidence = all.entry(owner).or_default();
+                edits_by_session.entry(owner).or_default().push((edit, numbers));
+            }
+        }
+        for (owner, mut edits) in edits_by_session {
+            // A line belongs to the first edit that wrote it, and to a rewound one only if no other did.
+            let is_rewound = self.rewinds_of(&owner)?;
+            edits.sort_by_cached_key(|(edit, _)| is_rewound(edit.done.version, edit.done.line));
+            let evidence = all.entry(owner).or_default();
+            for (edit, numbers) in edits {
                 numbers.iter().for_each(|&number| evidence.add_edit(subject, number, &edit));
             }
         }

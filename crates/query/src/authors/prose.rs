@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use xscript_index::{Done, Kind, SessionKey};
+use xscript_index::{Done, Kind, Seen, SessionKey};
 use xscript_store::VersionId;
 
 use super::Author;
@@ -45,23 +45,37 @@ impl Archive {
         Ok(transcripts.last().and_then(|file| Some(file.best()?.info.id)))
     }
 
+    /// Tells whether a line of a version was taken back. What is left of an undone version is also in a later one.
+    pub(super) fn rewinds_of(
+        &self,
+        session: &SessionKey,
+    ) -> Result<impl Fn(VersionId, u64) -> bool + use<>, Error> {
+        let moments = self.index.moments_of(&self.store, session)?;
+        let mut undone = Vec::new();
+        for file in self.index.transcripts_of(session.agent.name(), &session.id)? {
+            undone.extend(file.versions.iter().filter(|it| !file.is_of_live_branch(it)).map(|it| it.info.id));
+        }
+        Ok(move |version, line| undone.contains(&version) || Seen::is_rewound_at(&moments, version, line))
+    }
+
     /// What was rewound is left out, unless the line of the `work` was too.
     fn said_in(
         &self,
+        session: &Session,
         version: VersionId,
         work: Option<u64>,
         is_before: impl Fn(&xscript_index::Label) -> bool,
     ) -> Result<Vec<Said>, Error> {
         let Some(source) = self.source_of_version(version)? else { return Ok(Vec::new()) };
-        let branches = self.index.branches(version)?;
-        let keeps_rewound = work.is_some_and(|line| branches.is_abandoned(line));
+        let is_rewound = self.rewinds_of(&session.key())?;
+        let keeps_rewound = work.is_some_and(|line| is_rewound(version, line));
         let mut said = Vec::new();
         for of_block in
             self.index.all_labels(version)?.chunk_by(|(one, _), (next, _)| one.block == next.block)
         {
             let texts = self.index.texts(of_block[0].0.block)?;
             for (id, label) in of_block {
-                if !keeps_rewound && branches.is_abandoned(label.line) {
+                if !keeps_rewound && is_rewound(version, label.line) {
                     continue;
                 }
                 let speaker = match label.kind {
@@ -110,9 +124,9 @@ impl Archive {
         let done = author.done;
         let transcripts = self.index.transcripts_of(session.agent.name(), &session.id)?;
         let said = if transcripts.iter().any(|file| file.version(done.version).is_some()) {
-            self.said_in(done.version, Some(done.line), |label| label.line < done.line)?
+            self.said_in(&session, done.version, Some(done.line), |label| label.line < done.line)?
         } else if let Some(head) = self.head_of(&session.key())? {
-            self.said_in(head, None, |label| label.second <= done.second)?
+            self.said_in(&session, head, None, |label| label.second <= done.second)?
         } else {
             Vec::new()
         };
@@ -132,7 +146,7 @@ impl Archive {
         earlier.sort_by_key(|it| it.updated.duration_since(session.started).abs());
         for session in earlier.into_iter().take(MOST_SESSIONS_TRIED) {
             let Some(head) = self.head_of(&session.key())? else { continue };
-            let mut said = self.said_in(head, None, |_| false)?;
+            let mut said = self.said_in(&session, head, None, |_| false)?;
             let is_the_plan =
                 |it: &Said| it.speaker == Speaker::Proposal && !sample.is_empty() && it.text.contains(sample);
             if let Some(place) = said.iter().rposition(is_the_plan) {

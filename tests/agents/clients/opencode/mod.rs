@@ -13,7 +13,7 @@ use xscript_agents::Agent;
 use self::database::Database;
 use self::storage::Storage;
 use super::disk;
-use crate::client::{Asks, Client, Delegates, Moves, Runs, Session, Undoes, labelled};
+use crate::client::{Asks, Client, Delegates, Moves, Runs, Session, Undoes, labelled, last_prompt};
 use crate::clock;
 use crate::harness::Home;
 
@@ -228,7 +228,7 @@ impl Client for OpenCode {
 impl Undoes for OpenCode {
     fn undo(&self, session: &Session, topic: &str) {
         let turns = self.resumed(session);
-        self.revert(session, &turns[turns.len() - 2]);
+        self.revert(session, last_prompt::<String>(&turns));
         self.say(session, topic);
     }
 }
