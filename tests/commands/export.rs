@@ -32,6 +32,14 @@ fn a_tab_does_not_pass_markup_off_as_code() {
 }
 
 #[test]
+fn markdown_keeps_the_backslashes_of_a_path() {
+    let text = r"See D:\posh\.claude, `C:\x\.y` and D:\a\<img src=x>. Not \*bold\*.";
+    let home = holding(&claude_exchange(&id(1), 0, "Where is it?", text));
+    home.ok(&["export", &id(1)])
+        .says(r"> See D:\posh\\.claude, `C:\x\.y` and D:\a\\&lt;img src=x>. Not \*bold\*.");
+}
+
+#[test]
 fn scrubbing_removes_the_person_and_says_what_went() {
     let s = id(1);
     let output = "\u{1b}[0m/home/carol/x /var/home/dmitri/x C:\\Users\\erika\\x /Users/Gus Hale/x josé@münchen.test -home-alice-shop";

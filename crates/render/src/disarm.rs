@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag};
 
-use crate::html::is_web_address;
+use crate::html::{is_web_address, with_paths_escaped};
 
 /// Escaping one thing can bring another to life. Only a text made to do so takes more rounds than this.
 const ROUNDS: usize = 4;
@@ -52,8 +52,9 @@ fn escaped(text: &str, is_live: impl Fn(usize) -> bool) -> String {
     result
 }
 
-/// The same Markdown, with nothing live in it.
-pub fn disarmed(mut text: String) -> String {
+/// The same Markdown, with nothing live in it and its Windows paths whole.
+pub fn disarmed(text: &str) -> String {
+    let mut text = with_paths_escaped(text);
     for _ in 0..ROUNDS {
         let live = live_bytes(&text);
         let next = escaped(&text, |at| live[at]);
@@ -77,13 +78,13 @@ mod tests {
             ("![picture][elsewhere]", "!["),
             ("[elsewhere]: javascript:x", "[elsewhere]"),
         ] {
-            assert!(!disarmed(text.into()).contains(live), "{text}");
+            assert!(!disarmed(text).contains(live), "{text}");
         }
     }
 
     #[test]
     fn code_and_web_links_are_kept() {
         let text = "`Vec<u8>` items[0] [a](https://example.com)\n```\n<b>vec![1]</b>\n```";
-        assert_eq!(disarmed(text.into()), text);
+        assert_eq!(disarmed(text), text);
     }
 }

@@ -75,7 +75,7 @@ impl<W: Write> Markdown<W> {
     fn quote(&mut self, text: &str) -> io::Result<()> {
         self.end_list()?;
         let text = text.replace(is_unprintable_in_document, "");
-        self.output.write_all(disarmed(quoted(&text, self.depth + 1)).as_bytes())?;
+        self.output.write_all(disarmed(&quoted(&text, self.depth + 1)).as_bytes())?;
         self.lines("")
     }
 

@@ -23,11 +23,11 @@ pub(super) struct WikiPage {
 
 /// Transcript text, in which nothing links, loads or runs.
 fn plain(text: &str) -> String {
-    xscript_render::disarmed(block(text).replace('\n', " ")).replace("[[", "&#91;&#91;")
+    xscript_render::disarmed(&block(text).replace('\n', " ")).replace("[[", "&#91;&#91;")
 }
 
 fn link_text(text: &str) -> String {
-    plain(text).replace('[', "&#91;").replace(']', "&#93;").replace('\\', "&#92;")
+    plain(&text.replace('\\', "&#92;")).replace('[', "&#91;").replace(']', "&#93;")
 }
 
 /// A name that every file system takes, and that no other text gives, even where case does not count.

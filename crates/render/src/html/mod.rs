@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use xscript_agents::{Action, Body, Relay, ToolCall};
 
-pub(crate) use self::text::is_web_address;
 pub use self::text::{cited_prose, prose, readable};
+pub(crate) use self::text::{is_web_address, with_paths_escaped};
 use crate::document::{Item, in_utc};
 
 pub const STYLE: &str = include_str!("page.css");

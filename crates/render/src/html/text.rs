@@ -9,6 +9,9 @@ use regex::{Captures, Regex};
 
 use xscript_text::printable::{COLOUR_CODE, is_unprintable_in_document};
 
+const OPTIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
+
 /// Tools print these for a terminal.
 fn without_colours(text: &str) -> Cow<'_, str> {
     static CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(&format!(r"\x1b{COLOUR_CODE}")).ok());
@@ -25,19 +28,25 @@ pub(crate) fn is_web_address(address: &str) -> bool {
 }
 
 /// In a Windows path Markdown would take the backslash of `\.claude` for an escape, and drop it.
-fn with_paths_escaped(text: &str, options: Options) -> String {
+pub(crate) fn with_paths_escaped(text: &str) -> String {
     static PATH: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"[^\s`|]*(?:\b[A-Za-z]:\\|\\(?:\.|__)?[A-Za-z0-9])[^\s`|]*").ok());
     let escaped = |prose: &str| {
         let escape = |path: &Captures<'_>| {
-            let (start, rest) = path[0].split_once('\\').unwrap_or_default();
-            format!(r"{start}\\{}", rest.replace('\\', r"\\").replace('_', r"\_"))
+            let mut parts = path[0].split('\\');
+            let mut escaped = parts.next().unwrap_or_default().to_owned();
+            for part in parts {
+                // Markdown is also read as it is, so only those are doubled that would be lost.
+                escaped += if part.starts_with(char::is_alphanumeric) { r"\" } else { r"\\" };
+                escaped += &part.replace('_', r"\_");
+            }
+            escaped
         };
         PATH.as_ref().map_or(prose.into(), |path| path.replace_all(prose, escape).into_owned())
     };
     let mut result = String::new();
     let mut done = 0;
-    for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
+    for (event, range) in Parser::new_ext(text, OPTIONS).into_offset_iter() {
         let is_verbatim = matches!(
             event,
             Event::Code(_) | Event::InlineHtml(_) | Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock)
@@ -60,10 +69,9 @@ pub fn prose(text: &str) -> Markup {
 /// As [`prose`], and `[label]` becomes a link wherever `address_of` has one for the label.
 pub fn cited_prose(text: &str, address_of: &dyn Fn(&str) -> Option<String>) -> Markup {
     let text = text.replace(|it: char| is_unprintable_in_document(it) && it != '\r', "\u{fffd}");
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let text = with_paths_escaped(&text, options);
+    let text = with_paths_escaped(&text);
     let cite = |link: BrokenLink<'_>| Some((address_of(&link.reference)?.into(), "".into()));
-    let events = Parser::new_with_broken_link_callback(&text, options, Some(cite));
+    let events = Parser::new_with_broken_link_callback(&text, OPTIONS, Some(cite));
     let mut safe = Vec::new();
     // For each open link that is not to stay one, its target and where its text begins.
     let mut links = Vec::new();
