@@ -178,3 +178,21 @@ fn scrub_knows_a_name_from_a_path_that_is_not_on_the_page() {
     script.replace("src/cart.rs", "", &code("cart")).save(&home);
     shop(&home).run(&["why", "HEAD", "--scrub"]).says("Ask [user] about");
 }
+
+#[test]
+fn scrub_leaves_no_half_of_an_address_where_a_quote_is_cut() {
+    let home = Home::new();
+    // Each place in the address is at some session's cut.
+    for shift in 0..22 {
+        let request = format!("Mail{} {}", "!".repeat(shift), "zq.zq@example.org,".repeat(30));
+        in_shop(&home, shift as u32 + 1)
+            .human(&request)
+            .replace("src/cart.rs", "", &code("cart"))
+            .save(&home);
+    }
+    let shop = shop(&home);
+    for flags in [&["--scrub"][..], &["--scrub", "--json"]] {
+        let scrubbed = shop.run(&[&["why", "HEAD", "--limit", "30"], flags].concat()).expect(0).stdout;
+        assert!(scrubbed.contains("[email],…") && !scrubbed.contains(",z"), "{scrubbed}");
+    }
+}

@@ -16,21 +16,32 @@ static ADDRESS: LazyLock<Option<Regex>> =
 static COMMIT: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.{1,100})").ok());
 
-/// On one line, and cut at a space if it is long.
-pub(crate) fn clipped(text: &str, longest: usize) -> String {
+fn cut(text: &str, longest: usize, is_unbreakable: fn(char) -> bool) -> String {
     let mut line = text.split_whitespace().take(longest).collect::<Vec<_>>().join(" ");
     if line.len() > longest {
-        let limit = line.floor_char_boundary(longest.saturating_sub('…'.len_utf8()));
-        line.truncate(line[..limit].rfind(' ').filter(|&space| space > limit / 2).unwrap_or(limit));
+        let start = &line[..line.floor_char_boundary(longest.saturating_sub('…'.len_utf8()))];
+        let space = start.rfind(' ').filter(|&space| space > start.len() / 2);
+        line.truncate(space.unwrap_or(start.trim_end_matches(is_unbreakable).len()));
         line.push('…');
     }
     line
 }
 
+/// For a distillate: on one line, and cut at a space if it is long and has one.
+pub(crate) fn abridged(text: &str, longest: usize) -> String {
+    cut(text, longest, |_| false)
+}
+
+/// For a page, which may be scrubbed afterwards: half of an address or a name would not be known for one.
+pub(crate) fn clipped(text: &str, longest: usize) -> String {
+    // The scripts from there on have no spaces, and are in no address.
+    cut(text, longest, |it| (it.is_alphanumeric() && it < '\u{2e80}') || "@._%+-".contains(it))
+}
+
 fn relative(path: &str, cwd: &str) -> String {
     let below =
         path.strip_prefix(cwd).and_then(|rest| rest.strip_prefix(['/', '\\'])).filter(|_| !cwd.is_empty());
-    clipped(below.unwrap_or(path), 2 * LONGEST_TARGET)
+    abridged(below.unwrap_or(path), 2 * LONGEST_TARGET)
 }
 
 /// Models start many commands by entering the folder that they are in.
@@ -59,7 +70,7 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
             results.extend(
                 commits.map(|commit| format!("{} {}", &commit[1], commit[2].trim_end())).take(MOST_RESULTS),
             );
-            (Verb::Ran, vec![clipped(without_cd(command), LONGEST_TARGET)])
+            (Verb::Ran, vec![abridged(without_cd(command), LONGEST_TARGET)])
         }
         Action::WebSearch { query } => {
             for address in ADDRESS
@@ -71,17 +82,17 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
                     results.push(address.to_owned());
                 }
             }
-            (Verb::SearchedWeb, vec![clipped(query, 4 * LONGEST_TARGET)])
+            (Verb::SearchedWeb, vec![abridged(query, 4 * LONGEST_TARGET)])
         }
         Action::Read { paths } => (Verb::Read, paths.iter().map(|path| relative(path, cwd)).collect()),
         Action::Edit { paths } => (Verb::Edited, paths.iter().map(|path| relative(path, cwd)).collect()),
         Action::Write { paths } => (Verb::Wrote, paths.iter().map(|path| relative(path, cwd)).collect()),
         Action::Search { pattern, .. } if !pattern.is_empty() => {
-            (Verb::Searched, vec![clipped(pattern, LONGEST_TARGET)])
+            (Verb::Searched, vec![abridged(pattern, LONGEST_TARGET)])
         }
-        Action::Fetch { url } => (Verb::Fetched, vec![clipped(url, 4 * LONGEST_TARGET)]),
-        Action::Subagent { task } => (Verb::Delegated, vec![clipped(task, LONGEST_TARGET)]),
-        _ => (Verb::Used, vec![clipped(&call.tool, LONGEST_TARGET)]),
+        Action::Fetch { url } => (Verb::Fetched, vec![abridged(url, 4 * LONGEST_TARGET)]),
+        Action::Subagent { task } => (Verb::Delegated, vec![abridged(task, LONGEST_TARGET)]),
+        _ => (Verb::Used, vec![abridged(&call.tool, LONGEST_TARGET)]),
     };
     let outcome = result.map(|result| result.outcome);
     let ending = match outcome {

@@ -7,6 +7,7 @@ use std::io;
 use serde::Serialize;
 use xscript_query::{Conversation, Error};
 
+use crate::actions::abridged;
 use crate::distiller::distil;
 use crate::facts::{Calls, Facts};
 use crate::item::Item;
@@ -14,7 +15,11 @@ use crate::markdown;
 
 /// A model that reads it is not told what an earlier one called the session.
 fn heading(conversation: &Conversation<'_>) -> String {
-    markdown::heading(conversation, conversation.own_title().as_deref().unwrap_or("Untitled session"))
+    markdown::heading(
+        conversation,
+        conversation.own_title().as_deref().unwrap_or("Untitled session"),
+        abridged,
+    )
 }
 
 /// Gives the distillate as Markdown, in pieces that end with a line, until `write` fails.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use xscript_query::{Action, Body, Conversation, Entry, Error, Outcome, Outline, Step, Via};
 
-use crate::actions::{clipped, deeds, plan_in, tally};
+use crate::actions::{abridged, deeds, plan_in, tally};
 use crate::cues::is_pivot;
 use crate::grind::Collapser;
 use crate::item::{Content, Deed, Item, Place};
@@ -60,7 +60,7 @@ impl Reader {
                 if is_refused {
                     contents.push(Content::Refused {
                         tool: call.tool.clone(),
-                        text: clipped(&entry.headline(), 200),
+                        text: abridged(&entry.headline(), 200),
                         automatic: result.is_some_and(|result| result.automatic),
                     });
                 }

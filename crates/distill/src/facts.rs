@@ -6,11 +6,13 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use xscript_query::{Conversation, Error};
 
+use crate::actions::clipped;
 use crate::distiller::distil;
 use crate::item::{Deed, Ending, Place};
 use crate::pastes::hash;
 
 const LONGEST_COMMAND: usize = 100;
+const LONGEST_PATH: usize = 200;
 const MOST_FILES: usize = 8;
 const MOST_COMMANDS: usize = 3;
 const MOST_TARGETS: usize = 10_000;
@@ -75,8 +77,8 @@ impl Calls {
     pub(crate) fn facts(&self) -> Facts {
         let fact = |text: String, deed: &Deed| Fact { text, place: deed.place.clone() };
         let files = self.files.by_frequency().take(MOST_FILES).map(|deed| match deed.times {
-            1 => fact(deed.target.clone(), deed),
-            times => fact(format!("{} x{times}", deed.target), deed),
+            1 => fact(clipped(&deed.target, LONGEST_PATH), deed),
+            times => fact(format!("{} x{times}", clipped(&deed.target, LONGEST_PATH)), deed),
         });
         let commands = self.commands.by_frequency().filter(|last| last.ending == Ending::Worked);
         Facts {

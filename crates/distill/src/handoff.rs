@@ -63,7 +63,7 @@ fn brief(conversation: &Conversation<'_>, max_bytes: usize) -> Result<String, Er
     let mut notes = conversation.notes(Origins::LedgerAndRules, &[])?;
     // What an agent has added may have come from hostile text.
     notes.notes.retain(|note| note.by != Author::Agent || note.is_major());
-    let head = inert(&markdown::heading(conversation, &title_of(conversation, &notes)));
+    let head = inert(&markdown::heading(conversation, &title_of(conversation, &notes), clipped));
     let cite = |citation: &_| inert(&Place::of(citation, conversation.source()).to_string());
     // It is not for the next agent to spend the person's money on a model.
     let page = Page { closing: Vec::new(), ..session_page(conversation, &notes, &Facts::of(conversation)?) };

@@ -3,7 +3,7 @@
 use xscript_query::{Conversation, Via};
 use xscript_text::units::day;
 
-use crate::actions::clipped;
+use crate::actions::abridged;
 use crate::item::{Content, Deed, Grind, Item, Verb};
 
 fn indented(text: &str) -> String {
@@ -55,7 +55,7 @@ impl Deed {
 pub fn grind_summary(Grind { last_line, rounds, files, ended, .. }: &Grind) -> String {
     format!(
         "to line {last_line}: {rounds} rounds of error and edit in {}. How it ended: {ended}.",
-        clipped(&files.join(", "), 300)
+        abridged(&files.join(", "), 300)
     )
 }
 
@@ -73,10 +73,10 @@ pub(crate) fn item(Item { place, abandoned, content }: &Item) -> String {
         }
         Content::Refused { tool, text, automatic } => {
             let how = if *automatic { "Denied automatically" } else { "**Refused**" };
-            (format!("{how}, and not run: {} `{text}`", clipped(tool, 80)), String::new())
+            (format!("{how}, and not run: {} `{text}`", abridged(tool, 80)), String::new())
         }
         Content::Injected { kinds } => {
-            (format!("(injected: {})", clipped(&kinds.join(", "), 80)), String::new())
+            (format!("(injected: {})", abridged(&kinds.join(", "), 80)), String::new())
         }
         Content::Subagent { transcript } => (format!("(subagent: {transcript})"), String::new()),
         Content::Grind(grind) => (
@@ -100,15 +100,19 @@ pub(crate) fn typed_source(conversation: &Conversation<'_>) -> String {
 }
 
 /// The title, what the session is, and how to follow a citation.
-pub(crate) fn heading(conversation: &Conversation<'_>, title: &str) -> String {
+pub(crate) fn heading(
+    conversation: &Conversation<'_>,
+    title: &str,
+    cut: fn(&str, usize) -> String,
+) -> String {
     let session = conversation.session();
     let first = day(session.started);
     let last = day(session.updated);
     let days = if first == last { first } else { format!("{first} to {last}") };
     let facts = [Some(session.agent.to_string()), session.cwd.clone(), session.branch.clone(), Some(days)];
-    let facts: Vec<String> = facts.into_iter().flatten().map(|fact| clipped(&fact, 120)).collect();
+    let facts: Vec<String> = facts.into_iter().flatten().map(|fact| cut(&fact, 120)).collect();
     let source = typed_source(conversation);
-    let title = clipped(title, 100);
+    let title = cut(title, 100);
     format!(
         "# {title}\n{}. [L…] is a line of the original: `xscriptd show {source} --lines A-B`\n",
         facts.join(", ")

@@ -182,7 +182,7 @@ impl Page {
         markdown += &closing;
         if markdown.len() > max_bytes {
             let fitting = &markdown[..markdown.floor_char_boundary(max_bytes.saturating_sub(1))];
-            markdown.truncate(fitting.rfind('\n').unwrap_or(fitting.len()));
+            markdown.truncate(fitting.rfind('\n').or(fitting.rfind(' ')).unwrap_or(0));
         }
         let lines: Vec<Line> = candidates.into_iter().map(|it| it.line.clone()).collect();
         Fitted { markdown, left_out: all - lines.len(), lines }

@@ -12,6 +12,7 @@ use xscript_text::printable::block;
 pub use self::kept::AsWritten;
 pub use self::sections::session_page;
 pub(crate) use self::sections::title_of;
+use crate::actions::clipped;
 use crate::facts::{Fact, Facts};
 use crate::item::Place;
 use crate::json::{NoteJson, QuoteJson};
@@ -70,7 +71,7 @@ impl Brief {
         let own = conversation.source();
         let facts = Facts::of(conversation)?;
         let title = title_of(conversation, notes);
-        let head = block(&markdown::heading(conversation, &title));
+        let head = block(&markdown::heading(conversation, &title, clipped));
         let style = Style { cite: &|citation| block(&Place::of(citation, own).to_string()), escape: &block };
         let fitted = session_page(conversation, notes, &facts).fit(&head, &style, max_bytes);
 
