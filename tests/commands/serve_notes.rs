@@ -63,6 +63,33 @@ fn only_a_post_with_the_token_from_our_own_page_changes_a_note() {
 }
 
 #[test]
+fn a_stale_page_does_not_override_what_another_has_said() {
+    let home = with_a_note();
+    let served = Served::new(&home);
+    let id = home.note_id("open", "Expiry");
+    let press = |change: &str| post_from_own_page(&served, "shop", &format!("change={change}&id={id}"));
+    assert_eq!([status(&press("drop")), status(&press("drop"))], ["303", "303"]);
+    assert_has(&press("done"), &["409", "as dropped since the page was loaded: Expiry."]);
+    assert_eq!(home.note("open", "Expiry")["state"], "dropped");
+    press("undo");
+    press("done");
+    assert_eq!(home.note("open", "Expiry")["state"], "done");
+}
+
+#[test]
+fn an_added_note_cites_a_line_only_if_it_was_given_one() {
+    let home = with_a_note();
+    home.ok(&["note", "add", "open", "Coupons.", "--at", &format!("{}:1", id(1))]);
+    let page = Served::new(&home).get("/project/shop");
+    let card = |words: &str| {
+        let mut cards = page.split("<li class=\"note\"").filter_map(|rest| rest.split("</li>").next());
+        cards.find(|card| card.contains(words)).unwrap()
+    };
+    assert_has(card("Coupons."), &["?line=1#L1", "/exchange/"]);
+    assert!(!card("Expiry.").contains("?line"), "{page}");
+}
+
+#[test]
 fn a_form_that_cannot_be_kept_says_why() {
     let home = with_a_note();
     let served = Served::new(&home);

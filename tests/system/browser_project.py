@@ -110,6 +110,30 @@ def test_every_file_opens_on_its_request_and_reason() -> None:
         assert not violations(page)
 
 
+def test_a_path_with_dots_is_the_file_that_it_leads_to() -> None:
+    turns = [("user", "Make the totals agree with the invoice.")]
+    for name in ["/work/shop/src/../tax.py", "./tax.py", "../shop/tax.py", "../blog/a.py", "../../../../b.py"]:
+        turns += call("Write", "Written", file_path=name, content="total = round(sum(lines))")
+    write_session(turns)
+    with browsing() as page:
+        page.goto(f"{page.url}project/shop")
+        assert page.locator(".file code").all_inner_texts() == ["tax.py"]
+
+
+def test_a_snippet_shows_a_table_without_its_bars() -> None:
+    table = "Sizes:\n\n| Bird | Change |\n|:--|---:|\n| pelican | -5 |\n| `a | b` | 7 |"
+    write_session([("user", "Weigh the birds."), ("assistant", table)])
+    write_session([("user", "Count the birds."), ("assistant", "Run cat heron | wc --- | less.")])
+    with browsing() as page:
+        origin = page.url
+        for word, snippet in [
+            ("pelican", "Sizes: · Bird · Change · pelican · -5 · a | b · 7 ·"),
+            ("heron", "Run cat heron | wc --- | less."),
+        ]:
+            page.goto(f"{origin}search?q={word}")
+            assert page.inner_text(".hits dd:has(mark)") == snippet
+
+
 def test_a_search_stays_in_its_project_and_says_where_it_looked() -> None:
     reply = "## Result\n\nThe **pelican** is in `cart.py`, as [the guide](docs/guide.md) says of src/**/*.py."
     reply += " f(**a, **b) x[0](a.b)"

@@ -4,8 +4,8 @@ use anyhow::Result;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
-use xscript_ledger::{Author, Kind};
-use xscript_query::notes::Note;
+use xscript_ledger::{Author, Closing, Kind};
+use xscript_query::notes::{Note, Origins};
 
 use crate::notes::with_code;
 use crate::server::Site;
@@ -50,9 +50,34 @@ pub(crate) fn new_note() -> Markup {
     }
 }
 
+/// A page offers to close only what holds, so it is out of date if the person has closed the note otherwise.
+fn conflict(site: &Site, project: &str, noting: &Noting) -> Result<Option<Note>> {
+    let (id, wanted) = match noting {
+        Noting::Done { id } => (id, Closing::Done),
+        Noting::Drop { id } => (id, Closing::Dropped),
+        _ => return Ok(None),
+    };
+    let mut notes = Vec::new();
+    site.host.read(&mut |archive| {
+        let mut sessions = archive.noted_sessions()?;
+        sessions.retain(|session| session.project_name() == project);
+        notes = archive.notes(&sessions, Origins::LedgerAndRules)?.notes;
+        Ok(())
+    })?;
+    let note = notes.into_iter().find(|note| note.id.as_str() == id);
+    Ok(note.filter(|note| {
+        note.closed_by.as_ref().is_some_and(|it| it.by == Author::Person && it.state != wanted)
+    }))
+}
+
 pub(crate) fn keep(site: &Site, project: &str, noting: &Noting) -> Result<Response> {
     if !site.host.is_writable()? {
         return Ok(failure::refused(StatusCode::FORBIDDEN, "The archive is read-only."));
+    }
+    if let Some(note) = conflict(site, project, noting)? {
+        let message =
+            format!("You have marked this note as {} since the page was loaded: {}", note.state(), note.text);
+        return Ok(failure::refused(StatusCode::CONFLICT, &message));
     }
     Ok(match site.host.note(project, noting) {
         Ok(id) => Redirect::to(&format!("/project/{}?changed={id}", links::encoded(project))).into_response(),

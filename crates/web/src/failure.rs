@@ -1,8 +1,8 @@
 //! The pages that say what went wrong, and what to do.
 
 use axum::http::{StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use axum::response::{IntoResponse, Response};
+use maud::{Markup, PreEscaped, html};
 use xscript_query::{Error, Source};
 use xscript_render::html::{STYLE, readable};
 
@@ -68,18 +68,8 @@ pub(crate) fn of(error: &anyhow::Error) -> Response {
 
 /// For somebody who is not let in, and so cannot load a style sheet. It holds nothing of the request.
 pub(crate) fn turned_away(status: StatusCode, title: &str, advice: &Markup) -> Response {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · xscriptd" }
-                style { (PreEscaped(STYLE)) }
-            }
-            body.export { main { h1 { (title) } (advice) p { a href="/" { "Back to all sessions" } } } }
-        }
-    };
+    let body = html! { body.export { main { h1 { (title) } (advice) p { a href="/" { "Back to all sessions" } } } } };
+    let page = frame::document(title, &html! { style { (PreEscaped(STYLE)) } }, &body);
     let policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
-    (status, [(header::CONTENT_SECURITY_POLICY, policy)], Html(page.into_string())).into_response()
+    (status, [(header::CONTENT_SECURITY_POLICY, policy)], page).into_response()
 }

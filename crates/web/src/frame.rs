@@ -6,9 +6,7 @@ use maud::{DOCTYPE, Markup, html};
 use xscript_query::{Session, State};
 use xscript_text::units;
 
-/// `question` is what is in the search field, on a page with filters. The field is then part of their form.
-pub(crate) fn framed(title: &str, question: Option<&str>, content: &Markup) -> Response {
-    let prompt = if question.is_some() { "Search these sessions" } else { "Search every session" };
+pub(crate) fn document(title: &str, assets: &Markup, body: &Markup) -> Response {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -16,27 +14,37 @@ pub(crate) fn framed(title: &str, question: Option<&str>, content: &Markup) -> R
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) " · xscriptd" }
-                link rel="icon" href="/icon.svg";
-                link rel="stylesheet" href="/transcript.css";
-                link rel="stylesheet" href="/site.css";
-                link rel="stylesheet" href="/project.css";
-                script src="/site.js" defer {}
+                (assets)
             }
-            body {
-                header.bar {
-                    a.skip href="#content" { "Skip to the content" }
-                    a.brand href="/" { "xscriptd" }
-                    a href="/projects" { "Projects" }
-                    form action="/search" role="search" {
-                        input #search type="search" name="q" value=[question] form=[question.map(|_| "filters")]
-                            autocomplete="off" aria-label=(prompt) placeholder={ (prompt) "  (Ctrl-K)" };
-                    }
-                }
-                main #content { (content) }
-            }
+            (body)
         }
     };
     Html(page.into_string()).into_response()
+}
+
+/// `question` is what is in the search field, on a page with filters. The field is then part of their form.
+pub(crate) fn framed(title: &str, question: Option<&str>, content: &Markup) -> Response {
+    let prompt = if question.is_some() { "Search these sessions" } else { "Search every session" };
+    let assets = html! {
+        link rel="icon" href="/icon.svg";
+        @for sheet in ["/transcript.css", "/site.css", "/project.css"] { link rel="stylesheet" href=(sheet); }
+        script src="/site.js" defer {}
+    };
+    let body = html! {
+        body {
+            header.bar {
+                a.skip href="#content" { "Skip to the content" }
+                a.brand href="/" { "xscriptd" }
+                a href="/projects" { "Projects" }
+                form action="/search" role="search" {
+                    input #search type="search" name="q" value=[question] form=[question.map(|_| "filters")]
+                        autocomplete="off" aria-label=(prompt) placeholder={ (prompt) "  (Ctrl-K)" };
+                }
+            }
+            main #content { (content) }
+        }
+    };
+    document(title, &assets, &body)
 }
 
 /// In local time.
