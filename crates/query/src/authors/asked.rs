@@ -62,7 +62,7 @@ fn of_folder(text: &str, folder: &Path) -> Result<Subject, Error> {
             paths.len()
         )));
     }
-    let mut subject = Subject::of_files(text, repository.top(), paths);
+    let mut subject = Subject { heading: text.into(), ..Subject::of_files(repository.top(), paths) };
     match repository.commits_below(folder, MOST_COMMITS) {
         Ok(commits) => subject.commits = commits,
         Err(gap) => subject.gap = Some(gap),

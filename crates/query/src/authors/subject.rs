@@ -109,7 +109,14 @@ impl Subject {
                 or_gap(repository.check_depth(), &mut gap);
             }
             if is_hash(text) {
-                return Ok(Subject::of_lost_commit(text, gap));
+                // Of a commit that was rebased away, or is in another repository, only the hash is known.
+                let heading = if gap.is_some() {
+                    text.into()
+                } else {
+                    format!("{text}, which is in no repository here")
+                };
+                let commit = Commit { hash: text.to_lowercase(), gap, ..Commit::default() };
+                return Ok(Subject { heading, ..Subject::of_commit(commit) });
             }
         }
         let file = resolved(&here.join(path));
@@ -166,16 +173,6 @@ impl Subject {
             is_commit: true,
             checkouts: Vec::new(),
             heading,
-        }
-    }
-
-    /// Of a commit that was rebased away, or is in another repository, only the hash is known.
-    fn of_lost_commit(hash: &str, gap: Option<xscript_git::Error>) -> Subject {
-        let heading =
-            if gap.is_some() { hash.to_owned() } else { format!("{hash}, which is in no repository here") };
-        Subject {
-            heading,
-            ..Subject::of_commit(Commit { hash: hash.to_lowercase(), gap, ..Commit::default() })
         }
     }
 
@@ -254,18 +251,14 @@ impl Subject {
     }
 
     /// All the lines of these files of the working tree at `top`. One that is no text says nothing.
-    pub(super) fn of_files(heading: &str, top: &Path, paths: Vec<String>) -> Subject {
+    pub(super) fn of_files(top: &Path, paths: Vec<String>) -> Subject {
         let lines = |path: String| {
             let is_link = top.join(&path).is_symlink();
             let text = if is_link { String::new() } else { text_of(&top.join(&path)).unwrap_or_default() };
             let added = text.lines().filter_map(LineDigest::of).map(|line| (line, i64::MAX)).collect();
             Lines { paths: vec![path], added, removed: HashSet::new() }
         };
-        Subject {
-            files: paths.into_iter().map(lines).collect(),
-            heading: heading.into(),
-            ..Subject::default()
-        }
+        Subject { files: paths.into_iter().map(lines).collect(), ..Subject::default() }
     }
 
     /// Words that tell what it is about.

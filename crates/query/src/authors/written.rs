@@ -1,5 +1,6 @@
 //! The files that a session wrote.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
@@ -51,7 +52,7 @@ impl Archive {
         edits.sort_by_key(|edit| edit.done.second);
         let mut by_path: BTreeMap<&str, Vec<_>> = BTreeMap::new();
         edits.iter().for_each(|edit| by_path.entry(&edit.path).or_default().push(edit));
-        let mut sources = std::collections::HashMap::new();
+        let mut sources = BTreeMap::new();
         let mut written = Vec::new();
         for (path, edits) in by_path {
             let mut lines = HashSet::new();
@@ -60,23 +61,15 @@ impl Archive {
                 lines.extend(&edit.added);
             }
             let Some(done) = edits.last().map(|edit| edit.done) else { continue };
-            if let std::collections::hash_map::Entry::Vacant(unknown) = sources.entry(done.version) {
+            let main_edit =
+                edits.iter().rev().max_by_key(|edit| edit.added.len()).map_or(done, |edit| edit.done);
+            if let Entry::Vacant(unknown) = sources.entry(done.version) {
                 unknown.insert(self.source_of_version(done.version)?);
             }
             let Some(Some(source)) = sources.get(&done.version) else { continue };
             let path = self.secrets.apply(path).into_owned();
-            written.push(Written {
-                path,
-                lines,
-                edits: edits.len(),
-                citation: source.at(done.line),
-                time: done.time(),
-                main_edit: edits
-                    .iter()
-                    .rev()
-                    .max_by_key(|edit| edit.added.len())
-                    .map_or(done, |edit| edit.done),
-            });
+            let citation = source.at(done.line);
+            written.push(Written { path, lines, edits: edits.len(), citation, time: done.time(), main_edit });
         }
         Ok(written)
     }

@@ -12,127 +12,102 @@ use xscript_store::VersionId;
 use crate::{Archive, Error, Session, Source};
 
 pub(super) struct Finder<'a> {
-    archive: Option<&'a Archive>,
-    /// By the id that a quote gives. `None` if the session has been forgotten meanwhile.
-    found: HashMap<Option<String>, Option<Found>>,
+    archive: &'a Archive,
+    /// By the id that a quote gives.
+    found: HashMap<String, Option<Found>>,
     labels: HashMap<VersionId, Vec<Label>>,
     /// Those of the session that was last asked about.
     moments: Option<(SessionKey, Vec<Seen>)>,
 }
 
 #[derive(Clone)]
-struct Found {
+pub(super) struct Found {
     version: VersionId,
-    source: Source,
+    pub(super) source: Source,
 }
 
 impl<'a> Finder<'a> {
-    pub(super) fn new(archive: Option<&'a Archive>) -> Finder<'a> {
+    pub(super) fn new(archive: &'a Archive) -> Finder<'a> {
         Finder { archive, found: HashMap::new(), labels: HashMap::new(), moments: None }
     }
 
     /// When a line was written, or the last one before it that the index has a time for.
-    fn time_of(
-        &mut self,
-        archive: &Archive,
-        version: VersionId,
-        line: u64,
-    ) -> Result<Option<Timestamp>, Error> {
+    fn time_of(&mut self, version: VersionId, line: u64) -> Result<Option<Timestamp>, Error> {
         let labels = match self.labels.entry(version) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown
-                .insert(archive.index.all_labels(version)?.into_iter().map(|(_, label)| label).collect()),
+            Entry::Vacant(unknown) => unknown.insert(
+                self.archive.index.all_labels(version)?.into_iter().map(|(_, label)| label).collect(),
+            ),
         };
         let second =
             labels.iter().filter(|label| label.line <= line).filter_map(|label| label.second).next_back();
         Ok(second.and_then(|second| Timestamp::from_second(second).ok()))
     }
 
-    /// Another machine's version is here under another id: the one that has this line at the note's time.
-    fn twin(
-        &mut self,
-        archive: &Archive,
-        session: &Session,
-        said: &Statement,
-        line: u64,
-    ) -> Result<Option<VersionId>, Error> {
-        let mut files = archive.index.transcripts_of(session.agent.name(), &session.id)?;
+    /// Another machine's version is here under another id: the one that has the note's last line at its time.
+    fn twin(&mut self, session: &Session, said: &Statement) -> Result<Option<VersionId>, Error> {
+        let index = &self.archive.index;
+        let mut files = index.transcripts_of(session.agent.name(), &session.id)?;
         files.reverse();
-        files.extend(archive.index.files_of(session.agent.name(), &session.id)?);
+        files.extend(index.files_of(session.agent.name(), &session.id)?);
         if let Some(parent) = &session.parent {
-            files.extend(archive.index.transcripts_of(session.agent.name(), &parent.id)?);
+            files.extend(index.transcripts_of(session.agent.name(), &parent.id)?);
         }
         let versions = files.iter().flat_map(|file| file.best().into_iter().chain(&file.versions));
         let versions: Vec<VersionId> = versions.map(|version| version.info.id).collect();
-        let last_line = said.quotes.iter().map(|quote| quote.line).max().unwrap_or(line);
+        let last_line = said.quotes.iter().map(|quote| quote.line).max().unwrap_or_default();
         let wanted = said.time.map(Timestamp::as_second);
         for &version in &versions {
-            if self.time_of(archive, version, last_line)?.map(Timestamp::as_second) == wanted {
+            if self.time_of(version, last_line)?.map(Timestamp::as_second) == wanted {
                 return Ok(Some(version));
             }
         }
         Ok(versions.first().copied())
     }
 
-    fn find(
+    /// `None` if the session has been forgotten meanwhile.
+    pub(super) fn find(
         &mut self,
-        archive: &Archive,
         session: &Session,
         said: &Statement,
         quote: &Quote,
     ) -> Result<Option<Found>, Error> {
-        if let Some(known) = self.found.get(&quote.version) {
+        if let Some(known) = quote.version.as_ref().and_then(|id| self.found.get(id)) {
             return Ok(known.clone());
         }
+        let archive = self.archive;
         let named = |version: Option<VersionId>| {
             let Some(version) = version else { return Ok(None) };
             Ok::<_, Error>(archive.source_of_version(version)?.map(|source| Found { version, source }))
         };
         let mut found = named(quote.version.as_deref().and_then(VersionId::parse))?;
         if found.is_none() {
-            found = named(self.twin(archive, session, said, quote.line)?)?;
+            found = named(self.twin(session, said)?)?;
         }
-        if quote.version.is_some() {
-            self.found.insert(quote.version.clone(), found.clone());
+        if let Some(id) = &quote.version {
+            self.found.insert(id.clone(), found.clone());
         }
         Ok(found)
     }
 
-    /// `None` if the session has been forgotten meanwhile.
-    pub(super) fn source(
-        &mut self,
-        session: &Session,
-        said: &Statement,
-        quote: &Quote,
-    ) -> Result<Option<Source>, Error> {
-        let Some(archive) = self.archive else { return Ok(Some(Source::of(&session.id))) };
-        Ok(self.find(archive, session, said, quote)?.map(|found| found.source))
-    }
-
-    /// Whether the person has rewound all its lines, which [`Finder::source`] has found.
+    /// Whether the person has rewound all its lines, which [`Finder::find`] has found.
     pub(super) fn is_taken_back(&mut self, session: &Session, said: &Statement) -> Result<bool, Error> {
-        let Some(archive) = self.archive else { return Ok(false) };
         let moments = match self.moments.take() {
             Some((key, moments)) if key == session.key() => moments,
-            _ => archive.index.moments_of(&archive.store, &session.key())?,
+            _ => self.archive.index.moments_of(&self.archive.store, &session.key())?,
         };
         let is_taken_back = said.quotes.iter().all(|quote| {
-            let found = self.found.get(&quote.version).and_then(Option::as_ref);
+            let found = quote.version.as_ref().and_then(|id| self.found.get(id)?.as_ref());
             found.is_some_and(|found| Seen::is_rewound_at(&moments, found.version, quote.line))
         });
         self.moments = Some((session.key(), moments));
         Ok(is_taken_back)
     }
 
-    pub(super) fn time(&mut self, session: &Session, said: &Statement) -> Result<Timestamp, Error> {
-        let mut time = said.time;
-        if time.is_none()
-            && let Some(archive) = self.archive
-            && let Some(quote) = said.quotes.iter().max_by_key(|quote| quote.line)
-            && let Some(found) = self.find(archive, session, said, quote)?
-        {
-            time = self.time_of(archive, found.version, quote.line)?;
-        }
-        Ok(time.unwrap_or(session.started))
+    /// That of its last line.
+    pub(super) fn time(&mut self, session: &Session, said: &Statement) -> Result<Option<Timestamp>, Error> {
+        let Some(quote) = said.quotes.iter().max_by_key(|quote| quote.line) else { return Ok(None) };
+        let Some(found) = self.find(session, said, quote)? else { return Ok(None) };
+        self.time_of(found.version, quote.line)
     }
 }

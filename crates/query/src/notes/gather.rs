@@ -11,6 +11,9 @@ use super::evidence::Finder;
 use super::note::{ClosedBy, ModelReading, Note, Notes, Quoted};
 use crate::{Archive, Conversation, Error, Secrets, Session, Source};
 
+const REWOUND: ClosedBy =
+    ClosedBy { state: Closing::Superseded, by: Author::Rules, commit: None, citation: None };
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origins {
     /// What models and people have said, which is quicker to get.
@@ -56,13 +59,17 @@ impl<'a> Book<'a> {
     }
 
     /// `None` if its session has been forgotten meanwhile.
-    fn note(&self, finder: &mut Finder<'_>, folded: &Folded<usize>) -> Result<Option<Note>, Error> {
+    fn note(&self, finder: &mut Option<Finder<'_>>, folded: &Folded<usize>) -> Result<Option<Note>, Error> {
         let session = &self.homes[folded.home].session;
         let said = &folded.statement;
         let mask = |text: &String| self.secrets.apply(text).into_owned();
         let mut quotes = Vec::new();
         for quote in &said.quotes {
-            let Some(source) = finder.source(session, said, quote)? else { return Ok(None) };
+            let source = match finder {
+                Some(finder) => finder.find(session, said, quote)?.map(|found| found.source),
+                None => Some(Source::of(&session.id)),
+            };
+            let Some(source) = source else { return Ok(None) };
             quotes.push(Quoted {
                 citation: source.at(quote.line),
                 speaker: quote.speaker.clone(),
@@ -79,15 +86,16 @@ impl<'a> Book<'a> {
         });
         // The person has rewound the conversation since a model read it.
         let is_voidable = folded.by.is_model() && folded.settled_by.is_none() && said.kind != Kind::Rejected;
-        if is_voidable && closed_by.is_none() && finder.is_taken_back(session, said)? {
-            closed_by = Some(ClosedBy {
-                state: Closing::Superseded,
-                by: Author::Rules,
-                commit: None,
-                citation: None,
-            });
+        let mut time = said.time;
+        if let Some(finder) = finder {
+            if is_voidable && closed_by.is_none() && finder.is_taken_back(session, said)? {
+                closed_by = Some(REWOUND);
+            }
+            if time.is_none() {
+                time = finder.time(session, said)?;
+            }
         }
-        let time = finder.time(session, said)?;
+        let time = time.unwrap_or(session.started);
         Ok(Some(Note {
             id: said.id.clone(),
             kind: said.kind,
@@ -147,7 +155,7 @@ impl<'a> Book<'a> {
                 sorted.insert((folded.home, &folded.part));
             }
         }
-        let mut finder = Finder::new(self.archive);
+        let mut finder = self.archive.map(Finder::new);
         let mut wanted: Vec<_> =
             ledger.notes.iter().filter(|(_, it)| self.homes[it.home].is_wanted).collect();
         // The finder keeps one session's moments at a time.

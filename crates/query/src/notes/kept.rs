@@ -89,13 +89,12 @@ impl Conversation<'_> {
     pub fn brief_of(&self, notes: &Notes) -> Result<Option<KeptBrief>, Error> {
         let Some(read) = notes.readings.first() else { return Ok(None) };
         let reading = &read.reading;
-        let mut source = None;
-        if let Some((archive, version)) =
-            self.archive.zip(reading.basis.as_ref().and_then(|it| VersionId::parse(&it.version)))
+        let mut source = self.source().clone();
+        if let Some(archive) = self.archive
+            && let Some(version) = reading.basis.as_ref().and_then(|it| VersionId::parse(&it.version))
         {
-            source = archive.source_of_version(version)?;
+            source = archive.source_of_version(version)?.unwrap_or(source);
         }
-        let source = source.unwrap_or_else(|| self.source().clone());
         let lines = self.lines_as_written(read)?.unwrap_or_else(|| {
             let heading =
                 |title| BriefLine { text: format!("# Title: {title}"), holds: None, evidence: Vec::new() };
