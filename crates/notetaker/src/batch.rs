@@ -88,7 +88,6 @@ pub(crate) fn take_and_keep(
     desk.keep(&[Addition { session: due.session.key(), entries }]).map(drop).map_err(failed)
 }
 
-/// How a run has gone.
 #[derive(Debug, Default)]
 pub struct Tally {
     pub done: usize,

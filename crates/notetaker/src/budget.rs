@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use xscript_agents::prompting::Spent;
 use xscript_health::briefing::Briefing;
 use xscript_setup::Setup;
 use xscript_setup::config::Briefs;
@@ -45,10 +44,5 @@ impl<'a> Budget<'a> {
         let mut briefing = self.briefing();
         briefing.count_call(tokens);
         briefing.write(self.setup).map_err(|error| Failure::NoAnswer(format!("it was not called: {error:#}")))
-    }
-
-    /// `None` for a call that was turned away, whose tokens are not charged.
-    pub(crate) fn settle(&self, spent: Option<Spent>) {
-        self.briefing().settle_call(spent);
     }
 }

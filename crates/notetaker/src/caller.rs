@@ -36,10 +36,7 @@ impl<'a> Caller<'a> {
 
     /// The answer, with any credential in it masked.
     pub(crate) fn ask(&self, prompt: &str) -> Result<String, Failure> {
-        // This fails without a call, so it costs nothing.
-        if !self.model.takes(prompt) {
-            return self.model.ask(prompt, self.timeout).map(|answer| answer.text);
-        }
+        self.model.check_length(prompt)?;
         if let Some(budget) = self.budget {
             budget.take(tokens_in(prompt.len() as u64))?;
         }
@@ -47,9 +44,9 @@ impl<'a> Caller<'a> {
         let spent = answer.as_ref().map(|answer| answer.spent).unwrap_or_default();
         self.spending.lock().unwrap_or_else(PoisonError::into_inner).add(spent);
         if let Some(budget) = self.budget {
-            // After any other failure the provider may well have read the prompt.
+            // A call that was turned away is not charged. After any other failure the prompt may well have been read.
             let is_free = matches!(answer, Err(Failure::RateLimited { .. }));
-            budget.settle((!is_free).then_some(spent));
+            budget.briefing().settle_call((!is_free).then_some(spent));
         }
         Ok(Secrets::Masked.apply(&answer?.text).into_owned())
     }

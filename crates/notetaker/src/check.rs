@@ -112,15 +112,12 @@ fn look_in(conversation: &Conversation<'_>, claims: &mut [Claim]) -> Result<(), 
         };
         let Some(pieces) = by_line.get_mut(&entry.event.line) else { continue };
         let source = entry.source.to_string();
+        let is_own = *entry.source == *conversation.source();
         let said = plain(&entry.text());
         // One line can hold several events, and any of them will do.
         for piece in pieces.iter_mut().filter(|piece| piece.evidence.support != Support::Found) {
             let evidence = &mut piece.evidence;
-            if evidence
-                .source
-                .as_ref()
-                .map_or(*entry.source == *conversation.source(), |cited| *cited == source)
-            {
+            if evidence.source.as_ref().map_or(is_own, |cited| *cited == source) {
                 evidence.support = support(&evidence.quote, &said);
                 evidence.version = conversation.basis(&entry.source).map(|basis| basis.version);
                 piece.speaker = speaker;
@@ -129,29 +126,6 @@ fn look_in(conversation: &Conversation<'_>, claims: &mut [Claim]) -> Result<(), 
         }
     }
     Ok(())
-}
-
-impl Claim {
-    fn holds(&self) -> bool {
-        !self.pieces.is_empty() && self.pieces.iter().all(|piece| piece.evidence.support == Support::Found)
-    }
-
-    fn into_statement(self, session: &str) -> Statement {
-        let time = self.pieces.iter().filter_map(|piece| piece.time).max();
-        let quote = |Piece { evidence, speaker, .. }| Quote {
-            version: evidence.version,
-            line: evidence.line,
-            speaker: speaker.into(),
-            text: evidence.quote,
-        };
-        Statement::new(
-            session,
-            self.kind,
-            self.text,
-            time,
-            self.pieces.into_iter().take(MOST_QUOTES).map(quote).collect(),
-        )
-    }
 }
 
 pub(crate) fn check(answer: &str, conversation: &Conversation<'_>) -> Result<Checked, Error> {
@@ -172,13 +146,20 @@ pub(crate) fn check(answer: &str, conversation: &Conversation<'_>) -> Result<Che
         }
     }
     look_in(conversation, &mut claims)?;
-    for claim in claims {
-        if claim.holds() {
-            checked.passed.push(claim.into_statement(&conversation.session().id));
-        } else {
-            let evidence = claim.pieces.into_iter().map(|piece| piece.evidence).collect();
-            checked.failed.push(BriefLine::of_claim(claim.kind, &claim.text, evidence));
+    for Claim { kind, text, pieces } in claims {
+        let line = BriefLine::of_claim(kind, &text, pieces.iter().map(|it| it.evidence.clone()).collect());
+        if line.holds != Some(true) {
+            checked.failed.push(line);
+            continue;
         }
+        let time = pieces.iter().filter_map(|piece| piece.time).max();
+        let quotes = pieces.into_iter().take(MOST_QUOTES).map(|Piece { evidence, speaker, .. }| Quote {
+            version: evidence.version,
+            line: evidence.line,
+            speaker: speaker.into(),
+            text: evidence.quote,
+        });
+        checked.passed.push(Statement::new(&conversation.session().id, kind, text, time, quotes.collect()));
     }
     Ok(checked)
 }

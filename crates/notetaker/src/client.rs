@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::bail;
 pub use xscript_agents::prompting::Failure;
 use xscript_agents::prompting::{Answer, Caller, PromptLimit, Prompting, Spent};
 use xscript_agents::{Agent, BRIEF_FOLDER, BRIEF_FOLDER_RANDOM, Description};
@@ -30,22 +31,16 @@ pub struct Model {
     client: Option<Prompting>,
 }
 
-/// A name that is no model's, or that of an empty command.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct UnusableModel(String);
-
 /// Looks at the end of what a command said in failing, less its echo of the prompt.
 fn is_rate_limited(finished: &Finished, prompt: &str) -> bool {
     const SIGNS: [&str; 7] =
         ["rate limit", "rate_limit", "rate-limit", "usage limit", "too many requests", "quota", "429"];
     let ends = finished.stderr.lines().rev().take(5).chain(finished.stdout.lines().rev().take(5));
+    let starts_a_word = |line: &str, sign| {
+        line.match_indices(sign).any(|(at, _)| !line[..at].ends_with(char::is_alphanumeric))
+    };
     let mut own = ends.filter(|line| !prompt.contains(line.trim())).map(str::to_lowercase);
-    own.any(|line| {
-        SIGNS
-            .iter()
-            .any(|sign| line.match_indices(sign).any(|(at, _)| !line[..at].ends_with(char::is_alphanumeric)))
-    })
+    own.any(|line| SIGNS.into_iter().any(|sign| starts_a_word(&line, sign)))
 }
 
 /// The root that the client will use. A relative one is made absolute in `env`, since the call runs elsewhere.
@@ -68,14 +63,12 @@ impl Model {
     }
 
     /// Looks among the `[models]`, and then among the agents, as `AGENT` or `AGENT:MODEL`.
-    pub fn named(name: &str, setup: &Setup) -> Result<Model, UnusableModel> {
+    pub fn named(name: &str, setup: &Setup) -> anyhow::Result<Model> {
         let Setup { models: configured, home, .. } = setup;
         let config = setup.config_path.display();
         if let Some(ModelCommand { command: Some(command), max_input_bytes, env }) = configured.get(name) {
             let Some((program, arguments)) = command.split_first() else {
-                return Err(UnusableModel(format!(
-                    "cannot use the model {name:?}: its command in {config} is empty; name a program"
-                )));
+                bail!("cannot use the model {name:?}: its command in {config} is empty; name a program");
             };
             return Ok(Model {
                 name: name.into(),
@@ -108,11 +101,11 @@ impl Model {
         let mut known = Model::built_in();
         known.extend(configured.iter().filter(|(_, it)| it.command.is_some()).map(|(name, _)| name.as_str()));
         let known = known.join(", ");
-        Err(UnusableModel(format!(
+        bail!(
             "there is no model {name:?}; use one of {known}, or add these lines to {config}:\n\n\
              [models.{name:?}]\n\
              command = [\"ollama\", \"run\", \"MODEL\"]    # any program that reads a prompt on stdin and answers on stdout"
-        )))
+        )
     }
 
     /// What the person is told will be used.
@@ -120,21 +113,13 @@ impl Model {
         if !self.is_a_client() {
             return self.name.clone();
         }
-        format!(
-            "{} ({})",
-            self.program.display(),
-            self.caller.model.as_deref().unwrap_or("its default model")
-        )
+        let model = self.caller.model.as_deref().unwrap_or("its default model");
+        format!("{} ({model})", self.program.display())
     }
 
     /// Whether a call may use up a subscription's limits.
     pub fn is_a_client(&self) -> bool {
         self.client.is_some()
-    }
-
-    /// Whether `prompt` is within the limits that are known before a call.
-    pub(crate) fn takes(&self, prompt: &str) -> bool {
-        self.excess(prompt).is_none()
     }
 
     /// In bytes, of which a character has one at least.
@@ -145,25 +130,25 @@ impl Model {
         own.into_iter().chain(self.max_input_bytes).min().unwrap_or(usize::MAX)
     }
 
-    fn excess(&self, prompt: &str) -> Option<String> {
+    /// A prompt is never cut or split, because either makes a model invent more.
+    pub(crate) fn check_length(&self, prompt: &str) -> Result<(), Failure> {
         let limits = [self.max_input_bytes.map(PromptLimit::Bytes), self.client.map(|client| client.limit)];
-        limits.into_iter().flatten().find_map(|limit| {
+        for limit in limits.into_iter().flatten() {
             let (length, most, unit) = match limit {
                 PromptLimit::Bytes(most) => (prompt.len(), most, "bytes"),
                 PromptLimit::Characters(most) => (prompt.chars().count(), most, "characters"),
             };
-            (length > most).then(|| format!("{length} {unit}, and it takes {most}"))
-        })
+            if length > most {
+                return Err(Failure::TooLong(format!(
+                    "the session does not fit in one call ({length} {unit}, and it takes {most}); choose a model that takes more"
+                )));
+            }
+        }
+        Ok(())
     }
 
-    /// Makes one call, whose failure holds no secret. A prompt is never cut or split, because either makes a model
-    /// invent more.
+    /// Makes one call, whose failure holds no secret.
     pub(crate) fn ask(&self, prompt: &str, timeout: Duration) -> Result<Answer, Failure> {
-        if let Some(excess) = self.excess(prompt) {
-            return Err(Failure::TooLong(format!(
-                "the session does not fit in one call ({excess}); choose a model that takes more"
-            )));
-        }
         let no_answer = |why: String| Failure::NoAnswer(Secrets::Masked.apply(&why).to_string());
         let folder = tempfile::Builder::new()
             .prefix(BRIEF_FOLDER)

@@ -1,6 +1,7 @@
 //! What a person or an agent says of a note, or adds.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use xscript_agents::start_on_one_line;
 use xscript_archive::Addition;
 use xscript_ledger::{Author, Change, Closing, Entry, Kind, NoteId, Quote, Statement};
 use xscript_query::notes::{Note, Origins};
@@ -98,10 +99,7 @@ fn anchor(archive: &Archive, Reference { source, line }: &Reference) -> Result<(
         if is_said && line.is_none() {
             found = Some((entry.event.line, String::new()));
         } else if is_said && *line == Some(entry.event.line) {
-            found = Some((
-                entry.event.line,
-                xscript_agents::start_on_one_line(&entry.text(), LONGEST_QUOTE, "…"),
-            ));
+            found = Some((entry.event.line, start_on_one_line(&entry.text(), LONGEST_QUOTE, "…")));
             break;
         }
     }
@@ -134,12 +132,11 @@ pub fn add_note(
         let notes = archive.notes(&sessions, Origins::Ledger)?;
         let at = notes.next_time();
         let statement = Statement::new(&session.id, kind, text.clone(), Some(at), vec![quote]);
-        if let Some(known) = notes.notes.iter().find(|note| note.text.to_lowercase() == text.to_lowercase()) {
-            let (id, state) = (&known.id, known.state());
-            ensure!(
-                *by == Author::Person,
-                "nothing was added: {id} says that already, and its state is `{state}`"
-            );
+        if *by != Author::Person
+            && let Some(known) =
+                notes.notes.iter().find(|note| note.text.to_lowercase() == text.to_lowercase())
+        {
+            bail!("nothing was added: {} says that already, and its state is `{}`", known.id, known.state());
         }
         Ok((statement.id.clone(), addition(by, &session, at, Change::Add(statement))))
     })?;

@@ -40,10 +40,7 @@ impl Plan {
     ) -> Result<Plan, Error> {
         let chosen = archive.sessions(filter)?;
         let mut survey = Survey::of(archive, &chosen, refresh)?;
-        let mut bytes = 0;
-        for due in &mut survey.due {
-            bytes += due.measure(archive)?;
-        }
+        let mut bytes = survey.due.iter_mut().map(|due| due.measure(archive)).sum::<Result<u64, _>>()?;
         let checkout = filter.checkout().or(here);
         let projects = Project::sessions_by_project(&archive.sessions(&Filter::default())?, &chosen);
         let mut reviews = 0;
@@ -55,14 +52,8 @@ impl Plan {
                 bytes += project.bytes(model, growth * BYTES_OF_NOTES);
             }
         }
-        Ok(Plan {
-            survey,
-            reviews,
-            tokens: tokens_in(bytes),
-            projects,
-            top: checkout.map(|it| it.repository().top().to_owned()),
-            refresh,
-        })
+        let top = checkout.map(|it| it.repository().top().to_owned());
+        Ok(Plan { survey, reviews, tokens: tokens_in(bytes), projects, top, refresh })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -99,7 +90,7 @@ impl Plan {
                 Ok(Project::of(archive, sessions, checkout.as_ref(), |_| true)?)
             })?;
             if tally.stopped.is_none() && project.is_due(self.refresh) {
-                let failure = review(desk, caller, &project, self.refresh)?.err();
+                let failure = review(desk, caller, &project, self.refresh)?;
                 tally.add(failure.as_ref());
                 tell(&project.name, failure.as_ref());
             }

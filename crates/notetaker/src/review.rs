@@ -83,13 +83,8 @@ impl Project {
             commits = on_main.unwrap_or_else(|| commits_made(&all.notes));
             commits.retain(|commit| commit.time >= oldest.time);
         }
-        let read_until = all
-            .readings
-            .iter()
-            .filter(|it| !it.is_stale)
-            .map(|it| it.session.updated)
-            .max()
-            .unwrap_or_default();
+        let current = all.readings.iter().filter(|it| !it.is_stale);
+        let read_until = current.map(|it| it.session.updated).max().unwrap_or_default();
         Ok(Project { last_review, name, notes, commits, tip, unseen, read_until, at: all.next_time() })
     }
 
@@ -164,15 +159,9 @@ impl<D: Desk> Sitting<'_, D> {
     fn change_for(&mut self, note: &Note, verdict: Option<Verdict>, is_first_sight: bool) -> Option<Change> {
         let id = note.id.clone();
         let weight = match verdict {
-            Some(Verdict::Same(to)) => {
-                return self.gone.insert(id.clone()).then_some(Change::Join { note: id, to });
-            }
+            Some(Verdict::Same(to)) => return Some(Change::Join { note: id, to }),
             Some(Verdict::Closed { state, proof, .. }) => {
-                return self.gone.insert(id.clone()).then_some(Change::Close {
-                    note: id,
-                    state,
-                    proof: Some(proof),
-                });
+                return Some(Change::Close { note: id, state, proof: Some(proof) });
             }
             Some(Verdict::Major) => Weight::Major,
             None if note.is_major() => return None,
@@ -186,50 +175,32 @@ impl<D: Desk> Sitting<'_, D> {
     }
 
     /// One call. Notes are weighed among the `fresh` items; `carried` ones are there to be closed by those.
-    fn judge(
-        &mut self,
-        carried: &[Item<'_>],
-        fresh: &[Item<'_>],
-        reviewed: Option<Change>,
-    ) -> Result<Result<(), Failure>> {
+    fn judge(&mut self, carried: &[Item<'_>], fresh: &[Item<'_>], reviewed: Option<Change>) -> Result<()> {
         let mut items = [carried, fresh].concat();
         items.retain(|item| item.judged().is_none_or(|note| !self.gone.contains(&note.id)));
-        let mut changes: Vec<(SessionKey, Change)> = Vec::new();
+        let mut by_session: BTreeMap<SessionKey, Vec<Entry>> = BTreeMap::new();
+        let (at, by) = (self.at, Author::Model(self.caller.model.name.clone()));
+        let mut add = |note: &Note, change| {
+            let entry = Entry { at, by: by.clone(), part: None, change };
+            by_session.entry(note.session.key()).or_default().push(entry);
+        };
         if items.iter().any(|item| item.judged().is_some()) {
-            let mut verdicts = match self.caller.ask(&verdicts::prompt(&items)) {
-                Ok(answer) if verdicts::is_cut_off(&answer) => {
-                    return Ok(Err(Failure::NoAnswer("its answer is cut off".into())));
-                }
-                Ok(answer) => verdicts::read(&answer, &items),
-                Err(failure) => return Ok(Err(failure)),
-            };
-            if verdicts.is_empty() {
-                return Ok(Err(Failure::NoAnswer("its answer has no sound verdict".into())));
-            }
+            let mut verdicts = verdicts::read(&self.caller.ask(&verdicts::prompt(&items))?, &items)?;
             for note in items.iter().filter_map(|item| item.judged()) {
                 let is_first_sight = !carried.iter().filter_map(|it| it.judged()).any(|it| it.id == note.id);
-                let change = self.change_for(note, verdicts.remove(&note.id), is_first_sight);
-                changes.extend(change.map(|change| (note.session.key(), change)));
+                let Some(change) = self.change_for(note, verdicts.remove(&note.id), is_first_sight) else {
+                    continue;
+                };
+                if !matches!(change, Change::Weigh { .. }) {
+                    self.gone.insert(note.id.clone());
+                }
+                add(note, change);
             }
         }
         if let Some((reviewed, last)) = reviewed.zip(self.project.notes.last()) {
-            changes.push((last.session.key(), reviewed));
+            add(last, reviewed);
         }
-        self.keep(changes).map(Ok)
-    }
-
-    fn keep(&mut self, changes: Vec<(SessionKey, Change)>) -> Result<()> {
-        let by = Author::Model(self.caller.model.name.clone());
-        let mut by_session: BTreeMap<SessionKey, Vec<Entry>> = BTreeMap::new();
-        for (session, change) in changes {
-            by_session.entry(session).or_default().push(Entry {
-                at: self.at,
-                by: by.clone(),
-                part: None,
-                change,
-            });
-        }
-        self.at = self.at.checked_add(SignedDuration::from_millis(1))?;
+        self.at = at.checked_add(SignedDuration::from_millis(1))?;
         let additions: Vec<Addition> =
             by_session.into_iter().map(|(session, entries)| Addition { session, entries }).collect();
         self.desk.keep(&additions).map(drop)
@@ -243,12 +214,7 @@ fn room_of(model: &Model) -> usize {
 
 /// A project too large for one call is gone through from its start, a stretch at a time, each with the earlier notes
 /// that still hold. Each stretch is kept as it is done, and one with nothing new is not paid for again.
-pub fn review(
-    desk: &impl Desk,
-    caller: &Caller<'_>,
-    project: &Project,
-    refresh: bool,
-) -> Result<Result<(), Failure>> {
+fn go_through(desk: &impl Desk, caller: &Caller<'_>, project: &Project, refresh: bool) -> Result<()> {
     let timeline = project.timeline();
     let room = room_of(caller.model);
     let mut stretches = runs(&timeline, room);
@@ -270,17 +236,20 @@ pub fn review(
             earlier.retain(|item| item.judged().is_some_and(|note| !sitting.gone.contains(&note.id)));
             let mut carried = runs(&earlier, room / 2);
             let last = carried.pop().unwrap_or_default();
-            let calls = carried
-                .iter()
-                .map(|carried| (carried, None))
-                .chain([(&last, Some(Change::Reviewed { until, tip }))]);
-            for (carried, reviewed) in calls {
-                if let Err(failure) = sitting.judge(carried, stretch, reviewed)? {
-                    return Ok(Err(failure));
-                }
-            }
+            carried.iter().try_for_each(|carried| sitting.judge(carried, stretch, None))?;
+            sitting.judge(&last, stretch, Some(Change::Reviewed { until, tip }))?;
         }
         earlier.extend(stretch);
     }
-    Ok(Ok(()))
+    Ok(())
+}
+
+/// Returns the model's failure, if any. An error is the archive's.
+pub fn review(
+    desk: &impl Desk,
+    caller: &Caller<'_>,
+    project: &Project,
+    refresh: bool,
+) -> Result<Option<Failure>> {
+    go_through(desk, caller, project, refresh).err().map(anyhow::Error::downcast).transpose()
 }

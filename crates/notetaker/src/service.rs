@@ -95,7 +95,7 @@ impl<D: Desk> Run<'_, D> {
                 waiting += 1;
                 continue;
             }
-            let failure = review(self.desk, &self.caller, &project, false)?.err();
+            let failure = review(self.desk, &self.caller, &project, false)?;
             waiting += usize::from(failure.is_some());
             if !matches!(failure, Some(Failure::Interrupted)) {
                 self.count(failure.as_ref());
@@ -144,12 +144,8 @@ impl<D: Desk> Run<'_, D> {
         let due = survey.due.len();
         self.budget.briefing().briefed = survey.up_to_date;
         self.budget.briefing().keep_failures_of(model, survey.due.iter().map(|due| &due.session));
-        let reviews = self
-            .due_projects(&sessions)?
-            .into_iter()
-            .filter(|it| self.may_review(it))
-            .map(|it| it.name)
-            .collect();
+        let projects = self.due_projects(&sessions)?;
+        let reviews = projects.into_iter().filter(|it| self.may_review(it)).map(|it| it.name).collect();
         let failures = self.take_notes(survey.due, reviews)?;
         let briefed = self.tally.done;
         self.review_projects(&sessions)?;
@@ -169,7 +165,7 @@ impl<D: Desk> Run<'_, D> {
 pub fn run_for_service(desk: &impl Desk, setup: &Setup) -> Result<bool> {
     let Some(wishes) = &setup.briefs else { return Ok(false) };
     let budget = Budget::new(setup, wishes);
-    let ran = Model::named(&wishes.model, setup).map_err(Into::into).and_then(|model| {
+    let ran = Model::named(&wishes.model, setup).and_then(|model| {
         let caller = Caller::new(&model, TIMEOUT).within(&budget);
         Run { desk, setup, wishes, budget: &budget, caller, tally: Tally::default(), failure: None }.work()
     });

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use xscript_agents::start_on_one_line;
 use xscript_distill::overview::Landed;
 use xscript_ledger::{Closing, Kind, NoteId, Proof};
 use xscript_query::Secrets;
 use xscript_query::notes::Note;
 
+use crate::client::Failure;
 use crate::prompts;
 
 const SHORTEST_HASH: usize = 7;
@@ -59,10 +61,7 @@ impl<'a> Item<'a> {
             Item::Commit(Landed { hash, subject, squashed, .. }) => {
                 let subjects: Vec<&str> = [subject].into_iter().chain(squashed).map(String::as_str).collect();
                 let subjects = Secrets::Masked.apply(&subjects.join("; ")).into_owned();
-                format!(
-                    "{hash:.8} {time} {}\n",
-                    xscript_agents::start_on_one_line(&subjects, LONGEST_COMMIT, "…")
-                )
+                format!("{hash:.8} {time} {}\n", start_on_one_line(&subjects, LONGEST_COMMIT, "…"))
             }
         }
     }
@@ -121,14 +120,12 @@ fn is_joined_to_older_news(note: &Note, verdicts: &HashMap<NoteId, Verdict>) -> 
     further.any(|verdict| matches!(verdict, Verdict::Closed { time, .. } if *time <= note.last_said))
 }
 
-/// Whether an answer stops in the middle of a line.
-pub(crate) fn is_cut_off(answer: &str) -> bool {
-    let last = answer.trim_end().lines().next_back().unwrap_or_default().trim();
-    last.starts_with('{') && !last.contains('}')
-}
-
 /// The sound verdicts of an answer, by note. Of two on one note, the first counts.
-pub(crate) fn read(answer: &str, items: &[Item<'_>]) -> HashMap<NoteId, Verdict> {
+pub(crate) fn read(answer: &str, items: &[Item<'_>]) -> Result<HashMap<NoteId, Verdict>, Failure> {
+    let last = answer.trim_end().lines().next_back().unwrap_or_default().trim();
+    if last.starts_with('{') && !last.contains('}') {
+        return Err(Failure::NoAnswer("its answer is cut off".into()));
+    }
     let judged: HashMap<&str, &Note> =
         items.iter().filter_map(|it| it.judged()).map(|it| (it.id.as_str(), it)).collect();
     let mut verdicts = HashMap::new();
@@ -141,5 +138,8 @@ pub(crate) fn read(answer: &str, items: &[Item<'_>]) -> HashMap<NoteId, Verdict>
     }
     let revived: Vec<_> = judged.values().filter(|note| is_joined_to_older_news(note, &verdicts)).collect();
     verdicts.extend(revived.iter().map(|note| (note.id.clone(), Verdict::Major)));
-    verdicts
+    if verdicts.is_empty() {
+        return Err(Failure::NoAnswer("its answer has no sound verdict".into()));
+    }
+    Ok(verdicts)
 }
