@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use xscript_query::{Action, Outcome, ToolCall, ToolResult};
 
-use crate::item::{Deed, Ending, Place, Verb};
+use crate::item::{Deed, Place, Verb};
 
 const LONGEST_TARGET: usize = 140;
 const MOST_RESULTS: usize = 10;
@@ -63,21 +63,15 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
     let mut results: Vec<String> = Vec::new();
     let (verb, targets) = match &call.action {
         Action::Shell { command } => {
-            let commits = COMMIT
-                .iter()
-                .filter(|_| command.contains("git"))
-                .flat_map(|regex| regex.captures_iter(output));
-            results.extend(
-                commits.map(|commit| format!("{} {}", &commit[1], commit[2].trim_end())).take(MOST_RESULTS),
-            );
+            if command.contains("git") {
+                let commits = COMMIT.iter().flat_map(|regex| regex.captures_iter(output)).take(MOST_RESULTS);
+                results.extend(commits.map(|commit| format!("{} {}", &commit[1], commit[2].trim_end())));
+            }
             (Verb::Ran, vec![abridged(without_cd(command), LONGEST_TARGET)])
         }
         Action::WebSearch { query } => {
-            for address in ADDRESS
-                .iter()
-                .flat_map(|regex| regex.find_iter(output))
-                .map(|it| it.as_str().trim_end_matches(['.', ',']))
-            {
+            for found in ADDRESS.iter().flat_map(|regex| regex.find_iter(output)) {
+                let address = found.as_str().trim_end_matches(['.', ',']);
                 if results.len() < MOST_RESULTS && !results.iter().any(|known| known == address) {
                     results.push(address.to_owned());
                 }
@@ -94,36 +88,30 @@ pub(crate) fn deeds(call: &ToolCall, result: Option<&ToolResult>, place: &Place,
         Action::Subagent { task } => (Verb::Delegated, vec![abridged(task, LONGEST_TARGET)]),
         _ => (Verb::Used, vec![abridged(&call.tool, LONGEST_TARGET)]),
     };
-    let outcome = result.map(|result| result.outcome);
-    let ending = match outcome {
-        Some(Outcome::Ok) => Ending::Worked,
-        Some(Outcome::Error) => Ending::Failed,
-        _ => Ending::Unknown,
-    };
-    let failed = u64::from(outcome == Some(Outcome::Error));
+    let outcome = result.map_or(Outcome::Unknown, |result| result.outcome);
+    let failed = u64::from(outcome == Outcome::Error);
     let deed = |target| Deed {
         verb,
         target,
         times: 1,
         failed,
         results: results.clone(),
-        ending,
+        outcome,
         place: place.clone(),
     };
     targets.into_iter().map(deed).collect()
 }
 
 /// Adds a deed to a log, as a repeat if it is one.
-pub(crate) fn tally(log: &mut Vec<Deed>, deed: Deed) {
+pub(crate) fn tally(log: &mut Vec<Deed>, mut deed: Deed) {
     // Looking only so far back keeps a session of nothing but calls linear.
     match log.iter_mut().rev().take(200).find(|known| known.verb == deed.verb && known.target == deed.target)
     {
         Some(known) => {
-            known.results.extend(
-                deed.results.iter().filter(|it| !known.results.contains(it)).cloned().collect::<Vec<_>>(),
-            );
+            deed.results.retain(|result| !known.results.contains(result));
+            known.results.extend(deed.results);
             (known.times, known.failed) = (known.times + deed.times, known.failed + deed.failed);
-            (known.ending, known.place) = (deed.ending, deed.place);
+            (known.outcome, known.place) = (deed.outcome, deed.place);
         }
         None => log.push(deed),
     }

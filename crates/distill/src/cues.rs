@@ -50,11 +50,6 @@ impl Cue {
     pub(crate) fn is_in(&self, text: &str) -> bool {
         self.0.as_ref().is_some_and(|regex| regex.is_match(text))
     }
-
-    #[cfg(test)]
-    pub(crate) fn is_valid(&self) -> bool {
-        self.0.is_some()
-    }
 }
 
 /// Whether a turn of the person changes direction. "No, still broken" does not.
@@ -70,7 +65,7 @@ mod tests {
 
     #[test]
     fn every_cue_compiles() {
-        assert!([&PIVOT, &COMPLAINT, &CHECK].iter().all(|cue| cue.is_valid()));
+        assert!([&PIVOT, &COMPLAINT, &CHECK].iter().all(|cue| cue.0.is_some()));
     }
 
     #[test]

@@ -55,9 +55,9 @@ pub fn write_json<E: From<Error>>(
 
 /// A whole distillate in memory, for turning its pages.
 pub struct Distillate {
-    items: Vec<Item>,
+    pub items: Vec<Item>,
     heading: String,
-    facts: Facts,
+    pub facts: Facts,
 }
 
 impl Distillate {
@@ -69,14 +69,6 @@ impl Distillate {
             Ok::<_, Error>(())
         })?;
         Ok(Distillate { items, heading: heading(conversation), facts: calls.facts() })
-    }
-
-    pub fn items(&self) -> &[Item] {
-        &self.items
-    }
-
-    pub fn facts(&self) -> &Facts {
-        &self.facts
     }
 
     pub fn markdown(&self) -> String {

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
-use xscript_query::{Conversation, Error};
+use xscript_query::{Conversation, Error, Outcome};
 
 use crate::actions::clipped;
+use crate::cues::CHECK;
 use crate::distiller::distil;
-use crate::item::{Deed, Ending, Place};
+use crate::item::{Deed, Place, Verb};
 use crate::pastes::hash;
 
 const LONGEST_COMMAND: usize = 100;
@@ -69,7 +70,7 @@ impl Calls {
             self.files.add(deed);
             self.file_hashes.insert(hash(&deed.target));
         }
-        if deed.target.len() <= LONGEST_COMMAND && deed.is_check() {
+        if deed.verb == Verb::Ran && deed.target.len() <= LONGEST_COMMAND && CHECK.is_in(&deed.target) {
             self.commands.add(deed);
         }
     }
@@ -80,15 +81,9 @@ impl Calls {
             1 => fact(clipped(&deed.target, LONGEST_PATH), deed),
             times => fact(format!("{} x{times}", clipped(&deed.target, LONGEST_PATH)), deed),
         });
-        let commands = self.commands.by_frequency().filter(|last| last.ending == Ending::Worked);
-        Facts {
-            files: files.collect(),
-            files_changed: self.file_hashes.len(),
-            commands: commands
-                .take(MOST_COMMANDS)
-                .map(|deed| fact(format!("`{}`", deed.target), deed))
-                .collect(),
-        }
+        let worked = self.commands.by_frequency().filter(|last| last.outcome == Outcome::Ok);
+        let commands = worked.take(MOST_COMMANDS).map(|deed| fact(format!("`{}`", deed.target), deed));
+        Facts { files: files.collect(), files_changed: self.file_hashes.len(), commands: commands.collect() }
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use xscript_query::Outcome;
+
 use crate::cues::COMPLAINT;
-use crate::item::{Content, Deed, Ending, Grind, Item, Verb};
-use crate::window::Window;
+use crate::item::{Content, Deed, Grind, Item, Verb};
 
 const FEWEST_ROUNDS: usize = 3;
 /// A longer turn says something new, and ends the grind.
@@ -13,6 +14,8 @@ const LONGEST_SHORT_TURN: usize = 100;
 const LONGEST_LULL: usize = 12;
 /// So it has after this many without such an edit, whatever the setbacks. This also keeps the search linear.
 const LONGEST_ROUND: usize = 100;
+/// Items are held back until what follows them is known. This is some thousands, and the rules look a few hundred ahead.
+const MOST_BYTES_HELD: usize = 2 << 20;
 
 /// Before actions are merged, each item has the deeds of one call.
 fn deeds(item: &Item) -> &[Deed] {
@@ -27,7 +30,7 @@ fn is_setback(item: &Item, earlier_turns: &BTreeSet<&str>) -> bool {
                 && (COMPLAINT.is_in(&text.to_lowercase())
                     || (text.len() > 8 && earlier_turns.contains(text.as_str())))
         }
-        _ => deeds(item).iter().any(|deed| deed.verb == Verb::Ran && deed.ending == Ending::Failed),
+        _ => deeds(item).iter().any(|deed| deed.verb == Verb::Ran && deed.outcome == Outcome::Error),
     }
 }
 
@@ -71,10 +74,10 @@ fn run_at(items: &[Item]) -> (usize, usize, BTreeSet<&str>) {
 fn ending(after: &[Item], is_all: bool) -> String {
     for item in after {
         match (&item.content, deeds(item).iter().find(|deed| deed.verb == Verb::Ran)) {
-            (_, Some(Deed { target, ending: Ending::Worked, .. })) => {
+            (_, Some(Deed { target, outcome: Outcome::Ok, .. })) => {
                 return format!("`{target}` reported no error at {}", item.place);
             }
-            (_, Some(Deed { target, ending: Ending::Failed, .. })) => {
+            (_, Some(Deed { target, outcome: Outcome::Error, .. })) => {
                 return format!("`{target}` still failed at {}", item.place);
             }
             (Content::Human { pivot: true, .. }, _) => {
@@ -89,10 +92,23 @@ fn ending(after: &[Item], is_all: bool) -> String {
     if is_all { "the session ends with no check run" } else { "no check was run for a long while" }.to_owned()
 }
 
-/// Replaces each grind with one marker. One that is longer than the window gets several.
+fn bytes_of(item: &Item) -> usize {
+    let held = match &item.content {
+        Content::Human { text, .. }
+        | Content::Assistant { text }
+        | Content::Relayed { text, .. }
+        | Content::Plan { text }
+        | Content::Question { text } => text.len(),
+        _ => deeds(item).iter().map(|deed| size_of::<Deed>() + deed.target.len()).sum(),
+    };
+    size_of::<Item>() + held
+}
+
+/// Replaces each grind with one marker. One that is longer than can be held gets several.
 #[derive(Default)]
 pub(crate) struct Collapser {
-    window: Window,
+    held: Vec<Item>,
+    bytes: usize,
     /// A run that falls short has no longer one starting within it, so these items need not be searched again.
     searched: usize,
 }
@@ -100,16 +116,17 @@ pub(crate) struct Collapser {
 impl Collapser {
     /// Returns the items that are settled by now.
     pub(crate) fn push(&mut self, item: Item) -> Vec<Item> {
-        let due = self.window.push(item);
-        self.collapse(due)
+        self.bytes += bytes_of(&item);
+        self.held.push(item);
+        self.collapse(if self.bytes > MOST_BYTES_HELD { self.held.len() / 2 } else { 0 })
     }
 
     pub(crate) fn finish(&mut self) -> Vec<Item> {
-        self.collapse(self.window.items().len())
+        self.collapse(self.held.len())
     }
 
     fn collapse(&mut self, due: usize) -> Vec<Item> {
-        let items = self.window.items();
+        let items = &self.held;
         let mut collapsed = Vec::new();
         let mut done = 0;
         while done < due {
@@ -127,13 +144,17 @@ impl Collapser {
                 last_line: within[length - 1].place.line,
                 rounds,
                 files: files.into_iter().map(str::to_owned).collect(),
-                turns: within.iter().filter(|item| item.is_human()).cloned().collect(),
+                turns: within
+                    .iter()
+                    .filter(|item| matches!(item.content, Content::Human { .. }))
+                    .cloned()
+                    .collect(),
                 ended: ending(after, due == items.len()),
             };
             collapsed.push(Item { content: Content::Grind(grind), ..first.clone() });
             done += length;
         }
-        self.window.remove(done);
+        self.bytes -= self.held.drain(..done).map(|item| bytes_of(&item)).sum::<usize>();
         collapsed
     }
 }

@@ -19,7 +19,6 @@ use crate::page::{Page, Style, short_label};
 const MOST_BYTES: usize = 120_000;
 const SMALLEST_BRIEF: usize = 600;
 
-/// Why sessions cannot be handed over.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("cannot hand off {0:?}: no command can name it; rename it")]
@@ -70,7 +69,6 @@ fn brief(conversation: &Conversation<'_>, max_bytes: usize) -> Result<String, Er
     Ok(page.fit(&head, &Style { cite: &cite, escape: &inert }, max_bytes).markdown)
 }
 
-/// A prompt in the making.
 pub struct Handoff {
     program: String,
     /// The bytes that each session may take.

@@ -3,9 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
-use xscript_query::{Citation, Relay, Source, Via};
-
-use crate::cues::CHECK;
+use xscript_query::{Citation, Outcome, Relay, Source, Via};
 
 /// A line, written `[L12]`, or with its file if that is not the one being distilled.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -55,12 +53,6 @@ pub struct Item {
     pub abandoned: bool,
     #[serde(flatten)]
     pub content: Content,
-}
-
-impl Item {
-    pub(crate) fn is_human(&self) -> bool {
-        matches!(self.content, Content::Human { .. })
-    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -122,7 +114,7 @@ pub struct Deed {
     pub results: Vec<String>,
     /// What the client reported of the last time.
     #[serde(skip)]
-    pub(crate) ending: Ending,
+    pub(crate) outcome: Outcome,
     /// The line of the last time.
     #[serde(skip)]
     pub place: Place,
@@ -142,18 +134,7 @@ pub enum Verb {
     Used,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
-    Worked,
-    Failed,
-    Unknown,
-}
-
 impl Deed {
-    pub(crate) fn is_check(&self) -> bool {
-        self.verb == Verb::Ran && CHECK.is_in(&self.target)
-    }
-
     pub(crate) fn is_change(&self) -> bool {
         matches!(self.verb, Verb::Edited | Verb::Wrote) && self.failed < self.times
     }

@@ -20,7 +20,6 @@ pub mod overview;
 mod page;
 mod pastes;
 pub mod why;
-mod window;
 
 pub use brief::{AsWritten, Brief, DEFAULT_BRIEF_BYTES, session_page};
 pub use distillate::{Distillate, write_json, write_markdown};

@@ -55,7 +55,7 @@ pub struct Style<'a> {
 pub struct Fitted {
     pub markdown: String,
     /// Those that are in it.
-    pub lines: Vec<Line>,
+    pub notes: Vec<Note>,
     pub left_out: usize,
 }
 
@@ -140,12 +140,10 @@ impl Page {
         by_rank.sort_by_key(|it| (self.sections[it.section].tier, it.line.rank));
         let mut is_begun = vec![false; self.sections.len()];
         for candidate in by_rank {
-            let title = if is_begun[candidate.section] {
-                0
-            } else {
-                self.sections[candidate.section].title(style).len()
-            };
-            let bytes = title + candidate.text.len();
+            let mut bytes = candidate.text.len();
+            if !is_begun[candidate.section] {
+                bytes += self.sections[candidate.section].title(style).len();
+            }
             candidate.is_shown = bytes <= room;
             if candidate.is_shown {
                 room -= bytes;
@@ -184,8 +182,8 @@ impl Page {
             let fitting = &markdown[..markdown.floor_char_boundary(max_bytes.saturating_sub(1))];
             markdown.truncate(fitting.rfind('\n').or(fitting.rfind(' ')).unwrap_or(0));
         }
-        let lines: Vec<Line> = candidates.into_iter().map(|it| it.line.clone()).collect();
-        Fitted { markdown, left_out: all - lines.len(), lines }
+        let notes = candidates.iter().filter_map(|it| it.line.note.clone()).collect();
+        Fitted { markdown, notes, left_out: all - candidates.len() }
     }
 }
 

@@ -24,9 +24,11 @@ pub(crate) fn hash(text: &str) -> u64 {
 }
 
 /// The lines of a log differ mostly in their numbers, or start alike.
+pub(crate) fn shape(line: &str) -> String {
+    line.trim().chars().filter(|it| !it.is_ascii_digit()).take(8).collect()
+}
+
 fn is_log(lines: &[String]) -> bool {
-    let shape =
-        |line: &String| line.trim().chars().filter(|it| !it.is_ascii_digit()).take(8).collect::<String>();
     let filled: Vec<_> = lines.iter().filter(|line| !line.trim().is_empty()).collect();
     filled.iter().map(|line| shape(line)).collect::<HashSet<_>>().len() * 3 <= filled.len()
 }
@@ -51,19 +53,15 @@ impl Pastes {
         }
         let middle = END_LINES..kept.len().saturating_sub(END_LINES);
         if kept.len() > LONGEST_LOG_LINES && is_log(&kept[middle.clone()]) {
-            kept.splice(
-                middle.clone(),
-                [format!("[… {} lines of a log left out; all of it is at {place}]", middle.len())],
-            );
+            let mark = format!("[… {} lines of a log left out; all of it is at {place}]", middle.len());
+            kept.splice(middle, [mark]);
         }
         let mut text = kept.join("\n");
         if text.len() > LONGEST_TEXT {
             let middle = text.floor_char_boundary(LONGEST_TEXT / 8)
                 ..text.ceil_char_boundary(text.len() - LONGEST_TEXT / 8);
-            text.replace_range(
-                middle.clone(),
-                &format!("\n[… {} bytes left out; all of it is at {place}]\n", middle.len()),
-            );
+            let mark = format!("\n[… {} bytes left out; all of it is at {place}]\n", middle.len());
+            text.replace_range(middle, &mark);
         }
         text
     }

@@ -22,12 +22,8 @@ fn page(status: StatusCode, title: &str, message: &str, advice: &Markup) -> Resp
 }
 
 pub(crate) fn not_found(message: &str) -> Response {
-    page(
-        StatusCode::NOT_FOUND,
-        "Not found",
-        message,
-        &html! { p { "Check the address, or search for it above." } },
-    )
+    let advice = html! { p { "Check the address, or search for it above." } };
+    page(StatusCode::NOT_FOUND, "Not found", message, &advice)
 }
 
 pub(crate) fn bad_address(message: &str) -> Response {

@@ -82,12 +82,8 @@ impl Guard {
     }
 
     fn has_token(&self, request: &Request) -> bool {
-        let mut given = request
-            .uri()
-            .query()
-            .unwrap_or_default()
-            .split('&')
-            .filter_map(|pair| pair.strip_prefix("token="));
+        let pairs = request.uri().query().unwrap_or_default().split('&');
+        let mut given = pairs.filter_map(|pair| pair.strip_prefix("token="));
         given.any(|it| {
             is_same(it, &self.token)
                 || (is_same(it, &self.one_time_token) && !self.is_spent.swap(true, Ordering::SeqCst))

@@ -3,18 +3,16 @@
 use anyhow::Result;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
-use xscript_health::summary::Tone;
-use xscript_query::Archive;
+use xscript_health::summary::{Summary, Tone};
+use xscript_query::{Archive, Session};
 
 use crate::filters::Filters;
 use crate::frame::framed;
-use crate::server::Site;
 use crate::{chart, sessions, verdict};
 
-pub(crate) fn empty(site: &Site) -> Result<Response> {
-    let health = site.host.health()?;
+pub(crate) fn empty(health: &Summary) -> Result<Response> {
     let content = html! {
-        @if health.tone() == Tone::Alarm { (verdict::render(&health, None, &[])?) }
+        @if health.tone() == Tone::Alarm { (verdict::render(health, None, &[])?) }
         div.empty {
             h1 { "Nothing is archived yet" }
             p { "Archive your agents' sessions, and keep doing so: " code { "xscriptd install" } }
@@ -27,20 +25,20 @@ pub(crate) fn empty(site: &Site) -> Result<Response> {
     Ok(framed("Sessions", None, &content))
 }
 
-pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<Response> {
+pub(crate) fn page(
+    archive: &Archive,
+    health: &Summary,
+    all: &[Session],
+    filters: &Filters,
+) -> Result<Response> {
     if filters.is_search() {
         return Ok(Redirect::to(&format!("/search{}", filters.on_page(0))).into_response());
     }
-    let health = site.host.health()?;
-    let all = health.sessions(archive)?;
-    if all.is_empty() {
-        return empty(site);
-    }
     let content = html! {
-        (verdict::render(&health, Some(archive), &all)?)
-        (filters.form(&all))
-        (chart::render(archive, &all, filters, "/")?)
-        (sessions::list(archive, &all, filters)?)
+        (verdict::render(health, Some(archive), all)?)
+        (filters.form(all))
+        (chart::render(archive, all, filters, "/")?)
+        (sessions::list(archive, all, filters)?)
     };
     Ok(framed("Sessions", Some(""), &content))
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
 use xscript_distill::overview::Survey;
+use xscript_health::summary::Summary;
 use xscript_query::{Archive, Condition, Filter, Project, Session};
 use xscript_text::units::count;
 
@@ -14,13 +15,9 @@ use crate::filters::Filters;
 use crate::frame::{framed, moment};
 use crate::notes::Cards;
 use crate::server::Site;
-use crate::{chart, corrections, failure, home, links, notes, sessions, written};
+use crate::{chart, corrections, failure, links, notes, sessions, written};
 
-pub(crate) fn all(site: &Site, archive: &Archive, _filters: &Filters) -> Result<Response> {
-    let sessions = site.host.health()?.sessions(archive)?;
-    if sessions.is_empty() {
-        return home::empty(site);
-    }
+pub(crate) fn all(_: &Archive, _: &Summary, sessions: &[Session], _: &Filters) -> Result<Response> {
     let mut by_name: HashMap<&str, Vec<&Session>> = HashMap::new();
     sessions.iter().for_each(|session| by_name.entry(session.project_name()).or_default().push(session));
     let mut projects: Vec<Vec<&Session>> = by_name.into_values().collect();

@@ -4,14 +4,13 @@ use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
 use xscript_health::summary::Summary;
-use xscript_query::{Archive, Excerpt, Filter, Hit};
+use xscript_query::{Archive, Excerpt, Filter, Hit, Session};
 use xscript_text::units::count;
 
 use crate::filters::Filters;
 use crate::frame::{Paging, badge, framed, moment, title};
 use crate::marks::unmarked;
-use crate::server::Site;
-use crate::{home, links, sessions};
+use crate::{links, sessions};
 
 const PER_PAGE: usize = 20;
 const MOST_HITS: usize = 500;
@@ -87,13 +86,13 @@ fn nothing(archive: &Archive, filters: &Filters, place: &str) -> Result<Markup> 
     })
 }
 
-pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<Response> {
-    let health = site.host.health()?;
-    let all = health.sessions(archive)?;
-    if all.is_empty() {
-        return home::empty(site);
-    }
-    let filter = filters.filter(&all)?.with_current_states(health.states().clone());
+pub(crate) fn page(
+    archive: &Archive,
+    health: &Summary,
+    all: &[Session],
+    filters: &Filters,
+) -> Result<Response> {
+    let filter = filters.filter(all)?.with_current_states(health.states().clone());
     let mut hits = match filters.kind()? {
         Some(kind) => archive.search_notes(&filters.q, kind, &filter, false)?,
         None => archive.search(&filters.q, &filter, MOST_HITS + 1)?,
@@ -103,14 +102,14 @@ pub(crate) fn page(site: &Site, archive: &Archive, filters: &Filters) -> Result<
     let paging = Paging::new(filters.page, hits.len(), PER_PAGE);
     let content = html! {
         h1 { "Search" }
-        (filters.form(&all))
+        (filters.form(all))
         (unknown_words(archive, filters)?)
         @if hits.is_empty() {
-            @let searched = count(archive.passing(&filter, &all)?.len(), "session");
+            @let searched = count(archive.passing(&filter, all)?.len(), "session");
             (nothing(archive, filters, &format!("{searched} of the archive at {}", health.report.archive))?)
         } @else {
             h2 { @if has_more { "The best " } (count(hits.len(), "hit")) span.faint { " · " (paging.place()) } }
-            ol.hits { @for it in paging.of(&hits) { (hit(archive, it, &health)?) } }
+            ol.hits { @for it in paging.of(&hits) { (hit(archive, it, health)?) } }
         }
         (paging.links(["Better matches", "More"], |page| filters.on_page(page)))
     };

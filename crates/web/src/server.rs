@@ -12,8 +12,10 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
 use serde::de::DeserializeOwned;
-use xscript_query::Archive;
+use xscript_health::summary::Summary;
+use xscript_query::{Archive, Session};
 
+use crate::filters::Filters;
 use crate::guard::{self, Guard};
 use crate::session::LastDistillate;
 use crate::{Host, Noting, corrections, failure, files, home, notes, project, search, session};
@@ -32,14 +34,15 @@ pub(crate) struct Site {
     pub distillate: LastDistillate,
 }
 
-type Page<P> = fn(&Site, &Archive, &P) -> Result<Response>;
+/// A page about all sessions, of which there is one at least.
+type Page = fn(&Archive, &Summary, &[Session], &Filters) -> Result<Response>;
 type PageOf<P> = fn(&Site, &Archive, &str, &P) -> Result<Response>;
 
 impl Site {
     fn answer(&self, page: impl Fn(&Archive) -> Result<Response>) -> Result<Response> {
         let mut response = None;
         self.host.read(&mut |archive| page(archive).map(|page| response = Some(page)))?;
-        response.map_or_else(|| home::empty(self), Ok)
+        response.map_or_else(|| home::empty(&self.host.health()?), Ok)
     }
 }
 
@@ -53,10 +56,14 @@ fn unusable(rejection: &QueryRejection) -> Response {
     failure::bad_address(&format!("One of its parameters is wrong ({cause})."))
 }
 
-fn page<P: DeserializeOwned + Send + 'static>(page: Page<P>) -> MethodRouter<Arc<Site>> {
-    get(move |State(site): State<Arc<Site>>, parameters: Result<Query<P>, QueryRejection>| {
-        respond(move || match parameters {
-            Ok(parameters) => site.answer(|archive| page(&site, archive, &parameters)),
+fn page(page: Page) -> MethodRouter<Arc<Site>> {
+    get(move |State(site): State<Arc<Site>>, filters: Result<Query<Filters>, QueryRejection>| {
+        respond(move || match filters {
+            Ok(filters) => site.answer(|archive| {
+                let health = site.host.health()?;
+                let all = health.sessions(archive)?;
+                if all.is_empty() { home::empty(&health) } else { page(archive, &health, &all, &filters) }
+            }),
             Err(rejection) => Ok(unusable(&rejection)),
         })
     })

@@ -52,14 +52,13 @@ fn edits(changes: &[Change<'_>]) -> usize {
 
 fn reasons(archive: &Archive, changes: &[Change<'_>]) -> Result<Markup> {
     let mut cards = Cards::new(archive);
-    let mut sections = Vec::new();
-    for Change { session, written } in changes.iter().take(MOST_EXPLAINED) {
+    let mut explained = |Change { session, written }: &Change<'_>| -> Result<Markup> {
         let mut section = why::of_written(archive, session, written)?;
         section.lines.iter_mut().for_each(|line| line.text = unmarked(&line.text, 0..line.text.len()));
-        sections.push(section);
-    }
+        Ok(cards.section(&section))
+    };
     Ok(html! {
-        @for section in &sections { (cards.section(section)) }
+        @for change in changes.iter().take(MOST_EXPLAINED) { (explained(change)?) }
         @for Change { session, written: Written { citation, time, .. } } in changes.iter().skip(MOST_EXPLAINED) {
             p {
                 a href=(links::line(&archive.pinned(&citation.source)?, citation.line)) { (title(session)) }

@@ -75,8 +75,7 @@ impl Brief {
         let style = Style { cite: &|citation| block(&Place::of(citation, own).to_string()), escape: &block };
         let fitted = session_page(conversation, notes, &facts).fit(&head, &style, max_bytes);
 
-        let shown = fitted.lines.iter().filter_map(|line| line.note.as_ref());
-        let shown: Vec<NoteJson> = shown.map(|note| NoteJson::of(note, own)).collect();
+        let shown: Vec<NoteJson> = fitted.notes.iter().map(|note| NoteJson::of(note, own)).collect();
         let mut quotes = Vec::new();
         for note in &shown {
             let section = section_of(note.kind);

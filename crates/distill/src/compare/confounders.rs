@@ -4,38 +4,26 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use xscript_query::{Body, Conversation, Error, Session};
+use xscript_query::{Body, Conversation, Entry, Error};
 use xscript_text::units::moment;
 
-use super::predicate::has_answered;
+use super::Run;
 
 /// The model behind one name can change from day to day.
 const FAR_APART: SignedDuration = SignedDuration::from_hours(24);
 /// The shortest that git abbreviates a commit to.
 const COMMIT_DIGITS: usize = 7;
 
-/// What a run's transcript shows of how it was set up.
-pub struct Circumstances {
-    session: Session,
-    prompt: Option<String>,
-}
-
-impl Circumstances {
-    pub fn of(conversation: &Conversation<'_>) -> Result<Circumstances, Error> {
-        let session = conversation.session().clone();
-        let is_prompt = |it: &xscript_query::Entry| {
-            matches!(it.event.body, Body::Human { .. }) && !it.event.inherited && !it.abandoned
-        };
-        let first =
-            conversation.entries().find(|entry| entry.as_ref().map_or(true, is_prompt)).transpose()?;
-        let prompt = first.map(|entry| {
-            // A prompt may name the worktree that it runs in.
-            let folder = session.cwd.as_deref().filter(|folder| folder.len() > 1);
-            let text = folder.map_or(entry.text(), |folder| entry.text().replace(folder, "."));
-            text.split_whitespace().collect::<Vec<_>>().join(" ")
-        });
-        Ok(Circumstances { session, prompt })
-    }
+pub(super) fn first_prompt(conversation: &Conversation<'_>) -> Result<Option<String>, Error> {
+    let is_prompt =
+        |it: &Entry| matches!(it.event.body, Body::Human { .. }) && !it.event.inherited && !it.abandoned;
+    let first = conversation.entries().find(|entry| entry.as_ref().map_or(true, is_prompt)).transpose()?;
+    Ok(first.map(|entry| {
+        // A prompt may name the worktree that it runs in.
+        let folder = conversation.session().cwd.as_deref().filter(|folder| folder.len() > 1);
+        let text = folder.map_or(entry.text(), |folder| entry.text().replace(folder, "."));
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }))
 }
 
 /// Each value, with the number of runs that have it.
@@ -48,10 +36,10 @@ pub struct Confounder {
     pub b: Tally,
 }
 
-type Aspect = (&'static str, fn(&Circumstances) -> Option<String>);
+type Aspect = (&'static str, fn(&Run) -> Option<String>);
 
 const ASPECTS: [Aspect; 6] = [
-    ("failed runs", |it| Some(if has_answered(&it.session) { "answered" } else { "never answered" }.into())),
+    ("failed runs", |it| Some(if it.finding.answered { "answered" } else { "never answered" }.into())),
     ("agent", |it| Some(it.session.agent.to_string())),
     ("first prompt", |it| it.prompt.clone()),
     ("model", |it| Some(it.session.models.join(" + ")).filter(|models| !models.is_empty())),
@@ -62,9 +50,9 @@ const COMMIT: Aspect =
     ("commit", |it| Some(it.session.commit.as_ref()?.chars().take(COMMIT_DIGITS).collect()));
 const BRANCH: Aspect = ("branch", |it| it.session.branch.clone());
 
-fn tally(runs: &[&Circumstances], (_, value): Aspect) -> Tally {
+fn tally(runs: &[Run], (_, value): Aspect) -> Tally {
     let mut tally = Tally::new();
-    runs.iter().filter_map(|run| value(run)).for_each(|value| *tally.entry(value).or_default() += 1);
+    runs.iter().filter_map(value).for_each(|value| *tally.entry(value).or_default() += 1);
     tally
 }
 
@@ -77,7 +65,7 @@ fn is_balanced(a: &Tally, b: &Tally) -> bool {
 }
 
 /// The starts that are recorded, in order.
-fn starts(runs: &[&Circumstances]) -> Vec<Timestamp> {
+fn starts(runs: &[Run]) -> Vec<Timestamp> {
     let mut starts: Vec<_> = runs.iter().map(|run| run.session.started).collect();
     starts.retain(|&start| start != Timestamp::UNIX_EPOCH);
     starts.sort();
@@ -87,21 +75,15 @@ fn starts(runs: &[&Circumstances]) -> Vec<Timestamp> {
 fn dates(a: &[Timestamp], b: &[Timestamp]) -> Option<Confounder> {
     let middle = |starts: &[Timestamp]| starts.get(starts.len() / 2).copied();
     let days = |starts: &[Timestamp]| {
-        let span = starts
-            .first()
-            .zip(starts.last())
-            .map(|(&first, &last)| format!("{} to {}", moment(first), moment(last)));
-        span.map(|span| (span, starts.len())).into_iter().collect()
+        let span = format!("{} to {}", moment(*starts.first()?), moment(*starts.last()?));
+        Some(Tally::from([(span, starts.len())]))
     };
-    (middle(a)?.duration_since(middle(b)?).abs() > FAR_APART).then(|| Confounder {
-        what: "date",
-        a: days(a),
-        b: days(b),
-    })
+    let confounder = Confounder { what: "date", a: days(a)?, b: days(b)? };
+    (middle(a)?.duration_since(middle(b)?).abs() > FAR_APART).then_some(confounder)
 }
 
 /// The differences, and what not every run records.
-pub fn between(a: &[&Circumstances], b: &[&Circumstances]) -> (Vec<Confounder>, Vec<&'static str>) {
+pub fn between(a: &[Run], b: &[Run]) -> (Vec<Confounder>, Vec<&'static str>) {
     let is_recorded = |(_, value): &Aspect| a.iter().chain(b).all(|run| value(run).is_some());
     // Two worktrees cannot share a branch, and the commit says all that the branch would.
     let aspects = ASPECTS.into_iter().chain((!is_recorded(&COMMIT)).then_some(BRANCH));

@@ -5,9 +5,8 @@ mod confounders;
 mod predicate;
 
 use serde::Serialize;
-use xscript_query::{Conversation, Error};
+use xscript_query::{Conversation, Error, Session};
 
-use self::confounders::Circumstances;
 pub use self::confounders::Confounder;
 pub use self::predicate::{Cited, Finding, Predicate, Quantifier};
 
@@ -20,7 +19,9 @@ pub struct Run {
     #[serde(flatten)]
     pub finding: Finding,
     #[serde(skip)]
-    circumstances: Circumstances,
+    session: Session,
+    #[serde(skip)]
+    prompt: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -48,7 +49,8 @@ pub struct Report {
 impl Run {
     pub fn of(name: &str, conversation: &Conversation<'_>, predicate: &Predicate) -> Result<Run, Error> {
         let finding = predicate.evaluate(conversation)?;
-        Ok(Run { run: name.to_owned(), finding, circumstances: Circumstances::of(conversation)? })
+        let prompt = confounders::first_prompt(conversation)?;
+        Ok(Run { run: name.to_owned(), finding, session: conversation.session().clone(), prompt })
     }
 }
 
@@ -57,10 +59,6 @@ impl Arm {
         let hits = results.iter().filter(|run| run.finding.met).count();
         let without_call = results.iter().filter(|run| run.finding.candidates == 0).count();
         (!results.is_empty()).then_some(Arm { hits, runs: results.len(), without_call, results })
-    }
-
-    fn circumstances(&self) -> Vec<&Circumstances> {
-        self.results.iter().map(|run| &run.circumstances).collect()
     }
 }
 
@@ -71,9 +69,8 @@ impl Report {
         let b = Arm::of(b);
         let both = a.as_ref().zip(b.as_ref());
         let chance = both.map(|(a, b)| chance::of_split((a.hits, a.runs), (b.hits, b.runs)));
-        let (confounders, unrecorded) = both
-            .map(|(a, b)| confounders::between(&a.circumstances(), &b.circumstances()))
-            .unwrap_or_default();
+        let (confounders, unrecorded) =
+            both.map(|(a, b)| confounders::between(&a.results, &b.results)).unwrap_or_default();
         let separate = chance.map(|chance| chance <= SIGNIFICANCE);
         Report { predicate: predicate.to_string(), a, b, chance, separate, confounders, unrecorded }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use regex::Regex;
 use serde::Serialize;
-use xscript_query::{Action, Call, Conversation, Error, Session, Trace};
+use xscript_query::{Action, Call, Conversation, Error, Trace};
 
 /// Which of the calls must match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,14 +53,11 @@ pub struct Finding {
     pub subject: Option<String>,
 }
 
-pub(super) fn has_answered(session: &Session) -> bool {
-    session.assistant_turns + session.tool_calls > 0
-}
-
 impl Predicate {
     pub(super) fn evaluate(&self, conversation: &Conversation<'_>) -> Result<Finding, Error> {
         let session = conversation.session();
-        let mut finding = Finding { answered: has_answered(session), ..Finding::default() };
+        let answered = session.assistant_turns + session.tool_calls > 0;
+        let mut finding = Finding { answered, ..Finding::default() };
         let mut has_matched = false;
         conversation.trace(Trace::default().subagents(self.subagents), &mut |call| {
             let mut subjects = call.subjects(session.cwd.as_deref());

@@ -9,17 +9,16 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use xscript_query::{Agent, Archive, Checkout, Filter};
 
-use super::wiki::{Scrub, WikiPage, path_of, wiki};
+use super::wiki::{Scrub, path_of, wiki};
 
 const MARK: &str = "---\ngenerator: xscriptd\n";
+const FOREIGN: &str = "xscriptd did not write the file that is there; move it, or choose another folder";
 const END_OF_FRONT: &str = "\n---\n";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
-    /// The archive could not be read.
     #[error(transparent)]
     Archive(#[from] xscript_query::Error),
-    /// The folder could not be brought up to date.
     #[error("cannot write {}: {cause}", path.display())]
     Folder { path: PathBuf, cause: io::Error },
 }
@@ -43,7 +42,6 @@ fn front_of(body: &str) -> String {
     format!("{MARK}checksum: {}{END_OF_FRONT}", hex::encode(&Sha256::digest(body)[..8]))
 }
 
-/// A file in the folder.
 enum Found {
     Nothing,
     Foreign,
@@ -98,11 +96,7 @@ impl Exported {
         let front = front_of(body);
         self.pages += 1;
         match look_at(path)? {
-            Found::Foreign => {
-                return Err(io::Error::other(
-                    "xscriptd did not write the file that is there; move it, or choose another folder",
-                ));
-            }
+            Found::Foreign => return Err(io::Error::other(FOREIGN)),
             Found::Page(old) if old.front == front => return Ok(()),
             Found::Page(old) if old.is_untouched() => {}
             // Release 0.2.0 wrote no checksum.
@@ -151,9 +145,9 @@ pub fn export(
     folder: &Path,
 ) -> Result<Exported, ExportError> {
     let mut exported = Exported::default();
-    wiki(archive, filter, here, scrub, &mut |WikiPage { path, text }| {
+    wiki(archive, filter, here, scrub, &mut |path, text| {
         let path = folder.join(path);
-        exported.put(&path, &text).map_err(|cause| ExportError::Folder { path, cause })
+        exported.put(&path, text).map_err(|cause| ExportError::Folder { path, cause })
     })?;
     let forgotten: HashSet<String> = forgotten.iter().map(|(agent, id)| path_of(*agent, id)).collect();
     for page in project_pages(folder).iter().chain(&forgotten) {

@@ -13,16 +13,6 @@ pub enum Fate {
     Reverted,
 }
 
-impl Fate {
-    /// What stands above its marks.
-    pub fn heading(self) -> &'static str {
-        match self {
-            Fate::Uncommitted => "Written, and in no commit",
-            Fate::Reverted => "Committed, and later reverted",
-        }
-    }
-}
-
 /// There is none without evidence.
 #[derive(Clone, Debug, Serialize)]
 pub struct Mark {

@@ -9,15 +9,9 @@ use xscript_text::units::{count, day, number};
 
 use super::commits::{Landed, commits_made, commits_on_main, commits_since};
 use super::survey::{Survey, has_substance};
-use crate::page::usual_model;
+use crate::page::{Page, usual_model};
 
 const MOST_PROJECTS_TOLD: usize = 5;
-
-pub(super) struct Reach {
-    pub(super) remarks: Vec<String>,
-    /// Whether a model has anything to add.
-    is_behind: bool,
-}
 
 impl Survey<'_> {
     /// What has come since a review, in words and as a number.
@@ -31,27 +25,21 @@ impl Survey<'_> {
             None => commits_on_main(it.repository(), review.until).ok().map(count_later),
         });
         let whose = if on_main.is_some() { "" } else { " by sessions" };
-        let own = self
-            .notes
-            .notes
-            .iter()
-            .filter(|note| project.is_some_and(|it| it.name() == note.session.project_name()));
-        let commits = on_main.unwrap_or_else(|| count_later(commits_made(own)));
+        let is_own = |note: &&Note| project.is_some_and(|it| it.name() == note.session.project_name());
+        let commits =
+            on_main.unwrap_or_else(|| count_later(commits_made(self.notes.notes.iter().filter(is_own))));
         let text = format!("since then {} and {}{whose}", count(later, "session"), count(commits, "commit"));
         (text, later + commits)
     }
 
-    pub(super) fn reach(&self) -> Reach {
+    /// A page with only its remarks and its closing. `flags` are those that choose these sessions.
+    pub(super) fn reach(&self, flags: &str) -> Page {
         let projects = self.projects();
         let mut remarks = Vec::new();
         let mut is_behind = false;
         for (&name, sessions) in &projects {
-            let readings = self
-                .notes
-                .readings
-                .iter()
-                .filter(|it| it.part.is_none() && it.session.project_name() == name);
-            let readings: Vec<_> = readings.filter(|it| has_substance(&it.session)).collect();
+            let mut readings: Vec<_> = self.notes.readings.iter().filter(|it| it.part.is_none()).collect();
+            readings.retain(|it| it.session.project_name() == name && has_substance(&it.session));
             let models: BTreeSet<&str> = readings.iter().map(|read| read.model.as_str()).collect();
             if models.is_empty() {
                 is_behind = true;
@@ -86,22 +74,16 @@ impl Survey<'_> {
                 count(remarks.len(), "project")
             )];
         }
-        is_behind |= self.current().any(is_unreviewed);
-        Reach { remarks, is_behind }
-    }
-
-    /// `flags` are those that choose these sessions.
-    pub(super) fn closing(reach: &Reach, flags: &str) -> Vec<String> {
         let mut closing = Vec::new();
-        if reach.is_behind {
+        if is_behind || self.current().any(is_unreviewed) {
             let flags = if flags.is_empty() { " --all" } else { flags };
-            let gain = match reach.remarks.is_empty() {
+            let gain = match remarks.is_empty() {
                 true => "add what is still open, what was turned down and why, and which decisions hold",
                 false => "bring the notes and their review up to date",
             };
             closing.push(format!("A model would {gain}: `xscriptd brief{flags} --model {}`", usual_model()));
         }
-        closing
+        Page { remarks, closing, ..Page::default() }
     }
 }
 

@@ -158,31 +158,23 @@ impl Survey<'_> {
 
     fn titles(&self) -> Section {
         let (beginnings, is_read) = (self.beginnings(), self.is_read());
-        let line = |session: &Session| Line {
-            day: Some(session.updated),
-            ..Line::plain(
-                self.of_project(
-                    session,
-                    &clipped(session.title.as_deref().unwrap_or("Untitled"), LONGEST_TITLE),
-                ),
-                beginnings.get(session.id.as_str()).map(|it| (*it).clone()).into_iter().collect(),
-            )
+        let line = |session: &Session| {
+            let title = clipped(session.title.as_deref().unwrap_or("Untitled"), LONGEST_TITLE);
+            let citations = Vec::from_iter(beginnings.get(session.id.as_str()).copied().cloned());
+            Line { day: Some(session.updated), ..Line::plain(self.of_project(session, &title), citations) }
         };
         let read = self.sessions.iter().filter(|session| is_read.contains_key(session.id.as_str()));
         Section::new("Sessions that a model has read", Tier::Second, read.map(line))
     }
 
-    fn marks(&self, fate: Fate) -> Section {
+    fn marks(&self, heading: &str, fate: Fate) -> Section {
         let line = |mark: &Mark| {
             let session = self.sessions.iter().find(|session| session.id == mark.session);
             let text = session.map_or(mark.text.clone(), |session| self.of_project(session, &mark.text));
             Line { day: Some(mark.time), ..Line::plain(text, mark.citations.clone()) }
         };
-        Section::new(
-            fate.heading(),
-            Tier::Second,
-            self.compared.marks.iter().filter(|it| it.kind == fate).map(line),
-        )
+        let marks = self.compared.marks.iter().filter(|it| it.kind == fate);
+        Section::new(heading, Tier::Second, marks.map(line))
     }
 
     fn of_project(&self, session: &Session, text: &str) -> String {
@@ -233,8 +225,8 @@ impl Survey<'_> {
             standing(Kind::Intent, self.current()),
             Section::new("As each session left it, and not reviewed since", Tier::Second, unreviewed),
             self.loose_ends(),
-            self.marks(Fate::Uncommitted),
-            self.marks(Fate::Reverted),
+            self.marks("Written, and in no commit", Fate::Uncommitted),
+            self.marks("Committed, and later reverted", Fate::Reverted),
             Section::new(
                 "Questions, and the person's answers",
                 Tier::Second,
@@ -248,16 +240,11 @@ impl Survey<'_> {
                 line.text = self.of_project(&note.session, &line.text);
             }
         }
-        let reach = self.reach();
-        let closing = Survey::closing(&reach, flags);
-        let mut remarks = reach.remarks;
-        remarks.extend(
-            self.compared
-                .trouble
-                .iter()
-                .map(|it| format!("Not compared with the commits: {}", clipped(it, 400))),
-        );
-        Page { remarks, sections, closing, has_ids: true }
+        let mut page = Page { sections, has_ids: true, ..self.reach(flags) };
+        if let Some(trouble) = &self.compared.trouble {
+            page.remarks.push(format!("Not compared with the commits: {}", clipped(trouble, 400)));
+        }
+        page
     }
 
     /// Its Markdown is at most `max_bytes` long.
@@ -276,10 +263,9 @@ impl Survey<'_> {
                 .map_or(Source::of(&session.id).at(1), |it| (*it).clone()),
             session: session.clone(),
         };
-        let notes = fitted.lines.iter().filter_map(|line| line.note.as_ref());
         Ok(Overview {
             sessions: self.sessions.iter().map(listed).collect(),
-            notes: notes.map(|note| NoteJson::of(note, &note.citation.source)).collect(),
+            notes: fitted.notes.iter().map(|note| NoteJson::of(note, &note.citation.source)).collect(),
             marks: self.compared.marks.clone(),
             not_compared: self.compared.trouble.clone(),
             left_out: fitted.left_out,

@@ -109,27 +109,16 @@ impl Comparison<'_> {
         let within = file.strip_prefix(holder.top()).unwrap_or(&file).to_string_lossy().into_owned();
         let text = holder.committed_text(&within)?.unwrap_or_default();
         let is_ignored = holder.ignores(&within)?;
-        Ok(Rc::new(KnownFile {
-            past,
-            path: within,
-            in_last_commit: digests(text.lines()).collect(),
-            is_ignored,
-        }))
-    }
-
-    fn known_file(&mut self, path: &str) -> Result<Rc<KnownFile>, xscript_git::Error> {
-        if let Some(known) = self.known.get(path) {
-            return known.clone();
-        }
-        let known = self.ask_git(path);
-        self.known.insert(path.to_owned(), known.clone());
-        known
+        let in_last_commit = digests(text.lines()).collect();
+        Ok(Rc::new(KnownFile { past, path: within, in_last_commit, is_ignored }))
     }
 
     /// Its path in the repository and the number of its new lines, if next to none of those was committed.
     fn lost(&mut self, session: &Session, file: &Written) -> Option<(String, usize)> {
         let path = self.checkout.path_within(&file.path, session.cwd.as_ref()?, session.project.as_ref()?)?;
-        let known = match self.known_file(&path) {
+        let known = self.known.get(&path).cloned().unwrap_or_else(|| self.ask_git(&path));
+        self.known.insert(path.clone(), known.clone());
+        let known = match known {
             Ok(known) => known,
             Err(error) => {
                 self.trouble.get_or_insert(format!("{path} ({error})"));
@@ -170,10 +159,8 @@ impl Comparison<'_> {
             let on_disk =
                 std::fs::read_to_string(self.checkout.repository().top().join(path)).unwrap_or_default();
             let kept = digests(on_disk.lines()).filter(|line| file.lines.contains(line)).count();
-            format!(
-                "{path} ({lines} lines{})",
-                if 2 * kept >= *lines { ", still in the working tree" } else { "" }
-            )
+            let fate = if 2 * kept >= *lines { ", still in the working tree" } else { "" };
+            format!("{path} ({lines} lines{fate})")
         };
         let mut named: Vec<String> = lost.iter().take(MOST_FILES_NAMED).map(describe).collect();
         named.extend(

@@ -15,12 +15,6 @@ use crate::page::{Page, Style};
 
 const LONGEST_NAME: usize = 80;
 
-pub(super) struct WikiPage {
-    /// Within the export's folder, and never outside it.
-    pub(super) path: String,
-    pub(super) text: String,
-}
-
 /// Transcript text, in which nothing links, loads or runs.
 fn plain(text: &str) -> String {
     xscript_render::disarmed(&block(text).replace('\n', " ")).replace("[[", "&#91;&#91;")
@@ -46,10 +40,6 @@ pub(super) fn path_of(agent: Agent, id: &str) -> String {
     format!("sessions/{agent}-{}.md", file_name(id))
 }
 
-fn session_path(session: &Session) -> String {
-    path_of(session.agent, &session.id)
-}
-
 fn project_path(name: &str) -> String {
     format!("projects/{}.md", file_name(name))
 }
@@ -68,7 +58,7 @@ fn page_of_session(
     session: &Session,
     survey: &Survey<'_>,
     scrub: Scrub<'_>,
-) -> Result<WikiPage, Error> {
+) -> Result<String, Error> {
     let conversation = archive.conversation(&archive.cite(session)?)?;
     let own = conversation.source();
     let notes = survey.notes.of(session, None);
@@ -86,12 +76,12 @@ fn page_of_session(
         plain(&Place::of(citation, own).to_string().replace('[', "(").replace(']', ")"))
     };
     let page = session_page(&conversation, &notes, &Facts::of(&conversation)?);
-    Ok(WikiPage { path: session_path(session), text: whole(page, &head, &cite, scrub) })
+    Ok(whole(page, &head, &cite, scrub))
 }
 
-fn page_of_project(name: &str, survey: &Survey<'_>, scrub: Scrub<'_>) -> WikiPage {
+fn page_of_project(survey: &Survey<'_>, scrub: Scrub<'_>) -> String {
     let paths: HashMap<&str, String> =
-        survey.sessions.iter().map(|it| (it.id.as_str(), session_path(it))).collect();
+        survey.sessions.iter().map(|it| (it.id.as_str(), path_of(it.agent, &it.id))).collect();
     let cite = |citation: &Citation| {
         let mut short = citation.clone();
         short.source.session = format!("{:.8}", citation.source.session);
@@ -101,16 +91,16 @@ fn page_of_project(name: &str, survey: &Survey<'_>, scrub: Scrub<'_>) -> WikiPag
         }
     };
     let head = format!("# {}\n\n[All projects](../index.md)\n", plain(&scrub(&survey.heading())));
-    WikiPage { path: project_path(name), text: whole(survey.page(""), &head, &cite, scrub) }
+    whole(survey.page(""), &head, &cite, scrub)
 }
 
-/// Gives `write` each page about the sessions that pass `filter`.
+/// Gives `write` the path, within the export's folder, and the text of each page about the sessions that pass `filter`.
 pub(super) fn wiki<E: From<Error>>(
     archive: &Archive,
     filter: &Filter,
     here: Option<&Checkout>,
     scrub: Scrub<'_>,
-    write: &mut dyn FnMut(WikiPage) -> Result<(), E>,
+    write: &mut dyn FnMut(&str, &str) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut projects: BTreeMap<String, Vec<Session>> = BTreeMap::new();
     for session in archive.sessions(filter)?.into_iter().filter(has_substance) {
@@ -119,12 +109,11 @@ pub(super) fn wiki<E: From<Error>>(
     let mut index = "# Projects\n\n".to_owned();
     for (name, sessions) in projects {
         let survey = Survey::of_these(archive, sessions, filter, here)?;
-        survey
-            .sessions
-            .iter()
-            .try_for_each(|session| write(page_of_session(archive, session, &survey, scrub)?))?;
+        for session in &survey.sessions {
+            write(&path_of(session.agent, &session.id), &page_of_session(archive, session, &survey, scrub)?)?;
+        }
         index += &format!("- [{}]({})\n", link_text(&scrub(&survey.heading())), project_path(&name));
-        write(page_of_project(&name, &survey, scrub))?;
+        write(&project_path(&name), &page_of_project(&survey, scrub))?;
     }
-    write(WikiPage { path: "index.md".into(), text: index })
+    write("index.md", &index)
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::pastes::shape;
+
 /// A shorter paragraph only announces the next step.
 const SHORTEST_PARAGRAPH: usize = 50;
 const SHORTEST_LOG: usize = 5;
@@ -11,11 +13,6 @@ const PROBLEM_HEADINGS: [&str; 7] =
 fn is_prose(line: &str) -> bool {
     let letters = line.chars().filter(|it| it.is_alphabetic() || *it == ' ').count();
     !line.starts_with("  ") && letters * 10 >= line.chars().count() * 8
-}
-
-/// The lines of a log differ mostly in their numbers, or start alike.
-fn shape(line: &str) -> String {
-    line.trim().chars().filter(|it| !it.is_ascii_digit()).take(8).collect()
 }
 
 /// A request with the first line of each pasted log in place of all of it. `None` if it holds no log.

@@ -12,6 +12,7 @@ use serde::Serialize;
 use xscript_ledger::Kind;
 use xscript_query::authors::{Asked, Author, Subject, Written};
 use xscript_query::{Agent, Archive, Citation, Error, Session};
+use xscript_text::units::count;
 
 use self::story::{Story, Words};
 use crate::item::{typed, typed_if_any};
@@ -97,16 +98,16 @@ impl Why {
         let (mut weaker, mut unexplained) = (0, 0);
         for subject in &asked.subjects {
             let mut authors = archive.authors(subject, asked.checkout.as_ref())?;
-            if !asked.is_wide {
-                weaker = authors.split_off(limit.min(authors.len())).len();
-            } else if subject.is_commit {
-                // A session that once wrote a like line says nothing of what a commit was for.
-                authors.retain(|author| !author.is_slight);
-                unexplained += usize::from(authors.is_empty());
-            }
             if asked.is_wide {
+                if subject.is_commit {
+                    // A session that once wrote a like line says nothing of what a commit was for.
+                    authors.retain(|author| !author.is_slight);
+                    unexplained += usize::from(authors.is_empty());
+                }
                 let by_request: Result<Vec<_>, _> = authors.iter().map(|it| archive.by_request(it)).collect();
                 authors = by_request?.concat();
+            } else {
+                weaker = authors.split_off(limit.min(authors.len())).len();
             }
             for author in authors {
                 let part = Part::of(archive, subject, author)?;
@@ -124,12 +125,19 @@ impl Why {
             return Err(Error::Unreadable(format!("cannot tell who wrote this: {gap}").into()));
         }
         let caveat = gap.map(|gap| format!("Other sessions may be missing: {gap}."));
-        let markdown = pages::markdown(
-            archive,
-            asked,
-            &parts,
-            pages::Rest { caveat: caveat.clone(), weaker, unexplained },
-        )?;
+        let closing = if weaker > 0 {
+            Some(format!(
+                "{} with weaker evidence left out; a higher limit shows them.",
+                count(weaker, "session")
+            ))
+        } else if parts.is_empty() && asked.subjects.iter().all(Subject::is_too_slight) {
+            Some("That is too little text to tell who wrote it. Give a few more lines.".into())
+        } else if unexplained > 0 {
+            Some(format!("No archived session made, or wrote much of, {unexplained} of these commits."))
+        } else {
+            parts.is_empty().then(|| "No archived session wrote this.".into())
+        };
+        let markdown = pages::markdown(archive, asked, &parts, caveat.as_deref(), closing)?;
         Ok(Why { reasons: parts.iter().map(Part::reason).collect(), caveat, markdown })
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use xscript_ledger::{Form, Kind};
-use xscript_query::authors::{Asked, Subject};
+use xscript_query::authors::{Asked, Author};
 use xscript_query::notes::Note;
 use xscript_query::{Archive, Error};
 use xscript_text::printable::block;
-use xscript_text::units::{count, moment};
+use xscript_text::units::moment;
 
 use super::Part;
 use super::story::Words;
@@ -17,15 +17,6 @@ use crate::page::{Line, Page, Section, Style, Tier, short_label};
 
 const MOST_NOTES: usize = 5;
 const LONGEST_CAVEAT: usize = 500;
-
-/// What is not among the parts.
-pub(super) struct Rest {
-    pub(super) caveat: Option<String>,
-    /// Sessions beyond the limit.
-    pub(super) weaker: usize,
-    /// Commits with no session.
-    pub(super) unexplained: usize,
-}
 
 fn quoting(label: &str, words: &Option<Words>) -> Option<Line> {
     let Words { text, citation } = words.as_ref()?;
@@ -50,10 +41,8 @@ impl Part {
     }
 
     fn evidence(&self, label: &str) -> Line {
-        Line::plain(
-            format!("{label}: {}.", self.author.evidence.join("; ")),
-            vec![self.author.citation.clone()],
-        )
+        let Author { evidence, citation, .. } = &self.author;
+        Line::plain(format!("{label}: {}.", evidence.join("; ")), vec![citation.clone()])
     }
 
     pub(super) fn section(&self) -> Section {
@@ -69,11 +58,8 @@ impl Part {
         let mut notes: Vec<&Note> = story.notes.iter().rev().collect();
         notes.sort_by_key(|note| (note.holds(), !note.is_major(), note.kind == Kind::Open));
         let notes = notes.into_iter().take(MOST_NOTES).map(noted);
-        Section::new(
-            self.title(),
-            Tier::First,
-            quotes.into_iter().flatten().chain(notes).chain([self.evidence("Evidence")]),
-        )
+        let lines = quotes.into_iter().flatten().chain(notes).chain([self.evidence("Evidence")]);
+        Section::new(self.title(), Tier::First, lines)
     }
 }
 
@@ -109,11 +95,7 @@ fn by_question(parts: &[Part]) -> Vec<Section> {
     let notes: Vec<&Note> =
         notes.filter(|note| seen.insert(note.same_as.as_ref().unwrap_or(&note.id))).collect();
     let section = |heading: &str, is_its: fn(&Note) -> bool| {
-        Section::new(
-            heading,
-            Tier::First,
-            notes.iter().filter(|note| is_its(note)).map(|note| Line::of(note)),
-        )
+        Section::new(heading, Tier::First, notes.iter().copied().filter(|it| is_its(it)).map(Line::of))
     };
     let writers = parts.chunk_by(|one, next| one.author.citation == next.author.citation).map(|run| &run[0]);
     vec![
@@ -127,32 +109,18 @@ fn by_question(parts: &[Part]) -> Vec<Section> {
     ]
 }
 
+/// `closing` says what is not among the parts.
 pub(super) fn markdown(
     archive: &Archive,
     asked: &Asked,
     parts: &[Part],
-    rest: Rest,
+    caveat: Option<&str>,
+    closing: Option<String>,
 ) -> Result<String, Error> {
-    let mut closing = Vec::new();
-    if rest.weaker > 0 {
-        closing.push(format!(
-            "{} with weaker evidence left out; a higher limit shows them.",
-            count(rest.weaker, "session")
-        ));
-    } else if parts.is_empty() && asked.subjects.iter().all(Subject::is_too_slight) {
-        closing.push("That is too little text to tell who wrote it. Give a few more lines.".into());
-    } else if rest.unexplained > 0 {
-        closing.push(format!(
-            "No archived session made, or wrote much of, {} of these commits.",
-            rest.unexplained
-        ));
-    } else if parts.is_empty() {
-        closing.push("No archived session wrote this.".into());
-    }
     let page = Page {
-        remarks: rest.caveat.iter().map(|caveat| clipped(caveat, LONGEST_CAVEAT)).collect(),
+        remarks: caveat.iter().map(|caveat| clipped(caveat, LONGEST_CAVEAT)).collect(),
         sections: if asked.is_wide { by_question(parts) } else { by_session(parts) },
-        closing,
+        closing: Vec::from_iter(closing),
         has_ids: true,
     };
     let lines = || page.sections.iter().flat_map(|section| &section.lines);

@@ -54,9 +54,8 @@ fn words(said: &Said, text: &str) -> Words {
 }
 
 fn is_plan(said: &Said) -> bool {
-    said.speaker != Speaker::Person
-        && said.speaker != Speaker::Agent
-        && said.text.lines().any(|line| line.starts_with('#'))
+    matches!(said.speaker, Speaker::Relay | Speaker::Proposal)
+        && said.text.lines().any(|it| it.starts_with('#'))
 }
 
 fn as_request(said: &Said) -> Words {
@@ -143,7 +142,7 @@ impl Story {
         let mut story = Story::default();
         let prose = archive.prose_around(author)?;
         let said = &prose.said;
-        let topic = Topic::new(about, said.iter().map(|it| it.text.as_str()));
+        let topic = Topic::new(about, said);
         let Some(mut requests) = Requests::in_prose(said, &topic) else { return Ok(story) };
         // With no edit to go by, the last request before the commit is no likelier than any other.
         if !author.has_edited {
@@ -155,10 +154,7 @@ impl Story {
             if plan.speaker == Speaker::Relay
                 && let Some(planning) = archive.prose_of_planning(&prose.session, &plan.text)?
             {
-                let topic = Topic::new(
-                    gist(Relay::Plan, &plan.text),
-                    planning.said.iter().map(|it| it.text.as_str()),
-                );
+                let topic = Topic::new(gist(Relay::Plan, &plan.text), &planning.said);
                 if let Some(requests) = Requests::in_prose(&planning.said, &topic) {
                     story.planned = Some(as_request(&planning.said[requests.best]));
                     story.add_notes(archive, &planning, &requests)?;

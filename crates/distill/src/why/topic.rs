@@ -3,6 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use xscript_query::authors::Said;
+
 /// So many letters of a word stand for all its forms.
 const STEM: usize = 5;
 
@@ -30,8 +32,8 @@ pub(super) struct Topic(HashMap<String, f64>);
 
 impl Topic {
     /// `words` tell of the code, and `passages` are all that the session said.
-    pub(super) fn new<'a>(words: &str, passages: impl Iterator<Item = &'a str>) -> Topic {
-        let passages: Vec<HashSet<String>> = passages.map(stems).collect();
+    pub(super) fn new(words: &str, passages: &[Said]) -> Topic {
+        let passages: Vec<HashSet<String>> = passages.iter().map(|said| stems(&said.text)).collect();
         let weight = |stem: &String| {
             let having = passages.iter().filter(|passage| passage.contains(stem)).count();
             (1.0 + passages.len() as f64 / (1.0 + having as f64)).ln()

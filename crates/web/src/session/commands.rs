@@ -11,13 +11,9 @@ use crate::frame::badge;
 use crate::server::Site;
 use crate::{Commands, links};
 
-struct Safety {
-    is_alarming: bool,
-    text: &'static str,
-}
-
-fn safety(state: State, files: &[File], is_waiting: bool) -> Safety {
-    let (is_alarming, text) = match state {
+/// Whether it is alarming, and the words for it.
+fn safety(state: State, files: &[File], is_waiting: bool) -> (bool, &'static str) {
+    match state {
         _ if files.iter().any(|file| file.best().damaged) => {
             (true, "Part of it is damaged in the archive. Run xscriptd verify --repair.")
         }
@@ -30,8 +26,7 @@ fn safety(state: State, files: &[File], is_waiting: bool) -> Safety {
             (false, "Safe in the archive. It came from another machine, so Resume restores it first.")
         }
         _ => (false, "Safe in the archive, and the agent still has it."),
-    };
-    Safety { is_alarming, text }
+    }
 }
 
 /// The first turn of the agent's copy that the best version lacks, once that is archived.
@@ -77,7 +72,8 @@ pub(super) fn render(
     let earlier = earlier.filter(|version| !version.current && version.assistant_turns > 0);
     let restore_earlier =
         plain.zip(earlier).map(|(plain, it)| format!("{plain} --version {} --force", it.number));
-    let safety = safety(session.state, &opened.archive.files(session)?, health.is_waiting(session));
+    let (is_alarming, verdict) =
+        safety(session.state, &opened.archive.files(session)?, health.is_waiting(session));
     let buttons = [
         ("Restore", restore),
         ("Resume", resume),
@@ -85,9 +81,9 @@ pub(super) fn render(
         ("Put this version back", restore_earlier),
     ];
     Ok(html! {
-        div.safety.alarm[safety.is_alarming] {
+        div.safety.alarm[is_alarming] {
             p {
-                (badge(session.state)) " " (safety.text) " "
+                (badge(session.state)) " " (verdict) " "
                 @if has_most {
                     "It still has the most of the conversation. "
                 } @else if newer > 0 {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use maud::{Markup, html};
 use xscript_distill::{Content, Distillate, Item, Place, grind_summary, session_page};
-use xscript_query::notes::Origins;
+use xscript_query::notes::{Notes, Origins};
 use xscript_query::{Basis, Conversation, Error, Source};
 use xscript_render::INHERITED_PROMPT;
 use xscript_render::html::{cited_prose, prose, readable, typed};
@@ -35,28 +35,19 @@ impl LastDistillate {
     }
 }
 
-/// The pinned file that something is in, which is `source` unless it is the one that was opened.
-fn file_of(opened: &Opened<'_>, source: Option<&Source>) -> Source {
-    let Some(source) = source else { return opened.pinned.clone() };
+fn file_of(opened: &Opened<'_>, place: &Place) -> Source {
+    let Some(source) = &place.source else { return opened.pinned.clone() };
     opened.archive.pinned(source).unwrap_or(source.clone())
-}
-
-fn link(opened: &Opened<'_>, place: &Place) -> String {
-    links::line(&file_of(opened, place.source.as_ref()), place.line)
-}
-
-fn cited(markdown: &str, source: &Source) -> Markup {
-    cited_prose(markdown, &|label| links::cited(source, label))
 }
 
 pub(super) fn brief(opened: &Opened<'_>, distillate: &Distillate) -> Result<Markup, Error> {
     let all = opened.conversation.notes(Origins::LedgerAndRules, &[])?;
-    let page = |notes| session_page(&opened.conversation, notes, distillate.facts());
+    let page = |notes: &Notes| session_page(&opened.conversation, notes, &distillate.facts);
     Ok(html! {
         (notes::review(&all, opened.conversation.session()))
         (notes::page(opened.archive, &page(&all)))
         @if !all.readings.is_empty() {
-            @let recorded = session_page(&opened.conversation, &all.clone().without_models(), distillate.facts());
+            @let recorded = page(&all.clone().without_models());
             details.facts {
                 summary { b { "The notes made without a model" } }
                 (notes::page(opened.archive, &xscript_distill::Page { closing: Vec::new(), ..recorded }))
@@ -68,7 +59,7 @@ pub(super) fn brief(opened: &Opened<'_>, distillate: &Distillate) -> Result<Mark
 fn images(opened: &Opened<'_>, place: &Place, text: &str) -> Markup {
     html! {
         @for index in 0..text.matches("[image]").count().min(MOST_IMAGES) {
-            @let address = links::image(&file_of(opened, place.source.as_ref()), place.line, index);
+            @let address = links::image(&file_of(opened, place), place.line, index);
             a href=(address) { img src=(address) alt="image" loading="lazy"; }
         }
     }
@@ -78,7 +69,7 @@ fn is_inherited(opened: &Opened<'_>, place: &Place) -> bool {
     if opened.conversation.session().parent.is_none() {
         return false;
     }
-    let file = file_of(opened, place.source.as_ref());
+    let file = file_of(opened, place);
     !opened.turns.iter().any(|turn| turn.line == place.line && turn.source == file)
 }
 
@@ -92,6 +83,8 @@ fn has_own_turn(opened: &Opened<'_>, items: &[Item]) -> bool {
 
 fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Markup {
     let fold = |label: &str, headline: &str, body: Markup| html! { details { summary { b { (label) } " " span { (headline) } } (body) } };
+    let unfolded =
+        |label: &str, text: &str| html! { details open { summary { b { (label) } } (prose(text)) } };
     let (class, body) = match content {
         Content::Human { text, .. } if is_inherited(opened, place) => (
             "turn inherited",
@@ -102,13 +95,9 @@ fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Marku
             html! { header { b { "Human" } @if *pivot { "pivot" } } (typed(text)) (images(opened, place, text)) },
         ),
         Content::Assistant { text } => ("turn assistant", prose(text)),
-        Content::Plan { text, .. } | Content::Question { text, .. } => {
-            let label = if matches!(content, Content::Plan { .. }) { "Plan" } else { "Question" };
-            ("plan", html! { details open { summary { b { (label) } } (prose(text)) } })
-        }
-        Content::Relayed { relay, text } => {
-            ("plan", html! { details open { summary { b { (relay.label()) } } (prose(text)) } })
-        }
+        Content::Plan { text } => ("plan", unfolded("Plan", text)),
+        Content::Question { text } => ("plan", unfolded("Question", text)),
+        Content::Relayed { relay, text } => ("plan", unfolded(relay.label(), text)),
         Content::Actions { actions, .. } => {
             let deeds: Vec<String> = actions.iter().map(|deed| deed.markdown().replace('`', "")).collect();
             let calls = count(actions.iter().map(|deed| deed.times).sum::<u64>(), "action");
@@ -124,29 +113,22 @@ fn item(opened: &Opened<'_>, Item { place, abandoned, content }: &Item) -> Marku
             html! { a.faint href=(links::session(transcript)) { "Subagent: " (readable(&opened.archive.title_of(transcript))) } },
         ),
         Content::Grind(grind) => {
-            let body = html! { (cited(&format!("From line {} {}", place.line, grind_summary(grind)), &opened.pinned)) @for turn in &grind.turns { (item(opened, turn)) } };
-            (
-                "call failed grind",
-                fold(
-                    "Grind",
-                    &format!(
-                        "{} of error and edit in {}",
-                        count(grind.rounds, "round"),
-                        grind.files.join(", ")
-                    ),
-                    body,
-                ),
-            )
+            let summary = format!("From line {} {}", place.line, grind_summary(grind));
+            let summary = cited_prose(&summary, &|label| links::cited(&opened.pinned, label));
+            let body = html! { (summary) @for turn in &grind.turns { (item(opened, turn)) } };
+            let headline =
+                format!("{} of error and edit in {}", count(grind.rounds, "round"), grind.files.join(", "));
+            ("call failed grind", fold("Grind", &headline, body))
         }
     };
-    html! { div.(class).abandoned[*abandoned] title=[abandoned.then_some("Rewound or edited away")] { a.line href=(link(opened, place)) { (place.line) } (body) } }
+    html! { div.(class).abandoned[*abandoned] title=[abandoned.then_some("Rewound or edited away")] { a.line href=(links::line(&file_of(opened, place), place.line)) { (place.line) } (body) } }
 }
 
 pub(super) fn items(opened: &Opened<'_>, distillate: &Distillate, page: usize) -> Markup {
-    let paging = Paging::new(page, distillate.items().len(), ITEMS_PER_PAGE);
+    let paging = Paging::new(page, distillate.items.len(), ITEMS_PER_PAGE);
     let address = |page: usize| format!("?page={page}#views");
     let has_turn = |page: &usize| {
-        distillate.items().chunks(ITEMS_PER_PAGE).nth(*page).is_some_and(|it| has_own_turn(opened, it))
+        distillate.items.chunks(ITEMS_PER_PAGE).nth(*page).is_some_and(|it| has_own_turn(opened, it))
     };
     let toolbar = Toolbar {
         place: paging.place(),
@@ -161,7 +143,7 @@ pub(super) fn items(opened: &Opened<'_>, distillate: &Distillate, page: usize) -
     };
     html! {
         (toolbar.above(&html! {}))
-        div.transcript { @for it in paging.of(distillate.items()) { (item(opened, it)) } }
+        div.transcript { @for it in paging.of(&distillate.items) { (item(opened, it)) } }
         (toolbar.below())
     }
 }

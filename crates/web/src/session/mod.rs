@@ -135,9 +135,8 @@ pub(crate) fn page(site: &Site, archive: &Archive, wanted: &str, view: &View) ->
     let conversation = archive.conversation(&wanted.source)?;
     let pinned = archive.pinned(conversation.source())?;
     if let Some(subagent) = &view.call {
-        return Ok(
-            Redirect::to(&links::line(&pinned, line_of_call(&conversation, subagent)?)).into_response()
-        );
+        let line = line_of_call(&conversation, subagent)?;
+        return Ok(Redirect::to(&links::line(&pinned, line)).into_response());
     }
     let opened = Opened { archive, pinned, turns: conversation.turns()?, conversation };
     let cited = view.line.or(wanted.line).map(Start::Cited);

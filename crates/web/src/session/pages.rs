@@ -28,17 +28,6 @@ pub(super) struct Page {
     pub next: Option<u64>,
 }
 
-enum Stop {
-    Full,
-    Failed(Error),
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Stop {
-        Stop::Failed(error)
-    }
-}
-
 /// It is empty if its whole stretch is.
 fn page_with(conversation: &Conversation<'_>, wanted: u64) -> Result<Page, Error> {
     let first = (wanted.max(1) - 1) / LINES_PER_STRETCH * LINES_PER_STRETCH + 1;
@@ -51,7 +40,8 @@ fn page_with(conversation: &Conversation<'_>, wanted: u64) -> Result<Page, Error
             let is_full = bytes > LONGEST_PAGE && line > page.last;
             if line > end || (is_full && line > wanted) {
                 page.next = Some(page.next.map_or(line, |next| next.min(line)));
-                return Err(Stop::Full);
+                // The page is full, which is no failure.
+                return Err(None);
             }
             if is_full {
                 (page.first, bytes) = (line, 0);
@@ -68,10 +58,7 @@ fn page_with(conversation: &Conversation<'_>, wanted: u64) -> Result<Page, Error
         page.steps.push(step);
         Ok(())
     });
-    match ending {
-        Err(Stop::Failed(error)) => Err(error),
-        Ok(()) | Err(Stop::Full) => Ok(page),
-    }
+    if let Err(Some(error)) = ending { Err(error) } else { Ok(page) }
 }
 
 fn last_before(conversation: &Conversation<'_>, line: u64) -> Result<Page, Error> {
