@@ -1,6 +1,7 @@
 //! `forget` removes all of a session and nothing else.
 
 use std::fs;
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -158,4 +159,49 @@ fn a_damaged_pack_that_another_session_needs_waits_to_be_erased() {
     home.ok(&["verify", "--repair"]);
     other.assert_archived(&home);
     assert!(!home.archive_holds(SECRET));
+}
+
+/// Three packs that each keep the first bytes of a short session, whose whole text has since gone to a fourth.
+fn with_old_tails() -> (Home, Vec<Session>, Vec<PathBuf>) {
+    let home = Home::new();
+    let (mut sessions, mut packs) = (Vec::new(), Vec::new());
+    for number in 1..=3 {
+        // So many files go straight into a pack, and so many bytes keep `compact` from merging that with others.
+        for other in 0..70 {
+            Session::new(&home, 100 * number + other, 62_000);
+        }
+        let mut session = Session::new(&home, number, 100);
+        session.say(&format!("{SECRET} {number}"));
+        sessions.push(session);
+        packs.push(sync_one_object(&home));
+    }
+    sessions.iter_mut().for_each(|session| session.say("More"));
+    home.ok(&["sync"]);
+    home.ok(&["compact"]);
+    assert_eq!((files(&home, "packs").len(), files(&home, "unused").len()), (4, 3));
+    (home, sessions, packs)
+}
+
+#[test]
+fn only_packs_with_its_bytes_or_with_bytes_of_no_known_owner_are_rewritten() {
+    let (home, sessions, packs) = with_old_tails();
+    let left_by_forgetting = |number: usize| {
+        let secret = format!("{SECRET} {number}");
+        assert!(home.archive_holds(&secret));
+        home.ok(&["forget", &sessions[number - 1].id, "--yes"]);
+        assert!(!home.archive_holds(&secret));
+        packs.iter().map(|pack| pack.exists()).collect::<Vec<_>>()
+    };
+    delete_catalog(&home);
+    assert_eq!(left_by_forgetting(1), [false, true, true]);
+
+    // The notes as release 0.2.0 reads and writes them.
+    for note in files(&home, "unused") {
+        let text = fs::read_to_string(&note).unwrap();
+        let hashes: Vec<_> = text.lines().filter(|line| !line.contains(' ')).collect();
+        fs::write(note, hashes.join("\n")).unwrap();
+    }
+    assert_eq!(left_by_forgetting(2), [false, false, false]);
+    home.ok(&["verify"]);
+    sessions[2].assert_archived(&home);
 }

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use xscript_catalog::{Catalog, Writer};
-use xscript_store::{Chunk, CommitLock, Hash, ObjectId, Store};
+use xscript_store::{Chunk, CommitLock, Hash, ObjectId, Store, Unused};
 
 use crate::Error;
 
@@ -28,7 +28,7 @@ impl Accounts<'_> {
         let noted = self.store.noted_unused(pack)?;
         let mut unexplained = Vec::new();
         for chunk in self.catalog.unused_chunks(pack)? {
-            if !noted.contains(&chunk.hash) && !self.journal.was_mentioned(chunk.hash)? {
+            if !noted.contains_key(&chunk.hash) && !self.journal.was_mentioned(chunk.hash)? {
                 unexplained.push(chunk);
             }
         }
@@ -64,18 +64,33 @@ impl Accounts<'_> {
         Ok(())
     }
 
+    /// The unused chunks of an object, each with a version that gave it up for others and is not forgotten.
+    pub(crate) fn owners_in(&self, object: ObjectId) -> Result<Unused, Error> {
+        let noted = self.store.noted_unused(object)?;
+        let mut owners = Unused::new();
+        for Chunk { hash, .. } in self.catalog.unused_chunks(object)? {
+            let mut owner = None;
+            let known = [noted.get(&hash).copied().flatten(), self.journal.released_by(hash)?];
+            for version in known.into_iter().flatten() {
+                if self.journal.size_of(version)?.is_some() {
+                    owner = Some(version);
+                }
+            }
+            owners.insert(hash, owner);
+        }
+        Ok(owners)
+    }
+
     /// Moves into the notes what only the journal's history explains, which a checkpoint is about to drop.
     pub(crate) fn note_released(&self, lock: &CommitLock, pack: ObjectId) -> Result<(), Error> {
-        let explained = &unused_in(self.catalog, pack)? - &self.unaccounted_in(pack)?;
+        let unaccounted = self.unaccounted_in(pack)?;
+        let mut explained = self.owners_in(pack)?;
+        explained.retain(|hash, _| !unaccounted.contains(hash));
         if explained != self.store.noted_unused(pack)? {
             self.store.note_unused(lock, pack, &explained)?;
         }
         Ok(())
     }
-}
-
-pub(crate) fn unused_in(catalog: &Catalog, pack: ObjectId) -> Result<HashSet<Hash>, Error> {
-    Ok(catalog.unused_chunks(pack)?.iter().map(|chunk| chunk.hash).collect())
 }
 
 /// Takes out of a pack's note the chunks that have come into use, so that it cannot excuse their loss later.
@@ -86,10 +101,10 @@ pub(crate) fn trim_note(
     pack: ObjectId,
 ) -> Result<(), Error> {
     let noted = store.noted_unused(pack)?;
-    let mut kept = HashSet::new();
-    for &hash in &noted {
+    let mut kept = Unused::new();
+    for (&hash, &owner) in &noted {
         if !catalog.is_referenced(hash)? {
-            kept.insert(hash);
+            kept.insert(hash, owner);
         }
     }
     if kept.len() < noted.len() {

@@ -1,8 +1,8 @@
 //! The write order: objects, then the journal, then SQLite. Removal goes in reverse.
 
-use std::collections::HashSet;
-
-use xscript_store::{CHUNKS_PER_LINE, Chunk, CommitLock, ObjectId, Position, Record, Staged, VersionId};
+use xscript_store::{
+    CHUNKS_PER_LINE, Chunk, CommitLock, ObjectId, Position, Record, Staged, Unused, VersionId,
+};
 
 use crate::accounting::trim_note;
 use crate::catch_up::{catch_up, follow};
@@ -58,10 +58,10 @@ impl Commit<'_> {
         if matches!(object.id, ObjectId::Loose(_)) || store.has_object(object.id).unwrap_or(true) {
             return Ok(());
         }
-        let mut unused = HashSet::new();
+        let mut unused = Unused::new();
         for chunk in &object.members {
             if !catalog.is_referenced(chunk.hash)? {
-                unused.insert(chunk.hash);
+                unused.insert(chunk.hash, None);
             }
         }
         Ok(store.note_unused(&self.lock, object.id, &unused)?)
@@ -74,7 +74,7 @@ impl Commit<'_> {
             if store.has_object(pack).unwrap_or(true) {
                 trim_note(store, catalog, &self.lock, pack)?;
             } else {
-                store.note_unused(&self.lock, pack, &HashSet::new())?;
+                store.note_unused(&self.lock, pack, &Unused::new())?;
             }
         }
         Ok(())

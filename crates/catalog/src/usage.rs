@@ -82,16 +82,21 @@ impl Catalog {
             [hash.0],
         )
     }
+
+    /// The first version that gave the chunk up since [`Writer::remember_mentions`].
+    pub fn released_by(&self, hash: Hash) -> Result<Option<VersionId>, Error> {
+        self.db.first("SELECT version FROM released WHERE hash = ?", [hash.0], |row| row.version(0))
+    }
 }
 
 impl Writer<'_> {
     /// Makes this connection remember the chunks that versions give up, to tell them from those that no line names.
     pub fn remember_mentions(&self) -> Result<(), Error> {
         self.db.batch(
-            "CREATE TEMP TABLE released (hash BLOB PRIMARY KEY) WITHOUT ROWID;
+            "CREATE TEMP TABLE released (hash BLOB PRIMARY KEY, version INTEGER) WITHOUT ROWID;
              CREATE TEMP TRIGGER release AFTER DELETE ON main.extents
              WHEN EXISTS (SELECT 1 FROM versions WHERE id = old.version)
-             BEGIN INSERT OR IGNORE INTO released VALUES (old.hash); END",
+             BEGIN INSERT OR IGNORE INTO released VALUES (old.hash, old.version); END",
         )
     }
 

@@ -51,6 +51,7 @@ pub use stage::{Choice, Filled, Stage, Staged};
 pub use store::{FORMAT, Reserve, Room, Store};
 pub use stored::Condition;
 pub use unpacker::Unpacker;
+pub use unused::Unused;
 
 /// The most that one chunk holds. A longer append is cut by content at once.
 pub const LARGEST_CHUNK: usize = 1 << 20;

@@ -1,6 +1,5 @@
 //! Objects: the immutable files that hold chunks.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -9,7 +8,9 @@ use std::time::SystemTime;
 use crate::decoded::Decoded;
 use crate::pack::Effort;
 use crate::parity::Shape;
-use crate::{Chunk, CommitLock, Condition, Context, Error, Hash, Staged, Store, Unreadable, disk, durable};
+use crate::{
+    Chunk, CommitLock, Condition, Context, Error, Hash, Staged, Store, Unreadable, Unused, disk, durable,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ObjectId {
@@ -130,6 +131,6 @@ impl Store {
     pub fn remove(&self, lock: &CommitLock, objects: &[ObjectId]) -> Result<(), Error> {
         objects.iter().try_for_each(|object| durable::remove(&self.object_path(*object)))?;
         self.sync_folders_of(objects.iter().copied())?;
-        objects.iter().try_for_each(|object| self.note_unused(lock, *object, &HashSet::new()))
+        objects.iter().try_for_each(|object| self.note_unused(lock, *object, &Unused::new()))
     }
 }

@@ -1,16 +1,18 @@
 //! Erases the bytes of what has been forgotten. It is taken up again after a crash.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::io::Read;
 
 use xscript_agents::{Agent, Role};
 use xscript_catalog::{ArchivedFile, Content, Fact, Version};
-use xscript_store::{Duty, FileKey, Lock, Record, Sighting, Stage, Tombstone, Unpacker, VersionInfo};
+use xscript_store::{
+    Duty, FileKey, Lock, ObjectId, Record, Sighting, Stage, Tombstone, Unpacker, VersionInfo,
+};
 
 use super::caches::erase_from_caches;
 use super::collect::{Collector, IfDamaged};
 use super::leftovers::clear_leftovers;
-use super::replay::{Reach, Replay, checkpoint, replay_sound};
+use super::replay::{Reach, Replay, accounts, checkpoint, replay_sound};
 use super::set_aside::erase_set_aside;
 use super::vacuum::{erase_from_index, vacuum_catalog};
 use crate::commit::chunk_records;
@@ -31,27 +33,12 @@ pub fn finish_forgetting(archive: &Archive, monitor: &dyn Monitor) -> Result<boo
 pub(super) fn erase(archive: &Archive, upkeep: &Lock, monitor: &dyn Monitor) -> Result<(), Error> {
     // This gives back more space than it borrows, so it may use the reserve.
     let archive = &archive.with_reserve(0)?;
-    let catalog = &archive.catalog;
     clear_leftovers(archive)?;
     erase_names(archive)?;
     let replay = replay_accounted(archive, upkeep, Reach::Sealed)?;
     let collector =
         Collector { archive, _upkeep: upkeep, journal: &replay.catalog, if_damaged: IfDamaged::SetAside };
-    // Any unused chunk may be theirs: a merged tail or an orphan does not say whose it was.
-    loop {
-        let uses = catalog.object_uses()?;
-        let mut doomed: Vec<_> =
-            uses.iter().filter(|object| object.unused > 0).map(|object| (object.id, object.needed)).collect();
-        // A damaged chunk is not listed, and most of its text may still be legible.
-        let clean: BTreeSet<_> = uses.iter().filter(|it| it.unused == 0).map(|it| it.id).collect();
-        let chosen: BTreeSet<_> = doomed.iter().map(|(object, _)| *object).collect();
-        let others = catalog.objects()?.into_iter().filter(|object| !chosen.contains(&object.id));
-        let unsound = others.filter(|object| object.fault.is_some() || !clean.contains(&object.id));
-        doomed.extend(unsound.map(|object| (object.id, object.bytes)));
-        if collector.replace(&doomed, monitor)?.is_empty() {
-            break;
-        }
-    }
+    while !collector.replace(&objects_to_erase(archive, &replay)?, monitor)?.is_empty() {}
     if monitor.should_stop() {
         return Ok(());
     }
@@ -63,6 +50,24 @@ pub(super) fn erase(archive: &Archive, upkeep: &Lock, monitor: &dyn Monitor) -> 
     erase_from_index(archive, upkeep)?;
     vacuum_catalog(archive, upkeep)?;
     archive.commit()?.add(Vec::new(), &[Record::Erased])
+}
+
+/// The objects that may hold something forgotten, each with the plain bytes that are needed of it.
+fn objects_to_erase(archive: &Archive, replay: &Replay) -> Result<Vec<(ObjectId, u64)>, Error> {
+    let mut doomed = Vec::new();
+    let mut sound = HashSet::new();
+    for object in archive.catalog.object_uses()? {
+        sound.insert(object.id);
+        // An unused chunk can stay only if its bytes are known to be part of a version that stays.
+        if object.unused > 0 && accounts(archive, replay).owners_in(object.id)?.values().any(Option::is_none)
+        {
+            doomed.push((object.id, object.needed));
+        }
+    }
+    // A damaged chunk is not listed, and most of its text may still be legible.
+    let unsound = archive.catalog.objects()?.into_iter().filter(|object| !sound.contains(&object.id));
+    doomed.extend(unsound.map(|object| (object.id, object.bytes)));
+    Ok(doomed)
 }
 
 /// Fails if a pack is not accounted for: it may hold what is forgotten, and the only copy of much else.

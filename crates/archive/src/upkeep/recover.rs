@@ -16,7 +16,6 @@ use xscript_store::{Context, Duty, Hash, ObjectId, SMALLEST_CUT, Unpacker, disk,
 use super::leftovers::clear_leftovers;
 use super::repair::rescue_journal;
 use super::replay::{Reach, accounts, replay_sound};
-use crate::accounting::unused_in;
 use crate::import::import;
 use crate::{Archive, Error, Monitor};
 
@@ -160,7 +159,8 @@ pub fn recover(archive: &Archive, folder: &Path, monitor: &dyn Monitor) -> Resul
     let _upkeep = archive.take_duty(Duty::Upkeep)?;
     let commit = archive.commit()?;
     for pack in unaccounted.into_iter().filter(|object| matches!(object, ObjectId::Pack(_))) {
-        archive.store.note_unused(&commit.lock, pack, &unused_in(&archive.catalog, pack)?)?;
+        let unused = archive.catalog.unused_chunks(pack)?.iter().map(|chunk| (chunk.hash, None)).collect();
+        archive.store.note_unused(&commit.lock, pack, &unused)?;
     }
     archive.catalog.write(|writer| writer.clear_unaccounted())?;
     let transcripts = output.transcripts.len();
