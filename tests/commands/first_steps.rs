@@ -62,6 +62,37 @@ fn short_help_has_the_everyday_commands_and_long_help_all() {
 }
 
 #[test]
+fn every_help_reads_well_at_eighty_columns() {
+    let home = Home::new();
+    let help = |command: &str, flag: &str, columns: &str| {
+        let words: Vec<&str> = command.split_whitespace().chain([flag]).collect();
+        Ran::from(home.command(&words).env("COLUMNS", columns).output().unwrap()).expect(0).stdout
+    };
+    // Only the description of an option or an argument may take more than one line.
+    let other_paragraphs = |text: &str| -> Vec<String> {
+        let is_options =
+            |paragraph: &str| paragraph.contains("\n      --") || paragraph.starts_with("Arguments:");
+        let paragraphs = text.split("\n\n").filter(|it| it.starts_with("Example") || !is_options(it));
+        paragraphs.filter(|it| !it.starts_with(' ')).map(str::to_owned).collect()
+    };
+    home.ok(&["manuals", "man"]);
+    let pages = tree(&home.path.join("man")).into_keys();
+    let commands: Vec<String> = pages
+        .map(|page| page.file_stem().unwrap().to_str().unwrap().replace("xscriptd", "").replace('-', " "))
+        .collect();
+    assert!(commands.iter().any(|command| command == " note add"));
+    for command in &commands {
+        for flag in ["-h", "--help"] {
+            let text = help(command, flag, "80");
+            // clap leaves spaces where a description is missing.
+            let is_fine = |line: &str| line.chars().count() <= 80 && !line.trim_start().ends_with(' ');
+            assert!(text.lines().all(is_fine), "{command} {flag}:\n{text}");
+            assert_eq!(other_paragraphs(&text), other_paragraphs(&help(command, flag, "110")));
+        }
+    }
+}
+
+#[test]
 fn nothing_is_wider_than_eighty_columns() {
     let home = Home::new();
     let long =

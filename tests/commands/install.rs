@@ -99,10 +99,14 @@ fn the_next_steps_and_the_example_configuration_are_usable() {
     let home = Home::new();
     put_stand_in_on_path(&home, "systemctl");
     let (ran, _daemon) = install(&home, "systemd", "restart", &[]);
-    ran.expect(0)
+    let ran = ran
+        .expect(0)
         .says("xscriptd remote add")
         .says("xscriptd connect")
         .says("Next:\n  Have a model take notes    xscriptd note auto");
+    for (line, command) in ran.stdout.lines().rev().zip(["why", "brief", "search"]) {
+        assert!(line.contains(&format!("xscriptd {command} ")), "{ran:?}");
+    }
 
     let example = text(home.path.join(".config/xscriptd/config.toml"));
     let lines = example.lines().map(|line| line.strip_prefix("# ").unwrap_or(line));

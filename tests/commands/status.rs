@@ -39,6 +39,31 @@ fn pruned_and_shrunk_sessions_are_counted() {
 }
 
 #[test]
+fn at_eighty_columns_sentences_are_wrapped_and_commands_are_not() {
+    let (home, _, path) = archived();
+    let other = home.write(claude_path(&id(2)), claude(&id(2), 0..3));
+    home.ok(&["sync"]);
+    fs::remove_file(path).unwrap();
+    fs::write(other, claude(&id(2), 7..8)).unwrap();
+    home.write(".claude/projects/-work-shop/old.jsonl.gz", "");
+    home.ok(&["sync"]);
+    let status = |arguments: &[&str]| {
+        let mut command = home.command(&[&["status"], arguments].concat());
+        Ran::from(command.env("COLUMNS", "80").output().unwrap())
+    };
+    let ran = status(&[]).says(".\n1 of them now exists only here.\n1 session has shrunk.\n\n");
+    let ran = ran.says("\n- 1 session has shrunk").says("Fix: unpack it").says("\n    The fix archives");
+    assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80), "{}", ran.stdout);
+    assert_eq!(status(&["--short"]).stdout.lines().count(), 1);
+
+    let elsewhere = "a folder with a long name/".repeat(3) + "archive";
+    set_age(&home.write(claude_path(&id(3)), claude(&id(3), 0..1)), 1);
+    let ran = status(&["--archive", &elsewhere]);
+    let is_whole = |line: &str| line.starts_with("  Fix: xscriptd --archive") && line.ends_with(" sync");
+    assert!(ran.stdout.lines().any(is_whole), "{}", ran.stdout);
+}
+
+#[test]
 fn a_change_needs_attention_after_a_minute() {
     let (home, s, path) = archived();
     append(&path, claude(&s, 2..3));

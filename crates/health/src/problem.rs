@@ -44,6 +44,14 @@ impl Problem {
         self
     }
 
+    /// Whether the fix ends in something to paste.
+    pub fn has_command(&self) -> bool {
+        let is_command = |part: &str| {
+            ["xscriptd ", "systemctl ", "chmod "].iter().any(|program| part.starts_with(program))
+        };
+        self.fix.split(": ").any(is_command)
+    }
+
     /// The fix for where there is no room for the advice that goes with it.
     pub fn first_step(&self) -> &str {
         self.fix.trim_end_matches(" --acknowledge")

@@ -28,11 +28,11 @@ fn how_to_reach(manager: Manager) -> &'static str {
     match manager {
         Manager::Systemd => {
             "After su or sudo, log in directly or set XDG_RUNTIME_DIR=/run/user/$(id -u).\n\
-             Without systemd, keep `xscriptd run` going some other way, or run `xscriptd sync` from cron."
+             Without systemd, keep `xscriptd run` going, or have cron run `xscriptd sync`."
         }
         Manager::Launchd => {
             "A launchd agent needs a desktop login on macOS; SSH alone is not enough.\n\
-             Without one, keep `xscriptd run` going some other way, or run `xscriptd sync` from cron."
+             Without one, keep `xscriptd run` going, or have cron run `xscriptd sync`."
         }
     }
 }

@@ -29,8 +29,7 @@ Examples:
   xscriptd restore 3bc14e04        Bring one back, ready to resume
   xscriptd brief --project .       What was chosen here, and what is open";
 
-const SHORT_FOOTER: &str =
-    "`xscriptd --help` lists every command, and `xscriptd COMMAND --help` its options.";
+const SHORT_FOOTER: &str = "`xscriptd --help` lists every command, and `xscriptd COMMAND -h` its options.";
 const LONG_FOOTER: &str = "\
 SESSION is an id, a unique prefix of one, or the path of a transcript.
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 something needs attention.";
@@ -46,7 +45,7 @@ const EXAMPLES: [(&str, &[&str]); 14] = [
     ("export", &["3bc14e04 --scrub --output session.html", "--project . --to ~/notes/shop"]),
     ("brief", &["3bc14e04", "--project .", "--since 7d", "--project . --model claude"]),
     ("note", &["done n4k7x2qa", "add rejected 'No Redis: one more thing to run'", "auto claude"]),
-    ("why", &["src/cart.rs:120", "src/cart.rs:100-140", "HEAD~3"]),
+    ("why", &["src/cart.rs:120", "src/cart.rs:100-140", "HEAD~3", "main..HEAD", "src/"]),
     ("connect", &["claude", "codex --remove"]),
     ("trace", &["3bc14e04 --subagents", "run.jsonl --results"]),
     ("forget", &["3bc14e04"]),

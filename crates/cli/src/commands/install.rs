@@ -14,6 +14,12 @@ use crate::output::{note, say, text, wrapped};
 
 const START_PATIENCE: Duration = Duration::from_secs(20);
 
+const USES: &str = "\
+Use what is archived:
+  Find what was said         xscriptd search WORDS
+  See where a project is     xscriptd brief --project .
+  Ask why code is as it is   xscriptd why PATH:LINE";
+
 #[derive(Debug, clap::Args)]
 pub struct Install {
     /// The service manager: systemd or launchd [default: this system's]
@@ -48,7 +54,7 @@ fn print_next_steps(context: &Context) -> Result<()> {
     if !context.connections().exists() {
         say!("  Let an agent read it       xscriptd connect claude")?;
     }
-    Ok(())
+    Ok(say!("\n{USES}")?)
 }
 
 impl Install {
@@ -57,9 +63,8 @@ impl Install {
         // The import comes first and in the foreground: it is what saves the sessions next to be deleted.
         let imported = super::sync::capture(context, &|| Progress::new().reassuring())?;
         if let Err(error) = service.check_manager() {
-            note!("\nThe service was not installed: {}", text::block(&error.to_string()));
-            note!("\nWithout a service manager, keep `xscriptd run` running under a supervisor of your own,");
-            note!("or have cron run `xscriptd sync` every few minutes.");
+            let message = format!("The service was not installed: {}", text::block(&error.to_string()));
+            note!("\n{}", wrapped(&message, 0));
             return Ok(Outcome::Failed);
         }
         let (archive, was_installed) = (&context.settings.archive, service.is_installed());

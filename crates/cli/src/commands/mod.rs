@@ -61,7 +61,7 @@ pub struct Arguments {
 enum Command {
     /// Archive everything, then start the service that keeps doing so
     Install(install::Install),
-    /// Compare the agents' folders with the archive, and say whether everything is safe
+    /// Say whether everything in the agents' folders is safe
     Status(status::Status),
     /// List archived sessions, newest first
     List(list::List),
@@ -73,9 +73,9 @@ enum Command {
     Show(show::Show),
     /// Read the archive in a browser
     Serve(serve::Serve),
-    /// Print one page on a session, a project or a week: what was wanted, rejected and left open
+    /// Sum up a session, a project or a week on one page
     Brief(brief::Brief),
-    /// Correct or add a note, or have the service take notes with a model
+    /// Correct or add a note, or have a model take notes
     #[command(subcommand)]
     Note(note::Note),
     /// Say which sessions wrote some code, and what was asked for
@@ -84,7 +84,7 @@ enum Command {
     Distill(distill::Distill),
     /// Print what to give the next agent
     Handoff(handoff::Handoff),
-    /// Give an agent the archive, and a note on the project at the start of each session
+    /// Give an agent the archive, and a note as each session starts
     Connect(connect::Connect),
     /// Let an agent read the archive, as an MCP server on stdio
     Mcp(mcp::Mcp),
@@ -94,7 +94,7 @@ enum Command {
     Compare(compare::Compare),
     /// Count sessions, turns, tool calls and tokens
     Stats(stats::Stats),
-    /// Write a session as Markdown, HTML or JSON
+    /// Write a session as Markdown, HTML or JSON, or many as a wiki
     Export(export::Export),
     /// Show the versions of a transcript, and what happened to it when
     Versions(versions::Versions),
@@ -104,7 +104,7 @@ enum Command {
     Sync,
     /// Archive continuously in the foreground, as the service does
     Run(run::Run),
-    /// Add, list or remove encrypted copies of the archive, in a folder or on S3
+    /// Keep encrypted copies of the archive, in a folder or on S3
     #[command(subcommand)]
     Remote(remote::Remote),
     /// Send the remotes what they lack, as the service does by itself
@@ -115,9 +115,9 @@ enum Command {
     Import(import::Import),
     /// Read the whole archive back and report any damage
     Verify(verify::Verify),
-    /// Merge appends into packs, drop what is unused, and shrink the journal
+    /// Merge appends into packs, and drop what is unused
     Compact,
-    /// Build the catalog again from the store
+    /// Build the catalog and the search index again from the store
     Reindex,
     /// Remove sessions from the archive for good
     Forget(forget::Forget),

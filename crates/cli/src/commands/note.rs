@@ -17,25 +17,35 @@ use crate::output::{say, text, wrapped};
 #[derive(Debug, clap::Subcommand)]
 pub enum Note {
     /// Say that it is finished
-    Done { id: String },
+    Done {
+        /// The note's id, as `brief` prints it
+        id: String,
+    },
     /// Say that it is wrong, or of no interest
-    Drop { id: String },
+    Drop {
+        /// The note's id, as `brief` prints it
+        id: String,
+    },
     /// Say that it holds after all; no review closes it again
-    Reopen { id: String },
+    Reopen {
+        /// The note's id, as `search --closed` prints it
+        id: String,
+    },
     /// Add a note of your own
     Add {
         /// open, rejected, decided, intent or outcome
         #[arg(value_parser = kind_named)]
         kind: Kind,
+        /// What it says
         #[arg(required = true)]
         text: Vec<String>,
         /// The session or line that it is about [default: this project's latest session]
         #[arg(long, value_name = "CITATION")]
         at: Option<String>,
     },
-    /// Have the service take notes and review them with a model, or stop that
+    /// Have the service take and review notes with a model, or stop that
     Auto {
-        /// As for `brief --model`, or `off`
+        /// claude, codex, one of the [models] in config.toml, or off
         model: String,
         /// Marks the run that stands in for the service
         #[arg(long, hide = true)]

@@ -15,8 +15,11 @@ use crate::output::{self, note, say, text};
 const EXAMPLES: &str = "\
 Examples:
   xscriptd remote add disk /mnt/backup/xscriptd
-  xscriptd remote add cloud s3://bucket/xscriptd --region eu-west-1 --credentials ~/.config/xscriptd/s3
-  xscriptd remote add disk /mnt/backup/xscriptd --identity identity.txt     On another machine";
+  xscriptd remote add cloud s3://bucket/xscriptd --region eu-west-1 \\
+      --credentials ~/.config/xscriptd/s3
+
+On another machine, with a copy of the first one's identity:
+  xscriptd remote add disk /mnt/backup/xscriptd --identity identity.txt";
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Remote {

@@ -28,7 +28,7 @@ pub fn run(context: &Context) -> Result<Outcome> {
     )?;
     if !is_new || expected::is_expected(context) {
         let report = status::report(context)?;
-        say!("{}", view::verdict(&report))?;
+        say!("{}", view::fitted_verdict(&report))?;
         let worst = report.problems.iter().find(|problem| problem.needs_attention);
         say!("{}", worst.map_or(String::new(), |problem| format!("Fix: {}\n", problem.first_step())))?;
     }

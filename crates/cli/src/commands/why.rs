@@ -15,8 +15,7 @@ const USUAL_LIMIT: usize = 5;
 
 #[derive(Debug, clap::Args)]
 pub struct Why {
-    /// A commit, a range of commits, a folder, or a file with a line or a range of lines
-    #[arg(value_name = "COMMIT | A..B | FOLDER | PATH[:LINE[-LINE]]")]
+    /// A commit, a range A..B, a folder, or a file as PATH[:LINE[-LINE]]
     code: String,
     /// The most sessions to print for a commit or a file [default: 5, or all with --json]
     #[arg(long, short = 'n', value_name = "N")]

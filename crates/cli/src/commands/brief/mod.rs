@@ -28,22 +28,22 @@ pub struct Brief {
     #[arg(long, value_name = "NAME")]
     #[arg(help = format!("Have a model take the notes and review them: {}, or one of the [models] in config.toml", Model::built_in().join(", ")))]
     model: Option<String>,
-    /// One page on all sessions, as a filter gives for some. With --model, each is first briefed if need be
+    /// One page on all sessions, as a filter gives for some
     #[arg(long)]
     all: bool,
-    /// Say how much that would send, and call no model
+    /// Say how much --model would send, and call no model
     #[arg(long, requires = "model")]
     dry_run: bool,
     /// Do not ask first
     #[arg(long, short, requires = "model")]
     yes: bool,
-    /// Call the model even if its kept brief is up to date
+    /// Call the model even if its notes are up to date
     #[arg(long, requires = "model")]
     refresh: bool,
     /// How long to wait for the model
     #[arg(long, value_name = "SECONDS", default_value_t = 600, requires = "model")]
     timeout: u32,
-    /// Print a model's kept brief as it was written, with the claims that failed their check
+    /// Print the notes as the model gave them, with those that failed their check
     #[arg(long, requires = "session", conflicts_with_all = ["model", "max_bytes"])]
     kept: bool,
     /// Give only what the records prove, even if a model's notes are kept

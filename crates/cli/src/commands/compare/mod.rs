@@ -18,10 +18,11 @@ Example: of the shell commands that run tests, is the first the scoped one?
   xscriptd compare --a with/*.jsonl --b without/*.jsonl \\
       --kind shell --matching 'vitest|jest' --first '^pnpm vitest run cart$'
 
-Patterns are regular expressions, found anywhere in a call's command, path or query.
+A pattern is a regular expression, sought in a call's command, path or query.
 With one arm, the exit status is 0 if every run met the predicate, and 3 if not.";
 
 #[derive(Debug, clap::Args)]
+#[command(override_usage = "xscriptd compare [OPTIONS] --a <RUN>... [--b <RUN>...] <PREDICATE>")]
 #[command(after_help = EXAMPLE, group = clap::ArgGroup::new("arms").required(true).multiple(true))]
 pub struct Compare {
     /// The runs with the change: sessions, or files that `trace` can read

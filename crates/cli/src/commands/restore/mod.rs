@@ -25,6 +25,7 @@ use crate::reader::Reader;
 const MOST_DESCRIBED: usize = 10;
 
 #[derive(Debug, clap::Args)]
+#[command(override_usage = "xscriptd restore [OPTIONS] <SESSION...|FILTERS|--all|--map <OLD=NEW>>")]
 #[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(Filters::NAMES))]
 pub struct Restore {
     /// The sessions
