@@ -1,4 +1,4 @@
-//! Huge files: memory, size on disk, and the cost to other files. These need Linux and a release build:
+//! Huge files: memory, size on disk, and the cost to other files. These need Linux, GNU time and a release build:
 //!
 //!     cargo test --release --test scale -- --ignored
 //!
@@ -10,8 +10,7 @@ mod harness;
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::Duration;
+use std::process::{Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::records::{
@@ -45,13 +44,14 @@ fn memory(pid: u32, name: &str) -> Option<u64> {
 
 #[track_caller]
 fn run_within_memory(home: &Home, arguments: &[&str]) {
-    let (mut child, mut peak) = (home.command(arguments).stdout(Stdio::null()).spawn().unwrap(), 0);
-    // The kernel's high-water mark can be read only while the process lives.
-    while let Some(mark) = memory(child.id(), "VmHWM:") {
-        peak = mark;
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    assert!(child.wait().unwrap().success(), "{arguments:?}");
+    let (command, report) = (home.command(arguments), home.path.join("peak"));
+    // The peak that the kernel gives for a child of this process would include that of this process.
+    let mut timed = Command::new("/usr/bin/time");
+    timed.args(["--format=%M", "--output"]).arg(&report).arg(command.get_program()).args(arguments);
+    timed.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    timed.current_dir(&home.path).stdin(Stdio::null()).stdout(Stdio::null());
+    assert!(timed.status().unwrap().success(), "{arguments:?}");
+    let peak = fs::read_to_string(report).unwrap().trim().parse::<u64>().unwrap() * 1024;
     println!("{arguments:?}: {} MB at the peak", peak / MB);
     assert!(peak < MOST_MEMORY, "{arguments:?} took {peak} bytes");
 }
@@ -148,48 +148,66 @@ fn long_lines_are_stored_and_those_over_the_limit_are_counted() {
     run_within_memory(&home, &["forget", &id(20), "--yes"]);
 }
 
+/// Writes a rollout of 500 turns and 500 MB, in a place where no daemon looks.
+fn stage_huge_rollout(home: &Home, thread: &str) -> PathBuf {
+    let staged = home.path.join("staged");
+    let mut file = BufWriter::new(File::create(&staged).unwrap());
+    file.write_all(codex_head(thread, json!({})).as_bytes()).unwrap();
+    for minute in 0..500 {
+        let reply = encoded_noise(minute.into(), 1_000_000);
+        file.write_all(codex_exchange(minute, "Go on", SLOT).replace(SLOT, &reply).as_bytes()).unwrap();
+    }
+    staged
+}
+
 #[test]
 #[ignore = "writes 1 GB"]
-fn a_huge_file_delays_no_other_and_an_append_to_it_costs_little() {
+fn a_huge_file_delays_no_other() {
     let (home, small, huge) = (Home::new(), id(1), id(2));
     let transcript = home.write(claude_path(&small), claude(&small, 0..1));
-    let (staged, rollout) = (home.path.join("staged"), home.write(codex_path(&huge), ""));
-    let mut file = BufWriter::new(File::create(&staged).unwrap());
-    file.write_all(codex_head(&huge, json!({})).as_bytes()).unwrap();
-    (0..500).for_each(|minute| {
-        let reply = encoded_noise(minute.into(), 1_000_000);
-        file.write_all(codex_exchange(minute, "Go on", SLOT).replace(SLOT, &reply).as_bytes()).unwrap()
-    });
-    drop(file);
-    let archived = |session: &str| home.listed(session)["bytes"].as_u64().unwrap_or(0);
-    let daemon = home.daemon(&[]);
-    let pid = daemon.0.id();
+    let (staged, rollout) = (stage_huge_rollout(&home, &huge), home.write(codex_path(&huge), ""));
+    // A hole of a terabyte, which no machine reads to its end before a wait gives up.
+    let length = 1_000_000 * MB;
+    File::options().write(true).open(&staged).unwrap().set_len(length).unwrap();
+    let archived = || home.listed(&huge)["bytes"].as_u64().unwrap_or(0);
+    let _daemon = home.daemon(&[]);
 
     fs::rename(&staged, &rollout).unwrap();
-    let length = rollout.metadata().unwrap().len();
-    wait_until("the huge file is being read", || archived(&huge) > 0);
+    wait_until("the huge file is being read", || archived() > 0);
     append(&transcript, claude(&small, 1..2));
     wait_until("the append is archived", || home.cat(&small, None) == fs::read(&transcript).ok());
-    assert!(archived(&huge) < length, "the append waited for the huge file");
+    let so_far = archived();
+    wait_until("the huge file is still being read", || archived() > so_far);
+}
 
-    let turns = || home.listed(&huge)["human_turns"].as_u64().unwrap();
+#[test]
+#[ignore = "writes 1 GB"]
+fn an_append_to_a_huge_file_costs_little() {
+    let (home, huge) = (Home::new(), id(2));
+    let (staged, rollout) = (stage_huge_rollout(&home, &huge), home.write(codex_path(&huge), ""));
+    // Upkeep reads too, and must not fall into what is measured.
+    let daemon = home.daemon(&["--upkeep-seconds", "86400"]);
+    let pid = daemon.0.id();
+    let turns = || home.listed(&huge)["human_turns"].as_u64().unwrap_or(0);
+    let bytes_read = || process_figure(pid, "io", "rchar:").unwrap();
+    // How much of the program itself is resident varies with the page cache.
+    let wait_until_idle =
+        || wait_until("the idle daemon is small again", || memory(pid, "RssAnon:").unwrap() < 10 * MB);
+
+    fs::rename(&staged, &rollout).unwrap();
     while turns() < 500 {
-        let before = turns();
-        wait_until("the huge file advances", || turns() > before);
+        let before = bytes_read();
+        wait_until("the huge file advances", || turns() == 500 || bytes_read() > before + MB);
     }
-    let read_before = process_figure(pid, "io", "rchar:").unwrap();
+    wait_until_idle();
+    let read_before = bytes_read();
     append(&rollout, codex_exchange(500, "One more", "Done"));
     wait_until("the last turn is archived and parsed", || turns() == 501);
-    let read = process_figure(pid, "io", "rchar:").unwrap() - read_before;
-    println!(
-        "an append read {} kB; the daemon's peak was {} MB",
-        read / 1000,
-        memory(pid, "VmHWM:").unwrap() / MB
-    );
+    let (read, peak) = (bytes_read() - read_before, memory(pid, "VmHWM:").unwrap());
+    println!("an append read {} kB; the daemon's peak was {} MB", read / 1000, peak / MB);
     assert!(read < 2 * MB);
-    assert!(memory(pid, "VmHWM:").unwrap() < MOST_MEMORY);
-    // How much of the program itself is resident varies with the page cache.
-    wait_until("the idle daemon is small again", || memory(pid, "RssAnon:").unwrap() < 10 * MB);
+    assert!(peak < MOST_MEMORY);
+    wait_until_idle();
 }
 
 #[test]
