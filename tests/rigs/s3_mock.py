@@ -17,7 +17,8 @@ class MockS3(ThreadingHTTPServer):
         self.cold: set[str] = set()
         self.cold_reads = 0
         self.refuses_path_style = False
-        self.busy_until = 0.0
+        self.busy_seconds = 0.0
+        self.throttled: list[float] = []
         if certificate_and_key:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate_and_key)
@@ -26,6 +27,15 @@ class MockS3(ThreadingHTTPServer):
 
     def packs(self) -> set[str]:
         return {key for key in self.objects if "/packs/" in key}
+
+    def throttles(self) -> bool:
+        """The busy time runs from the first request in it, however late that comes."""
+        now = time.monotonic()
+        began = self.throttled[0] if self.throttled else now
+        is_busy = now - began < self.busy_seconds
+        if is_busy:
+            self.throttled.append(now)
+        return is_busy
 
     def listing(self, prefix: str) -> bytes:
         entries = (
@@ -57,7 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         is_path_style = not self.headers["Host"].startswith(f"{BUCKET}.")
         key = unquote(url.path).removeprefix(f"/{BUCKET}" if is_path_style else "").lstrip("/")
-        if time.monotonic() < self.server.busy_until:
+        if self.server.throttles():
             self.refuse(503, "SlowDown", "Reduce your request rate.")
         elif is_path_style and self.server.refuses_path_style:
             self.refuse(403, "SecondLevelDomainForbidden", "Please use virtual hosted style to access.")

@@ -3,7 +3,6 @@
 
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 from harness import suite
@@ -110,9 +109,13 @@ def test_no_proxy_is_recorded_too() -> None:
 
 def test_a_push_outlasts_five_seconds_of_throttling() -> None:
     server = added_server()
-    xscriptd.run("sync")
-    server.busy_until = time.monotonic() + 5
-    xscriptd.run("push")
+    server.busy_seconds = 5
+    transcript = push_a_session()
+    assert server.throttled
+
+    new = newcomer(server)
+    new.run("pull")
+    assert new.holds(transcript)
 
 
 def test_no_route_to_host_names_the_local_network_setting() -> None:
