@@ -15,10 +15,13 @@ xscriptd completions bash >"$out/completions/xscriptd.bash"
 xscriptd completions fish >"$out/completions/xscriptd.fish"
 xscriptd completions zsh >"$out/completions/_xscriptd"
 
-# The licences of the crates that are linked in.
+# The licences of the crates that are linked in, and of what they bundle, such as jemalloc.
 cargo tree --locked --edges normal --prefix none --format '{p}' | awk 'NF == 2 { print $1 "-" substr($2, 2) }' | sort -u |
     while read -r crate; do
-        for file in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$crate"/[LlCN][IiO][CcPT][EeYI]*; do
-            if [ -f "$file" ]; then printf '\n===== %s: %s\n\n' "$crate" "${file##*/}" && cat "$file"; fi
-        done
+        find "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$crate" -type f ! -name '*.rs' \
+            \( -iname 'licen[cs]e*' -o -iname 'copy*' -o -iname 'notice*' \) | sort
+    done |
+    while read -r file; do
+        printf '\n===== %s\n\n' "${file#*/registry/src/*/}"
+        cat "$file"
     done >"$out/LICENSE-THIRD-PARTY"

@@ -44,6 +44,7 @@ def test_the_archive() -> None:
     [folder] = HOME.glob("xscriptd-*")
     for name in ("man/xscriptd.1", "completions/_xscriptd", "LICENSE-THIRD-PARTY", "recover.sh"):
         assert (folder / name).stat().st_size > 0, name
+    assert "Jason Evans" in (folder / "LICENSE-THIRD-PARTY").read_text(), "jemalloc's notice is missing"
     assert_keeps_and_restores(folder / "xscriptd")
 
 
@@ -53,7 +54,17 @@ def test_the_install_script() -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
     address = f"http://127.0.0.1:{server.server_port}"
     environment = {**os.environ, "XSCRIPTD_DOWNLOAD_URL": address, "TMPDIR": str(HOME)}
-    subprocess.run(["sh", package("*-installer.sh"), "--quiet"], env=environment, check=True)
+    environment["PATH"] = f"{HOME}:{environment['PATH']}"
+
+    def installs_with_glibc(version: str) -> bool:
+        (HOME / "ldd").write_text(f"#!/bin/sh\necho 'ldd (GNU libc) {version}'\n")
+        (HOME / "ldd").chmod(0o755)
+        command = ["sh", package("*-installer.sh"), "--quiet"]
+        return subprocess.run(command, env=environment, check=False).returncode == 0
+
+    assert not installs_with_glibc("2.33")
+    # That of RHEL 9.
+    assert installs_with_glibc("2.34")
     assert_keeps_and_restores(HOME / ".local/bin/xscriptd")
 
 
