@@ -4,7 +4,8 @@
 #   tool.sh NAME
 #
 # Tools are kept in XSCRIPTD_TEST_TOOLS. For codex, copilot, eslint, gemini and pi the path is an npm prefix, for
-# geckodriver and node22 a conda prefix, for playwright a folder of Python packages, and for the others, the program.
+# geckodriver, node22 and rust-for-macos a conda prefix, for playwright a folder of Python packages, and for the
+# others, the program.
 set -euo pipefail
 
 tools=${XSCRIPTD_TEST_TOOLS:-/var/cache/xscriptd-test-tools}
@@ -12,11 +13,13 @@ tools=${XSCRIPTD_TEST_TOOLS:-/var/cache/xscriptd-test-tools}
 from_npm() { npm install --prefix "$1" --ignore-scripts --no-audit --no-fund "${@:2}"; }
 with_eslint_rules() { from_npm "$@" @eslint/js@10.0.1; }
 from_pypi() { python3 -m pip install --quiet --target "$1" "$2"; }
-from_conda_forge() { micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2"; }
-# Unoptimized, since each runs for seconds and takes minutes to build.
+from_conda_forge() { micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}"; }
+# conda-forge has no standard library for macOS at Rust 1.95.
+with_macos_library() { from_conda_forge "$@" rust-std-aarch64-apple-darwin=1.96.0; }
+# Unoptimized, whatever their own manifests say, since each runs for seconds and takes minutes to build.
 from_crates_io() {
     CARGO_TARGET_DIR=$tools/target CARGO_NET_OFFLINE=false CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 \
-        cargo install --quiet --debug --locked --root "$1" "$2"
+        cargo install --quiet --debug --locked --config 'profile.dev.package."*".opt-level=0' --root "$1" "$2"
 }
 
 # provide FOLDER INSTALLER PACKAGE PATH_IN_FOLDER
@@ -54,6 +57,7 @@ case ${1:-} in
     playwright) provide playwright-1.63.0 from_pypi playwright==1.63.0 . ;;
     restic) provide restic-0.18 from_conda_forge restic=0.18 bin/restic ;;
     ruff) provide ruff-0.16.9 from_conda_forge ruff=0.16.9 bin/ruff ;;
+    rust-for-macos) provide rust-for-macos-1.96.0 with_macos_library rust=1.96.0 . ;;
     tsc) provide typescript-7.1.2 from_npm typescript@7.1.2 node_modules/.bin/tsc ;;
     uv) provide uv-0.13.15 from_pypi uv==0.13.15 bin/uv ;;
     weed) provide seaweedfs-4.18 from_conda_forge seaweedfs=4.18 bin/weed ;;
