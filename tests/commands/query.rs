@@ -2,11 +2,14 @@
 
 use std::io::read_to_string;
 
+use xscript_query::authors::Asked;
 use xscript_query::{Agent, Archive, Cause, Error, Filter, State};
 
 use crate::harness::records::*;
+use crate::harness::repository::code;
 use crate::harness::{Home, tree, wait_until};
 use crate::scenes::*;
+use crate::script::Script;
 
 #[test]
 fn sessions_versions_and_bytes_are_read_without_changing_the_store() {
@@ -32,6 +35,18 @@ fn an_open_handle_sees_what_the_daemon_adds() {
     let (archive, _daemon) = (Archive::open(home.archive()).unwrap(), home.daemon(&[]));
     home.write(pi_path(&id(2)), pi(&id(2), "Hello", "Yes"));
     wait_until("the session shows", || archive.session(&id(2)).is_ok_and(|it| it.human_turns == 1));
+}
+
+#[test]
+fn an_author_leads_to_the_request_before_its_work() {
+    let (home, request) = (Home::new(), "Make carts survive a restart of the server.");
+    let script = Script::new(1).within(&home.path).human(request).reply("Shall I?").human("yes");
+    script.replace("cart.rs", "", &code("cart")).human("Now print the receipts on the till.").save(&home);
+    home.write("cart.rs", code("cart"));
+    home.ok(&["sync"]);
+    let archive = Archive::open(home.archive()).unwrap();
+    let authors = archive.authors(&Asked::parse("cart.rs", &home.path).unwrap().subjects[0], None).unwrap();
+    assert_eq!(archive.request_before(&authors[0]).unwrap().unwrap().text, request);
 }
 
 #[test]

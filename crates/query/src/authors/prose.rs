@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use xscript_agents::{is_slight, unwrapped};
 use xscript_index::{Done, Kind, Seen, SessionKey};
 use xscript_store::VersionId;
 
@@ -131,6 +132,14 @@ impl Archive {
             Vec::new()
         };
         Ok(Prose { session, said })
+    }
+
+    /// The last request of substance before an author's work.
+    pub fn request_before(&self, author: &Author) -> Result<Option<Said>, Error> {
+        let mut requests = self.prose_around(author)?.said;
+        requests.retain(|it| it.is_before && matches!(it.speaker, Speaker::Person | Speaker::Relay));
+        let telling = requests.iter().rfind(|it| !is_slight(unwrapped(&it.text)));
+        Ok(telling.or(requests.last()).map(|it| Said { text: unwrapped(&it.text).to_owned(), ..it.clone() }))
     }
 
     /// The earlier session of the same project that proposed `plan`. What led up to the plan counts as before the work.
