@@ -138,10 +138,9 @@ fn overdue(setup: &Setup, census: &Census, daemon: &Daemon) -> Option<Problem> {
     let problem = Problem::urgent("overdue", what, "xscriptd sync")
         .about(files.iter().map(|file| setup.show(&file.path)));
     Some(match (&daemon.service, daemon.running) {
-        (Some(_), true) => problem.advising(format!(
-            "If this keeps happening, run xscriptd install again and see {}",
-            setup.service(None).1.logs_command()
-        )),
+        (Some(_), true) => problem
+            .advising("If this keeps happening, run xscriptd install again.")
+            .advising(format!("The service's log: {}", setup.service(None).1.logs_command())),
         (None, false) => problem.advising("To keep archiving from now on:  xscriptd install"),
         _ => problem,
     })
