@@ -112,7 +112,13 @@ def test_every_file_opens_on_its_request_and_reason() -> None:
 
 def test_a_path_with_dots_is_the_file_that_it_leads_to() -> None:
     turns = [("user", "Make the totals agree with the invoice.")]
-    for name in ["/work/shop/src/../tax.py", "./tax.py", "../shop/tax.py", "../blog/a.py", "../../../../b.py"]:
+    for name in [
+        "/work/shop/src/../tax.py",
+        "./tax.py",
+        "../shop/tax.py",
+        "../blog/a.py",
+        "../../../../b.py",
+    ]:
         turns += call("Write", "Written", file_path=name, content="total = round(sum(lines))")
     write_session(turns)
     with browsing() as page:
