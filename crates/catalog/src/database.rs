@@ -118,7 +118,8 @@ impl Database {
                  PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON",
             )?,
             Access::Scratch => database.batch(
-                "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000",
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;
+                 PRAGMA cache_size = -16000",
             )?,
         }
         Ok(database)
