@@ -1,6 +1,7 @@
 //! Files, their versions, and where they lie.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use rusqlite::Row;
@@ -126,23 +127,24 @@ impl Catalog {
             return Ok(ArchivedFile { key: key.clone(), versions: Vec::new(), places: Vec::new() });
         };
         let versions = self.db.collect(
-            "SELECT *, id IN (SELECT version FROM damaged_versions) AS damaged FROM versions WHERE file = ?
-             ORDER BY born, id",
+            "SELECT id, size, born, seen, mtime, path, cause, machine, pulled_from,
+                    id IN (SELECT version FROM damaged_versions)
+             FROM versions WHERE file = ? ORDER BY born, id",
             [id],
             |row| {
                 let info = VersionInfo {
-                    id: row.version("id")?,
+                    id: row.version(0)?,
                     file: key.clone(),
-                    size: row.get("size")?,
-                    born: row.time("born")?,
-                    seen: row.time("seen")?,
-                    mtime: row.get("mtime")?,
-                    path: row.path("path")?,
-                    cause: row.word("cause", Cause::from_word)?,
-                    machine: row.get("machine")?,
-                    pulled_from: row.get("pulled_from")?,
+                    size: row.get(1)?,
+                    born: row.time(2)?,
+                    seen: row.time(3)?,
+                    mtime: row.get(4)?,
+                    path: row.path(5)?,
+                    cause: row.word(6, Cause::from_word)?,
+                    machine: row.get(7)?,
+                    pulled_from: row.get(8)?,
                 };
-                Ok(Version { info, damaged: row.get("damaged")? })
+                Ok(Version { info, damaged: row.get(9)? })
             },
         )?;
         let is_cut = "SELECT 1 FROM versions WHERE file = ? AND size < (SELECT max(stop) FROM extents WHERE version = id)";
@@ -207,11 +209,16 @@ impl Catalog {
 
     /// The files that hold a session's conversation; the last is the one that goes on. Where the main
     /// transcript was lost before it could be archived, those of its subagents stand in.
-    pub fn transcripts_of(&self, agent: &str, session: &str) -> Result<Vec<ArchivedFile>, Error> {
-        let with_role =
-            |role| self.files_where("agent = ? AND session = ? AND role = ?", [agent, session, role]);
-        let transcripts = with_role("transcript")?;
+    pub fn transcript_keys(&self, agent: &str, session: &str) -> Result<Vec<FileKey>, Error> {
+        let sql = "SELECT agent, session, name FROM files WHERE agent = ? AND session = ? AND role = ? ORDER BY name";
+        let with_role = |role| self.db.collect(sql, [agent, session, role], |row| row.file_key(0));
+        let transcripts: Vec<_> = with_role("transcript")?;
         if transcripts.is_empty() { with_role("subagent") } else { Ok(transcripts) }
+    }
+
+    pub fn transcripts_of(&self, agent: &str, session: &str) -> Result<Vec<ArchivedFile>, Error> {
+        let _snapshot = self.snapshot()?;
+        self.transcript_keys(agent, session)?.iter().map(|key| self.file(key)).collect()
     }
 
     /// How many files the agent wrote for a session, and the bytes of the largest version of each.
@@ -286,11 +293,7 @@ impl Catalog {
     }
 
     /// The live places at or below `below`, which is empty for the whole root, by their path within it.
-    pub fn places_below(
-        &self,
-        root: &Path,
-        below: &Path,
-    ) -> Result<HashMap<std::ffi::OsString, PlaceState>, Error> {
+    pub fn places_below(&self, root: &Path, below: &Path) -> Result<BTreeMap<OsString, PlaceState>, Error> {
         let below = blob(below);
         // `0` is the byte after `/`, and no path starts with 255.
         let (from, to) = if below.is_empty() {
@@ -298,7 +301,7 @@ impl Catalog {
         } else {
             ([below, b"/"].concat(), [below, b"0"].concat())
         };
-        let places: Vec<_> = self.db.collect(
+        self.db.collect(
             "SELECT path, length, mtime, ctime, inode, certainty, size < length FROM places
              WHERE root = ?1 AND path >= ?2 AND path < ?4 AND (path = ?2 OR path >= ?3) AND gone IS NULL",
             (blob(root), below, from, to),
@@ -312,9 +315,7 @@ impl Catalog {
                     },
                 ))
             },
-        )?;
-        // By way of a list, the map is made at its full size and never rehashed.
-        Ok(places.into_iter().collect())
+        )
     }
 
     /// The live files that an unseen edit could hide in and that last changed before `ctime`, with their sizes.

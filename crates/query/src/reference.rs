@@ -200,7 +200,7 @@ impl Archive {
     pub(crate) fn cite_id(&self, owner: &str, id: &str) -> Result<Source, Error> {
         let mut source = Source::of(id);
         for &agent in Agent::ALL.iter().filter(|agent| agent.name() != owner) {
-            if self.index.session(&SessionKey { agent, id: id.into() })?.is_some() {
+            if !self.index.catalog().transcript_keys(agent.name(), id)?.is_empty() {
                 source.agent = owner.parse().ok();
             }
         }
@@ -238,8 +238,8 @@ impl Archive {
             return Ok(Source { version, ..Source::of(&key.name) });
         }
         let mut source = Source { version, ..self.cite_id(&key.agent, &key.session)? };
-        let head = self.index.transcripts_of(&key.agent, &key.session)?.pop();
-        if head.is_none_or(|head| head.key != *key) {
+        let head = self.index.catalog().transcript_keys(&key.agent, &key.session)?.pop();
+        if head.as_ref() != Some(key) {
             let files = self.index.files_of(&key.agent, &key.session)?;
             source.part = Some(part_name(file, &files).into());
         }

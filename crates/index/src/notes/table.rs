@@ -20,6 +20,13 @@ pub(crate) struct ModelTitle {
     pub(crate) model: String,
 }
 
+/// What happened in the transcript that a session goes on in.
+struct Head {
+    seen: Vec<Seen>,
+    version: Version,
+    other_transcripts: usize,
+}
+
 impl Index {
     fn listed<T: DeserializeOwned>(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<T>, Error> {
         let pieces: Vec<Vec<T>> = self.db.collect(sql, params, |row| unpack(row, 0))?;
@@ -114,24 +121,43 @@ impl Index {
         Ok(lines)
     }
 
-    /// What happened in a session, in order.
-    pub fn moments_of(&self, store: &Store, session: &SessionKey) -> Result<Vec<Seen>, Error> {
+    fn head_of(&self, session: &SessionKey) -> Result<Option<Head>, Error> {
         let mut transcripts = self.transcripts_of(session.agent.name(), &session.id)?;
-        let Some(file) = transcripts.pop() else { return Ok(Vec::new()) };
-        let Some(best) = file.best() else { return Ok(Vec::new()) };
-        let mut all = self.seen_in(best.info.id, None)?;
-        self.add_undone(&file, best, &mut all)?;
-        let mut version = best.clone();
-        // An edited Codex thread goes on from the middle of an earlier rollout.
-        for _ in &transcripts {
+        let Some(file) = transcripts.pop() else { return Ok(None) };
+        let Some(best) = file.best() else { return Ok(None) };
+        let mut seen = self.seen_in(best.info.id, None)?;
+        self.add_undone(&file, best, &mut seen)?;
+        Ok(Some(Head { seen, version: best.clone(), other_transcripts: transcripts.len() }))
+    }
+
+    /// An edited Codex thread goes on from the middle of an earlier rollout.
+    fn with_inherited(&self, store: &Store, head: Option<Head>) -> Result<Vec<Seen>, Error> {
+        let Some(Head { mut seen, mut version, other_transcripts }) = head else { return Ok(Vec::new()) };
+        for _ in 0..other_transcripts {
             let base = self.base_of(store, &version)?;
-            let Some(base) = base.filter(|base| base.file.key.session == session.id) else { break };
+            let Some(base) = base.filter(|base| base.file.key.session == version.info.file.session) else {
+                break;
+            };
             let cut =
                 self.lines_inherited(store, &base).map_err(|cause| Error::reading(store.path(), cause))?;
-            all.splice(..0, self.seen_in(base.version.info.id, Some(cut))?);
+            seen.splice(..0, self.seen_in(base.version.info.id, Some(cut))?);
             version = base.version;
         }
-        Ok(all)
+        Ok(seen)
+    }
+
+    /// What happened in a session, in order.
+    pub fn moments_of(&self, store: &Store, session: &SessionKey) -> Result<Vec<Seen>, Error> {
+        self.with_inherited(store, self.head_of(session)?)
+    }
+
+    /// The same for several, with one snapshot in place of a lock for each statement.
+    pub fn moments_of_each(&self, store: &Store, sessions: &[SessionKey]) -> Result<Vec<Vec<Seen>>, Error> {
+        let snapshot = self.snapshot()?;
+        let heads: Vec<_> = sessions.iter().map(|session| self.head_of(session)).collect::<Result<_, _>>()?;
+        // Under a snapshot, a chunk that has moved would look lost.
+        drop(snapshot);
+        heads.into_iter().map(|head| self.with_inherited(store, head)).collect()
     }
 }
 

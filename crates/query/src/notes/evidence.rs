@@ -1,8 +1,8 @@
 //! Finds the lines that a note rests on. Versions are numbered differently on each machine, and a pull can give one
 //! another id.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use xscript_index::{Label, Seen, SessionKey};
@@ -65,6 +65,23 @@ impl<'a> Finder<'a> {
         Ok(versions.first().copied())
     }
 
+    fn named(&self, version: Option<VersionId>) -> Result<Option<Found>, Error> {
+        let Some(version) = version else { return Ok(None) };
+        Ok(self.archive.source_of_version(version)?.map(|source| Found { version, source }))
+    }
+
+    /// Finds the versions that are here under the ids that the quotes give. Doing that at once is much quicker.
+    pub(super) fn look_up<'q>(&mut self, quotes: impl Iterator<Item = &'q Quote>) -> Result<(), Error> {
+        let _snapshot = self.archive.index.snapshot()?;
+        let ids: HashSet<&String> = quotes.filter_map(|quote| quote.version.as_ref()).collect();
+        for id in ids {
+            if let Some(found) = self.named(VersionId::parse(id))? {
+                self.found.insert(id.clone(), Some(found));
+            }
+        }
+        Ok(())
+    }
+
     /// `None` if the session has been forgotten meanwhile.
     pub(super) fn find(
         &mut self,
@@ -75,14 +92,10 @@ impl<'a> Finder<'a> {
         if let Some(known) = quote.version.as_ref().and_then(|id| self.found.get(id)) {
             return Ok(known.clone());
         }
-        let archive = self.archive;
-        let named = |version: Option<VersionId>| {
-            let Some(version) = version else { return Ok(None) };
-            Ok::<_, Error>(archive.source_of_version(version)?.map(|source| Found { version, source }))
-        };
-        let mut found = named(quote.version.as_deref().and_then(VersionId::parse))?;
+        let mut found = self.named(quote.version.as_deref().and_then(VersionId::parse))?;
         if found.is_none() {
-            found = named(self.twin(session, said)?)?;
+            let twin = self.twin(session, said)?;
+            found = self.named(twin)?;
         }
         if let Some(id) = &quote.version {
             self.found.insert(id.clone(), found.clone());

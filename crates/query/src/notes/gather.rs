@@ -14,6 +14,8 @@ use crate::{Archive, Conversation, Error, Secrets, Session, Source};
 const REWOUND: ClosedBy =
     ClosedBy { state: Closing::Superseded, by: Author::Rules, commit: None, citation: None };
 
+const SESSIONS_AT_ONCE: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origins {
     /// What models and people have said, which is quicker to get.
@@ -160,6 +162,9 @@ impl<'a> Book<'a> {
             ledger.notes.iter().filter(|(_, it)| self.homes[it.home].is_wanted).collect();
         // The finder keeps one session's moments at a time.
         wanted.sort_by_key(|(_, folded)| folded.home);
+        if let Some(finder) = &mut finder {
+            finder.look_up(wanted.iter().flat_map(|(_, folded)| &folded.statement.quotes))?;
+        }
         for (id, folded) in wanted {
             let Some(mut note) = self.note(&mut finder, folded)? else { continue };
             for other in joined.get(id).into_iter().flatten() {
@@ -197,6 +202,7 @@ impl Archive {
     #[doc(hidden)]
     pub fn noted_sessions(&self) -> Result<Vec<Session>, Error> {
         let projects = self.projects()?;
+        let _snapshot = self.index.snapshot()?;
         let mut sessions = Vec::new();
         for key in self.index.noted_sessions()? {
             let row = self.index.session(&key)?;
@@ -215,14 +221,16 @@ impl Archive {
         for mut sessions in projects.into_values() {
             sessions.sort_by_key(|session| (session.parent.is_some(), session.updated, &session.id));
             let mut book = Book::new(Some(self), self.secrets);
-            for session in sessions {
-                let entries = match origins {
-                    Origins::Ledger => Vec::new(),
-                    Origins::LedgerAndRules => {
-                        by_the_rules(&self.index.moments_of(&self.store, &session.key())?)
-                    }
+            for batch in sessions.chunks(SESSIONS_AT_ONCE) {
+                let keys: Vec<_> = batch.iter().map(|session| session.key()).collect();
+                let moments = match origins {
+                    Origins::Ledger => vec![Vec::new(); batch.len()],
+                    Origins::LedgerAndRules => self.index.moments_of_each(&self.store, &keys)?,
                 };
-                book.add(session, true, entries)?;
+                let _snapshot = self.index.snapshot()?;
+                for (session, moments) in batch.iter().zip(moments) {
+                    book.add(session, true, by_the_rules(&moments))?;
+                }
             }
             book.add_others(&noted)?;
             book.fold_into(&mut notes)?;
