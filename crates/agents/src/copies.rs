@@ -44,6 +44,10 @@ pub(crate) fn is_temporary(name: &str) -> bool {
         let is_hex = text.bytes().all(|byte| byte.is_ascii_hexdigit() || b".-".contains(&byte));
         is_hex && (text.len() >= 8 || text.starts_with(|first: char| first.is_ascii_digit()))
     };
+    // Every file is asked about, and `contains` is several times as fast as a split.
+    if !name.contains(".tmp") {
+        return false;
+    }
     match name.rsplit_once(".tmp") {
         Some((before, "")) => before.rsplit_once('.').is_some_and(|(_, last)| is_number(last)),
         Some((_, after)) => after.strip_prefix(['.', '-']).is_some_and(is_number),

@@ -250,17 +250,15 @@ impl Census {
     ) -> Result<Census, Error> {
         let catalog = index.catalog();
         let now = SystemTime::now();
-        let mut found_in: HashMap<Root, Vec<Found>> = HashMap::new();
+        let mut found_in: Vec<_> = settings.roots.iter().map(|root| (root, Vec::new())).collect();
         let gate = &Gate::new(settings);
         let mut skipped = Vec::new();
         let mut unrecognised = Vec::new();
-        let mut oddly_placed = BTreeSet::new();
         let mut observe = |root: &Root, entry: &Entry| match entry {
             Entry::File(found) if root.agent.layout().role(&found.identity.name) == Role::Transcript => {
-                if root.agent.layout().proper_path(&found.relative).is_some() {
-                    oddly_placed.insert(session_of(found));
+                if let Some((_, transcripts)) = found_in.iter_mut().find(|(known, _)| *known == root) {
+                    transcripts.push(found.clone());
                 }
-                found_in.entry(root.clone()).or_default().push(Found::clone(found));
             }
             Entry::Skipped(path) => skipped.push(path.clone()),
             Entry::Unrecognised(path) if looks_like_transcript(root.agent, path) => {
@@ -300,22 +298,31 @@ impl Census {
         }
         let waits: HashSet<SessionKey> = survey.pending.iter().map(|it| session_of(&it.found)).collect();
         let mut roots = Vec::new();
-        for root in &settings.roots {
-            let transcripts: Vec<&Found> = found_in.get(root).into_iter().flatten().collect();
-            let mut sessions: HashSet<SessionKey> = transcripts.iter().copied().map(session_of).collect();
-            let all = sessions.len();
-            sessions.retain(|key| states.contains_key(key) || waits.contains(key));
-            let left_out = (all - sessions.len()) as u64;
-            // A Codex thread whose last rollout is gone counts as pruned, whatever earlier ones are left.
-            sessions.retain(|key| states.get(key) != Some(&State::Pruned));
+        let mut misplaced = BTreeSet::new();
+        for &(root, ref transcripts) in &found_in {
+            let transcripts: Vec<&Found> = transcripts.iter().map(Box::as_ref).collect();
+            let mut sessions = HashSet::with_capacity(transcripts.len());
+            let mut left_out = HashSet::new();
+            for &found in &transcripts {
+                let key = session_of(found);
+                match states.get(&key) {
+                    Some(State::Pruned) if root.agent.layout().proper_path(&found.relative).is_some() => {
+                        _ = misplaced.insert(key)
+                    }
+                    // A Codex thread whose last rollout is gone counts as pruned, whatever earlier ones are left.
+                    Some(State::Pruned) => {}
+                    None if !waits.contains(&key) => _ = left_out.insert(key),
+                    _ => _ = sessions.insert(&found.identity.session),
+                }
+            }
             let cleanup = root.agent.layout().cleanup(&root.path, &transcripts, reach);
-            let due = sessions.iter().filter(|key| cleanup.due.contains(&key.id)).count() as u64;
+            let due = cleanup.due.iter().filter(|id| sessions.contains(id)).count() as u64;
             roots.push(RootCensus {
                 root: root.clone(),
                 exists: root.path.try_exists().unwrap_or(true),
-                is_in_use: all > 0 || catalog.has_place_in(root.agent.name(), &root.path)?,
+                is_in_use: !transcripts.is_empty() || catalog.has_place_in(root.agent.name(), &root.path)?,
                 sessions: sessions.len() as u64,
-                left_out,
+                left_out: left_out.len() as u64,
                 due,
                 retention_days: cleanup.period_days,
             });
@@ -340,7 +347,7 @@ impl Census {
         let is_past = |time: &Millis| *time <= Millis::now();
         let journal_verified = catalog.time_of(Fact::JournalVerified)?.filter(is_past);
         Ok(Census {
-            misplaced: oddly_placed.into_iter().filter(|it| states.get(it) == Some(&State::Pruned)).collect(),
+            misplaced: misplaced.into_iter().collect(),
             lost_with_database: lost_with_database(settings, catalog, &states)?,
             states,
             roots,

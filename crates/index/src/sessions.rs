@@ -136,11 +136,15 @@ impl Index {
     /// The sessions whose id starts with `prefix`, newest first.
     pub fn sessions(&self, prefix: &str) -> Result<Vec<SessionRow>, Error> {
         let _snapshot = self.snapshot()?;
-        // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
-        let mut rows: Vec<SessionRow> = match prefix {
-            "" => self.db.collect(&select("true"), [], session)?,
-            _ => self.db.collect(&select("id >= ?1 AND id < ?1 || char(1114111)"), [prefix], session)?,
-        };
+        let mut rows: Vec<SessionRow> = Vec::new();
+        if prefix.is_empty() {
+            // A list of such large rows is slow to grow.
+            rows.reserve(self.db.value("SELECT count(*) FROM sessions", [])?.unwrap_or(0));
+            // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
+            self.db.collect::<(), ()>(&select("true"), [], |row| session(row).map(|it| rows.push(it)))?;
+        } else {
+            rows = self.db.collect(&select("id >= ?1 AND id < ?1 || char(1114111)"), [prefix], session)?;
+        }
         let lagging = self.lagging()?;
         rows.retain(|row| !lagging.contains(&row.key));
         for key in lagging.iter().filter(|key| key.id.starts_with(prefix)) {

@@ -224,12 +224,11 @@ impl Archive {
     ) -> Result<Vec<Session>, Error> {
         let projects = self.projects()?;
         let rows = self.index.sessions(prefix)?;
-        let mut sessions = Vec::new();
-        for session in rows.into_iter().map(|row| Session::from_row(row, &projects)) {
-            if is_wanted(&session)? {
-                sessions.push(session.masked(self.secrets));
-            }
-        }
-        Ok(sessions)
+        // Collected in this way, the sessions take the memory of their rows.
+        let wanted = rows.into_iter().filter_map(|row| {
+            let session = Session::from_row(row, &projects);
+            is_wanted(&session).map(|is| is.then(|| session.masked(self.secrets))).transpose()
+        });
+        wanted.collect()
     }
 }

@@ -208,10 +208,12 @@ fn identify_in_place(parts: &[&str]) -> Option<Identity> {
     }
     let shared = || Identity::new("", parts.join("/"));
     let identity = match parts {
-        ["projects", _, _] => match (file.strip_suffix(".jsonl"), file.split_once(SUPERSEDED)) {
-            (Some(id), _) if !id.is_empty() => Identity::new(id, TRANSCRIPT),
-            (_, Some((id, time))) if !id.is_empty() => Identity::new(id, format!("superseded-{time}")),
-            _ => return None,
+        ["projects", _, _] => match file.strip_suffix(".jsonl") {
+            Some(id) if !id.is_empty() => Identity::new(id, TRANSCRIPT),
+            _ => {
+                let (id, time) = file.split_once(SUPERSEDED).filter(|(id, _)| !id.is_empty())?;
+                Identity::new(id, format!("superseded-{time}"))
+            }
         },
         ["projects", _, "memory", _, ..] | ["plans", _, ..] => shared(),
         ["projects", _, id, rest @ ..] => Identity::new(id, format!("folder/{}", rest.join("/"))),

@@ -186,9 +186,11 @@ impl Folder {
 
     /// By the conventions of the clients, and of people.
     pub fn home(&self) -> Option<Home> {
-        let before = |mark: &&str| Some(self.path.split_once(*mark)?.0);
+        // Few paths have a mark, and `contains` tells that several times as fast as a split.
+        let around = |mark: &str| if self.path.contains(mark) { self.path.split_once(mark) } else { None };
+        let before = |mark: &&str| Some(around(mark)?.0);
         let named = |(mark, depth): &(&str, usize)| {
-            let parts: Vec<&str> = self.path.split_once(mark)?.1.split('/').collect();
+            let parts: Vec<&str> = around(mark)?.1.split('/').collect();
             (parts.len() > 1).then(|| Home::Named(parts[*depth].to_owned()))
         };
         let at =
