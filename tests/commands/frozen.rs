@@ -4,12 +4,17 @@
 //! tails and a checkpoint, with two versions, a move, a brief, a tombstone and a pulled session; the remote with its
 //! throwaway identity; and what must come back, in `versions/` and `restored/`.
 
+use serde_json::json;
+
 use crate::harness::records::claude_path;
 use crate::harness::{Home, tree};
+use crate::script::notes_of;
 
 pub const FORMAT_1: &[u8] = include_bytes!("../frozen/format-1.tar.zst");
 /// It adds parity, and a session each of Gemini CLI, OpenCode and Copilot CLI.
 const RELEASE_0_2: &[u8] = include_bytes!("../frozen/release-0.2.0.tar.zst");
+/// Its brief is a ledger: a model's notes from two machines, a review, and corrections from both.
+const RELEASE_0_3: &[u8] = include_bytes!("../frozen/release-0.3.0.tar.zst");
 pub const BRIEFED: &str = "6e777062";
 const FORGOTTEN: &str = "a07c704d-48c3-5675-9b3c-84bd09225738";
 
@@ -86,6 +91,44 @@ fn the_archive_and_the_remote_with_six_agents_open_whole() {
         }
         home.ok(&["compact"]);
         assert_whole(&home, 8);
+    }
+}
+
+fn assert_notes_are_as_corrected(home: &Home) {
+    let page = home.json(&["brief", "--project", "/home/dev/shop"]);
+    assert_eq!(notes_of(&page, "open"), "The cache is still put off.\nLabels are too small.\n");
+    assert_eq!(
+        notes_of(&page, "rejected"),
+        "No second currency.\nNo Redis, as it is one more thing to run.\n"
+    );
+    assert_eq!(notes_of(&page, "decided"), "Orders are never deleted.\nPrices are integer cents.\n");
+    assert!(page["markdown"].as_str().unwrap().contains("Reviewed by script"), "{page:#}");
+    for (kind, words, state, by) in [
+        ("open", "Guest carts", "done", "script"),
+        ("open", "Receipts", "done", "script"),
+        ("decided", "floats", "superseded", "script"),
+        ("open", "Exports", "done", "person"),
+        ("open", "Tax", "dropped", "person"),
+        ("open", "Stock", "done", "agent"),
+    ] {
+        let note = home.note(kind, words);
+        assert_eq!(json!([note["state"], note["closed_by"]["by"]]), json!([state, by]), "{words}");
+    }
+    assert!(home.note("open", "Receipts")["closed_by"]["commit"].is_string());
+    assert_eq!(home.note("decided", "Tabs")["state"], "holds");
+    let citation = &home.note("open", "Labels")["citation"];
+    home.ok(&["show", citation.as_str().unwrap()]).says("Labels are too small");
+}
+
+#[test]
+fn the_archive_and_the_remote_with_notes_from_two_machines_open_whole() {
+    for home in [thawed_in_place(RELEASE_0_3), pulled(RELEASE_0_3)] {
+        assert_notes_are_as_corrected(&home);
+        assert_whole(&home, 9);
+        home.ok(&["compact"]);
+        home.ok(&["reindex"]);
+        assert_notes_are_as_corrected(&home);
+        assert_whole(&home, 9);
     }
 }
 
