@@ -9,7 +9,7 @@ use crate::route::{Route, Way};
 
 scenes!(undoing: undone, undone_twice, undone_and_then_cut, undone_on_another_machine);
 scenes!(undoing: an_undo_is_noted, why_passes_over_an_undo);
-scenes!([gemini_json]: why_passes_over_a_rewound_document);
+scenes!([gemini_json]: a_rewind_is_noted_in_every_version, why_passes_over_a_rewound_document);
 scenes!(in_rows: undone_with_no_prompt_yet);
 scenes!([gemini_json]: document_rewound, document_rewound_and_typed_into, document_rewound_and_then_cut);
 scenes!([gemini_json]: document_torn_while_it_is_written);
@@ -40,15 +40,19 @@ fn undone(client: &dyn Undoes) {
 const MODEL: &str = r#"is_prompt { sub(/^ +/, ""); printf "{\"kind\": \"decided\", \"text\": \"%s\", \"evidence\": [{\"line\": %s, \"quote\": \"%s\"}]}\n", $0, line, $0 }
 { is_prompt = /^- \[L[0-9]+\].*Human/; line = substr($2, 3, length($2) - 3) }"#;
 
-fn an_undo_is_noted(client: &dyn Undoes) {
-    let (home, session) = archived(client, &["carts", "mongodb"]);
-    let first = home.note_id("intent", "carts");
-    home.ok(&["note", "drop", &first]);
+fn have_notes_taken(home: &Home, session: &Session) {
     home.configure(&format!(
         "[models.awk]\ncommand = ['/usr/bin/awk', '-f', {:?}]",
         home.write("model.awk", MODEL)
     ));
     home.ok(&["brief", &session.id, "--model", "awk"]);
+}
+
+fn an_undo_is_noted(client: &dyn Undoes) {
+    let (home, session) = archived(client, &["carts", "mongodb"]);
+    let first = home.note_id("intent", "carts");
+    home.ok(&["note", "drop", &first]);
+    have_notes_taken(&home, &session);
     client.undo(&session, "sqlite");
     home.ok(&["sync"]);
     assert_eq!(home.note("decided", "mongodb")["state"], "superseded");
@@ -66,6 +70,19 @@ fn an_undo_is_noted(client: &dyn Undoes) {
     client.say(&session, "taxes");
     home.ok(&["sync"]);
     assert_eq!(home.note("intent", "carts")["state"], "dropped");
+}
+
+/// The model has read the second of two versions that have the turn about MongoDB.
+fn a_rewind_is_noted_in_every_version(client: &Gemini) {
+    let (home, session) = archived(client, &["carts", "mongodb"]);
+    client.say(&session, "indexes");
+    home.ok(&["sync"]);
+    have_notes_taken(&home, &session);
+    client.rewind(&session, &prompt("mongodb"));
+    home.ok(&["sync"]);
+    assert_eq!(home.note("decided", "indexes")["state"], "superseded");
+    assert_eq!(home.note("decided", "mongodb")["state"], "superseded");
+    assert_eq!(home.note("decided", "carts")["state"], "holds");
 }
 
 /// Both attempts write the cart, and only the one that `undo` takes back writes the driver.

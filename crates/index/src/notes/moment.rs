@@ -1,5 +1,7 @@
 //! The things that happen in a session, which its records prove.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xscript_agents::{Progress, Relay};
@@ -90,12 +92,18 @@ pub struct Seen {
     pub(crate) moment: Moment,
     pub(crate) version: Option<VersionId>,
     pub(crate) is_taken_back: bool,
+    /// Its line in each of the undone versions that have it too.
+    pub(crate) copies: BTreeMap<VersionId, u64>,
 }
 
 impl Seen {
     /// Whether a line was taken back with the last of a session's `moments` before it.
     pub fn is_rewound_at(moments: &[Seen], version: VersionId, line: u64) -> bool {
-        let before = moments.iter().filter(|it| it.version == Some(version) && it.moment.line <= line);
-        before.max_by_key(|it| it.moment.line).is_some_and(|it| it.is_taken_back)
+        let line_of = |it: &Seen| match it.version == Some(version) {
+            true => Some(it.moment.line),
+            false => it.copies.get(&version).copied(),
+        };
+        let before = moments.iter().filter(|it| line_of(it).is_some_and(|own| own <= line));
+        before.max_by_key(|it| line_of(it)).is_some_and(|it| it.is_taken_back)
     }
 }

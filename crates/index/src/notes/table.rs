@@ -68,11 +68,6 @@ impl Index {
         Ok(entries.iter().rev().filter(|entry| entry.part.is_none()).find_map(title))
     }
 
-    /// Which of a transcript's lines were rewound.
-    pub fn branches(&self, version: VersionId) -> Result<xscript_agents::Branches, Error> {
-        Ok(self.watcher(version)?.branches)
-    }
-
     /// `cut` is the last line that the conversation went on from, if it went on in another file.
     fn seen_in(&self, version: VersionId, cut: Option<u64>) -> Result<Vec<Seen>, Error> {
         let sql = "SELECT moments FROM notes WHERE version = ? ORDER BY offset";
@@ -90,6 +85,7 @@ impl Index {
             is_taken_back: watcher.branches.is_abandoned(moment.line)
                 || cut.is_some_and(|cut| moment.line > cut),
             version: Some(version),
+            copies: Default::default(),
             moment,
         };
         Ok(moments.into_iter().map(seen).collect())
@@ -98,12 +94,15 @@ impl Index {
     /// Some clients rewind by writing the file again, and then only an earlier version has what was taken back.
     fn add_undone(&self, file: &IndexedFile, best: &Version, all: &mut Vec<Seen>) -> Result<(), Error> {
         for version in file.versions.iter().filter(|version| *version != best && file.is_undone(version)) {
-            let mut undone = self.seen_in(version.info.id, Some(0))?;
+            let mut undone = self.seen_in(version.info.id, Some(0))?.into_iter().peekable();
             let is_same = |one: &Moment, other: &Moment| one.time == other.time && one.what == other.what;
-            let shared =
-                undone.iter().take_while(|it| all.iter().any(|known| is_same(&it.moment, &known.moment)));
-            let undone = undone.split_off(shared.count());
-            let Some(first) = undone.first() else { continue };
+            while let Some(next) = undone.peek()
+                && let Some(known) = all.iter_mut().find(|known| is_same(&next.moment, &known.moment))
+            {
+                known.copies.entry(version.info.id).or_insert(next.moment.line);
+                undone.next();
+            }
+            let Some(first) = undone.peek() else { continue };
             let place = all.iter().position(|it| it.moment.time > first.moment.time).unwrap_or(all.len());
             all.splice(place..place, undone);
         }

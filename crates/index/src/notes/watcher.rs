@@ -232,7 +232,12 @@ impl Watcher {
 
     /// All that it has seen, for a conversation that is watched whole and not by the index.
     pub fn finish(mut self, version: Option<VersionId>, is_taken_back: impl Fn(u64) -> bool) -> Vec<Seen> {
-        let seen = |moment: Moment| Seen { is_taken_back: is_taken_back(moment.line), moment, version };
+        let seen = |moment: Moment| Seen {
+            is_taken_back: is_taken_back(moment.line),
+            moment,
+            version,
+            copies: Default::default(),
+        };
         self.take_moments().into_iter().chain(self.last_moments()).map(seen).collect()
     }
 }

@@ -9,7 +9,7 @@ mod written;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
-use xscript_index::{Done, SessionKey, file_name};
+use xscript_index::{Done, Seen, SessionKey, file_name};
 
 pub use self::asked::Asked;
 use self::evidence::{Evidence, Kinship, has_hash, has_subject, subjects_of};
@@ -67,8 +67,10 @@ impl Archive {
         }
         for (owner, mut edits) in edits_by_session {
             // A line belongs to the first edit that wrote it, and to a rewound one only if no other did.
-            let is_rewound = self.rewinds_of(&owner)?;
-            edits.sort_by_cached_key(|(edit, _)| is_rewound(edit.done.version, edit.done.line));
+            let moments = self.index.moments_of(&self.store, &owner)?;
+            edits.sort_by_cached_key(|(edit, _)| {
+                Seen::is_rewound_at(&moments, edit.done.version, edit.done.line)
+            });
             let evidence = all.entry(owner).or_default();
             for (edit, numbers) in edits {
                 numbers.iter().for_each(|&number| evidence.add_edit(subject, number, &edit));

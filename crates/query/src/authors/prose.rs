@@ -46,19 +46,6 @@ impl Archive {
         Ok(transcripts.last().and_then(|file| Some(file.best()?.info.id)))
     }
 
-    /// Tells whether a line of a version was taken back. What is left of an undone version is also in a later one.
-    pub(super) fn rewinds_of(
-        &self,
-        session: &SessionKey,
-    ) -> Result<impl Fn(VersionId, u64) -> bool + use<>, Error> {
-        let moments = self.index.moments_of(&self.store, session)?;
-        let mut undone = Vec::new();
-        for file in self.index.transcripts_of(session.agent.name(), &session.id)? {
-            undone.extend(file.versions.iter().filter(|it| !file.is_of_live_branch(it)).map(|it| it.info.id));
-        }
-        Ok(move |version, line| undone.contains(&version) || Seen::is_rewound_at(&moments, version, line))
-    }
-
     /// What was rewound is left out, unless the line of the `work` was too.
     fn said_in(
         &self,
@@ -68,15 +55,16 @@ impl Archive {
         is_before: impl Fn(&xscript_index::Label) -> bool,
     ) -> Result<Vec<Said>, Error> {
         let Some(source) = self.source_of_version(version)? else { return Ok(Vec::new()) };
-        let is_rewound = self.rewinds_of(&session.key())?;
-        let keeps_rewound = work.is_some_and(|line| is_rewound(version, line));
+        let moments = self.index.moments_of(&self.store, &session.key())?;
+        let is_rewound = |line| Seen::is_rewound_at(&moments, version, line);
+        let keeps_rewound = work.is_some_and(is_rewound);
         let mut said = Vec::new();
         for of_block in
             self.index.all_labels(version)?.chunk_by(|(one, _), (next, _)| one.block == next.block)
         {
             let texts = self.index.texts(of_block[0].0.block)?;
             for (id, label) in of_block {
-                if !keeps_rewound && is_rewound(version, label.line) {
+                if !keeps_rewound && is_rewound(label.line) {
                     continue;
                 }
                 let speaker = match label.kind {
