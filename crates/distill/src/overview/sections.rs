@@ -1,6 +1,7 @@
 //! What the page of a project or a week says.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -30,7 +31,7 @@ const STORY_SHARE: usize = 4;
 #[derive(Clone, Debug, Serialize)]
 struct Listed {
     #[serde(flatten)]
-    session: Session,
+    session: Arc<Session>,
     /// Its first request.
     #[serde(serialize_with = "typed")]
     citation: Citation,
@@ -71,7 +72,7 @@ impl Survey<'_> {
     /// If a commit closed it and a session made that commit, it cites that exchange too.
     fn with_proof(&self, note: &Note) -> Note {
         let mut note = note.clone();
-        if let Some(ClosedBy { commit: Some(hash), citation, .. }) = &mut note.closed_by {
+        if let Some(ClosedBy { commit: Some(hash), citation, .. }) = note.closed_by.as_deref_mut() {
             let is_it = |made: &&Note| made.quotes.first().is_some_and(|short| hash.starts_with(&short.text));
             *citation = self.recorded(Form::Commit).find(is_it).map(|made| made.citation.clone());
         }
@@ -158,7 +159,7 @@ impl Survey<'_> {
 
     fn titles(&self) -> Section {
         let (beginnings, is_read) = (self.beginnings(), self.is_read());
-        let line = |session: &Session| {
+        let line = |session: &Arc<Session>| {
             let title = clipped(session.title.as_deref().unwrap_or("Untitled"), LONGEST_TITLE);
             let citations = Vec::from_iter(beginnings.get(session.id.as_str()).copied().cloned());
             Line { day: Some(session.updated), ..Line::plain(self.of_project(session, &title), citations) }
@@ -257,7 +258,7 @@ impl Survey<'_> {
         let style = Style { cite: &|citation| block(&short_label(citation, &short_ids)), escape: &block };
         let fitted = self.page(flags).fit(&head, &style, max_bytes);
         let beginnings = self.beginnings();
-        let listed = |session: &Session| Listed {
+        let listed = |session: &Arc<Session>| Listed {
             citation: beginnings
                 .get(session.id.as_str())
                 .map_or(Source::of(&session.id).at(1), |it| (*it).clone()),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use xscript_git::Commit;
 use xscript_query::authors::{LineDigest, Subject};
@@ -60,12 +61,12 @@ fn reverts(commits: &[Commit]) -> Vec<(&Commit, &Commit)> {
 /// `sessions` are newest first. Those of other projects are passed over.
 pub(super) fn compare(
     archive: &Archive,
-    sessions: &[Session],
+    sessions: &[Arc<Session>],
     checkout: &Checkout,
 ) -> Result<Compared, Error> {
     archive.compare(checkout)?;
     let is_its = |session: &&Session| session.project.as_ref().is_some_and(|project| checkout.is(project));
-    let sessions: Vec<&Session> = sessions.iter().filter(is_its).collect();
+    let sessions: Vec<&Session> = sessions.iter().map(Arc::as_ref).filter(is_its).collect();
     let Some(first) = sessions.iter().map(|session| session.started).min() else {
         return Ok(Compared::default());
     };

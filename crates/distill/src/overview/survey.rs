@@ -1,7 +1,9 @@
 //! All that a page of many sessions is made from.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
+use xscript_ledger::Form;
 use xscript_query::notes::{Note, Notes, Origins};
 use xscript_query::{Archive, Checkout, Error, Filter, Secrets, Session};
 
@@ -12,7 +14,7 @@ const LONGEST_NAME: usize = 60;
 
 pub struct Survey<'a> {
     /// Those of any substance, newest first.
-    pub sessions: Vec<Session>,
+    pub sessions: Vec<Arc<Session>>,
     /// Also those from outside the filter's times.
     pub notes: Notes,
     pub(super) is_of_one_project: bool,
@@ -31,6 +33,13 @@ pub fn has_substance(session: &Session) -> bool {
         && (has_subject || session.title_by.is_some() || session.tool_calls > 5)
 }
 
+/// No page of many sessions tells how each ended, unless somebody has done something with that note.
+fn is_of_use(note: &Note) -> bool {
+    let is_untouched = note.holds() && note.settled_by.is_none() && note.joined.is_empty();
+    let is_mere_ending = note.form == Some(Form::Ending) && is_untouched;
+    note.form.is_none() || (has_substance(&note.session) && !is_mere_ending)
+}
+
 impl<'a> Survey<'a> {
     /// If the filter names a repository on this machine, or else one is given, its sessions are compared with it.
     pub fn of(
@@ -38,20 +47,22 @@ impl<'a> Survey<'a> {
         filter: &'a Filter,
         here: Option<&'a Checkout>,
     ) -> Result<Survey<'a>, Error> {
-        Survey::of_these(archive, archive.sessions(filter)?, filter, here)
+        Survey::of_these(archive, archive.sessions(filter)?, filter, here, is_of_use)
     }
 
     /// `sessions` are some that pass the filter, newest first.
     pub(super) fn of_these(
         archive: &Archive,
-        mut sessions: Vec<Session>,
+        sessions: Vec<Session>,
         filter: &'a Filter,
         here: Option<&'a Checkout>,
+        is_kept: fn(&Note) -> bool,
     ) -> Result<Survey<'a>, Error> {
-        sessions.retain(Session::is_by_person);
-        let mut notes = archive.notes(&sessions, Origins::LedgerAndRules)?;
-        notes.notes.retain(|note| note.form.is_none() || has_substance(&note.session));
-        sessions.retain(has_substance);
+        let mut sessions = Vec::from_iter(sessions.into_iter().filter(Session::is_by_person).map(Arc::new));
+        // It has taken over the room of the whole sessions.
+        sessions.shrink_to_fit();
+        let mut notes = archive.notes_where(&sessions, Origins::LedgerAndRules, is_kept)?;
+        sessions.retain(|session| has_substance(session));
         // A note that is joined to one from another time must speak for itself.
         let within = notes.notes.iter().filter(|note| filter.includes(note.time));
         let within: HashSet<_> = within.map(|note| note.id.clone()).collect();

@@ -108,7 +108,7 @@ pub(super) fn wiki<E: From<Error>>(
     }
     let mut index = "# Projects\n\n".to_owned();
     for (name, sessions) in projects {
-        let survey = Survey::of_these(archive, sessions, filter, here)?;
+        let survey = Survey::of_these(archive, sessions, filter, here, |_| true)?;
         for session in &survey.sessions {
             write(&path_of(session.agent, &session.id), &page_of_session(archive, session, &survey, scrub)?)?;
         }

@@ -42,12 +42,12 @@ impl<'a> Book<'a> {
         Book { archive, secrets, homes: Vec::new(), entries: Vec::new() }
     }
 
-    fn add(&mut self, session: &Session, is_wanted: bool, mut entries: Vec<Entry>) -> Result<(), Error> {
+    fn add(&mut self, session: Arc<Session>, is_wanted: bool, mut entries: Vec<Entry>) -> Result<(), Error> {
         if let Some(archive) = self.archive {
             entries.extend(archive.index.entries_of(&session.key())?);
         }
         let home = self.homes.len();
-        self.homes.push(Home { session: Arc::new(session.clone()), is_wanted });
+        self.homes.push(Home { session, is_wanted });
         self.entries.extend(entries.into_iter().map(|entry| Filed { home, entry }));
         Ok(())
     }
@@ -57,7 +57,7 @@ impl<'a> Book<'a> {
             self.homes.first().map(|home| home.session.project_name().to_owned()).unwrap_or_default();
         let known: HashSet<_> = self.homes.iter().map(|home| home.session.key()).collect();
         let mut others = noted.iter().filter(|it| it.project_name() == project && !known.contains(&it.key()));
-        others.try_for_each(|other| self.add(other, false, Vec::new()))
+        others.try_for_each(|other| self.add(Arc::new(other.clone()), false, Vec::new()))
     }
 
     /// `None` if its session has been forgotten meanwhile.
@@ -110,9 +110,9 @@ impl<'a> Book<'a> {
             session: session.clone(),
             part: folded.part.clone(),
             citation,
-            quotes,
+            quotes: quotes.into(),
             weight: folded.weight,
-            closed_by,
+            closed_by: closed_by.map(Box::new),
             same_as: folded.same_as.clone(),
             joined: Vec::new(),
             settled_by: folded.settled_by.clone(),
@@ -136,7 +136,7 @@ impl<'a> Book<'a> {
         Ok(is_another || best.info.size != then.bytes)
     }
 
-    fn fold_into(mut self, all: &mut Notes) -> Result<(), Error> {
+    fn fold_into(mut self, all: &mut Notes, is_kept: fn(&Note) -> bool) -> Result<(), Error> {
         let ledger = fold(std::mem::take(&mut self.entries));
         let mut readings = HashMap::new();
         for Filed { home, entry } in ledger.readings.iter().filter(|it| self.homes[it.home].is_wanted) {
@@ -186,7 +186,9 @@ impl<'a> Book<'a> {
                 note.is_covered =
                     !read.is_stale || read.reading.reach.is_some_and(|it| note.time <= it.until);
             }
-            all.notes.push(note);
+            if is_kept(&note) {
+                all.notes.push(note);
+            }
         }
         all.readings.extend(readings.into_values());
         if let Some((home, review)) = self.homes.first().zip(ledger.review) {
@@ -214,7 +216,17 @@ impl Archive {
     /// The notes of these sessions. What a fork has copied from another of them is there once.
     #[doc(hidden)]
     pub fn notes(&self, sessions: &[Session], origins: Origins) -> Result<Notes, Error> {
-        let mut projects: BTreeMap<&str, Vec<&Session>> = BTreeMap::new();
+        self.notes_where(&Vec::from_iter(sessions.iter().cloned().map(Arc::new)), origins, |_| true)
+    }
+
+    #[doc(hidden)]
+    pub fn notes_where(
+        &self,
+        sessions: &[Arc<Session>],
+        origins: Origins,
+        is_kept: fn(&Note) -> bool,
+    ) -> Result<Notes, Error> {
+        let mut projects: BTreeMap<&str, Vec<&Arc<Session>>> = BTreeMap::new();
         sessions.iter().for_each(|session| projects.entry(session.project_name()).or_default().push(session));
         let noted = self.noted_sessions()?;
         let mut notes = Notes::default();
@@ -229,11 +241,11 @@ impl Archive {
                 };
                 let _snapshot = self.index.snapshot()?;
                 for (session, moments) in batch.iter().zip(moments) {
-                    book.add(session, true, by_the_rules(&moments))?;
+                    book.add(Arc::clone(session), true, by_the_rules(&moments))?;
                 }
             }
             book.add_others(&noted)?;
-            book.fold_into(&mut notes)?;
+            book.fold_into(&mut notes, is_kept)?;
         }
         Ok(notes.in_order())
     }
@@ -276,12 +288,12 @@ impl Conversation<'_> {
         };
         entries.extend_from_slice(new);
         let mut book = Book::new(self.archive, self.secrets);
-        book.add(session, true, entries)?;
+        book.add(Arc::new(session.clone()), true, entries)?;
         if let Some(archive) = self.archive {
             book.add_others(&archive.noted_sessions()?)?;
         }
         let mut notes = Notes::default();
-        book.fold_into(&mut notes)?;
+        book.fold_into(&mut notes, |_| true)?;
         Ok(notes.in_order().of(session, self.source().part.as_deref()))
     }
 }

@@ -50,9 +50,9 @@ pub struct Note {
     pub part: Option<String>,
     /// Its first line.
     pub citation: Citation,
-    pub quotes: Vec<Quoted>,
+    pub quotes: Arc<[Quoted]>,
     pub weight: Weight,
-    pub closed_by: Option<ClosedBy>,
+    pub closed_by: Option<Box<ClosedBy>>,
     /// The note that stands for it on a page of many sessions.
     pub same_as: Option<NoteId>,
     /// The first lines of the notes that it stands for.
@@ -97,7 +97,7 @@ impl Note {
     /// Each line that it rests on, once.
     pub fn citations(&self) -> Vec<Citation> {
         let mut citations = vec![self.citation.clone()];
-        for quote in &self.quotes {
+        for quote in self.quotes.iter() {
             if !citations.contains(&quote.citation) {
                 citations.push(quote.citation.clone());
             }
@@ -123,7 +123,7 @@ impl Note {
 
     /// How and why it was closed, in a few words. `cite` makes the label of a citation.
     pub fn fate(&self, cite: &dyn Fn(&Citation) -> String) -> Option<String> {
-        let ClosedBy { state, by, commit, citation } = self.closed_by.as_ref()?;
+        let ClosedBy { state, by, commit, citation } = self.closed_by.as_deref()?;
         if *by == Author::Rules {
             return Some("superseded, since its lines were rewound".into());
         }
