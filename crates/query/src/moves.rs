@@ -1,6 +1,6 @@
 //! Where a restore puts the sessions of a project that has moved.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use xscript_index::SessionKey;
@@ -52,20 +52,11 @@ pub fn destinations(sessions: &[Session], given: &[Move], is_in_place: bool) -> 
     moved.filter_map(|session| Some((session.key(), session.folder.as_ref()?.into()))).collect()
 }
 
-/// The project folders of these sessions that are not on this machine, each with how many sessions it has.
-pub fn missing_folders<'a>(sessions: impl Iterator<Item = &'a Session>) -> BTreeMap<&'a str, usize> {
-    let mut missing: BTreeMap<&str, usize> = BTreeMap::new();
-    for session in sessions.filter(|session| !session.is_subagent()) {
-        // A worktree is often removed while its repository stays.
-        let has_project = session.project.as_ref().is_some_and(|project| {
-            session.folder.as_ref().is_some_and(|it| it.starts_with(project.folder()))
-                && Path::new(project.folder()).is_dir()
-        });
-        if let Some(folder) =
-            session.folder.as_deref().filter(|folder| !has_project && !Path::new(folder).is_dir())
-        {
-            *missing.entry(folder).or_default() += 1;
-        }
-    }
-    missing
+/// The folder that a client needs in order to list a session, unless its project is on this machine.
+pub fn needed_folder(session: &Session) -> Option<&str> {
+    let folder = session.folder.as_deref()?;
+    // A worktree is often removed while its repository stays.
+    let mut projects = session.project.iter().map(|project| project.folder());
+    let has_project = projects.any(|project| folder.starts_with(project) && Path::new(project).is_dir());
+    (!has_project && !session.is_subagent()).then_some(folder)
 }

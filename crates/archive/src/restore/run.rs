@@ -57,6 +57,7 @@ pub fn restore(
     let scope = plan.live.transcripts(&plan.roots);
     let caught_up = if request.dry_run { None } else { archive_changes(archive, &scope)? };
     if caught_up == Some(true) {
+        drop(plan);
         plan = make_plan(archive, request, monitor)?;
     }
     let sources = if caught_up.is_some() && !archive.gate.excludes_any() {

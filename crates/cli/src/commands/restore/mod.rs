@@ -3,13 +3,13 @@ pub mod resume;
 mod trouble;
 mod view;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use xscript_archive::{RestoredSession, Selection, SessionKey, Untold, announce, remember_moves, restore};
 use xscript_health::problem;
-use xscript_query::moves::{covers, destinations, of_sessions};
+use xscript_query::moves::{covers, destinations, needed_folder, of_sessions};
 use xscript_query::{Filter, Move, Said, Session, State};
 
 use self::view::Printer;
@@ -56,12 +56,16 @@ pub struct Restore {
     filters: Filters,
 }
 
+/// It holds little of each session, since a restore of many needs the memory.
 struct Chosen {
-    /// Every session, in its state now and where the moves put it.
-    all: Vec<Session>,
-    keys: Vec<SessionKey>,
-    version: Option<usize>,
+    request: xscript_archive::Restore,
     moves: Vec<Move>,
+    /// If each restored one gets a paragraph: every session, in its state now and where the moves put it.
+    described: Vec<Session>,
+    /// Otherwise only this.
+    needed_folders: HashMap<SessionKey, String>,
+    why_nothing: &'static str,
+    shrunk: usize,
 }
 
 fn is_granted(restored: &RestoredSession) -> bool {
@@ -83,10 +87,10 @@ impl Restore {
             );
         }
         let chosen = context.read(|reader| self.choose(context, reader, &filter, cwd.as_deref()))?;
-        let restored = self.carry_out(context, &chosen, cwd.as_deref())?;
+        let restored = self.carry_out(context, &chosen)?;
         let troubles = restored.iter().map(|restored| trouble::print(context, restored));
         let worst = troubles.fold(Outcome::Done, Outcome::max);
-        self.print(context, &restored, &chosen.all, cwd.as_deref())?;
+        self.print(context, &restored, &chosen, cwd.as_deref())?;
         // Some sessions refused among others restored is not a failure of the whole.
         Ok(if restored.iter().any(is_granted) { worst.min(Outcome::NeedsAttention) } else { worst })
     }
@@ -116,27 +120,17 @@ impl Restore {
         if matching.is_empty() {
             note_nearest(&reader.query, filter)?;
         }
-        let keys = named.iter().chain(matching).map(Session::key).collect();
-        let version = self.version.or(reader.cited_version(&self.sessions)?);
-        Ok(Chosen { all, keys, version, moves })
-    }
-
-    fn carry_out(
-        &self,
-        context: &Context,
-        chosen: &Chosen,
-        cwd: Option<&Path>,
-    ) -> Result<Vec<RestoredSession>> {
-        let selection = match (chosen.version, &chosen.keys[..]) {
-            _ if self.all && !self.filters.are_given() => Selection::All,
-            (Some(number), [key]) => Selection::Version(key.clone(), number),
-            _ => Selection::Sessions(chosen.keys.clone()),
-        };
-        let mut folders = destinations(&chosen.all, &chosen.moves, self.to.is_none());
+        let keys: Vec<_> = named.iter().chain(matching).map(Session::key).collect();
+        let mut folders = destinations(&all, &moves, self.to.is_none());
         // A session that names no folder has no move.
         if let Some(folder) = cwd {
-            folders.extend(chosen.keys.iter().map(|key| (key.clone(), folder.to_owned())));
+            folders.extend(keys.iter().map(|key| (key.clone(), folder.to_owned())));
         }
+        let selection = match (self.version.or(reader.cited_version(&self.sessions)?), &keys[..]) {
+            _ if self.all && !self.filters.are_given() => Selection::All,
+            (Some(number), [key]) => Selection::Version(key.clone(), number),
+            _ => Selection::Sessions(keys),
+        };
         let request = xscript_archive::Restore {
             selection,
             to: self.to.as_deref().map(absolute).transpose()?,
@@ -146,19 +140,35 @@ impl Restore {
             keep_newest: self.sessions.is_empty(),
             dry_run: self.dry_run,
         };
+        let is_shrunk = self.filters.without_states()?.shrunk();
+        let shrunk = all.iter().filter(|session| is_shrunk.matches(session)).count();
+        let why_nothing = self.why_nothing(&all);
+        let needed = all.iter().filter_map(|it| Some((it.key(), needed_folder(it)?.to_owned())));
+        let (needed_folders, described) = match named.len() {
+            1..=MOST_DESCRIBED => (HashMap::new(), all),
+            _ => (needed.collect(), Vec::new()),
+        };
+        Ok(Chosen { request, moves, described, needed_folders, why_nothing, shrunk })
+    }
+
+    fn carry_out(
+        &self,
+        context: &Context,
+        Chosen { request, moves, .. }: &Chosen,
+    ) -> Result<Vec<RestoredSession>> {
         context.maintain(|archive| {
-            let restored = restore(archive, &request, &Progress::new())?;
+            let restored = restore(archive, request, &Progress::new())?;
             if self.dry_run {
                 return Ok(restored);
             }
-            for Untold { agent, cause } in announce(archive, &request, &restored) {
+            for Untold { agent, cause } in announce(archive, request, &restored) {
                 let client = agent.description().title;
                 let cause = text::line(&cause.to_string());
                 note!("{client}'s picker may not list it until it has been resumed once: {cause}");
             }
             if self.to.is_none()
                 && restored.iter().any(is_granted)
-                && let Err(error) = remember_moves(archive, &chosen.moves)
+                && let Err(error) = remember_moves(archive, moves)
             {
                 note!("Cannot remember where the project has moved to: {}", text::line(&error.to_string()));
             }
@@ -170,22 +180,23 @@ impl Restore {
         &self,
         context: &Context,
         restored: &[RestoredSession],
-        sessions: &[Session],
+        chosen: &Chosen,
         moved_to: Option<&Path>,
     ) -> Result<()> {
         let are_named = !self.sessions.is_empty();
         let printer = Printer { context, dry_run: self.dry_run, are_named, to: self.to.as_deref(), moved_to };
         if restored.is_empty() {
-            say!("Nothing to restore{}.", self.why_nothing(sessions))?;
-        } else if !are_named || self.sessions.len() > MOST_DESCRIBED {
+            say!("Nothing to restore{}.", chosen.why_nothing)?;
+        } else if chosen.described.is_empty() {
             printer.summary(restored)?;
-            let back: HashSet<_> =
-                restored.iter().filter(|it| it.in_place).filter_map(|it| it.session.as_ref()).collect();
-            moves::note_missing(context, sessions.iter().filter(|session| back.contains(&session.key())));
+            let back = restored.iter().filter(|it| it.in_place).filter_map(|it| it.session.as_ref());
+            moves::note_missing(
+                context,
+                back.filter_map(|key| Some(chosen.needed_folders.get(key)?.as_str())),
+            );
         } else {
             for restored in restored.iter().rev().filter(|restored| !restored.refused) {
-                if let Some(session) = sessions.iter().find(|session| Some(session.key()) == restored.session)
-                {
+                if let Some(session) = chosen.described.iter().find(|it| Some(it.key()) == restored.session) {
                     printer.session(restored, session)?;
                 }
             }
@@ -193,7 +204,11 @@ impl Restore {
         if !self.dry_run {
             resume::print_reopening(context, restored)?;
         }
-        self.note_shrunk_left_out(context, sessions)
+        if self.filters.pruned && !self.filters.shrunk && chosen.shrunk > 0 {
+            let problem = problem::shrunk(chosen.shrunk).addressed(context);
+            note!("{} --pruned leaves such sessions alone. Fix: {}", problem.what, problem.fix);
+        }
+        Ok(())
     }
 
     fn why_nothing(&self, sessions: &[Session]) -> &'static str {
@@ -205,15 +220,5 @@ impl Restore {
             _ if !self.map.is_empty() => ": no session was in a folder that --map names",
             _ => "",
         }
-    }
-
-    fn note_shrunk_left_out(&self, context: &Context, sessions: &[Session]) -> Result<()> {
-        let filter = self.filters.without_states()?.shrunk();
-        let shrunk = sessions.iter().filter(|session| filter.matches(session)).count();
-        if self.filters.pruned && !self.filters.shrunk && shrunk > 0 {
-            let problem = problem::shrunk(shrunk).addressed(context);
-            note!("{} --pruned leaves such sessions alone. Fix: {}", problem.what, problem.fix);
-        }
-        Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! Reads `--map`, and proposes it for projects that are not where their sessions were written.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use xscript_query::moves::missing_folders;
-use xscript_query::{Move, Session};
+use xscript_query::Move;
 
 use crate::context::Context;
 use crate::filters::real_folder;
@@ -36,8 +36,11 @@ fn proposal(context: &Context, folder: &str) -> Option<String> {
     text::shell_word(&format!("{old}={}", context.home.to_str()?))
 }
 
-pub fn note_missing<'a>(context: &Context, restored: impl Iterator<Item = &'a Session>) {
-    let missing = missing_folders(restored);
+/// `needed` has a folder for each restored session.
+pub fn note_missing<'a>(context: &Context, needed: impl Iterator<Item = &'a str>) {
+    let mut missing: BTreeMap<&str, usize> = BTreeMap::new();
+    needed.for_each(|folder| *missing.entry(folder).or_default() += 1);
+    missing.retain(|folder, _| !Path::new(folder).is_dir());
     let Some(first) = missing.keys().next() else { return };
     note!("\nThese project folders are not on this machine, so no client will list their sessions:");
     for (folder, sessions) in missing.iter().take(MOST_NAMED) {

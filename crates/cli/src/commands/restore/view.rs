@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use xscript_archive::{Action, RestoredFile, RestoredSession};
+use xscript_query::moves::needed_folder;
 use xscript_query::{Agent, Session};
 
 use super::trouble::displaced;
@@ -166,7 +167,7 @@ impl Printer<'_> {
                 note!("Its project folder is not on this machine; check the folder given to --cwd.")
             }
             Some(_) => {}
-            None => moves::note_missing(self.context, [session].into_iter()),
+            None => moves::note_missing(self.context, needed_folder(session).into_iter()),
         }
         if let Some(command) = session.agent.description().continue_command {
             note!(
