@@ -37,6 +37,16 @@ fn claude_projects_are_left_out_with_all_their_files() {
 }
 
 #[test]
+fn an_archive_that_exclusions_leave_empty_names_them() {
+    let home = Home::new();
+    assert!(!home.ok(&["list"]).stderr.contains("exclude"));
+    home.configure("exclude = [\"/work\"]");
+    claude_project(&home, 1, "/work/shop", "private");
+    home.ok(&["sync"]).says("0 sessions").says("under `exclude` in ~/");
+    home.ok(&["list"]).says("Nothing is archived").says("under `exclude` in ~/");
+}
+
+#[test]
 fn a_project_whose_folder_name_is_the_same_is_kept() {
     let home = Home::new();
     home.configure("exclude = [\"/work/秘密\"]");

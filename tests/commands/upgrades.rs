@@ -86,6 +86,14 @@ fn with_no_good_settings_kept_the_lines_that_are_right_serve() {
 }
 
 #[test]
+fn the_fix_for_a_mistake_is_to_correct_it() {
+    let home = Home::new();
+    home.configure("reserve_mb = 500 MB");
+    home.run(&["sync"]).expect(1).says("Fix: correct that file; `xscriptd status` shows the mistake");
+    home.run(&["status"]).expect(1).says("line 1");
+}
+
+#[test]
 fn a_new_program_that_only_knows_its_version_does_not_take_over() {
     let home = Home::new();
     let _daemon = start(&home);

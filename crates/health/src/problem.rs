@@ -88,7 +88,8 @@ pub fn config_mistake(setup: &Setup) -> Option<Problem> {
         "There is a mistake in {}. Archiving goes on and keeps to its exclusions, but other changes wait.",
         setup.show(&setup.config_path)
     );
-    Some(Problem::urgent("config_mistake", what, "xscriptd status"))
+    let fix = format!("correct that file; `{} status` shows the mistake", setup.program());
+    Some(Problem::urgent("config_mistake", what, fix))
 }
 
 pub const RECOVER: &str = "xscriptd verify --recover ~/xscriptd-recovered";

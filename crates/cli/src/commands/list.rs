@@ -46,6 +46,7 @@ impl List {
             output::json(&matches)?;
         } else if all.is_empty() {
             note!("Nothing is archived yet. Run `xscriptd install` or `xscriptd sync`.");
+            super::sync::note_exclusions(context);
         } else if matches.is_empty() {
             note!("None of the {} archived sessions matches.", number(all.len()));
         } else {

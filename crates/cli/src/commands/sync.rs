@@ -52,6 +52,7 @@ pub fn capture(context: &Context, monitor: &dyn Fn() -> Progress) -> Result<Outc
     if sessions == Some(0) {
         let roots: Vec<_> = context.settings.roots.iter().map(|root| context.show(&root.path)).collect();
         note!("Looked in {}.", roots.join(", "));
+        note_exclusions(context);
     }
     super::damage::advise(&damage);
     if let Some(error) = &report.unindexed {
@@ -59,6 +60,13 @@ pub fn capture(context: &Context, monitor: &dyn Fn() -> Progress) -> Result<Outc
     }
     let is_unwell = !damage.is_sound() || report.unindexed.is_some();
     Ok(print_problems(context, &report.captured.problems).max(Outcome::attention_if(is_unwell)))
+}
+
+/// For an archive that is empty.
+pub fn note_exclusions(context: &Context) {
+    if !context.settings.excluded.is_empty() {
+        note!("The projects under `exclude` in {} are left out.", context.show(&context.config_path));
+    }
 }
 
 pub fn print_captured(captured: &Captured, started: Instant) -> std::io::Result<()> {
