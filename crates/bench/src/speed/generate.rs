@@ -8,7 +8,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-const PROJECTS: usize = 40;
+pub const PROJECTS: usize = 40;
 const VOCABULARY: f64 = 20_000.0;
 const COMMON: [&str; 12] =
     ["the", "to", "a", "I", "in", "is", "error", "test", "file", "cache", "where", "reject"];

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::generate::{self, Transcript};
 use super::lab::{Cost, Lab, bytes_on_disk};
-use super::report::{heading, limit, megabytes, ratio, seconds};
+use super::report::{MOST_MEMORY, Report, megabytes, seconds};
 
 /// In an order in which each can run. `ID` is a session, and a `+` first appends a turn to it and syncs.
 const COMMANDS: [&str; 24] = [
@@ -54,28 +54,30 @@ fn run_all(lab: &Lab, session: &mut Transcript) -> Result<Vec<Cost>> {
     Ok(costs)
 }
 
-fn report(costs: &[Cost], other_name: &str, others: &[Cost], most_times: f64) {
+fn compare(report: &mut Report, costs: &[Cost], other_name: &str, others: &[Cost], most_times: f64) {
     for ((command, cost), other) in COMMANDS.iter().zip(costs).zip(others) {
         let (name, target) = match command.strip_prefix('+') {
             Some(command) => (format!("{command} of one turn"), 2.0),
             None => (command.to_string(), most_times),
         };
-        ratio(&name, seconds, cost.seconds, (other_name, other.seconds), Some(target));
-        limit(
-            &format!("  memory, beside {}", megabytes(other.peak_bytes)),
-            megabytes,
-            cost.peak_bytes,
-            200e6,
-        );
+        report.ratio(&name, seconds, &[cost.seconds], (other_name, &[other.seconds]), Some(target));
+        let what = format!("  memory, beside {}", megabytes(other.peak_bytes));
+        report.limit(&what, megabytes, cost.peak_bytes, MOST_MEMORY);
     }
 }
 
 /// Ten times as many sessions may take a little more than ten times as long.
-pub fn tenfold(small: &Lab, large: &Lab, sessions: usize) -> Result<()> {
+pub fn tenfold(small: &Lab, large: &Lab, sessions: usize, report: &mut Report) -> Result<()> {
     let measure =
         |lab: &Lab, count| run_all(lab, &mut generate::sessions(&lab.home(), count, SESSION_BYTES)?);
-    heading(&format!("{} sessions", 10 * sessions));
-    report(&measure(large, 10 * sessions)?, &format!("with {sessions}"), &measure(small, sessions)?, 15.0);
+    report.heading(format!("{} sessions", 10 * sessions));
+    compare(
+        report,
+        &measure(large, 10 * sessions)?,
+        &format!("with {sessions}"),
+        &measure(small, sessions)?,
+        15.0,
+    );
     Ok(())
 }
 
@@ -104,16 +106,16 @@ fn live_through(lab: &Lab, rounds: usize, is_archived_meanwhile: bool) -> Result
     Ok(sessions.swap_remove(0))
 }
 
-pub fn grown(by_rounds: &Lab, at_once: &Lab, rounds: usize) -> Result<()> {
+pub fn grown(by_rounds: &Lab, at_once: &Lab, rounds: usize, report: &mut Report) -> Result<()> {
     let measure = |lab: &Lab, is_archived_meanwhile| {
         let mut first = live_through(lab, rounds, is_archived_meanwhile)?;
         let bytes = bytes_on_disk(&lab.path("archive"))? as f64;
         anyhow::Ok((bytes, run_all(lab, &mut first)?))
     };
-    heading(&format!("An archive that grew in {rounds} syncs"));
+    report.heading(format!("An archive that grew in {rounds} syncs"));
     let (bytes, costs) = measure(by_rounds, true)?;
     let (bytes_at_once, costs_at_once) = measure(at_once, false)?;
-    ratio("The whole archive", megabytes, bytes, ("in one sync", bytes_at_once), None);
-    report(&costs, "in one sync", &costs_at_once, 2.0);
+    report.ratio("The whole archive", megabytes, &[bytes], ("in one sync", &[bytes_at_once]), None);
+    compare(report, &costs, "in one sync", &costs_at_once, 2.0);
     Ok(())
 }

@@ -37,7 +37,8 @@ impl Drop for Daemon {
     }
 }
 
-pub fn median(mut values: Vec<f64>) -> f64 {
+pub fn median(values: &[f64]) -> f64 {
+    let mut values = values.to_vec();
     values.sort_by(f64::total_cmp);
     values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
@@ -120,10 +121,13 @@ impl Lab {
         Ok(Cost { seconds, peak_bytes: ended.rusage.maxrss as f64 })
     }
 
-    /// The median of each figure that a round gives. Rivals take turns within a round, so that drift hits all alike.
-    pub fn medians<const N: usize>(&self, mut round: impl FnMut() -> Result<[f64; N]>) -> Result<[f64; N]> {
+    /// Each figure as every round gave it. Rivals take turns within a round, so that drift hits all alike.
+    pub fn rounds<const N: usize>(
+        &self,
+        mut round: impl FnMut() -> Result<[f64; N]>,
+    ) -> Result<[Vec<f64>; N]> {
         let rounds: Vec<[f64; N]> = (0..self.runs).map(|_| round()).collect::<Result<_>>()?;
-        Ok(std::array::from_fn(|index| median(rounds.iter().map(|round| round[index]).collect())))
+        Ok(std::array::from_fn(|index| rounds.iter().map(|round| round[index]).collect()))
     }
 
     /// Keeps what was written before from being flushed during the next timing.

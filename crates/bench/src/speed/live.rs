@@ -9,21 +9,22 @@ use xscript_query::{Archive, Filter};
 
 use super::generate::{self, Transcript};
 use super::lab::{Daemon, Lab, median, process_figure};
-use super::report::{heading, limit, megabytes, ratio, seconds};
+use super::report::{MOST_IDLE_MEMORY, MOST_MEMORY, Report, megabytes, seconds};
 
 const WRITERS: usize = 20;
 const WRITING: Duration = Duration::from_secs(20);
 const BETWEEN_TURNS: Duration = Duration::from_millis(10);
 const MANY: usize = 10_000;
+const IN_ONE_PROJECT: usize = 1000;
 const TICKS_PER_SECOND: f64 = 100.0;
 
-pub fn append(small: &Lab, large: &Lab) -> Result<()> {
-    heading("One turn appended to 1 GB");
+pub fn append(small: &Lab, large: &Lab, report: &mut Report) -> Result<()> {
+    report.heading("One turn appended to 1 GB".into());
     let measure = |lab: &Lab, bytes| {
         let mut transcript = Transcript::create(&lab.home(), 0, bytes)?;
         lab.time(&["xscriptd", "sync"])?;
         lab.flush()?;
-        lab.medians(|| {
+        lab.rounds(|| {
             transcript.add_turn()?;
             // What a child has read counts for its parent once it has ended.
             let before = process_figure("self", "io", "rchar:")?;
@@ -31,15 +32,15 @@ pub fn append(small: &Lab, large: &Lab) -> Result<()> {
         })
     };
     let (to_small, to_large) = (measure(small, 1_000_000)?, measure(large, 1_000_000_000)?);
-    ratio("Time of sync", seconds, to_large[0], ("appended to 1 MB", to_small[0]), Some(2.0));
-    ratio("Bytes read", megabytes, to_large[1], ("appended to 1 MB", to_small[1]), Some(2.0));
-    limit("Peak memory, with the first sync", megabytes, large.peak.take().0 as f64, 200e6);
+    report.ratio("Time of sync", seconds, &to_large[0], ("appended to 1 MB", &to_small[0]), Some(2.0));
+    report.ratio("Bytes read", megabytes, &to_large[1], ("appended to 1 MB", &to_small[1]), Some(2.0));
+    report.limit("Peak memory, with the first sync", megabytes, large.peak.take().0 as f64, MOST_MEMORY);
     Ok(())
 }
 
 /// The catalog shows an append only after the store has synced it.
-pub fn latency(lab: &Lab) -> Result<()> {
-    heading(&format!("{WRITERS} sessions writing at once"));
+pub fn latency(lab: &Lab, report: &mut Report) -> Result<()> {
+    report.heading(format!("{WRITERS} sessions writing at once"));
     let writer = |number| Ok((Transcript::create(&lab.home(), number, 100_000)?, VecDeque::new()));
     let mut writers: Vec<(Transcript, VecDeque<(u64, Instant)>)> =
         (0..WRITERS).map(writer).collect::<Result<_>>()?;
@@ -63,8 +64,21 @@ pub fn latency(lab: &Lab) -> Result<()> {
         }
     }
     delays.sort_by(f64::total_cmp);
-    limit("Append to durable, 99th percentile", seconds, delays[delays.len() * 99 / 100], 2.0);
-    limit("Append to durable, median", seconds, median(delays), 2.0);
+    report.limit("Append to durable, 99th percentile", seconds, delays[delays.len() * 99 / 100], 2.0);
+    report.limit("Append to durable, median", seconds, median(&delays), 2.0);
+    Ok(())
+}
+
+/// The project's folder does not exist, so git is not asked.
+pub fn page(lab: &Lab, report: &mut Report) -> Result<()> {
+    report.heading(format!("{IN_ONE_PROJECT} sessions in one project"));
+    for number in 0..IN_ONE_PROJECT {
+        Transcript::create(&lab.home(), number * generate::PROJECTS, 100_000)?;
+    }
+    lab.time(&["xscriptd", "sync"])?;
+    let time = |command| lab.time(&["xscriptd", command, "--project", "/work/project0"]);
+    let [page, list] = lab.rounds(|| Ok([time("brief")?, time("list")?]))?;
+    report.ratio("The project's page", seconds, &page, ("list", &list), Some(1.0));
     Ok(())
 }
 
@@ -80,25 +94,25 @@ fn cost(daemon: &Daemon) -> Result<[f64; 2]> {
     Ok([ticks / TICKS_PER_SECOND, process_figure(&daemon.0.id().to_string(), "io", "wchar:")? as f64])
 }
 
-pub fn many(lab: &Lab, idle: Duration) -> Result<()> {
-    heading(&format!("{MANY} sessions"));
+pub fn many(lab: &Lab, idle: Duration, report: &mut Report) -> Result<()> {
+    report.heading(format!("{MANY} sessions"));
     generate::sessions(&lab.home(), MANY, 10_000)?;
     let daemon = lab.daemon()?;
     let find = ["find", "home/.claude", "-printf", "%p %s %T@\\n"];
-    let [status, list, find] = lab.medians(|| {
+    let [status, list, find] = lab.rounds(|| {
         Ok([lab.time(&["xscriptd", "status"])?, lab.time(&["xscriptd", "list"])?, lab.time(&find)?])
     })?;
-    ratio("status", seconds, status, ("find with stat", find), Some(2.0));
-    ratio("list", seconds, list, ("find with stat", find), Some(2.0));
+    report.ratio("status", seconds, &status, ("find with stat", &find), Some(2.0));
+    report.ratio("list", seconds, &list, ("find with stat", &find), Some(2.0));
 
-    limit("Idle daemon after importing them", megabytes, resident_bytes(&daemon)?, 20e6);
+    report.limit("Idle daemon after importing them", megabytes, resident_bytes(&daemon)?, MOST_IDLE_MEMORY);
     // The first upkeep after an import reads the new packs back, which is not idling.
     std::thread::sleep(idle);
     let before = cost(&daemon)?;
     std::thread::sleep(idle);
     let after = cost(&daemon)?;
-    limit("Idle daemon, later", megabytes, resident_bytes(&daemon)?, 20e6);
-    limit(
+    report.limit("Idle daemon, later", megabytes, resident_bytes(&daemon)?, MOST_IDLE_MEMORY);
+    report.limit(
         "Its share of a core",
         |share| format!("{share:.2}%"),
         100.0 * (after[0] - before[0]) / idle.as_secs_f64(),

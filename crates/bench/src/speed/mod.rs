@@ -1,4 +1,4 @@
-//! Runs xscriptd and its peers in turn on the same scratch home, and prints medians and ratios.
+//! Runs xscriptd and its peers in turn on the same scratch home, prints medians and ratios, and fails if a target is missed.
 
 mod copies;
 mod generate;
@@ -15,6 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use self::lab::Lab;
+use self::report::Report;
 
 const GENERATED_SESSIONS: usize = 60;
 const GENERATED_SESSION_BYTES: u64 = 1_200_000;
@@ -27,6 +28,8 @@ enum Part {
     Append,
     /// Twenty sessions writing at once
     Latency,
+    /// A project of 1,000 sessions: its page, beside list
+    Page,
     /// 10,000 sessions: status, list and the idle daemon
     Many,
     /// Every command on an archive that grew in many syncs, beside one made at once
@@ -40,7 +43,7 @@ pub struct Speed {
     /// A home folder, whose transcripts are copied and otherwise left alone [default: a generated one]
     home: Option<PathBuf>,
     /// The sizes, as multiples of the home
-    #[arg(long, value_delimiter = ',', default_value = "1,10")]
+    #[arg(long, value_delimiter = ',', default_value = "10")]
     times: Vec<NonZero<u8>>,
     /// How often to repeat each timing
     #[arg(long, default_value = "5")]
@@ -55,7 +58,7 @@ pub struct Speed {
     #[arg(long, default_value = "5000")]
     sessions: NonZero<usize>,
     /// What to measure
-    #[arg(long, value_delimiter = ',', default_value = "peers,append,latency,many,grown,tenfold")]
+    #[arg(long, value_delimiter = ',', default_value = "peers,append,latency,page,many,grown,tenfold")]
     only: Vec<Part>,
     /// The binary [default: the one beside this program]
     #[arg(long)]
@@ -69,20 +72,23 @@ impl Speed {
             || format!("cannot find {}; run `cargo build --release --workspace`", program.display());
         let program = program.canonicalize().with_context(missing)?;
         let lab = || Lab::new(&program, self.runs.get());
+        let mut report = Report::default();
         for part in &self.only {
+            let report = &mut report;
             match part {
-                Part::Peers => self.beside_peers(&lab)?,
-                Part::Append => live::append(&lab()?, &lab()?)?,
-                Part::Latency => live::latency(&lab()?)?,
-                Part::Many => live::many(&lab()?, Duration::from_secs(self.idle_seconds))?,
-                Part::Grown => growth::grown(&lab()?, &lab()?, self.rounds.get())?,
-                Part::Tenfold => growth::tenfold(&lab()?, &lab()?, self.sessions.get())?,
+                Part::Peers => self.beside_peers(&lab, report)?,
+                Part::Append => live::append(&lab()?, &lab()?, report)?,
+                Part::Latency => live::latency(&lab()?, report)?,
+                Part::Page => live::page(&lab()?, report)?,
+                Part::Many => live::many(&lab()?, Duration::from_secs(self.idle_seconds), report)?,
+                Part::Grown => growth::grown(&lab()?, &lab()?, self.rounds.get(), report)?,
+                Part::Tenfold => growth::tenfold(&lab()?, &lab()?, self.sessions.get(), report)?,
             }
         }
-        Ok(())
+        report.verdict()
     }
 
-    fn beside_peers(&self, new_lab: &dyn Fn() -> Result<Lab>) -> Result<()> {
+    fn beside_peers(&self, new_lab: &dyn Fn() -> Result<Lab>, report: &mut Report) -> Result<()> {
         let generated = tempfile::tempdir()?;
         if self.home.is_none() {
             generate::sessions(generated.path(), GENERATED_SESSIONS, GENERATED_SESSION_BYTES)?;
@@ -91,8 +97,8 @@ impl Speed {
             let lab = new_lab()?;
             let bytes =
                 copies::make(self.home.as_deref().unwrap_or(generated.path()), &lab.home(), times.get())?;
-            report::heading(&format!("{times} x the home: {}", report::megabytes(bytes as f64)));
-            peers::compare(&lab)?;
+            report.heading(format!("{times} x the home: {}", report::megabytes(bytes as f64)));
+            peers::compare(&lab, report)?;
         }
         Ok(())
     }
