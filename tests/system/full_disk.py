@@ -2,6 +2,7 @@
 """An archive on a small disk that fills up."""
 
 import errno
+import random
 import shutil
 import subprocess
 from pathlib import Path
@@ -65,6 +66,20 @@ def test_an_import_that_does_not_fit_leaves_the_reserve() -> None:
     assert any(map(xscriptd.holds, transcripts)), "nothing was archived, though most of it fits"
     assert_status_explains()
     xscriptd.run("verify")
+
+
+def test_compact_copies_no_index_that_has_no_room() -> None:
+    mount_disk()
+    words = random.Random(1).randbytes(1_500_000).hex(" ", 4)
+    for start in range(0, len(words), 100_000):
+        new_transcript("shop", text=words[start : start + 100_000])
+    xscriptd.run("sync")
+    append_turn(new_transcript("blog"), "One more")
+    xscriptd.run("sync")
+    index_bytes = (DISK / "archive/index.sqlite").stat().st_size
+    FILLER.write_bytes(bytes(free_bytes() - index_bytes + MIB))
+    xscriptd.run("compact")
+    assert not any((DISK / "archive/store/loose").iterdir())
 
 
 def test_the_daemon_stops_at_the_reserve_and_goes_on_when_there_is_room() -> None:

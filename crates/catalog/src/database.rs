@@ -274,11 +274,6 @@ impl Database {
         _ = self.connection().release_memory();
     }
 
-    pub fn free_share(&self) -> Result<f64, Error> {
-        let share = "SELECT 1.0 * freelist_count / page_count FROM pragma_freelist_count, pragma_page_count";
-        Ok(self.value(share, [])?.unwrap_or(0.0))
-    }
-
     /// Fills the empty file `copy` with a copy in which nothing deleted is left, after running `cleaning` on it.
     /// SQLite's own `VACUUM` would keep every writer out meanwhile.
     pub fn write_clean_copy(&self, copy: &Path, cleaning: &str) -> Result<(), Error> {

@@ -12,7 +12,7 @@ use super::mend::renew_pack;
 use super::replay::{Reach, Replay, checkpoint, replay_sound};
 use super::set_aside::erase_what_waited;
 use super::tails::merge_tails;
-use super::vacuum::{vacuum_catalog, vacuum_index};
+use super::vacuum::{has_room_to_vacuum, vacuum_catalog, vacuum_index};
 use crate::{Archive, Error, Monitor};
 
 /// An object that the journal never named may be of use to the capture or the pull that was interrupted.
@@ -143,10 +143,8 @@ pub fn compact(archive: &Archive, compaction: Compaction, monitor: &dyn Monitor)
     if !monitor.should_stop() {
         checkpoint(archive, &replay)?;
     }
-    if compaction == Compaction::Full && archive.catalog.database().free_share()? > 0.1 {
+    if compaction == Compaction::Full && replaced > 0 && has_room_to_vacuum(archive)? {
         vacuum_catalog(archive, &upkeep)?;
-    }
-    if compaction == Compaction::Full && archive.index()?.database().free_share()? > 0.1 {
         vacuum_index(archive, &upkeep)?;
     }
     Ok(Compacted { before, after: stored_bytes(archive)?, merged, replaced, protected, young_orphans })

@@ -7,6 +7,13 @@ use super::replay::ScratchFile;
 use crate::catch_up::{catch_up, refresh_objects};
 use crate::{Archive, Error};
 
+/// Cleaning a copy takes about as much room again as the copy.
+pub(super) fn has_room_to_vacuum(archive: &Archive) -> Result<bool, Error> {
+    let databases = [archive.catalog.database(), archive.index()?.database()];
+    let sizes = databases.map(|database| database.path().metadata().map_or(0, |file| file.len()));
+    Ok(archive.store.need_room(2 * sizes.iter().sum::<u64>()).is_ok())
+}
+
 /// Replaces the catalog with a clean copy. Capture waits only while the two change places.
 pub(super) fn vacuum_catalog(archive: &Archive, _upkeep: &Lock) -> Result<(), Error> {
     let copy = ScratchFile::new(&archive.store)?;
