@@ -35,7 +35,7 @@ impl Store {
             return durable::remove(&path);
         }
         self.folder(FOLDER)?;
-        // Release 0.2.0 reads only the lines that have a hash alone.
+        // Format 1 has each hash on a line by itself.
         let lines = chunks.iter().map(|(hash, owner)| match owner {
             Some(owner) => format!("{hash}\n{hash} {owner}\n"),
             None => format!("{hash}\n"),
