@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::harness::records::{claude, claude_path, claude_stub, id};
+use crate::harness::records::{claude, claude_exchange, claude_path, claude_stub, id, noise};
 use crate::harness::{Home, wait_until};
-use crate::stored::{Session, cut_in_half, delete, delete_catalog, edit};
+use crate::stored::{Session, cut_in_half, delete, delete_catalog, edit, open};
 
 const HARMS: [fn(&std::path::Path); 5] = [
     delete,
@@ -136,5 +136,46 @@ fn a_session_has_the_same_state_before_a_sync_as_after_it() {
             home.ok(&["sync"]);
             assert_eq!(home.listed(&session)["state"], *state);
         }
+    }
+}
+
+/// Writes a session of over a pack, which ends in a prompt about a lantern.
+fn write_bulk(home: &Home) -> std::path::PathBuf {
+    let padding =
+        |seed| format!("{{\"type\":\"progress\",\"data\":{}}}\n", serde_json::json!(noise(seed, 1 << 20)));
+    let text: String = (0..18).map(padding).collect();
+    home.write(
+        claude_path(&id(1)),
+        claude(&id(1), 0..1) + &text + &claude_exchange(&id(1), 1, "A lantern", "Yes"),
+    )
+}
+
+#[test]
+fn a_large_sync_decodes_nothing_that_it_has_just_read() {
+    let home = Home::new();
+    write_bulk(&home);
+    let synced = home.command(&["sync"]).env("XSCRIPTD_TELL_DECODES", "1").output().unwrap();
+    assert!(synced.status.success());
+    assert!(!String::from_utf8_lossy(&synced.stderr).contains("decoded a pack"));
+    home.ok(&["search", "lantern"]).says("A lantern");
+}
+
+#[test]
+fn a_file_that_changes_between_capture_and_indexing_is_indexed_as_it_was_archived() {
+    struct Meddler(std::path::PathBuf, fn(&std::path::Path));
+    impl xscript_archive::Monitor for Meddler {
+        fn all_durable(&self) {
+            self.1(&self.0);
+        }
+    }
+    let reword: fn(&std::path::Path) =
+        |path| fs::write(path, fs::read_to_string(path).unwrap().replace("A lantern", "A trumpet")).unwrap();
+    for change in [reword, cut_in_half, delete] {
+        let home = Home::new();
+        let meddler = Meddler(write_bulk(&home), change);
+        xscript_archive::sync(&open(&home), &meddler).unwrap();
+        assert!(!fs::read_to_string(&meddler.0).unwrap_or_default().contains("A lantern"));
+        assert_eq!(number(&home, "SELECT count(*) FROM words('lantern')"), 1);
+        assert_eq!(number(&home, "SELECT count(*) FROM words('trumpet')"), 0);
     }
 }

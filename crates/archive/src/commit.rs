@@ -59,6 +59,7 @@ impl Commit<'_> {
             return Ok(());
         }
         let mut unused = Unused::new();
+        let _snapshot = catalog.snapshot()?;
         for chunk in &object.members {
             if !catalog.is_referenced(chunk.hash)? {
                 unused.insert(chunk.hash, None);

@@ -1,39 +1,32 @@
 //! Brings the index up to date: shares out the parsing, and sees to the damage that it meets.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::fs::File;
+use std::sync::Mutex;
 
+use xscript_agents::{LONGEST_LINE, open_regular};
 use xscript_index::{Findings, Parsing, Unparsed};
-use xscript_store::{Reserve, Unpacker, VersionId};
+use xscript_store::{Crew, Reserve, Unpacker, VersionId};
 
 use crate::upkeep::attend_to_incidents;
-use crate::{Archive, Error, Monitor, Task, parallel};
+use crate::{Archive, Error, Monitor, Task};
 
-/// Each holds two decoded packs, and one of them may hold a line of 64 MiB besides.
-const MOST_WORKERS: usize = 2;
 /// A huge file is parsed this much at a time, so that others get their turn.
 const SLICE: u64 = 64 << 20;
-/// More than this may be one line, which is held whole. Such work gets one worker.
-const HEAVY: u64 = 32 << 20;
-/// Larger work waits for capture to end, since the two would not fit in memory together.
-const MOST_BESIDE_CAPTURE: u64 = 8 << 20;
 const LEAST_RESERVE: u64 = 16 << 20;
-const BYTES_PER_COMMIT: usize = 512 << 10;
+const BYTES_PER_COMMIT: usize = 2 << 20;
 const PIECES_PER_COMMIT: usize = 256;
-/// How long an indexer that runs beside capture rests when it has caught up.
-const REST: Duration = Duration::from_millis(100);
 
-struct CaptureEnded(AtomicBool);
-
-impl Monitor for CaptureEnded {
-    fn should_stop(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
+/// Where the bytes to parse are taken from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Supply {
+    Store,
+    /// The files that have just been archived, as far as they still match. That is cheaper than to decode packs.
+    Originals,
 }
 
 pub fn index_all(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
-    index_with(archive, MOST_WORKERS, monitor)
+    index_with(archive, usize::MAX, monitor)
 }
 
 /// As [`index_all`], for work that can go on without it when the disk is full.
@@ -67,36 +60,6 @@ pub(crate) fn index_to_decide(archive: &Archive, monitor: &dyn Monitor) -> Resul
     }
 }
 
-/// Runs `capture`, and on another thread indexes what that has committed so far.
-pub(crate) fn indexing_beside<T>(archive: &Archive, capture: impl FnOnce() -> T) -> T {
-    let Ok(archive) = archive.open_again() else { return capture() };
-    let ended = &CaptureEnded(AtomicBool::new(false));
-    let index = move || {
-        std::thread::park_timeout(REST);
-        // A failure is met again, and reported, by the indexing that follows the capture.
-        while !ended.should_stop() && parse_due(&archive, ended).is_ok() {
-            std::thread::park_timeout(REST);
-        }
-    };
-    std::thread::scope(|scope| {
-        let indexer = std::thread::Builder::new().spawn_scoped(scope, index);
-        let captured = capture();
-        ended.0.store(true, Ordering::Relaxed);
-        if let Ok(indexer) = indexer {
-            indexer.thread().unpark();
-        }
-        captured
-    })
-}
-
-fn parse_due(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
-    let mut queue = due(archive)?;
-    queue.retain(|work| work.bytes() <= MOST_BESIDE_CAPTURE);
-    let rounds = parse_all(archive, &queue, 1, monitor)?;
-    let mut skipped = rounds.into_iter().flat_map(|round| round.skipped);
-    skipped.next().map_or(Ok(()), |(_, error)| Err(error))
-}
-
 fn due(archive: &Archive) -> Result<Vec<Unparsed>, Error> {
     let index = archive.index()?;
     index.database().expect_attached()?;
@@ -109,6 +72,15 @@ fn due(archive: &Archive) -> Result<Vec<Unparsed>, Error> {
 /// As [`index_all`], on no more than `workers` threads. A version that cannot be read stays queued and holds
 /// up no other; the error comes at the end.
 pub fn index_with(archive: &Archive, workers: usize, monitor: &dyn Monitor) -> Result<(), Error> {
+    index_from(archive, Supply::Store, workers, monitor)
+}
+
+pub(crate) fn index_from(
+    archive: &Archive,
+    supply: Supply,
+    workers: usize,
+    monitor: &dyn Monitor,
+) -> Result<(), Error> {
     attend_to_incidents(archive, monitor)?;
     let mut queue = due(archive)?;
     if !queue.is_empty() {
@@ -117,10 +89,7 @@ pub fn index_with(archive: &Archive, workers: usize, monitor: &dyn Monitor) -> R
     let (mut failure, mut tried_again, mut given_up) = (None, HashSet::new(), HashSet::new());
     while !queue.is_empty() && !monitor.should_stop() {
         let mut is_complete = true;
-        let (heavy, light): (Vec<_>, Vec<_>) = queue.iter().cloned().partition(|work| work.bytes() > HEAVY);
-        let mut rounds = parse_all(archive, &light, workers, monitor)?;
-        rounds.extend(parse_all(archive, &heavy, 1, monitor)?);
-        for round in rounds {
+        for round in parse_all(archive, &queue, supply, workers, monitor)? {
             is_complete &= round.is_complete;
             for (version, error) in round.skipped {
                 // Damage is recorded or mended before the next round, which then gets past it.
@@ -145,17 +114,21 @@ pub fn index_with(archive: &Archive, workers: usize, monitor: &dyn Monitor) -> R
 fn parse_all(
     archive: &Archive,
     queue: &[Unparsed],
+    supply: Supply,
     workers: usize,
     monitor: &dyn Monitor,
 ) -> Result<Vec<Round>, Error> {
-    let workers = parallel::workers(workers.min(MOST_WORKERS));
+    let largest = queue.iter().map(Unparsed::bytes).max().unwrap_or(0);
+    let crew = Crew { most: workers, bytes_once: largest.min(LONGEST_LINE as u64), ..Crew::READERS };
+    let turn = &Mutex::new(());
     let cost = |work: &Unparsed| work.bytes().min(SLICE);
-    archive.share(queue, workers, cost, |archive, runs| {
+    archive.share(queue, crew, cost, |archive, runs| {
         let mut unpacker = runs.unpacker(&archive.store);
-        let mut batch = Batch { archive, monitor, pieces: Vec::new(), is_complete: true };
+        let mut batch = Batch { archive, monitor, turn, pieces: Vec::new(), is_complete: true };
         let mut skipped = Vec::new();
         for work in runs.items().take_while(|_| !monitor.should_stop()) {
-            match batch.parse(work.clone(), &mut unpacker) {
+            let original = if supply == Supply::Originals { original_of(archive, work) } else { None };
+            match batch.parse(work.clone(), &mut unpacker, original) {
                 Err(Error::Catalog(xscript_catalog::Error::Forgotten)) => {}
                 Err(error) if error.is_unreadable() || error.is_damage() => {
                     skipped.push((work.version, error))
@@ -167,6 +140,12 @@ fn parse_all(
     })
 }
 
+fn original_of(archive: &Archive, work: &Unparsed) -> Option<File> {
+    let file = archive.catalog.file(&work.file).ok()?;
+    let place = file.live_places().find(|place| place.sighting.version == work.version)?;
+    open_regular(&place.path()).ok()
+}
+
 struct Round {
     is_complete: bool,
     skipped: Vec<(VersionId, Error)>,
@@ -175,15 +154,22 @@ struct Round {
 struct Batch<'a> {
     archive: &'a Archive,
     monitor: &'a dyn Monitor,
+    /// Left to SQLite, a worker that waits for another to commit would oversleep.
+    turn: &'a Mutex<()>,
     pieces: Vec<Findings>,
     /// Whether every version was read to its end.
     is_complete: bool,
 }
 
 impl Batch<'_> {
-    fn parse(&mut self, work: Unparsed, unpacker: &mut Unpacker) -> Result<(), Error> {
+    fn parse(
+        &mut self,
+        work: Unparsed,
+        unpacker: &mut Unpacker,
+        original: Option<File>,
+    ) -> Result<(), Error> {
         let mut bytes_read = 0;
-        for findings in Parsing::new(self.archive.index()?, work, unpacker)? {
+        for findings in Parsing::new(self.archive.index()?, work, unpacker, original)? {
             let findings = findings?;
             bytes_read += findings.bytes_read();
             self.monitor.advance(findings.bytes_read());
@@ -212,6 +198,7 @@ impl Batch<'_> {
         workspace
             .with_reserve(Reserve::Bytes(workspace.room()?.reserve / 2))
             .need_room(self.bytes() as u64)?;
+        let _turn = self.turn.lock();
         Ok(self.archive.index()?.add_findings(&std::mem::take(&mut self.pieces))?)
     }
 }

@@ -1,8 +1,7 @@
 //! Work on several threads, each with its own connection to the catalog.
 
 use xscript_index::Index;
-use xscript_store::Runs;
-pub(crate) use xscript_store::workers;
+use xscript_store::{Crew, Runs};
 
 use crate::{Archive, Error};
 
@@ -23,14 +22,14 @@ pub fn beside<R: Send, W>(
 }
 
 impl Archive {
-    /// Runs `work` on up to `workers` threads, each with its own connection, and returns what each gave.
+    /// Runs `work` on several threads, each with its own connection, and returns what each gave.
     pub(crate) fn share<'a, T: Sync, R: Send>(
         &self,
         items: &'a [T],
-        workers: usize,
+        crew: Crew,
         bytes: impl Fn(&T) -> u64,
         work: impl Fn(&Archive, &Runs<'a, T>) -> Result<R, Error> + Sync,
     ) -> Result<Vec<R>, Error> {
-        Runs::new(items, workers, bytes).share(self, Archive::open_again, work)
+        Runs::new(items, crew, bytes).share(self, Archive::open_again, work)
     }
 }

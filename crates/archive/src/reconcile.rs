@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use xscript_agents::{Entry, Root};
-use xscript_store::{Departure, FileKey, Left, Millis, Record};
+use xscript_store::{Departure, FileKey, Left, Millis, PACK_BYTES, Record};
 
 use crate::capture::{capture_in_order, sort_by_urgency};
 use crate::identity::file_key;
-use crate::indexer::{index_all, indexing_beside};
+use crate::indexer::{Supply, index_from};
 use crate::on_disk::{is_missing, quiet_since};
 use crate::pending::Reason;
 use crate::survey::{Survey, Surveyor};
@@ -107,13 +107,15 @@ fn record_missing(
 }
 
 pub fn sync(archive: &Archive, monitor: &dyn Monitor) -> Result<Report, Error> {
-    let reconciled = indexing_beside(archive, || reconcile(archive, &Scope::All, &mut Everything, monitor));
+    let reconciled = reconcile(archive, &Scope::All, &mut Everything, monitor);
     let is_complete = |it: &Report| it.captured.problems.is_empty() && it.unclaimed.is_empty();
     if reconciled.as_ref().is_ok_and(|report| report.captured.files > 0 && is_complete(report)) {
         monitor.all_durable();
     }
+    let is_bulk = reconciled.as_ref().is_ok_and(|report| report.captured.bytes > PACK_BYTES as u64);
+    let supply = if is_bulk { Supply::Originals } else { Supply::Store };
     // What was stored before a failure should still be listed.
-    let index = || match index_all(archive, monitor) {
+    let index = || match index_from(archive, supply, usize::MAX, monitor) {
         Err(error) if error.is_unreadable() || error.is_newer() => Ok(Some(error)),
         indexed => indexed.map(|()| None),
     };

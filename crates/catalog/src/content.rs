@@ -1,8 +1,10 @@
 //! Streams the bytes of a version out of the store.
 
 use std::borrow::BorrowMut;
+use std::fs::File;
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 use rusqlite::Row;
 use xscript_store::{CHUNKS_PER_LINE, Chunk, ObjectId, Record, Unpacker, VersionId};
@@ -72,12 +74,23 @@ pub struct Content<'a, U> {
     consumed: usize,
     /// Counts the bytes filled in for damage; `None` makes damage an error.
     lost: Option<u64>,
+    /// A file that may have the same bytes at the same offsets. It serves for as long as its chunks have the right hashes.
+    pub original: Option<File>,
 }
 
 impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
     /// Reads `range`, and fails at the first byte that is damaged.
     pub fn new(catalog: &'a Catalog, unpacker: U, version: VersionId, range: Range<u64>) -> Self {
-        Content { catalog, unpacker, version, rest: range, window: Vec::new(), consumed: 0, lost: None }
+        Content {
+            catalog,
+            unpacker,
+            version,
+            rest: range,
+            window: Vec::new(),
+            consumed: 0,
+            lost: None,
+            original: None,
+        }
     }
 
     /// Goes on past damage, but not past a file that cannot be read, and gives a line of NUL bytes for it. That keeps every offset, and the clients
@@ -176,6 +189,15 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
 
     fn copy(&mut self, objects: &[ObjectId], range: &Range<u64>, extent: Extent) -> Result<bool, Error> {
         let from = |origin: u64| (range.start - origin) as usize..(range.end - origin) as usize;
+        if let Some(file) = &self.original
+            && *range == (extent.start()..extent.stop)
+        {
+            let bytes = &mut self.window[from(self.rest.start)];
+            if file.read_exact_at(bytes, range.start).is_ok() && Chunk::of(bytes) == extent.chunk {
+                return Ok(true);
+            }
+            self.original = None;
+        }
         let mut failure = None;
         for &object in objects {
             match self.unpacker.borrow_mut().read(object, extent.chunk.hash) {

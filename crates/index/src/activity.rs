@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use xscript_agents::Tokens;
 use xscript_store::VersionId;
 
@@ -29,7 +29,7 @@ pub struct Activity {
     pub key: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Tally {
     /// `None` for a turn that was inherited, and counts with the session that had it first.
     pub(crate) counted: Option<Counted>,
@@ -37,6 +37,13 @@ pub(crate) struct Tally {
     pub(crate) millis: Option<i64>,
     /// Of a turn's content, or of a response's id.
     pub(crate) digest: u64,
+}
+
+/// As a list, which is half as long as an object and is read back like one.
+impl Serialize for Tally {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.counted, &self.model, self.millis, self.digest).serialize(serializer)
+    }
 }
 
 impl Tally {

@@ -84,7 +84,7 @@ impl Index {
 }
 
 impl Writer<'_> {
-    pub(crate) fn add_block(&self, version: VersionId, block: &Block) -> Result<(), Error> {
+    pub(crate) fn add_block(&mut self, version: VersionId, block: &Block) -> Result<(), Error> {
         // Within one version, the same lines twice are two places to find.
         let sql = "SELECT id FROM blocks WHERE digest = ?1 AND NOT EXISTS (
                        SELECT 1 FROM placements INDEXED BY placements_of_block WHERE block = id AND version = ?2)";
@@ -96,7 +96,7 @@ impl Writer<'_> {
         self.db.execute(sql, (version.0, id, block.first_line)).map(drop)
     }
 
-    fn insert_block(&self, version: VersionId, block: &Block) -> Result<i64, Error> {
+    fn insert_block(&mut self, version: VersionId, block: &Block) -> Result<i64, Error> {
         let has_reply = block.words.iter().any(|(kind, _)| *kind == Kind::Human);
         let earlier = if has_reply { Words::of(&self.open_proposal(version)?) } else { Words::default() };
         let sql = "INSERT INTO blocks (digest, labels, activity, texts) VALUES (?, ?, ?, ?)";
@@ -108,7 +108,7 @@ impl Writer<'_> {
         let mut proposal = Some(&earlier);
         for (row, (kind, words)) in (id * PER_BLOCK as i64..).zip(&block.words) {
             let answered = if *kind == Kind::Human { proposal.take() } else { None };
-            self.add_words(row, words, answered)?;
+            self.add_words(row, words, answered);
             if kind.is_proposal() {
                 proposal = Some(words);
             }

@@ -14,10 +14,15 @@ const CONTEXT_BYTES: usize = 1500;
 /// What a question's verb counts beside a word of its topic, and so does a word that only begins like one.
 const LESSER: f64 = 0.4;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Words {
     text: String,
     parts: String,
+}
+
+pub(crate) struct Row {
+    words: Words,
+    context: String,
 }
 
 impl Words {
@@ -158,19 +163,28 @@ impl Index {
 }
 
 impl Writer<'_> {
-    pub(crate) fn add_words(&self, row: i64, words: &Words, answered: Option<&Words>) -> Result<(), Error> {
+    pub(crate) fn add_words(&mut self, row: i64, words: &Words, answered: Option<&Words>) {
+        self.words
+            .insert(row, Row { words: words.clone(), context: answered.map_or("", Words::end).to_owned() });
+    }
+
+    pub(crate) fn insert_words(&self) -> Result<(), Error> {
         let sql = "INSERT INTO words (rowid, text, parts, context) VALUES (?, ?, ?, ?)";
-        self.db.execute(sql, (row, &words.text, &words.parts, answered.map_or("", Words::end))).map(drop)
+        for (id, Row { words, context }) in &self.words {
+            self.db.execute(sql, (id, &words.text, &words.parts, context))?;
+        }
+        Ok(())
     }
 
     /// Makes a session's title searchable, in place of the one it had.
-    pub(crate) fn set_title(&self, agent: &str, session: &str, title: Option<&str>) -> Result<(), Error> {
+    pub(crate) fn set_title(&mut self, agent: &str, session: &str, title: Option<&str>) -> Result<(), Error> {
         let sql = "DELETE FROM titles WHERE session = ? AND agent = ? AND title IS NOT ?";
         self.db.execute(sql, (session, agent, title))?;
         let Some(title) = title else { return Ok(()) };
         let sql = "INSERT OR IGNORE INTO titles VALUES (NULL, ?, ?, ?)";
         if self.db.execute(sql, (agent, session, title))? > 0 {
-            self.add_words(-self.db.connection().last_insert_rowid(), &Words::of(title), None)?;
+            let id = self.db.connection().last_insert_rowid();
+            self.add_words(-id, &Words::of(title), None);
         }
         Ok(())
     }

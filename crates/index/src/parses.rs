@@ -18,7 +18,7 @@ use crate::{Error, Index};
 pub struct Unparsed {
     pub version: VersionId,
     pub(crate) agent: Agent,
-    pub(crate) file: FileKey,
+    pub file: FileKey,
     pub(crate) born: Millis,
     pub(crate) size: u64,
     pub(crate) offset: u64,

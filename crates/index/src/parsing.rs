@@ -1,6 +1,7 @@
 //! Parses a version from the store, a piece at a time. So it works on pruned sessions too.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
 use std::io::{self, BufRead, Read};
 
 use jiff::Timestamp;
@@ -49,6 +50,7 @@ impl<'a> Parsing<'a> {
         index: &'a Index,
         mut work: Unparsed,
         unpacker: &'a mut Unpacker,
+        original: Option<File>,
     ) -> Result<Parsing<'a>, Error> {
         let format = if work.file.is_own() {
             Format::Own
@@ -74,6 +76,7 @@ impl<'a> Parsing<'a> {
         };
         let store = unpacker.store().clone();
         let mut content = Content::new(&index.catalog, unpacker, work.version, work.offset..work.size);
+        content.original = original;
         // Only damage that is on record is parsed around, since only then does mending have it parsed again.
         if index.catalog.is_damaged(work.version)? {
             content = content.salvaging();
@@ -147,9 +150,10 @@ impl<'a> Parsing<'a> {
     }
 
     /// Only the whole file can tell, so a rewind is the one change that costs more than its own bytes.
-    fn read_branches(&self, length: u64) -> io::Result<Branches> {
-        let whole =
+    fn read_branches(&mut self, length: u64) -> io::Result<Branches> {
+        let mut whole =
             Content::new(&self.index.catalog, Unpacker::new(&self.store), self.work.version, 0..length);
+        whole.original = self.content.original.take();
         Branches::read(self.work.agent, whole.salvaging())
     }
 
@@ -211,7 +215,7 @@ impl Index {
         self.follow()?;
         let mut unpacker = Unpacker::new(store);
         for work in self.unparsed()? {
-            for findings in Parsing::new(self, work, &mut unpacker)?.map_while(Result::ok) {
+            for findings in Parsing::new(self, work, &mut unpacker, None)?.map_while(Result::ok) {
                 self.add_findings(&[findings])?;
             }
         }

@@ -219,12 +219,12 @@ impl Index {
 }
 
 impl Writer<'_> {
-    pub(crate) fn remove_session(&self, agent: &str, id: &str) -> Result<(), Error> {
+    pub(crate) fn remove_session(&mut self, agent: &str, id: &str) -> Result<(), Error> {
         self.set_title(agent, id, None)?;
         self.db.execute("DELETE FROM sessions WHERE id = ? AND agent = ?", [id, agent]).map(drop)
     }
 
-    pub(crate) fn put_session(&self, key: &SessionKey, row: Option<&SessionRow>) -> Result<(), Error> {
+    pub(crate) fn put_session(&mut self, key: &SessionKey, row: Option<&SessionRow>) -> Result<(), Error> {
         let Some(row) = row else { return self.remove_session(key.agent.name(), &key.id) };
         self.set_title(key.agent.name(), &key.id, row.title.as_deref())?;
         self.db.execute(

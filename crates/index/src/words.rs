@@ -76,7 +76,12 @@ fn signed_name(word: &str) -> Option<String> {
 /// The other ways in which the words of `text` can be asked for.
 pub(crate) fn parts(text: &str) -> String {
     let (mut parts, mut seen) = (String::new(), HashSet::new());
-    for word in text.split(|it: char| !(it.is_alphanumeric() || it == '+' || it == '#') || is_unspaced(it)) {
+    // Most words are plainly of no interest, and bytes tell that sooner than characters.
+    let is_plain =
+        |word: &str| word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    let is_gap = |it: char| !(it.is_alphanumeric() || it == '+' || it == '#') || is_unspaced(it);
+    let unplain = text.split_ascii_whitespace().filter(|word| !is_plain(word));
+    for word in unplain.flat_map(|word| word.split(is_gap)) {
         let has_humps = word.len() <= LONGEST_IDENTIFIER
             && word.chars().skip(1).any(char::is_uppercase)
             && word.chars().any(char::is_lowercase);

@@ -1,14 +1,17 @@
 //! One write transaction.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
+use crate::fulltext::Row;
 use crate::{Error, Index, SessionKey};
 
 /// Changes the index within a transaction, and reads it as changed so far.
 pub(crate) struct Writer<'a> {
     index: &'a Index,
     touched: BTreeSet<SessionKey>,
+    /// By row. They go in last and in order, since FTS5 writes a segment whenever another statement comes between.
+    pub(crate) words: BTreeMap<i64, Row>,
 }
 
 impl Deref for Writer<'_> {
@@ -29,11 +32,12 @@ impl Index {
             // A later release may have taken the index over since it was opened.
             self.is_outdated()?;
             let _snapshot = self.catalog.snapshot()?;
-            let mut writer = Writer { index: self, touched: BTreeSet::new() };
+            let mut writer = Writer { index: self, touched: BTreeSet::new(), words: BTreeMap::new() };
             let value = change(&mut writer)?;
-            for session in &writer.touched {
-                writer.put_session(session, self.describe(session)?.as_ref())?;
+            for session in std::mem::take(&mut writer.touched) {
+                writer.put_session(&session, self.describe(&session)?.as_ref())?;
             }
+            writer.insert_words()?;
             Ok(value)
         })
     }

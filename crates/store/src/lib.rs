@@ -45,7 +45,7 @@ pub use journal::{Checkpoint, Damage, Entry, Journal, Position};
 pub use lock::{CommitLock, Duty, Lock};
 pub use object::{Members, ObjectId};
 pub use pack::Effort;
-pub use runs::{Runs, workers};
+pub use runs::{Crew, Runs};
 pub use set_aside::{Remains, SetAside};
 pub use stage::{Choice, Filled, Stage, Staged};
 pub use store::{FORMAT, Reserve, Room, Store};

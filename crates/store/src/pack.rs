@@ -19,7 +19,7 @@ const TAR_END: usize = 2 * TAR_BLOCK;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    /// About four times as fast, and a tenth larger until compaction writes it again.
+    /// Several times as fast, and an eighth larger until compaction writes it again.
     Quick,
     /// For good.
     Tight,
@@ -34,14 +34,14 @@ impl Effort {
 
     fn compressor(self) -> io::Result<Compressor<'static>> {
         // A level's own hash table forgets most of the window.
-        let (level, hash_log) = match self {
-            Effort::Quick => (3, 17),
-            Effort::Tight => (7, 21),
+        let (level, hash_log, shortest_match) = match self {
+            Effort::Quick => (1, 17, 7),
+            Effort::Tight => (7, 21, 6),
         };
         let mut compressor = Compressor::new(level)?;
         compressor.window_log(WINDOW_LOG)?;
         compressor.set_parameter(CParameter::HashLog(hash_log))?;
-        compressor.set_parameter(CParameter::MinMatch(6))?;
+        compressor.set_parameter(CParameter::MinMatch(shortest_match))?;
         compressor.include_checksum(self == Effort::Tight)?;
         Ok(compressor)
     }

@@ -4,8 +4,7 @@
 
 use std::io::{self, Read};
 
-// The faster engines keep a table of 8 MiB for the life of the process, which an idle daemon cannot afford.
-use reed_solomon_simd::engine::Naive;
+use reed_solomon_simd::engine::{DefaultEngine, Engine, Naive};
 use reed_solomon_simd::rate::{DefaultRateDecoder, DefaultRateEncoder, RateDecoder, RateEncoder};
 
 use crate::Hash;
@@ -70,9 +69,17 @@ impl Shape {
 
     /// The frame for a payload of this shape: the header, the parity blocks, and a checksum of every block.
     pub(crate) fn frame(self, payload: impl Read) -> io::Result<Vec<u8>> {
-        let mut encoder =
-            DefaultRateEncoder::new(self.data_blocks, self.parity_blocks, BLOCK, Naive::new(), None)
-                .map_err(io::Error::other)?;
+        self.frame_by(Naive::new(), payload)
+    }
+
+    /// The same, with a table of 8 MiB that stays for the life of the process. An idle daemon cannot afford that.
+    pub(crate) fn frame_fast(self, payload: impl Read) -> io::Result<Vec<u8>> {
+        self.frame_by(DefaultEngine::new(), payload)
+    }
+
+    fn frame_by(self, engine: impl Engine, payload: impl Read) -> io::Result<Vec<u8>> {
+        let mut encoder = DefaultRateEncoder::new(self.data_blocks, self.parity_blocks, BLOCK, engine, None)
+            .map_err(io::Error::other)?;
         let mut payload = payload.take(self.payload as u64).chain(io::repeat(0));
         let mut block = [0; BLOCK];
         let mut checksums = Vec::new();

@@ -9,9 +9,34 @@ use crate::{PACK_BYTES, Store, Unpacker};
 
 const LONGEST_RUN: u64 = 4 * PACK_BYTES as u64;
 
-/// The number of cores, but no more than `memory_allows`.
-pub fn workers(memory_allows: usize) -> usize {
-    std::thread::available_parallelism().map_or(1, NonZero::get).min(memory_allows)
+/// What one job may hold. The program and its databases take the rest of the 200 MB that any command keeps to.
+const MEMORY_BUDGET: u64 = 170_000_000;
+/// What a job knows of each of its items, such as a session, from start to end.
+const BYTES_PER_ITEM: u64 = 1200;
+
+/// What decides how many workers a job gets.
+#[derive(Clone, Copy)]
+pub struct Crew {
+    pub most: usize,
+    /// The memory that each may need.
+    pub bytes_each: u64,
+    /// What only one at a time holds besides.
+    pub bytes_once: u64,
+}
+
+impl Crew {
+    /// Each holds two decoded packs, one as it is stored, and what it takes out of them.
+    pub const READERS: Crew = Crew { most: usize::MAX, bytes_each: 50_000_000, bytes_once: 0 };
+    /// Each holds a pack as it is, compressed, and once more for its parity.
+    pub const WRITERS: Crew = Crew { bytes_each: 42_000_000, ..Crew::READERS };
+
+    fn size(self, items: usize) -> usize {
+        let room = MEMORY_BUDGET.saturating_sub(self.bytes_once + items as u64 * BYTES_PER_ITEM);
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        // At any moment one of them is likely to be waiting for the disk or a lock.
+        let useful = self.most.min(cores + 1);
+        useful.min((room / self.bytes_each) as usize).max(1)
+    }
 }
 
 pub struct Runs<'a, T> {
@@ -23,8 +48,8 @@ pub struct Runs<'a, T> {
 }
 
 impl<'a, T: Sync> Runs<'a, T> {
-    pub fn new(items: &'a [T], workers: usize, bytes: impl Fn(&T) -> u64) -> Runs<'a, T> {
-        let workers = workers.max(1);
+    pub fn new(items: &'a [T], crew: Crew, bytes: impl Fn(&T) -> u64) -> Runs<'a, T> {
+        let workers = crew.size(items.len());
         let total: u64 = items.iter().map(&bytes).sum();
         // Equal shares let the workers finish together, and none gets less than about a pack to compress.
         let even_count = total.div_ceil(LONGEST_RUN).next_multiple_of(workers as u64);

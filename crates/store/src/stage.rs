@@ -58,10 +58,17 @@ impl Staged {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Parity {
+    None,
+    Frugal,
+    Fast,
+}
+
 /// Collects the chunks of one commit.
 pub struct Stage {
     store: Store,
-    has_parity: bool,
+    parity: Parity,
     effort: Effort,
     /// How many packs it may work on at once.
     threads: usize,
@@ -86,7 +93,7 @@ impl Stage {
     pub fn with_effort(store: &Store, effort: Effort) -> Stage {
         Stage {
             store: store.clone(),
-            has_parity: true,
+            parity: Parity::Frugal,
             effort,
             threads: 1,
             held: HashSet::new(),
@@ -99,7 +106,12 @@ impl Stage {
 
     /// An empty stage for packs that will be encrypted. Those cannot be opened once damaged, so parity is of no use.
     pub fn without_parity(store: &Store) -> Stage {
-        Stage { has_parity: false, ..Stage::new(store) }
+        Stage { parity: Parity::None, ..Stage::new(store) }
+    }
+
+    /// For a command that imports much and then ends, so that the memory which it keeps does not matter.
+    pub fn in_bulk(store: &Store) -> Stage {
+        Stage { parity: Parity::Fast, ..Stage::with_effort(store, Effort::Quick) }
     }
 
     /// Whether the chunk has been added since the last [`Stage::finish`].
@@ -186,10 +198,10 @@ impl Stage {
 
     fn close(&mut self, mut writer: PackWriter, in_background: bool) -> Result<(), Error> {
         let store = self.store.clone();
-        let has_parity = self.has_parity;
+        let parity = self.parity;
         let close = move || {
             let finished = writer.finish().cannot("write to", store.path());
-            let staged = finished.and_then(|(bytes, members)| store.stage_pack(bytes, members, has_parity));
+            let staged = finished.and_then(|(bytes, members)| store.stage_pack(bytes, members, parity));
             Closed { staged, writer }
         };
         if !in_background {
@@ -242,17 +254,21 @@ impl Store {
             return Ok(None);
         };
         let add_parity = stored.condition == Condition::Sound && self.lacks_parity(pack)?;
-        let staged = self.stage_pack(stored.bytes, members, add_parity)?;
+        let parity = if add_parity { Parity::Frugal } else { Parity::None };
+        let staged = self.stage_pack(stored.bytes, members, parity)?;
         sync(std::slice::from_ref(&staged))?;
         // Every replacement is read back. Here a failure may be as old as the pack, so it is no error.
         Ok(staged.is_sound(&mut Unpacker::new(self))?.then_some(staged))
     }
 
-    fn stage_pack(&self, mut bytes: Vec<u8>, members: Vec<Chunk>, add_parity: bool) -> Result<Staged, Error> {
-        if add_parity {
-            let parity = Shape::of_payload(bytes.len()).frame(&bytes[..]).cannot("write to", self.path())?;
-            bytes.extend(parity);
-        }
+    fn stage_pack(&self, mut bytes: Vec<u8>, members: Vec<Chunk>, parity: Parity) -> Result<Staged, Error> {
+        let shape = Shape::of_payload(bytes.len());
+        let frame = match parity {
+            Parity::None => Ok(Vec::new()),
+            Parity::Frugal => shape.frame(&bytes[..]),
+            Parity::Fast => shape.frame_fast(&bytes[..]),
+        };
+        bytes.extend(frame.cannot("write to", self.path())?);
         self.stage_file(ObjectId::Pack(Hash::of(&bytes)), &bytes, members)
     }
 

@@ -5,8 +5,8 @@ use std::io;
 
 use xscript_catalog::{ArchivedFile, Fact, Place};
 use xscript_store::{
-    Cause, Check, Choice, Chunk, Chunker, Condition, Departure, Effort, FileKey, Filled, Hash, LARGEST_CHUNK,
-    Left, Millis, ObjectId, PACK_BYTES, Packing, Record, Runs, Sighting, Stage, VersionId, VersionInfo,
+    Cause, Check, Choice, Chunk, Chunker, Condition, Departure, FileKey, Filled, Hash, LARGEST_CHUNK, Left,
+    Millis, ObjectId, PACK_BYTES, Packing, Record, Runs, Sighting, Stage, VersionId, VersionInfo,
 };
 
 use super::plan::{Plan, plan};
@@ -161,14 +161,14 @@ impl<'a, 'b> Batch<'a, 'b> {
     pub(super) fn new(
         archive: &'b Archive,
         runs: &'b Runs<'a, Pending>,
-        effort: Effort,
+        stage: Stage,
         monitor: &'b dyn Monitor,
     ) -> Result<Batch<'a, 'b>, Error> {
         Ok(Batch {
             archive,
             runs,
             monitor,
-            stage: Stage::with_effort(&archive.store, effort),
+            stage,
             finished: Vec::new(),
             keys: HashSet::new(),
             chunks: 0,

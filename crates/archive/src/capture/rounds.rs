@@ -6,13 +6,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use xscript_agents::Role;
-use xscript_store::{Effort, LARGEST_CHUNK, PACK_BYTES, Packing};
+use xscript_store::{Crew, Effort, LARGEST_CHUNK, PACK_BYTES, Packing, Stage, Store};
 
 use super::batch::Batch;
-use crate::{Archive, Captured, Error, Monitor, Pending, Problem, Silent, Task, parallel};
+use crate::{Archive, Captured, Error, Monitor, Pending, Problem, Silent, Task};
 
-/// Each holds a pack as it is and compressed: about 22 MB, and 42 MB if it does not compress.
-const MOST_WORKERS: usize = 4;
 /// A loose object costs a sync, so more changes than this at once go into a pack.
 const MOST_LOOSE: usize = 64;
 /// Larger files wait until last, so that they hold up no others.
@@ -50,21 +48,26 @@ pub(crate) fn capture(
     let bytes = pending.iter().map(|it| it.cost).sum();
     monitor.begin(Task::Archiving, bytes);
     // Being safe soon counts for more than the last tenth of the size, which compaction gets later.
-    let effort = if bytes > PACK_BYTES as u64 { Effort::Quick } else { Effort::Tight };
+    let stage = |store: &Store| match workers {
+        _ if bytes <= PACK_BYTES as u64 => Stage::new(store),
+        // The daemon allows only one.
+        1 => Stage::with_effort(store, Effort::Quick),
+        _ => Stage::in_bulk(store),
+    };
     let is_live =
         pending.len() <= MOST_LOOSE && archive.catalog.time_of(xscript_catalog::Fact::Captured)?.is_some();
     let packing = |it: &Pending| match is_live && it.root.is_some() && it.cost <= LARGEST_CHUNK as u64 {
         true => Packing::Loose,
         false => Packing::Packed,
     };
-    let workers = parallel::workers(workers.min(MOST_WORKERS));
+    let crew = Crew { most: workers, ..Crew::WRITERS };
     for _ in 0..MOST_ROUNDS {
         let outcomes = archive.share(
             &pending,
-            workers,
+            crew,
             |it| it.cost,
             |archive, runs| {
-                let mut batch = Batch::new(archive, runs, effort, monitor)?;
+                let mut batch = Batch::new(archive, runs, stage(&archive.store), monitor)?;
                 for it in runs.items().take_while(|_| !monitor.should_stop()) {
                     batch.add(it, packing(it))?;
                 }

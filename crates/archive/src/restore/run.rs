@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use xscript_agents::{Agent, Relation, Root, STREAMS};
-use xscript_store::{Duty, Runs};
+use xscript_store::{Crew, Duty, Runs};
 
 use super::destination::Unsynced;
 use super::group::Group;
@@ -20,11 +20,6 @@ use crate::streams::is_stream;
 use crate::unarchived::Sources;
 use crate::upkeep::{audit_lengths, mend};
 use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
-
-/// Each holds two decoded packs. They spend much of their time waiting for the disk, so they may outnumber the cores.
-const MOST_WORKERS: usize = 3;
-/// A larger session may be packs that do not compress, which double what a worker holds. There is then one worker less.
-const HEAVY: u64 = 64 << 20;
 
 /// More than subagents are ever nested, and the end of a line of parents that loops.
 const MOST_PARENTS: usize = 64;
@@ -169,15 +164,13 @@ fn write_groups(
         unsynced.sync()?;
         written
     };
-    let has_heavy = groups.iter().any(|group| group.bytes() > HEAVY);
-    let most_workers = MOST_WORKERS - usize::from(has_heavy);
     let mut stages: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, group) in groups.iter().enumerate() {
         stages.entry(stage_of(archive, group)?).or_default().push(index);
     }
     for (stage, indices) in stages {
-        let workers = if stage == 0 { most_workers } else { 1 };
-        archive.share(&indices, workers, |&index| groups[index].bytes(), write)?;
+        let crew = if stage == 0 { Crew::READERS } else { Crew { most: 1, ..Crew::READERS } };
+        archive.share(&indices, crew, |&index| groups[index].bytes(), write)?;
     }
     Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
 }

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 
 use xscript_catalog::{Catalog, Fact, ObjectHealth};
-use xscript_store::{Duty, Entry, FileKey, Lock, Millis, ObjectId, Unpacker, Unreadable, VersionId};
+use xscript_store::{Crew, Duty, Entry, FileKey, Lock, Millis, ObjectId, Unpacker, Unreadable, VersionId};
 
 use super::audit::{Audit, audit};
 use super::leftovers::clear_leftovers;
 use crate::damage::fault_of;
-use crate::{Archive, Error, Monitor, Task, Verdict, parallel};
+use crate::{Archive, Error, Monitor, Task, Verdict};
 
-/// Each holds a pack twice over: as stored and decoded.
-const MOST_WORKERS: usize = 3;
 /// The daemon reads this share of the store a day, and so all of it in a month.
 const DAYS_PER_ROUND: u64 = 30;
 const LEAST_PER_DAY: u64 = 64 << 20;
@@ -69,7 +67,7 @@ pub(super) fn verify_all(archive: &Archive, upkeep: &Lock, monitor: &dyn Monitor
     archive.catalog.database().check()?;
     archive.index()?.database().check()?;
     archive.index()?.audit()?;
-    let verdict = verify_some(archive, upkeep, u64::MAX, MOST_WORKERS, monitor)?;
+    let verdict = verify_some(archive, upkeep, u64::MAX, usize::MAX, monitor)?;
     Ok(Verdict { discarded_index: archive.has_discarded_index, ..verdict })
 }
 
@@ -119,7 +117,7 @@ fn verify_some(
     monitor.begin(Task::Verifying, bytes);
     let unreadable = archive.share(
         &objects,
-        parallel::workers(workers),
+        Crew { most: workers, ..Crew::READERS },
         |object| object.bytes * 4,
         |archive, runs| {
             let mut unpacker = Unpacker::new(&archive.store);

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use regex::bytes::Regex;
 use xscript_agents::{Detail, Parser};
 use xscript_catalog::Content;
-use xscript_store::{FileKey, Millis, Runs, VersionId, workers};
+use xscript_store::{Crew, FileKey, Millis, Runs, VersionId};
 
 use super::snippet::{Favour, cut};
 use super::{Excerpt, Hit};
@@ -17,8 +17,6 @@ use crate::secrets::{find, mark, replaced};
 use crate::session::timestamp;
 use crate::{Archive, Error, Filter, Secrets, Session};
 
-/// Each holds two decoded packs.
-const MOST_WORKERS: usize = 4;
 /// A longer line is searched in pieces, each of which starts with the end of the last.
 const PIECE: u64 = 4 << 20;
 /// Longer than any credential, so that one beside a match is seen whole.
@@ -143,7 +141,7 @@ impl Search<'_> {
     }
 
     fn scan_all<'a>(&self, archive: &Archive, work: &'a [Work<'a>]) -> Result<Vec<Found<'a>>, Error> {
-        let runs = Runs::new(work, workers(MOST_WORKERS), |it| it.length);
+        let runs = Runs::new(work, Crew::READERS, |it| it.length);
         let found = runs.share(archive, Archive::open_again, |archive, runs| self.work_off(archive, runs))?;
         let mut found = found.into_iter().flatten().collect();
         self.keep_first(&mut found);
