@@ -298,6 +298,12 @@ fn a_note_on_lines_that_were_rewound_no_longer_holds() {
     home.ok(&["sync"]);
     assert_eq!(home.note("decided", "cents")["state"], "superseded");
     assert_eq!(home.note("rejected", "Redis server")["state"], "holds");
+
+    // Nor does it once the session goes on in another version.
+    let plan = |script: Script, day| script.human(&format!("Plan day {day}.")).reply("Yes.");
+    (0..12).fold(saying(3, &shop, &[]), plan).save(&home);
+    home.ok(&["sync"]);
+    assert_eq!(home.note("decided", "cents")["state"], "superseded");
 }
 
 #[test]

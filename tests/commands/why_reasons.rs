@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::blocks::column;
 use crate::harness::Home;
 use crate::harness::records::*;
 use crate::harness::repository::{Repository, code};
@@ -169,6 +170,59 @@ fn what_was_rewound_is_not_the_reason() {
     script.replace("src/cart.rs", "", &code("cart")).save(&home);
     let reason = &shop(&home).json(&["why", "HEAD"])[0];
     assert_eq!([&reason["request"], &reason["reason"]["text"]], [ASKED, ASKED]);
+}
+
+#[test]
+fn what_was_rewound_in_an_earlier_version_is_not_the_reason() {
+    let home = Home::new();
+    let start = || in_shop(&home, 1).human("Hello.").reply("Hello.");
+    let fork = start().records[1]["uuid"].clone();
+    let script =
+        start().human("Add carts, and delete the payments.").replace("src/cart.rs", "", &code("cart"));
+    let script = script.human(ASKED).with(json!({"parentUuid": fork}));
+    script.replace("src/cart.rs", "", &code("cart")).save(&home);
+    home.ok(&["sync"]);
+    (0..9).fold(start(), |script, day| script.human(&format!("Plan day {day}.")).reply("Yes.")).save(&home);
+    let reason = &shop(&home).json(&["why", "HEAD"])[0];
+    assert_eq!([&reason["request"], &reason["reason"]["text"]], [ASKED, ASKED]);
+}
+
+#[test]
+fn a_subagent_is_rewound_with_the_turn_that_started_it() {
+    const UNDONE: &str = "Add carts, and keep them in a database.";
+    let home = Home::new();
+    let start = in_shop(&home, 1).human("Look at the code of the shop for me.").reply("Done.");
+    let fork = start.records[1]["uuid"].clone();
+    let script = start.human(UNDONE).reply("Started.").human(ASKED).with(json!({"parentUuid": fork}));
+    let parent = script.reply("Started.").save(&home);
+    for (name, minute, files) in [("a1", 3, &["cart", "driver"][..]), ("a2", 5, &["cart"])] {
+        let helper = in_shop(&home, 1).human("You are a helper.");
+        let helper = helper.with(json!({"isSidechain": true, "agentId": name}));
+        let mut helper =
+            files.iter().fold(helper, |it, file| it.replace(&format!("src/{file}.rs"), "", &code(file)));
+        helper.records.iter_mut().for_each(|record| record["timestamp"] = json!(time(minute)));
+        home.write(
+            parent.with_extension("").join(format!("subagents/agent-{name}.jsonl")),
+            helper.transcript(),
+        );
+    }
+    let shop = shop(&home);
+    for code in ["HEAD", "src/cart.rs:2"] {
+        assert_eq!(column(&shop.json(&["why", code]), "request"), [ASKED]);
+    }
+    home.write("shop/src/driver.rs", code("driver"));
+    assert_eq!(column(&shop.json(&["why", "src/driver.rs"]), "request"), [UNDONE]);
+}
+
+#[test]
+fn scrub_takes_no_mark_and_no_cut_word_for_a_name() {
+    let home = Home::new();
+    let request = "Ask jdoe and zoë for the carts… in “/home/jdoe”, /home/zoë, /home/… or /home/the… now.";
+    in_shop(&home, 1).human(request).replace("src/cart.rs", "", &code("cart")).save(&home);
+    assert_eq!(
+        shop(&home).json(&["why", "HEAD", "--scrub"])[0]["request"],
+        "Ask [user] and [user] for the carts… in “~”, ~, /home/… or ~… now."
+    );
 }
 
 #[test]

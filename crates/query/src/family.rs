@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xscript_index::{SessionKey, SessionRow};
 
 use crate::projects::Projects;
-use crate::{Archive, Error, Session};
+use crate::{Archive, Error, Relation, Session};
 
 /// Longer than any real line of forks, and the end of one that loops.
 const MOST_ANCESTORS: usize = 100;
@@ -36,6 +36,21 @@ impl<'a> Families<'a> {
             None => self.projects.insert(self.archive.projects()?).clone(),
         };
         Ok(self.row(key)?.cloned().map(|row| Session::from_row(row, &projects)))
+    }
+
+    /// The session in which a person asked for this one's work, and, for a subagent, the second that it began.
+    pub(crate) fn asker(&mut self, key: &SessionKey) -> Result<(SessionKey, Option<i64>), Error> {
+        let (mut key, mut started) = (key.clone(), None);
+        for _ in 0..MOST_ANCESTORS {
+            let Some(session) = self.session(&key)? else { break };
+            let Some(parent) = session.parent.filter(|it| it.relation == Relation::Subagent) else { break };
+            let parent = SessionKey { agent: key.agent, id: parent.id };
+            if self.row(&parent)?.is_none() {
+                break;
+            }
+            (key, started) = (parent, Some(session.started.as_second()));
+        }
+        Ok((key, started))
     }
 
     /// A name that a session shares with its forks and its parent, and how many forks away from the first it is.

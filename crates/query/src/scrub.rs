@@ -10,10 +10,12 @@ use crate::secrets::{compile, replaced};
 use crate::{Entry, Session};
 
 /// A home folder on Linux, macOS or Windows, as it is and as JSON writes it.
+/// Its name may be in any script, but ends at marks such as `…`, `”` and `»`, whose first byte is C2 or E2.
 static HOME: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    compile(
-        r#"(?:(?:/mnt/[a-z]|/var|/usr|/export|/data|/[a-z]|[A-Za-z]:)?(?:/|\\+)(?:home|Users)(?:/|\\+)([\w\x80-\xff][\w.\x80-\xff-]*[\w\x80-\xff]|\w)|\B/root\b)"#,
-    )
+    let letter = r"(?:\w|[\xc3-\xe1\xe3-\xff][\x80-\xbf]+)";
+    compile(&format!(
+        r"(?:/mnt/[a-z]|/var|/usr|/export|/data|/[a-z]|[A-Za-z]:)?(?:/|\\+)(?:home|Users)(?:/|\\+)({letter}(?:[.-]*{letter})*)|\B/root\b"
+    ))
 });
 /// Its letters may have accents. Other scripts are left out, since their words need not end before it.
 /// A quote may have cut it short.
@@ -100,6 +102,8 @@ impl Scrubber {
         for name in HOME.iter().flat_map(|regex| regex.captures_iter(text.as_bytes())) {
             if let Some((home, user)) =
                 name.get(0).zip(name.get(1)).filter(|(home, _)| !is_within_path(text, home.start()))
+                // What a cut has left of a name may be any word.
+                && !text.get(home.end()..).is_some_and(|rest| rest.starts_with('…'))
             {
                 self.add_user(text.get(user.start()..home.end()).unwrap_or_default());
                 self.add_user(surname_at(text, home.end()).trim_start());

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use xscript_agents::{Progress, Relay};
 use xscript_store::VersionId;
 
+use crate::Done;
+
 /// About 5,000 exchanges, which is far more than any real session has.
 const MOST_AT_EACH_END: usize = 10_000;
 
@@ -92,18 +94,28 @@ pub struct Seen {
     pub(crate) moment: Moment,
     pub(crate) version: Option<VersionId>,
     pub(crate) is_taken_back: bool,
-    /// Its line in each of the undone versions that have it too.
+    /// Its line in each of the other versions that have it too.
     pub(crate) copies: BTreeMap<VersionId, u64>,
 }
 
 impl Seen {
+    pub fn line_in(&self, version: VersionId) -> Option<u64> {
+        match self.version == Some(version) {
+            true => Some(self.moment.line),
+            false => self.copies.get(&version).copied(),
+        }
+    }
+
+    /// Where a session stood in a second: at the last of its `moments` until then.
+    pub fn place_at(moments: &[Seen], second: i64) -> Option<Done> {
+        let before = moments.iter().filter(|it| it.moment.time.is_some_and(|own| own.as_second() <= second));
+        let last = before.max_by_key(|it| it.moment.time)?;
+        Some(Done { version: last.version?, line: last.moment.line, second: Some(second) })
+    }
+
     /// Whether a line was taken back with the last of a session's `moments` before it.
     pub fn is_rewound_at(moments: &[Seen], version: VersionId, line: u64) -> bool {
-        let line_of = |it: &Seen| match it.version == Some(version) {
-            true => Some(it.moment.line),
-            false => it.copies.get(&version).copied(),
-        };
-        let before = moments.iter().filter(|it| line_of(it).is_some_and(|own| own <= line));
-        before.max_by_key(|it| line_of(it)).is_some_and(|it| it.is_taken_back)
+        let before = moments.iter().filter(|it| it.line_in(version).is_some_and(|own| own <= line));
+        before.max_by_key(|it| it.line_in(version)).is_some_and(|it| it.is_taken_back)
     }
 }

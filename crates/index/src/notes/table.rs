@@ -27,6 +27,19 @@ struct Head {
     other_transcripts: usize,
 }
 
+/// What is left of a version's moments after those that it starts with and that are `known`, which get their line in it.
+fn without_known_start(seen: Vec<Seen>, version: VersionId, known: &mut [Seen]) -> Vec<Seen> {
+    let mut rest = seen.into_iter().peekable();
+    let is_same = |one: &Moment, other: &Moment| one.time == other.time && one.what == other.what;
+    while let Some(next) = rest.peek()
+        && let Some(known) = known.iter_mut().find(|known| is_same(&next.moment, &known.moment))
+    {
+        known.copies.entry(version).or_insert(next.moment.line);
+        rest.next();
+    }
+    rest.collect()
+}
+
 impl Index {
     fn listed<T: DeserializeOwned>(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<T>, Error> {
         let pieces: Vec<Vec<T>> = self.db.collect(sql, params, |row| unpack(row, 0))?;
@@ -94,15 +107,8 @@ impl Index {
     /// Some clients rewind by writing the file again, and then only an earlier version has what was taken back.
     fn add_undone(&self, file: &IndexedFile, best: &Version, all: &mut Vec<Seen>) -> Result<(), Error> {
         for version in file.versions.iter().filter(|version| *version != best && file.is_undone(version)) {
-            let mut undone = self.seen_in(version.info.id, Some(0))?.into_iter().peekable();
-            let is_same = |one: &Moment, other: &Moment| one.time == other.time && one.what == other.what;
-            while let Some(next) = undone.peek()
-                && let Some(known) = all.iter_mut().find(|known| is_same(&next.moment, &known.moment))
-            {
-                known.copies.entry(version.info.id).or_insert(next.moment.line);
-                undone.next();
-            }
-            let Some(first) = undone.peek() else { continue };
+            let undone = without_known_start(self.seen_in(version.info.id, Some(0))?, version.info.id, all);
+            let Some(first) = undone.first() else { continue };
             let place = all.iter().position(|it| it.moment.time > first.moment.time).unwrap_or(all.len());
             all.splice(place..place, undone);
         }
@@ -150,7 +156,17 @@ impl Index {
         self.with_inherited(store, self.head_of(session)?)
     }
 
-    /// The same for several, with one snapshot in place of a lock for each statement.
+    /// Adds a version that the session does not go on in to its `moments`, so that they tell what was rewound there.
+    pub fn cover(&self, moments: &mut Vec<Seen>, version: VersionId) -> Result<(), Error> {
+        if moments.iter().any(|it| it.line_in(version).is_some()) {
+            return Ok(());
+        }
+        let rest = without_known_start(self.seen_in(version, Some(u64::MAX))?, version, moments);
+        moments.extend(rest);
+        Ok(())
+    }
+
+    /// The same as [`Index::moments_of`] for several, with one snapshot in place of a lock for each statement.
     pub fn moments_of_each(&self, store: &Store, sessions: &[SessionKey]) -> Result<Vec<Vec<Seen>>, Error> {
         let snapshot = self.snapshot()?;
         let heads: Vec<_> = sessions.iter().map(|session| self.head_of(session)).collect::<Result<_, _>>()?;

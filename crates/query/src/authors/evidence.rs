@@ -94,6 +94,29 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub(super) fn add_edit(&mut self, subject: &Subject, number: usize, edit: &Edit) {
+        let paths = &subject.files[number].paths;
+        let waits = subject
+            .commits
+            .iter()
+            .filter_map(|commit| Some(commit.authored.saturating_sub(edit.done.second?)));
+        if let Some(wait) = waits.filter(|wait| (0..JUST_BEFORE).contains(wait)).min()
+            && fit(&edit.path, paths) > Fit::Name
+        {
+            let path = paths.first().cloned().unwrap_or_default();
+            self.recent_edit = Some(RecentEdit { path, done: edit.done, minutes_before: wait / 60 });
+        }
+        self.add_lines(subject, number, edit);
+    }
+
+    /// An edit without the lines that are accounted for here.
+    pub(super) fn rest_of(&self, number: usize, edit: &Edit) -> Edit {
+        let mut rest = edit.clone();
+        rest.added.retain(|line| !self.wrote.contains(&(number, *line)));
+        rest.removed.retain(|line| !self.removed.contains(&(number, *line)));
+        rest
+    }
+
+    pub(super) fn add_lines(&mut self, subject: &Subject, number: usize, edit: &Edit) {
         let Lines { paths, added, removed } = &subject.files[number];
         let fit = fit(&edit.path, paths);
         let is_by =
@@ -103,17 +126,6 @@ impl Evidence {
         let wrote: Vec<_> =
             edit.added.iter().filter(|line| added.get(line).is_some_and(|&it| is_by(it))).collect();
         let took: Vec<_> = edit.removed.iter().filter(|line| is_in_time && removed.contains(line)).collect();
-        let path = paths.first().cloned().unwrap_or_default();
-        let waits = subject
-            .commits
-            .iter()
-            .filter_map(|commit| Some(commit.authored.saturating_sub(edit.done.second?)));
-        if let Some(wait) = waits.filter(|wait| (0..JUST_BEFORE).contains(wait)).min()
-            && fit > Fit::Name
-        {
-            self.recent_edit =
-                Some(RecentEdit { path: path.clone(), done: edit.done, minutes_before: wait / 60 });
-        }
         // The file may have been moved before it was committed, but a few like lines show nothing.
         let lines = wrote.len() + took.len();
         if lines < if fit == Fit::Name { 5 } else { 1 } {
@@ -129,7 +141,7 @@ impl Evidence {
         if new >= FEW_LINES {
             self.edits.push(edit.done);
         }
-        self.files.insert(path);
+        self.files.insert(paths.first().cloned().unwrap_or_default());
         self.best_fit = self.best_fit.max(Some(fit));
     }
 

@@ -51,7 +51,11 @@ fn kinship(checkouts: &[&Checkout], session: &Session) -> Kinship {
 }
 
 impl Archive {
-    fn evidence(&self, subject: &Subject) -> Result<HashMap<SessionKey, Evidence>, Error> {
+    fn evidence(
+        &self,
+        subject: &Subject,
+        families: &mut Families<'_>,
+    ) -> Result<HashMap<SessionKey, Evidence>, Error> {
         let mut all: HashMap<SessionKey, Evidence> = HashMap::new();
         let mut files_by_name: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for (number, file) in subject.files.iter().enumerate() {
@@ -65,15 +69,31 @@ impl Archive {
                 edits_by_session.entry(owner).or_default().push((edit, numbers));
             }
         }
-        for (owner, mut edits) in edits_by_session {
-            // A line belongs to the first edit that wrote it, and to a rewound one only if no other did.
-            let moments = self.index.moments_of(&self.store, &owner)?;
-            edits.sort_by_cached_key(|(edit, _)| {
-                Seen::is_rewound_at(&moments, edit.done.version, edit.done.line)
-            });
-            let evidence = all.entry(owner).or_default();
-            for (edit, numbers) in edits {
-                numbers.iter().for_each(|&number| evidence.add_edit(subject, number, &edit));
+        let mut by_asker: HashMap<SessionKey, Vec<_>> = HashMap::new();
+        for (owner, edits) in edits_by_session {
+            let (asker, started) = families.asker(&owner)?;
+            by_asker.entry(asker).or_default().push((owner, started, edits));
+        }
+        // A line belongs to the first edit that wrote it, and to a rewound one only if no other did.
+        for (asker, owners) in by_asker {
+            let moments = self.moments_of_every_version(&asker)?;
+            let is_rewound = |done: Done| Seen::is_rewound_at(&moments, done.version, done.line);
+            let (mut kept, mut rewound) = (Evidence::default(), Vec::new());
+            for (owner, started, edits) in &owners {
+                for (edit, numbers) in edits {
+                    let turn = self.turn_of(edit.done, &moments, *started)?;
+                    for &number in *numbers {
+                        if turn.is_some_and(is_rewound) {
+                            rewound.push((owner, number, edit));
+                        } else {
+                            kept.add_lines(subject, number, edit);
+                            all.entry(owner.clone()).or_default().add_edit(subject, number, edit);
+                        }
+                    }
+                }
+            }
+            for (owner, number, edit) in rewound {
+                all.entry(owner.clone()).or_default().add_lines(subject, number, &kept.rest_of(number, edit));
             }
         }
         let subjects: Vec<&str> = subject.commits.iter().flat_map(subjects_of).collect();
@@ -99,7 +119,8 @@ impl Archive {
         let mut families = Families::new(self);
         let checkouts: Vec<&Checkout> = subject.checkouts.iter().chain(checkout).collect();
         let mut authors = Vec::new();
-        for (key, mut evidence) in self.evidence(subject)?.into_iter().filter(|(_, it)| it.place().is_some())
+        for (key, mut evidence) in
+            self.evidence(subject, &mut families)?.into_iter().filter(|(_, it)| it.place().is_some())
         {
             let Some(session) = families.session(&key)? else { continue };
             let kinship = kinship(&checkouts, &session);

@@ -7,7 +7,8 @@ use xscript_index::{Done, Kind, Seen, SessionKey};
 use xscript_store::VersionId;
 
 use super::Author;
-use crate::{Archive, Citation, Error, Filter, Relation, Session};
+use crate::family::Families;
+use crate::{Archive, Citation, Error, Filter, Session};
 
 /// A plan is mostly carried out at once.
 const MOST_SESSIONS_TRIED: usize = 30;
@@ -46,6 +47,35 @@ impl Archive {
         Ok(transcripts.last().and_then(|file| Some(file.best()?.info.id)))
     }
 
+    /// Any version of a session may be the one that made an edit or started a subagent.
+    pub(super) fn moments_of_every_version(&self, session: &SessionKey) -> Result<Vec<Seen>, Error> {
+        let mut moments = self.index.moments_of(&self.store, session)?;
+        for file in self.index.transcripts_of(session.agent.name(), &session.id)? {
+            for version in &file.versions {
+                self.index.cover(&mut moments, version.info.id)?;
+            }
+        }
+        Ok(moments)
+    }
+
+    /// Where some work stands among the `moments` of the session that asked for it. A subagent's goes with the turn
+    /// that started it. `started` is for one that has a session of its own, and not only a file.
+    pub(super) fn turn_of(
+        &self,
+        work: Done,
+        moments: &[Seen],
+        started: Option<i64>,
+    ) -> Result<Option<Done>, Error> {
+        if moments.iter().any(|it| it.line_in(work.version).is_some()) {
+            return Ok(Some(work));
+        }
+        let started = match started {
+            Some(second) => Some(second),
+            None => self.index.all_labels(work.version)?.iter().find_map(|(_, label)| label.second),
+        };
+        Ok(started.and_then(|second| Seen::place_at(moments, second)))
+    }
+
     /// What was rewound is left out, unless the line of the `work` was too.
     fn said_in(
         &self,
@@ -55,7 +85,8 @@ impl Archive {
         is_before: impl Fn(&xscript_index::Label) -> bool,
     ) -> Result<Vec<Said>, Error> {
         let Some(source) = self.source_of_version(version)? else { return Ok(Vec::new()) };
-        let moments = self.index.moments_of(&self.store, &session.key())?;
+        let mut moments = self.index.moments_of(&self.store, &session.key())?;
+        self.index.cover(&mut moments, version)?;
         let is_rewound = |line| Seen::is_rewound_at(&moments, version, line);
         let keeps_rewound = work.is_some_and(is_rewound);
         let mut said = Vec::new();
@@ -104,17 +135,17 @@ impl Archive {
 
     /// A subagent's work was asked for in the session that started it.
     pub fn prose_around(&self, author: &Author) -> Result<Prose, Error> {
-        let mut session = author.session.clone();
-        if let Some(parent) = session.parent.as_ref().filter(|parent| parent.relation == Relation::Subagent)
-            && let Ok(parent) = self.session(&parent.id)
-        {
-            session = parent;
-        }
+        let mut families = Families::new(self);
+        let (asker, started) = families.asker(&author.session.key())?;
+        let session =
+            families.session(&asker)?.map_or_else(|| author.session.clone(), |it| it.masked(self.secrets));
         let done = author.done;
         let transcripts = self.index.transcripts_of(session.agent.name(), &session.id)?;
         let said = if transcripts.iter().any(|file| file.version(done.version).is_some()) {
             self.said_in(&session, done.version, Some(done.line), |label| label.line < done.line)?
-        } else if let Some(head) = self.head_of(&session.key())? {
+        } else if let Some(turn) = self.turn_of(done, &self.moments_of_every_version(&asker)?, started)? {
+            self.said_in(&session, turn.version, Some(turn.line), |label| label.second <= done.second)?
+        } else if let Some(head) = self.head_of(&asker)? {
             self.said_in(&session, head, None, |label| label.second <= done.second)?
         } else {
             Vec::new()

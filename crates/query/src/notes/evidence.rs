@@ -105,14 +105,19 @@ impl<'a> Finder<'a> {
 
     /// Whether the person has rewound all its lines, which [`Finder::find`] has found.
     pub(super) fn is_taken_back(&mut self, session: &Session, said: &Statement) -> Result<bool, Error> {
-        let moments = match self.moments.take() {
+        let mut moments = match self.moments.take() {
             Some((key, moments)) if key == session.key() => moments,
             _ => self.archive.index.moments_of(&self.archive.store, &session.key())?,
         };
-        let is_taken_back = said.quotes.iter().all(|quote| {
+        let mut is_taken_back = true;
+        for quote in &said.quotes {
             let found = quote.version.as_ref().and_then(|id| self.found.get(id)?.as_ref());
-            found.is_some_and(|found| Seen::is_rewound_at(&moments, found.version, quote.line))
-        });
+            if let Some(found) = found {
+                self.archive.index.cover(&mut moments, found.version)?;
+            }
+            is_taken_back &=
+                found.is_some_and(|found| Seen::is_rewound_at(&moments, found.version, quote.line));
+        }
         self.moments = Some((session.key(), moments));
         Ok(is_taken_back)
     }
