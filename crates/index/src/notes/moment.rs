@@ -113,9 +113,10 @@ impl Seen {
         Some(Done { version: last.version?, line: last.moment.line, second: Some(second) })
     }
 
-    /// Whether a line was taken back with the last of a session's `moments` before it.
-    pub fn is_rewound_at(moments: &[Seen], version: VersionId, line: u64) -> bool {
-        let before = moments.iter().filter(|it| it.line_in(version).is_some_and(|own| own <= line));
-        before.max_by_key(|it| it.line_in(version)).is_some_and(|it| it.is_taken_back)
+    /// Tells whether a line of a version was taken back with the last of a session's `moments` before it.
+    pub fn rewinds_in(moments: &[Seen], version: VersionId) -> impl Fn(u64) -> bool + use<> {
+        let by_line: BTreeMap<u64, bool> =
+            moments.iter().filter_map(|it| Some((it.line_in(version)?, it.is_taken_back))).collect();
+        move |line| by_line.range(..=line).next_back().is_some_and(|(_, is_taken_back)| *is_taken_back)
     }
 }

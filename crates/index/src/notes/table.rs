@@ -31,10 +31,14 @@ struct Head {
 fn without_known_start(seen: Vec<Seen>, version: VersionId, known: &mut [Seen]) -> Vec<Seen> {
     let mut rest = seen.into_iter().peekable();
     let is_same = |one: &Moment, other: &Moment| one.time == other.time && one.what == other.what;
+    let mut last = 0;
+    // As a rule, each follows the last.
     while let Some(next) = rest.peek()
-        && let Some(known) = known.iter_mut().find(|known| is_same(&next.moment, &known.moment))
+        && let Some(place) =
+            (last..known.len()).chain(0..last).find(|&it| is_same(&next.moment, &known[it].moment))
     {
-        known.copies.entry(version).or_insert(next.moment.line);
+        known[place].copies.entry(version).or_insert(next.moment.line);
+        last = place;
         rest.next();
     }
     rest.collect()

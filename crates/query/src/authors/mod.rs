@@ -77,13 +77,16 @@ impl Archive {
         // A line belongs to the first edit that wrote it, and to a rewound one only if no other did.
         for (asker, owners) in by_asker {
             let moments = self.moments_of_every_version(&asker)?;
-            let is_rewound = |done: Done| Seen::is_rewound_at(&moments, done.version, done.line);
+            let mut rewinds = HashMap::new();
+            let mut is_rewound = |Done { version, line, .. }| {
+                rewinds.entry(version).or_insert_with(|| Seen::rewinds_in(&moments, version))(line)
+            };
             let (mut kept, mut rewound) = (Evidence::default(), Vec::new());
             for (owner, started, edits) in &owners {
                 for (edit, numbers) in edits {
                     let turn = self.turn_of(edit.done, &moments, *started)?;
                     for &number in *numbers {
-                        if turn.is_some_and(is_rewound) {
+                        if turn.is_some_and(&mut is_rewound) {
                             rewound.push((owner, number, edit));
                         } else {
                             kept.add_lines(subject, number, edit);

@@ -87,8 +87,8 @@ impl Archive {
         let Some(source) = self.source_of_version(version)? else { return Ok(Vec::new()) };
         let mut moments = self.index.moments_of(&self.store, &session.key())?;
         self.index.cover(&mut moments, version)?;
-        let is_rewound = |line| Seen::is_rewound_at(&moments, version, line);
-        let keeps_rewound = work.is_some_and(is_rewound);
+        let is_rewound = Seen::rewinds_in(&moments, version);
+        let keeps_rewound = work.is_some_and(&is_rewound);
         let mut said = Vec::new();
         for of_block in
             self.index.all_labels(version)?.chunk_by(|(one, _), (next, _)| one.block == next.block)

@@ -115,8 +115,7 @@ impl<'a> Finder<'a> {
             if let Some(found) = found {
                 self.archive.index.cover(&mut moments, found.version)?;
             }
-            is_taken_back &=
-                found.is_some_and(|found| Seen::is_rewound_at(&moments, found.version, quote.line));
+            is_taken_back &= found.is_some_and(|found| Seen::rewinds_in(&moments, found.version)(quote.line));
         }
         self.moments = Some((session.key(), moments));
         Ok(is_taken_back)
