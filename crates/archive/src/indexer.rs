@@ -15,6 +15,8 @@ use crate::{Archive, Error, Monitor, Task};
 const SLICE: u64 = 64 << 20;
 const LEAST_RESERVE: u64 = 16 << 20;
 const BYTES_PER_COMMIT: usize = 2 << 20;
+/// What those take in memory, with their words and the database's pages.
+const FINDINGS_BYTES: u64 = 5 * BYTES_PER_COMMIT as u64;
 const PIECES_PER_COMMIT: usize = 256;
 
 /// Where the bytes to parse are taken from.
@@ -119,7 +121,11 @@ fn parse_all(
     monitor: &dyn Monitor,
 ) -> Result<Vec<Round>, Error> {
     let largest = queue.iter().map(Unparsed::bytes).max().unwrap_or(0);
-    let crew = Crew { most: workers, bytes_once: largest.min(LONGEST_LINE as u64), ..Crew::READERS };
+    let mut crew = Crew { most: workers, bytes_once: largest.min(LONGEST_LINE as u64), ..Crew::READERS };
+    // From originals, the findings have the room of the packs.
+    if supply == Supply::Store {
+        crew.bytes_each += FINDINGS_BYTES;
+    }
     let turn = &Mutex::new(());
     let cost = |work: &Unparsed| work.bytes().min(SLICE);
     archive.share(queue, crew, cost, |archive, runs| {
