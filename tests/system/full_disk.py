@@ -60,10 +60,13 @@ def assert_recovers(transcripts: list[Path]) -> None:
 def test_an_import_that_does_not_fit_leaves_the_reserve() -> None:
     mount_disk()
     transcripts = [new_transcript(f"p{number}", text=noise(MIB)) for number in range(40)]
-    sync = xscriptd.attempt("sync")
-    assert sync.returncode != DONE and b"free space" in sync.stdout + sync.stderr, sync
-    assert free_bytes() >= RESERVE, free_bytes()
-    assert any(map(xscriptd.holds, transcripts)), "nothing was archived, though most of it fits"
+    # Its workers race for the last room.
+    for _ in range(20):
+        shutil.rmtree(DISK / "archive", ignore_errors=True)
+        sync = xscriptd.attempt("sync")
+        assert sync.returncode != DONE and b"free space" in sync.stdout + sync.stderr, sync
+        assert free_bytes() >= RESERVE, free_bytes()
+        assert any(map(xscriptd.holds, transcripts)), "nothing was archived, though most of it fits"
     assert_status_explains()
     xscriptd.run("verify")
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::sync::Mutex;
 use std::thread::JoinHandle;
 
 use tempfile::NamedTempFile;
@@ -273,8 +274,11 @@ impl Store {
     }
 
     fn stage_file(&self, id: ObjectId, bytes: &[u8], members: Vec<Chunk>) -> Result<Staged, Error> {
-        self.need_room(bytes.len() as u64)?;
+        // Otherwise several threads would each count on the same free space.
+        static WRITING: Mutex<()> = Mutex::new(());
         let mut file = self.temporary()?;
+        let _turn = WRITING.lock();
+        self.need_room(bytes.len() as u64)?;
         file.as_file_mut().write_all(bytes).cannot("write to", self.path())?;
         Ok(Staged { id, bytes: bytes.len() as u64, members, file: Some(file) })
     }
