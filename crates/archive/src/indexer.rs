@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use xscript_agents::{LONGEST_LINE, open_regular};
 use xscript_index::{Findings, Parsing, Unparsed};
-use xscript_store::{Crew, Reserve, Unpacker, VersionId};
+use xscript_store::{Crew, PACK_BYTES, Reserve, Unpacker, VersionId};
 
 use crate::upkeep::attend_to_incidents;
 use crate::{Archive, Error, Monitor, Task};
@@ -18,14 +18,6 @@ const BYTES_PER_COMMIT: usize = 2 << 20;
 /// What those take in memory, with their words and the database's pages.
 const FINDINGS_BYTES: u64 = 5 * BYTES_PER_COMMIT as u64;
 const PIECES_PER_COMMIT: usize = 256;
-
-/// Where the bytes to parse are taken from.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Supply {
-    Store,
-    /// The files that have just been archived, as far as they still match. That is cheaper than to decode packs.
-    Originals,
-}
 
 pub fn index_all(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
     index_with(archive, usize::MAX, monitor)
@@ -74,12 +66,13 @@ fn due(archive: &Archive) -> Result<Vec<Unparsed>, Error> {
 /// As [`index_all`], on no more than `workers` threads. A version that cannot be read stays queued and holds
 /// up no other; the error comes at the end.
 pub fn index_with(archive: &Archive, workers: usize, monitor: &dyn Monitor) -> Result<(), Error> {
-    index_from(archive, Supply::Store, workers, monitor)
+    index_after(archive, 0, workers, monitor)
 }
 
-pub(crate) fn index_from(
+/// As [`index_with`], just after `fresh_bytes` have been archived.
+pub(crate) fn index_after(
     archive: &Archive,
-    supply: Supply,
+    fresh_bytes: u64,
     workers: usize,
     monitor: &dyn Monitor,
 ) -> Result<(), Error> {
@@ -91,7 +84,7 @@ pub(crate) fn index_from(
     let (mut failure, mut tried_again, mut given_up) = (None, HashSet::new(), HashSet::new());
     while !queue.is_empty() && !monitor.should_stop() {
         let mut is_complete = true;
-        for round in parse_all(archive, &queue, supply, workers, monitor)? {
+        for round in parse_all(archive, &queue, fresh_bytes, workers, monitor)? {
             is_complete &= round.is_complete;
             for (version, error) in round.skipped {
                 // Damage is recorded or mended before the next round, which then gets past it.
@@ -116,14 +109,17 @@ pub(crate) fn index_from(
 fn parse_all(
     archive: &Archive,
     queue: &[Unparsed],
-    supply: Supply,
+    fresh_bytes: u64,
     workers: usize,
     monitor: &dyn Monitor,
 ) -> Result<Vec<Round>, Error> {
     let largest = queue.iter().map(Unparsed::bytes).max().unwrap_or(0);
     let mut crew = Crew { most: workers, bytes_once: largest.min(LONGEST_LINE as u64), ..Crew::READERS };
-    // From originals, the findings have the room of the packs.
-    if supply == Supply::Store {
+    // To read the files again is cheaper than to decode packs, and leaves their room to the findings. Those of a
+    // backlog may be gone.
+    let backlog = queue.iter().map(Unparsed::bytes).sum::<u64>().saturating_sub(fresh_bytes);
+    let has_originals = fresh_bytes > PACK_BYTES as u64 && backlog <= PACK_BYTES as u64;
+    if !has_originals {
         crew.bytes_each += FINDINGS_BYTES;
     }
     let turn = &Mutex::new(());
@@ -133,7 +129,7 @@ fn parse_all(
         let mut batch = Batch { archive, monitor, turn, pieces: Vec::new(), is_complete: true };
         let mut skipped = Vec::new();
         for work in runs.items().take_while(|_| !monitor.should_stop()) {
-            let original = if supply == Supply::Originals { original_of(archive, work) } else { None };
+            let original = if has_originals { original_of(archive, work) } else { None };
             match batch.parse(work.clone(), &mut unpacker, original) {
                 Err(Error::Catalog(xscript_catalog::Error::Forgotten)) => {}
                 Err(error) if error.is_unreadable() || error.is_damage() => {

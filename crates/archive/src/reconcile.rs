@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use xscript_agents::{Entry, Root};
-use xscript_store::{Departure, FileKey, Left, Millis, PACK_BYTES, Record};
+use xscript_store::{Departure, FileKey, Left, Millis, Record};
 
 use crate::capture::{capture_in_order, sort_by_urgency};
 use crate::identity::file_key;
-use crate::indexer::{Supply, index_from};
+use crate::indexer::index_after;
 use crate::on_disk::{is_missing, quiet_since};
 use crate::pending::Reason;
 use crate::survey::{Survey, Surveyor};
@@ -112,10 +112,9 @@ pub fn sync(archive: &Archive, monitor: &dyn Monitor) -> Result<Report, Error> {
     if reconciled.as_ref().is_ok_and(|report| report.captured.files > 0 && is_complete(report)) {
         monitor.all_durable();
     }
-    let is_bulk = reconciled.as_ref().is_ok_and(|report| report.captured.bytes > PACK_BYTES as u64);
-    let supply = if is_bulk { Supply::Originals } else { Supply::Store };
+    let fresh_bytes = reconciled.as_ref().map_or(0, |report| report.captured.bytes);
     // What was stored before a failure should still be listed.
-    let index = || match index_from(archive, supply, usize::MAX, monitor) {
+    let index = || match index_after(archive, fresh_bytes, usize::MAX, monitor) {
         Err(error) if error.is_unreadable() || error.is_newer() => Ok(Some(error)),
         indexed => indexed.map(|()| None),
     };

@@ -11,8 +11,6 @@ const LONGEST_RUN: u64 = 4 * PACK_BYTES as u64;
 
 /// What one job may hold. The program and its databases take the rest of the 200 MB that any command keeps to.
 const MEMORY_BUDGET: u64 = 170_000_000;
-/// What a job knows of each of its items, such as a session, from start to end.
-const BYTES_PER_ITEM: u64 = 1200;
 
 /// What decides how many workers a job gets.
 #[derive(Clone, Copy)]
@@ -22,16 +20,19 @@ pub struct Crew {
     pub bytes_each: u64,
     /// What only one at a time holds besides.
     pub bytes_once: u64,
+    /// What the job knows of each of its items, such as a session, from start to end.
+    pub bytes_per_item: u64,
 }
 
 impl Crew {
     /// Each holds two decoded packs, one as it is stored, and what it takes out of them.
-    pub const READERS: Crew = Crew { most: usize::MAX, bytes_each: 50_000_000, bytes_once: 0 };
+    pub const READERS: Crew =
+        Crew { most: usize::MAX, bytes_each: 50_000_000, bytes_once: 0, bytes_per_item: 400 };
     /// Each holds a pack as it is, compressed, and once more for its parity.
-    pub const WRITERS: Crew = Crew { bytes_each: 42_000_000, ..Crew::READERS };
+    pub const WRITERS: Crew = Crew { bytes_each: 42_000_000, bytes_per_item: 1200, ..Crew::READERS };
 
     fn size(self, items: usize) -> usize {
-        let room = MEMORY_BUDGET.saturating_sub(self.bytes_once + items as u64 * BYTES_PER_ITEM);
+        let room = MEMORY_BUDGET.saturating_sub(self.bytes_once + items as u64 * self.bytes_per_item);
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         // At any moment one of them is likely to be waiting for the disk or a lock.
         let useful = self.most.min(cores + 1);

@@ -50,7 +50,7 @@ pub(crate) fn capture(
     // Being safe soon counts for more than the last tenth of the size, which compaction gets later.
     let stage = |store: &Store| match workers {
         _ if bytes <= PACK_BYTES as u64 => Stage::new(store),
-        // The daemon allows only one.
+        // Who allows only one, as the daemon does, wants little memory more than speed.
         1 => Stage::with_effort(store, Effort::Quick),
         _ => Stage::in_bulk(store),
     };

@@ -23,6 +23,8 @@ use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
 
 /// More than subagents are ever nested, and the end of a line of parents that loops.
 const MOST_PARENTS: usize = 64;
+/// The memory of its plan and its result.
+const BYTES_PER_GROUP: u64 = 2000;
 
 struct Plan {
     groups: Vec<Group>,
@@ -169,7 +171,8 @@ fn write_groups(
         stages.entry(stage_of(archive, group)?).or_default().push(index);
     }
     for (stage, indices) in stages {
-        let crew = if stage == 0 { Crew::READERS } else { Crew { most: 1, ..Crew::READERS } };
+        let most = if stage == 0 { usize::MAX } else { 1 };
+        let crew = Crew { most, bytes_per_item: BYTES_PER_GROUP, ..Crew::READERS };
         archive.share(&indices, crew, |&index| groups[index].bytes(), write)?;
     }
     Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
