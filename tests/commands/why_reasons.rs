@@ -52,6 +52,32 @@ fn a_pasted_log_is_folded_and_the_agent_gives_the_reason() {
 }
 
 #[test]
+fn output_that_reads_like_prose_is_folded_and_what_was_typed_is_kept() {
+    let printed =
+        "[web] Loading the cart\nIt failed for this shopper\n  at restore\nGiving up\n[web] Stopped";
+    let list = "1. see src/a.rs:12\n2. see src/b.rs:34\n3. see src/c.rs:56";
+    let home = Home::new();
+    let request = format!("It broke again\n{printed}\n\nAnd mend these\r\n\r\n{list}");
+    in_shop(&home, 1).human(&request).replace("src/cart.rs", "", &code("cart")).save(&home);
+    let expected =
+        format!("It broke again It failed for this shopper [… 4 more lines] And mend these {list}");
+    assert_eq!(shop(&home).json(&["why", "HEAD"])[0]["request"], expected.replace('\n', " "));
+}
+
+#[test]
+fn on_a_page_for_a_range_the_agent_answers_the_request_beside_it() {
+    let home = Home::new();
+    let log = "[cart] add_carts failed\n  at cart.rs:1\n  at cart.rs:2\n  at cart.rs:3";
+    let cause = "The cart is held in memory only, so every restart of the server empties it.";
+    let script = in_shop(&home, 1).human(log).reply("Your key has expired.");
+    let script = script.human("Now see what the reviewer found.").reply(cause);
+    script.replace("src/cart.rs", "", &code("cart")).save(&home);
+    let shop = shop(&home);
+    shop.run(&["why", "HEAD"]).says("Asked earlier: “[cart]");
+    shop.run(&["why", "HEAD~1..HEAD"]).says(&format!("what the reviewer found.” The agent: “{cause}”"));
+}
+
+#[test]
 fn a_plan_gives_its_problem_and_leads_to_the_session_that_made_it() {
     let home = Home::new();
     let steps = "1. Write a table, and then another table.\n".repeat(20);

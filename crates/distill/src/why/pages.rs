@@ -76,15 +76,19 @@ fn by_session(parts: &[Part]) -> Vec<Section> {
 fn by_question(parts: &[Part]) -> Vec<Section> {
     let mut asked: Vec<Line> = Vec::new();
     for Part { author, story } in parts {
-        let mut requests = [&story.planned, &story.origin, &story.request].into_iter().flatten();
+        // The agent's words stand only beside the request that they answer.
+        let is_by_agent = story.problem.is_none() && story.explanation().is_some();
+        let answered = if is_by_agent { &story.answered } else { &None };
+        let mut requests = [answered, &story.planned, &story.origin, &story.request].into_iter().flatten();
         let is_new = |request: &&Words| asked.iter().all(|line| line.citations[0] != request.citation);
         let Some(request) = requests.find(is_new) else { continue };
         let mut line = Line {
             day: author.time,
             ..Line::plain(format!("“{}”", request.text), vec![request.citation.clone()])
         };
-        if let Some(reason) = story.explanation().filter(is_new).filter(|reason| *reason != request) {
-            let whose = if story.problem.is_some() { "The plan" } else { "The agent" };
+        let reason = story.explanation().filter(|_| !is_by_agent || answered.as_ref() == Some(request));
+        if let Some(reason) = reason.filter(is_new).filter(|reason| *reason != request) {
+            let whose = if is_by_agent { "The agent" } else { "The plan" };
             line.text += &format!(" {whose}: “{}”", reason.text);
             line.citations.push(reason.citation.clone());
         }

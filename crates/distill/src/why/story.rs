@@ -42,6 +42,8 @@ pub(super) struct Story {
     /// What the plan says that it is for.
     pub(super) problem: Option<Words>,
     pub(super) agent: Option<Words>,
+    /// The request that the agent was answering with those words.
+    pub(super) answered: Option<Words>,
     is_request_a_log: bool,
     /// Those that rest on this stretch of work, open or closed, oldest first.
     pub(super) notes: Vec<Note>,
@@ -51,6 +53,10 @@ pub(super) struct Story {
 
 fn words(said: &Said, text: &str) -> Words {
     Words { text: clipped(text, LONGEST_QUOTE), citation: said.citation.clone() }
+}
+
+fn is_request(said: &Said) -> bool {
+    matches!(said.speaker, Speaker::Person | Speaker::Relay)
 }
 
 fn is_plan(said: &Said) -> bool {
@@ -80,7 +86,7 @@ struct Requests {
 
 impl Requests {
     fn in_prose(said: &[Said], topic: &Topic) -> Option<Requests> {
-        let is_request = |place: &usize| matches!(said[*place].speaker, Speaker::Person | Speaker::Relay);
+        let is_request = |place: &usize| is_request(&said[*place]);
         let work = said.iter().take_while(|it| it.is_before).count();
         let all: Vec<usize> = (0..work).filter(is_request).collect();
         let text = |place: usize| unwrapped(&said[place].text);
@@ -99,22 +105,29 @@ impl Requests {
     }
 }
 
+struct Paragraph<'a> {
+    /// That of its reply.
+    place: usize,
+    text: &'a str,
+    score: f64,
+}
+
 /// The paragraph of the agent's replies that is most about the code, and of like ones the nearest to the work.
-fn explanation(stretch: &[Said], topic: &Topic) -> Option<Words> {
+fn explanation<'a>(stretch: &'a [Said], topic: &Topic) -> Option<Paragraph<'a>> {
     let work = stretch.iter().take_while(|it| it.is_before).count();
-    let mut best: Option<(f64, Words)> = None;
+    let mut best: Option<Paragraph<'_>> = None;
     for (place, said) in stretch.iter().enumerate().filter(|(_, it)| it.speaker == Speaker::Agent) {
         // What is said afterwards mostly tells what was done, and not why.
         let distance = if said.is_before { work - place } else { AFTERWARDS_DISTANCE + place - work };
         for paragraph in paragraphs(&said.text) {
             let distance = distance + if is_list(paragraph) { LIST_DISTANCE } else { 0 };
             let score = (0.01 + topic.score(paragraph)) * NEARNESS.powf(distance as f64);
-            if best.as_ref().is_none_or(|(most, _)| score > *most) {
-                best = Some((score, words(said, paragraph)));
+            if best.as_ref().is_none_or(|best| score > best.score) {
+                best = Some(Paragraph { place, text: paragraph, score });
             }
         }
     }
-    best.map(|(_, words)| words)
+    best
 }
 
 impl Story {
@@ -165,8 +178,12 @@ impl Story {
         if requests.best != requests.last {
             story.origin = Some(as_request(&said[requests.best]));
         }
-        story.is_request_a_log = folded(&said[requests.best].text).is_some();
-        story.agent = explanation(stretch, &topic);
+        story.is_request_a_log = folded(unwrapped(&said[requests.best].text)).is_some();
+        if let Some(Paragraph { place, text, .. }) = explanation(stretch, &topic) {
+            story.agent = Some(words(&stretch[place], text));
+            let is_telling = |it: &&Said| is_request(it) && !is_slight(unwrapped(&it.text));
+            story.answered = stretch[..place].iter().rfind(is_telling).map(as_request);
+        }
         story.add_notes(archive, &prose, &requests)?;
         // What was said on stopping the agent is in that note, and only steered an earlier request.
         let last = &said[requests.last].citation;
