@@ -96,6 +96,29 @@ fn a_plan_gives_its_problem_and_leads_to_the_session_that_made_it() {
 }
 
 #[test]
+fn a_plan_in_a_file_explains_itself_and_names_the_request_behind_it() {
+    let home = Home::new();
+    let plan =
+        "# Survive a restart\n\n## Goal\n\nShoppers lose their baskets at each restart of the server.\n";
+    let script = in_shop(&home, 1).human("Which colour should the button to add carts be?").reply("Green.");
+    let script = script.human("Plan how baskets can survive a restart of the server.");
+    let script = script.call(
+        "Write",
+        json!({"file_path": home.path.join("shop/plans/a.md"), "content": plan}),
+        "",
+        false,
+    );
+    script
+        .human("Fine, now do all of it, step by step.")
+        .replace("src/cart.rs", "", &code("cart"))
+        .save(&home);
+    let shop = shop(&home);
+    shop.run(&["why", "HEAD"]).says("Asked earlier: “Plan how baskets");
+    shop.commit(9 * DAY, "Keep the plan", &[("plans/a.md", plan)]);
+    shop.run(&["why", "plans/a.md:5"]).says("The plan: “Shoppers lose");
+}
+
+#[test]
 fn a_small_part_gets_a_line_and_a_formatter_hides_nobody() {
     let home = Home::new();
     let most: String = (0..20).map(|part| code(&format!("cart{part}"))).collect();

@@ -161,19 +161,26 @@ impl Story {
         if !author.has_edited {
             requests.last = requests.best;
         }
-        let stretch = &said[requests.best..requests.next];
-        if let Some(plan) = stretch.iter().rfind(|it| it.is_before && is_plan(it)) {
+        // The work may be the writing of the plan.
+        let is_its_plan = |it: &Said| is_plan(it) && (it.is_before || it.citation == author.citation);
+        if let Some(place) = (requests.best..requests.next).rfind(|&place| is_its_plan(&said[place])) {
+            let plan = &said[place];
             story.problem = problem_in(&plan.text).map(|problem| words(plan, problem));
+            let about = gist(Relay::Plan, &plan.text);
+            let asking_for_it = |said: &[Said]| Requests::in_prose(said, &Topic::new(about, said));
+            // The request that led to the plan is a better origin than one that only shares words with the code.
+            if plan.speaker == Speaker::Proposal && place < requests.last {
+                requests.best = asking_for_it(&said[..place]).map_or(requests.best, |asking| asking.best);
+            }
             if plan.speaker == Speaker::Relay
                 && let Some(planning) = archive.prose_of_planning(&prose.session, &plan.text)?
+                && let Some(requests) = asking_for_it(&planning.said)
             {
-                let topic = Topic::new(gist(Relay::Plan, &plan.text), &planning.said);
-                if let Some(requests) = Requests::in_prose(&planning.said, &topic) {
-                    story.planned = Some(as_request(&planning.said[requests.best]));
-                    story.add_notes(archive, &planning, &requests)?;
-                }
+                story.planned = Some(as_request(&planning.said[requests.best]));
+                story.add_notes(archive, &planning, &requests)?;
             }
         }
+        let stretch = &said[requests.best..requests.next];
         story.request = Some(as_request(&said[requests.last]));
         if requests.best != requests.last {
             story.origin = Some(as_request(&said[requests.best]));
