@@ -110,8 +110,8 @@ pub(crate) fn short_label(citation: &Citation, short_ids: &HashMap<String, Strin
 struct Candidate<'a> {
     section: usize,
     line: &'a Line,
-    text: String,
-    is_shown: bool,
+    /// Its Markdown, if it is shown.
+    text: Option<String>,
 }
 
 impl Page {
@@ -122,7 +122,7 @@ impl Page {
     fn footnote(&self, candidates: &[Candidate<'_>]) -> String {
         let mut parts = Vec::new();
         for of_section in candidates.chunk_by(|one, next| one.section == next.section) {
-            let hidden = of_section.iter().filter(|it| !it.is_shown).count();
+            let hidden = of_section.iter().filter(|it| it.text.is_none()).count();
             if hidden > 0 {
                 parts.push(format!("{hidden} of “{}”", self.sections[of_section[0].section].heading));
             }
@@ -140,12 +140,18 @@ impl Page {
         by_rank.sort_by_key(|it| (self.sections[it.section].tier, it.line.rank));
         let mut is_begun = vec![false; self.sections.len()];
         for candidate in by_rank {
-            let mut bytes = candidate.text.len();
+            candidate.text = None;
+            // Most lines of a large project come when the page is full, and need not be written to be turned away.
+            if candidate.line.text.len() > room {
+                continue;
+            }
+            let text = candidate.line.markdown(style, self.has_ids);
+            let mut bytes = text.len();
             if !is_begun[candidate.section] {
                 bytes += self.sections[candidate.section].title(style).len();
             }
-            candidate.is_shown = bytes <= room;
-            if candidate.is_shown {
+            if bytes <= room {
+                candidate.text = Some(text);
                 room -= bytes;
                 is_begun[candidate.section] = true;
             }
@@ -159,22 +165,20 @@ impl Page {
         let closing: String = self.closing.iter().map(|line| format!("\n{line}\n")).collect();
         let mut candidates = Vec::new();
         for (section, Section { lines, .. }) in self.sections.iter().enumerate() {
-            let candidate =
-                |line| Candidate { section, line, text: line.markdown(style, self.has_ids), is_shown: false };
-            candidates.extend(lines.iter().map(candidate));
+            candidates.extend(lines.iter().map(|line| Candidate { section, line, text: None }));
         }
         let longest_footnote = self.footnote(&candidates).len();
         let room = max_bytes.saturating_sub(markdown.len() + closing.len());
         self.choose(&mut candidates, style, room);
-        if candidates.iter().any(|it| !it.is_shown) {
+        if candidates.iter().any(|it| it.text.is_none()) {
             self.choose(&mut candidates, style, room.saturating_sub(longest_footnote));
         }
         let footnote = self.footnote(&candidates);
         let all = candidates.len();
-        candidates.retain(|it| it.is_shown);
+        candidates.retain(|it| it.text.is_some());
         for of_section in candidates.chunk_by(|one, next| one.section == next.section) {
             markdown += &self.sections[of_section[0].section].title(style);
-            markdown.extend(of_section.iter().map(|it| it.text.as_str()));
+            markdown.extend(of_section.iter().filter_map(|it| it.text.as_deref()));
         }
         markdown += &footnote;
         markdown += &closing;

@@ -1,5 +1,8 @@
 //! Makes a title of any text.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::Relay;
@@ -31,10 +34,11 @@ pub(crate) enum Source {
 
 /// Whether a text names no subject, as "commit this" and "yes" do.
 pub fn is_slight(text: &str) -> bool {
+    static KNOWN: LazyLock<HashSet<&str>> = LazyLock::new(|| PROCEDURAL.split(' ').collect());
     let mut words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
     words.all(|word| {
         let word = word.to_lowercase();
-        word.len() == 1 || word == "image" || PROCEDURAL.split(' ').any(|known| known == word)
+        word.len() == 1 || word == "image" || KNOWN.contains(word.as_str())
     })
 }
 
