@@ -53,15 +53,23 @@ fn a_pasted_log_is_folded_and_the_agent_gives_the_reason() {
 
 #[test]
 fn output_that_reads_like_prose_is_folded_and_what_was_typed_is_kept() {
-    let printed =
-        "[web] Loading the cart\nIt failed for this shopper\n  at restore\nGiving up\n[web] Stopped";
-    let list = "1. see src/a.rs:12\n2. see src/b.rs:34\n3. see src/c.rs:56";
-    let home = Home::new();
-    let request = format!("It broke again\n{printed}\n\nAnd mend these\r\n\r\n{list}");
-    in_shop(&home, 1).human(&request).replace("src/cart.rs", "", &code("cart")).save(&home);
-    let expected =
-        format!("It broke again It failed for this shopper [… 4 more lines] And mend these {list}");
-    assert_eq!(shop(&home).json(&["why", "HEAD"])[0]["request"], expected.replace('\n', " "));
+    let frames = "  at restore\nGiving up\n".repeat(20);
+    let printed = format!("[web] Loading the cart\nIt failed for this shopper\n{frames}[web] Stopped");
+    let typed = [
+        "Set MAX=10 in src/a.rs:120, not 100.",
+        "1. see src/a.rs:12\r\n2. see src/b.rs:34\r\n3. see src/c.rs:56",
+        "Fix it:\n- Check,\n  as we oversold\n- Round,\n  as asked\n- Keep the API,\n  for mobile",
+        "We need stock.\nWe need prices.\nWe need tests.\nWe need docs.",
+        "แก้ให้ด้วย\nไม่ใช่แบบนี้\nห้ามแก้ไฟล์อื่น\nต้องได้\nไม่ใช่",
+    ];
+    for typed in typed {
+        let home = Home::new();
+        let request = format!("It broke in v1.2 (#45)\n{printed}\n\n{typed}");
+        in_shop(&home, 1).human(&request).replace("src/cart.rs", "", &code("cart")).save(&home);
+        let typed = typed.split_whitespace().collect::<Vec<_>>().join(" ");
+        let expected = format!("It broke in v1.2 (#45) It failed for this shopper [… 42 more lines] {typed}");
+        assert_eq!(shop(&home).json(&["why", "HEAD"])[0]["request"], expected);
+    }
 }
 
 #[test]
@@ -98,9 +106,8 @@ fn a_plan_gives_its_problem_and_leads_to_the_session_that_made_it() {
 #[test]
 fn a_plan_in_a_file_explains_itself_and_names_the_request_behind_it() {
     let home = Home::new();
-    let plan =
-        "# Survive a restart\n\n## Goal\n\nShoppers lose their baskets at each restart of the server.\n";
-    let script = in_shop(&home, 1).human("Which colour should the button to add carts be?").reply("Green.");
+    let plan = "# Survive a restart\n\n## Goal\n\nShoppers lose their baskets at each restart, so add lasting carts.\n";
+    let script = in_shop(&home, 1).human("Which colour should the icon of the carts be?").reply("Green.");
     let script = script.human("Plan how baskets can survive a restart of the server.");
     let script = script.call(
         "Write",

@@ -1,6 +1,7 @@
 //! Why some code is as it is: who wrote it, what had been asked for, and what was chosen and turned down on the way.
 
 mod excerpts;
+mod logs;
 mod pages;
 mod story;
 mod topic;

@@ -7,7 +7,8 @@ use xscript_query::authors::{Author, Prose, Said, Speaker};
 use xscript_query::notes::{Note, Origins};
 use xscript_query::{Archive, Citation, Error};
 
-use super::excerpts::{folded, is_list, paragraphs, problem_in};
+use super::excerpts::{is_list, paragraphs, problem_in};
+use super::logs::folded;
 use super::topic::Topic;
 use crate::actions::clipped;
 use crate::item::typed;
@@ -65,12 +66,17 @@ fn is_plan(said: &Said) -> bool {
 }
 
 fn as_request(said: &Said) -> Words {
-    let text = unwrapped(&said.text);
+    let text = match unwrapped(&said.text) {
+        "" => &said.text,
+        text => text,
+    };
     match said.speaker {
         Speaker::Relay if text.contains("Primary Request and Intent") => {
             words(said, gist(Relay::Summary, text))
         }
         Speaker::Relay if is_plan(said) => words(said, gist(Relay::Plan, text)),
+        // What can be shown whole is.
+        _ if text.len() <= LONGEST_QUOTE => words(said, text),
         _ => words(said, &folded(text).unwrap_or(text.to_owned())),
     }
 }
@@ -169,7 +175,8 @@ impl Story {
             let about = gist(Relay::Plan, &plan.text);
             let asking_for_it = |said: &[Said]| Requests::in_prose(said, &Topic::new(about, said));
             // The request that led to the plan is a better origin than one that only shares words with the code.
-            if plan.speaker == Speaker::Proposal && place < requests.last {
+            let is_nearer = topic.score(&plan.text) > topic.score(&said[requests.best].text);
+            if plan.speaker == Speaker::Proposal && place < requests.last && is_nearer {
                 requests.best = asking_for_it(&said[..place]).map_or(requests.best, |asking| asking.best);
             }
             if plan.speaker == Speaker::Relay
