@@ -18,8 +18,10 @@ from_conda_forge() { micromamba create --quiet --yes --prefix "$1" --channel con
 with_macos_library() { from_conda_forge "$@" rust-std-aarch64-apple-darwin=1.96.0; }
 # Unoptimized, whatever their own manifests say, since each runs for seconds and takes minutes to build.
 from_crates_io() {
+    local all='profile.dev.package."*"'
     CARGO_TARGET_DIR=$tools/target CARGO_NET_OFFLINE=false CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 \
-        cargo install --quiet --debug --locked --config 'profile.dev.package."*".opt-level=0' --root "$1" "$2"
+        cargo install --quiet --debug --locked --root "$1" "$2" --config "$all.opt-level=0" \
+        --config "$all.debug-assertions=false" --config "$all.overflow-checks=false"
 }
 
 # provide FOLDER INSTALLER PACKAGE PATH_IN_FOLDER
