@@ -306,3 +306,27 @@ fn scrub_leaves_no_half_of_an_address_where_a_quote_is_cut() {
         assert!(scrubbed.contains("[email],…") && !scrubbed.contains(",z"), "{scrubbed}");
     }
 }
+
+#[test]
+fn a_subagent_with_a_session_of_its_own_is_rewound_too() {
+    let home = Home::new();
+    let undo = json!({"timestamp": time(4), "type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}});
+    let parent = [
+        codex_head(&id(1), json!({})),
+        codex_exchange(1, "Look at the code of the shop for me.", "Done."),
+        codex_exchange(2, "Add carts, and keep them in a database.", "Started."),
+        lines([undo]),
+        codex_exchange(5, ASKED, "Started."),
+    ];
+    home.write(codex_path(&id(1)), parent.concat());
+    for (number, minute) in [(2, 3), (3, 6)] {
+        let added: String = code("cart").lines().map(|line| format!("+{line}\n")).collect();
+        let patch = format!("*** Begin Patch\n*** Add File: src/cart.rs\n{added}*** End Patch");
+        let call = json!({"timestamp": time(minute), "type": "response_item",
+                          "payload": {"type": "custom_tool_call", "call_id": "c", "name": "apply_patch", "input": patch}});
+        let spawned = json!({"source": {"subagent": {"thread_spawn": {"parent_thread_id": id(1)}}}});
+        let head = codex_head(&id(number), spawned).replace(&time(0), &time(minute));
+        home.write(codex_path(&id(number)), head + &codex_exchange(minute, "Help.", "Yes.") + &lines([call]));
+    }
+    assert_eq!(column(&shop(&home).json(&["why", "src/cart.rs:2"]), "request"), [ASKED]);
+}
