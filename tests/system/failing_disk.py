@@ -376,6 +376,26 @@ def test_forget_clears_what_a_killed_push_left() -> None:
     assert kills
 
 
+def test_a_restored_file_that_cannot_be_flushed_or_named_is_reported() -> None:
+    transcripts = [new_transcript("shop") for _ in range(40)]
+    xscriptd.run("sync")
+    for call in ("fdatasync", "renameat2"):
+        target = RESTORED / call
+        copies = {target / path.relative_to(HOME): path for path in transcripts}
+        fault = Fault([call], "error=EIO:when=20")
+        done = under(fault).attempt("restore", "--all", "--to", target)
+        assert fault.failed_calls() == 1
+
+        written = set(filter(Path.is_file, target.rglob("*")))
+        (missing,) = copies.keys() - written
+        assert written < copies.keys(), "a temporary file is left"
+        assert done.returncode != DONE
+        output = (done.stdout + done.stderr).decode()
+        assert missing.name in output and "Input/output error" in output, output
+        xscriptd.run("restore", "--all", "--to", target)
+        assert all(copy.read_bytes() == path.read_bytes() for copy, path in copies.items())
+
+
 def test_a_session_forgotten_during_a_restore_is_not_damage() -> None:
     kept, forgotten = new_transcript("shop"), new_transcript("shop")
     xscriptd.run("sync")

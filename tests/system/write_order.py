@@ -189,6 +189,21 @@ def test_restore() -> None:
     trace = Trace("restore", transcript.stem)
     assert {rename.path for rename in trace.of(Action.RENAME, root)} == {transcript, sidecar}
     assert not trace.of(Action.WRITE, transcript, sidecar), "a file was written in place"
+    assert_restored_in_order(trace, root)
+
+
+def test_a_restore_of_many() -> None:
+    transcripts = {new_transcript("shop") for _ in range(40)}
+    xscriptd.run("sync")
+    root = Path.home() / ".claude"
+    shutil.rmtree(root / "projects")
+
+    trace = Trace("restore", "--all")
+    assert {rename.path for rename in trace.of(Action.RENAME, root)} == transcripts
+    assert_restored_in_order(trace, root)
+
+
+def assert_restored_in_order(trace: Trace, root: Path) -> None:
     for rename in trace.of(Action.RENAME, root):
         written_out = trace.of(Action.SYNC, rename.renamed_from)
         writes = trace.of(Action.WRITE, rename.renamed_from)

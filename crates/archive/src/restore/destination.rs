@@ -1,32 +1,22 @@
 //! Writes below one folder and nowhere else: each step opens a name relative to the last, and follows no link.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::{File, FileTimes};
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::SystemTime;
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 use xscript_store::{Context, Error, Hash, durable};
 
-/// Folders with new names in them. Syncing them together also makes their new files durable.
-#[derive(Default)]
-pub(super) struct Unsynced(RefCell<BTreeSet<PathBuf>>);
+use super::unsynced::Unsynced;
 
-impl Unsynced {
-    pub(super) fn sync(&self) -> Result<(), Error> {
-        durable::sync_folders(self.0.take())
-    }
-}
-
-pub(super) struct Folder<'a> {
+pub(super) struct Folder {
     handle: File,
     path: PathBuf,
-    unsynced: &'a Unsynced,
 }
 
 fn explain(errno: Errno) -> io::Error {
@@ -38,16 +28,15 @@ fn explain(errno: Errno) -> io::Error {
     }
 }
 
-impl<'a> Folder<'a> {
+impl Folder {
     /// Opens `base`, which the user chose and so may be a link, and then `below`, making what is missing.
-    pub(super) fn create(base: &Path, below: &Path, unsynced: &'a Unsynced) -> Result<Folder<'a>, Error> {
+    pub(super) fn create(base: &Path, below: &Path, unsynced: &Unsynced) -> Result<Rc<Folder>, Error> {
         durable::create_folder(base)?;
-        let mut folder =
-            Folder { handle: File::open(base).cannot("open", base)?, path: base.to_owned(), unsynced };
+        let mut folder = Folder { handle: File::open(base).cannot("open", base)?, path: base.to_owned() };
         for name in below {
             let path = folder.path.join(name);
             match rustix::fs::mkdirat(&folder.handle, name, Mode::RWXU) {
-                Ok(()) => folder.note_change(),
+                Ok(()) => unsynced.note_change(&folder.path),
                 Err(Errno::EXIST) => {}
                 Err(errno) => return Err(errno).cannot("create", &path),
             }
@@ -55,9 +44,9 @@ impl<'a> Folder<'a> {
             let handle = rustix::fs::openat(&folder.handle, name, flags, Mode::empty())
                 .map_err(explain)
                 .cannot("write in", &path)?;
-            folder = Folder { handle: handle.into(), path, unsynced };
+            folder = Folder { handle: handle.into(), path };
         }
-        Ok(folder)
+        Ok(Rc::new(folder))
     }
 
     /// Fails where [`Folder::create`] would meet a link or a file, and makes nothing.
@@ -70,10 +59,6 @@ impl<'a> Folder<'a> {
             }
         }
         Ok(())
-    }
-
-    fn note_change(&self) {
-        self.unsynced.0.borrow_mut().insert(self.path.clone());
     }
 
     /// Gives a file the current mtime. A link is left alone.
@@ -89,7 +74,7 @@ impl<'a> Folder<'a> {
             .cannot("touch", &self.path.join(name))
     }
 
-    pub(super) fn begin(&self, name: &OsStr) -> Result<Draft<'_>, Error> {
+    pub(super) fn begin(self: &Rc<Self>, name: &OsStr) -> Result<Draft, Error> {
         // Scans skip `*.tmp.*`, and the fixed name lets the next restore replace what a crash has left.
         let temporary = OsString::from(format!(".xscriptd.tmp.{:.16}", Hash::of(name.as_bytes())));
         _ = rustix::fs::unlinkat(&self.handle, &temporary, AtFlags::empty());
@@ -97,19 +82,19 @@ impl<'a> Folder<'a> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = rustix::fs::openat(&self.handle, &temporary, flags, Mode::RUSR | Mode::WUSR)
             .cannot("write in", &self.path)?;
-        Ok(Draft { folder: self, file: file.into(), temporary, name: name.to_owned() })
+        Ok(Draft { folder: Rc::clone(self), file: file.into(), temporary, name: name.to_owned() })
     }
 }
 
 /// A file under a temporary name. Dropping it removes it.
-pub(super) struct Draft<'a> {
-    folder: &'a Folder<'a>,
+pub(super) struct Draft {
+    folder: Rc<Folder>,
     pub(super) file: File,
     temporary: OsString,
     name: OsString,
 }
 
-impl Draft<'_> {
+impl Draft {
     fn path(&self) -> PathBuf {
         self.folder.path.join(&self.name)
     }
@@ -122,10 +107,17 @@ impl Draft<'_> {
         self.file.write_all(bytes).cannot("write", &self.path())
     }
 
-    /// Writes it out, with this mtime or else the current one.
-    pub(super) fn seal(&self, mtime: Option<SystemTime>) -> Result<(), Error> {
-        let times = FileTimes::new().set_modified(mtime.unwrap_or_else(SystemTime::now));
-        self.file.set_times(times).cannot("set the time of", &self.path())?;
+    pub(super) fn set_mtime(&self, mtime: SystemTime) -> Result<(), Error> {
+        self.file.set_modified(mtime).cannot("set the time of", &self.path())
+    }
+
+    /// Sets the disk going, and does not wait. Linux takes this advice to mean that.
+    pub(super) fn begin_write_out(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
+    }
+
+    pub(super) fn write_out(&self) -> Result<(), Error> {
         durable::write_out(&self.file, &self.path())
     }
 
@@ -154,8 +146,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Gives it its name. Unless `replace`, this fails if the name has been taken meanwhile.
-    pub(super) fn publish(self, replace: bool) -> Result<(), Error> {
+    /// Gives it its name, once it is written out. Unless `replace`, this fails if the name has been taken meanwhile.
+    pub(super) fn publish(self, replace: bool, unsynced: &Unsynced) -> Result<(), Error> {
         let renamed = if replace {
             // What was there must not give way to content that a power cut could still take.
             durable::sync(&self.file, &self.path())?;
@@ -164,12 +156,12 @@ impl Draft<'_> {
             self.rename_if_free()
         };
         renamed.cannot("create", &self.path())?;
-        self.folder.note_change();
+        unsynced.note_change(&self.folder.path);
         Ok(())
     }
 }
 
-impl Drop for Draft<'_> {
+impl Drop for Draft {
     fn drop(&mut self) {
         _ = rustix::fs::unlinkat(&self.folder.handle, &self.temporary, AtFlags::empty());
     }

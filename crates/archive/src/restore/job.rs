@@ -9,10 +9,10 @@ use xscript_agents::{Found, Importer, Renewal, Role, Root, Way};
 use xscript_store::Unpacker;
 
 use super::app::{self, is_of_app};
-use super::destination::Unsynced;
 use super::group::{Group, Item};
 use super::live::LiveFiles;
 use super::step::{Means, Step};
+use super::unsynced::Unsynced;
 use super::{Action, Restore, RestoredFile, RestoredSession};
 use crate::unarchived::Sources;
 use crate::{Archive, Error, Monitor};

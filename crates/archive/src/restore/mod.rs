@@ -15,6 +15,7 @@ mod run;
 mod select;
 mod shared;
 mod step;
+mod unsynced;
 mod write;
 
 pub use announce::{Untold, announce};

@@ -1,5 +1,6 @@
 //! What a restore has done.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use xscript_agents::Root;
@@ -70,4 +71,16 @@ pub struct RestoredSession {
     pub remarks: Vec<String>,
     /// What the person has to do before the client has the session.
     pub next_step: Option<String>,
+}
+
+impl RestoredSession {
+    /// Corrects what it says of those of its files that failed after it was made.
+    pub(super) fn take_failures(&mut self, failures: &mut HashMap<PathBuf, xscript_store::Error>) {
+        let transcript = self.transcript.as_ref().map(|path| self.root.path.join(path));
+        for file in &mut self.files {
+            let Some(error) = failures.remove(&file.path) else { continue };
+            file.action = Action::Refused(Refusal::Failed(error.to_string()));
+            self.refused |= transcript.as_ref() == Some(&file.path);
+        }
+    }
 }

@@ -1,18 +1,18 @@
 //! A whole restore: choose, archive what has changed, write, and archive what was written.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use xscript_agents::{Agent, Relation, Root, STREAMS};
 use xscript_store::{Crew, Duty, Runs};
 
-use super::destination::Unsynced;
 use super::group::Group;
 use super::job::Job;
 use super::live::{self, Live, copies_to_move, look_at_roots};
 use super::select::select;
+use super::unsynced::Unsynced;
 use super::{Restore, RestoredSession, app};
 use crate::indexer::{index_all, index_to_decide};
 use crate::reconcile::{reconcile, surveyor};
@@ -163,19 +163,23 @@ fn write_groups(
             _ = results[index].set(job.run(&mut unpacker)?);
             Ok(())
         });
-        unsynced.sync()?;
-        written
+        let failures = unsynced.finish()?;
+        written.map(|()| failures)
     };
     let mut stages: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, group) in groups.iter().enumerate() {
         stages.entry(stage_of(archive, group)?).or_default().push(index);
     }
+    let mut failures = HashMap::new();
     for (stage, indices) in stages {
         let most = if stage == 0 { usize::MAX } else { 1 };
         let crew = Crew { most, bytes_per_item: BYTES_PER_GROUP, ..Crew::READERS };
-        archive.share(&indices, crew, |&index| groups[index].bytes(), write)?;
+        let of_workers = archive.share(&indices, crew, |&index| groups[index].bytes(), write)?;
+        failures.extend(of_workers.into_iter().flatten());
     }
-    Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
+    let mut restored: Vec<RestoredSession> = results.into_iter().filter_map(OnceLock::into_inner).collect();
+    restored.iter_mut().for_each(|session| session.take_failures(&mut failures));
+    Ok(restored)
 }
 
 /// Chooses what to write, once the catalog is known to be right about it and what can be mended has been.

@@ -2,14 +2,16 @@
 
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
+use std::rc::Rc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use xscript_agents::{Continuation, Descent, Found, Way, open_regular};
+use xscript_agents::{Continuation, Descent, Found, Role, Way, open_regular};
 use xscript_catalog::Content;
 use xscript_store::{Context, Stamp, Unpacker, VersionInfo};
 
+use super::app::is_of_app;
 use super::destination::{Draft, Folder};
-use super::group::Need;
+use super::group::{Item, Need};
 use super::job::Job;
 use super::step::{Means, Step};
 use super::{Action, RestoredSession};
@@ -55,7 +57,7 @@ fn expect_unchanged(archived: &Archived<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-impl<'a> Job<'a> {
+impl Job<'_> {
     /// The folder that a path within the root starts from. A root can be a database, and documents then go beside it.
     pub(super) fn base_of(&self, path: &Path) -> &Path {
         let is_beside = self.root.path.is_file() && !crate::streams::is_stream(path);
@@ -87,7 +89,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn folder_of(&self, path: &Path) -> Result<Folder<'a>, Error> {
+    fn folder_of(&self, path: &Path) -> Result<Rc<Folder>, Error> {
         let (base, below) = self.route_to(path);
         Ok(Folder::create(&base, &below, self.unsynced)?)
     }
@@ -102,8 +104,8 @@ impl<'a> Job<'a> {
         let folder = self.folder_of(&marker)?;
         let mut draft = folder.begin(name.as_ref())?;
         draft.write(cwd.as_os_str().as_encoded_bytes())?;
-        draft.seal(None)?;
-        Ok(draft.publish(false)?)
+        draft.write_out()?;
+        Ok(draft.publish(false, self.unsynced)?)
     }
 
     pub(super) fn carry_out(
@@ -159,6 +161,14 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    /// Whether no other session has the file too, and nothing else is written on condition that it is there.
+    fn may_wait(&self, item: &Item) -> bool {
+        let owner = &item.version.info.file.session;
+        let is_own = self.group.session.as_ref().is_some_and(|session| session.id == *owner);
+        let has_followers = item.role == Role::Transcript && self.group.items.len() > 1;
+        is_own && !has_followers && !is_of_app(self.root.agent, item)
+    }
+
     fn write_file(
         &self,
         step: &mut Step<'_>,
@@ -199,11 +209,21 @@ impl<'a> Job<'a> {
         // In place, an old mtime would have the client's next cleanup delete the file again.
         let keeps_mtime = !self.in_place && matches!(means, Means::Copy);
         let mtime = if keeps_mtime { u64::try_from(step.item.version.info.mtime).ok() } else { None };
-        draft.seal(mtime.map(|nanoseconds| UNIX_EPOCH + Duration::from_nanos(nanoseconds)))?;
+        draft.set_mtime(mtime.map_or_else(SystemTime::now, |it| UNIX_EPOCH + Duration::from_nanos(it)))?;
+        if archived.is_empty()
+            && remark.is_empty()
+            && matches!(means, Means::Copy)
+            && self.may_wait(step.item)
+        {
+            self.unsynced.publish_later(whole_path, draft);
+            return Ok(());
+        }
+        draft.write_out()?;
         expect_unchanged(archived)?;
         // A document is made again from the archive whenever it is wanted.
         let is_document = matches!(means, Means::Rows(_));
-        draft.publish(is_document || archived.iter().any(|(existing, _)| existing.relative == path))?;
+        let replaces = is_document || archived.iter().any(|(existing, _)| existing.relative == path);
+        draft.publish(replaces, self.unsynced)?;
         remarks.extend((!remark.is_empty()).then(|| remark.trim_end().to_owned()));
         for (twin, _) in
             archived.iter().filter(|(it, _)| matches!(means, Means::Renew(_)) && it.relative != path)
@@ -218,12 +238,7 @@ impl<'a> Job<'a> {
     }
 
     /// Writes the version, and in place what continues it. Returns a remark on that.
-    fn fill(
-        &self,
-        step: &mut Step<'_>,
-        draft: &mut Draft<'_>,
-        unpacker: &mut Unpacker,
-    ) -> Result<String, Error> {
+    fn fill(&self, step: &mut Step<'_>, draft: &mut Draft, unpacker: &mut Unpacker) -> Result<String, Error> {
         let info = &step.item.version.info;
         step.lost = self.copy(info, draft, unpacker)?;
         if info.size > 0 && step.lost == info.size {
@@ -248,7 +263,7 @@ impl<'a> Job<'a> {
 
     /// Writes a version, and returns the bytes that had to be filled in. New damage is first given a chance to be
     /// mended.
-    fn copy(&self, info: &VersionInfo, draft: &mut Draft<'_>, unpacker: &mut Unpacker) -> Result<u64, Error> {
+    fn copy(&self, info: &VersionInfo, draft: &mut Draft, unpacker: &mut Unpacker) -> Result<u64, Error> {
         let Archive { catalog, store, .. } = self.archive;
         let mut content = Content::new(catalog, &mut *unpacker, info.id, 0..info.size);
         let damaged_from = loop {
