@@ -86,6 +86,32 @@ fn on_a_page_for_a_range_the_agent_answers_the_request_beside_it() {
 }
 
 #[test]
+fn a_request_typed_meanwhile_does_not_hide_the_one_that_the_agent_took_up() {
+    let home = Home::new();
+    let cause = "The carts are held in memory only, so every restart of the server empties them.";
+    let script = in_shop(&home, 1).human("Add carts to the shop.").reply("Done.");
+    let script = script.human("My basket is empty again this morning.").reply(cause);
+    let script = script.human("And afterwards, please think about which green the footer should have.");
+    let script = script.reply("Good. Now let me fix the carts first, and then turn to the footer.");
+    script.replace("src/cart.rs", "", &code("cart")).save(&home);
+    let page = shop(&home).run(&["why", "HEAD"]).expect(0).stdout;
+    assert_holds(&page, &["Asked earlier: “My basket is empty", &format!("The agent: “{cause}”")]);
+}
+
+#[test]
+fn of_two_earlier_requests_about_the_code_the_nearer_is_shown() {
+    let home = Home::new();
+    let mut script = in_shop(&home, 1).human("Add carts to the list of ideas for next year.");
+    for colour in ["green", "red", "blue", "pink", "black", "white", "grey", "brown"] {
+        script = script.human(&format!("Paint the footer {colour}."));
+    }
+    let script = script.human(ASKED).human("The second way, with a table.");
+    script.replace("src/cart.rs", "", &code("cart")).save(&home);
+    let page = shop(&home).run(&["why", "HEAD"]).says(ASKED).stdout;
+    assert!(!page.contains("earlier: “Add carts"), "{page}");
+}
+
+#[test]
 fn a_plan_gives_its_problem_and_leads_to_the_session_that_made_it() {
     let home = Home::new();
     let steps = "1. Write a table, and then another table.\n".repeat(20);

@@ -4,6 +4,7 @@ use super::logs::is_item;
 
 /// A shorter paragraph only announces the next step.
 const SHORTEST_PARAGRAPH: usize = 50;
+const ANNOUNCING: [&str; 5] = ["let me ", "let's ", "i'll ", "i’ll ", "i will "];
 const PROBLEM_HEADINGS: [&str; 7] =
     ["context", "problem", "why", "background", "motivation", "root cause", "goal"];
 
@@ -21,6 +22,16 @@ pub(super) fn paragraphs(markdown: &str) -> impl Iterator<Item = &str> {
 /// Whether it is mostly a list, which tells what was done more often than why.
 pub(super) fn is_list(paragraph: &str) -> bool {
     paragraph.lines().filter(|line| is_item(line)).count() >= 2
+}
+
+/// Without the sentences that say what the agent will do next, which name the work and seldom its reason.
+pub(super) fn without_announcements(paragraph: &str) -> String {
+    let announces = |sentence: &str| {
+        let sentence = sentence.to_lowercase();
+        sentence.starts_with("now ") || ANNOUNCING.iter().any(|words| sentence.contains(words))
+    };
+    let sentences = paragraph.split_inclusive('\n').flat_map(|line| line.split_inclusive(". "));
+    sentences.filter(|sentence| !announces(sentence)).collect()
 }
 
 /// The part of a plan that says what it is for, or else its first paragraph.

@@ -18,8 +18,8 @@ use crate::page::{Line, Page, Section, Style, Tier, short_label};
 const MOST_NOTES: usize = 5;
 const LONGEST_CAVEAT: usize = 500;
 
-fn quoting(label: &str, words: &Option<Words>) -> Option<Line> {
-    let Words { text, citation } = words.as_ref()?;
+fn quoting(label: &str, words: Option<&Words>) -> Option<Line> {
+    let Words { text, citation } = words?;
     Some(Line::plain(format!("{label}: “{text}”"), vec![citation.clone()]))
 }
 
@@ -48,11 +48,12 @@ impl Part {
     pub(super) fn section(&self) -> Section {
         let story = &self.story;
         let quotes = [
-            quoting("Asked, in the session that made the plan", &story.planned),
-            quoting("Asked earlier", &story.origin),
-            quoting("Asked", &story.request),
-            quoting("The plan", &story.problem),
-            quoting("The agent", &story.agent),
+            quoting("Asked, in the session that made the plan", story.planned.as_ref()),
+            quoting("Asked earlier", story.origin.as_ref()),
+            quoting("Asked earlier", story.between()),
+            quoting("Asked", story.request.as_ref()),
+            quoting("The plan", story.problem.as_ref()),
+            quoting("The agent", story.agent.as_ref()),
         ];
         // That something was later reversed is the most useful thing to know.
         let mut notes: Vec<&Note> = story.notes.iter().rev().collect();

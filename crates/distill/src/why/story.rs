@@ -7,7 +7,7 @@ use xscript_query::authors::{Author, Prose, Said, Speaker};
 use xscript_query::notes::{Note, Origins};
 use xscript_query::{Archive, Citation, Error};
 
-use super::excerpts::{is_list, paragraphs, problem_in};
+use super::excerpts::{is_list, paragraphs, problem_in, without_announcements};
 use super::logs::folded;
 use super::topic::Topic;
 use crate::actions::clipped;
@@ -20,8 +20,12 @@ const SHORTEST_REQUEST: usize = 25;
 const CLEARLY_BETTER: f64 = 1.5;
 /// What is said a passage further from the work counts for this much.
 const NEARNESS: f64 = 0.97;
+/// The same for a request, with each later one between it and the work.
+const REQUEST_NEARNESS: f64 = 0.9;
 const AFTERWARDS_DISTANCE: usize = 10;
 const LIST_DISTANCE: usize = 20;
+/// What the agent says that it will do next counts for this much.
+const ANNOUNCED: f64 = 0.25;
 /// A shorter request, such as "looks good, finish the design", seldom has room for a reason.
 const SHORTEST_REASON: usize = 60;
 
@@ -99,12 +103,19 @@ impl Requests {
         let telling = || all.iter().copied().filter(|&place| !is_slight(text(place)));
         let last = telling().next_back().or(all.last().copied())?;
         let score = |place: usize| topic.score(text(place));
-        let earlier = || telling().filter(|&place| place < last);
-        let best = earlier().max_by(|&one, &other| score(one).total_cmp(&score(other)));
+        let nearest_first = || telling().rev().filter(|&place| place < last);
         let margin = if text(last).len() < SHORTEST_REASON { 1.0 / CLEARLY_BETTER } else { CLEARLY_BETTER };
-        let mut best = best.filter(|&best| score(best) > margin * score(last));
+        let mut to_beat = margin * score(last);
+        let mut best = None;
+        for (distance, place) in nearest_first().enumerate() {
+            let weighed = score(place) * REQUEST_NEARNESS.powf(distance as f64);
+            if weighed > to_beat {
+                to_beat = weighed;
+                best = Some(place);
+            }
+        }
         if best.is_none() && text(last).len() < SHORTEST_REQUEST && score(last) == 0.0 {
-            best = earlier().rfind(|&place| text(place).len() >= SHORTEST_REQUEST);
+            best = nearest_first().find(|&place| text(place).len() >= SHORTEST_REQUEST);
         }
         let best = best.unwrap_or(last);
         Some(Requests { last, best, next: (work..said.len()).find(is_request).unwrap_or(said.len()) })
@@ -127,7 +138,9 @@ fn explanation<'a>(stretch: &'a [Said], topic: &Topic) -> Option<Paragraph<'a>> 
         let distance = if said.is_before { work - place } else { AFTERWARDS_DISTANCE + place - work };
         for paragraph in paragraphs(&said.text) {
             let distance = distance + if is_list(paragraph) { LIST_DISTANCE } else { 0 };
-            let score = (0.01 + topic.score(paragraph)) * NEARNESS.powf(distance as f64);
+            let told = topic.score(&without_announcements(paragraph));
+            let about = told.max(ANNOUNCED * topic.score(paragraph));
+            let score = (0.01 + about) * NEARNESS.powf(distance as f64);
             if best.as_ref().is_none_or(|best| score > best.score) {
                 best = Some(Paragraph { place, text: paragraph, score });
             }
@@ -206,6 +219,12 @@ impl Story {
             story.request = story.origin.take();
         }
         Ok(story)
+    }
+
+    /// The request that the agent's words answer, if it came between the other two.
+    pub(super) fn between(&self) -> Option<&Words> {
+        let lines = self.origin.as_ref()?.citation.line + 1..self.request.as_ref()?.citation.line;
+        self.answered.as_ref().filter(|answered| lines.contains(&answered.citation.line))
     }
 
     /// The plan's or the agent's words, where they tell more than the request.
