@@ -95,7 +95,9 @@ fn a_request_typed_meanwhile_does_not_hide_the_one_that_the_agent_took_up() {
     let script = script.reply("Good. Now let me fix the carts first, and then turn to the footer.");
     script.replace("src/cart.rs", "", &code("cart")).save(&home);
     let page = shop(&home).run(&["why", "HEAD"]).expect(0).stdout;
-    assert_holds(&page, &["Asked earlier: “My basket is empty", &format!("The agent: “{cause}”")]);
+    let quotes = ["earlier: “My basket is empty", &format!("The agent: “{cause}”"), "Asked: “And afterwards"];
+    assert_holds(&page, &quotes);
+    assert!(quotes.map(|quote| page.find(quote)).is_sorted(), "{page}");
 }
 
 #[test]

@@ -47,19 +47,22 @@ impl Part {
 
     pub(super) fn section(&self) -> Section {
         let story = &self.story;
+        let planned = quoting("Asked, in the session that made the plan", story.planned.as_ref());
         let quotes = [
-            quoting("Asked, in the session that made the plan", story.planned.as_ref()),
             quoting("Asked earlier", story.origin.as_ref()),
             quoting("Asked earlier", story.between()),
             quoting("Asked", story.request.as_ref()),
             quoting("The plan", story.problem.as_ref()),
             quoting("The agent", story.agent.as_ref()),
         ];
+        // In any other order, a proposal would read as the reply to its own approval.
+        let mut quotes: Vec<Line> = quotes.into_iter().flatten().collect();
+        quotes.sort_by_key(|quote| quote.citations[0].line);
         // That something was later reversed is the most useful thing to know.
         let mut notes: Vec<&Note> = story.notes.iter().rev().collect();
         notes.sort_by_key(|note| (note.holds(), !note.is_major(), note.kind == Kind::Open));
         let notes = notes.into_iter().take(MOST_NOTES).map(noted);
-        let lines = quotes.into_iter().flatten().chain(notes).chain([self.evidence("Evidence")]);
+        let lines = planned.into_iter().chain(quotes).chain(notes).chain([self.evidence("Evidence")]);
         Section::new(self.title(), Tier::First, lines)
     }
 }
