@@ -396,6 +396,25 @@ def test_a_restored_file_that_cannot_be_flushed_or_named_is_reported() -> None:
         assert all(copy.read_bytes() == path.read_bytes() for copy, path in copies.items())
 
 
+def test_a_killed_restore_of_the_pruned_is_finished_by_the_next() -> None:
+    for _ in range(10):
+        sidecar = new_transcript("shop").with_suffix("") / "tool-results/listing.txt"
+        sidecar.parent.mkdir(parents=True)
+        sidecar.write_text("A long listing.\n")
+    xscriptd.run("sync")
+    projects = HOME / ".claude/projects"
+    whole = read_tree(projects)
+    shutil.rmtree(projects)
+    xscriptd.run("sync")
+    snapshot = Snapshot(HOME)
+    for nth in range(1, len(whole) + 1):
+        snapshot.restore()
+        killed = under(Fault(["renameat2"], f"signal=KILL:when={nth}")).attempt("restore", "--pruned")
+        assert killed.returncode == -signal.SIGKILL, killed
+        xscriptd.run("restore", "--pruned")
+        assert read_tree(projects) == whole, f"after a kill at rename number {nth}"
+
+
 def test_a_session_forgotten_during_a_restore_is_not_damage() -> None:
     kept, forgotten = new_transcript("shop"), new_transcript("shop")
     xscriptd.run("sync")

@@ -14,6 +14,7 @@ use super::destination::{Draft, Folder};
 use super::group::{Item, Need};
 use super::job::Job;
 use super::step::{Means, Step};
+use super::unsynced::Waiting;
 use super::{Action, RestoredSession};
 use crate::capture::capture;
 use crate::gate::{Admission, Arrival};
@@ -165,7 +166,8 @@ impl Job<'_> {
     fn may_wait(&self, item: &Item) -> bool {
         let owner = &item.version.info.file.session;
         let is_own = self.group.session.as_ref().is_some_and(|session| session.id == *owner);
-        let has_followers = item.role == Role::Transcript && self.group.items.len() > 1;
+        let follows = |it: &Item| it.role == Role::Transcript || is_of_app(self.root.agent, it);
+        let has_followers = item.role == Role::Transcript && self.group.items.iter().skip(1).any(follows);
         is_own && !has_followers && !is_of_app(self.root.agent, item)
     }
 
@@ -215,7 +217,11 @@ impl Job<'_> {
             && matches!(means, Means::Copy)
             && self.may_wait(step.item)
         {
-            self.unsynced.publish_later(whole_path, draft);
+            let file = Waiting { path: whole_path, draft };
+            match step.item.role {
+                Role::Transcript => self.unsynced.publish_last(file),
+                _ => self.unsynced.publish_later(file),
+            }
             return Ok(());
         }
         draft.write_out()?;
