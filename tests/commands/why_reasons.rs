@@ -114,6 +114,33 @@ fn of_two_earlier_requests_about_the_code_the_nearer_is_shown() {
 }
 
 #[test]
+fn a_finding_counts_however_its_sentence_ends() {
+    let findings = [
+        "**Carts are held in memory only, so a restart empties them.** Let me fix that.",
+        "Carts are held in memory only, so a restart empties them! Let me fix that.",
+        "The wallet's carts are held in memory only, so a restart empties them.",
+    ];
+    for finding in findings {
+        let home = Home::new();
+        let aside = "The footer is green and the header is blue, just as on the page for carts.";
+        let script = in_shop(&home, 1).human(ASKED).reply(aside).reply(finding);
+        script.replace("src/cart.rs", "", &code("cart")).save(&home);
+        shop(&home).run(&["why", "HEAD"]).says(finding);
+    }
+}
+
+#[test]
+fn a_request_that_was_sent_twice_is_quoted_once() {
+    let home = Home::new();
+    let again = "My basket is empty again this morning.";
+    let script = in_shop(&home, 1).human("Add carts to the shop.").human(again);
+    let script = script.reply("The carts are held in memory only, so every restart empties them.");
+    script.human(again).replace("src/cart.rs", "", &code("cart")).save(&home);
+    let page = shop(&home).run(&["why", "HEAD"]).expect(0).stdout;
+    assert_eq!(page.matches(again).count(), 1, "{page}");
+}
+
+#[test]
 fn a_plan_gives_its_problem_and_leads_to_the_session_that_made_it() {
     let home = Home::new();
     let steps = "1. Write a table, and then another table.\n".repeat(20);

@@ -4,7 +4,7 @@ use super::logs::is_item;
 
 /// A shorter paragraph only announces the next step.
 const SHORTEST_PARAGRAPH: usize = 50;
-const ANNOUNCING: [&str; 5] = ["let me ", "let's ", "i'll ", "i’ll ", "i will "];
+const ANNOUNCING: [&str; 5] = [" let me ", " let's ", " i'll ", " i’ll ", " i will "];
 const PROBLEM_HEADINGS: [&str; 7] =
     ["context", "problem", "why", "background", "motivation", "root cause", "goal"];
 
@@ -27,10 +27,13 @@ pub(super) fn is_list(paragraph: &str) -> bool {
 /// Without the sentences that say what the agent will do next, which name the work and seldom its reason.
 pub(super) fn without_announcements(paragraph: &str) -> String {
     let announces = |sentence: &str| {
-        let sentence = sentence.to_lowercase();
-        sentence.starts_with("now ") || ANNOUNCING.iter().any(|words| sentence.contains(words))
+        let sentence = format!(" {}", sentence.trim_start_matches([' ', '*']).to_lowercase());
+        sentence.starts_with(" now ") || ANNOUNCING.iter().any(|words| sentence.contains(words))
     };
-    let sentences = paragraph.split_inclusive('\n').flat_map(|line| line.split_inclusive(". "));
+    let ends =
+        |word: &str| word.ends_with('\n') || word.trim_end_matches([' ', '*']).ends_with(['.', '!', '?']);
+    let words: Vec<&str> = paragraph.split_inclusive([' ', '\n']).collect();
+    let sentences = words.split_inclusive(|word| ends(word)).map(<[&str]>::concat);
     sentences.filter(|sentence| !announces(sentence)).collect()
 }
 

@@ -48,13 +48,11 @@ impl Part {
     pub(super) fn section(&self) -> Section {
         let story = &self.story;
         let planned = quoting("Asked, in the session that made the plan", story.planned.as_ref());
-        let quotes = [
-            quoting("Asked earlier", story.origin.as_ref()),
-            quoting("Asked earlier", story.between()),
-            quoting("Asked", story.request.as_ref()),
-            quoting("The plan", story.problem.as_ref()),
-            quoting("The agent", story.agent.as_ref()),
-        ];
+        let mut requests = story.requests();
+        let mut quotes = vec![quoting("Asked", requests.pop())];
+        quotes.extend(requests.into_iter().map(|request| quoting("Asked earlier", Some(request))));
+        quotes.push(quoting("The plan", story.problem.as_ref()));
+        quotes.push(quoting("The agent", story.agent.as_ref()));
         // In any other order, a proposal would read as the reply to its own approval.
         let mut quotes: Vec<Line> = quotes.into_iter().flatten().collect();
         quotes.sort_by_key(|quote| quote.citations[0].line);

@@ -22,6 +22,8 @@ const CLEARLY_BETTER: f64 = 1.5;
 const NEARNESS: f64 = 0.97;
 /// The same for a request, with each later one between it and the work.
 const REQUEST_NEARNESS: f64 = 0.9;
+/// However far back it is, a request can win by being much more about the code.
+const LEAST_REQUEST_NEARNESS: f64 = 0.4;
 const AFTERWARDS_DISTANCE: usize = 10;
 const LIST_DISTANCE: usize = 20;
 /// What the agent says that it will do next counts for this much.
@@ -69,6 +71,10 @@ fn is_plan(said: &Said) -> bool {
         && said.text.lines().any(|it| it.starts_with('#'))
 }
 
+fn is_stop_with(note: &Note, words: &Citation) -> bool {
+    note.form == Some(Form::Stop) && note.citations().contains(words)
+}
+
 fn as_request(said: &Said) -> Words {
     let text = match unwrapped(&said.text) {
         "" => &said.text,
@@ -108,7 +114,7 @@ impl Requests {
         let mut to_beat = margin * score(last);
         let mut best = None;
         for (distance, place) in nearest_first().enumerate() {
-            let weighed = score(place) * REQUEST_NEARNESS.powf(distance as f64);
+            let weighed = score(place) * REQUEST_NEARNESS.powf(distance as f64).max(LEAST_REQUEST_NEARNESS);
             if weighed > to_beat {
                 to_beat = weighed;
                 best = Some(place);
@@ -214,17 +220,20 @@ impl Story {
         story.add_notes(archive, &prose, &requests)?;
         // What was said on stopping the agent is in that note, and only steered an earlier request.
         let last = &said[requests.last].citation;
-        let is_its_stop = |note: &Note| note.form == Some(Form::Stop) && note.citations().contains(last);
-        if story.origin.is_some() && story.notes.iter().any(is_its_stop) {
+        if story.origin.is_some() && story.notes.iter().any(|note| is_stop_with(note, last)) {
             story.request = story.origin.take();
         }
         Ok(story)
     }
 
-    /// The request that the agent's words answer, if it came between the other two.
-    pub(super) fn between(&self) -> Option<&Words> {
-        let lines = self.origin.as_ref()?.citation.line + 1..self.request.as_ref()?.citation.line;
-        self.answered.as_ref().filter(|answered| lines.contains(&answered.citation.line))
+    /// The requests, oldest first, each once. One that the agent answered is left to a note that quotes it.
+    pub(super) fn requests(&self) -> Vec<&Words> {
+        let is_noted = |it: &Words| self.notes.iter().any(|note| is_stop_with(note, &it.citation));
+        let last = self.request.as_ref().map_or(0, |it| it.citation.line);
+        let answered = self.answered.as_ref().filter(|it| it.citation.line < last && !is_noted(it));
+        let mut requests: Vec<&Words> = self.origin.iter().chain(answered).chain(&self.request).collect();
+        requests.dedup_by_key(|it| &it.text);
+        requests
     }
 
     /// The plan's or the agent's words, where they tell more than the request.
