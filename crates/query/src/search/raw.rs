@@ -21,6 +21,8 @@ use crate::{Archive, Error, Filter, Secrets, Session};
 const PIECE: u64 = 4 << 20;
 /// Longer than any credential, so that one beside a match is seen whole.
 const OVERLAP: usize = 16 << 10;
+/// Mostly its session, which is held until the end.
+const BYTES_PER_VERSION: u64 = 1300;
 
 struct Work<'a> {
     /// The file's place in the order of the results.
@@ -141,7 +143,8 @@ impl Search<'_> {
     }
 
     fn scan_all<'a>(&self, archive: &Archive, work: &'a [Work<'a>]) -> Result<Vec<Found<'a>>, Error> {
-        let runs = Runs::new(work, Crew::READERS, |it| it.length);
+        let crew = Crew { bytes_per_item: BYTES_PER_VERSION, ..Crew::READERS };
+        let runs = Runs::new(work, crew, |it| it.length);
         let found = runs.share(archive, Archive::open_again, |archive, runs| self.work_off(archive, runs))?;
         let mut found = found.into_iter().flatten().collect();
         self.keep_first(&mut found);
@@ -166,9 +169,9 @@ impl Archive {
         keys.retain(|key| !key.is_own());
         keys.sort_by_key(|key| (place(key).unwrap_or(usize::MAX), key.name.contains('/')));
         let mut work = Vec::new();
-        for (rank, key) in keys.iter().enumerate() {
-            let session = place(key).map(|index| &sessions[index]);
-            let file = self.index.file(key)?;
+        for (rank, key) in keys.into_iter().enumerate() {
+            let session = place(&key).map(|index| &sessions[index]);
+            let file = self.index.file(&key)?;
             for version in &file.versions {
                 let info = &version.info;
                 // A line can be later than its session's last turn, but not than the last change to its file too.
