@@ -145,6 +145,7 @@ fn long_lines_are_stored_and_those_over_the_limit_are_counted() {
     run_within_memory(&home, &["restore", "--all", "--to", "out"]);
     assert!(sources.iter().all(|source| is_same(source, &restored(&home, source))));
     run_within_memory(&home, &["verify"]);
+    run_within_memory(&home, &["search", "--raw", "Look at this"]);
     run_within_memory(&home, &["forget", &id(20), "--yes"]);
 }
 

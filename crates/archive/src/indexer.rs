@@ -17,6 +17,8 @@ const LEAST_RESERVE: u64 = 16 << 20;
 const BYTES_PER_COMMIT: usize = 2 << 20;
 /// What those take in memory, with their words and the database's pages.
 const FINDINGS_BYTES: u64 = 5 * BYTES_PER_COMMIT as u64;
+/// All that a worker takes when it seldom needs a pack.
+const BYTES_WITH_ORIGINALS: u64 = 50_000_000;
 const PIECES_PER_COMMIT: usize = 256;
 
 pub fn index_all(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
@@ -119,9 +121,7 @@ fn parse_all(
     // backlog may be gone.
     let backlog = queue.iter().map(Unparsed::bytes).sum::<u64>().saturating_sub(fresh_bytes);
     let has_originals = fresh_bytes > PACK_BYTES as u64 && backlog <= PACK_BYTES as u64;
-    if !has_originals {
-        crew.bytes_each += FINDINGS_BYTES;
-    }
+    crew.bytes_each = if has_originals { BYTES_WITH_ORIGINALS } else { crew.bytes_each + FINDINGS_BYTES };
     let turn = &Mutex::new(());
     let cost = |work: &Unparsed| work.bytes().min(SLICE);
     archive.share(queue, crew, cost, |archive, runs| {

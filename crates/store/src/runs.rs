@@ -25,9 +25,10 @@ pub struct Crew {
 }
 
 impl Crew {
-    /// Each holds two decoded packs, one as it is stored, and what it takes out of them.
+    /// Each holds two decoded packs, one as it is stored, and what it takes out of them. That is most with images,
+    /// which hardly compress.
     pub const READERS: Crew =
-        Crew { most: usize::MAX, bytes_each: 50_000_000, bytes_once: 0, bytes_per_item: 400 };
+        Crew { most: usize::MAX, bytes_each: 60_000_000, bytes_once: 0, bytes_per_item: 400 };
     /// Each holds a pack as it is, compressed, and once more for its parity.
     pub const WRITERS: Crew = Crew { bytes_each: 42_000_000, bytes_per_item: 1200, ..Crew::READERS };
 
