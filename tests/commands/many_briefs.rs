@@ -38,6 +38,21 @@ fn calls(home: &Home) -> usize {
 }
 
 #[test]
+fn a_page_offers_no_model_for_sessions_that_none_would_be_sent() {
+    let home = Home::new();
+    Script::new(1).human("Make carts survive a restart.").reply("They are in SQLite.").save(&home);
+    configure(&home, ANSWERS);
+    home.ok(&["sync"]);
+    home.ok(&["brief", "--model", "mine", "--all"]).says("Too slight to need one: 1");
+    let page = home.ok(&["brief", "--since", "2026-01-01"]).says("survive a restart");
+    assert!(!page.stdout.contains("A model would"), "{page:?}");
+
+    session(2).save(&home);
+    home.ok(&["sync"]);
+    home.ok(&["brief", "--since", "2026-01-01"]).says("A model would add");
+}
+
+#[test]
 fn a_run_stops_when_the_model_fails_and_the_next_takes_it_up() {
     let home = home_with(6);
     let all = ["brief", "--model", "mine", "--all"];

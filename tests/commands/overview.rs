@@ -144,6 +144,17 @@ fn an_export_is_linked_harmless_and_the_same_each_time() {
     home.run(&["export", "--to", "wiki"]).expect(1).says("did not write");
 }
 
+#[test]
+fn an_export_names_the_sessions_of_no_project() {
+    let home = Home::new();
+    let script = Script::new(1).human("Make carts survive a restart.").with(json!({"cwd": null}));
+    script.reply("They are in SQLite.").with(json!({"cwd": null})).save(&home);
+    home.ok(&["sync"]);
+    home.ok(&["export", "--to", "wiki"]);
+    let index = std::fs::read_to_string(home.path.join("wiki/index.md")).unwrap();
+    assert!(index.contains("[No project: 1 session") && index.contains("](projects/no-project-"), "{index}");
+}
+
 fn exported_home() -> Home {
     let home = Home::new();
     Script::new(1).within(home.path.join("shop")).human("Fix the cart total.").reply("Fixed.").save(&home);

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use xscript_archive::Addition;
 use xscript_distill::DEFAULT_BRIEF_BYTES;
+use xscript_distill::overview::is_short;
 use xscript_query::notes::Origins;
 use xscript_query::{Archive, Error, Session, Source};
 
@@ -65,8 +66,7 @@ impl Survey {
                 continue;
             }
             let mut due = Due { session: session.clone(), source: archive.cite(session)?, bytes: None };
-            let is_short = session.human_turns < 2 && session.assistant_turns + session.tool_calls < 6;
-            match is_short && due.measure(archive)? <= longest_trivial {
+            match is_short(session) && due.measure(archive)? <= longest_trivial {
                 true => survey.trivial += 1,
                 false => survey.due.push(due),
             }

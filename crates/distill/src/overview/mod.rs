@@ -16,4 +16,4 @@ pub use self::folder::{ExportError, Exported, export};
 pub(crate) use self::sections::standing;
 pub use self::sections::{DEFAULT_OVERVIEW_BYTES, Overview};
 pub use self::start_note::start_note;
-pub use self::survey::{Survey, has_substance};
+pub use self::survey::{Survey, has_substance, is_short};

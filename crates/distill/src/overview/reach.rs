@@ -8,7 +8,7 @@ use xscript_query::notes::Note;
 use xscript_text::units::{count, day, number};
 
 use super::commits::{Landed, commits_made, commits_on_main, commits_since};
-use super::survey::{Survey, has_substance};
+use super::survey::{Survey, has_substance, is_short};
 use crate::page::{Page, usual_model};
 
 const MOST_PROJECTS_TOLD: usize = 5;
@@ -42,7 +42,7 @@ impl Survey<'_> {
             readings.retain(|it| it.session.project_name() == name && has_substance(&it.session));
             let models: BTreeSet<&str> = readings.iter().map(|read| read.model.as_str()).collect();
             if models.is_empty() {
-                is_behind = true;
+                is_behind |= !sessions.iter().all(|session| is_short(session));
                 continue;
             }
             let stale = readings.iter().filter(|read| read.is_stale).count();

@@ -33,6 +33,17 @@ pub fn has_substance(session: &Session) -> bool {
         && (has_subject || session.title_by.is_some() || session.tool_calls > 5)
 }
 
+/// Whether so little happened in it that a model may not be asked about it.
+pub fn is_short(session: &Session) -> bool {
+    let has_few_turns = session.human_turns < 2 && session.assistant_turns + session.tool_calls < 6;
+    has_few_turns || session.assistant_turns == 0
+}
+
+/// A session that records no folder has a project with no name.
+pub(super) fn named(project: &str) -> &str {
+    if project.is_empty() { "No project" } else { project }
+}
+
 /// No page of many sessions tells how each ended, unless somebody has done something with that note.
 fn is_of_use(note: &Note) -> bool {
     let is_untouched = note.holds() && note.settled_by.is_none() && note.joined.is_empty();
@@ -89,7 +100,7 @@ impl<'a> Survey<'a> {
 
     /// A project is named after a folder, which can hold a credential too.
     pub(super) fn shown(&self, project: &str) -> String {
-        clipped(&self.secrets.apply(project), LONGEST_NAME)
+        clipped(&self.secrets.apply(named(project)), LONGEST_NAME)
     }
 
     /// Those of `brief` that choose its project, if it is of one.

@@ -7,7 +7,7 @@ use xscript_query::{Agent, Archive, Checkout, Citation, Error, Filter, Session};
 use xscript_text::printable::block;
 use xscript_text::units::day;
 
-use super::survey::{Survey, has_substance};
+use super::survey::{Survey, has_substance, named};
 use crate::brief::{session_page, title_of};
 use crate::facts::Facts;
 use crate::item::Place;
@@ -62,7 +62,7 @@ fn page_of_session(
     let conversation = archive.conversation(&archive.cite(session)?)?;
     let own = conversation.source();
     let notes = survey.notes.of(session, None);
-    let project = &scrub(session.project_name());
+    let project = &scrub(named(session.project_name()));
     let head = format!(
         "# {}\n\n[{}](../{}), {}, {}. Lines are those of the session {}.\n",
         plain(&scrub(&title_of(&conversation, &notes))),
@@ -104,7 +104,7 @@ pub(super) fn wiki<E: From<Error>>(
 ) -> Result<(), E> {
     let mut projects: BTreeMap<String, Vec<Session>> = BTreeMap::new();
     for session in archive.sessions(filter)?.into_iter().filter(has_substance) {
-        projects.entry(scrub(session.project_name())).or_default().push(session);
+        projects.entry(scrub(named(session.project_name()))).or_default().push(session);
     }
     let mut index = "# Projects\n\n".to_owned();
     for (name, sessions) in projects {
