@@ -53,8 +53,8 @@ pub use parallel::beside;
 pub use pending::Pending;
 pub use reconcile::{Everything, Policy, Report, reconcile, sync, unconfirmed};
 pub use restore::{
-    Action, Refusal, Restore, RestoredFile, RestoredSession, Selection, Untold, announce, remember_moves,
-    restore,
+    Action, Refusal, Restore, RestoredFile, RestoredSession, Selection, Unfinished, Untold, announce,
+    remember_moves, restore,
 };
 pub use settings::Settings;
 pub use streams::Signature;

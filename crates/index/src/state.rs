@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use xscript_agents::Standing;
 use xscript_catalog::{Place, Version};
 use xscript_store::{Cause, Check, FileKey, VersionId};
@@ -11,7 +11,7 @@ use crate::activity::TurnReader;
 use crate::{Error, Index, IndexedFile, SessionKey, Turns};
 
 /// How a session in the archive compares with the agent's own folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum State {

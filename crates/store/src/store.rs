@@ -129,7 +129,7 @@ impl Store {
     }
 
     /// Writes a file whole or not at all, durably.
-    pub(crate) fn put(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    pub fn put(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let mut file = self.temporary()?;
         file.write_all(bytes).cannot("write", path)?;
         durable::sync(file.as_file(), file.path())?;

@@ -3,6 +3,7 @@
 mod exclude;
 mod forget;
 mod index;
+mod interruptions;
 mod losses;
 mod nothing_skipped;
 mod projects;

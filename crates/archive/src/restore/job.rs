@@ -73,7 +73,6 @@ impl<'a> Job<'a> {
             let path = self.base_of(&step.path).join(&step.path);
             restored.files.push(RestoredFile { path, bytes, lost: step.lost, action: step.action });
         }
-        self.unsynced.end_session();
         if !restored.refused {
             self.put_back_for_app(&mut restored, unpacker)?;
         }

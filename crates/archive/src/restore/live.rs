@@ -9,7 +9,7 @@ use xscript_store::{Context, FileKey, Stamp, durable};
 
 use super::group::{Group, Item};
 use super::open_files::is_being_written;
-use super::{Action, Restore, RestoredFile, RestoredSession};
+use super::{Action, Restore, RestoredFile, RestoredSession, Unfinished};
 use crate::capture::{Source, is_prefix_of};
 use crate::identity::{Identities, file_key};
 use crate::{Archive, Error, Scope};
@@ -42,6 +42,17 @@ impl Live {
         let databases =
             roots.iter().filter(|(root, in_place)| *in_place && root.agent.description().database.is_some());
         Scope::Paths(files.chain(databases.map(|(root, _)| root.path.join(STREAMS))).collect())
+    }
+
+    /// The copies of the group's transcript in that root.
+    pub(super) fn transcripts_of(&self, group: &Group, root: &Root) -> &[Found] {
+        let copies = |head: &Item| self.files.get(&(head.version.info.file.clone(), root.path.clone()));
+        group.items.first().and_then(copies).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn is_newest(&self, root: &Root, found: &Found) -> bool {
+        let newest = project_folder(root, &found.relative).and_then(|folder| self.newest.get(&folder));
+        newest.is_some_and(|(_, path)| *path == found.path)
     }
 
     fn note(&mut self, root: &Root, found: &Found) {
@@ -120,6 +131,10 @@ pub(super) fn look_at_roots(
     let wanted: BTreeSet<&FileKey> =
         groups.iter().flat_map(|group| &group.items).map(|item| &item.version.info.file).collect();
     let is_used = |root: &&Root| roots.iter().any(|(used, in_place)| used == *root && *in_place);
+    let unfinished = Unfinished::read(&archive.settings.archive);
+    let touched = groups.iter().filter(|group| unfinished.has_touched(group));
+    let touched: BTreeSet<&FileKey> =
+        touched.flat_map(|it| &it.items).map(|it| &it.version.info.file).collect();
     let mut live = Live::default();
     let mut identities = Identities::default();
     let mut failure = None;
@@ -130,9 +145,12 @@ pub(super) fn look_at_roots(
                 return;
             }
             failure = failure.take().or(identities.settle(&archive.catalog, &mut found).err());
-            live.note(root, &found);
-            if wanted.contains(&file_key(&found)) {
-                let copies = live.files.entry((file_key(&found), root.path.clone())).or_default();
+            let key = file_key(&found);
+            if !touched.contains(&key) {
+                live.note(root, &found);
+            }
+            if wanted.contains(&key) {
+                let copies = live.files.entry((key, root.path.clone())).or_default();
                 copies.reserve_exact(1);
                 copies.push(*found);
             }

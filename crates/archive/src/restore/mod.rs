@@ -15,6 +15,7 @@ mod run;
 mod select;
 mod shared;
 mod step;
+mod unfinished;
 mod unsynced;
 mod write;
 
@@ -23,3 +24,4 @@ pub use moves::remember_moves;
 pub use outcome::{Action, Refusal, RestoredFile, RestoredSession};
 pub use request::{Restore, Selection};
 pub use run::restore;
+pub use unfinished::Unfinished;

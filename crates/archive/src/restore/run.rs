@@ -13,7 +13,7 @@ use super::job::Job;
 use super::live::{self, Live, copies_to_move, look_at_roots};
 use super::select::select;
 use super::unsynced::Unsynced;
-use super::{Restore, RestoredSession, app};
+use super::{Restore, RestoredSession, Unfinished, app};
 use crate::indexer::{index_all, index_to_decide};
 use crate::reconcile::{reconcile, surveyor};
 use crate::streams::is_stream;
@@ -62,6 +62,13 @@ pub fn restore(
     } else {
         surveyor(archive).survey(&scope, &mut |_, _| {})?.sources(&archive.settings, archive.index()?)?
     };
+    let is_recorded =
+        !request.dry_run && archive.is_writable() && plan.roots.iter().any(|(_, in_place)| *in_place);
+    if is_recorded
+        && let Err(error) = Unfinished::begin(archive, request, &plan.groups, &plan.roots, &plan.live)
+    {
+        tracing::warn!("{error}");
+    }
     let left_behind = copies_to_move(archive, request, &plan.groups, &mut plan.live.files)?;
     monitor.begin(Task::Restoring, plan.groups.iter().map(Group::bytes).sum());
     let mut restored = write_groups(archive, request, &plan, &sources, monitor)?;
@@ -82,6 +89,9 @@ pub fn restore(
     }
     // The scan that follows needs about as much memory as the plan has.
     drop(plan);
+    if is_recorded && let Err(error) = Unfinished::end(archive, &restored) {
+        tracing::warn!("{error}");
+    }
     archive_changes(archive, &Scope::Paths(touched))?;
     Ok(restored)
 }

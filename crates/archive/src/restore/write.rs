@@ -14,7 +14,6 @@ use super::destination::{Draft, Folder};
 use super::group::{Item, Need};
 use super::job::Job;
 use super::step::{Means, Step};
-use super::unsynced::Waiting;
 use super::{Action, RestoredSession};
 use crate::capture::capture;
 use crate::gate::{Admission, Arrival};
@@ -217,11 +216,7 @@ impl Job<'_> {
             && matches!(means, Means::Copy)
             && self.may_wait(step.item)
         {
-            let file = Waiting { path: whole_path, draft };
-            match step.item.role {
-                Role::Transcript => self.unsynced.publish_last(file),
-                _ => self.unsynced.publish_later(file),
-            }
+            self.unsynced.publish_later(whole_path, draft);
             return Ok(());
         }
         draft.write_out()?;

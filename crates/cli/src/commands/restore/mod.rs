@@ -7,7 +7,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use xscript_archive::{RestoredSession, Selection, SessionKey, Untold, announce, remember_moves, restore};
+use xscript_archive::{
+    RestoredSession, Selection, SessionKey, Unfinished, Untold, announce, remember_moves, restore,
+};
 use xscript_health::problem;
 use xscript_query::moves::{covers, destinations, needed_folder, of_sessions};
 use xscript_query::{Filter, Move, Said, Session, State};
@@ -111,7 +113,12 @@ impl Restore {
         let said = Said::now(&context.settings.machine);
         moves.iter_mut().for_each(|step| step.said = Some(said.clone()));
         reader.query.assume_moves(&moves);
-        let all = reader.current_sessions(&context.settings)?;
+        let mut all = reader.current_sessions(&context.settings)?;
+        let is_shrunk = self.filters.without_states()?.shrunk();
+        let shrunk = all.iter().filter(|session| is_shrunk.matches(session)).count();
+        if self.to.is_none() {
+            self.take_up_unfinished(context, &mut all);
+        }
         let matching = if self.filters.are_given() {
             reader.query.passing(filter, &all)?
         } else {
@@ -140,8 +147,6 @@ impl Restore {
             keep_newest: self.sessions.is_empty(),
             dry_run: self.dry_run,
         };
-        let is_shrunk = self.filters.without_states()?.shrunk();
-        let shrunk = all.iter().filter(|session| is_shrunk.matches(session)).count();
         let why_nothing = self.why_nothing(&all);
         let needed = all.iter().filter_map(|it| Some((it.key(), needed_folder(it)?.to_owned())));
         let (needed_folders, described) = match named.len() {
@@ -149,6 +154,18 @@ impl Restore {
             _ => (needed.collect(), Vec::new()),
         };
         Ok(Chosen { request, moves, described, needed_folders, why_nothing, shrunk })
+    }
+
+    /// Gives a half restored session the state that it had, if that is asked for.
+    fn take_up_unfinished(&self, context: &Context, sessions: &mut [Session]) {
+        let unfinished = Unfinished::read(&context.settings.archive);
+        for session in sessions {
+            match unfinished.state_before(&session.key()) {
+                Some(State::Pruned) if self.filters.pruned => session.state = State::Pruned,
+                Some(State::Shrunk) if self.filters.shrunk => session.state = State::Shrunk,
+                _ => {}
+            }
+        }
     }
 
     fn carry_out(

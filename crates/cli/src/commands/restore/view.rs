@@ -66,7 +66,7 @@ impl Printer<'_> {
         let files = || restored.iter().flat_map(|restored| &restored.files);
         let sessions = restored
             .iter()
-            .filter(|it| it.session.is_some() && it.files.iter().any(RestoredFile::is_written))
+            .filter(|it| it.session.is_some() && !it.refused && it.files.iter().any(RestoredFile::is_written))
             .count();
         let (written, size) = (
             files().filter(|it| it.is_written()).count(),
@@ -88,11 +88,9 @@ impl Printer<'_> {
             let of_agent = restored.iter().filter(|it| it.root.agent == agent);
             let remarks: Vec<&String> = of_agent.filter_map(|it| it.remarks.first()).collect();
             if let Some(first) = remarks.first() {
-                say!(
-                    "The first of {}: {}",
-                    count(remarks.len(), &format!("{agent} session")),
-                    text::line(first)
-                )?;
+                let sessions = count(remarks.len(), &format!("{agent} session"));
+                let lead = agreeing(remarks.len(), "Of", "The first of");
+                say!("{lead} {sessions}: {}", text::line(first))?;
             }
         }
         for restored in restored.iter().filter(|it| !it.refused) {
