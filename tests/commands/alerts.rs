@@ -68,7 +68,7 @@ fn a_problem_that_lasts_is_raised_again_the_next_day() {
     let home = with_sessions("");
     home.configure(&format!("reserve_mb = 4000000000\n{RECORD}"));
     let daemon = home.daemon(&[]);
-    let state = home.path.join(".local/state/xscriptd");
+    let state = home.state();
     let history = || {
         crate::harness::tree(&state).into_keys().find(|name| name.to_string_lossy().starts_with("alerts-"))
     };

@@ -170,7 +170,7 @@ fn the_key_is_kept_apart_where_the_system_has_one_folder_for_data_and_configurat
 fn the_machine_keeps_its_first_name() {
     let home = Home::new();
     home.ok(&["sync"]);
-    let kept = home.path.join(".local/state/xscriptd/machine.toml");
+    let kept = home.state().join("machine.toml");
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
     fs::write(&kept, fs::read_to_string(&kept).unwrap().replace(&format!("= {host:?}"), "= \"at-first\""))
         .unwrap();

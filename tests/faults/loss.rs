@@ -58,6 +58,32 @@ fn a_vanished_archive_is_missed_until_that_is_acknowledged() {
 }
 
 #[test]
+fn an_archive_that_only_sync_keeps_is_missed_too() {
+    let home = Home::new();
+    let old = Session::new(&home, 1, 100);
+    home.ok(&["sync"]);
+    old.prune();
+    home.ok(&["sync"]);
+    fs::remove_dir_all(home.archive()).unwrap();
+    home.run(&["sync"]).says("is gone").says("1 session, of which 1 existed nowhere else");
+    home.run(&["status"]).expect(3).says("is gone");
+    home.ok(&["status", "--acknowledge"]);
+
+    // No daemon was ever running, so none is missed.
+    Session::new(&home, 2, 100);
+    assert!(!home.ok(&["list"]).stderr.contains("warning"));
+}
+
+#[test]
+fn what_the_daemon_has_just_archived_is_counted_as_lost() {
+    let home = Home::new();
+    let _daemon = home.daemon(&[]);
+    Session::new(&home, 1, 100);
+    let record = home.state().join("archives.toml");
+    wait_until("the session is counted", || fs::read_to_string(&record).unwrap().contains("sessions = 1"));
+}
+
+#[test]
 fn an_archive_that_is_put_back_is_no_longer_missed() {
     let home = Home::new();
     Session::new(&home, 1, 100);

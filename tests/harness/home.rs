@@ -74,6 +74,10 @@ impl Home {
         self.own_folder(".local/share")
     }
 
+    pub fn state(&self) -> PathBuf {
+        self.path.join(".local/state/xscriptd")
+    }
+
     pub fn configure(&self, toml: &str) {
         self.write(self.own_folder(".config").join("config.toml"), toml);
     }

@@ -1,12 +1,12 @@
 //! What the daemon's process does each second besides archiving: settings, pushes, briefs and alerts.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use xscript_archive::Settings;
 use xscript_health::alerts::Alerter;
-use xscript_health::expected;
+use xscript_health::expected::{self, Keeper};
 use xscript_setup::{Setup, kin, machine};
 use xscript_store::{Stamp, Store};
 
@@ -15,6 +15,8 @@ use crate::briefer::Briefer;
 use crate::pusher::Pusher;
 
 const NOTE_INTERVAL: Duration = Duration::from_secs(10 * 60);
+/// While the archive changes, noting it takes one part in this many of the time.
+const NOTE_SHARE: u32 = 1000;
 const ROOT_INTERVAL: Duration = Duration::from_secs(3);
 
 pub struct Chores {
@@ -23,13 +25,31 @@ pub struct Chores {
     pusher: Pusher,
     briefer: Briefer,
     alerter: Alerter,
-    noted: Instant,
+    noted: Noted,
     looked_for_roots: Instant,
     /// The files that the settings come from, at the last tick.
     config_stamps: [Option<Stamp>; 2],
     is_config_read: bool,
     /// Why the settings could not be taken in, so that it is logged once.
     refusal: Option<String>,
+}
+
+/// The last time that the archive was noted.
+struct Noted {
+    at: Instant,
+    took: Duration,
+    index_written: Option<SystemTime>,
+}
+
+impl Noted {
+    fn is_outdated(&self, setup: &Setup) -> bool {
+        let age = self.at.elapsed();
+        age >= NOTE_INTERVAL || (age >= self.took * NOTE_SHARE && index_written(setup) != self.index_written)
+    }
+}
+
+fn index_written(setup: &Setup) -> Option<SystemTime> {
+    setup.settings.archive.join("index.sqlite-wal").metadata().ok()?.modified().ok()
 }
 
 pub(crate) fn stamp(path: &Path) -> Option<Stamp> {
@@ -46,11 +66,15 @@ fn keep_config(setup: &Setup) {
     }
 }
 
-fn note_archive(setup: &Setup) {
-    let noted = expected::note(setup).and_then(|()| machine::keep_name(&setup.home, &setup.settings.archive));
+fn note_archive(setup: &Setup) -> Noted {
+    let at = Instant::now();
+    let index_written = index_written(setup);
+    let noted = expected::note(setup, Keeper::Daemon)
+        .and_then(|()| machine::keep_name(&setup.home, &setup.settings.archive));
     if let Err(error) = noted {
         tracing::warn!("cannot note which archive this is: {error:#}");
     }
+    Noted { at, took: at.elapsed(), index_written }
 }
 
 impl Chores {
@@ -61,7 +85,8 @@ impl Chores {
             tracing::error!("the archive that was at {} is gone; see `xscriptd status`", archive.display());
         }
         Store::create(archive)?;
-        note_archive(&setup);
+        // The first capture is still to come.
+        let noted = Noted { took: Duration::ZERO, ..note_archive(&setup) };
         keep_config(&setup);
         options.flags.archive = Some(archive.clone());
         Ok(Chores {
@@ -70,7 +95,7 @@ impl Chores {
             alerter: Alerter::new(options.program.clone(), &setup),
             options,
             setup,
-            noted: Instant::now(),
+            noted,
             looked_for_roots: Instant::now(),
             config_stamps: [None, None],
             is_config_read: false,
@@ -89,9 +114,8 @@ impl Chores {
         self.pusher.tick(&self.setup);
         self.briefer.tick(&self.setup);
         self.alerter.tick(&self.setup);
-        if self.noted.elapsed() >= NOTE_INTERVAL {
-            self.noted = Instant::now();
-            note_archive(&self.setup);
+        if self.noted.is_outdated(&self.setup) {
+            self.noted = note_archive(&self.setup);
         }
         self.reload()
     }

@@ -1,5 +1,5 @@
-//! Remembers, outside the archive, which archive the service was keeping. Otherwise one that vanished would be replaced
-//! by an empty one, and nothing would know.
+//! Remembers, outside the archive, which archive the service or `sync` was keeping. Otherwise one that vanished would be
+//! replaced by an empty one, and nothing would know.
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -21,6 +21,17 @@ pub struct Expected {
     pub seen: Timestamp,
     #[serde(default)]
     extent: Extent,
+    #[serde(default)]
+    pub keeper: Keeper,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keeper {
+    #[default]
+    Daemon,
+    /// Only `sync`, so nobody expects a daemon to be running.
+    Sync,
 }
 
 /// How far an archive has come. It only grows in this order, since a version goes only with a tombstone.
@@ -43,11 +54,12 @@ fn remembered(setup: &Setup) -> Remembered {
     Remembered::new(&setup.home, "archives.toml", &setup.settings.archive)
 }
 
-pub fn is_expected(setup: &Setup) -> bool {
-    matches!(remembered(setup).get::<Expected>(), Ok(Some(_)))
+/// `None` if no archive is expected at this path.
+pub fn keeper(setup: &Setup) -> Option<Keeper> {
+    Some(remembered(setup).get::<Expected>().ok()??.keeper)
 }
 
-/// The archive that the service was keeping at this path, if another or an older copy is there now.
+/// The archive that was being kept at this path, if another or an older copy is there now.
 pub fn vanished(setup: &Setup) -> Result<Option<Expected>> {
     let Some(expected) = remembered(setup).get::<Expected>()? else { return Ok(None) };
     let is_another = match Store::open(&setup.settings.archive) {
@@ -66,7 +78,7 @@ pub fn vanished(setup: &Setup) -> Result<Option<Expected>> {
 }
 
 /// Notes the archive as it is now, unless another one is still missed.
-pub fn note(setup: &Setup) -> Result<()> {
+pub fn note(setup: &Setup, keeper: Keeper) -> Result<()> {
     if vanished(setup)?.is_some() {
         return Ok(());
     }
@@ -79,13 +91,13 @@ pub fn note(setup: &Setup) -> Result<()> {
     let extent = Extent::of(setup).or(last.map(|it| it.extent)).unwrap_or_default();
     let seen = Timestamp::now();
     let is_current = |last: &Expected| {
-        (last.sessions, last.pruned, last.extent) == (sessions, pruned, extent)
+        (last.sessions, last.pruned, last.extent, last.keeper) == (sessions, pruned, extent, keeper)
             && seen.duration_since(last.seen).abs() < REFRESH
     };
     if last.is_some_and(is_current) {
         return Ok(());
     }
-    remembered(setup).set("run", Some(Expected { token, sessions, pruned, seen, extent }))
+    remembered(setup).set("run", Some(Expected { token, sessions, pruned, seen, extent, keeper }))
 }
 
 /// Mends the store's token, which may make a new one, and goes on expecting that store. Returns whether it keeps its
@@ -100,7 +112,7 @@ pub fn mend_token(setup: &Setup, store: &Store) -> Result<bool> {
     Ok(keeps_folder)
 }
 
-/// Stops expecting any archive at this path, until the service next looks.
+/// Stops expecting any archive at this path, until the service or `sync` next looks.
 pub fn forget(setup: &Setup) -> Result<()> {
     remembered(setup).get::<Expected>()?;
     remembered(setup).set::<Expected>("run", None)

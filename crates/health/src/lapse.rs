@@ -8,7 +8,7 @@ use xscript_setup::remotes;
 use xscript_store::{Duty, Store};
 use xscript_text::units::since;
 
-use crate::expected;
+use crate::expected::{self, Keeper};
 use crate::heartbeat::Heartbeat;
 use crate::problem::{self, Problem};
 
@@ -16,7 +16,8 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 /// Every lapse, the worst first. What cannot be found out counts as none: `status` reports that.
 pub fn all(setup: &Setup) -> Vec<Problem> {
-    let is_kept = setup.has_service() || expected::is_expected(setup);
+    let keeper = expected::keeper(setup);
+    let is_kept = setup.has_service() || keeper == Some(Keeper::Daemon);
     // Any other archive is a backup, or somebody else's.
     if !is_kept && !setup.is_usual_archive {
         return Vec::new();

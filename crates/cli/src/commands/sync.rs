@@ -2,6 +2,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use xscript_archive::{Captured, Problem};
+use xscript_health::expected::{self, Keeper};
 
 use crate::Outcome;
 use crate::context::Context;
@@ -19,6 +20,13 @@ pub fn run(context: &Context) -> Result<Outcome> {
     let outcome = capture(context, &Progress::new)?;
     if let Err(error) = context.keep_config() {
         note!("warning: {}", text::line(&format!("{error:#}")));
+    }
+    // Any other archive is a backup, or somebody else's.
+    let keeper = expected::keeper(context).or(context.is_usual_archive.then_some(Keeper::Sync));
+    if let Some(keeper) = keeper
+        && let Err(error) = expected::note(context, keeper)
+    {
+        note!("warning: cannot note which archive this is: {}", text::line(&format!("{error:#}")));
     }
     Ok(if context.mistake.is_some() { Outcome::Failed } else { outcome })
 }

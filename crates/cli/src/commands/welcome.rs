@@ -26,7 +26,7 @@ pub fn run(context: &Context) -> Result<Outcome> {
         "xscriptd keeps every transcript of your coding agents, and brings pruned\nsessions back: {}.\n",
         Agent::titles("and")
     )?;
-    if !is_new || expected::is_expected(context) {
+    if !is_new || expected::keeper(context).is_some() {
         let report = status::report(context)?;
         say!("{}", view::fitted_verdict(&report))?;
         let worst = report.problems.iter().find(|problem| problem.needs_attention);

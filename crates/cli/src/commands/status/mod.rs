@@ -34,10 +34,12 @@ pub fn report(context: &Context) -> Result<Report> {
 
 impl Status {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        if self.acknowledge && expected::vanished(context)?.is_some() {
+        if self.acknowledge
+            && let Some(lost) = expected::vanished(context)?
+        {
             expected::forget(context)?;
             // With no archive there yet, the service notes the new one when it starts.
-            _ = expected::note(context);
+            _ = expected::note(context, lost.keeper);
         }
         let report = report(context)?;
         let outcome = Outcome::attention_if(report.needs_attention);
