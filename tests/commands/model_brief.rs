@@ -64,6 +64,7 @@ fn each_claim_is_checked_and_marked() {
     let home = home_with(&answer.join("\n"));
     let page = home.ok(&["brief", &id(1), "--model", "mine"]).says("5 claims failed").stdout;
     home.ok(&["brief", &id(1), "--kept"]).says("2 of 7 claims");
+    home.run(&["brief", "--project", "shop", "--kept"]).expect(2);
     let marks: Vec<_> = page.lines().filter_map(|line| Some(line.split_once("UNVERIFIED: ")?.1)).collect();
     let expected = ["not in line 1", "not in line 2", "in line 99", "too little", "no citation"];
     assert_eq!(marks.len(), expected.len(), "{page}");

@@ -54,6 +54,7 @@ fn a_line_leads_to_its_pruned_session_across_a_rename_and_another_system() {
     shop.run(&["why", "src/basket.rs:19"]).expect(0).says("too little");
     shop.run(&["why", "src/basket.rs:99"]).expect(1).says("lines 1 to 19");
     shop.run(&["why", "src/nothing.rs"]).expect(1).says("cannot read");
+    shop.run(&["why", "HEAD~30"]).expect(1).says("HEAD~30 is no commit and no file");
 }
 
 #[test]

@@ -394,7 +394,7 @@ impl Scheduler {
             tracing::debug!("archived {} bytes of {} files", captured.bytes, captured.files);
         }
         if gone > 0 {
-            tracing::info!("{gone} files were deleted from the agents' folders; the archive keeps them");
+            tracing::info!("files deleted from the agents' folders, which the archive keeps: {gone}");
         }
         self.backlog.add(captured.deferred);
         // A plan is written just before the transcript that names it is parsed. Older files wait for a scan.

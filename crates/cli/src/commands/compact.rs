@@ -17,7 +17,8 @@ pub fn run(context: &Context) -> Result<Outcome> {
         let lead = if done.protected > 0 { "The store" } else { "Nothing to compact: the store" };
         say!("{lead} takes {}.", bytes(done.after))?;
     } else {
-        say!("Compacted the store from {} to {}.", bytes(done.before), bytes(done.after))?;
+        let lead = if done.after < done.before { "Compacted the store" } else { "The store went" };
+        say!("{lead} from {} to {}.", bytes(done.before), bytes(done.after))?;
         say!(
             "Merged the appends of {}; removed or rewrote {}.",
             count(done.merged, "file"),

@@ -112,6 +112,9 @@ fn turn_on(context: &Context, name: &str) -> Result<Outcome> {
         ),
     ];
     say!("{}", paragraphs.map(|paragraph| wrapped(&paragraph, 0)).join("\n\n"))?;
+    if !context.has_service() {
+        say!("\nThe service is not installed yet:  xscriptd install")?;
+    }
     Ok(Outcome::Done)
 }
 

@@ -195,7 +195,8 @@ impl Add {
             )?;
         }
         let does = if self.pull { "pushes and pulls" } else { "pushes" };
-        Ok(say!("The service {does} by itself. To push now:  xscriptd push")?)
+        let once = if context.has_service() { "" } else { ", once you run `xscriptd install`" };
+        Ok(say!("The service {does} by itself{once}.\nTo push now:  xscriptd push")?)
     }
 }
 

@@ -64,7 +64,13 @@ fn damage(census: &Census) -> Option<Problem> {
         .collect();
     owners.dedup();
     let is_damaged = census.damage.needs_repair() || census.has_lost_files;
-    is_damaged.then(|| problem::damage(owners.len()).about(owners.into_iter().map(|id| printable::line(id))))
+    let mut problem = problem::damage(owners.len()).about(owners.iter().map(|id| printable::line(id)));
+    if !owners.is_empty() {
+        problem = problem.advising(
+            "For what the fix cannot mend, `xscriptd import` a backup, or give it up with `xscriptd forget ID`.",
+        );
+    }
+    is_damaged.then_some(problem)
 }
 
 fn failing_disk(census: &Census) -> Option<Problem> {

@@ -135,6 +135,9 @@ impl Subject {
             (Err(_), Some(gap)) if !file.exists() => Err(unusable(format!(
                 "cannot tell whether {text} is a commit, and it is no file here: {gap}"
             ))),
+            (Err(_), None) if range.is_none() && !file.exists() && text.contains(['~', '^']) => {
+                Err(unusable(format!("{text} is no commit and no file here; `git log` lists the commits")))
+            }
             (subject, _) => subject,
         }
     }

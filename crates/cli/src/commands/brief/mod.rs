@@ -31,10 +31,10 @@ pub struct Brief {
     /// One page on all sessions, as a filter gives for some
     #[arg(long)]
     all: bool,
-    /// Say how much --model would send, and call no model
+    /// With --all or a filter: say how much --model would send, and call no model
     #[arg(long, requires = "model")]
     dry_run: bool,
-    /// Do not ask first
+    /// With --all or a filter: do not ask first
     #[arg(long, short, requires = "model")]
     yes: bool,
     /// Call the model even if its notes are up to date
@@ -43,8 +43,9 @@ pub struct Brief {
     /// How long to wait for the model
     #[arg(long, value_name = "SECONDS", default_value_t = 600, requires = "model")]
     timeout: u32,
-    /// Print the notes as the model gave them, with those that failed their check
-    #[arg(long, requires = "session", conflicts_with_all = ["model", "max_bytes"])]
+    /// Print a session's notes as the model gave them, with those that failed their check
+    #[arg(long, requires = "session", conflicts_with_all = ["model", "max_bytes", "all"])]
+    #[arg(conflicts_with_all = Filters::NAMES)]
     kept: bool,
     /// Give only what the records prove, even if a model's notes are kept
     #[arg(long, conflicts_with_all = ["model", "kept"])]
