@@ -3,13 +3,15 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::client::{InFile, Session, prompt};
+use super::archived;
+use crate::client::{Client, InFile, Session, prompt, turns};
 use crate::harness::Home;
 
 const TOPICS: &[&str] = &["carts", "taxes"];
 
-scenes!([claude codex pi gemini copilot]: killed_at_every_step);
-scenes!([claude]: shrunk_and_killed, the_newest_stays_newest, a_side_file_fails);
+scenes!([claude codex pi gemini copilot opencode2 opencode1]: killed_at_every_step, shrunk_and_killed);
+scenes!(all: a_refusal_makes_no_session_pruned);
+scenes!([claude]: the_newest_stays_newest, a_side_file_fails);
 
 struct Scene {
     home: Home,
@@ -21,7 +23,7 @@ struct Scene {
 
 impl Scene {
     /// An archived session whose side files are gone.
-    fn new(client: &dyn InFile) -> Scene {
+    fn new(client: &dyn Client) -> Scene {
         let home = Home::new();
         let session = client.start(&home, &home.path.join("shop"), TOPICS);
         let side_files = client.leave_side_files(&session, "listing");
@@ -31,7 +33,7 @@ impl Scene {
         Scene { home, session, side_files, turns }
     }
 
-    fn pruned(client: &dyn InFile) -> Scene {
+    fn pruned(client: &dyn Client) -> Scene {
         let scene = Scene::new(client);
         client.delete(&scene.session);
         scene
@@ -43,7 +45,7 @@ impl Scene {
 }
 
 /// Kills `command` at each of its steps in turn, and runs it again. That must do what one whole run does.
-fn at_every_step(client: &dyn InFile, command: &[&str], begin: impl Fn() -> Scene, check: impl Fn(&Scene)) {
+fn at_every_step(client: &dyn Client, command: &[&str], begin: impl Fn() -> Scene, check: impl Fn(&Scene)) {
     let whole = begin();
     whole.home.ok(command);
     assert!(whole.side_files_back() > 0);
@@ -64,11 +66,11 @@ fn at_every_step(client: &dyn InFile, command: &[&str], begin: impl Fn() -> Scen
     }
 }
 
-fn killed_at_every_step(client: &dyn InFile) {
+fn killed_at_every_step(client: &dyn Client) {
     at_every_step(client, &["restore", "--pruned"], || Scene::pruned(client), |_| {});
 }
 
-fn shrunk_and_killed(client: &dyn InFile) {
+fn shrunk_and_killed(client: &dyn Client) {
     let begin = || {
         let scene = Scene::new(client);
         client.cut(&scene.session, &prompt(TOPICS[1]));
@@ -102,4 +104,12 @@ fn a_side_file_fails(client: &dyn InFile) {
     scene.home.ok(&["restore", "--pruned"]).says("1 file,");
     assert!(blocked.is_file());
     scene.home.ok(&["restore", "--pruned"]).says("no session is pruned");
+}
+
+fn a_refusal_makes_no_session_pruned(client: &dyn Client) {
+    let (home, session) = archived(client, TOPICS);
+    client.cut(&session, &prompt(TOPICS[1]));
+    home.run(&["restore", &session.id]).expect(1).says("--force");
+    home.ok(&["restore", "--pruned", "--force"]).says("no session is pruned");
+    assert_eq!(client.resumed(&session), turns(&TOPICS[..1]));
 }

@@ -7,6 +7,8 @@ use xscript_catalog::Version;
 use xscript_index::{IndexedFile, Reading, SessionKey};
 use xscript_store::{Millis, VersionId, VersionInfo};
 
+use crate::streams::is_stream;
+
 /// When a file that is already there will do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Need {
@@ -70,6 +72,11 @@ impl Group {
             forked_version: None,
             missing_ancestors,
         }
+    }
+
+    /// Whether its transcript is rows of a database, which the client imports.
+    pub(super) fn is_rows(&self) -> bool {
+        self.items.first().is_some_and(|item| is_stream(&item.path))
     }
 
     pub(super) fn bytes(&self) -> u64 {

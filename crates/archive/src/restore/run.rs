@@ -16,7 +16,6 @@ use super::unsynced::Unsynced;
 use super::{Restore, RestoredSession, Unfinished, app};
 use crate::indexer::{index_all, index_to_decide};
 use crate::reconcile::{reconcile, surveyor};
-use crate::streams::is_stream;
 use crate::unarchived::Sources;
 use crate::upkeep::{audit_lengths, mend};
 use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
@@ -124,9 +123,8 @@ fn archive_changes(archive: &Archive, scope: &Scope) -> Result<Option<bool>, Err
 /// The groups of one stage may be written at once. The ancestors that come along are written only once their forks
 /// are there, and a client imports a subagent only after its parent.
 fn stage_of(archive: &Archive, group: &Group) -> Result<usize, Error> {
-    let is_imported = group.items.first().is_some_and(|item| is_stream(&item.path));
     let mut key = match &group.session {
-        Some(key) if is_imported => key.clone(),
+        Some(key) if group.is_rows() => key.clone(),
         _ => return Ok(usize::from(!group.requested)),
     };
     for depth in 1..MOST_PARENTS {

@@ -71,10 +71,11 @@ impl Unfinished {
         for (group, (root, in_place)) in groups.iter().zip(roots) {
             let Some(key) = group.session.as_ref().filter(|_| group.requested && *in_place) else { continue };
             let copies = live.transcripts_of(group, root);
+            // The scan before a restore reads databases whole, but of files only those that are there.
+            let is_gone = copies.is_empty() && !group.is_rows();
             let state = match states.get(key) {
                 Some(State::Elsewhere) => State::Elsewhere,
-                Some(&state) if !copies.is_empty() => unfinished.state_before(key).unwrap_or(state),
-                // No scan may have missed it yet.
+                Some(&state) if !is_gone => unfinished.state_before(key).unwrap_or(state),
                 _ => State::Pruned,
             };
             let is_newest = !request.keep_newest || copies.iter().any(|copy| live.is_newest(root, copy));
