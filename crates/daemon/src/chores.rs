@@ -1,7 +1,7 @@
 //! What the daemon's process does each second besides archiving: settings, pushes, briefs and alerts.
 
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use xscript_archive::Settings;
@@ -38,7 +38,7 @@ pub struct Chores {
 struct Noted {
     at: Instant,
     took: Duration,
-    index_written: Option<SystemTime>,
+    index_written: Option<i64>,
 }
 
 impl Noted {
@@ -48,8 +48,8 @@ impl Noted {
     }
 }
 
-fn index_written(setup: &Setup) -> Option<SystemTime> {
-    setup.settings.archive.join("index.sqlite-wal").metadata().ok()?.modified().ok()
+fn index_written(setup: &Setup) -> Option<i64> {
+    stamp(&setup.settings.archive.join("index.sqlite-wal")).map(|stamp| stamp.mtime)
 }
 
 pub(crate) fn stamp(path: &Path) -> Option<Stamp> {

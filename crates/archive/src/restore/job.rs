@@ -10,7 +10,7 @@ use xscript_store::Unpacker;
 
 use super::app::{self, is_of_app};
 use super::group::{Group, Item};
-use super::live::LiveFiles;
+use super::live::{LiveFiles, copies_of};
 use super::step::{Means, Step};
 use super::unsynced::Unsynced;
 use super::{Action, Restore, RestoredFile, RestoredSession};
@@ -142,8 +142,7 @@ impl<'a> Job<'a> {
 
     /// The copies of a file that lie in the root now. Codex reads the plain one if it has both.
     pub(super) fn live_copies(&self, item: &Item) -> Vec<&'a Found> {
-        let copies = self.live.get(&(item.version.info.file.clone(), self.root.path.clone()));
-        let mut copies: Vec<&Found> = copies.into_iter().flatten().collect();
+        let mut copies: Vec<&Found> = copies_of(self.live, item, &self.root).iter().collect();
         copies.sort_by_key(|found| (found.relative != item.path, found.identity.compressed));
         copies
     }

@@ -17,6 +17,10 @@ use crate::{Archive, Error, Scope};
 /// By file and root, the copies that a client would find. The catalog may not have heard of them yet.
 pub(super) type LiveFiles = HashMap<(FileKey, PathBuf), Vec<Found>>;
 
+pub(super) fn copies_of<'a>(live: &'a LiveFiles, item: &Item, root: &Root) -> &'a [Found] {
+    live.get(&(item.version.info.file.clone(), root.path.clone())).map_or(&[], Vec::as_slice)
+}
+
 #[derive(Default)]
 pub(super) struct Live {
     pub(super) files: LiveFiles,
@@ -46,8 +50,7 @@ impl Live {
 
     /// The copies of the group's transcript in that root.
     pub(super) fn transcripts_of(&self, group: &Group, root: &Root) -> &[Found] {
-        let copies = |head: &Item| self.files.get(&(head.version.info.file.clone(), root.path.clone()));
-        group.items.first().and_then(copies).map_or(&[], Vec::as_slice)
+        group.items.first().map_or(&[], |head| copies_of(&self.files, head, root))
     }
 
     pub(super) fn is_newest(&self, root: &Root, found: &Found) -> bool {

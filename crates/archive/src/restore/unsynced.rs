@@ -11,12 +11,17 @@ use super::destination::Draft;
 /// Each keeps two files open.
 const MOST_WAITING: usize = 16;
 
+struct Waiting {
+    /// Under which a failure is reported.
+    path: PathBuf,
+    draft: Draft,
+}
+
 #[derive(Default)]
 pub(super) struct Unsynced {
     /// Those with new names in them. Syncing them together also makes their new files durable.
     folders: RefCell<BTreeSet<PathBuf>>,
-    /// By the path under which each is reported.
-    waiting: RefCell<Vec<(PathBuf, Draft)>>,
+    waiting: RefCell<Vec<Waiting>>,
     failures: RefCell<HashMap<PathBuf, Error>>,
 }
 
@@ -28,14 +33,14 @@ impl Unsynced {
     /// For a new file on which nothing else depends. If that fails, [`Unsynced::finish`] says so under `path`.
     pub(super) fn publish_later(&self, path: PathBuf, draft: Draft) {
         draft.begin_write_out();
-        self.waiting.borrow_mut().push((path, draft));
+        self.waiting.borrow_mut().push(Waiting { path, draft });
         if self.waiting.borrow().len() >= MOST_WAITING {
             self.publish_waiting();
         }
     }
 
     fn publish_waiting(&self) {
-        for (path, draft) in self.waiting.take() {
+        for Waiting { path, draft } in self.waiting.take() {
             if let Err(error) = draft.write_out().and_then(|()| draft.publish(false, self)) {
                 self.failures.borrow_mut().insert(path, error);
             }
