@@ -2,18 +2,20 @@
 """After `connect`, each real client sends the project's note to its model and can call the server."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from harness import suite
 from harness.xscriptd import NEEDS_ATTENTION, Xscriptd
-from rigs import claude_client, codex_client, copilot_client, gemini_client, openai_responses
+from rigs import claude_client, codex_client, copilot_client, gemini_client, openai_responses, opencode_client
 from rigs.claude_client import SHOP, Claude
 from rigs.codex_client import Codex
 from rigs.copilot_client import Copilot
 from rigs.gemini_client import Gemini
 from rigs.headless import HOME
+from rigs.opencode_client import OpenCode
 
 QUESTION = "What did we decide?"
 xscriptd = Xscriptd()
@@ -141,6 +143,25 @@ def test_gemini_gets_the_note_and_trusts_no_folder_of_the_person() -> None:
     assert list(trusted) == [str(HOME / ".local/state/xscriptd/plugins/gemini")]
 
 
+def assert_opencode_keeps_an_addition(version: int) -> None:
+    os.environ.update(OpenCode(version).variables)
+    xscriptd.run("connect", "opencode")
+    content = json.loads(opencode_client.CONFIG.read_text())
+    servers = content["mcp"]["servers"] if version == 2 else content["mcp"]
+    servers["xscriptd"]["environment"] = {"TZ": "UTC"}
+    opencode_client.CONFIG.write_text(json.dumps(content))
+    assert "replaced" not in xscriptd.run("connect", "opencode")
+    assert json.loads(opencode_client.CONFIG.read_text()) == content
+
+
+def test_a_second_connect_keeps_an_addition_in_opencode_1() -> None:
+    assert_opencode_keeps_an_addition(1)
+
+
+def test_a_second_connect_keeps_an_addition_in_opencode_2() -> None:
+    assert_opencode_keeps_an_addition(2)
+
+
 def test_codex_says_why_it_takes_no_plugin() -> None:
     Codex()
     assert "features.plugins" in xscriptd.run("connect", "codex", expect=NEEDS_ATTENTION)
@@ -188,4 +209,4 @@ def test_codex_gets_the_note_once_its_hook_is_trusted() -> None:
 
 
 if __name__ == "__main__":
-    suite.main(tools=["claude", "codex", "copilot", "gemini"])
+    suite.main(tools=["claude", "codex", "copilot", "gemini", "opencode1", "opencode2"])
