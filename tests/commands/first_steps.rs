@@ -54,6 +54,19 @@ fn status_fits_a_narrow_terminal() {
 }
 
 #[test]
+fn the_error_of_a_remote_is_wrapped_and_its_path_stays_whole() {
+    let (home, ..) = archived();
+    home.ok(&["remote", "add", "disk", "backup"]);
+    let folder = home.path.join("backup");
+    std::fs::remove_dir_all(&folder).unwrap();
+    home.run(&["push"]).says("there is no remote");
+    let status = Ran::from(home.command(&["status"]).env("COLUMNS", "80").output().unwrap()).expect(3);
+    let status = status.says("there is no remote").says(folder.to_str().unwrap());
+    let fits = |line: &str| line.chars().count() <= 80 || !line.trim().contains(' ');
+    assert!(status.stdout.lines().all(fits), "{}", status.stdout);
+}
+
+#[test]
 fn short_help_has_the_everyday_commands_and_long_help_all() {
     let home = Home::new();
     let short = home.ok(&["-h"]).says("  restore ").says("xscriptd --help").stdout;

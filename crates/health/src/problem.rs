@@ -66,6 +66,11 @@ impl Problem {
     }
 }
 
+/// An error's message with a full stop, so that it is wrapped like any sentence.
+pub(crate) fn sentence(error: &str) -> String {
+    format!("{}.", printable::line(error).trim_end_matches('.'))
+}
+
 pub fn damage(sessions: usize) -> Problem {
     let what = match sessions {
         0 => "The archive is damaged.".to_owned(),
@@ -110,7 +115,7 @@ pub fn vanished(setup: &Setup) -> Option<Problem> {
         Err(error) => {
             let what = format!("It is not known whether {path} is the archive that was there before.");
             let problem = Problem::urgent("archive_unknown", what, "make that file readable");
-            return Some(problem.about([printable::line(&format!("{error:#}"))]));
+            return Some(problem.about([sentence(&format!("{error:#}"))]));
         }
     };
     let what = format!(

@@ -55,6 +55,9 @@ pub fn find(setup: &Setup, census: &Census, daemon: &Daemon, is_in_upkeep: bool)
 }
 
 fn damage(census: &Census) -> Option<Problem> {
+    if !census.damage.needs_repair() && !census.has_lost_files {
+        return None;
+    }
     let mut owners: Vec<&String> = census
         .damage
         .damaged
@@ -63,20 +66,19 @@ fn damage(census: &Census) -> Option<Problem> {
         .filter(|session| !session.is_empty())
         .collect();
     owners.dedup();
-    let is_damaged = census.damage.needs_repair() || census.has_lost_files;
     let mut problem = problem::damage(owners.len()).about(owners.iter().map(|id| printable::line(id)));
     if !owners.is_empty() {
         problem = problem.advising(
             "For what the fix cannot mend, `xscriptd import` a backup, or give it up with `xscriptd forget ID`.",
         );
     }
-    is_damaged.then_some(problem)
+    Some(problem)
 }
 
 fn failing_disk(census: &Census) -> Option<Problem> {
     let failures = &census.unreadable_objects;
     let what = format!("{} of the archive cannot be read.", count(failures.len(), "file"));
-    let examples = failures.iter().map(|failure| printable::line(&failure.to_string()));
+    let examples = failures.iter().map(|failure| problem::sentence(&failure.to_string()));
     (!failures.is_empty())
         .then(|| Problem::urgent("store_unreadable", what, "xscriptd verify").about(examples))
 }
@@ -104,7 +106,7 @@ fn unreadable(setup: &Setup, census: &Census) -> Option<Problem> {
     let examples = census
         .unreadable
         .iter()
-        .map(|it| format!("{}: {}", setup.show(&it.path), printable::line(&it.cause.to_string())));
+        .map(|it| format!("{}: {}", setup.show(&it.path), problem::sentence(&it.cause.to_string())));
     let what = format!(
         "{} cannot be read, so what is new there is not archived.",
         count(census.unreadable.len(), "path")

@@ -7,11 +7,10 @@ use xscript_archive::View;
 use xscript_replica::Mark;
 use xscript_setup::Setup;
 use xscript_setup::remotes;
-use xscript_text::printable;
 use xscript_text::units::{bytes, count, since};
 
 use super::daemon::Daemon;
-use crate::problem::{Problem, still_held};
+use crate::problem::{Problem, sentence, still_held};
 
 /// The daemon pushes within minutes, so a change that has waited this long has been missed.
 const OVERDUE: SignedDuration = SignedDuration::from_hours(24);
@@ -91,7 +90,7 @@ impl Lag {
         );
         let fix =
             "the service keeps trying; it has neither your shell's variables nor your terminal's permissions";
-        Some(Problem::urgent("remote_failing", what, fix).about([printable::line(error)]))
+        Some(Problem::urgent("remote_failing", what, fix).about([sentence(error)]))
     }
 
     pub fn problems(&self, daemon: &Daemon) -> Vec<Problem> {
@@ -102,7 +101,7 @@ impl Lag {
             Some(error) => {
                 let what = format!("The last push to the remote {} failed.", self.name);
                 let problem =
-                    Problem::urgent("remote_failing", what, "xscriptd push").about([printable::line(error)]);
+                    Problem::urgent("remote_failing", what, "xscriptd push").about([sentence(error)]);
                 Some(if daemon.running { problem.advising("The service keeps trying.") } else { problem })
             }
             None if is_behind && !daemon.running && !self.busy => {
