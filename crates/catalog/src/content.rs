@@ -70,8 +70,10 @@ pub struct Content<'a, U> {
     version: VersionId,
     /// What has not been fetched yet.
     rest: Range<u64>,
+    /// It never shrinks, so that it need not be cleared again.
     window: Vec<u8>,
-    consumed: usize,
+    /// The part of it that is fetched and not yet consumed.
+    ready: Range<usize>,
     /// Counts the bytes filled in for damage; `None` makes damage an error.
     lost: Option<u64>,
     /// A file that may have the same bytes at the same offsets. It serves for as long as its chunks have the right hashes.
@@ -87,7 +89,7 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
             version,
             rest: range,
             window: Vec::new(),
-            consumed: 0,
+            ready: 0..0,
             lost: None,
             original: None,
         }
@@ -107,20 +109,18 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
     /// The next bytes, which are empty at the end.
     pub fn next_bytes(&mut self) -> Result<&[u8], Error> {
         self.refill()?;
-        let start = std::mem::replace(&mut self.consumed, self.window.len());
-        Ok(&self.window[start..])
+        Ok(&self.window[std::mem::take(&mut self.ready)])
     }
 
     fn refill(&mut self) -> Result<(), Error> {
-        if self.consumed < self.window.len() || self.rest.is_empty() {
+        if !self.ready.is_empty() || self.rest.is_empty() {
             return Ok(());
         }
-        self.consumed = 0;
         let mut damaged_until = self.rest.end;
         for _ in 0..ATTEMPTS {
-            damaged_until = self.fetch().inspect_err(|_| self.window.clear())?;
-            if !self.window.is_empty() {
-                self.rest.start += self.window.len() as u64;
+            damaged_until = self.fetch()?;
+            if !self.ready.is_empty() {
+                self.rest.start += self.ready.len() as u64;
                 return Ok(());
             }
         }
@@ -132,7 +132,8 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
         }
         let Some(lost) = &mut self.lost else { return Err(Error::Damaged { offset: self.rest.start }) };
         let length = (damaged_until.min(self.rest.end) - self.rest.start).min(WINDOW_BYTES);
-        self.window.resize(length as usize, 0);
+        self.window = vec![0; length as usize];
+        self.ready = 0..self.window.len();
         self.window[0] = b'\n';
         self.window[length as usize - 1] = b'\n';
         *lost += length;
@@ -143,7 +144,6 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
     /// Fills the window with what can be read from here on. If that is nothing, says where the damage ends.
     fn fetch(&mut self) -> Result<u64, Error> {
         let start = self.rest.start;
-        self.window.clear();
         let mut pieces: Vec<(Vec<ObjectId>, Range<u64>, Extent)> = Vec::new();
         let snapshot = self.catalog.snapshot()?;
         let mut reach = start;
@@ -167,7 +167,10 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
         // Nothing after a chunk known to be lost is of use yet.
         pieces.truncate(pieces.iter().take_while(|(objects, ..)| !objects.is_empty()).count());
         let mut sound_until = pieces.last().map_or(start, |(_, range, _)| range.end);
-        self.window.resize((sound_until - start) as usize, 0);
+        let length = (sound_until - start) as usize;
+        if self.window.len() < length {
+            self.window = vec![0; length];
+        }
         pieces.sort_by_key(|(objects, ..)| {
             objects.first().map(|&object| (!self.unpacker.borrow().has_decoded(object), object))
         });
@@ -183,7 +186,7 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
                 Err(error) => return Err(error),
             }
         }
-        self.window.truncate((sound_until - start) as usize);
+        self.ready = 0..(sound_until - start) as usize;
         Ok(first_stop)
     }
 
@@ -218,11 +221,11 @@ impl<'a, U: BorrowMut<Unpacker>> Content<'a, U> {
 impl<U: BorrowMut<Unpacker>> BufRead for Content<'_, U> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.refill()?;
-        Ok(&self.window[self.consumed..])
+        Ok(&self.window[self.ready.clone()])
     }
 
     fn consume(&mut self, amount: usize) {
-        self.consumed = (self.consumed + amount).min(self.window.len());
+        self.ready.start = (self.ready.start + amount).min(self.ready.end);
     }
 }
 

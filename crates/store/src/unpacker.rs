@@ -1,6 +1,7 @@
 //! Reads chunks out of objects. No chunk leaves here without its hash being checked.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -15,12 +16,10 @@ const PACKS_KEPT: usize = 2;
 /// Reads chunks, and keeps the last packs that it decoded.
 ///
 /// Sessions that grew side by side each lie in the same many packs, so no order of reading them avoids coming back
-/// to those. A pack that it has to decode a second time is therefore spilled to a scratch file, and read from there on.
+/// to those. A pack that will be wanted again and again is therefore spilled to a scratch file, and read from there on.
 pub struct Unpacker {
     store: Store,
-    packs: VecDeque<(ObjectId, Arc<Decoded>)>,
-    /// The packs that it has had in memory.
-    met: HashSet<ObjectId>,
+    packs: VecDeque<Kept>,
     shared: Arc<Shared>,
     loose: Decoded,
     spilled_chunk: Vec<u8>,
@@ -34,11 +33,34 @@ pub(crate) struct Shared {
     spill: Spill,
 }
 
-/// Where the plain bytes of a pack are to be had.
+impl Shared {
+    fn copies_of(&self, pack: ObjectId) -> Arc<Mutex<Copies>> {
+        Arc::clone(lock(&self.packs).entry(pack).or_default())
+    }
+}
+
+/// Where the plain bytes of a pack are to be had, and how much they have been wanted.
 #[derive(Default)]
 struct Copies {
     in_memory: Weak<Decoded>,
     spilled: Option<Spilled>,
+    decodes: usize,
+    bytes_read: usize,
+}
+
+impl Copies {
+    /// A spill costs as much as decoding. One return to a pack that is all but read is only for a shared chunk.
+    fn deserves_spill(&self, pack: &Decoded) -> bool {
+        let bytes: usize = pack.members.values().map(Range::len).sum();
+        let has_much_left = self.bytes_read < bytes - bytes / 8;
+        self.spilled.is_none() && (self.decodes > 2 || (self.decodes == 2 && has_much_left))
+    }
+}
+
+struct Kept {
+    object: ObjectId,
+    decoded: Arc<Decoded>,
+    bytes_read: usize,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -54,7 +76,6 @@ impl Unpacker {
         Unpacker {
             store: store.clone(),
             packs: VecDeque::new(),
-            met: HashSet::new(),
             shared,
             loose: Decoded::default(),
             spilled_chunk: Vec::new(),
@@ -67,7 +88,7 @@ impl Unpacker {
     }
 
     pub fn has_decoded(&self, object: ObjectId) -> bool {
-        self.packs.iter().any(|(kept, _)| *kept == object)
+        self.packs.iter().any(|kept| kept.object == object)
     }
 
     /// `None` if the object is absent, or does not hold those bytes. An error says nothing about the chunk.
@@ -79,39 +100,41 @@ impl Unpacker {
             let Some(stored) = self.fetch(object)? else { return Ok(None) };
             return Ok(self.decode(object, &stored).get(hash));
         }
-        match self.packs.iter().position(|(kept, _)| *kept == object) {
+        match self.packs.iter().position(|kept| kept.object == object) {
             Some(index) => self.packs.make_contiguous()[..=index].rotate_right(1),
             None => {
-                let copies = Arc::clone(lock(&self.shared.packs).entry(object).or_default());
-                // Another worker that wants this pack waits here, and then need not decode it.
-                let mut copies = lock(&copies);
-                let spilled = copies.spilled.as_ref();
-                if spilled.is_some_and(|pack| pack.read(hash, &mut self.spilled_chunk)) {
+                let copies = self.shared.copies_of(object);
+                if lock(&copies).spilled.as_ref().is_some_and(|pack| pack.read(hash, &mut self.spilled_chunk))
+                {
                     return Ok(Some(&self.spilled_chunk));
                 }
-                if !self.bring_in(object, &mut copies)? {
+                if !self.bring_in(object, &copies)? {
                     return Ok(None);
                 }
             }
         }
-        Ok(self.packs[0].1.get(hash))
+        let kept = &mut self.packs[0];
+        let bytes = kept.decoded.get(hash);
+        kept.bytes_read += bytes.map_or(0, <[u8]>::len);
+        Ok(bytes)
     }
 
     /// Makes a pack the first of those in memory. False if it is absent.
-    fn bring_in(&mut self, pack: ObjectId, copies: &mut Copies) -> Result<bool, Error> {
-        let is_return = !self.met.insert(pack);
-        if let Some(decoded) = copies.in_memory.upgrade() {
-            self.make_room();
-            self.packs.push_front((pack, decoded));
-            return Ok(true);
-        }
-        let Some(stored) = self.fetch(pack)? else { return Ok(false) };
-        self.decode(pack, &stored);
-        let (_, decoded) = &self.packs[0];
-        copies.in_memory = Arc::downgrade(decoded);
-        if is_return && copies.spilled.is_none() {
-            copies.spilled = self.shared.spill.add(&self.store, decoded);
-        }
+    fn bring_in(&mut self, object: ObjectId, copies: &Mutex<Copies>) -> Result<bool, Error> {
+        // This locks another pack's copies, so it comes first.
+        let plain = self.make_room();
+        // Another worker that wants this pack waits here, and then need not decode it.
+        let mut copies = lock(copies);
+        let decoded = match copies.in_memory.upgrade() {
+            Some(decoded) => decoded,
+            None => {
+                let Some(stored) = self.fetch(object)? else { return Ok(false) };
+                copies.decodes += 1;
+                Arc::new(Decoded::new(object, &stored, plain))
+            }
+        };
+        copies.in_memory = Arc::downgrade(&decoded);
+        self.packs.push_front(Kept { object, decoded, bytes_read: 0 });
         Ok(true)
     }
 
@@ -154,18 +177,22 @@ impl Unpacker {
             self.loose = Decoded::new(object, stored, std::mem::take(&mut self.loose.plain));
             return &self.loose;
         }
-        self.packs.retain(|(kept, _)| *kept != object);
-        let plain = self.make_room();
-        self.packs.push_front((object, Arc::new(Decoded::new(object, stored, plain))));
-        &self.packs[0].1
+        self.packs.retain(|kept| kept.object != object);
+        let decoded = Arc::new(Decoded::new(object, stored, self.make_room()));
+        self.packs.push_front(Kept { object, decoded, bytes_read: 0 });
+        &self.packs[0].decoded
     }
 
     /// Drops the oldest pack if need be, and returns its memory unless another worker still reads it.
     fn make_room(&mut self) -> Vec<u8> {
-        if self.packs.len() < PACKS_KEPT {
-            return Vec::new();
+        let is_full = self.packs.len() >= PACKS_KEPT;
+        let Some(oldest) = self.packs.pop_back_if(|_| is_full) else { return Vec::new() };
+        let copies = self.shared.copies_of(oldest.object);
+        let mut copies = lock(&copies);
+        copies.bytes_read += oldest.bytes_read;
+        if copies.deserves_spill(&oldest.decoded) {
+            copies.spilled = self.shared.spill.add(&self.store, &oldest.decoded);
         }
-        let oldest = self.packs.pop_back().and_then(|(_, decoded)| Arc::into_inner(decoded));
-        oldest.map(|decoded| decoded.plain).unwrap_or_default()
+        Arc::into_inner(oldest.decoded).map(|decoded| decoded.plain).unwrap_or_default()
     }
 }
