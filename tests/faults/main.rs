@@ -8,6 +8,7 @@ mod catalog;
 mod compaction;
 mod concurrency;
 mod crashes;
+mod erasure;
 mod forget;
 mod growth;
 mod import;

@@ -102,6 +102,7 @@ pub(crate) fn trim_note(
 ) -> Result<(), Error> {
     let noted = store.noted_unused(pack)?;
     let mut kept = Unused::new();
+    let _snapshot = catalog.snapshot()?;
     for (&hash, &owner) in &noted {
         if !catalog.is_referenced(hash)? {
             kept.insert(hash, owner);

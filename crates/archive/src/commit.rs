@@ -12,7 +12,7 @@ use crate::{Archive, Error};
 pub(crate) struct Commit<'a> {
     archive: &'a Archive,
     pub(crate) lock: CommitLock,
-    end: Position,
+    pub(crate) end: Position,
 }
 
 impl Archive {

@@ -105,17 +105,20 @@ impl Database {
             connection.set_prepared_statement_cache_capacity(64);
             // Leaving the WAL's files in place lets a reader in even when the disk is full or read-only.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            // Otherwise a statement is compiled again whenever its `LIMIT` is bound.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
             Ok(connection)
         };
         let connection = connect().map_err(|cause| Error::from_sqlite(path.clone(), cause))?;
         let link = RefCell::new(Link { connection, inode: metadata.ino() });
         let database = Database { link, path, access, schema };
         match access {
-            Access::Read => {}
+            // The kernel caches the file too, and a page costs less to read again than fresh memory does to map.
+            Access::Read => database.batch("PRAGMA cache_size = 64")?,
             // A commit lost to a power cut is worked out again from the store, so NORMAL loses nothing.
             Access::Write => database.batch(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304;
-                 PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON",
+                 PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON; PRAGMA secure_delete = ON",
             )?,
             Access::Scratch => database.batch(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;
@@ -256,21 +259,37 @@ impl Database {
         Ok(value)
     }
 
+    fn wal_path(&self) -> PathBuf {
+        self.path.with_file_name(format!("{}-wal", self.schema.file_name))
+    }
+
     pub fn has_wal(&self) -> bool {
-        let wal = self.path.with_file_name(format!("{}-wal", self.schema.file_name));
-        wal.metadata().is_ok_and(|metadata| metadata.len() > 0)
+        self.wal_path().metadata().is_ok_and(|metadata| metadata.len() > 0)
     }
 
-    /// Empties the WAL, unless another connection is in the way.
-    pub fn truncate_wal(&self) -> Result<(), Error> {
+    /// Empties the WAL and says so, unless another connection is in the way.
+    pub fn truncate_wal(&self) -> Result<bool, Error> {
         self.connection().busy_timeout(Duration::ZERO).map_err(|cause| self.failure(cause))?;
-        let truncated = self.exists("PRAGMA wal_checkpoint(TRUNCATE)", []);
+        let is_busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)", []);
         self.connection().busy_timeout(PATIENCE).map_err(|cause| self.failure(cause))?;
-        truncated.map(drop)
+        Ok(is_busy? == Some(false))
     }
 
-    /// Gives the page cache back, for a process about to go idle.
+    /// The same, and no power cut brings back what the WAL held.
+    pub fn erase_wal(&self) -> Result<bool, Error> {
+        if !self.truncate_wal()? {
+            return Ok(false);
+        }
+        let wal = self.wal_path();
+        if let Some(file) = disk::if_present(&wal, File::open(&wal))? {
+            durable::sync(&file, &wal)?;
+        }
+        Ok(true)
+    }
+
+    /// Gives the caches back, for a process about to go idle.
     pub fn release_memory(&self) {
+        self.connection().flush_prepared_statement_cache();
         _ = self.connection().release_memory();
     }
 
@@ -278,8 +297,10 @@ impl Database {
     /// SQLite's own `VACUUM` would keep every writer out meanwhile.
     pub fn write_clean_copy(&self, copy: &Path, cleaning: &str) -> Result<(), Error> {
         self.execute("VACUUM INTO CAST(? AS TEXT)", [blob(copy)])?;
+        // Filling a table leaves second copies of its first rows behind, which no later delete would reach.
         let sql = format!(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {cleaning}; PRAGMA journal_mode = WAL"
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; {cleaning};
+             PRAGMA journal_mode = WAL"
         );
         let cleaned = Connection::open(copy).and_then(|connection| connection.execute_batch(&sql));
         cleaned.map_err(|cause| Error::from_sqlite(copy.to_owned(), cause))?;

@@ -1,6 +1,7 @@
 //! Runs of lines as the index keeps them. A rewritten file shares every run that it has not changed with its earlier
 //! versions, so its text is indexed once.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use rusqlite::Row;
@@ -8,8 +9,8 @@ use xscript_catalog::Columns;
 use xscript_store::{FileKey, Hash, VersionId};
 
 use crate::activity::Tally;
-use crate::fulltext::Words;
-use crate::packed::pack;
+use crate::fulltext::{self, Words};
+use crate::packed::{pack, pack_texts};
 use crate::passages::{PER_BLOCK, StoredLabel};
 use crate::work::Work;
 use crate::writer::Writer;
@@ -48,8 +49,8 @@ impl Block {
         let first_line = lines.min().unwrap_or(0);
         let label = |it: &Passage| StoredLabel(it.line - first_line, it.kind, it.second, it.text.len());
         let labels: Vec<StoredLabel> = run.passages.iter().map(label).collect();
-        let texts: Vec<&str> = run.passages.iter().map(|passage| passage.text.as_str()).collect();
-        let (labels, activity, texts) = (pack(&labels)?, pack(&run.tallies)?, pack(&texts)?);
+        let texts = pack_texts(run.passages.iter().map(|passage| passage.text.as_str()))?;
+        let (labels, activity) = (pack(&labels)?, pack(&run.tallies)?);
         // The name keeps files from sharing, so that a block has one owner to cite and to forget.
         let name = [&file.agent, &file.session, &file.name].map(String::as_str).join("\0");
         let placed_work: Vec<_> = run.work.iter().map(|work| (work.line - first_line, work)).collect();
@@ -97,22 +98,33 @@ impl Writer<'_> {
     }
 
     fn insert_block(&mut self, version: VersionId, block: &Block) -> Result<i64, Error> {
-        let has_reply = block.words.iter().any(|(kind, _)| *kind == Kind::Human);
-        let earlier = if has_reply { Words::of(&self.open_proposal(version)?) } else { Words::default() };
-        let sql = "INSERT INTO blocks (digest, labels, activity, texts) VALUES (?, ?, ?, ?)";
-        self.db.execute(sql, (block.digest, &block.labels, &block.activity, &block.texts))?;
+        let mut kinds = block.words.iter().map(|(kind, _)| *kind);
+        let begins_with_reply = kinds.find(|kind| kind.is_prose()) == Some(Kind::Human);
+        let earlier =
+            Words::of(&if begins_with_reply { self.open_proposal(version)? } else { String::new() });
+        let context = pack_texts([earlier.end()].into_iter().filter(|end| !end.is_empty()));
+        let context = context.map_err(|cause| Error::reading(self.db.path(), cause))?;
+        let sql = "INSERT INTO blocks (digest, labels, activity, texts, context) VALUES (?, ?, ?, ?, ?)";
+        self.db.execute(sql, (block.digest, &block.labels, &block.activity, &block.texts, context))?;
         let id = self.db.connection().last_insert_rowid();
         for work in &block.work {
             self.add_work(id, block.first_line, &block.name, work)?;
         }
-        let mut proposal = Some(&earlier);
-        for (row, (kind, words)) in (id * PER_BLOCK as i64..).zip(&block.words) {
-            let answered = if *kind == Kind::Human { proposal.take() } else { None };
-            self.add_words(row, words, answered);
-            if kind.is_proposal() {
-                proposal = Some(words);
-            }
-        }
+        self.words.extend(rows_of(id, &block.words, earlier.end()));
         Ok(id)
     }
+}
+
+/// A block's rows in the full-text index, by id. `earlier` is the end of the proposal that was open before it.
+pub(crate) fn rows_of(block: i64, passages: &[(Kind, Words)], earlier: &str) -> BTreeMap<i64, fulltext::Row> {
+    let mut rows = BTreeMap::new();
+    let mut proposal = earlier;
+    for (id, (kind, words)) in (block * PER_BLOCK as i64..).zip(passages) {
+        let answered = if *kind == Kind::Human { std::mem::take(&mut proposal) } else { "" };
+        rows.insert(id, fulltext::Row::new(words, answered));
+        if kind.is_proposal() {
+            proposal = words.end();
+        }
+    }
+    rows
 }

@@ -14,7 +14,7 @@ const CONTEXT_BYTES: usize = 1500;
 /// What a question's verb counts beside a word of its topic, and so does a word that only begins like one.
 const LESSER: f64 = 0.4;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Words {
     text: String,
     parts: String,
@@ -25,12 +25,19 @@ pub(crate) struct Row {
     context: String,
 }
 
+impl Row {
+    pub(crate) fn new(words: &Words, context: &str) -> Row {
+        Row { words: words.clone(), context: context.to_owned() }
+    }
+}
+
 impl Words {
+    /// A row is deleted by the same words, so a change here takes a new `PARSER_VERSION`.
     pub(crate) fn of(text: &str) -> Words {
         Words { text: spaced(text), parts: parts(text) }
     }
 
-    fn end(&self) -> &str {
+    pub(crate) fn end(&self) -> &str {
         &self.text[self.text.ceil_char_boundary(self.text.len().saturating_sub(CONTEXT_BYTES))..]
     }
 }
@@ -163,11 +170,6 @@ impl Index {
 }
 
 impl Writer<'_> {
-    pub(crate) fn add_words(&mut self, row: i64, words: &Words, answered: Option<&Words>) {
-        self.words
-            .insert(row, Row { words: words.clone(), context: answered.map_or("", Words::end).to_owned() });
-    }
-
     pub(crate) fn insert_words(&self) -> Result<(), Error> {
         let sql = "INSERT INTO words (rowid, text, parts, context) VALUES (?, ?, ?, ?)";
         for (id, Row { words, context }) in &self.words {
@@ -176,15 +178,29 @@ impl Writer<'_> {
         Ok(())
     }
 
+    pub(crate) fn remove_words(&self, id: i64, Row { words, context }: &Row) -> Result<(), Error> {
+        let sql = "INSERT INTO words (words, rowid, text, parts, context) VALUES ('delete', ?, ?, ?, ?)";
+        self.db.execute(sql, (id, &words.text, &words.parts, context)).map(drop)
+    }
+
     /// Makes a session's title searchable, in place of the one it had.
     pub(crate) fn set_title(&mut self, agent: &str, session: &str, title: Option<&str>) -> Result<(), Error> {
-        let sql = "DELETE FROM titles WHERE session = ? AND agent = ? AND title IS NOT ?";
-        self.db.execute(sql, (session, agent, title))?;
-        let Some(title) = title else { return Ok(()) };
-        let sql = "INSERT OR IGNORE INTO titles VALUES (NULL, ?, ?, ?)";
-        if self.db.execute(sql, (agent, session, title))? > 0 {
+        let row_of = |title: &str| Row::new(&Words::of(title), "");
+        let sql = "SELECT id, title FROM titles WHERE session = ? AND agent = ?";
+        let old: Option<(i64, String)> = self.db.first(sql, [session, agent], |row| row.try_into())?;
+        if old.as_ref().map(|(_, old)| old.as_str()) == title {
+            return Ok(());
+        }
+        if let Some((id, old)) = old {
+            self.db.execute("DELETE FROM titles WHERE id = ?", [id])?;
+            if self.words.remove(&-id).is_none() {
+                self.remove_words(-id, &row_of(&old))?;
+            }
+        }
+        if let Some(title) = title {
+            self.db.execute("INSERT INTO titles VALUES (NULL, ?, ?, ?)", (agent, session, title))?;
             let id = self.db.connection().last_insert_rowid();
-            self.add_words(-id, &Words::of(title), None);
+            self.words.insert(-id, row_of(title));
         }
         Ok(())
     }

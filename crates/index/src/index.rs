@@ -17,8 +17,10 @@ const SCHEMA: Schema = Schema {
         include_str!("../../../migrations/index/0004_calls.sql"),
         include_str!("../../../migrations/index/0005_background.sql"),
         include_str!("../../../migrations/index/0006_notes.sql"),
+        include_str!("../../../migrations/index/0007_answers.sql"),
+        include_str!("../../../migrations/index/0008_erasure.sql"),
     ],
-    oldest_readable: 6,
+    oldest_readable: 8,
     ready_key: PARSER,
 };
 
@@ -69,9 +71,8 @@ impl Index {
             if !writer.is_outdated()? {
                 return Ok::<_, Error>(());
             }
-            writer.db.batch("DELETE FROM parses")?;
             writer.db.set_meta(PARSER, Some(PARSER_VERSION))?;
-            writer.rewind()
+            writer.drop_all_parses()
         })?;
         Ok(index)
     }
@@ -87,8 +88,8 @@ impl Index {
 
     pub fn clear(&self) -> Result<(), Error> {
         self.write(|writer| {
-            writer.db.batch("DELETE FROM parses; DELETE FROM sessions; DELETE FROM titles")?;
-            writer.rewind()
+            writer.db.batch("DELETE FROM sessions")?;
+            writer.drop_all_parses()
         })
     }
 
@@ -115,11 +116,5 @@ impl Index {
     /// Makes the reads that follow consistent with each other, with a catalog that is not behind the index.
     pub fn snapshot(&self) -> Result<[Snapshot<'_>; 2], Error> {
         Ok([self.db.snapshot()?, self.catalog.snapshot()?])
-    }
-
-    /// Fills the empty file `copy` with a copy in which no deleted text is left. This holds up no writer.
-    pub fn write_clean_copy(&self, copy: &Path) -> Result<(), Error> {
-        // Merging the full-text index is what drops the words of deleted passages.
-        self.db.write_clean_copy(copy, "INSERT INTO words (words) VALUES ('optimize'); VACUUM")
     }
 }

@@ -11,6 +11,7 @@ mod audit;
 mod authorship;
 mod blocks;
 mod describe;
+mod erasure;
 mod extract;
 mod files;
 mod follow;

@@ -1,9 +1,11 @@
 //! The text that the index points to, in compressed blocks.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use xscript_store::VersionId;
 
-use crate::packed::unpack;
+use crate::packed::{unpack, unpack_texts};
 use crate::{Error, Index};
 
 /// Fixed by the rowids in the schema.
@@ -68,7 +70,7 @@ pub struct PassageId {
 pub(crate) struct StoredLabel(pub u64, pub Kind, pub Option<i64>, pub usize);
 
 impl Index {
-    fn labels_from(&self, block: i64, first_line: u64) -> Result<Vec<Label>, Error> {
+    pub(crate) fn labels_from(&self, block: i64, first_line: u64) -> Result<Vec<Label>, Error> {
         let labels =
             self.db.first("SELECT labels FROM blocks WHERE id = ?", [block], |row| unpack(row, 0))?;
         let label = |StoredLabel(line, kind, second, length)| Label {
@@ -100,14 +102,18 @@ impl Index {
         Ok(all)
     }
 
+    fn texts_at(&self, block: i64, places: Range<usize>) -> Result<Vec<String>, Error> {
+        let sql = "SELECT texts FROM blocks WHERE id = ?";
+        Ok(self.db.first(sql, [block], |row| unpack_texts(row, 0, places.clone()))?.unwrap_or_default())
+    }
+
     /// The texts of the passages in a block, with any secrets still in them.
     pub fn texts(&self, block: i64) -> Result<Vec<String>, Error> {
-        let texts = self.db.first("SELECT texts FROM blocks WHERE id = ?", [block], |row| unpack(row, 0))?;
-        Ok(texts.unwrap_or_default())
+        self.texts_at(block, 0..PER_BLOCK)
     }
 
     pub fn text_of(&self, id: PassageId) -> Result<String, Error> {
-        Ok(self.texts(id.block)?.into_iter().nth(id.index).unwrap_or_default())
+        Ok(self.texts_at(id.block, id.index..id.index + 1)?.pop().unwrap_or_default())
     }
 
     /// The nearest turn, reply or plan before a place in a version, or after it.

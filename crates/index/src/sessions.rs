@@ -181,6 +181,15 @@ impl Index {
         Ok(states)
     }
 
+    /// The id of every session, which the table's index has without its rows. One may be just about to go.
+    pub fn session_ids(&self) -> Result<Vec<String>, Error> {
+        let _snapshot = self.snapshot()?;
+        let mut keys: Vec<SessionKey> = self.db.collect("SELECT id, agent FROM sessions", [], key)?;
+        let lagging = self.lagging()?;
+        keys.retain(|key| !lagging.contains(key));
+        Ok(keys.into_iter().chain(lagging).map(|key| key.id).collect())
+    }
+
     /// The sessions that were in this state at the last capture.
     pub fn sessions_in(&self, state: State) -> Result<Vec<SessionKey>, Error> {
         let states = self.session_states()?;

@@ -23,7 +23,7 @@ impl LineDigest {
         // 32-bit FNV-1a. It is only ever compared with those of one file's lines.
         let digest =
             solid().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x100_0193));
-        (solid().count() >= SHORTEST_LINE && line.contains(char::is_alphanumeric))
+        (solid().nth(SHORTEST_LINE - 1).is_some() && line.contains(char::is_alphanumeric))
             .then_some(LineDigest(digest))
     }
 }

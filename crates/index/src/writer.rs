@@ -38,6 +38,7 @@ impl Index {
                 writer.put_session(&session, self.describe(&session)?.as_ref())?;
             }
             writer.insert_words()?;
+            writer.drop_unplaced_blocks()?;
             Ok(value)
         })
     }

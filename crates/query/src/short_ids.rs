@@ -41,9 +41,9 @@ impl Archive {
         &self,
         wanted: impl IntoIterator<Item = &'a str>,
     ) -> Result<HashMap<String, String>, Error> {
-        let all = self.index.session_states()?;
+        let all = self.index.session_ids()?;
         let wanted: Vec<&str> = wanted.into_iter().collect();
-        let short = short_ids(all.keys().map(|key| key.id.as_str()), wanted);
+        let short = short_ids(all.iter().map(String::as_str), wanted);
         Ok(short.into_iter().map(|(id, short)| (id.to_owned(), short.to_owned())).collect())
     }
 }

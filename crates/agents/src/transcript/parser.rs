@@ -13,7 +13,7 @@ use crate::agent::AnyFormat;
 
 /// Raised whenever the same bytes would give other events or another summary, or a saved [`Parser`] would
 /// no longer load, or more is kept of the events, so that indexes are rebuilt.
-pub const PARSER_VERSION: u32 = 12;
+pub const PARSER_VERSION: u32 = 13;
 
 /// Room for a first prompt with a few screenshots, since its record may be the first to name the folder.
 const LONGEST_HEAD: u64 = 8 << 20;

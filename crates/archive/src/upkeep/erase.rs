@@ -6,7 +6,7 @@ use std::io::Read;
 use xscript_agents::{Agent, Role};
 use xscript_catalog::{ArchivedFile, Content, Fact, Version};
 use xscript_store::{
-    Duty, FileKey, Lock, ObjectId, Record, Sighting, Stage, Tombstone, Unpacker, VersionInfo,
+    Duty, FileKey, Lock, ObjectId, Position, Record, Sighting, Stage, Tombstone, Unpacker, VersionInfo,
 };
 
 use super::caches::erase_from_caches;
@@ -27,15 +27,39 @@ pub fn finish_forgetting(archive: &Archive, monitor: &dyn Monitor) -> Result<boo
         return Ok(false);
     }
     let upkeep = archive.take_duty(Duty::Upkeep)?;
-    if is_due()? { erase(archive, &upkeep, monitor).map(|()| true) } else { Ok(false) }
+    if !is_due()? {
+        return Ok(false);
+    }
+    let checked = check_journal(&archive.with_reserve(0)?, &upkeep)?;
+    erase(archive, &upkeep, checked, monitor).map(|()| true)
 }
 
-pub(super) fn erase(archive: &Archive, upkeep: &Lock, monitor: &dyn Monitor) -> Result<(), Error> {
+/// The journal as it was found sound, before anything was changed.
+pub(super) struct Checked {
+    replay: Replay,
+    end: Position,
+}
+
+pub(super) fn check_journal(archive: &Archive, upkeep: &Lock) -> Result<Checked, Error> {
+    clear_leftovers(archive)?;
+    let end = archive.commit()?.end;
+    let replay = replay_sound(archive, upkeep, Reach::Until(end))?;
+    expect_accounted(archive)?;
+    Ok(Checked { replay, end })
+}
+
+pub(super) fn erase(
+    archive: &Archive,
+    upkeep: &Lock,
+    checked: Checked,
+    monitor: &dyn Monitor,
+) -> Result<(), Error> {
     // This gives back more space than it borrows, so it may use the reserve.
     let archive = &archive.with_reserve(0)?;
-    clear_leftovers(archive)?;
     erase_names(archive)?;
-    let replay = replay_accounted(archive, upkeep, Reach::Sealed)?;
+    let Checked { mut replay, end } = checked;
+    replay.go_on(archive, end)?;
+    expect_accounted(archive)?;
     let collector =
         Collector { archive, _upkeep: upkeep, journal: &replay.catalog, if_damaged: IfDamaged::SetAside };
     while !collector.replace(&objects_to_erase(archive, &replay)?, monitor)?.is_empty() {}
@@ -71,9 +95,8 @@ fn objects_to_erase(archive: &Archive, replay: &Replay) -> Result<Vec<(ObjectId,
 }
 
 /// Fails if a pack is not accounted for: it may hold what is forgotten, and the only copy of much else.
-pub(super) fn replay_accounted(archive: &Archive, upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
-    let replay = replay_sound(archive, upkeep, reach)?;
-    if archive.catalog.unaccounted_objects()?.is_empty() { Ok(replay) } else { Err(Error::Unaccounted) }
+fn expect_accounted(archive: &Archive) -> Result<(), Error> {
+    if archive.catalog.unaccounted_objects()?.is_empty() { Ok(()) } else { Err(Error::Unaccounted) }
 }
 
 /// Codex keeps the names of all threads in one file. Its versions are replaced by ones without the forgotten.

@@ -8,9 +8,7 @@ use xscript_catalog::Content;
 use xscript_index::SessionKey;
 use xscript_store::{Duty, FileKey, Record, Tombstone, Unpacker, VersionId};
 
-use super::erase::{erase, finish_forgetting, replay_accounted};
-use super::leftovers::clear_leftovers;
-use super::replay::Reach;
+use super::erase::{check_journal, erase, finish_forgetting};
 use crate::gate::{archived_tasks, task_by_place, users_of_saved_chat};
 use crate::identity::misfiled_versions;
 use crate::indexer::index_to_decide;
@@ -141,8 +139,7 @@ fn add_saved_chats(archive: &Archive, agent: Agent, plan: &mut Forgetting) -> Re
 
 pub fn forget(archive: &Archive, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
     let upkeep = archive.take_duty(Duty::Upkeep)?;
-    clear_leftovers(archive)?;
-    replay_accounted(archive, &upkeep, Reach::All)?;
+    let checked = check_journal(archive, &upkeep)?;
     let plan = plan_forgetting(archive, doomed, monitor)?;
     expect_readable(archive, &plan)?;
     // Files go first: once a session is gone, nothing says that they were its own.
@@ -153,7 +150,7 @@ pub fn forget(archive: &Archive, doomed: &Doomed, monitor: &dyn Monitor) -> Resu
     let sessions =
         sessions.map(|it| Tombstone::Session { agent: it.agent.name().into(), session: it.id.clone() });
     bury(archive, files.chain(sessions))?;
-    erase(archive, &upkeep, monitor)?;
+    erase(archive, &upkeep, checked, monitor)?;
     Ok(plan)
 }
 

@@ -45,25 +45,51 @@ pub(super) struct Replay {
     _file: ScratchFile,
 }
 
+impl Replay {
+    fn apply(
+        &mut self,
+        read: impl FnOnce(&mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.catalog.write(|writer| {
+            read(&mut |entry| {
+                match entry {
+                    Entry::Record(record) => writer.apply(&record)?,
+                    Entry::Damage(found) => self.damage.push(found),
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// Makes one that reached until `from` into one that is [`Reach::Sealed`], and checks it again.
+    pub(super) fn go_on(&mut self, archive: &Archive, from: Position) -> Result<(), Error> {
+        let segment = archive.commit()?.seal()?;
+        self.through = Some(segment);
+        let end = Position { segment, offset: u64::MAX, ..from };
+        self.apply(|visit| archive.store.journal().read_between(Some(from), end, visit))?;
+        self.expect_sound(archive)
+    }
+
+    fn expect_sound(&self, archive: &Archive) -> Result<(), Error> {
+        if let Some(damage) = self.damage.first().map(ToString::to_string) {
+            archive.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;
+            return Err(Error::JournalDamaged(damage));
+        }
+        archive.catalog.write(|writer| accounts(archive, self).record(writer))
+    }
+}
+
 pub(super) fn replay(archive: &Archive, _upkeep: &Lock, reach: Reach) -> Result<Replay, Error> {
     let through = matches!(reach, Reach::Sealed).then(|| archive.commit()?.seal()).transpose()?;
     let file = ScratchFile::new(archive.workspace())?;
-    let (catalog, mut damage) = (Catalog::scratch(&file.path)?, Vec::new());
-    catalog.write(|writer| {
-        writer.remember_mentions()?;
-        let mut visit = |entry| {
-            match entry {
-                Entry::Record(record) => writer.apply(&record)?,
-                Entry::Damage(found) => damage.push(found),
-            }
-            Ok::<_, Error>(())
-        };
-        match reach {
-            Reach::Until(end) => archive.store.journal().read_between(None, end, &mut visit),
-            Reach::All | Reach::Sealed => archive.store.journal().read(through, &mut visit),
-        }
+    let catalog = Catalog::scratch(&file.path)?;
+    catalog.write(|writer| writer.remember_mentions())?;
+    let mut replay = Replay { catalog, damage: Vec::new(), through, _file: file };
+    replay.apply(|visit| match reach {
+        Reach::Until(end) => archive.store.journal().read_between(None, end, visit),
+        Reach::All | Reach::Sealed => archive.store.journal().read(through, visit),
     })?;
-    Ok(Replay { catalog, damage, through, _file: file })
+    Ok(replay)
 }
 
 /// Replays the journal before something is removed. Refuses to go on if it is damaged, and brings the list of
@@ -74,11 +100,7 @@ pub(super) fn replay_sound(archive: &Archive, upkeep: &Lock, reach: Reach) -> Re
         archive.store.members(object)?;
     }
     let replay = replay(archive, upkeep, reach)?;
-    if let Some(damage) = replay.damage.first().map(ToString::to_string) {
-        archive.catalog.write(|writer| writer.set_journal_damage(Some(&damage)))?;
-        return Err(Error::JournalDamaged(damage));
-    }
-    archive.catalog.write(|writer| accounts(archive, &replay).record(writer))?;
+    replay.expect_sound(archive)?;
     Ok(replay)
 }
 

@@ -1,4 +1,4 @@
-//! Rewrites the catalog and the index, so that they keep nothing that was deleted.
+//! Sees to it that the catalog and the index keep nothing that was deleted.
 
 use xscript_index::Index;
 use xscript_store::{Duty, Lock};
@@ -35,13 +35,14 @@ pub(super) fn vacuum_index(archive: &Archive, _upkeep: &Lock) -> Result<(), Erro
 }
 
 pub(super) fn erase_from_index(archive: &Archive, upkeep: &Lock) -> Result<(), Error> {
-    match archive.index() {
-        Ok(index) => index.drop_forgotten()?,
+    let index = match archive.index() {
+        Ok(index) => index,
         // There is no telling what the tables of a later release hold.
         Err(Error::Catalog(xscript_index::Error::Newer(_))) => {
             return Ok(Index::delete(&archive.catalog_folder(), &archive.take_duty(Duty::Index)?)?);
         }
         Err(error) => return Err(error),
-    }
-    vacuum_index(archive, upkeep)
+    };
+    index.drop_forgotten()?;
+    if index.erase_in_place()? { Ok(()) } else { vacuum_index(archive, upkeep) }
 }

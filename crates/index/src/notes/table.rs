@@ -1,5 +1,6 @@
 //! Stores the moments and entries of each version, and puts those of a session together.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead};
 
 use serde::de::DeserializeOwned;
@@ -7,7 +8,7 @@ use xscript_catalog::{Content, Version};
 use xscript_ledger::Entry;
 use xscript_store::{Store, Unpacker, VersionId};
 
-use super::moment::{Moment, Seen, thin};
+use super::moment::{Moment, Seen, What, thin};
 use super::watcher::Watcher;
 use crate::ancestry::Ancestor;
 use crate::packed::{pack, unpack};
@@ -69,9 +70,14 @@ impl Index {
 
     pub fn noted_sessions(&self) -> Result<Vec<SessionKey>, Error> {
         let sql = "SELECT DISTINCT agent, session FROM parses INDEXED BY parses_of_ledgers WHERE name GLOB 'xscriptd/*'";
-        let keys: Vec<_> = self.db.collect(sql, [], |row| {
-            Ok(SessionKey::of(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
-        })?;
+        let keys: Vec<_> = self.db.collect(sql, [], SessionKey::in_row)?;
+        Ok(keys.into_iter().flatten().collect())
+    }
+
+    /// Those in which the person has answered a question of the agent's.
+    pub fn sessions_with_answers(&self) -> Result<HashSet<SessionKey>, Error> {
+        let sql = "SELECT agent, session FROM notes CROSS JOIN parses USING (version) WHERE has_answer";
+        let keys: Vec<_> = self.db.collect(sql, [], SessionKey::in_row)?;
         Ok(keys.into_iter().flatten().collect())
     }
 
@@ -192,7 +198,9 @@ impl Writer<'_> {
             return Ok(());
         }
         let failed = |cause| Error::reading(self.db.path(), cause);
-        let row = (version.0, offset, pack(moments).map_err(failed)?, pack(entries).map_err(failed)?);
-        self.db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?)", row).map(drop)
+        let has_answer = moments.iter().any(|moment| matches!(moment.what, What::Answered { .. }));
+        let row =
+            (version.0, offset, pack(moments).map_err(failed)?, pack(entries).map_err(failed)?, has_answer);
+        self.db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", row).map(drop)
     }
 }
