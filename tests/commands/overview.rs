@@ -90,6 +90,52 @@ fn a_hundred_sessions_fit_and_the_page_says_what_it_left_out() {
 }
 
 #[test]
+fn a_full_page_still_has_an_old_answer_and_an_old_correction_and_counts_the_rest() {
+    let home = Home::new();
+    carts(Script::new(1)).save(&home);
+    Script::new(2).human("Rename the ledger table.").reply("Renamed.").save(&home);
+    for number in 3..=60 {
+        let mut script = Script::new(number);
+        for turn in 0..4 {
+            script = script.human(&format!("Build part {turn} of module {number}.")).reply("Built.");
+        }
+        script.save(&home);
+    }
+    home.ok(&["sync"]);
+    home.ok(&["note", "add", "rejected", "No second table", "--at", &format!("{}:1", id(2))]);
+    let arguments = ["brief", "--project", CWD, "--max-bytes", "2000"];
+    let page = home.ok(&arguments).says("60 sessions").says("SQLite table").says("No second table");
+    let page = page.says("module 60").says("and what was said in 34 older sessions.").stdout;
+
+    let data = home.json(&arguments);
+    assert_eq!(data["markdown"].as_str().unwrap().trim_end(), page.trim_end());
+    let whole = home.json(&["brief", "--project", CWD, "--max-bytes", "200000"]);
+    assert_eq!(data["sessions"], whole["sessions"]);
+    let lines = |page: &serde_json::Value| page["notes"].as_array().unwrap().len() as u64;
+    assert_eq!(lines(&data) + data["left_out"].as_u64().unwrap(), lines(&whole));
+    assert!(!whole["markdown"].as_str().unwrap().contains("Left out"));
+}
+
+#[test]
+fn a_new_fork_is_not_credited_with_the_lines_of_an_old_session() {
+    let home = Home::new();
+    let parent = || Script::new(1).human("Add the original cart page.").reply("Added.");
+    parent().save(&home);
+    for number in 2..=100 {
+        Script::new(number).human(&format!("Build module {number}.")).reply("Built.").save(&home);
+    }
+    let own = claude_exchange(&id(200), 200 * DAY, "Give the page a footer.", "Done.");
+    let copy = parent().transcript().replace(&format!("{}\"", id(1)), &format!("{}\"", id(200)));
+    home.write(claude_path(&id(200)), copy + &own);
+    home.ok(&["sync"]);
+    let page = home.json(&["brief", "--all", "--max-bytes", "2000"]);
+    let markdown = page["markdown"].as_str().unwrap();
+    assert_holds(markdown, &["a footer", "older sessions"]);
+    assert!(!markdown.contains("original"), "{markdown}");
+    assert_eq!(page["sessions"][0]["citation"], format!("{}:3", id(200)));
+}
+
+#[test]
 fn what_never_shipped_and_what_was_reverted_is_marked_with_its_evidence() {
     let home = Home::new();
     let shop = Repository::new(&home, "shop");

@@ -27,4 +27,4 @@ pub use facts::Facts;
 pub use item::{Content, Deed, Grind, Item, Place, Verb};
 pub use json::{ClosedByJson, NoteJson};
 pub use markdown::grind_summary;
-pub use page::{Line, Page, Section};
+pub use page::{Fitted, Line, Page, Section};

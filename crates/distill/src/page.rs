@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use xscript_query::Citation;
 use xscript_query::notes::Note;
 use xscript_text::printable::block;
-use xscript_text::units::day;
+use xscript_text::units::{count, day};
 
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -41,6 +41,8 @@ pub struct Page {
     pub closing: Vec<String>,
     /// Whether the ids of its notes can be given to `note`.
     pub has_ids: bool,
+    /// How many sessions gave it no lines, because there would be no room for them.
+    pub older_sessions: usize,
 }
 
 /// How a page is written where it is going.
@@ -93,6 +95,11 @@ impl Section {
         Section { heading: heading.into(), lines, tier }
     }
 
+    /// Its lines take at least this much, if they have a day, a citation and an id.
+    pub(crate) fn least_bytes(&self) -> usize {
+        self.lines.iter().map(|line| line.text.len() + "- 2026-03-01  [a:1] (n4k7x2qa)".len()).sum()
+    }
+
     fn title(&self, style: &Style<'_>) -> String {
         format!("\n## {}\n", (style.escape)(&self.heading))
     }
@@ -126,6 +133,9 @@ impl Page {
             if hidden > 0 {
                 parts.push(format!("{hidden} of “{}”", self.sections[of_section[0].section].heading));
             }
+        }
+        if self.older_sessions > 0 {
+            parts.push(format!("and what was said in {}", count(self.older_sessions, "older session")));
         }
         if parts.is_empty() {
             String::new()

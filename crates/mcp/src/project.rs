@@ -28,12 +28,12 @@ pub(crate) fn name_nearest(archive: &Archive, filter: &Filter, page: &mut Page) 
 
 pub(crate) fn brief(archive: &Archive, briefed: &Briefed) -> Result<Reply, Error> {
     let filter = briefed.filter()?;
-    let survey = Survey::of(archive, &filter, None)?;
+    let survey = Survey::for_page(archive, &filter, None, DEFAULT_OVERVIEW_BYTES)?;
     let mut page = Page::at(briefed.offset);
     if survey.sessions.is_empty() {
         name_nearest(archive, &filter, &mut page)?;
     }
-    page.push(&survey.overview(archive, &survey.flags_for_project(), DEFAULT_OVERVIEW_BYTES)?.markdown);
+    page.push(&survey.fitted(archive, &survey.flags_for_project(), DEFAULT_OVERVIEW_BYTES)?.markdown);
     Ok(Reply::of_page(
         &page,
         "This is a selection. Give a citation to `read`; `search` with a kind finds more notes.",

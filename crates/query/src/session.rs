@@ -57,6 +57,10 @@ pub struct Session {
     pub tool_calls: u64,
     /// The session that it was forked from, or that started it as a subagent.
     pub parent: Option<Parent>,
+    /// What it shares with the sessions that begin with a copy of its first record.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub lineage: Option<String>,
     /// Whether a program ran it for itself, by all signs, as a memory plugin runs its observer.
     pub background: bool,
     /// How many files it has.
@@ -158,6 +162,7 @@ impl Session {
             assistant_turns: summary.assistant_turns,
             tool_calls: summary.tool_calls,
             parent: summary.parent,
+            lineage: summary.lineage,
             background: summary.background,
             files: 1,
             bytes: path.metadata().map_or(0, |metadata| metadata.len()),
@@ -190,6 +195,7 @@ impl Session {
             assistant_turns: row.assistant_turns,
             tool_calls: row.tool_calls,
             parent: row.parent,
+            lineage: row.lineage,
             background: row.background,
             files: row.files,
             bytes: row.bytes,

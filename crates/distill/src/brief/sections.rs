@@ -90,6 +90,7 @@ pub fn session_page(conversation: &Conversation<'_>, notes: &Notes, facts: &Fact
         Some(_) => Vec::new(),
     };
     Page {
+        older_sessions: 0,
         remarks: read.map(provenance).into_iter().collect(),
         sections,
         closing,

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::Serialize;
 use xscript_ledger::{Form, Kind, Weight};
 use xscript_query::notes::{ClosedBy, Note};
-use xscript_query::{Archive, Citation, Error, Session, Source};
+use xscript_query::{Archive, Citation, Error, Session};
 use xscript_text::printable::block;
 use xscript_text::units::{count, day};
 
@@ -15,9 +14,7 @@ use super::marks::{Fate, Mark};
 use super::reach::is_unreviewed;
 use super::survey::Survey;
 use crate::actions::clipped;
-use crate::item::typed;
-use crate::json::NoteJson;
-use crate::page::{Line, Page, Section, Style, Tier, short_label};
+use crate::page::{Fitted, Line, Page, Section, Style, Tier, short_label};
 
 /// The most that a page takes unless another size is asked for.
 pub const DEFAULT_OVERVIEW_BYTES: usize = 16_000;
@@ -27,29 +24,6 @@ const LONGEST_TITLE: usize = 80;
 const SESSIONS_PER_LINE: usize = 8;
 /// The story of the work gets so many lines for each that another section gets.
 const STORY_SHARE: usize = 4;
-
-#[derive(Clone, Debug, Serialize)]
-struct Listed {
-    #[serde(flatten)]
-    session: Arc<Session>,
-    /// Its first request.
-    #[serde(serialize_with = "typed")]
-    citation: Citation,
-}
-
-/// One dated page, as Markdown and as data.
-#[derive(Clone, Debug, Serialize)]
-pub struct Overview {
-    sessions: Vec<Listed>,
-    /// Those on the page.
-    notes: Vec<NoteJson>,
-    marks: Vec<Mark>,
-    /// Why marks may be missing, if git could not be asked about everything.
-    not_compared: Option<String>,
-    /// How many lines did not fit.
-    left_out: usize,
-    pub markdown: String,
-}
 
 fn dated(note: &Note) -> Line {
     Line { day: Some(note.time), citations: vec![note.citation.clone()], ..Line::of(note) }
@@ -66,6 +40,12 @@ pub(crate) fn standing<'a>(kind: Kind, notes: impl Iterator<Item = &'a Note>) ->
 fn with_kind(note: &Note) -> Line {
     let kind = if note.holds() { note.kind.heading().into() } else { format!("Was {}", note.kind.name()) };
     Line { text: format!("{kind}: {}", note.signed_text()), ..dated(note) }
+}
+
+/// Where each session begins, by its id. `notes` are oldest first.
+pub(super) fn beginnings(notes: &[Note]) -> HashMap<&str, &Citation> {
+    let requests = notes.iter().rev().filter(|note| note.form == Some(Form::Request));
+    requests.map(|note| (note.session.id.as_str(), &note.citation)).collect()
 }
 
 impl Survey<'_> {
@@ -110,19 +90,13 @@ impl Survey<'_> {
         Section::new(heading, Tier::First, ends.filter(is_latest).map(dated))
     }
 
-    /// Where each session begins, by its id.
-    fn beginnings(&self) -> HashMap<&str, &Citation> {
-        let requests = self.notes.notes.iter().rev().filter(|note| note.form == Some(Form::Request));
-        requests.map(|note| (note.session.id.as_str(), &note.citation)).collect()
-    }
-
     fn is_read(&self) -> HashMap<&str, bool> {
         let readings = self.notes.readings.iter().filter(|read| read.part.is_none());
         readings.map(|read| (read.session.id.as_str(), !read.is_stale)).collect()
     }
 
     /// Of the sessions that no model has told.
-    fn story(&self) -> Section {
+    pub(super) fn story(&self) -> Section {
         let is_read = self.is_read();
         let ages: HashMap<&str, usize> =
             self.sessions.iter().enumerate().map(|(age, it)| (it.id.as_str(), age)).collect();
@@ -158,7 +132,7 @@ impl Survey<'_> {
     }
 
     fn titles(&self) -> Section {
-        let (beginnings, is_read) = (self.beginnings(), self.is_read());
+        let (beginnings, is_read) = (beginnings(&self.notes.notes), self.is_read());
         let line = |session: &Arc<Session>| {
             let title = clipped(session.title.as_deref().unwrap_or("Untitled"), LONGEST_TITLE);
             let citations = Vec::from_iter(beginnings.get(session.id.as_str()).copied().cloned());
@@ -241,7 +215,8 @@ impl Survey<'_> {
                 line.text = self.of_project(&note.session, &line.text);
             }
         }
-        let mut page = Page { sections, has_ids: true, ..self.reach(flags) };
+        let mut page =
+            Page { sections, has_ids: true, older_sessions: self.older.len(), ..self.reach(flags) };
         if let Some(trouble) = &self.compared.trouble {
             page.remarks.push(format!("Not compared with the commits: {}", clipped(trouble, 400)));
         }
@@ -249,28 +224,13 @@ impl Survey<'_> {
     }
 
     /// Its Markdown is at most `max_bytes` long.
-    pub fn overview(&self, archive: &Archive, flags: &str, max_bytes: usize) -> Result<Overview, Error> {
+    pub fn fitted(&self, archive: &Archive, flags: &str, max_bytes: usize) -> Result<Fitted, Error> {
         let short_ids = archive.short_ids(self.sessions.iter().map(|it| it.id.as_str()))?;
         let head = format!(
             "# {}\nNewest first. `xscriptd show ID:LINE` opens a citation, and `xscriptd note` corrects a note by its (id).\n",
             block(&self.heading())
         );
         let style = Style { cite: &|citation| block(&short_label(citation, &short_ids)), escape: &block };
-        let fitted = self.page(flags).fit(&head, &style, max_bytes);
-        let beginnings = self.beginnings();
-        let listed = |session: &Arc<Session>| Listed {
-            citation: beginnings
-                .get(session.id.as_str())
-                .map_or(Source::of(&session.id).at(1), |it| (*it).clone()),
-            session: session.clone(),
-        };
-        Ok(Overview {
-            sessions: self.sessions.iter().map(listed).collect(),
-            notes: fitted.notes.iter().map(|note| NoteJson::of(note, &note.citation.source)).collect(),
-            marks: self.compared.marks.clone(),
-            not_compared: self.compared.trouble.clone(),
-            left_out: fitted.left_out,
-            markdown: fitted.markdown,
-        })
+        Ok(self.page(flags).fit(&head, &style, max_bytes))
     }
 }

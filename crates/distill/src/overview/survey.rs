@@ -7,16 +7,21 @@ use xscript_ledger::Form;
 use xscript_query::notes::{Note, Notes, Origins};
 use xscript_query::{Archive, Checkout, Error, Filter, Secrets, Session};
 
+use super::recent::Recent;
 use super::shipped::{Compared, compare};
 use crate::actions::clipped;
 
 const LONGEST_NAME: usize = 60;
+/// A first guess at how much of a page each session takes.
+const BYTES_PER_SESSION: usize = 400;
 
 pub struct Survey<'a> {
     /// Those of any substance, newest first.
     pub sessions: Vec<Arc<Session>>,
     /// Also those from outside the filter's times.
     pub notes: Notes,
+    /// Those of `sessions` whose notes were not gathered, since the newer ones overfill the page.
+    pub(super) older: Vec<Arc<Session>>,
     pub(super) is_of_one_project: bool,
     secrets: Secrets,
     pub(super) filter: &'a Filter,
@@ -51,6 +56,13 @@ fn is_of_use(note: &Note) -> bool {
     note.form.is_none() || (has_substance(&note.session) && !is_mere_ending)
 }
 
+fn by_person(sessions: Vec<Session>) -> Vec<Arc<Session>> {
+    let mut sessions = Vec::from_iter(sessions.into_iter().filter(Session::is_by_person).map(Arc::new));
+    // It has taken over the room of the whole sessions.
+    sessions.shrink_to_fit();
+    sessions
+}
+
 impl<'a> Survey<'a> {
     /// If the filter names a repository on this machine, or else one is given, its sessions are compared with it.
     pub fn of(
@@ -61,6 +73,32 @@ impl<'a> Survey<'a> {
         Survey::of_these(archive, archive.sessions(filter)?, filter, here, is_of_use)
     }
 
+    /// As [`Survey::of`], but it goes back only as far as it takes to fill `max_bytes`.
+    pub fn for_page(
+        archive: &Archive,
+        filter: &'a Filter,
+        here: Option<&'a Checkout>,
+        max_bytes: usize,
+    ) -> Result<Survey<'a>, Error> {
+        let sessions = by_person(archive.sessions(filter)?);
+        let mut survey = Survey::without_notes(archive, &sessions, filter, here)?;
+        let mut most = max_bytes / BYTES_PER_SESSION + 1;
+        loop {
+            let Recent { read, older } = Recent::among(archive, &sessions, most)?;
+            survey.gather(archive, &read, is_of_use)?;
+            // The page counts the commits that sessions have made since a review.
+            let is_reviewed = |session: &Arc<Session>| {
+                let review = survey.notes.reviews.get(session.project_name());
+                review.is_none_or(|review| session.updated <= review.until)
+            };
+            if older.is_empty() || (survey.story().least_bytes() > max_bytes && older.iter().all(is_reviewed))
+            {
+                return Ok(Survey { older, ..survey });
+            }
+            most *= 4;
+        }
+    }
+
     /// `sessions` are some that pass the filter, newest first.
     pub(super) fn of_these(
         archive: &Archive,
@@ -69,17 +107,19 @@ impl<'a> Survey<'a> {
         here: Option<&'a Checkout>,
         is_kept: fn(&Note) -> bool,
     ) -> Result<Survey<'a>, Error> {
-        let mut sessions = Vec::from_iter(sessions.into_iter().filter(Session::is_by_person).map(Arc::new));
-        // It has taken over the room of the whole sessions.
-        sessions.shrink_to_fit();
-        let mut notes = archive.notes_where(&sessions, Origins::LedgerAndRules, is_kept)?;
-        sessions.retain(|session| has_substance(session));
-        // A note that is joined to one from another time must speak for itself.
-        let within = notes.notes.iter().filter(|note| filter.includes(note.time));
-        let within: HashSet<_> = within.map(|note| note.id.clone()).collect();
-        for note in &mut notes.notes {
-            note.same_as.take_if(|root| !within.contains(root));
-        }
+        let sessions = by_person(sessions);
+        let mut survey = Survey::without_notes(archive, &sessions, filter, here)?;
+        survey.gather(archive, &sessions, is_kept)?;
+        Ok(survey)
+    }
+
+    fn without_notes(
+        archive: &Archive,
+        sessions: &[Arc<Session>],
+        filter: &'a Filter,
+        here: Option<&'a Checkout>,
+    ) -> Result<Survey<'a>, Error> {
+        let sessions = Vec::from_iter(sessions.iter().filter(|session| has_substance(session)).cloned());
         let checkout = filter.checkout().or(here);
         let compared = match checkout {
             Some(checkout) => compare(archive, &sessions, checkout)?,
@@ -89,13 +129,30 @@ impl<'a> Survey<'a> {
             sessions.windows(2).all(|pair| pair[0].project_name() == pair[1].project_name());
         Ok(Survey {
             sessions,
-            notes,
+            notes: Notes::default(),
+            older: Vec::new(),
             is_of_one_project,
             secrets: archive.secrets(),
             filter,
             checkout,
             compared,
         })
+    }
+
+    fn gather(
+        &mut self,
+        archive: &Archive,
+        sessions: &[Arc<Session>],
+        is_kept: fn(&Note) -> bool,
+    ) -> Result<(), Error> {
+        self.notes = archive.notes_where(sessions, Origins::LedgerAndRules, is_kept)?;
+        // A note that is joined to one from another time must speak for itself.
+        let within = self.notes.notes.iter().filter(|note| self.filter.includes(note.time));
+        let within: HashSet<_> = within.map(|note| note.id.clone()).collect();
+        for note in &mut self.notes.notes {
+            note.same_as.take_if(|root| !within.contains(root));
+        }
+        Ok(())
     }
 
     /// A project is named after a folder, which can hold a credential too.

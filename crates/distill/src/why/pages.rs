@@ -124,6 +124,7 @@ pub(super) fn markdown(
     closing: Option<String>,
 ) -> Result<String, Error> {
     let page = Page {
+        older_sessions: 0,
         remarks: caveat.iter().map(|caveat| clipped(caveat, LONGEST_CAVEAT)).collect(),
         sections: if asked.is_wide { by_question(parts) } else { by_session(parts) },
         closing: Vec::from_iter(closing),
