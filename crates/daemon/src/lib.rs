@@ -47,7 +47,11 @@ fn become_the_daemon(store: &Store, settings: &Settings) -> Result<Lock> {
 pub fn run(options: Options) -> Result<Ending> {
     let chores = chores::Chores::new(options)?;
     let settings = chores.settings();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    // A thread holds its compressor and its share of the allocator until it ends.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_keep_alive(Duration::from_secs(1))
+        .build();
     let runtime = runtime.context("cannot start the daemon")?;
     let result = runtime.block_on(async {
         // Listening begins before anyone can see the lock, so that no signal finds the daemon unready.

@@ -42,6 +42,11 @@ impl Polled {
         }
     }
 
+    /// Moves its paths together in memory. Left among those of a large scan, each keeps a page from being given back.
+    pub(crate) fn pack(&mut self) {
+        self.0 = self.0.iter().map(|(path, stamp)| (path.clone(), *stamp)).collect();
+    }
+
     /// The paths that have changed since the last look. Those that are gone are dropped.
     pub(crate) fn changed(&mut self) -> Vec<PathBuf> {
         let mut changed = Vec::new();

@@ -221,6 +221,7 @@ impl Scheduler {
         self.setbacks.retry(&self.store, is_running, &mut self.inbox.dirty());
         if self.next.idle.is_some_and(|idle| Instant::now() >= idle) && self.running.is_empty() {
             self.next.idle = None;
+            self.active.pack();
             self.idle_handles.truncate(1);
             self.idle_handles.retain(|archive| archive.settle().is_ok());
         }
