@@ -24,8 +24,6 @@ use crate::{Archive, Error, Monitor, Policy, Scope, Silent, Task};
 const MOST_PARENTS: usize = 64;
 /// The memory of its plan and its result.
 const BYTES_PER_GROUP: u64 = 2000;
-/// A reader that keeps nothing of what it reads: two decoded packs, one as it is stored, and a window.
-const BYTES_PER_WORKER: u64 = 55_000_000;
 
 struct Plan {
     groups: Vec<Group>,
@@ -183,8 +181,7 @@ fn write_groups(
     let mut failures = HashMap::new();
     for (stage, indices) in stages {
         let most = if stage == 0 { usize::MAX } else { 1 };
-        let crew =
-            Crew { most, bytes_each: BYTES_PER_WORKER, bytes_once: 0, bytes_per_item: BYTES_PER_GROUP };
+        let crew = Crew { most, bytes_per_item: BYTES_PER_GROUP, ..Crew::READERS };
         let of_workers = archive.share(&indices, crew, |&index| groups[index].bytes(), write)?;
         failures.extend(of_workers.into_iter().flatten());
     }
