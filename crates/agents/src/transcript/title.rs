@@ -93,18 +93,10 @@ pub(crate) fn one_line(text: &str) -> Option<String> {
 
 /// The start of `text`, cut where no credential can be, because masking comes later. `mark` stands for the rest.
 pub fn start_on_one_line(text: &str, longest: usize, mark: &str) -> String {
-    let mut title = String::new();
-    let mut characters = 0;
-    for word in text.split_whitespace().filter(|word| *word != IMAGE) {
-        let gap = if title.is_empty() { "" } else { " " };
-        title.extend([gap, word]);
-        characters += gap.len() + word.chars().count();
-        if characters > longest {
-            break;
-        }
-    }
-    if let Some((end, next)) = title.char_indices().nth(longest) {
-        title = title[..end].to_owned();
+    let words = text.split_whitespace().filter(|word| *word != IMAGE);
+    let mut characters = words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
+    let mut title: String = characters.by_ref().take(longest).collect();
+    if let Some(next) = characters.next() {
         // Some scripts have no spaces, but neither do credentials use them.
         let is_gap = |character: char| character == ' ' || character >= '\u{2e80}';
         if !is_gap(next) {
