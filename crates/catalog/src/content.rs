@@ -70,7 +70,7 @@ pub struct Content<'a, U> {
     version: VersionId,
     /// What has not been fetched yet.
     rest: Range<u64>,
-    /// It never shrinks, so that it need not be cleared again.
+    /// It keeps its length from one fetch to the next, so that it need not be cleared again.
     window: Vec<u8>,
     /// The part of it that is fetched and not yet consumed.
     ready: Range<usize>,
