@@ -111,8 +111,8 @@ impl Draft {
         self.file.set_modified(mtime).cannot("set the time of", &self.path())
     }
 
-    /// Sets the disk going, and does not wait. Linux takes this advice to mean that.
-    pub(super) fn begin_write_out(&self) {
+    /// Frees the memory of what is on the disk. Linux also starts to write the rest, and does not wait for that.
+    pub(super) fn evict(&self) {
         #[cfg(target_os = "linux")]
         let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
     }

@@ -15,6 +15,8 @@ struct Waiting {
     /// Under which a failure is reported.
     path: PathBuf,
     draft: Draft,
+    /// Whether it is about to be archived, and so to be read again.
+    in_place: bool,
 }
 
 #[derive(Default)]
@@ -31,17 +33,22 @@ impl Unsynced {
     }
 
     /// For a new file on which nothing else depends. If that fails, [`Unsynced::finish`] says so under `path`.
-    pub(super) fn publish_later(&self, path: PathBuf, draft: Draft) {
-        draft.begin_write_out();
-        self.waiting.borrow_mut().push(Waiting { path, draft });
+    pub(super) fn publish_later(&self, path: PathBuf, draft: Draft, in_place: bool) {
+        draft.evict();
+        self.waiting.borrow_mut().push(Waiting { path, draft, in_place });
         if self.waiting.borrow().len() >= MOST_WAITING {
             self.publish_waiting();
         }
     }
 
     fn publish_waiting(&self) {
-        for Waiting { path, draft } in self.waiting.take() {
-            if let Err(error) = draft.write_out().and_then(|()| draft.publish(false, self)) {
+        for Waiting { path, draft, in_place } in self.waiting.take() {
+            let written = draft.write_out();
+            // The next files then use the same memory, and a large copy pushes nothing else out of the cache.
+            if !in_place {
+                draft.evict();
+            }
+            if let Err(error) = written.and_then(|()| draft.publish(false, self)) {
                 self.failures.borrow_mut().insert(path, error);
             }
         }

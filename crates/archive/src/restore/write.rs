@@ -216,7 +216,7 @@ impl Job<'_> {
             && matches!(means, Means::Copy)
             && self.may_wait(step.item)
         {
-            self.unsynced.publish_later(whole_path, draft);
+            self.unsynced.publish_later(whole_path, draft, self.in_place);
             return Ok(());
         }
         draft.write_out()?;
