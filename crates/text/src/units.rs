@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 
 /// `1,284`
 pub fn number<T: TryInto<u64>>(value: T) -> String {
@@ -50,12 +50,22 @@ pub fn since(time: Timestamp) -> String {
     duration(Timestamp::now().duration_since(time).try_into().unwrap_or_default())
 }
 
+/// The local time zone.
+fn zone() -> TimeZone {
+    // Listing the names of all zones would be a twentieth of a search, and only `TZ` needs them.
+    static WITHOUT_NAMES: TimeZoneDatabase = TimeZoneDatabase::none();
+    match std::env::var_os("TZ") {
+        Some(_) => TimeZone::system(),
+        None => WITHOUT_NAMES.try_system().unwrap_or(TimeZone::UTC),
+    }
+}
+
 /// `2026-03-01 14:00`, in local time.
 pub fn moment(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    time.to_zoned_datetime(zone()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 /// `2026-03-01`, in local time.
 pub fn day(time: Timestamp) -> String {
-    TimeZone::system().to_datetime(time).date().to_string()
+    zone().to_datetime(time).date().to_string()
 }
