@@ -24,6 +24,7 @@ impl Catalog {
 
     /// Emits the fewest records whose replay gives what the journal has said so far.
     pub fn export<E: From<Error>>(&self, emit: Emit<'_, E>) -> Result<(), E> {
+        let _snapshot = self.snapshot()?;
         self.forgotten()?.into_iter().try_for_each(|it| emit(Record::Forgotten(it)))?;
         if self.time_of(Fact::ErasureDue)?.is_none() {
             emit(Record::Erased)?;
@@ -70,9 +71,11 @@ impl Catalog {
         let mut until = i64::MAX.cast_unsigned();
         loop {
             let extents = self.extents_until(version, until, CHUNKS_PER_LINE)?;
-            let Some(first) = extents.first() else { return Ok(()) };
-            until = first.stop - 1;
             extent_records(version, &extents).rev().try_for_each(&mut *emit)?;
+            if extents.len() < CHUNKS_PER_LINE {
+                return Ok(());
+            }
+            until = extents[0].stop - 1;
         }
     }
 }

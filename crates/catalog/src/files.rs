@@ -1,6 +1,6 @@
 //! Files, their versions, and where they lie.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -231,6 +231,11 @@ impl Catalog {
         Ok(weight.unwrap_or_default())
     }
 
+    /// Agent and id of every session that an agent has written a file for.
+    pub fn sessions_with_files(&self) -> Result<HashSet<(String, String)>, Error> {
+        self.db.collect("SELECT agent, session FROM files WHERE role != 'brief'", [], |row| row.try_into())
+    }
+
     pub fn owner_of(&self, version: VersionId) -> Result<Option<FileKey>, Error> {
         self.db.first(
             &format!("{KEYS} WHERE id = (SELECT file FROM versions WHERE id = ?)"),
@@ -269,8 +274,9 @@ impl Catalog {
 
     /// The moves and deletions of a file, oldest first.
     pub fn departures(&self, key: &FileKey) -> Result<Vec<Left>, Error> {
-        let sql = "SELECT how, time, root, path FROM departures WHERE file = ? ORDER BY time";
-        self.db.collect(sql, [self.file_id(key)?], |row| {
+        let sql = "SELECT how, time, root, path FROM files JOIN departures ON file = id
+                   WHERE agent = ? AND session = ? AND name = ? ORDER BY time";
+        self.db.collect(sql, [&key.agent, &key.session, &key.name], |row| {
             let how = row.word(0, Departure::from_word)?;
             Ok(Left { file: key.clone(), how, at: row.time(1)?, root: row.path(2)?, path: row.path(3)? })
         })

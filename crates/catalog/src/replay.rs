@@ -35,30 +35,15 @@ impl Writer<'_> {
             }
         };
         self.changed.insert(file);
-        let (id, path, cause) = (info.id.0, blob(&info.path), info.cause.word());
-        let is_new = 1
-            == self.db.execute(
-                "INSERT OR IGNORE INTO versions VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?, ?)",
-                params![
-                    id,
-                    file,
-                    info.born.0,
-                    info.seen.0,
-                    info.mtime,
-                    path,
-                    cause,
-                    info.machine,
-                    info.pulled_from
-                ],
-            )?;
-        if is_new {
-            // Its chunks come first if the line that introduced it is damaged.
-            let known = self.db.value("SELECT max(stop) FROM extents WHERE version = ?", [id])?;
-            self.grow(info.id, known.unwrap_or(0))?;
-        } else {
-            let sql = "UPDATE versions SET seen = ?2, mtime = ?3, path = ?4 WHERE id = ?1 AND seen <= ?2";
-            self.db.execute(sql, params![id, info.seen.0, info.mtime, path])?;
-        }
+        // Its chunks come first if the line that introduced it is damaged.
+        let sql = "INSERT INTO versions VALUES (
+                       ?1, ?2, coalesce((SELECT max(stop) FROM extents WHERE version = ?1), 0), ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+                   ON CONFLICT DO UPDATE SET seen = ?4, mtime = ?5, path = ?6 WHERE seen <= ?4";
+        let VersionInfo { id, born, seen, mtime, path, cause, machine, pulled_from, .. } = info;
+        self.db.execute(
+            sql,
+            (id.0, file, born.0, seen.0, mtime, blob(path), cause.word(), machine, pulled_from),
+        )?;
         self.grow(info.id, info.size)?;
         Ok(file)
     }
@@ -126,9 +111,16 @@ impl Writer<'_> {
             ],
         )?;
         // A time in the future comes from a wrong clock, and would hide every later capture.
-        let now = Millis::now();
-        let last = self.time_of(Fact::Captured)?.filter(|&last| last <= now);
-        self.set_time(Fact::Captured, last.max(Some(*at).filter(|&at| at <= now)))
+        self.captured = self.captured.max(Some(*at).filter(|&at| at <= Millis::now()));
+        Ok(())
+    }
+
+    pub(crate) fn record_capture(&self) -> Result<(), Error> {
+        if self.captured.is_none() {
+            return Ok(());
+        }
+        let last = self.time_of(Fact::Captured)?.filter(|&last| last <= Millis::now());
+        self.set_time(Fact::Captured, last.max(self.captured))
     }
 
     fn put_departure(&mut self, Left { file, how, at, root, path }: &Left) -> Result<(), Error> {

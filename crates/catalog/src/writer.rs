@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
+use xscript_store::Millis;
+
 use crate::{Catalog, Error};
 
 /// Changes the catalog within a transaction, and reads it as changed so far.
@@ -12,6 +14,8 @@ pub struct Writer<'a> {
     pub(crate) changed: BTreeSet<i64>,
     /// Agent and id of the sessions that have lost a file or a version.
     pub(crate) reduced: BTreeSet<(String, String)>,
+    /// The latest time at which a file was seen, of those that are not in the future.
+    pub(crate) captured: Option<Millis>,
 }
 
 impl Deref for Writer<'_> {
@@ -28,9 +32,11 @@ impl Catalog {
         change: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         self.db.transaction(|| {
-            let mut writer = Writer { catalog: self, changed: BTreeSet::new(), reduced: BTreeSet::new() };
+            let mut writer =
+                Writer { catalog: self, changed: BTreeSet::new(), reduced: BTreeSet::new(), captured: None };
             let value = change(&mut writer)?;
             writer.record_changes()?;
+            writer.record_capture()?;
             Ok(value)
         })
     }

@@ -91,10 +91,9 @@ impl Writer<'_> {
         let sql = "SELECT agent, id FROM sessions UNION SELECT agent, session FROM titles";
         let sessions: Vec<(String, String)> =
             self.db.collect(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        for (agent, session) in sessions {
-            if self.catalog.weight_of(&agent, &session)?.files == 0 {
-                self.remove_session(&agent, &session)?;
-            }
+        let known = self.catalog.sessions_with_files()?;
+        for (agent, session) in sessions.iter().filter(|session| !known.contains(session)) {
+            self.remove_session(agent, session)?;
         }
         Ok(())
     }

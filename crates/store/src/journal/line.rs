@@ -1,5 +1,6 @@
 //! The text of a journal line: a checksum, a word for its kind, and fields with a space between.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fmt::{Display, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -17,6 +18,7 @@ use crate::{Chunk, Hash, LARGEST_CHUNK};
 /// Room for the longest paths that a system allows, with every byte escaped.
 pub(super) const LONGEST: usize = 64 << 10;
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'\\');
+const USUAL_LENGTH: usize = 512;
 const EMPTY: &str = "%";
 /// Far above any file, and far enough below the limit of a number that sums cannot overflow.
 const LARGEST_OFFSET: u64 = 1 << 60;
@@ -104,7 +106,7 @@ fn checksum(body: &str) -> String {
 
 impl Record {
     pub fn to_line(&self) -> String {
-        Writer(String::new()).record(self).finish()
+        Writer(String::with_capacity(USUAL_LENGTH)).record(self).finish()
     }
 
     /// Reads a line without its newline. `None` means that it is damaged, or no record.
@@ -141,9 +143,10 @@ impl Reader<'_> {
     }
 
     fn bytes(&mut self) -> Option<Vec<u8>> {
-        self.0
-            .next()
-            .map(|field| if field == EMPTY { Vec::new() } else { percent_decode_str(field).collect() })
+        match self.0.next()? {
+            EMPTY => Some(Vec::new()),
+            field => Some(Cow::from(percent_decode_str(field)).into_owned()),
+        }
     }
 
     fn text(&mut self) -> Option<String> {
