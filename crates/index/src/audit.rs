@@ -1,24 +1,27 @@
 //! Notices rot in what decides the best version of a file, and what goes with a session.
 
-use xscript_catalog::Columns;
+use rusqlite::Row;
 use xscript_store::{Hash, VersionId};
 
+use crate::files::{READING, sound_reading};
 use crate::writer::Writer;
 use crate::{Error, Index};
 
 pub(crate) const SEALED: &str =
     "json_array(version, read_until, last_turn, distinct_turns, base, base_bytes, standing)";
 
-/// The parser's state repeats what the tables of parents and links say. This finds one that disagrees.
-const DISAGREEMENT: &str = "
-    SELECT 1 FROM parses p WHERE parser NOTNULL AND CASE WHEN json_valid(parser) THEN
-        EXISTS (SELECT 1 FROM json_each(parser, '$.session.summary.links')
+/// The parser's state repeats what the tables of sessions and links say. This holds for a parse `p` that disagrees.
+const DISAGREES: &str = "
+    CASE WHEN parser ISNULL THEN false WHEN NOT json_valid(parser) THEN true ELSE
+        EXISTS (SELECT 1 FROM json_each(parser -> '$.session.summary.links')
                 WHERE NOT EXISTS (SELECT 1 FROM links WHERE version = p.version AND name = value))
-        OR EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent AND parent ISNULL
-                   AND (SELECT count(*) FROM parses WHERE agent = p.agent AND session = p.session) = 1
-                   AND parser ->> '$.session.summary.parent.id' != p.session)
-    ELSE true END
-    UNION ALL
+        OR (coalesce(parser ->> '$.session.summary.parent.id', p.session) != p.session
+            AND EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent AND parent ISNULL)
+            AND (SELECT count(*) FROM parses WHERE agent = p.agent AND session = p.session) = 1)
+    END
+    OR (last_turn NOTNULL AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent))";
+
+const FALSE_PARENT: &str = "
     SELECT 1 FROM sessions s WHERE parent NOTNULL AND NOT EXISTS (
         SELECT 1 FROM parses WHERE agent = s.agent AND session = s.id AND json_valid(parser)
         AND parser ->> '$.session.summary.parent.id' = s.parent
@@ -32,15 +35,13 @@ impl Index {
     /// Fails, so that the index is built again, if something that `restore` or `forget` relies on has rotted.
     pub fn audit(&self) -> Result<(), Error> {
         let _snapshot = self.snapshot()?;
-        let versions: Vec<VersionId> =
-            self.db.collect("SELECT version FROM parses", [], |row| row.version(0))?;
-        versions.into_iter().try_for_each(|version| self.reading(version).map(drop))?;
-        let is_unlisted = "SELECT 1 FROM parses p WHERE last_turn NOTNULL
-                           AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent)";
         // A session that is being archived just now may be described from more than is parsed.
         let is_comparable = !self.is_behind()?;
-        if is_comparable && (self.db.exists(DISAGREEMENT, [])? || self.db.exists(is_unlisted, [])?) {
-            return Err(self.db.needs_rebuild("its tables disagree"));
+        let sql = format!("SELECT {READING}, {SEALED}, {DISAGREES} FROM parses p");
+        let is_rotten = |row: &Row<'_>| Ok(sound_reading(row)?.is_none() || (is_comparable && row.get(6)?));
+        let rotten: Vec<bool> = self.db.collect(&sql, [], is_rotten)?;
+        if rotten.contains(&true) || (is_comparable && self.db.exists(FALSE_PARENT, [])?) {
+            return Err(self.db.needs_rebuild("its rows disagree with their seals or with each other"));
         }
         Ok(())
     }

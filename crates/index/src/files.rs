@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::Path;
 
+use rusqlite::Row;
 use xscript_agents::{Role, Standing};
 use xscript_catalog::{ArchivedFile, Version};
 use xscript_store::{FileKey, Millis, VersionId};
@@ -188,26 +189,28 @@ impl IndexedFile {
     }
 }
 
+pub(crate) const READING: &str = "last_turn, distinct_turns, read_until, standing, seal";
+
+/// From [`READING`] and then [`SEALED`]; `None` if they do not match.
+pub(crate) fn sound_reading(row: &Row<'_>) -> rusqlite::Result<Option<Reading>> {
+    let standing: Option<String> = row.get(3)?;
+    let reading = Reading {
+        last_turn: row.get::<_, Option<i64>>(0)?.map(Millis),
+        distinct_turns: row.get(1)?,
+        read_until: row.get(2)?,
+        standing: standing.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default(),
+    };
+    let is_sound = match row.get::<_, Option<Vec<u8>>>(4)? {
+        Some(seal) => seal == seal_of(row.get_ref(5)?.as_str()?),
+        None => reading == Reading::default(),
+    };
+    Ok(is_sound.then_some(reading))
+}
+
 impl Index {
     pub fn reading(&self, version: VersionId) -> Result<Reading, Error> {
-        let sql = format!(
-            "SELECT last_turn, distinct_turns, read_until, standing, seal, {SEALED} FROM parses WHERE version = ?"
-        );
-        let reading = self.db.first(&sql, [version.0], |row| {
-            let standing: Option<String> = row.get(3)?;
-            let reading = Reading {
-                last_turn: row.get::<_, Option<i64>>(0)?.map(Millis),
-                distinct_turns: row.get(1)?,
-                read_until: row.get(2)?,
-                standing: standing.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default(),
-            };
-            let is_sound = match row.get::<_, Option<Vec<u8>>>(4)? {
-                Some(seal) => seal == seal_of(row.get_ref(5)?.as_str()?),
-                None => reading == Reading::default(),
-            };
-            Ok(is_sound.then_some(reading))
-        })?;
-        match reading {
+        let sql = format!("SELECT {READING}, {SEALED} FROM parses WHERE version = ?");
+        match self.db.first(&sql, [version.0], sound_reading)? {
             Some(None) => Err(self.db.needs_rebuild("a row does not match its seal")),
             reading => Ok(reading.flatten().unwrap_or_default()),
         }
