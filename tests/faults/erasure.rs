@@ -160,17 +160,35 @@ fn nothing_stays_in_the_first_pages_of_a_compacted_index() {
     }
 }
 
+fn archive_counting(home: &Home, number: u32) {
+    let words: Vec<_> = (0..1000).map(|word| format!("tok{word:04}{number:03}")).collect();
+    home.write(claude_path(&id(number)), claude_exchange(&id(number), 0, "Count", &words.join(" ")));
+    home.ok(&["sync"]);
+}
+
+#[test]
+fn a_sync_leaves_no_merge_for_forget_to_finish() {
+    let home = Home::new();
+    for number in 1..=20 {
+        archive_counting(&home, number);
+        let index = index(&home);
+        index.execute("INSERT INTO words (words, rank) VALUES ('merge', 1000)", []).unwrap();
+        assert!(index.total_changes() < 2, "after {number} syncs");
+    }
+}
+
 #[test]
 fn no_word_stays_behind_a_merge_that_was_under_way() {
     // The first words of pages that a merge has already taken.
     const TAKEN: &str = "SELECT substr(CAST(term AS TEXT), 2) FROM words_idx WHERE length(term) = 11
                          AND NOT EXISTS (SELECT 1 FROM words_data WHERE id = (segid << 37) + pgno / 2)";
     let home = Home::new();
-    let word = (1..200).find_map(|number| {
-        let words: Vec<_> = (0..1000).map(|word| format!("tok{word:04}{number:03}")).collect();
-        home.write(claude_path(&id(number)), claude_exchange(&id(number), 0, "Count", &words.join(" ")));
-        home.ok(&["sync"]);
-        index(&home).query_row(TAKEN, [], |row| row.get::<_, String>(0)).ok()
+    (1..=20).for_each(|number| archive_counting(&home, number));
+    // As a sync that was killed leaves it.
+    let word = (0..100).find_map(|_| {
+        let index = index(&home);
+        index.execute("INSERT INTO words (words, rank) VALUES ('merge', -4)", []).unwrap();
+        index.query_row(TAKEN, [], |row| row.get::<_, String>(0)).ok()
     });
     let word = word.unwrap();
     assert!(home.archive_holds(&word));

@@ -93,7 +93,9 @@ fn run(seed: u64) {
             }
             _ => {
                 let sessions = vec![SessionKey { agent: Agent::Claude, id: model.id.clone() }];
-                xscript_archive::forget(&archive, &Doomed { sessions, files: Vec::new() }, &Silent).unwrap();
+                let doomed = Doomed { sessions, files: Vec::new() };
+                let plan = xscript_archive::plan_forgetting(&archive, &doomed, &Silent).unwrap();
+                xscript_archive::forget(&archive, &plan, &Silent).unwrap();
                 (model.versions, model.is_forgotten) = (Vec::new(), true);
             }
         }

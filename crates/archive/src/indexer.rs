@@ -42,11 +42,17 @@ pub fn index_if_possible(archive: &Archive, monitor: &dyn Monitor) -> Result<(),
 /// Brings the index up to date for a decision about what to erase or replace, and fails if it cannot be relied on.
 /// The person has asked for that, so it may use nearly all of the reserve.
 pub(crate) fn index_to_decide(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
+    let indexed = index_to_decide_again(archive, monitor);
+    archive.index()?.audit()?;
+    indexed
+}
+
+/// As [`index_to_decide`], where that has just checked the index for rot.
+pub(crate) fn index_to_decide_again(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
     let indexed = match index_all(archive, monitor) {
         Err(error) if error.is_no_room() => index_all(&archive.with_reserve(LEAST_RESERVE)?, monitor),
         indexed => indexed,
     };
-    archive.index()?.audit()?;
     match indexed {
         // What is appended to a file changes neither whose it is nor, as a rule, which version is the best.
         Err(error) if error.is_no_room() && !archive.index()?.unparsed()?.iter().any(Unparsed::is_unread) => {
@@ -80,7 +86,8 @@ pub(crate) fn index_after(
 ) -> Result<(), Error> {
     attend_to_incidents(archive, monitor)?;
     let mut queue = due(archive)?;
-    if !queue.is_empty() {
+    let has_work = !queue.is_empty();
+    if has_work {
         monitor.begin(Task::Indexing, queue.iter().map(Unparsed::bytes).sum());
     }
     let (mut failure, mut tried_again, mut given_up) = (None, HashSet::new(), HashSet::new());
@@ -105,6 +112,8 @@ pub(crate) fn index_after(
         queue = due(archive)?;
         queue.retain(|work| !given_up.contains(&work.version));
     }
+    // A search reads fewer segments then, and `forget` would have to do this first.
+    while has_work && !monitor.should_stop() && archive.index()?.merge_some()? {}
     failure.map_or(Ok(()), Err)
 }
 

@@ -22,8 +22,7 @@ impl Index {
             return Ok(false);
         }
         // Until a merge ends, the words that its pages began with stay in `words_idx`, out of a delete's reach.
-        let finish_merges = "INSERT INTO words (words, rank) VALUES ('merge', ?)";
-        self.write(|writer| writer.db.execute(finish_merges, [i32::MAX]))?;
+        while self.merge_some()? {}
         self.db.erase_wal()
     }
 

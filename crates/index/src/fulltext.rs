@@ -13,6 +13,8 @@ use crate::{Error, Index, PassageId, SessionKey};
 const CONTEXT_BYTES: usize = 1500;
 /// What a question's verb counts beside a word of its topic, and so does a word that only begins like one.
 const LESSER: f64 = 0.4;
+/// The file grows by as many, since a merge frees what it has read only at the end of a step.
+const PAGES_PER_MERGE: u32 = 64;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Words {
@@ -48,6 +50,38 @@ pub enum Match {
     Title(i64),
 }
 
+/// A row that matches.
+#[derive(Clone, Copy, Debug)]
+pub struct Scored {
+    id: i64,
+    /// By BM25.
+    pub score: f64,
+    /// A bit for each term that it holds.
+    pub terms: u64,
+}
+
+impl Scored {
+    fn block(self) -> i64 {
+        self.id.div_euclid(PER_BLOCK as i64)
+    }
+
+    pub fn found(self) -> Match {
+        match usize::try_from(self.id) {
+            Ok(id) => Match::Passage(PassageId { block: self.block(), index: id % PER_BLOCK }),
+            Err(_) => Match::Title(-self.id),
+        }
+    }
+
+    /// Adds what another term has found, if that is the same row.
+    fn absorb(&mut self, other: &Scored) -> bool {
+        if self.id == other.id {
+            self.score += other.score;
+            self.terms |= other.terms;
+        }
+        self.id == other.id
+    }
+}
+
 #[derive(Debug)]
 pub struct Absent {
     pub word: String,
@@ -57,8 +91,8 @@ pub struct Absent {
 
 #[derive(Debug, Default)]
 pub struct Matches {
-    /// Best first: each row with its BM25 score, and a bit for each term that it holds.
-    pub rows: Vec<(Match, f64, u64)>,
+    /// Best first.
+    pub rows: Vec<Scored>,
     terms_by_block: HashMap<i64, u64>,
     /// How much each term says: the rarer, the more.
     weights: Vec<f64>,
@@ -80,37 +114,44 @@ impl Index {
             1 => 1.0,
             _ => self.db.value("SELECT 1.0 * count(*) FROM words_docsize", [])?.unwrap_or(0.0),
         };
-        let (mut matches, mut rows) = (Matches::default(), HashMap::<i64, (f64, u64)>::new());
+        let mut matches = Matches::default();
+        let mut rows: Vec<Scored> = Vec::new();
         let topics = query.terms.len() - query.verbs;
         for (bit, term) in query.terms.iter().enumerate() {
             // A quoted phrase must be in the passage itself, not in what it replies to.
             let term = if bit < query.required { format!("{{text parts}}: {term}") } else { term.clone() };
-            let sql = "SELECT rowid, -bm25(words) FROM words(?)";
-            let found: Vec<(i64, f64)> =
-                self.db.collect(sql, [term], |row| Ok((row.get(0)?, row.get(1)?)))?;
             let share = if bit < topics && query.guessed >> bit & 1 == 0 { 1.0 } else { LESSER };
-            let rarity = if found.is_empty() { 0.0 } else { (1.0 + size / found.len() as f64).ln() };
+            let scored = |row: &rusqlite::Row<'_>| {
+                Ok(Scored { id: row.get(0)?, score: share * row.get::<_, f64>(1)?, terms: 1 << bit })
+            };
+            let before = rows.len();
+            let sql = "SELECT rowid, -bm25(words) FROM words(?)";
+            self.db.collect::<(), ()>(sql, [term], |row| scored(row).map(|it| rows.push(it)))?;
+            let found = rows.len() - before;
+            let rarity = if found == 0 { 0.0 } else { (1.0 + size / found as f64).ln() };
             matches.weights.push(share * rarity);
-            for (id, score) in found {
-                let (total, terms) = rows.entry(id).or_default();
-                (*total, *terms) = (*total + share * score, *terms | 1 << bit);
-                *matches.terms_by_block.entry(id.div_euclid(PER_BLOCK as i64)).or_default() |= 1 << bit;
-            }
+            rows.sort_by_key(|row| row.id);
+            rows.dedup_by(|next, kept| kept.absorb(next));
         }
-        let mut rows: Vec<_> = rows
-            .into_iter()
-            .filter(|(_, (_, terms))| terms.trailing_ones() as usize >= query.required)
-            .filter(|(_, (_, terms))| (terms.trailing_zeros() as usize) < topics)
-            .collect();
-        rows.sort_by(|(one, (score, _)), (other, (other_score, _))| {
-            other_score.total_cmp(score).then(one.cmp(other))
-        });
-        for (id, (score, terms)) in rows {
-            let passage = PassageId { block: id / PER_BLOCK as i64, index: id as usize % PER_BLOCK };
-            let found = if id < 0 { Match::Title(-id) } else { Match::Passage(passage) };
-            matches.rows.push((found, score, terms));
+        for of_block in rows.chunk_by(|one, next| one.block() == next.block()) {
+            let terms = of_block.iter().fold(0, |all, row| all | row.terms);
+            matches.terms_by_block.insert(of_block[0].block(), terms);
         }
+        rows.retain(|row| row.terms.trailing_ones() as usize >= query.required);
+        rows.retain(|row| (row.terms.trailing_zeros() as usize) < topics);
+        rows.sort_unstable_by(|one, other| other.score.total_cmp(&one.score).then(one.id.cmp(&other.id)));
+        matches.rows = rows;
         Ok(matches)
+    }
+
+    /// Goes on with the merges of segments that are due, and says whether there were any.
+    pub fn merge_some(&self) -> Result<bool, Error> {
+        self.write(|writer| {
+            let before = writer.db.connection().total_changes();
+            writer.db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", [PAGES_PER_MERGE])?;
+            // The command itself counts as one.
+            Ok(writer.db.connection().total_changes() - before > 1)
+        })
     }
 
     fn occurs(&self, term: &str) -> Result<bool, Error> {

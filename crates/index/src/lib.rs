@@ -35,7 +35,7 @@ pub use activity::{Activity, Counted, Turns};
 pub use ancestry::{Ancestor, Base};
 pub use authorship::{Committed, Done, Edit};
 pub use files::{IndexedFile, Reading};
-pub use fulltext::{Absent, Match, Matches};
+pub use fulltext::{Absent, Match, Matches, Scored};
 pub use highlighter::Highlighter;
 pub use index::Index;
 pub use notes::{Seen, Watcher, by_the_rules};

@@ -11,7 +11,7 @@ use xscript_store::{Duty, FileKey, Record, Tombstone, Unpacker, VersionId};
 use super::erase::{check_journal, erase, finish_forgetting};
 use crate::gate::{archived_tasks, task_by_place, users_of_saved_chat};
 use crate::identity::misfiled_versions;
-use crate::indexer::index_to_decide;
+use crate::indexer::{index_to_decide, index_to_decide_again};
 use crate::{Archive, Error, Monitor};
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,7 @@ pub struct Doomed {
 
 #[derive(Debug, Default)]
 pub struct Forgetting {
+    doomed: Doomed,
     /// The sessions asked for, and their subagents.
     pub sessions: BTreeSet<SessionKey>,
     /// Files of no session, such as plans, that only they use or that were named.
@@ -66,6 +67,10 @@ pub fn plan_forgetting(
     monitor: &dyn Monitor,
 ) -> Result<Forgetting, Error> {
     index_to_decide(archive, monitor)?;
+    plan_by_index(archive, doomed)
+}
+
+fn plan_by_index(archive: &Archive, doomed: &Doomed) -> Result<Forgetting, Error> {
     let sessions = with_subagents(archive, &doomed.sessions)?;
     let (mut files, mut copies) = (doomed.files.clone(), BTreeSet::new());
     let (mut versions, mut holds_any) = (Vec::new(), !files.is_empty());
@@ -94,7 +99,7 @@ pub fn plan_forgetting(
     let agents: BTreeSet<Agent> = plan.sessions.iter().map(|session| session.agent).collect();
     agents.into_iter().try_for_each(|agent| add_saved_chats(archive, agent, &mut plan))?;
     add_tasks(archive, &mut plan)?;
-    Ok(Forgetting { holds_any: holds_any || !plan.versions.is_empty(), ..plan })
+    Ok(Forgetting { doomed: doomed.clone(), holds_any: holds_any || !plan.versions.is_empty(), ..plan })
 }
 
 fn add_tasks(archive: &Archive, plan: &mut Forgetting) -> Result<(), Error> {
@@ -137,10 +142,13 @@ fn add_saved_chats(archive: &Archive, agent: Agent, plan: &mut Forgetting) -> Re
     Ok(())
 }
 
-pub fn forget(archive: &Archive, doomed: &Doomed, monitor: &dyn Monitor) -> Result<Forgetting, Error> {
+/// Carries out a plan, together with whatever its sessions have gained since it was made.
+pub fn forget(archive: &Archive, planned: &Forgetting, monitor: &dyn Monitor) -> Result<(), Error> {
+    let doomed = &planned.doomed;
     let upkeep = archive.take_duty(Duty::Upkeep)?;
     let checked = check_journal(archive, &upkeep)?;
-    let plan = plan_forgetting(archive, doomed, monitor)?;
+    index_to_decide_again(archive, monitor)?;
+    let plan = plan_by_index(archive, doomed)?;
     expect_readable(archive, &plan)?;
     // Files go first: once a session is gone, nothing says that they were its own.
     let files = plan.files.iter().chain(&plan.of_tasks).cloned().map(Tombstone::File);
@@ -150,8 +158,7 @@ pub fn forget(archive: &Archive, doomed: &Doomed, monitor: &dyn Monitor) -> Resu
     let sessions =
         sessions.map(|it| Tombstone::Session { agent: it.agent.name().into(), session: it.id.clone() });
     bury(archive, files.chain(sessions))?;
-    erase(archive, &upkeep, checked, monitor)?;
-    Ok(plan)
+    erase(archive, &upkeep, checked, monitor)
 }
 
 /// Fails, before anything has changed, if an object that would have to be rewritten cannot be read.
@@ -209,7 +216,7 @@ pub fn forget_too(
     }
     let doomed = |sessions: &[SessionKey]| Doomed { sessions: sessions.to_vec(), files: Vec::new() };
     while !sessions.is_empty()
-        && let Err(refusal) = plan_forgetting(archive, &doomed(&sessions), monitor)
+        && let Err(refusal) = plan_by_index(archive, &doomed(&sessions))
     {
         let Error::NeededByFork { session: needed, .. } = &refusal else { return Err(refusal) };
         for key in std::mem::take(&mut sessions) {
@@ -223,7 +230,7 @@ pub fn forget_too(
     }
     let before = archive.index()?.session_count()?;
     if !sessions.is_empty() {
-        forget(archive, &doomed(&sessions), monitor)?;
+        forget(archive, &plan_by_index(archive, &doomed(&sessions))?, monitor)?;
     }
     // The other machine may not have known of every session that uses a plan.
     for file in files {

@@ -136,7 +136,7 @@ impl Forget {
             remote_notes.extend(holders.iter().map(|holder| problem::still_held(&remote, holder)));
         }
         let kept = context.maintain(|archive| {
-            xscript_archive::forget(archive, &doomed, &Progress::new())?;
+            xscript_archive::forget(archive, &plan, &Progress::new())?;
             xscript_archive::left_to_erase(archive.store())
         })?;
         let they = agreeing(forgotten + doomed.files.len(), "It", "They");

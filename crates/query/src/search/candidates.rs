@@ -201,8 +201,8 @@ impl<'a> Gatherer<'a> {
 
     /// `None` if it is outside the times asked for.
     fn candidate(&mut self, row: usize, origin: Rc<Origin>) -> Result<Option<Candidate>, Error> {
-        let (found, score, terms) = self.matches.rows[row];
-        let (id, labelled) = match found {
+        let scored = self.matches.rows[row];
+        let (id, labelled) = match scored.found() {
             Match::Passage(id) => (Some(id), self.label(origin.version, id)?),
             // A title is cited as the first line, and so has the time of that.
             Match::Title(_) => {
@@ -219,8 +219,8 @@ impl<'a> Gatherer<'a> {
             origin,
             id,
             label,
-            score,
-            coverage: self.matches.coverage(terms),
+            score: scored.score,
+            coverage: self.matches.coverage(scored.terms),
             is_mid_turn,
         }))
     }
@@ -235,7 +235,7 @@ impl<'a> Gatherer<'a> {
         while self.candidates.len() < hits * per_hit
             && let Some(row) = self.waiting.pop_front()
         {
-            let found = self.matches.rows[row].0;
+            let found = self.matches.rows[row].found();
             let Some(origin) = self.origin_of(found)? else { continue };
             let is_passage = matches!(found, Match::Passage(_));
             if is_passage

@@ -132,7 +132,7 @@ impl Archive {
         let matches = self.index.matches(&query)?;
         let highlighter = Highlighter::new(&query)?;
         let mut gatherer = Gatherer::new(self, filter, &matches);
-        let is_one_term = matches.rows.windows(2).all(|pair| pair[0].2 == pair[1].2);
+        let is_one_term = matches.rows.windows(2).all(|pair| pair[0].terms == pair[1].terms);
         let steps = if is_one_term { FOR_ONE_TERM } else { FOR_SEVERAL_TERMS };
         let mut step_end = steps.first_hits;
         let mut tried = HashSet::new();
