@@ -36,7 +36,7 @@ impl Effort {
         // A level's own hash table forgets most of the window.
         let (level, hash_log, shortest_match) = match self {
             Effort::Quick => (1, 17, 7),
-            Effort::Tight => (7, 21, 6),
+            Effort::Tight => (8, 21, 6),
         };
         let mut compressor = Compressor::new(level)?;
         compressor.window_log(WINDOW_LOG)?;
