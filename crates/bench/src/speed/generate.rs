@@ -31,11 +31,19 @@ fn word(random: &mut Rng) -> String {
     )
 }
 
+fn id_from(random: &mut Rng, number: usize) -> String {
+    format!("{:08x}-0000-4000-8000-{number:012x}", random.u32(..))
+}
+
+pub fn id(number: usize) -> String {
+    id_from(&mut Rng::with_seed(number as u64), number)
+}
+
 impl Transcript {
     /// A transcript of at least `bytes`, the same for the same number.
     pub fn create(home: &Path, number: usize, bytes: u64) -> Result<Transcript> {
         let (mut random, project) = (Rng::with_seed(number as u64), format!("project{}", number % PROJECTS));
-        let id = format!("{:08x}-0000-4000-8000-{number:012x}", random.u32(..));
+        let id = id_from(&mut random, number);
         let folder = home.join(format!(".claude/projects/-work-{project}"));
         std::fs::create_dir_all(&folder)?;
         let path = folder.join(format!("{id}.jsonl"));

@@ -17,7 +17,7 @@ const QUIET_BYTES: u64 = 4096;
 pub struct Lab {
     folder: TempDir,
     program: PathBuf,
-    runs: usize,
+    pub runs: usize,
     /// The most memory that a run of xscriptd has taken, and which command that was.
     pub peak: RefCell<(u64, String)>,
 }
