@@ -31,6 +31,7 @@ pub fn path_and_line(wanted: &str) -> (&str, Option<u64>) {
 impl Reader {
     /// `None` if the catalog or the index in `catalog_folder` has to be built first.
     pub fn open(context: &Context, catalog_folder: &Path) -> Result<Option<Reader>> {
+        context.secrets.prepare();
         let settings = &context.settings;
         let store = Store::open(&settings.archive)?.with_reserve(settings.reserve);
         let query = xscript_query::Archive::open_indexed(&settings.archive, catalog_folder).ok();

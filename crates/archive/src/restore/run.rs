@@ -98,8 +98,14 @@ pub fn restore(
 fn make_plan(archive: &Archive, request: &Restore, monitor: &dyn Monitor) -> Result<Plan, Error> {
     let mut groups = select_checked(archive, request, monitor)?;
     app::drop_superseded(&mut groups);
-    let roots = groups.iter().map(|group| root_for(archive, group, request.to.as_deref()));
-    let roots: Vec<(Root, bool)> = roots.collect::<Result<_, _>>()?;
+    let mut below_to = HashMap::new();
+    let roots = groups.iter().map(|group| match &request.to {
+        Some(to) => {
+            Ok(below_to.entry(group.agent).or_insert_with(|| root_below(archive, group.agent, to)).clone())
+        }
+        None => Ok((own_root(archive, group)?, true)),
+    });
+    let roots: Vec<(Root, bool)> = roots.collect::<Result<_, Error>>()?;
     Ok(Plan { live: look_at_roots(archive, &groups, &roots)?, groups, roots })
 }
 
@@ -218,25 +224,26 @@ fn select_checked(archive: &Archive, request: &Restore, monitor: &dyn Monitor) -
     if was_wrong || may_mend { choose() } else { Ok(groups) }
 }
 
-/// The folder to restore into, and whether the agent uses it. A stored path never decides this alone.
-fn root_for(archive: &Archive, group: &Group, to: Option<&Path>) -> Result<(Root, bool), Error> {
-    let agent: Agent = group.agent;
+/// The agent's folder to restore into. A stored path never decides this alone.
+fn own_root(archive: &Archive, group: &Group) -> Result<Root, Error> {
+    let agent = group.agent;
     let mut configured = archive.settings.roots.iter().filter(|root| root.agent == agent);
-    let Some(to) = to else {
-        let mut own = group.items.iter().filter(|item| !app::is_of_app(agent, item));
-        let last = own.find_map(|item| item.last_root.as_ref());
-        let root = configured.clone().find(|root| Some(&root.path) == last).cloned();
-        let root =
-            root.or_else(|| app::task_root(&archive.settings, group, last)).or(configured.next().cloned());
-        let missing = || {
-            Error::reading(agent.description().home_folder, std::io::Error::other("this agent has no folder"))
-        };
-        return Ok((root.ok_or_else(missing)?, true));
-    };
+    let mut own = group.items.iter().filter(|item| !app::is_of_app(agent, item));
+    let last = own.find_map(|item| item.last_root.as_ref());
+    let root = configured.clone().find(|root| Some(&root.path) == last).cloned();
+    let root = root.or_else(|| app::task_root(&archive.settings, group, last)).or(configured.next().cloned());
+    root.ok_or_else(|| {
+        Error::reading(agent.description().home_folder, std::io::Error::other("this agent has no folder"))
+    })
+}
+
+/// The folder below `to` to restore into, and whether the agent uses it.
+fn root_below(archive: &Archive, agent: Agent, to: &Path) -> (Root, bool) {
+    let mut configured = archive.settings.roots.iter().filter(|root| root.agent == agent);
     let path = to.join(agent.description().home_folder);
     let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let same = configured.find(|root| {
         resolve(&root.path) == resolve(to).join(agent.description().home_folder) || root.path == path
     });
-    Ok(same.map_or((Root { agent, path }, false), |root| (root.clone(), true)))
+    same.map_or((Root { agent, path }, false), |root| (root.clone(), true))
 }

@@ -19,6 +19,7 @@ const CAPTURE_MILLIS: i64 = 2000;
 type Pins = HashMap<FileKey, (Version, u64)>;
 
 pub(super) fn select(archive: &Archive, request: &Restore) -> Result<Vec<Group>, Error> {
+    let _snapshots = (archive.index()?.snapshot()?, archive.catalog.snapshot()?);
     let in_place = request.to.is_none();
     let (requested, number) = match &request.selection {
         Selection::Sessions(sessions) => (sessions.clone(), None),

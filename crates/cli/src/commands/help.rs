@@ -1,7 +1,7 @@
 //! `-h` and `--help`: the commands in groups, which clap cannot do, and examples.
 
 use clap::builder::styling::Style;
-use clap::{Command, CommandFactory, FromArgMatches};
+use clap::{Command, CommandFactory, FromArgMatches, Parser};
 
 use super::Arguments;
 
@@ -87,7 +87,9 @@ pub fn command() -> Command {
 }
 
 pub fn parse() -> Arguments {
-    Arguments::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit())
+    // Only help and errors need the groups and the examples.
+    let with_help = |_| Arguments::from_arg_matches(&command().get_matches());
+    Arguments::try_parse().or_else(with_help).unwrap_or_else(|error| error.exit())
 }
 
 #[cfg(test)]

@@ -145,6 +145,14 @@ pub(crate) fn edit_json(json: &str, mut edit: impl FnMut(Option<&str>, &str) -> 
 }
 
 impl Secrets {
+    /// Gets the rules ready on another thread, for a command that is about to need them.
+    #[doc(hidden)]
+    pub fn prepare(self) {
+        if self == Secrets::Masked {
+            _ = std::thread::Builder::new().spawn(|| hinted_rules(""));
+        }
+    }
+
     /// `text`, masked or not.
     pub fn apply(self, text: &str) -> Cow<'_, str> {
         match self {
