@@ -29,8 +29,8 @@ impl Catalog {
         if self.time_of(Fact::ErasureDue)?.is_none() {
             emit(Record::Erased)?;
         }
-        for key in self.file_keys()? {
-            self.export_file(self.file(&key)?, emit)?;
+        for file in self.each_file("true", [])? {
+            self.export_file(file?, emit)?;
         }
         Ok(())
     }

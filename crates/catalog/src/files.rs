@@ -123,13 +123,17 @@ impl Catalog {
     /// A file, which has no versions if it was never archived.
     pub fn file(&self, key: &FileKey) -> Result<ArchivedFile, Error> {
         let _snapshot = self.snapshot()?;
-        let Some(id) = self.file_id(key)? else {
-            return Ok(ArchivedFile { key: key.clone(), versions: Vec::new(), places: Vec::new() });
-        };
-        let versions = self.db.collect(
+        self.file_with_id(self.file_id(key)?, key)
+    }
+
+    /// The rows are few, and SQLite takes longer to set up a sort than to read them.
+    fn file_with_id(&self, id: Option<i64>, key: &FileKey) -> Result<ArchivedFile, Error> {
+        let mut is_cut = false;
+        let mut versions: Vec<Version> = self.db.collect(
             "SELECT id, size, born, seen, mtime, path, cause, machine, pulled_from,
-                    id IN (SELECT version FROM damaged_versions)
-             FROM versions WHERE file = ? ORDER BY born, id",
+                    id IN (SELECT version FROM damaged_versions),
+                    EXISTS (SELECT 1 FROM extents WHERE version = id AND stop > size)
+             FROM versions WHERE file = ?",
             [id],
             |row| {
                 let info = VersionInfo {
@@ -144,16 +148,17 @@ impl Catalog {
                     machine: row.get(7)?,
                     pulled_from: row.get(8)?,
                 };
+                is_cut |= row.get::<_, bool>(10)?;
                 Ok(Version { info, damaged: row.get(9)? })
             },
         )?;
-        let is_cut = "SELECT 1 FROM versions WHERE file = ? AND size < (SELECT max(stop) FROM extents WHERE version = id)";
-        if self.db.exists(is_cut, [id])? {
+        versions.sort_by_key(|version| (version.info.born, version.info.id.0));
+        if is_cut {
             return Err(self.db.needs_rebuild("it gives a version fewer bytes than its chunks have"));
         }
-        let places = self.db.collect(
+        let mut places: Vec<Place> = self.db.collect(
             "SELECT version, size, seen, root, path, length, mtime, ctime, inode, certainty, coding, gone
-             FROM places WHERE file = ? ORDER BY seen, root, path",
+             FROM places WHERE file = ? ORDER BY root, path",
             [id],
             |row| {
                 let sighting = Sighting {
@@ -170,6 +175,7 @@ impl Catalog {
                 Ok(Place { sighting, gone: row.get::<_, Option<i64>>(11)?.map(Millis) })
             },
         )?;
+        places.sort_by_key(|place| place.sighting.at);
         Ok(ArchivedFile { key: key.clone(), versions, places })
     }
 
@@ -184,10 +190,21 @@ impl Catalog {
         params: impl rusqlite::Params,
     ) -> Result<Vec<ArchivedFile>, Error> {
         let _snapshot = self.snapshot()?;
-        let keys: Vec<_> =
-            self.db
-                .collect(&format!("{KEYS} WHERE {condition} ORDER BY name"), params, |row| row.file_key(0))?;
-        keys.iter().map(|key| self.file(key)).collect()
+        self.each_file(condition, params)?.collect()
+    }
+
+    /// Reads them one by one, those of one session together. The caller holds a snapshot.
+    pub(crate) fn each_file(
+        &self,
+        condition: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<impl Iterator<Item = Result<ArchivedFile, Error>>, Error> {
+        let sql = format!(
+            "SELECT id, agent, session, name FROM files WHERE {condition} ORDER BY agent, session, name"
+        );
+        let keys: Vec<(i64, FileKey)> =
+            self.db.collect(&sql, params, |row| Ok((row.get(0)?, row.file_key(1)?)))?;
+        Ok(keys.into_iter().map(|(id, key)| self.file_with_id(Some(id), &key)))
     }
 
     /// The files that the agent wrote for a session, by name.

@@ -49,9 +49,8 @@ impl Writer<'_> {
     }
 
     fn grow(&mut self, version: VersionId, size: u64) -> Result<(), Error> {
-        if self.db.execute("UPDATE versions SET size = ?2 WHERE id = ?1 AND size < ?2", (version.0, size))?
-            > 0
-        {
+        let sql = "UPDATE versions SET size = ?2 WHERE id = ?1 AND size < ?2";
+        if size > 0 && self.db.execute(sql, (version.0, size))? > 0 {
             self.note_change_of(version)?;
         }
         Ok(())

@@ -67,12 +67,18 @@ pub fn plan_forgetting(
     monitor: &dyn Monitor,
 ) -> Result<Forgetting, Error> {
     index_to_decide(archive, monitor)?;
-    plan_by_index(archive, doomed)
+    let mut plan = plan_by_index(archive, doomed)?;
+    let index = archive.index()?;
+    for session in &plan.sessions {
+        let copies = [index.children(session, Relation::Fork)?, index.copies_of(session)?].concat();
+        plan.copies.extend(copies.into_iter().filter(|copy| !plan.sessions.contains(copy)));
+    }
+    Ok(plan)
 }
 
 fn plan_by_index(archive: &Archive, doomed: &Doomed) -> Result<Forgetting, Error> {
     let sessions = with_subagents(archive, &doomed.sessions)?;
-    let (mut files, mut copies) = (doomed.files.clone(), BTreeSet::new());
+    let mut files = doomed.files.clone();
     let (mut versions, mut holds_any) = (Vec::new(), !files.is_empty());
     for session in &sessions {
         versions.extend(misfiled_versions(&archive.catalog, session)?);
@@ -82,8 +88,6 @@ fn plan_by_index(archive: &Archive, doomed: &Doomed) -> Result<Forgetting, Error
         {
             return Err(Error::NeededByFork { session: session.id.clone(), fork: fork.id });
         }
-        copies.extend(archive.index()?.children(session, Relation::Fork)?);
-        copies.extend(archive.index()?.copies_of(session)?);
         for name in archive.index()?.links_of(session.agent.name(), &session.id)? {
             let file = FileKey { agent: session.agent.name().into(), session: String::new(), name };
             let mut users = archive.index()?.users_of(&file)?.into_iter();
@@ -94,8 +98,7 @@ fn plan_by_index(archive: &Archive, doomed: &Doomed) -> Result<Forgetting, Error
             }
         }
     }
-    let mut plan =
-        Forgetting { copies: &copies - &sessions, sessions, files, versions, ..Forgetting::default() };
+    let mut plan = Forgetting { sessions, files, versions, ..Forgetting::default() };
     let agents: BTreeSet<Agent> = plan.sessions.iter().map(|session| session.agent).collect();
     agents.into_iter().try_for_each(|agent| add_saved_chats(archive, agent, &mut plan))?;
     add_tasks(archive, &mut plan)?;
