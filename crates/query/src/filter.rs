@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp};
 
 use crate::projects::Wanted;
@@ -29,7 +28,7 @@ pub enum Condition {
 }
 
 fn moment(text: &str, condition: Condition) -> Option<Timestamp> {
-    let zone = TimeZone::system();
+    let zone = xscript_text::units::zone();
     if let Ok(exact) = text.parse() {
         return Some(exact);
     }

@@ -51,12 +51,12 @@ pub fn since(time: Timestamp) -> String {
 }
 
 /// The local time zone.
-fn zone() -> TimeZone {
+pub fn zone() -> TimeZone {
     // Listing the names of all zones would be a twentieth of a search, and only `TZ` needs them.
     static WITHOUT_NAMES: TimeZoneDatabase = TimeZoneDatabase::none();
     match std::env::var_os("TZ") {
         Some(_) => TimeZone::system(),
-        None => WITHOUT_NAMES.try_system().unwrap_or(TimeZone::UTC),
+        None => WITHOUT_NAMES.try_system().unwrap_or_else(|_| TimeZone::system()),
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use maud::{Markup, html};
 use xscript_query::{Archive, Session, State};
@@ -78,7 +77,7 @@ impl Bar {
 }
 
 fn days_of(archive: &Archive, session: &Session) -> Result<BTreeSet<Date>> {
-    let zone = TimeZone::system();
+    let zone = xscript_text::units::zone();
     let day = |time: Timestamp| zone.to_datetime(time).date();
     let mut days = BTreeSet::from([day(session.updated)]);
     if !days.contains(&day(session.started)) {
@@ -122,7 +121,7 @@ pub(crate) fn render(archive: &Archive, all: &[Session], filters: &Filters, page
     let Some((unit, bars)) = bars(&sessions, &days) else { return Ok(html! {}) };
     let tallest = bars.iter().map(Bar::total).max().unwrap_or(0).max(1);
     let is_chosen = |bar: &Bar| {
-        let noon = |day: Date| TimeZone::system().to_timestamp(day.at(12, 0, 0, 0));
+        let noon = |day: Date| xscript_text::units::zone().to_timestamp(day.at(12, 0, 0, 0));
         let mut days = bar.first.series(1.day()).take_while(|day| *day <= bar.last);
         days.any(|day| noon(day).is_ok_and(|noon| dated.includes(noon)))
     };

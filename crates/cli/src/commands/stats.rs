@@ -2,7 +2,6 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use console::style;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 use xscript_query::{Counts, Grouping, Project};
 
@@ -64,7 +63,7 @@ fn cells(name: String, counts: Counts) -> [String; 9] {
 impl Stats {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         let (grouping, heading) = match self.by {
-            By::Day => (Grouping::Day(TimeZone::system()), "DAY"),
+            By::Day => (Grouping::Day(xscript_text::units::zone()), "DAY"),
             By::Project => (Grouping::Project, "PROJECT"),
             By::Agent => (Grouping::Agent, "AGENT"),
             By::Model => (Grouping::Model, "MODEL"),
