@@ -1,11 +1,10 @@
 //! Notices rot in what decides the best version of a file, and what goes with a session.
 
-use rusqlite::Row;
 use xscript_store::{Hash, VersionId};
 
 use crate::files::{READING, sound_reading};
 use crate::writer::Writer;
-use crate::{Error, Index};
+use crate::{Error, Index, SessionKey};
 
 pub(crate) const SEALED: &str =
     "json_array(version, read_until, last_turn, distinct_turns, base, base_bytes, standing)";
@@ -22,7 +21,7 @@ const DISAGREES: &str = "
     OR (last_turn NOTNULL AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = p.session AND agent = p.agent))";
 
 const FALSE_PARENT: &str = "
-    SELECT 1 FROM sessions s WHERE parent NOTNULL AND NOT EXISTS (
+    SELECT agent, id FROM sessions s WHERE parent NOTNULL AND NOT EXISTS (
         SELECT 1 FROM parses WHERE agent = s.agent AND session = s.id AND json_valid(parser)
         AND parser ->> '$.session.summary.parent.id' = s.parent
         AND parser ->> '$.session.summary.parent.relation' = s.relation)";
@@ -35,12 +34,21 @@ impl Index {
     /// Fails, so that the index is built again, if something that `restore` or `forget` relies on has rotted.
     pub fn audit(&self) -> Result<(), Error> {
         let _snapshot = self.snapshot()?;
+        let mut disagreeing: Vec<_> = self.db.collect(FALSE_PARENT, [], SessionKey::in_row)?;
+        let mut is_sealed = true;
+        let sql = format!("SELECT {READING}, {SEALED}, {DISAGREES}, agent, session FROM parses p");
+        self.db.collect::<(), ()>(&sql, [], |row| {
+            is_sealed &= sound_reading(row)?.is_some();
+            if row.get(6)? {
+                disagreeing.push(SessionKey::of(row.get_ref(7)?.as_str()?, row.get_ref(8)?.as_str()?));
+            }
+            Ok(())
+        })?;
         // A session that is being archived just now may be described from more than is parsed.
-        let is_comparable = !self.is_behind()?;
-        let sql = format!("SELECT {READING}, {SEALED}, {DISAGREES} FROM parses p");
-        let is_rotten = |row: &Row<'_>| Ok(sound_reading(row)?.is_none() || (is_comparable && row.get(6)?));
-        let rotten: Vec<bool> = self.db.collect(&sql, [], is_rotten)?;
-        if rotten.contains(&true) || (is_comparable && self.db.exists(FALSE_PARENT, [])?) {
+        let lagging = self.lagging()?;
+        let is_excused =
+            |session: &Option<SessionKey>| session.as_ref().is_some_and(|it| lagging.contains(it));
+        if !is_sealed || !disagreeing.iter().all(is_excused) {
             return Err(self.db.needs_rebuild("its rows disagree with their seals or with each other"));
         }
         Ok(())

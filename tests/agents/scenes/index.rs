@@ -1,9 +1,12 @@
 //! Nothing is erased or replaced on the word of an index that is missing, stale or rotten.
 
 use std::fs;
+use std::io::{Read, Write};
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use rusqlite::Connection;
+use xscript_index::Index;
 
 use super::{PUBLIC, SECRET, archived, assert_no_secret, shown};
 use crate::client::{Client, Delegates, Session, prompt, turns};
@@ -16,7 +19,7 @@ const RAISE_THE_SHORTER_VERSION: &str =
 
 scenes!(delegating: forget(Mishap: deleted = Deleted, rolled_back = RolledBack,
                            deleted_on_full_disk = DeletedOnFullDisk, rolled_back_on_full_disk = RolledBackOnFullDisk));
-scenes!(delegating: forget_with_parents_changed);
+scenes!(delegating: forget_with_parents_changed, rot_while_forget_asks, rot_while_another_session_lags);
 scenes!(all: restore(Mishap: deleted = Deleted, rolled_back = RolledBack,
                      deleted_on_full_disk = DeletedOnFullDisk, rolled_back_on_full_disk = RolledBackOnFullDisk));
 scenes!(in_files: restore_with_turns_changed, verify_mends_changed_turns);
@@ -100,6 +103,39 @@ fn forget_with_parents_changed(client: &dyn Delegates) {
         &format!("UPDATE sessions SET parent = '{parent}', relation = 'subagent' WHERE id = '{child}'"),
     );
     assert_forgets_or_refuses(&home, &session, &other);
+}
+
+fn rot_while_forget_asks(client: &dyn Delegates) {
+    let (home, session) = archived(client, &[&format!("{SECRET}parent")]);
+    client.delegate(&session, &session.cwd, &format!("{SECRET}child"));
+    home.ok(&["sync"]);
+    let mut command = home.command(&["forget", &session.id]);
+    let mut forget =
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut asked = Vec::new();
+    while !asked.ends_with(b"[y/N] ") {
+        let mut byte = [0];
+        forget.stderr.as_mut().unwrap().read_exact(&mut byte).unwrap();
+        asked.extend(byte);
+    }
+    change(&home, "UPDATE sessions SET parent = NULL");
+    forget.stdin.take().unwrap().write_all(b"y\n").unwrap();
+    assert!(forget.wait_with_output().unwrap().status.success());
+    assert_no_secret(&home);
+}
+
+fn rot_while_another_session_lags(client: &dyn Delegates) {
+    let (home, session) = archived(client, &[PUBLIC]);
+    client.start(&home, &session.cwd, &[PUBLIC]);
+    home.ok(&["sync"]);
+    change(&home, "UPDATE meta SET value = value - 1 WHERE key = 'catalog_stamp'");
+    let audit = || Index::open_read_only(&home.archive()).unwrap().audit();
+    audit().unwrap();
+    change(
+        &home,
+        &format!("UPDATE sessions SET parent = 'x', relation = 'subagent' WHERE id = '{}'", session.id),
+    );
+    assert!(audit().is_err());
 }
 
 /// A session that was cut and then deleted, so that what was archived last is not the best.

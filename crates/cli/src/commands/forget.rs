@@ -59,8 +59,14 @@ fn resolve(context: &Context, reader: &Reader, wanted: &str) -> Result<FileKey> 
     Ok(FileKey { agent: file.agent.name().into(), session: file.session.unwrap_or_default(), name })
 }
 
+/// A Gemini subagent's id stands only for files of its parent, and has no row.
+fn session_count(rows: &[Session], doomed: &Doomed) -> usize {
+    rows.len().max(doomed.sessions.len())
+}
+
 /// `2 sessions and 1 file`.
-fn amount(sessions: usize, files: usize) -> String {
+fn amount(rows: &[Session], doomed: &Doomed) -> String {
+    let (sessions, files) = (session_count(rows, doomed), doomed.files.len());
     match (sessions, files) {
         (_, 0) => count(sessions, "session"),
         (0, _) => count(files, "file"),
@@ -68,14 +74,14 @@ fn amount(sessions: usize, files: usize) -> String {
     }
 }
 
-fn confirm(sessions: &[Session], doomed: &Doomed, amount: &str) -> Result<()> {
+fn confirm(sessions: &[Session], doomed: &Doomed) -> Result<()> {
     if !sessions.is_empty() {
         table(sessions, &HashMap::new()).iter().for_each(|line| note!("{}", console::strip_ansi_codes(line)));
     }
     let unlisted =
         doomed.sessions.iter().map(|key| &key.id).filter(|id| sessions.iter().all(|it| it.id != **id));
     unlisted.chain(doomed.files.iter().map(|file| &file.name)).for_each(|name| note!("{}", text::line(name)));
-    write!(io::stderr(), "\nForget {amount} for good? This cannot be undone. [y/N] ")?;
+    write!(io::stderr(), "\nForget {} for good? This cannot be undone. [y/N] ", amount(sessions, doomed))?;
     let mut answer = String::new();
     if io::stdin().read_line(&mut answer)? == 0 {
         note!();
@@ -109,8 +115,10 @@ impl Forget {
             }
             Ok(doomed)
         })?;
-        let plan = context
-            .maintain(|archive| xscript_archive::plan_forgetting(archive, &doomed, &Progress::new()))?;
+        let make_plan = || {
+            context.maintain(|archive| xscript_archive::plan_forgetting(archive, &doomed, &Progress::new()))
+        };
+        let mut plan = make_plan()?;
         if !plan.holds_any {
             say!("Already forgotten.")?;
             if !plan.stray_chats.is_empty() {
@@ -119,13 +127,12 @@ impl Forget {
             }
             return Ok(Outcome::Done);
         }
-        let (sessions, copies) = (look_up(context, &plan.sessions)?, look_up(context, &plan.copies)?);
-        // A Gemini subagent's id stands only for files of its parent.
-        let forgotten = sessions.len().max(doomed.sessions.len());
-        let amount = amount(forgotten, doomed.files.len());
         if !self.yes {
-            confirm(&sessions, &doomed, &amount)?;
+            confirm(&look_up(context, &plan.sessions)?, &doomed)?;
+            // The question may have waited for long.
+            plan = make_plan()?;
         }
+        let (sessions, copies) = (look_up(context, &plan.sessions)?, look_up(context, &plan.copies)?);
         // This is read first, because forgetting also erases what the archive knows of those folders.
         let mut remote_notes = Vec::new();
         for (name, remote) in remotes::all(context)? {
@@ -139,8 +146,8 @@ impl Forget {
             xscript_archive::forget(archive, &plan, &Progress::new())?;
             xscript_archive::left_to_erase(archive.store())
         })?;
-        let they = agreeing(forgotten + doomed.files.len(), "It", "They");
-        say!("Forgot {amount}. {they} will not be archived again.")?;
+        let they = agreeing(session_count(&sessions, &doomed) + doomed.files.len(), "It", "They");
+        say!("Forgot {}. {they} will not be archived again.", amount(&sessions, &doomed))?;
         if sessions.iter().any(|session| matches!(session.state, State::Present | State::Shrunk)) {
             say!("The agent's own files were not touched.")?;
         }
