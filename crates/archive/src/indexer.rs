@@ -20,6 +20,10 @@ const FINDINGS_BYTES: u64 = 5 * BYTES_PER_COMMIT as u64;
 /// All that a worker takes when it seldom needs a pack.
 const BYTES_WITH_ORIGINALS: u64 = 50_000_000;
 const PIECES_PER_COMMIT: usize = 256;
+/// The index grows by as many, since a merge frees what it has read only at the end of a step.
+const PAGES_PER_MERGE: i32 = 64;
+/// Several times what one step adds to the WAL.
+const ROOM_TO_MERGE: u64 = 8 << 20;
 
 pub fn index_all(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
     index_with(archive, usize::MAX, monitor)
@@ -112,9 +116,20 @@ pub(crate) fn index_after(
         queue = due(archive)?;
         queue.retain(|work| !given_up.contains(&work.version));
     }
-    // A search reads fewer segments then, and `forget` would have to do this first.
-    while has_work && !monitor.should_stop() && archive.index()?.merge_some()? {}
+    if has_work {
+        finish_merges(archive, monitor)?;
+    }
     failure.map_or(Ok(()), Err)
+}
+
+/// A search then reads fewer segments, and `forget` need not do this first. It can wait for room.
+fn finish_merges(archive: &Archive, monitor: &dyn Monitor) -> Result<(), Error> {
+    while !monitor.should_stop() && archive.workspace().need_room(ROOM_TO_MERGE).is_ok() {
+        if !archive.index()?.merge(PAGES_PER_MERGE)? {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn parse_all(

@@ -22,7 +22,7 @@ impl Index {
             return Ok(false);
         }
         // Until a merge ends, the words that its pages began with stay in `words_idx`, out of a delete's reach.
-        while self.merge_some()? {}
+        self.merge(i32::MAX)?;
         self.db.erase_wal()
     }
 

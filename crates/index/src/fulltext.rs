@@ -13,8 +13,6 @@ use crate::{Error, Index, PassageId, SessionKey};
 const CONTEXT_BYTES: usize = 1500;
 /// What a question's verb counts beside a word of its topic, and so does a word that only begins like one.
 const LESSER: f64 = 0.4;
-/// The file grows by as many, since a merge frees what it has read only at the end of a step.
-const PAGES_PER_MERGE: u32 = 64;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Words {
@@ -144,11 +142,11 @@ impl Index {
         Ok(matches)
     }
 
-    /// Goes on with the merges of segments that are due, and says whether there were any.
-    pub fn merge_some(&self) -> Result<bool, Error> {
+    /// Writes about so many pages of the merges that are due, and says whether there were any.
+    pub fn merge(&self, pages: i32) -> Result<bool, Error> {
         self.write(|writer| {
             let before = writer.db.connection().total_changes();
-            writer.db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", [PAGES_PER_MERGE])?;
+            writer.db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", [pages])?;
             // The command itself counts as one.
             Ok(writer.db.connection().total_changes() - before > 1)
         })

@@ -145,7 +145,7 @@ fn add_saved_chats(archive: &Archive, agent: Agent, plan: &mut Forgetting) -> Re
     Ok(())
 }
 
-/// Carries out a plan, together with whatever its sessions have gained since it was made.
+/// Carries out a plan that has just been made, together with whatever its sessions have gained since.
 pub fn forget(archive: &Archive, planned: &Forgetting, monitor: &dyn Monitor) -> Result<(), Error> {
     let doomed = &planned.doomed;
     let upkeep = archive.take_duty(Duty::Upkeep)?;
