@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use xscript_process::Exec;
 
 /// A call that goes where the person's own would go, runs nothing of theirs, and leaves no transcript.
@@ -76,7 +75,7 @@ impl Failure {
 }
 
 fn end_of_limit(until: Timestamp) -> String {
-    until.to_zoned_datetime(TimeZone::system()).strftime(" (the limit ends at %F %R)").to_string()
+    format!(" (the limit ends at {})", xscript_text::units::moment(until))
 }
 
 /// Only a missing or empty file counts as no settings: one that cannot be read may name a gateway.
