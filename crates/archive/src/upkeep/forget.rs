@@ -217,10 +217,16 @@ pub fn forget_too(
     if !sessions.is_empty() || !files.is_empty() {
         index_to_decide(archive, monitor)?;
     }
-    let doomed = |sessions: &[SessionKey]| Doomed { sessions: sessions.to_vec(), files: Vec::new() };
-    while !sessions.is_empty()
-        && let Err(refusal) = plan_by_index(archive, &doomed(&sessions))
-    {
+    let before = archive.index()?.session_count()?;
+    while !sessions.is_empty() {
+        let refusal = match plan_by_index(archive, &Doomed { sessions: sessions.clone(), files: Vec::new() })
+        {
+            Ok(plan) => {
+                forget(archive, &plan, monitor)?;
+                break;
+            }
+            Err(refusal) => refusal,
+        };
         let Error::NeededByFork { session: needed, .. } = &refusal else { return Err(refusal) };
         for key in std::mem::take(&mut sessions) {
             let is_free =
@@ -230,10 +236,6 @@ pub fn forget_too(
             }
         }
         refusals.push(refusal);
-    }
-    let before = archive.index()?.session_count()?;
-    if !sessions.is_empty() {
-        forget(archive, &plan_by_index(archive, &doomed(&sessions))?, monitor)?;
     }
     // The other machine may not have known of every session that uses a plan.
     for file in files {
