@@ -123,11 +123,14 @@ impl Catalog {
     /// A file, which has no versions if it was never archived.
     pub fn file(&self, key: &FileKey) -> Result<ArchivedFile, Error> {
         let _snapshot = self.snapshot()?;
-        self.file_with_id(self.file_id(key)?, key)
+        let Some(id) = self.file_id(key)? else {
+            return Ok(ArchivedFile { key: key.clone(), versions: Vec::new(), places: Vec::new() });
+        };
+        self.file_with_id(id, key)
     }
 
     /// The rows are few, and SQLite takes longer to set up a sort than to read them.
-    fn file_with_id(&self, id: Option<i64>, key: &FileKey) -> Result<ArchivedFile, Error> {
+    fn file_with_id(&self, id: i64, key: &FileKey) -> Result<ArchivedFile, Error> {
         let mut is_cut = false;
         let mut versions: Vec<Version> = self.db.collect(
             "SELECT id, size, born, seen, mtime, path, cause, machine, pulled_from,
@@ -204,7 +207,7 @@ impl Catalog {
         );
         let keys: Vec<(i64, FileKey)> =
             self.db.collect(&sql, params, |row| Ok((row.get(0)?, row.file_key(1)?)))?;
-        Ok(keys.into_iter().map(|(id, key)| self.file_with_id(Some(id), &key)))
+        Ok(keys.into_iter().map(|(id, key)| self.file_with_id(id, &key)))
     }
 
     /// The files that the agent wrote for a session, by name.
