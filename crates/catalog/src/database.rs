@@ -346,6 +346,15 @@ impl Database {
             .map_err(|cause| self.failure(cause))
     }
 
+    pub fn for_each(
+        &self,
+        sql: &str,
+        params: impl Params,
+        visit: impl FnMut(&Row<'_>) -> rusqlite::Result<()>,
+    ) -> Result<(), Error> {
+        self.collect(sql, params, visit)
+    }
+
     pub fn first<T>(
         &self,
         sql: &str,

@@ -37,7 +37,7 @@ impl Index {
         let mut disagreeing: Vec<_> = self.db.collect(FALSE_PARENT, [], SessionKey::in_row)?;
         let mut is_sealed = true;
         let sql = format!("SELECT {READING}, {SEALED}, {DISAGREES}, agent, session FROM parses p");
-        self.db.collect::<(), ()>(&sql, [], |row| {
+        self.db.for_each(&sql, [], |row| {
             is_sealed &= sound_reading(row)?.is_some();
             if row.get(6)? {
                 disagreeing.push(SessionKey::of(row.get_ref(7)?.as_str()?, row.get_ref(8)?.as_str()?));

@@ -124,7 +124,7 @@ impl Index {
             };
             let before = rows.len();
             let sql = "SELECT rowid, -bm25(words) FROM words(?)";
-            self.db.collect::<(), ()>(sql, [term], |row| scored(row).map(|it| rows.push(it)))?;
+            self.db.for_each(sql, [term], |row| scored(row).map(|it| rows.push(it)))?;
             let found = rows.len() - before;
             let rarity = if found == 0 { 0.0 } else { (1.0 + size / found as f64).ln() };
             matches.weights.push(share * rarity);

@@ -141,7 +141,7 @@ impl Index {
             // A list of such large rows is slow to grow.
             rows.reserve(self.db.value("SELECT count(*) FROM sessions", [])?.unwrap_or(0));
             // For all of them, a plain scan beats the index. SQLite would copy whole rows to sort them.
-            self.db.collect::<(), ()>(&select("true"), [], |row| session(row).map(|it| rows.push(it)))?;
+            self.db.for_each(&select("true"), [], |row| session(row).map(|it| rows.push(it)))?;
         } else {
             rows = self.db.collect(&select("id >= ?1 AND id < ?1 || char(1114111)"), [prefix], session)?;
         }
