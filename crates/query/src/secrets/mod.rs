@@ -5,7 +5,7 @@ mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, Once, OnceLock};
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
@@ -148,8 +148,9 @@ impl Secrets {
     /// Gets the rules ready on another thread, for a command that is about to need them.
     #[doc(hidden)]
     pub fn prepare(self) {
+        static STARTED: Once = Once::new();
         if self == Secrets::Masked {
-            _ = std::thread::Builder::new().spawn(|| hinted_rules(""));
+            STARTED.call_once(|| _ = std::thread::Builder::new().spawn(|| hinted_rules("")));
         }
     }
 
